@@ -1,0 +1,11 @@
+//! Compiles the gRPC contract, with no need for `protoc`.
+
+use prost::Message;
+
+fn main() -> Result<(), Box<dyn std::error::Error>> {
+    println!("cargo::rerun-if-changed=proto");
+    let descriptors = protox::compile(["scanpath/v1/scanpath.proto"], ["proto"])?;
+    let out = std::path::PathBuf::from(std::env::var("OUT_DIR")?);
+    std::fs::write(out.join("descriptors.bin"), descriptors.encode_to_vec())?;
+    Ok(tonic_prost_build::configure().compile_fds(descriptors)?)
+}

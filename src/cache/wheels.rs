@@ -1,0 +1,194 @@
+//! Native libraries, taken out of the Python wheels that their makers publish.
+//!
+//! pip does the fetching, so the user's index, proxy and certificates apply. Nothing is installed
+//! into Python, and once a library is in the cache Python is not needed.
+
+use std::env::consts::{ARCH, OS};
+use std::fs::{self, File};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use super::download::verify;
+use crate::error::{Error, Result};
+use crate::report;
+
+pub struct Wheel {
+    project: &'static str,
+    pub version: &'static str,
+    /// For each `OS-ARCH`: the wheel's platform tag and its SHA-256.
+    builds: &'static [(&'static str, &'static str, &'static str)],
+}
+
+pub const ONNX_RUNTIME: Wheel = Wheel {
+    project: "onnxruntime",
+    version: "1.32.0",
+    builds: &[
+        (
+            "linux-x86_64",
+            "manylinux_2_28_x86_64",
+            "99e1074c4b2197accd5073052a465361be17b89c093b8ffb6e6bd8f986c52df8",
+        ),
+        (
+            "linux-aarch64",
+            "manylinux_2_28_aarch64",
+            "e36c187006e7a7c8b8d6d57f1a209dd63f52430dca6c282b177718ad6b841054",
+        ),
+        (
+            "macos-aarch64",
+            "macosx_14_0_arm64",
+            "d52510bbbcc880c13b826f7d75cdf33ac5cf0bb864d960000fc29ce73f0cb83e",
+        ),
+    ],
+};
+
+pub const ONNX_RUNTIME_GPU: Wheel = Wheel {
+    project: "onnxruntime-gpu",
+    version: "1.32.0",
+    builds: &[(
+        "linux-x86_64",
+        "manylinux_2_28_x86_64",
+        "09637f3e38a1addc308dec5ef825a36eeb786e9615f45ec76aa29909df5cdd36",
+    )],
+};
+
+pub const NVRTC: Wheel = Wheel {
+    project: "nvidia-cuda-nvrtc",
+    version: "13.0.88",
+    builds: &[
+        (
+            "linux-x86_64",
+            "manylinux_2_12_x86_64",
+            "ad9b6d2ead2435f11cbb6868809d2adeeee302e9bb94bcf0539c7a40d80e8575",
+        ),
+        (
+            "linux-aarch64",
+            "manylinux_2_17_aarch64",
+            "d27f20a0ca67a4bb34268a5e951033496c5b74870b868bacd046b1b8e0c3267b",
+        ),
+    ],
+};
+
+/// What ONNX Runtime's CUDA provider loads, each with its libraries in an order that they load in.
+pub const CUDA_LIBRARIES: &[(Wheel, &[&str])] = &[
+    (
+        Wheel {
+            project: "nvidia-cuda-runtime",
+            version: "13.0.96",
+            builds: &[(
+                "linux-x86_64",
+                "manylinux_2_17_x86_64",
+                "7f82250d7782aa23b6cfe765ecc7db554bd3c2870c43f3d1821f1d18aebf0548",
+            )],
+        },
+        &["libcudart.so.13"],
+    ),
+    (
+        Wheel {
+            project: "nvidia-cublas",
+            version: "13.1.0.3",
+            builds: &[(
+                "linux-x86_64",
+                "manylinux_2_27_x86_64",
+                "ee8722c1f0145ab246bccb9e452153b5e0515fd094c3678df50b2a0888b8b171",
+            )],
+        },
+        &["libcublasLt.so.13", "libcublas.so.13"],
+    ),
+    (
+        Wheel {
+            project: "nvidia-curand",
+            version: "10.4.0.35",
+            builds: &[(
+                "linux-x86_64",
+                "manylinux_2_27_x86_64",
+                "1aee33a5da6e1db083fe2b90082def8915f30f3248d5896bcec36a579d941bfc",
+            )],
+        },
+        &["libcurand.so.10"],
+    ),
+    (
+        Wheel {
+            project: "nvidia-cudnn-cu13",
+            version: "9.19.0.56",
+            builds: &[(
+                "linux-x86_64",
+                "manylinux_2_27_x86_64",
+                "d20e1734305e9d68889a96e3f35094d733ff1f83932ebe462753973e53a572bf",
+            )],
+        },
+        &["libcudnn.so.9"],
+    ),
+];
+
+impl Wheel {
+    pub fn name(&self) -> String {
+        format!("{}-{}", self.project, self.version)
+    }
+
+    /// Whether its makers build it for this kind of machine.
+    pub fn exists_here(&self) -> bool {
+        self.build().is_some()
+    }
+
+    fn build(&self) -> Option<(&str, &str)> {
+        let found = self.builds.iter().find(|(machine, ..)| *machine == format!("{OS}-{ARCH}"));
+        found.map(|&(_, tag, sha256)| (tag, sha256))
+    }
+
+    /// The folder of its libraries, if they have been fetched.
+    pub fn find(&self) -> Option<PathBuf> {
+        super::find(&format!("libraries/{}", self.name()))
+    }
+
+    /// The folder of its libraries, which are fetched first if need be.
+    pub fn ensure(&self) -> Result<PathBuf> {
+        super::ensure(&format!("libraries/{}", self.name()), |folder| {
+            let (tag, sha256) =
+                self.build().ok_or_else(|| Error::failed(format!("it is not built for {OS} on {ARCH}")))?;
+            let scratch = tempfile::tempdir_in(folder).map_err(|cause| Error::writing(folder, cause))?;
+            let wheel = self.fetch(tag, scratch.path())?;
+            verify(&wheel, sha256)?;
+            unpack(&wheel, folder).map_err(|cause| Error::writing(folder, cause))
+        })
+    }
+
+    fn fetch(&self, tag: &str, folder: &Path) -> Result<PathBuf> {
+        report::note(format_args!("fetching {} with pip", self.name()));
+        let status = Command::new("python3")
+            .args(["-m", "pip", "download", "--disable-pip-version-check", "--no-deps", "--no-cache-dir"])
+            .args(["--retries", "2", "--only-binary", ":all:", "--python-version", "3.12", "--platform", tag])
+            .arg(format!("{}=={}", self.project, self.version))
+            .arg("--dest")
+            .arg(folder)
+            .current_dir(folder)
+            .stdin(Stdio::null())
+            .stdout(io::stderr())
+            .status();
+        let saved = fs::read_dir(folder).ok().and_then(|mut files| files.next()?.ok());
+        saved.filter(|_| status.is_ok_and(|status| status.success())).map(|file| file.path()).ok_or_else(|| {
+            Error::failed("`python3 -m pip download` failed; it needs the network and pip (on Debian or Ubuntu, the package python3-pip)")
+        })
+    }
+}
+
+/// Copies the shared libraries and the licences out of `wheel`, side by side.
+fn unpack(wheel: &Path, folder: &Path) -> io::Result<()> {
+    let mut archive = zip::ZipArchive::new(File::open(wheel)?)?;
+    for index in 0..archive.len() {
+        let mut member = archive.by_index(index)?;
+        let Some(name) = member.enclosed_name().and_then(|path| Some(path.file_name()?.to_str()?.to_owned()))
+        else {
+            continue;
+        };
+        let is_library = name.starts_with("lib")
+            && (name.contains(".so") || name.ends_with(".dylib"))
+            && !name.contains(".alt.");
+        if member.is_file() && (is_library || name.to_lowercase().starts_with("license")) {
+            let mut file = File::create(folder.join(name))?;
+            io::copy(&mut member, &mut file)?;
+            file.sync_all()?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,77 @@
+//! The command line: one file for each command.
+
+#[cfg(feature = "media")]
+mod check;
+mod doctor;
+mod models;
+#[cfg(feature = "media")]
+mod ops;
+#[cfg(feature = "media")]
+mod run;
+mod setup;
+#[cfg(feature = "media")]
+mod subscribe;
+#[cfg(feature = "media")]
+mod synth;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::error::{Error, Result};
+use crate::report;
+
+/// A streaming dataflow engine for synchronized recordings of video, gaze and speech.
+///
+/// Exit status: 0 done, 1 failed while running, 2 bad usage, graph or input, 130 stopped by Ctrl-C.
+#[derive(Parser)]
+#[command(name = "scanpath", version)]
+enum Command {
+    #[cfg(feature = "media")]
+    Run(run::Args),
+    #[cfg(feature = "media")]
+    Check(check::Args),
+    #[cfg(feature = "media")]
+    Ops(ops::Args),
+    #[cfg(feature = "media")]
+    Subscribe(subscribe::Args),
+    #[cfg(feature = "media")]
+    Synth(synth::Args),
+    #[command(subcommand)]
+    Models(models::Args),
+    Setup(setup::Args),
+    Doctor(doctor::Args),
+}
+
+/// Runs the `scanpath` command with this process's arguments.
+pub fn main() -> ExitCode {
+    dispatch(Command::parse()).unwrap_or_else(|error| {
+        report::note(format_args!("error: {error}"));
+        error.exit_status().into()
+    })
+}
+
+fn dispatch(command: Command) -> Result<ExitCode> {
+    match command {
+        #[cfg(feature = "media")]
+        Command::Run(args) => return block_on(args.run()),
+        #[cfg(feature = "media")]
+        Command::Check(args) => args.run(),
+        #[cfg(feature = "media")]
+        Command::Ops(args) => args.run(),
+        #[cfg(feature = "media")]
+        Command::Subscribe(args) => block_on(args.run()),
+        #[cfg(feature = "media")]
+        Command::Synth(args) => args.run(),
+        Command::Models(args) => args.run(),
+        Command::Setup(args) => args.run(),
+        Command::Doctor(args) => args.run(),
+    }
+    .map(|()| ExitCode::SUCCESS)
+}
+
+fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
+    // Each node that blocks keeps a thread for the whole run, so there must be enough for any graph.
+    let runtime = tokio::runtime::Builder::new_multi_thread().max_blocking_threads(4096).enable_all().build();
+    runtime.map_err(Error::failed)?.block_on(work)
+}

@@ -1,0 +1,24 @@
+use crate::error::Result;
+use crate::models::package::{KNOWN, Known};
+use crate::report;
+
+/// List or fetch model packages
+#[derive(clap::Subcommand)]
+pub enum Args {
+    /// List the models that can be named in a graph
+    List,
+    /// Fetch a model now instead of at its first use, and print its folder
+    Pull { name: String },
+}
+
+impl Args {
+    pub fn run(self) -> Result<()> {
+        match self {
+            Self::List => KNOWN.iter().try_for_each(|model| {
+                let state = if model.find().is_some() { "in the cache" } else { "not fetched" };
+                report::result(&format!("{:14} {state:13} {}\n", model.name, model.about))
+            }),
+            Self::Pull { name } => report::result(&format!("{}\n", Known::named(&name)?.ensure()?.display())),
+        }
+    }
+}

@@ -1,0 +1,139 @@
+use std::time::{Duration, Instant};
+
+use tonic::transport::Endpoint;
+use tonic::{Code, Status};
+
+use crate::data::{Caption, ScoredWord, Time};
+use crate::error::{Error, Result};
+use crate::formats::write::json_line;
+use crate::ops::print::caption_line;
+use crate::report;
+use crate::server::proto::caption_event::Event;
+use crate::server::proto::scanpath_client::ScanpathClient;
+use crate::server::proto::{self, End, Outcome, SubscribeCaptionsRequest};
+
+/// How long a server may be out of reach before the client gives up.
+const PATIENCE: Duration = Duration::from_secs(5);
+
+/// Print a served run's captions until it ends, resuming after a lost connection
+#[derive(clap::Args)]
+pub struct Args {
+    /// The server, such as 127.0.0.1:50051
+    #[arg(value_name = "ADDR")]
+    address: String,
+    /// The run's id, if the server has several
+    run: Option<String>,
+    /// Skip the captions up to this number
+    #[arg(long, value_name = "SEQ", default_value_t = 0)]
+    after_seq: u64,
+    /// The caption stream, if the graph has several
+    #[arg(long)]
+    stream: Option<String>,
+    /// Print JSON lines
+    #[arg(long)]
+    json: bool,
+}
+
+impl Args {
+    pub async fn run(self) -> Result<()> {
+        let address = &self.address;
+        let uri = match address.trim_start_matches(':').parse::<u16>() {
+            Ok(port) => format!("http://127.0.0.1:{port}"),
+            Err(_) => format!("http://{}", address.trim_start_matches("http://")),
+        };
+        let endpoint = Endpoint::from_shared(uri).map_err(|_| {
+            Error::input(format!("`{address}` is not an address; write it as in 127.0.0.1:50051"))
+        })?;
+        let endpoint = endpoint
+            .connect_timeout(PATIENCE)
+            .timeout(PATIENCE)
+            .http2_keep_alive_interval(Duration::from_secs(20));
+        let mut position = SubscribeCaptionsRequest {
+            run: self.run.clone().unwrap_or_default(),
+            after_seq: self.after_seq,
+            stream: self.stream.clone().unwrap_or_default(),
+        };
+        let mut last_heard = Instant::now();
+        loop {
+            let status = match self.follow(&endpoint, &mut position, &mut last_heard).await? {
+                Ok(end) => return conclude(&end),
+                Err(status) => status,
+            };
+            match status.code() {
+                Code::NotFound | Code::InvalidArgument | Code::Unimplemented => {
+                    return Err(Error::input(format!("{address}: {}", status.message())));
+                }
+                _ if last_heard.elapsed() > PATIENCE => {
+                    return Err(Error::failed(format!(
+                        "cannot reach {address} ({}); is `scanpath run --listen` running there?",
+                        status.message()
+                    )));
+                }
+                _ => tokio::time::sleep(Duration::from_millis(200)).await,
+            }
+        }
+    }
+
+    /// Prints what one connection brings, and moves `position` along.
+    async fn follow(
+        &self,
+        endpoint: &Endpoint,
+        position: &mut SubscribeCaptionsRequest,
+        last_heard: &mut Instant,
+    ) -> Result<Result<End, Status>> {
+        let mut events =
+            match ScanpathClient::new(endpoint.connect_lazy()).subscribe_captions(position.clone()).await {
+                Ok(response) => response.into_inner(),
+                Err(status) => return Ok(Err(status)),
+            };
+        loop {
+            let received = events
+                .message()
+                .await
+                .and_then(|event| event.ok_or_else(|| Status::unavailable("the stream closed early")));
+            *last_heard = Instant::now();
+            let event = match received {
+                Ok(event) => event,
+                Err(status) => return Ok(Err(status)),
+            };
+            position.run = event.run;
+            match event.event {
+                Some(Event::Caption(caption)) => {
+                    position.after_seq = caption.seq;
+                    report::result(&self.line(caption))?;
+                }
+                Some(Event::Gap(gap)) => {
+                    position.after_seq = gap.last_seq;
+                    report::warn(format_args!(
+                        "the server no longer has captions {} to {}",
+                        gap.first_seq, gap.last_seq
+                    ));
+                }
+                Some(Event::End(end)) => return Ok(Ok(end)),
+                Some(Event::Progress(_)) | None => {}
+            }
+        }
+    }
+
+    fn line(&self, caption: proto::Caption) -> String {
+        let proto::Caption { seq, start, end, text, words, gaze_coverage, model, stream } = caption;
+        let [start, end] = [start, end].map(|seconds| Time::from_seconds(seconds).unwrap_or_default());
+        if !self.json {
+            return caption_line(start, end, &text);
+        }
+        let words = words
+            .into_iter()
+            .map(|word| ScoredWord { text: word.text, probability: word.probability })
+            .collect();
+        json_line(&stream, seq, &Caption { start, end, text, words, gaze_coverage, model }.into())
+    }
+}
+
+fn conclude(end: &End) -> Result<()> {
+    match end.outcome() {
+        Outcome::Failed => return Err(Error::failed(format!("the run failed: {}", end.error))),
+        Outcome::Stopped => report::note("the run was stopped before its end"),
+        Outcome::Completed | Outcome::Unspecified => {}
+    }
+    Ok(())
+}

@@ -1,0 +1,94 @@
+//! Compares a back end with the CPU's on seeded cases. The tests run it on the kernels' source;
+//! `scanpath doctor` runs it on a GPU.
+
+use rand::rngs::ChaCha8Rng;
+use rand::{RngExt, SeedableRng};
+
+use super::{Compute, Cpu, Preparation};
+use crate::data::{Attention, Channel, Colour, Layout, Orientation, OwnedPixels, Picture, Rect, Size};
+use crate::error::{Error, Result};
+
+const CASES: u64 = 48;
+
+/// Checks the attention kernel, and gives the largest difference seen.
+pub fn attention(other: &dyn Compute) -> Result<f32> {
+    compare(other, 1e-4, |random, compute| {
+        let mut size = |most: u32| Size::new(random.random_range(1..most), random.random_range(1..most));
+        let (frames, size) = ([size(2000), size(60)], size(130));
+        let sigmas = [40.0, random.random_range(0.5..120.0)];
+        let map = |index: usize| {
+            let frame = frames[index / 9];
+            let mut along =
+                |side: u32| [0, side - 1, random.random_range(0..side)][random.random_range(0..5).min(2)];
+            let marks = (0..index % 5).map(|_| [along(frame.width), along(frame.height)]).collect();
+            Attention::new(marks, frame, sigmas[index / 6], size)
+        };
+        let maps: Vec<Attention> = (0..12).map(map).collect();
+        let mut out = vec![f32::NAN; maps.len() * size.area()];
+        compute.attention(&maps.iter().collect::<Vec<_>>(), &mut out).map(|()| out)
+    })
+}
+
+/// Checks the kernel that prepares pictures, and gives the largest difference seen.
+pub fn prepare(other: &dyn Compute) -> Result<f32> {
+    compare(other, 2e-3, |random, compute| {
+        let picture = noise(random);
+        let whole = picture.size();
+        let (x, y) = (random.random_range(0..whole.width), random.random_range(0..whole.height));
+        let part =
+            Size::new(random.random_range(1..=whole.width - x), random.random_range(1..=whole.height - y));
+        let how = Preparation {
+            crop: if random.random() { whole.into() } else { Rect { x, y, size: part } },
+            size: Size::new(random.random_range(1..100), random.random_range(1..100)),
+            scale: [0.017, 0.0175, 0.0174],
+            offset: [-2.1, -2.0, -1.8],
+        };
+        let mut out = vec![f32::NAN; 3 * how.size.area()];
+        compute.prepare(&picture, &how, &mut out).map(|()| out)
+    })
+}
+
+fn compare(
+    other: &dyn Compute,
+    tolerance: f32,
+    case: impl Fn(&mut ChaCha8Rng, &dyn Compute) -> Result<Vec<f32>>,
+) -> Result<f32> {
+    let mut largest = 0.0_f32;
+    for seed in 0..CASES {
+        let run = |compute| case(&mut ChaCha8Rng::seed_from_u64(seed), compute);
+        for (index, (expected, found)) in run(&Cpu)?.into_iter().zip(run(other)?).enumerate() {
+            let difference = (expected - found).abs();
+            if difference.is_nan() || difference > tolerance {
+                return Err(Error::failed(format!(
+                    "case {seed}, value {index}: {found}, where the CPU gives {expected}"
+                )));
+            }
+            largest = largest.max(difference);
+        }
+    }
+    Ok(largest)
+}
+
+/// Random bytes as I420, NV12 or BGRx, with padded rows, turned in any way.
+fn noise(random: &mut ChaCha8Rng) -> Picture {
+    let size = Size::new(random.random_range(1..400), random.random_range(1..300));
+    // For each channel: its plane, offset, step and shift.
+    let (format, colour) = [
+        ([(0, 0, 1, 0), (1, 0, 1, 1), (2, 0, 1, 1)], Colour::yuv(0.299, 0.114, false)),
+        ([(0, 0, 1, 0), (1, 0, 2, 1), (1, 1, 2, 1)], Colour::yuv(0.2126, 0.0722, true)),
+        ([(0, 2, 4, 0), (0, 1, 4, 0), (0, 0, 4, 0)], Colour::RGB),
+    ][random.random_range(0..3)];
+    let padding = random.random_range(0..9);
+    let mut planes = Vec::new();
+    let channels = format.map(|(plane, offset, step, shift)| {
+        let stride = size.width.div_ceil(1 << shift) as usize * step + padding;
+        if plane == planes.len() {
+            let length = stride * size.height.div_ceil(1 << shift) as usize - padding;
+            planes.push((0..length).map(|_| random.random()).collect());
+        }
+        Channel { plane, offset, step, stride, shift: [shift; 2] }
+    });
+    let orientation =
+        Orientation { mirror_x: random.random(), mirror_y: random.random(), transpose: random.random() };
+    Picture::new(OwnedPixels { layout: Layout { size, channels, colour }, planes }, orientation)
+}

@@ -1,0 +1,108 @@
+//! Runs the kernels' own source on the host, so that their indexing is tested without a GPU.
+
+use std::ffi::c_void;
+use std::process::Command;
+
+use libloading::Library;
+
+use super::{ATTENTION, BLOCK, Gpu, Kernel, Kernels, Launch, Launcher, PREPARE};
+use crate::compute::agreement;
+use crate::error::{Error, Result};
+
+/// Words of all ones around each buffer: a stray read gets NaN or 255, and a stray write shows.
+const GUARD: usize = 1 << 16;
+
+struct Host(Library);
+
+impl Host {
+    /// Builds `kernel`, with the first of `edit` replaced by the second.
+    fn build(kernel: &Kernel, edit: Option<(&str, &str)>) -> Kernels<Self> {
+        let folder = tempfile::tempdir().unwrap();
+        let (source, library) = (folder.path().join("kernel.cpp"), folder.path().join("kernel.so"));
+        let text = edit.map_or(kernel.source.to_owned(), |(from, to)| kernel.source.replace(from, to));
+        let shim = include_str!("../../../kernels/host.h");
+        std::fs::write(&source, format!("{shim}\n{text}\nHOST_ENTRY({})", kernel.name)).unwrap();
+        let flags = ["-std=c++17", "-O1", "-Wall", "-Werror", "-shared", "-fPIC", "-o"];
+        assert!(
+            Command::new("c++")
+                .args(flags)
+                .args([&library, &source])
+                .status()
+                .expect("a C++ compiler")
+                .success()
+        );
+        // SAFETY: the library has just been built from source that has no initialisers.
+        Kernels(Self(unsafe { Library::new(&library) }.unwrap()))
+    }
+}
+
+fn guarded(bytes: &[u8]) -> Vec<u32> {
+    let mut words = vec![u32::MAX; 2 * GUARD + bytes.len().div_ceil(4)];
+    bytemuck::cast_slice_mut(&mut words[GUARD..])[..bytes.len()].copy_from_slice(bytes);
+    words
+}
+
+impl Launcher for Host {
+    fn launch(&self, launch: &Launch, out: &mut [f32]) -> Result<()> {
+        let mut buffers = vec![vec![u32::MAX; 2 * GUARD + out.len()]];
+        buffers.extend(launch.buffers.iter().map(|parts| guarded(&parts.concat())));
+        let pointers: Vec<*mut u32> =
+            buffers.iter_mut().map(|buffer| buffer.as_mut_ptr().wrapping_add(GUARD)).collect();
+        let mut arguments: Vec<*const c_void> =
+            pointers.iter().map(|pointer| std::ptr::from_ref(pointer).cast()).collect();
+        arguments.extend(launch.numbers.iter().map(|number| std::ptr::from_ref(number).cast::<c_void>()));
+        type Entry = unsafe extern "C" fn(&[u32; 3], &[u32; 3], *const *const c_void, usize) -> bool;
+        // SAFETY: this is the signature in kernels/host.h, and each argument outlives the call.
+        let fits = unsafe {
+            self.0.get::<Entry>("host_launch").unwrap()(
+                &launch.grid(),
+                &BLOCK,
+                arguments.as_ptr(),
+                arguments.len(),
+            )
+        };
+        assert!(fits, "the kernel takes another number of arguments");
+
+        let (before, rest) = buffers[0].split_at(GUARD);
+        let (written, after) = rest.split_at(out.len());
+        out.copy_from_slice(bytemuck::cast_slice(written));
+        let intact = before.iter().chain(after).all(|&word| word == u32::MAX);
+        intact.then_some(()).ok_or_else(|| Error::failed("the kernel wrote outside its output"))
+    }
+}
+
+#[test]
+fn the_attention_kernel_agrees_with_the_cpu() {
+    agreement::attention(&Host::build(&ATTENTION, None)).unwrap();
+}
+
+#[test]
+fn the_prepare_kernel_agrees_with_the_cpu() {
+    agreement::prepare(&Host::build(&PREPARE, None)).unwrap();
+}
+
+#[test]
+fn planted_indexing_bugs_are_caught() {
+    for bug in [
+        ("y >= height", "y > height"),
+        ("marks[2 * mark]", "marks[mark]"),
+        ("whole > 2 * radius", "whole > 2 * radius + 1"),
+    ] {
+        assert!(agreement::attention(&Host::build(&ATTENTION, Some(bug))).is_err(), "{bug:?}");
+    }
+    for bug in
+        [("across * height + down", "across * width + down"), ("row * c.stride", "row * c.width * c.step")]
+    {
+        assert!(agreement::prepare(&Host::build(&PREPARE, Some(bug))).is_err(), "{bug:?}");
+    }
+}
+
+#[test]
+fn the_kernels_agree_with_the_cpu_on_a_gpu() {
+    if let Err(why) = Gpu::detect() {
+        return crate::report::note(format_args!("skipped: the kernels on a GPU, since {why}"));
+    }
+    let kernels = Kernels(Gpu::open(0).unwrap());
+    agreement::attention(&kernels).unwrap();
+    agreement::prepare(&kernels).unwrap();
+}

@@ -1,0 +1,67 @@
+//! The geometry of preparing a picture, worked out once for both back ends.
+
+use bytemuck::{Pod, Zeroable};
+
+use super::Preparation;
+use crate::data::{Layout, Orientation};
+
+/// Laid out as in kernels/prepare.cu. Pairs are across, then down.
+#[repr(C)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+pub struct Plan {
+    pub channels: [ChannelPlan; 3],
+    pub colour: [[f32; 4]; 3],
+    pub scale: [f32; 3],
+    pub offset: [f32; 3],
+    /// Of the output, before it is turned.
+    pub size: [u32; 2],
+    pub mirror: [u32; 2],
+    pub transpose: u32,
+}
+
+/// Each output pixel is the mean of a box of the channel's values.
+#[repr(C)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+pub struct ChannelPlan {
+    pub offset: u32,
+    pub step: u32,
+    pub stride: u32,
+    pub size: [u32; 2],
+    pub start: [f32; 2],
+    pub pitch: [f32; 2],
+    /// Never under one value, which makes enlarging bilinear.
+    pub span: [f32; 2],
+}
+
+impl Plan {
+    pub fn new(layout: &Layout, orientation: Orientation, how: &Preparation) -> Self {
+        let crop = orientation.stored_rect(how.crop, layout.size);
+        let size = orientation.turn(how.size);
+        let (corner, extent) = ([crop.x, crop.y], [crop.size.width, crop.size.height]);
+        let (stored, size) = ([layout.size.width, layout.size.height], [size.width, size.height]);
+        let channels = layout.channels.map(|channel| {
+            let covers = channel.shift.map(|shift| 1_u32 << shift);
+            let pitch = [0, 1].map(|axis| extent[axis] as f32 / (size[axis] * covers[axis]) as f32);
+            let span = pitch.map(|pitch| pitch.max(1.0));
+            ChannelPlan {
+                offset: channel.offset as u32,
+                step: channel.step as u32,
+                stride: channel.stride as u32,
+                size: [0, 1].map(|axis| stored[axis].div_ceil(covers[axis])),
+                start: [0, 1]
+                    .map(|axis| corner[axis] as f32 / covers[axis] as f32 + (pitch[axis] - span[axis]) / 2.0),
+                pitch,
+                span,
+            }
+        });
+        Self {
+            channels,
+            colour: layout.colour.0,
+            scale: how.scale,
+            offset: how.offset,
+            size,
+            mirror: [orientation.mirror_x.into(), orientation.mirror_y.into()],
+            transpose: orientation.transpose.into(),
+        }
+    }
+}

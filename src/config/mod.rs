@@ -1,0 +1,12 @@
+//! Reads the YAML that people write, keeping where each value stands, so that every fault in a
+//! file is reported at once and with its place.
+
+mod keys;
+mod problem;
+mod values;
+mod yaml;
+
+pub use keys::Keys;
+pub use problem::{Place, Problem, Problems, nearest};
+pub use values::{FromValue, Pixels, choice};
+pub use yaml::{Data, Entry, Value, read_text};

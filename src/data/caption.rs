@@ -1,0 +1,37 @@
+use super::Time;
+
+/// What a model said about a window.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Caption {
+    pub start: Time,
+    pub end: Time,
+    pub text: String,
+    pub words: Vec<ScoredWord>,
+    /// The share of the window's frames that had gaze on the picture.
+    pub gaze_coverage: f64,
+    /// The name of the model package.
+    pub model: String,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct ScoredWord {
+    pub text: String,
+    pub probability: f64,
+}
+
+#[cfg(test)]
+impl Caption {
+    /// A caption that lasts one second from second `start`.
+    pub fn sample(start: i64, text: &str) -> Self {
+        let (start, end) =
+            (Time::from_nanos(start * 1_000_000_000), Time::from_nanos((start + 1) * 1_000_000_000));
+        Self {
+            start,
+            end,
+            text: text.to_owned(),
+            words: Vec::new(),
+            gaze_coverage: 1.0,
+            model: "test".to_owned(),
+        }
+    }
+}

@@ -1,0 +1,83 @@
+//! Sizes and places in a picture. The origin is top left, with y down.
+
+use std::fmt;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Size {
+    pub width: u32,
+    pub height: u32,
+}
+
+impl Size {
+    /// The longest side of any picture or map.
+    pub const MAX_SIDE: u32 = 16_384;
+
+    pub const fn new(width: u32, height: u32) -> Self {
+        Self { width, height }
+    }
+
+    pub fn area(self) -> usize {
+        self.width as usize * self.height as usize
+    }
+
+    /// The pixel that `point` falls in, unless it is off the picture.
+    pub fn pixel_at(self, point: Point) -> Option<[u32; 2]> {
+        let inside = (0.0..f64::from(self.width)).contains(&point.x)
+            && (0.0..f64::from(self.height)).contains(&point.y);
+        inside.then_some([point.x as u32, point.y as u32])
+    }
+}
+
+impl fmt::Display for Size {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} × {}", self.width, self.height)
+    }
+}
+
+/// A position in the pixels of the displayed frame.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Point {
+    pub x: f64,
+    pub y: f64,
+}
+
+/// Whole pixels of a picture.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Rect {
+    pub x: u32,
+    pub y: u32,
+    pub size: Size,
+}
+
+impl From<Size> for Rect {
+    fn from(size: Size) -> Self {
+        Self { x: 0, y: 0, size }
+    }
+}
+
+/// How a stored picture is turned for display: first mirrored, then transposed.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
+pub struct Orientation {
+    pub mirror_x: bool,
+    pub mirror_y: bool,
+    pub transpose: bool,
+}
+
+impl Orientation {
+    /// The displayed size of a stored picture, and the other way round.
+    pub fn turn(self, size: Size) -> Size {
+        if self.transpose { Size::new(size.height, size.width) } else { size }
+    }
+
+    /// Where `displayed` lies in a stored picture of size `stored`.
+    pub fn stored_rect(self, displayed: Rect, stored: Size) -> Rect {
+        let size = self.turn(displayed.size);
+        let Rect { x, y, .. } = displayed;
+        let (x, y) = if self.transpose { (y, x) } else { (x, y) };
+        Rect {
+            x: if self.mirror_x { stored.width - x - size.width } else { x },
+            y: if self.mirror_y { stored.height - y - size.height } else { y },
+            size,
+        }
+    }
+}

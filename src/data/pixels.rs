@@ -1,0 +1,120 @@
+//! A frame's pixels: fetched on demand, and described in place instead of converted.
+
+use std::sync::Arc;
+
+use super::{Orientation, Size};
+use crate::error::Result;
+
+/// Where one 8-bit channel lies. Planar, semi-planar and packed formats differ only in these numbers.
+#[derive(Debug, Clone, Copy)]
+pub struct Channel {
+    pub plane: usize,
+    /// Bytes from the start of the plane to the first value.
+    pub offset: usize,
+    /// Bytes from one value to the next in a row.
+    pub step: usize,
+    /// Bytes from one row to the next.
+    pub stride: usize,
+    /// Each value covers 2^shift pixels, across and down.
+    pub shift: [u32; 2],
+}
+
+/// Turns three stored channels into R, G and B from 0 to 255: three weights and an offset for each.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Colour(pub [[f32; 4]; 3]);
+
+impl Colour {
+    pub const RGB: Self = Self([[1., 0., 0., 0.], [0., 1., 0., 0.], [0., 0., 1., 0.]]);
+
+    /// Y′CbCr with the luma weights `kr` and `kb`.
+    pub fn yuv(kr: f32, kb: f32, full_range: bool) -> Self {
+        let (black, luma, chroma) = if full_range { (0., 1., 1.) } else { (16., 255. / 219., 255. / 224.) };
+        let (red, blue) = (2. * (1. - kr) * chroma, 2. * (1. - kb) * chroma);
+        let kg = 1. - kr - kb;
+        let row = |u: f32, v: f32| [luma, u, v, -black * luma - 128. * (u + v)];
+        Self([row(0., red), row(-blue * kb / kg, -red * kr / kg), row(blue, 0.)])
+    }
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Layout {
+    pub size: Size,
+    pub channels: [Channel; 3],
+    pub colour: Colour,
+}
+
+/// Something that can produce a picture's pixels, now or by work that it has put off.
+pub trait Pixels: Send + Sync {
+    /// As stored, before any rotation.
+    fn size(&self) -> Size;
+    /// The memory that it keeps alive.
+    fn bytes(&self) -> usize;
+    /// Lends the layout and the planes to `reader`.
+    fn read(&self, reader: &mut dyn FnMut(&Layout, &[&[u8]])) -> Result<()>;
+}
+
+pub struct OwnedPixels {
+    pub layout: Layout,
+    pub planes: Vec<Vec<u8>>,
+}
+
+#[cfg(test)]
+impl OwnedPixels {
+    pub fn rgb(size: Size, bytes: Vec<u8>) -> Self {
+        let stride = size.width as usize * 3;
+        let channels = [0, 1, 2].map(|offset| Channel { plane: 0, offset, step: 3, stride, shift: [0, 0] });
+        Self { layout: Layout { size, channels, colour: Colour::RGB }, planes: vec![bytes] }
+    }
+}
+
+impl Pixels for OwnedPixels {
+    fn size(&self) -> Size {
+        self.layout.size
+    }
+
+    fn bytes(&self) -> usize {
+        self.planes.iter().map(Vec::len).sum()
+    }
+
+    fn read(&self, reader: &mut dyn FnMut(&Layout, &[&[u8]])) -> Result<()> {
+        reader(&self.layout, &self.planes.iter().map(Vec::as_slice).collect::<Vec<_>>());
+        Ok(())
+    }
+}
+
+/// A shared handle to pixels, with the way they are turned for display.
+#[derive(Clone)]
+pub struct Picture {
+    pixels: Arc<dyn Pixels>,
+    pub orientation: Orientation,
+}
+
+impl Picture {
+    pub fn new(pixels: impl Pixels + 'static, orientation: Orientation) -> Self {
+        Self { pixels: Arc::new(pixels), orientation }
+    }
+
+    /// As displayed.
+    pub fn size(&self) -> Size {
+        self.orientation.turn(self.pixels.size())
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.pixels.bytes()
+    }
+
+    pub fn read<T>(&self, reader: impl FnOnce(&Layout, &[&[u8]]) -> T) -> Result<T> {
+        let (mut reader, mut result) = (Some(reader), None);
+        self.pixels.read(&mut |layout, planes| result = reader.take().map(|read| read(layout, planes)))?;
+        Ok(result.expect("`Pixels::read` calls its reader once"))
+    }
+
+    /// A copy that can be kept for long without starving a decoder of its buffers.
+    pub fn detach(&self) -> Result<Self> {
+        let pixels = self.read(|&layout, planes| OwnedPixels {
+            layout,
+            planes: planes.iter().map(|plane| plane.to_vec()).collect(),
+        })?;
+        Ok(Self::new(pixels, self.orientation))
+    }
+}

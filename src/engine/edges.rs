@@ -1,0 +1,243 @@
+//! The bounded queues between nodes, and the way out of deadlocks among them.
+//!
+//! A node waits on one edge at a time, so "who waits for whom" is a chain. A node that is about to
+//! wait follows it; if it leads back to that node, nobody on it can move. This needs no timer, but
+//! it needs one consistent view, which is why all edges share a lock.
+
+use std::collections::VecDeque;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use tokio::sync::Notify;
+
+use super::{Options, Stream};
+use crate::data::{Message, Time};
+use crate::error::{Error, Result};
+
+pub struct Ends {
+    pub from: Stream,
+    pub to: usize,
+    pub input: usize,
+    pub name: String,
+}
+
+struct Queue {
+    messages: VecDeque<(Message, usize)>,
+    bytes: usize,
+    max_messages: usize,
+    max_bytes: usize,
+    /// Nothing earlier will be added.
+    bound: Time,
+    /// Set when the reader has gone, after which messages are only counted.
+    discarded: Option<u64>,
+}
+
+impl Queue {
+    fn is_full(&self) -> bool {
+        self.messages.len() >= self.max_messages || self.bytes >= self.max_bytes
+    }
+
+    /// The earliest time that the reader may still get.
+    fn next_time(&self) -> Time {
+        self.messages.front().map_or(self.bound, |(message, _)| message.time())
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Wait {
+    ToRead(usize),
+    ToWrite(usize),
+}
+
+struct State {
+    queues: Vec<Queue>,
+    /// For each node. Whoever changes an edge clears the waits that this ends.
+    waits: Vec<Option<Wait>>,
+    /// For each node, why it must give up its wait.
+    stalls: Vec<Option<Error>>,
+}
+
+pub enum Next {
+    Message(usize, Message),
+    Bound(Time),
+    End,
+}
+
+pub struct Edges {
+    ends: Vec<Ends>,
+    /// For each node, its edges in the order of its ports.
+    inputs: Vec<Vec<usize>>,
+    outputs: Vec<Vec<usize>>,
+    wakers: Vec<Notify>,
+    growth_bytes: usize,
+    state: Mutex<State>,
+}
+
+impl Edges {
+    pub fn new(ends: Vec<Ends>, nodes: usize, options: Options) -> Self {
+        let (mut inputs, mut outputs) = (vec![Vec::new(); nodes], vec![Vec::new(); nodes]);
+        for (edge, Ends { from, to, .. }) in ends.iter().enumerate() {
+            outputs[from.node].push(edge);
+            inputs[*to].push(edge);
+        }
+        let queue = |_| Queue {
+            messages: VecDeque::new(),
+            bytes: 0,
+            max_messages: options.queue_messages,
+            max_bytes: options.queue_bytes,
+            bound: Time::MIN,
+            discarded: None,
+        };
+        let queues = ends.iter().map(queue).collect();
+        let state = Mutex::new(State { queues, waits: vec![None; nodes], stalls: vec![None; nodes] });
+        let wakers = (0..nodes).map(|_| Notify::new()).collect();
+        Self { ends, inputs, outputs, wakers, growth_bytes: options.growth_bytes, state }
+    }
+
+    /// The next thing that `node` should see, given that it has heard of the bound `known`.
+    ///
+    /// Only the input with the lowest time is ever read, so the order of messages does not depend on
+    /// the order of their arrival, and an input that runs ahead is held back.
+    pub async fn receive(&self, node: usize, known: Time) -> Result<Next> {
+        loop {
+            {
+                let mut state = self.lock();
+                state.stalls[node].take().map_or(Ok(()), Err)?;
+                let lowest = self.inputs[node].iter().min_by_key(|&&edge| state.queues[edge].next_time());
+                let Some(&edge) = lowest else { return Ok(Next::End) };
+                let queue = &mut state.queues[edge];
+                if let Some((message, bytes)) = queue.messages.pop_front() {
+                    queue.bytes -= bytes;
+                    if !queue.is_full() {
+                        self.wake(&mut state, Wait::ToWrite(edge));
+                    }
+                    return Ok(Next::Message(self.ends[edge].input, message));
+                }
+                match queue.bound {
+                    Time::MAX => return Ok(Next::End),
+                    bound if bound > known => return Ok(Next::Bound(bound)),
+                    _ => self.wait(&mut state, node, Wait::ToRead(edge)),
+                }
+            }
+            self.wakers[node].notified().await;
+        }
+    }
+
+    /// Puts `message` on every edge of `stream`, waiting for room.
+    pub async fn send(&self, stream: Stream, message: &Message) -> Result<()> {
+        let (time, bytes) = (message.time(), message.bytes());
+        let edges = self.outputs[stream.node].iter().filter(|&&edge| self.ends[edge].from == stream);
+        for &edge in edges {
+            loop {
+                {
+                    let mut state = self.lock();
+                    state.stalls[stream.node].take().map_or(Ok(()), Err)?;
+                    let queue = &mut state.queues[edge];
+                    if time < queue.bound {
+                        return Err(Error::failed(format!(
+                            "it went back in time, from {} to {time}",
+                            queue.bound
+                        )));
+                    }
+                    if let Some(count) = &mut queue.discarded {
+                        *count += 1;
+                        break;
+                    }
+                    if !queue.is_full() {
+                        queue.messages.push_back((message.clone(), bytes));
+                        queue.bytes += bytes;
+                        queue.bound = time;
+                        self.wake(&mut state, Wait::ToRead(edge));
+                        break;
+                    }
+                    self.wait(&mut state, stream.node, Wait::ToWrite(edge));
+                }
+                self.wakers[stream.node].notified().await;
+            }
+        }
+        Ok(())
+    }
+
+    /// Tells the readers of `node` that nothing earlier than `bound` will follow.
+    pub fn advance(&self, node: usize, bound: Time) {
+        let mut state = self.lock();
+        for &edge in &self.outputs[node] {
+            if bound > state.queues[edge].bound {
+                state.queues[edge].bound = bound;
+                self.wake(&mut state, Wait::ToRead(edge));
+            }
+        }
+    }
+
+    /// Takes `node` out of the graph, so that no other waits for it.
+    pub fn leave(&self, node: usize) {
+        self.advance(node, Time::MAX);
+        let mut state = self.lock();
+        for &edge in &self.inputs[node] {
+            let queue = &mut state.queues[edge];
+            queue.discarded = Some(queue.messages.drain(..).count() as u64);
+            self.wake(&mut state, Wait::ToWrite(edge));
+        }
+    }
+
+    /// How many messages were sent to `node` that it never read.
+    pub fn discarded_for(&self, node: usize) -> u64 {
+        let state = self.lock();
+        self.inputs[node].iter().filter_map(|&edge| state.queues[edge].discarded).sum()
+    }
+
+    fn lock(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// The node that would be in `wait`, and the node it would be waiting for.
+    fn parties(&self, wait: Wait) -> (usize, usize) {
+        match wait {
+            Wait::ToRead(edge) => (self.ends[edge].to, self.ends[edge].from.node),
+            Wait::ToWrite(edge) => (self.ends[edge].from.node, self.ends[edge].to),
+        }
+    }
+
+    fn wake(&self, state: &mut State, wait: Wait) {
+        let (node, _) = self.parties(wait);
+        if state.waits[node] == Some(wait) {
+            state.waits[node] = None;
+            self.wakers[node].notify_one();
+        }
+    }
+
+    /// Records that `node` waits. If that closes a ring of waits, the smallest full edge in it grows.
+    fn wait(&self, state: &mut State, node: usize, wait: Wait) {
+        state.waits[node] = Some(wait);
+        let mut smallest: Option<usize> = None;
+        let mut link = wait;
+        // Every ring is broken as it forms, so this chain ends or comes back to `node`.
+        loop {
+            if let Wait::ToWrite(edge) = link
+                && smallest.is_none_or(|other| state.queues[edge].bytes < state.queues[other].bytes)
+            {
+                smallest = Some(edge);
+            }
+            match self.parties(link) {
+                (_, next) if next == node => break,
+                (_, next) => match state.waits[next] {
+                    Some(further) => link = further,
+                    None => return,
+                },
+            }
+        }
+        let edge = smallest.expect("the graph has no cycle, so a ring of waits has a writer in it");
+        let queue = &mut state.queues[edge];
+        if queue.bytes < self.growth_bytes {
+            queue.max_messages = queue.max_messages.max(queue.messages.len() + 1);
+            queue.max_bytes = queue.max_bytes.max(queue.bytes + 1);
+        } else {
+            state.stalls[self.ends[edge].from.node] = Some(Error::failed(format!(
+                "the edge {} is stalled with {} MiB waiting, because its reader needs another input first; \
+                 shorten what that other branch holds back",
+                self.ends[edge].name,
+                queue.bytes >> 20,
+            )));
+        }
+        self.wake(state, Wait::ToWrite(edge));
+    }
+}

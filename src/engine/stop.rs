@@ -1,0 +1,43 @@
+//! Ends a run early, at one time for all of its sources.
+
+use std::sync::{Arc, Mutex, PoisonError};
+
+use tokio_util::sync::CancellationToken;
+
+use crate::data::{Message, Time};
+
+#[derive(Clone, Default)]
+pub struct Stop {
+    token: CancellationToken,
+    /// Where the last frame sent ends.
+    shown_until: Arc<Mutex<Option<Time>>>,
+}
+
+impl Stop {
+    pub fn request(&self) {
+        self.token.cancel();
+    }
+
+    pub fn is_requested(&self) -> bool {
+        self.token.is_cancelled()
+    }
+
+    pub async fn requested(&self) {
+        self.token.cancelled().await;
+    }
+
+    /// Whether a source may still send `message`. After a request, video stops at once and other
+    /// streams catch up with it, so that the last frames are not left without their gaze and sound.
+    pub(super) fn admits(&self, message: &Message) -> bool {
+        let mut shown_until = self.shown_until.lock().unwrap_or_else(PoisonError::into_inner);
+        match (message, self.is_requested()) {
+            (Message::Frame(frame), false) => {
+                *shown_until = (*shown_until).max(Some(frame.end));
+                true
+            }
+            (Message::Frame(_), true) => false,
+            (_, false) => true,
+            (_, true) => Some(message.time()) < *shown_until,
+        }
+    }
+}

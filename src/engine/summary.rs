@@ -1,0 +1,77 @@
+//! What each node did in a run.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::time::{Duration, Instant};
+
+use super::Task;
+use crate::error::{Error, Result};
+
+#[derive(Debug, Default)]
+pub struct Counts {
+    pub received: u64,
+    pub sent: u64,
+    pub dropped: BTreeMap<&'static str, u64>,
+    pub busy: Duration,
+}
+
+pub struct Row {
+    name: String,
+    listed: bool,
+    pub counts: Counts,
+}
+
+pub struct Summary {
+    pub rows: Vec<Row>,
+    /// Each names its node. The first is the one that stopped the run.
+    pub errors: Vec<Error>,
+    start: Instant,
+    elapsed: Duration,
+}
+
+impl Summary {
+    pub(super) fn new(tasks: &[Task]) -> Self {
+        let row =
+            |task: &Task| Row { name: task.name.clone(), listed: task.listed, counts: Counts::default() };
+        Self {
+            rows: tasks.iter().map(row).collect(),
+            errors: Vec::new(),
+            start: Instant::now(),
+            elapsed: Duration::ZERO,
+        }
+    }
+
+    pub(super) fn record(&mut self, node: usize, counts: Counts, result: Result<()>) {
+        let row = &mut self.rows[node];
+        row.counts = counts;
+        self.errors.extend(result.err().map(|error| error.within(format_args!("node `{}`", row.name))));
+    }
+
+    pub(super) fn close(&mut self, discarded_for: impl Fn(usize) -> u64) {
+        self.elapsed = self.start.elapsed();
+        for (node, row) in self.rows.iter_mut().enumerate() {
+            if let count @ 1.. = discarded_for(node) {
+                row.counts.dropped.insert("messages that came after it had failed", count);
+            }
+        }
+    }
+}
+
+impl fmt::Display for Summary {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let rows = || self.rows.iter().filter(|row| row.listed);
+        let width = rows().map(|row| row.name.chars().count()).fold(4, usize::max);
+        writeln!(f, "{:width$} {:>9} {:>9} {:>9} {:>10}", "node", "in", "out", "dropped", "busy")?;
+        for Row { name, counts, .. } in rows() {
+            let Counts { received, sent, .. } = counts;
+            let (dropped, busy) = (counts.dropped.values().sum::<u64>(), counts.busy.as_secs_f64());
+            writeln!(f, "{name:width$} {received:>9} {sent:>9} {dropped:>9} {busy:>8.3} s")?;
+        }
+        for Row { name, counts, .. } in rows() {
+            for (what, count) in &counts.dropped {
+                writeln!(f, "`{name}` dropped {count} {what}")?;
+            }
+        }
+        write!(f, "ran for {:.3} s", self.elapsed.as_secs_f64())
+    }
+}

@@ -1,0 +1,238 @@
+use std::collections::VecDeque;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use rand::rngs::ChaCha8Rng;
+use rand::{RngExt, SeedableRng};
+
+use super::*;
+use crate::data::{Message, Time};
+use crate::error::Result;
+
+type Lines = Vec<(i64, String)>;
+type Log = Arc<Mutex<Lines>>;
+
+fn line(nanos: i64, text: &str) -> Message {
+    Message::Line(Time::from_nanos(nanos), text.into())
+}
+
+fn parts(message: &Message) -> (i64, String) {
+    let Message::Line(time, text) = message else { panic!("the tests send only lines") };
+    (time.nanos(), text.to_string())
+}
+
+struct Script<I>(I);
+
+impl<I: Iterator<Item = Message> + Send> Source for Script<I> {
+    fn next(&mut self, out: &mut Output) -> Result<Flow> {
+        let Some(message) = self.0.next() else { return Ok(Flow::Ended) };
+        out.emit(message);
+        Ok(Flow::More)
+    }
+}
+
+/// Merges its inputs, keeps every `every`th message, and holds each back as a window would.
+struct Relay {
+    every: usize,
+    hold: Duration,
+    blocks: bool,
+    held: VecDeque<Message>,
+    log: Log,
+}
+
+impl Operator for Relay {
+    fn message(&mut self, input: usize, message: Message, _: &mut Output) -> Result<()> {
+        let (nanos, text) = parts(&message);
+        let mut log = self.log.lock().unwrap();
+        if log.len().is_multiple_of(self.every) {
+            self.held.push_back(line(nanos, &format!("{text}>{input}")));
+        }
+        log.push((nanos, format!("{text}>{input}")));
+        Ok(())
+    }
+
+    fn advance(&mut self, bound: Time, out: &mut Output) -> Result<()> {
+        while self.held.front().is_some_and(|held| held.time() + self.hold < bound) {
+            out.emit(self.held.pop_front().unwrap());
+        }
+        out.advance(self.held.front().map_or(bound, Message::time));
+        Ok(())
+    }
+
+    fn finish(&mut self, out: &mut Output) -> Result<()> {
+        self.held.drain(..).for_each(|held| out.emit(held));
+        Ok(())
+    }
+
+    fn blocks(&self) -> bool {
+        self.blocks
+    }
+}
+
+fn task(name: &str, behaviour: Behaviour, inputs: &[usize]) -> Task {
+    let inputs = inputs.iter().map(|&node| Some(Stream { node, port: 0 })).collect();
+    Task { name: name.into(), behaviour, inputs, listed: true }
+}
+
+fn source(name: &str, times: impl Iterator<Item = i64> + Send + 'static) -> Task {
+    let text = name.to_owned();
+    task(name, Behaviour::source(Script(times.map(move |nanos| line(nanos, &text)))), &[])
+}
+
+fn relay(name: &str, inputs: &[usize], every: usize, hold: u64, blocks: bool) -> (Task, Log) {
+    let log = Log::default();
+    let hold = Duration::from_nanos(hold);
+    let relay = Relay { every, hold, blocks, held: VecDeque::new(), log: log.clone() };
+    (task(name, Behaviour::operator(relay), inputs), log)
+}
+
+fn run_on(threads: usize, tasks: Vec<Task>, options: Options, stop: Stop) -> Summary {
+    let runtime =
+        tokio::runtime::Builder::new_multi_thread().worker_threads(threads).enable_time().build().unwrap();
+    let ended = runtime
+        .block_on(async { tokio::time::timeout(Duration::from_secs(60), run(tasks, options, stop)).await });
+    runtime.shutdown_background();
+    ended.expect("the run hung")
+}
+
+/// A random graph, with the log of each relay and what plain sorting says it should hold.
+fn random_graph(seed: u64) -> (Vec<Task>, Vec<(Log, Lines)>) {
+    let mut random = ChaCha8Rng::seed_from_u64(seed);
+    let (mut tasks, mut streams, mut checks) = (Vec::new(), Vec::new(), Vec::new());
+    for index in 0..random.random_range(1..4) {
+        let count = random.random_range(0..60);
+        let mut times: Vec<i64> = (0..count).map(|_| random.random_range(-20..100)).collect();
+        times.sort_unstable();
+        let name = format!("s{index}");
+        streams.push(times.iter().map(|&nanos| (nanos, name.clone())).collect::<Vec<_>>());
+        tasks.push(source(&name, times.into_iter()));
+    }
+    for _ in 0..random.random_range(1..8) {
+        let inputs: Vec<usize> =
+            (0..random.random_range(1..4)).map(|_| random.random_range(0..tasks.len())).collect();
+        let mut expected = Vec::new();
+        for (input, &node) in inputs.iter().enumerate() {
+            expected.extend(streams[node].iter().map(|(nanos, text)| (*nanos, format!("{text}>{input}"))));
+        }
+        expected.sort_by_key(|(nanos, _)| *nanos);
+        let every = random.random_range(1..4);
+        let hold = [0, 5, 40, 1000][random.random_range(0..4)];
+        let (task, log) = relay("relay", &inputs, every, hold, random.random());
+        streams.push(expected.iter().step_by(every).cloned().collect());
+        checks.push((log, expected));
+        tasks.push(task);
+    }
+    (tasks, checks)
+}
+
+#[test]
+fn random_graphs_end_lose_nothing_and_agree_at_any_queue_size_and_thread_count() {
+    for seed in 0..150 {
+        for (threads, queue_messages) in [(1, 1), (4, 1), (2, 3), (3, 512)] {
+            let (tasks, checks) = random_graph(seed);
+            let summary =
+                run_on(threads, tasks, Options { queue_messages, ..Options::default() }, Stop::default());
+            assert!(summary.errors.is_empty(), "seed {seed}: {:?}", summary.errors);
+            for (log, expected) in checks {
+                assert_eq!(
+                    *log.lock().unwrap(),
+                    expected,
+                    "seed {seed}, {threads} threads, queues of {queue_messages}"
+                );
+            }
+        }
+    }
+}
+
+#[test]
+fn a_diamond_that_outgrows_the_limit_names_the_stalled_edge() {
+    let tasks = vec![
+        source("fast", 0..10_000),
+        relay("slow", &[0], 1, u64::MAX, false).0,
+        relay("join", &[0, 1], 1, 0, false).0,
+    ];
+    let options = Options { queue_messages: 2, growth_bytes: 4096, ..Options::default() };
+    let summary = run_on(2, tasks, options, Stop::default());
+    assert!(summary.errors[0].to_string().contains("`fast` → `join` is stalled"), "{:?}", summary.errors);
+}
+
+/// Calls a function on each message, with how many came before it.
+struct Probe<F>(usize, F);
+
+impl<F: FnMut(usize) -> Result<()> + Send> Operator for Probe<F> {
+    fn message(&mut self, _: usize, _: Message, _: &mut Output) -> Result<()> {
+        self.0 += 1;
+        (self.1)(self.0 - 1)
+    }
+}
+
+fn probe(name: &str, inputs: &[usize], call: impl FnMut(usize) -> Result<()> + Send + 'static) -> Task {
+    task(name, Behaviour::operator(Probe(0, call)), inputs)
+}
+
+#[test]
+fn a_failing_or_panicking_node_stops_an_endless_run_and_is_named() {
+    for panics in [false, true] {
+        let faulty = probe("faulty", &[0], move |seen| match seen {
+            0..5 => Ok(()),
+            _ if panics => panic!("out of luck"),
+            _ => Err(Error::failed("out of luck")),
+        });
+        let (other, log) = relay("other", &[0], 1, 0, false);
+        let summary =
+            run_on(2, vec![source("endless", 0..), faulty, other], Options::default(), Stop::default());
+        let error = summary.errors[0].to_string();
+        assert!(error.starts_with("node `faulty`: ") && error.contains("out of luck"), "{error}");
+        assert_eq!(log.lock().unwrap().len() as u64, summary.rows[0].counts.sent);
+    }
+}
+
+#[test]
+fn a_stop_drains_what_was_sent_and_what_was_held() {
+    let stop = Stop::default();
+    let button = stop.clone();
+    let presser = probe("presser", &[0], move |seen| {
+        if seen == 100 {
+            button.request();
+        }
+        Ok(())
+    });
+    let (sink, log) = relay("sink", &[2], 1, 0, false);
+    let tasks = vec![source("endless", 0..), presser, relay("holder", &[0], 1, u64::MAX, true).0, sink];
+    let summary = run_on(2, tasks, Options::default(), stop);
+    assert!(summary.errors.is_empty());
+    assert_eq!(log.lock().unwrap().len() as u64, summary.rows[0].counts.sent);
+}
+
+#[test]
+fn a_pause_in_one_paced_stream_does_not_stall_a_join() {
+    let stop = Stop::default();
+    let button = stop.clone();
+    let join = probe("join", &[0, 1], move |seen| {
+        if seen == 10 {
+            button.request();
+        }
+        Ok(())
+    });
+    let an_hour = 3_600_000_000_000;
+    let tasks =
+        vec![source("steady", (0..).step_by(1_000_000)), source("pausing", [0, an_hour].into_iter()), join];
+    let summary = run_on(2, tasks, Options { speed: Some(1.0), ..Options::default() }, stop);
+    assert_eq!(summary.rows[1].counts.sent, 1);
+    assert!(summary.rows[2].counts.received > 10);
+}
+
+#[tokio::test(start_paused = true)]
+async fn pacing_follows_the_speed() {
+    let pace = Pace::start(Some(4.0));
+    tokio::time::advance(Duration::from_millis(100)).await;
+    assert_eq!(pace.due(Time::from_nanos(2_000_000_000)), Some(Duration::from_millis(400)));
+    assert_eq!(pace.due(Time::from_nanos(-5)), None);
+}
+
+#[test]
+fn a_source_that_goes_back_in_time_is_named() {
+    let tasks = vec![source("backwards", [5, 4].into_iter()), relay("sink", &[0], 1, 0, false).0];
+    let summary = run_on(1, tasks, Options::default(), Stop::default());
+    assert!(summary.errors[0].to_string().starts_with("node `backwards`: it went back in time"));
+}

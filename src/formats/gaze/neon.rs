@@ -1,0 +1,49 @@
+//! Neon's native gaze: pairs of little-endian 32-bit floats in the scene camera's pixels.
+
+use std::collections::VecDeque;
+use std::path::PathBuf;
+
+use super::{Clock, GazeFile, Sample, Samples};
+use crate::error::{Error, Result};
+use crate::formats::Dropped;
+use crate::formats::neon::Records;
+use crate::report;
+
+/// The positions and the times of each part.
+struct Parts(VecDeque<(Records, Records)>);
+
+pub fn open(files: Vec<PathBuf>) -> Result<GazeFile> {
+    let mut parts = VecDeque::new();
+    for path in &files {
+        let (positions, times) = (Records::open(path)?, Records::open(&path.with_extension("time"))?);
+        if positions.left != times.left || positions.ragged || times.ragged {
+            let (path, positions, times) = (path.display(), positions.left, times.left);
+            report::warn(format_args!(
+                "{path} or its .time file is cut short: there are {positions} whole positions and {times} times"
+            ));
+        }
+        parts.push_back((positions, times));
+    }
+    if parts.iter().all(|(positions, times)| positions.left.min(times.left) == 0) {
+        return Err(Error::in_file(&files[0], "it or its .time file is empty"));
+    }
+    Ok(GazeFile { clock: Clock::Tracker, samples: Box::new(Parts(parts)) })
+}
+
+impl Samples for Parts {
+    fn next(&mut self, dropped: &mut Dropped) -> Result<Option<Sample>> {
+        while let Some((positions, times)) = self.0.front_mut() {
+            match (positions.next_record()?, times.next_time()?) {
+                (Some(bytes), Some(time)) => {
+                    let position =
+                        [0, 1].map(|axis| f64::from(f32::from_le_bytes(bytes.as_chunks().0[axis])));
+                    let position = position.iter().all(|value| value.is_finite()).then_some(position);
+                    return Ok(Some(Sample { time, position, pupil: None }));
+                }
+                (None, None) => drop(self.0.pop_front()),
+                _ => dropped.add("gaze samples that lack a time or a position"),
+            }
+        }
+        Ok(None)
+    }
+}

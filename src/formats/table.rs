@@ -1,0 +1,229 @@
+//! Reads a delimited table from the header that a format recognises, wherever that stands.
+
+use std::fs::File;
+use std::io::{self, Cursor, Read};
+use std::path::{Path, PathBuf};
+
+use csv::{ByteRecord, ReaderBuilder};
+use encoding_rs_io::DecodeReaderBytesBuilder;
+
+use super::Dropped;
+use super::number::{Numbers, shown};
+use crate::data::Time;
+use crate::error::{Error, Result};
+
+/// The header must lie this near the start.
+const HEAD_BYTES: u64 = 256 << 10;
+const MAX_ROW_BYTES: usize = 1 << 20;
+const SEPARATORS: &[u8] = b"\t;,| ";
+
+/// A text file whose start has been read, so that its format can be told.
+pub struct Text {
+    pub path: PathBuf,
+    head: Vec<u8>,
+    rest: Box<dyn Read + Send>,
+}
+
+/// Where a table starts in a [`Text`].
+pub struct Header {
+    /// In lower case.
+    pub names: Vec<String>,
+    separator: u8,
+    /// The bytes and lines before it.
+    skipped: (usize, u64),
+}
+
+impl Header {
+    pub fn column(&self, name: &str) -> Option<usize> {
+        self.names.iter().position(|other| other == name)
+    }
+}
+
+fn reader<R: Read>(separator: u8, source: R) -> csv::Reader<R> {
+    ReaderBuilder::new()
+        .delimiter(separator)
+        .has_headers(false)
+        .flexible(true)
+        .buffer_capacity(64 << 10)
+        .from_reader(source)
+}
+
+/// Columns lined up with spaces have no empty cells, only runs of separators.
+fn squeeze(row: &mut ByteRecord, separator: u8) {
+    if separator == b' ' {
+        *row = row.iter().filter(|cell| !cell.is_empty()).collect();
+    }
+}
+
+impl Text {
+    pub fn open(path: &Path) -> Result<Self> {
+        let file = File::open(path).map_err(|cause| Error::in_file(path, cause))?;
+        let mut rest = DecodeReaderBytesBuilder::new().strip_bom(true).utf8_passthru(true).build(file);
+        let mut head = Vec::new();
+        (&mut rest).take(HEAD_BYTES).read_to_end(&mut head).map_err(|cause| Error::in_file(path, cause))?;
+        if head.trim_ascii().is_empty() {
+            return Err(Error::in_file(path, "the file is empty"));
+        }
+        if head[..head.len().min(512)].contains(&0) {
+            return Err(Error::in_file(path, "this is not a text file; a spreadsheet must be saved as CSV"));
+        }
+        Ok(Self { path: path.to_owned(), head, rest: Box::new(rest) })
+    }
+
+    /// Each of the first lines as each separator would split it.
+    pub fn headers(&self) -> impl Iterator<Item = Header> {
+        let mut next = (0, 0);
+        let lines = self.head.split_inclusive(|byte| b"\r\n".contains(byte)).map(move |line| {
+            let skipped = next;
+            next = (next.0 + line.len(), next.1 + u64::from(line.ends_with(b"\n")));
+            (line, skipped)
+        });
+        lines.filter(|(line, _)| !line.trim_ascii().is_empty()).take(200).flat_map(|(line, skipped)| {
+            SEPARATORS.iter().filter(|separator| line.contains(separator)).filter_map(move |&separator| {
+                let mut row = reader(separator, line).into_byte_records().next()?.ok()?;
+                squeeze(&mut row, separator);
+                let name = |cell| {
+                    String::from_utf8_lossy(cell)
+                        .trim_start_matches('#')
+                        .trim()
+                        .trim_matches('"')
+                        .to_lowercase()
+                };
+                Some(Header { names: row.iter().map(name).collect(), separator, skipped })
+            })
+        })
+    }
+
+    /// The names in what most looks like a header, for a message about an unknown table.
+    pub fn likely_columns(&self) -> Vec<String> {
+        let words = |header: &Header| {
+            header.names.iter().filter(|name| name.starts_with(char::is_alphabetic)).count()
+        };
+        let headers: Vec<Header> =
+            self.headers().filter(|header| header.separator != b' ' && words(header) > 1).collect();
+        let best = headers.into_iter().rev().max_by_key(words);
+        best.map_or_else(Vec::new, |header| header.names.iter().map(|name| shown(name.as_bytes())).collect())
+    }
+
+    pub fn into_table(mut self, header: Header) -> Result<Table> {
+        self.head.drain(..header.skipped.0);
+        let source =
+            Source { bytes: Box::new(Cursor::new(self.head).chain(self.rest)), in_row: 0, ended: false };
+        let mut table = Table {
+            path: self.path,
+            reader: reader(header.separator, source),
+            header,
+            row: ByteRecord::new(),
+            numbers: Numbers::default(),
+            line: 0,
+        };
+        table.read_row()?;
+        Ok(table)
+    }
+}
+
+/// Refuses a row that never ends, which the CSV reader would hold whole.
+struct Source {
+    bytes: Box<dyn Read + Send>,
+    in_row: usize,
+    ended: bool,
+}
+
+impl Read for Source {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if self.in_row > MAX_ROW_BYTES {
+            return Err(io::Error::other(
+                "a row is longer than the limit of 1 MiB; is a quotation mark left open?",
+            ));
+        }
+        let count = self.bytes.read(buffer)?;
+        self.in_row += buffer[..count].iter().filter(|byte| !b"\r\n".contains(byte)).count();
+        self.ended = count == 0;
+        Ok(count)
+    }
+}
+
+pub struct Table {
+    path: PathBuf,
+    pub header: Header,
+    reader: csv::Reader<Source>,
+    row: ByteRecord,
+    numbers: Numbers,
+    /// Where the current row begins.
+    line: u64,
+}
+
+impl Table {
+    fn read_row(&mut self) -> Result<bool> {
+        let before = self.reader.position().line();
+        self.reader.get_mut().in_row = 0;
+        self.line = self.header.skipped.1 + before;
+        let more = self.reader.read_byte_record(&mut self.row).map_err(|cause| self.fault(cause))?;
+        let lines = self.reader.position().line() - before;
+        if lines > 1 {
+            let inside = self.row.as_slice().iter().filter(|&&byte| byte == b'\n').count() as u64;
+            self.line += lines - 1 - inside.min(lines - 1);
+            let looks_like_a_row = |line: &[u8]| {
+                line.iter().filter(|&&byte| byte == self.header.separator).count() + 1
+                    >= self.header.names.len()
+            };
+            if self.row.iter().any(|cell| cell.split(|&byte| byte == b'\n').skip(1).any(looks_like_a_row)) {
+                return Err(self.fault("a quotation mark is left open, and swallows the rows after it"));
+            }
+        }
+        squeeze(&mut self.row, self.header.separator);
+        Ok(more)
+    }
+
+    /// Moves to the next row that holds anything, and says whether there is one.
+    pub fn next_row(&mut self, dropped: &mut Dropped) -> Result<bool> {
+        let columns = self.header.names.iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1);
+        while self.read_row()? {
+            if self.row.as_slice().trim_ascii().is_empty() || self.cell(0).starts_with(b"#") {
+                continue;
+            }
+            if self.row.len() < columns && self.reader.get_ref().ended {
+                dropped.add("rows cut short at the end of the file");
+                continue;
+            }
+            if (self.header.names.len()..self.row.len()).any(|extra| !self.cell(extra).is_empty()) {
+                let hint = if self.header.separator == b',' {
+                    "; with decimal commas, separate the cells by `;` or tabs"
+                } else {
+                    ""
+                };
+                return Err(self.fault(format!(
+                    "the row has {} cells, but the header has {columns}{hint}",
+                    self.row.len()
+                )));
+            }
+            return Ok(true);
+        }
+        Ok(false)
+    }
+
+    /// Empty if the row stops before `column`.
+    pub fn cell(&self, column: usize) -> &[u8] {
+        self.row.get(column).unwrap_or_default().trim_ascii()
+    }
+
+    pub fn float(&mut self, column: usize) -> Result<Option<f64>> {
+        let value = self.numbers.float(self.row.get(column).unwrap_or_default().trim_ascii());
+        value.map_err(|fault| self.fault_in(column, &fault))
+    }
+
+    /// The time in `column`, whose unit is `unit` nanoseconds.
+    pub fn time(&mut self, column: usize, unit: i64) -> Result<Option<Time>> {
+        let value = self.numbers.time(self.row.get(column).unwrap_or_default().trim_ascii(), unit);
+        value.map_err(|fault| self.fault_in(column, &fault))
+    }
+
+    fn fault_in(&self, column: usize, fault: &str) -> Error {
+        self.fault(format_args!("column `{}`: {fault}", self.header.names[column]))
+    }
+
+    /// An error about the current row.
+    pub fn fault(&self, message: impl std::fmt::Display) -> Error {
+        Error::input(format!("{}:{}: {message}", self.path.display(), self.line))
+    }
+}

@@ -1,0 +1,74 @@
+//! WebVTT and SubRip.
+
+use std::io::{self, Write};
+
+use super::TextWriter;
+use crate::data::{Message, Time};
+
+pub enum Subtitles<W> {
+    Vtt(W),
+    Srt(W),
+}
+
+impl<W: Write> Subtitles<W> {
+    pub fn vtt(mut file: W) -> io::Result<Self> {
+        file.write_all(b"WEBVTT\n\n")?;
+        Ok(Self::Vtt(file))
+    }
+}
+
+/// `HH:MM:SS.mmm`. Subtitles have no times before 0.
+pub fn clock_time(time: Time) -> String {
+    let millis = (time.since(Time::ZERO).as_micros() + 500) / 1000;
+    format!(
+        "{:02}:{:02}:{:02}.{:03}",
+        millis / 3_600_000,
+        millis / 60_000 % 60,
+        millis / 1000 % 60,
+        millis % 1000
+    )
+}
+
+impl<W: Write + Send> TextWriter for Subtitles<W> {
+    fn write(&mut self, seq: u64, message: &Message) -> io::Result<()> {
+        let Message::Caption(caption) = message else {
+            unreachable!("the graph check lets only captions in")
+        };
+        let span = format!("{} --> {}", clock_time(caption.start), clock_time(caption.end));
+        // An empty line would end the cue.
+        let text = caption.text.split_whitespace().collect::<Vec<_>>().join(" ");
+        let (file, span, text) = match self {
+            Self::Vtt(file) => {
+                (file, span, text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;"))
+            }
+            // SubRip has no escapes. An invisible word joiner keeps players from seeing tags.
+            Self::Srt(file) => (
+                file,
+                span.replace('.', ","),
+                text.replace('<', "<\u{2060}").replace('{', "{\u{2060}").replace("-->", "--\u{2060}>"),
+            ),
+        };
+        file.write_all(format!("{seq}\n{span}\n{text}\n\n").as_bytes())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::data::Caption;
+
+    #[test]
+    fn markup_in_a_caption_stays_text() {
+        let caption = Caption::sample(3599, "<b>a</b> &\n\n--> b").into();
+        let (mut vtt, mut srt) = (Vec::new(), Vec::new());
+        Subtitles::vtt(&mut vtt).unwrap().write(1, &caption).unwrap();
+        Subtitles::Srt(&mut srt).write(1, &caption).unwrap();
+        assert_eq!(
+            vtt,
+            b"WEBVTT\n\n1\n00:59:59.000 --> 01:00:00.000\n&lt;b&gt;a&lt;/b&gt; &amp; --&gt; b\n\n"
+        );
+        let srt = String::from_utf8(srt).unwrap();
+        assert!(!srt.contains("<b>") && srt.matches("-->").count() == 1);
+        assert_eq!(srt.replace('\u{2060}', ""), "1\n00:59:59,000 --> 01:00:00,000\n<b>a</b> & --> b\n\n");
+    }
+}

@@ -1,0 +1,146 @@
+//! Turns YAML into configured nodes, each checked on its own.
+
+use std::path::Component;
+
+use super::{OpKind, Ports, overrides};
+use crate::config::{Data, Entry, Keys, Place, Problems, Value, nearest};
+
+const VERSION: u32 = 1;
+const MAX_NODES: usize = 1000;
+
+pub struct ParsedNode<T> {
+    pub name: String,
+    /// `None` if the operator is unknown.
+    pub op: Option<(Ports, T)>,
+    pub links: Vec<Link>,
+}
+
+/// One entry of a node's `in`.
+pub struct Link {
+    /// `None` if the port is unknown.
+    pub port: Option<usize>,
+    pub stream: String,
+    pub place: Place,
+}
+
+pub fn nodes<T>(
+    root: &Value,
+    settings: &[String],
+    catalog: &[OpKind<T>],
+    problems: &mut Problems,
+) -> Option<Vec<ParsedNode<T>>> {
+    let example = "{ version: 1, nodes: { video: { op: video } } }";
+    let mut keys = Keys::of(root, "the graph".to_owned(), example, problems)?;
+    if !keys.version(VERSION) {
+        return None;
+    }
+    let nodes = keys.raw("nodes", "");
+    keys.finish();
+    let mut entries = match nodes {
+        Some(Value { data: Data::Map(entries), .. }) if (1..=MAX_NODES).contains(&entries.len()) => {
+            entries.clone()
+        }
+        _ => {
+            let problem = nodes
+                .unwrap_or(root)
+                .place
+                .problem(format!("`nodes` must map from 1 to {MAX_NODES} names to nodes"));
+            problems.add(problem.help(format!("for example: {example}")));
+            return None;
+        }
+    };
+    for setting in settings {
+        overrides::apply(&mut entries, setting, problems);
+    }
+    let nodes: Vec<_> = entries.iter().map(|entry| node(entry, catalog, problems)).collect();
+    check_files(&nodes, &entries, problems);
+    Some(nodes)
+}
+
+fn node<T>(entry: &Entry, catalog: &[OpKind<T>], problems: &mut Problems) -> ParsedNode<T> {
+    let name = entry.key.clone();
+    if name.is_empty() || !name.chars().all(|letter| letter.is_alphanumeric() || "_-".contains(letter)) {
+        problems.add(
+            entry
+                .place
+                .problem(format!("`{name}` cannot name a node"))
+                .help("use letters, digits, `_` and `-`"),
+        );
+    }
+    let Some(mut keys) = Keys::of(&entry.value, format!("node `{name}`"), "{ op: video }", problems) else {
+        return ParsedNode { name, op: None, links: Vec::new() };
+    };
+    let written = keys.required::<String>("op", "it names the operator, as in `op: video`");
+    let kind = catalog.iter().find(|kind| Some(kind.name) == written.as_deref());
+    if let (None, Some(written), Some(value)) = (kind, written, keys.raw("op", "")) {
+        let problem = value.place.problem(format!("unknown operator `{written}` in node `{name}`"));
+        keys.problems.add(problem.help(nearest(&written, catalog.iter().map(|kind| kind.name))));
+    }
+    let inputs = keys.raw("in", "");
+    let op = kind.map(|kind| (kind.configure)(&mut keys));
+    // Only the operator knows its keys.
+    if op.is_some() {
+        keys.finish();
+    }
+    let links = links(entry, inputs, op.as_ref().map(|(ports, _)| ports), problems);
+    ParsedNode { name, op, links }
+}
+
+fn links(node: &Entry, inputs: Option<&Value>, ports: Option<&Ports>, problems: &mut Problems) -> Vec<Link> {
+    let name = &node.key;
+    let known = ports.map_or(&[][..], |ports| &ports.inputs);
+    let written: Vec<(Option<usize>, &Value)> = match inputs {
+        None => Vec::new(),
+        Some(value) if ports.is_some() && known.is_empty() => {
+            problems.add(
+                value
+                    .place
+                    .problem(format!("node `{name}` is a source and takes no input"))
+                    .help("remove `in`"),
+            );
+            Vec::new()
+        }
+        Some(Value { data: Data::Map(entries), .. }) => {
+            let port_of = |entry: &Entry| known.iter().position(|port| port.name == entry.key);
+            for entry in entries.iter().filter(|entry| ports.is_some() && port_of(entry).is_none()) {
+                let problem = entry.place.problem(format!("unknown input `{}` in node `{name}`", entry.key));
+                problems.add(problem.help(nearest(&entry.key, known.iter().map(|port| port.name))));
+            }
+            entries.iter().map(|entry| (port_of(entry), &entry.value)).collect()
+        }
+        Some(value) => vec![(ports.map(|_| 0), value)],
+    };
+    // A misspelt port has been reported already; it need not be reported as missing too.
+    if written.iter().all(|(port, _)| port.is_some()) {
+        for (index, port) in known.iter().enumerate() {
+            if !port.optional && written.iter().all(|(given, _)| *given != Some(index)) {
+                let problem = node.place.problem(format!("node `{name}` needs its input `{}`", port.name));
+                problems.add(problem.help(format!("add `in: {{ {}: NODE }}`", port.name)));
+            }
+        }
+    }
+    let link = |(port, value): (Option<usize>, &Value)| {
+        if value.text().is_none() {
+            let problem = value.place.problem(format!("an input of node `{name}` must name a stream"));
+            problems.add(problem.help("write `in: NODE`, or `in: { PORT: NODE, ... }` for several"));
+        }
+        Some(Link { port, stream: value.text()?.to_owned(), place: value.place.clone() })
+    };
+    written.into_iter().filter_map(link).collect()
+}
+
+fn check_files<T>(nodes: &[ParsedNode<T>], entries: &[Entry], problems: &mut Problems) {
+    let mut writers = std::collections::HashMap::new();
+    for (node, entry) in nodes.iter().zip(entries) {
+        let Some(path) = node.op.as_ref().and_then(|(ports, _)| ports.writes.as_ref()) else { continue };
+        let parts: Vec<_> = path.components().filter(|part| *part != Component::CurDir).collect();
+        if let Some(other) = writers.insert(parts, &node.name) {
+            let problem = entry.place.problem(format!(
+                "nodes `{other}` and `{}` both write {}",
+                node.name,
+                path.display()
+            ));
+            problems.add(problem.help("give each its own `path`"));
+        }
+    }
+}

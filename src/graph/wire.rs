@@ -1,0 +1,153 @@
+//! Connects nodes: finds each stream, refuses cycles, and checks the types of ports.
+
+use std::collections::HashMap;
+
+use super::parse::{Link, ParsedNode};
+use super::{Graph, InputPort, Node, Stream, StreamType};
+use crate::config::{Problems, nearest};
+use crate::data::Kind;
+
+/// A node's position in the file and one of its output ports.
+type Origin = (usize, usize);
+
+pub fn connect<T>(mut parsed: Vec<ParsedNode<T>>, problems: &mut Problems) -> Option<Graph<T>> {
+    // The order in the file means nothing, so it must not show in the order of a run's output.
+    parsed.sort_by(|a, b| a.name.cmp(&b.name));
+    let origins = resolve(&parsed, problems);
+    let mut sorter = Sorter { parsed: &parsed, origins: &origins, path: Vec::new(), order: Vec::new() };
+    (0..parsed.len()).for_each(|node| sorter.visit(node, problems));
+    let order = sorter.order;
+
+    let mut parsed: Vec<_> = parsed.into_iter().map(Some).collect();
+    let mut streams: HashMap<Origin, (Stream, bool)> = HashMap::new();
+    let mut nodes = Vec::new();
+    for index in order {
+        let ParsedNode { name, op, links } = parsed[index].take().expect("each node is ordered once");
+        let Some((ports, op)) = op else { continue };
+        let mut inputs = vec![None; ports.inputs.len()];
+        let mut carries = Vec::new();
+        // After a fault upstream, what the frames carry is unknown and is not complained about.
+        let mut certain = !links.is_empty() || ports.inputs.is_empty();
+        for (link, origin) in links.iter().zip(&origins[index]) {
+            let (Some(port), Some((stream, known))) =
+                (link.port, origin.and_then(|origin| streams.get(&origin)))
+            else {
+                certain = false;
+                continue;
+            };
+            certain &=
+                *known & check_type(&name, &ports.inputs[port], link, &stream.stream_type, *known, problems);
+            carries.extend(
+                stream.stream_type.carries.iter().filter(|_| port == 0).chain(&ports.inputs[port].gives),
+            );
+            inputs[port] = Some(stream.clone());
+        }
+        let output = |(port, output): (usize, &super::OutputPort)| {
+            let stream_type = StreamType { kind: output.kind, carries: carries.clone() };
+            let stream =
+                Stream { name: stream_name(&name, output.name), node: nodes.len(), port, stream_type };
+            streams.insert((index, port), (stream.clone(), certain));
+            stream
+        };
+        let outputs = ports.outputs.iter().enumerate().map(output).collect();
+        nodes.push(Node { name, op, inputs, outputs, writes: ports.writes });
+    }
+    Some(Graph { nodes })
+}
+
+fn stream_name(node: &str, port: Option<&str>) -> String {
+    port.map_or_else(|| node.to_owned(), |port| format!("{node}.{port}"))
+}
+
+/// For each link of each node, where its stream comes from.
+fn resolve<T>(parsed: &[ParsedNode<T>], problems: &mut Problems) -> Vec<Vec<Option<Origin>>> {
+    let mut streams = std::collections::BTreeMap::new();
+    for (index, node) in parsed.iter().enumerate() {
+        match &node.op {
+            Some((ports, _)) => streams.extend(
+                ports
+                    .outputs
+                    .iter()
+                    .enumerate()
+                    .map(|(port, output)| (stream_name(&node.name, output.name), (index, port))),
+            ),
+            None => streams.extend([(node.name.clone(), (index, 0))]),
+        }
+    }
+    let mut find = |node: &ParsedNode<T>, link: &Link| {
+        let (stream, name) = (&link.stream, &node.name);
+        let origin = streams.get(stream).copied();
+        if origin.is_none() && parsed.iter().any(|other| other.name == *stream) {
+            problems.add(link.place.problem(format!("node `{name}` reads `{stream}`, which has no output")));
+        } else if origin.is_none() {
+            let others = streams.keys().map(String::as_str).filter(|other| other != name);
+            let problem = link.place.problem(format!("unknown input stream `{stream}` in node `{name}`"));
+            problems.add(problem.help(nearest(stream, others)));
+        }
+        origin
+    };
+    parsed.iter().map(|node| node.links.iter().map(|link| find(node, link)).collect()).collect()
+}
+
+struct Sorter<'a, T> {
+    parsed: &'a [ParsedNode<T>],
+    origins: &'a [Vec<Option<Origin>>],
+    /// Each node here reads the next.
+    path: Vec<usize>,
+    order: Vec<usize>,
+}
+
+impl<T> Sorter<'_, T> {
+    fn visit(&mut self, node: usize, problems: &mut Problems) {
+        if self.order.contains(&node) {
+            return;
+        }
+        self.path.push(node);
+        for (link, origin) in self.parsed[node].links.iter().zip(&self.origins[node]) {
+            let Some((from, _)) = *origin else { continue };
+            if let Some(start) = self.path.iter().position(|&other| other == from) {
+                let ring = self.path[start..].iter().rev().chain([&node]);
+                let names: Vec<&str> = ring.map(|&node| self.parsed[node].name.as_str()).collect();
+                let problem = link.place.problem(format!("the graph has a cycle: {}", names.join(" → ")));
+                problems.add(problem.help("a node cannot read what is made from its own output"));
+            } else {
+                self.visit(from, problems);
+            }
+        }
+        self.path.pop();
+        self.order.push(node);
+    }
+}
+
+/// Whether `given` suits `port`.
+fn check_type(
+    node: &str,
+    port: &InputPort,
+    link: &Link,
+    given: &StreamType,
+    certain: bool,
+    problems: &mut Problems,
+) -> bool {
+    let stream = &link.stream;
+    if !port.accepts.contains(&given.kind) {
+        let kinds: Vec<String> = port.accepts.iter().map(Kind::to_string).collect();
+        let fault = format!(
+            "wrong port type: node `{node}` takes {} here, but `{stream}` gives {}",
+            kinds.join(" or "),
+            given.kind
+        );
+        problems.add(link.place.problem(fault));
+        return false;
+    }
+    if let Some(needed) =
+        port.needs.filter(|needed| certain && given.kind == Kind::Frames && !given.carries.contains(needed))
+    {
+        let (what, cure) = needed.describe();
+        let fault = format!(
+            "wrong port type: node `{node}` needs frames that carry {what}, and those of `{stream}` do not"
+        );
+        problems.add(link.place.problem(fault).help(cure));
+        return false;
+    }
+    true
+}

@@ -1,0 +1,31 @@
+//! scanpath is a streaming dataflow engine for synchronized recordings of video, gaze and speech.
+//!
+//! Its interfaces are the command line, graphs and gRPC, which the README describes.
+
+// The GPU check bundle is built without GStreamer, and so without most of what uses the rest.
+#![cfg_attr(not(feature = "media"), allow(dead_code, unused_imports))]
+
+mod cache;
+mod cli;
+mod compute;
+mod config;
+mod data;
+#[cfg(feature = "media")]
+mod engine;
+mod error;
+#[cfg(feature = "media")]
+mod formats;
+#[cfg(feature = "media")]
+mod graph;
+#[cfg(feature = "media")]
+mod media;
+mod models;
+#[cfg(feature = "media")]
+mod ops;
+mod report;
+#[cfg(feature = "media")]
+mod research;
+#[cfg(feature = "media")]
+mod server;
+
+pub use cli::main;

@@ -1,0 +1,96 @@
+//! Writes grey pictures as H.264 in an MP4 file.
+
+use std::path::{Path, PathBuf};
+
+use gst::prelude::*;
+use gstreamer as gst;
+use gstreamer_app::AppSrc;
+use gstreamer_video::{VideoCapsBuilder, VideoFormat};
+
+use super::{Pipeline, element, file_element};
+use crate::data::Size;
+use crate::error::{Error, Result};
+
+pub struct VideoWriter {
+    path: PathBuf,
+    pipeline: Pipeline,
+    source: AppSrc,
+    rate: u64,
+    written: u64,
+}
+
+impl VideoWriter {
+    /// Pictures of size `drawn`, whose width is a multiple of 4, are scaled to `size`, whose sides are even.
+    pub fn create(path: &Path, drawn: Size, size: Size, rate: u32) -> Result<Self> {
+        super::init()?;
+        let caps = |format, size: Size| {
+            let caps =
+                VideoCapsBuilder::new().format(format).width(size.width as i32).height(size.height as i32);
+            caps.framerate((rate as i32, 1).into()).pixel_aspect_ratio((1, 1).into()).build()
+        };
+        let source =
+            AppSrc::builder().caps(&caps(VideoFormat::Gray8, drawn)).format(gst::Format::Time).build();
+        let (scale, filter, encoder) = (element("videoscale")?, element("capsfilter")?, element("x264enc")?);
+        scale.set_property("add-borders", false);
+        filter.set_property("caps", caps(VideoFormat::I420, size));
+        // A fixed number of threads, because x264's output depends on it.
+        for (name, value) in [
+            ("speed-preset", "superfast"),
+            ("pass", "qual"),
+            ("quantizer", "24"),
+            ("bitrate", "50000"),
+            ("threads", "4"),
+        ] {
+            encoder.set_property_from_str(name, value);
+        }
+        let sink = file_element(gst::URIType::Sink, path)?;
+        let elements = [
+            source.clone().upcast(),
+            scale,
+            element("videoconvert")?,
+            filter,
+            encoder,
+            element("mp4mux")?,
+            sink,
+        ];
+        let pipeline = Pipeline(gst::Pipeline::new());
+        pipeline
+            .0
+            .add_many(&elements)
+            .and_then(|()| gst::Element::link_many(&elements))
+            .map_err(Error::failed)?;
+        // A failure to start comes as a message too, which says more.
+        let _ = pipeline.0.set_state(gst::State::Playing);
+        Ok(Self { path: path.to_owned(), pipeline, source, rate: rate.into(), written: 0 })
+    }
+
+    pub fn push(&mut self, picture: Vec<u8>) -> Result<()> {
+        // A blocking source would never wake if the pipeline failed, so wait on the bus instead.
+        while self.source.current_level_bytes() > 8 * picture.len() as u64 {
+            self.wait(Some(gst::ClockTime::from_mseconds(5)))?;
+        }
+        let time = |frame: u64| gst::ClockTime::from_nseconds(frame * 1_000_000_000 / self.rate);
+        let mut buffer = gst::Buffer::from_mut_slice(picture);
+        buffer.make_mut().set_pts(time(self.written));
+        buffer.make_mut().set_duration(time(self.written + 1) - time(self.written));
+        self.written += 1;
+        let pushed = self.source.push_buffer(buffer);
+        self.wait(Some(gst::ClockTime::ZERO))?;
+        pushed.map(drop).map_err(|cause| Error::writing(&self.path, cause))
+    }
+
+    pub fn finish(self) -> Result<()> {
+        self.source.end_of_stream().map_err(|cause| Error::writing(&self.path, cause))?;
+        self.wait(None)
+    }
+
+    /// Waits for the pipeline to end or fail.
+    fn wait(&self, at_most: Option<gst::ClockTime>) -> Result<()> {
+        let bus = self.pipeline.0.bus().expect("a pipeline has a bus");
+        let message = bus.timed_pop_filtered(at_most, &[gst::MessageType::Error, gst::MessageType::Eos]);
+        match message.as_ref().map(|message| message.view()) {
+            Some(gst::MessageView::Error(error)) => Err(Error::writing(&self.path, error.error())),
+            _ => Ok(()),
+        }
+    }
+}

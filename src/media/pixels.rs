@@ -1,0 +1,90 @@
+//! A decoded buffer as a frame's pixels. Nothing is mapped or converted until it is read.
+
+use gst::prelude::*;
+use gst_video::prelude::*;
+use gst_video::{VideoColorRange, VideoFormat, VideoFrameRef, VideoInfo};
+use gstreamer as gst;
+use gstreamer_video as gst_video;
+
+use crate::data::{Channel, Colour, Layout, Pixels, Size};
+use crate::error::{Error, Result};
+
+pub struct DecodedPixels {
+    pub buffer: gst::Buffer,
+    pub info: VideoInfo,
+}
+
+/// Tells decoders that `sink` reads strides, which spares them a copy of every frame.
+pub fn accept_padded_rows(sink: &gstreamer_app::AppSink) {
+    let pad = sink.static_pad("sink").expect("a sink has one");
+    pad.add_probe(gst::PadProbeType::QUERY_DOWNSTREAM, |_, probe| {
+        match probe.query_mut().map(gst::QueryRef::view_mut) {
+            Some(gst::QueryViewMut::Allocation(query)) => {
+                query.add_allocation_meta::<gst_video::VideoMeta>(None);
+                gst::PadProbeReturn::Handled
+            }
+            _ => gst::PadProbeReturn::Ok,
+        }
+    });
+}
+
+impl Pixels for DecodedPixels {
+    fn size(&self) -> Size {
+        Size::new(self.info.width(), self.info.height())
+    }
+
+    fn bytes(&self) -> usize {
+        self.buffer.size()
+    }
+
+    fn read(&self, reader: &mut dyn FnMut(&Layout, &[&[u8]])) -> Result<()> {
+        let unreadable =
+            |cause| Error::failed(format!("cannot read a frame in {}: {cause}", self.info.format()));
+        let frame = VideoFrameRef::from_buffer_ref_readable(&self.buffer, &self.info).map_err(unreadable)?;
+        let format = self.info.format_info();
+        let plain = format.depth().iter().all(|&bits| bits == 8)
+            && !(format.is_complex() || format.is_tiled() || format.has_palette());
+        if !plain || matches!(format.format(), VideoFormat::Iyu1) {
+            return to_rgb(&frame).map_err(unreadable)?.read(reader);
+        }
+        let channels = [0, 1, 2].map(|component| {
+            let component = if format.is_gray() { 0 } else { component };
+            let plane = format.plane()[component] as usize;
+            Channel {
+                plane,
+                offset: format.poffset()[component] as usize,
+                step: format.pixel_stride()[component] as usize,
+                stride: frame.plane_stride()[plane] as usize,
+                shift: [format.w_sub()[component], format.h_sub()[component]],
+            }
+        });
+        let layout = Layout { size: self.size(), channels, colour: colour(&self.info) };
+        reader(&layout, &frame.planes_data()[..frame.n_planes() as usize]);
+        Ok(())
+    }
+}
+
+fn colour(info: &VideoInfo) -> Colour {
+    if !info.is_yuv() {
+        return Colour::RGB;
+    }
+    let colorimetry = info.colorimetry();
+    // With no usable tag, players take high definition as BT.709 and all else as BT.601.
+    let usual = if info.height() > 576 { (0.2126, 0.0722) } else { (0.299, 0.114) };
+    let (kr, kb) = colorimetry.matrix().kr_kb().unwrap_or(usual);
+    Colour::yuv(kr as f32, kb as f32, colorimetry.range() == VideoColorRange::Range0_255)
+}
+
+/// For the formats that the kernels do not read in place, such as those of 10 bits.
+fn to_rgb(frame: &VideoFrameRef<&gst::BufferRef>) -> Result<DecodedPixels, gst::glib::BoolError> {
+    let from = frame.info();
+    let info = VideoInfo::builder(VideoFormat::Rgb, from.width(), from.height())
+        .fps(from.fps())
+        .interlace_mode(from.interlace_mode())
+        .build()?;
+    let mut buffer = gst::Buffer::with_size(info.size())?;
+    let mut converted = VideoFrameRef::from_buffer_ref_writable(buffer.make_mut(), &info)?;
+    gst_video::VideoConverter::new(from, &info, None)?.frame_ref(frame, &mut converted);
+    drop(converted);
+    Ok(DecodedPixels { buffer, info })
+}

@@ -1,0 +1,12 @@
+//! All use of ONNX Runtime: model packages and the captioners that run them.
+
+mod focus;
+mod onnx;
+pub mod package;
+pub mod runtime;
+pub mod self_test;
+mod sentence;
+mod smolvlm;
+mod vision_language;
+
+pub use vision_language::VisionLanguage;

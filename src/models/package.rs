@@ -1,0 +1,101 @@
+//! Model packages: folders with a `model.yaml` and ONNX files.
+
+use std::path::{Path, PathBuf};
+
+use super::smolvlm;
+use crate::cache;
+use crate::config::{Keys, Problems, Value, nearest, read_text};
+use crate::error::{Error, Result};
+
+const VERSION: u32 = 1;
+
+/// A package that scanpath can fetch by name.
+pub struct Known {
+    pub name: &'static str,
+    pub about: &'static str,
+    /// Changes whenever `fill` would make something else, so that an old copy is not used.
+    revision: u32,
+    fill: fn(&Path) -> Result<()>,
+}
+
+pub const KNOWN: &[Known] = &[Known {
+    name: "smolvlm-256m",
+    about: "general captions; Hugging Face's SmolVLM-256M-Instruct, trained on The Cauldron and Docmatix (Apache-2.0, 517 MB)",
+    revision: 1,
+    fill: smolvlm::fill,
+}];
+
+impl Known {
+    pub fn named(name: &str) -> Result<&'static Self> {
+        KNOWN.iter().find(|known| known.name.eq_ignore_ascii_case(name)).ok_or_else(|| {
+            let help = nearest(name, KNOWN.iter().map(|known| known.name));
+            Error::input(format!("there is no model `{name}`; {help} (a package of your own is named by its folder, as in `./{name}`)"))
+        })
+    }
+
+    fn entry(&self) -> String {
+        format!("models/{}-{}", self.name, self.revision)
+    }
+
+    pub fn find(&self) -> Option<PathBuf> {
+        cache::find(&self.entry())
+    }
+
+    pub fn ensure(&self) -> Result<PathBuf> {
+        cache::ensure(&self.entry(), self.fill)
+    }
+}
+
+/// What a graph's `model` key names.
+pub enum ModelName {
+    Known(&'static Known),
+    Folder(PathBuf),
+}
+
+impl crate::config::FromValue for ModelName {
+    fn from_value(value: &Value) -> Result<Self, String> {
+        let name = String::from_value(value)?;
+        match Known::named(&name) {
+            Ok(known) => Ok(Self::Known(known)),
+            Err(_) if name.contains(std::path::is_separator) || Path::new(&name).is_dir() => {
+                Ok(Self::Folder(name.into()))
+            }
+            Err(unknown) => Err(unknown.to_string()),
+        }
+    }
+}
+
+impl ModelName {
+    /// The package's folder, fetched first if need be.
+    pub fn folder(&self) -> Result<PathBuf> {
+        match self {
+            Self::Known(known) => known.ensure(),
+            Self::Folder(folder) => Ok(folder.clone()),
+        }
+    }
+}
+
+/// Reads the `model.yaml` in `folder`, which must be of `kind`, with `read`. It also gives the model's name.
+pub(super) fn read_manifest<T>(
+    folder: &Path,
+    kind: &str,
+    read: impl FnOnce(&mut Keys) -> Option<T>,
+) -> Result<(String, T)> {
+    let path = folder.join("model.yaml");
+    let mut problems = Problems::default();
+    let manifest =
+        Value::parse(&path.display().to_string(), &read_text(&path)?, &mut problems).and_then(|root| {
+            let mut keys =
+                Keys::of(&root, "the model package".to_owned(), "{ version: 1, kind: ... }", &mut problems)?;
+            keys.version(VERSION).then_some(())?;
+            if keys.required::<String>("kind", "it says which operator runs the package")? != kind {
+                keys.reject("kind", &format!("this operator runs `{kind}` packages"));
+                return None;
+            }
+            keys.optional::<String>("about", "what the model was trained on, and its licence");
+            let (name, rest) = (keys.required("name", "results carry it"), read(&mut keys));
+            keys.finish();
+            name.zip(rest)
+        });
+    problems.into_result(manifest)
+}

@@ -1,0 +1,104 @@
+//! Loads ONNX Runtime, and makes sessions on the CPU or a GPU.
+
+use std::path::Path;
+use std::sync::OnceLock;
+
+use ort::environment::Environment;
+use ort::logging::LogLevel;
+use ort::session::Session;
+use ort::session::builder::SessionBuilder;
+
+use crate::cache::{self, CUDA_LIBRARIES, ONNX_RUNTIME, ONNX_RUNTIME_GPU};
+use crate::compute::Device;
+use crate::error::{Error, Result};
+use crate::report;
+
+/// Where a model's sessions run.
+#[derive(Clone)]
+pub struct Runtime {
+    environment: Environment,
+    pub gpu: Option<usize>,
+}
+
+pub(super) fn failed<T>(cause: ort::Error<T>) -> Error {
+    Error::failed(format!("ONNX Runtime: {cause}"))
+}
+
+/// Whether `scanpath setup --cuda` has been run.
+pub fn has_cuda_libraries() -> bool {
+    ONNX_RUNTIME_GPU.find().is_some() && CUDA_LIBRARIES.iter().all(|(wheel, _)| wheel.find().is_some())
+}
+
+/// A process holds one build of the library: the one that was asked for first.
+fn environment(for_gpu: bool) -> Result<Environment> {
+    static LOADED: OnceLock<Result<Environment>> = OnceLock::new();
+    let load = || {
+        let folder = if for_gpu { ONNX_RUNTIME_GPU.ensure() } else { ONNX_RUNTIME.ensure() }?;
+        let version = ONNX_RUNTIME.version;
+        let name = if cfg!(target_os = "macos") {
+            format!("libonnxruntime.{version}.dylib")
+        } else {
+            format!("libonnxruntime.so.{version}")
+        };
+        let builder = ort::init_from(folder.join(name)).map_err(|cause| cache::damaged(&folder, &cause))?;
+        let environment = builder.with_telemetry(false).build().map_err(failed)?;
+        environment.set_log_level(LogLevel::Fatal);
+        Ok(environment)
+    };
+    LOADED.get_or_init(load).clone()
+}
+
+impl Runtime {
+    /// On the device's GPU if it has one. Only a GPU that the user did not demand may give way to the CPU.
+    pub fn on(device: &Device) -> Result<Self> {
+        let cpu = || Ok(Self { environment: environment(false)?, gpu: None });
+        let Some(index) = device.gpu else { return cpu() };
+        let gpu = if device.demanded || has_cuda_libraries() {
+            Self::on_gpu(index)
+        } else {
+            Err(Error::failed(
+                "ONNX Runtime's GPU build is not in the cache; `scanpath setup --cuda` fetches it",
+            ))
+        };
+        match gpu {
+            Err(error) if !device.demanded => {
+                report::warn(format_args!("models run on the CPU: {error}"));
+                cpu()
+            }
+            other => other,
+        }
+    }
+
+    fn on_gpu(index: usize) -> Result<Self> {
+        for (wheel, libraries) in CUDA_LIBRARIES {
+            cache::preload(&wheel.ensure()?, libraries)?;
+        }
+        let runtime = Self { environment: environment(true)?, gpu: Some(index) };
+        runtime.builder()?;
+        Ok(runtime)
+    }
+
+    fn builder(&self) -> Result<SessionBuilder> {
+        let threads = std::thread::available_parallelism().map_or(1, usize::from).min(8);
+        let builder = Session::builder(&self.environment)
+            .map_err(failed)?
+            .with_intra_threads(threads)
+            .map_err(failed)?;
+        // Threads that spin between operators would starve the video decoder.
+        let builder = builder.with_intra_op_spinning(false).map_err(failed)?;
+        let Some(index) = self.gpu else { return Ok(builder) };
+        // TF32 would round differently enough from the CPU to change words.
+        let cuda = ort::ep::CUDA::default().with_device_id(index as i32).with_tf32(false);
+        builder.with_execution_providers([cuda.build().error_on_failure()]).map_err(failed)
+    }
+
+    pub(super) fn load(&self, path: &Path) -> Result<Session> {
+        self.builder()?
+            .commit_from_file(path)
+            .map_err(|cause| Error::in_file(path, format!("the model does not load: {cause}")))
+    }
+
+    pub(super) fn load_bytes(&self, model: &[u8]) -> Result<Session> {
+        self.builder()?.commit_from_memory(model).map_err(failed)
+    }
+}

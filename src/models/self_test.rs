@@ -1,0 +1,34 @@
+//! A tiny model whose answer is known, which shows that ONNX Runtime works on a device.
+
+use ort::value::Tensor;
+
+use super::onnx::{FLOAT, Graph};
+use super::runtime::{Runtime, failed};
+use crate::error::{Error, Result};
+
+const SIDE: usize = 16;
+
+/// Runs a dense layer with a ReLU, and compares it with the same sums worked out here.
+pub fn run(runtime: &Runtime) -> Result<()> {
+    let input: Vec<f32> = (0..SIDE).map(|index| (index as f32).sin()).collect();
+    let weights: Vec<f32> = (0..SIDE * SIDE).map(|index| (index as f32 * 0.7).cos()).collect();
+    let shape = [1, SIDE as i64];
+
+    let mut graph = Graph::default();
+    let (x, w) = (graph.input("x", FLOAT, &shape), graph.floats(&weights, &[SIDE as i64; 2]));
+    let product = graph.op("MatMul", &[&x, &w], []);
+    let y = graph.op("Relu", &[&product], []);
+    graph.output("y", &y, &shape);
+
+    let mut session = runtime.load_bytes(&graph.into_model())?;
+    let outputs = session
+        .run(ort::inputs![Tensor::from_array((shape, input.clone())).map_err(failed)?])
+        .map_err(failed)?;
+    let (_, found) = outputs[0].try_extract_tensor::<f32>().map_err(failed)?;
+    let expected = (0..SIDE).map(|column| {
+        input.iter().zip(weights[column..].iter().step_by(SIDE)).map(|(x, w)| x * w).sum::<f32>().max(0.0)
+    });
+    let agrees =
+        found.len() == SIDE && expected.zip(found).all(|(expected, found)| (expected - found).abs() < 1e-4);
+    agrees.then_some(()).ok_or_else(|| Error::failed("the test model gives a wrong answer"))
+}

@@ -1,0 +1,14 @@
+version: 1
+kind: vision-language
+name: smolvlm-256m
+about: >-
+  HuggingFaceTB/SmolVLM-256M-Instruct, trained by Hugging Face on The Cauldron and Docmatix:
+  general pictures and documents, not ultrasound. Apache-2.0.
+size: [512, 512]
+mean: [0.5, 0.5, 0.5]
+std: [0.5, 0.5, 0.5]
+before_image: "<|im_start|>User:<fake_token_around_image><global-img>"
+before_prompt: "<fake_token_around_image>"
+after_prompt: "<end_of_utterance>\nAssistant:"
+stop: "<end_of_utterance>"
+prompt: What is this? Answer in one sentence.

@@ -1,0 +1,283 @@
+//! Runs a `vision-language` package: one picture and a prompt in, greedy tokens out.
+
+use std::path::Path;
+
+use ort::session::Session;
+use ort::value::{DynValue, Tensor};
+use tokenizers::Tokenizer;
+
+use super::focus::focus;
+use super::runtime::{Runtime, failed};
+use super::{package, sentence};
+use crate::compute::{Device, Preparation};
+use crate::config::Keys;
+use crate::data::{ScoredWord, Size, Window};
+use crate::error::{Error, Result};
+
+/// Bounds the time that one caption takes.
+const MAX_TOKENS: usize = 40;
+
+struct Manifest {
+    size: Size,
+    mean: [f64; 3],
+    std: [f64; 3],
+    before_image: String,
+    before_prompt: String,
+    after_prompt: String,
+    stop: String,
+    prompt: String,
+}
+
+impl Manifest {
+    fn read(keys: &mut Keys) -> Option<Self> {
+        Some(Self {
+            size: keys.required("size", "the size of the picture that the model takes")?,
+            mean: keys.required("mean", "taken from R, G and B, which run from 0 to 1")?,
+            std: keys.required("std", "what R, G and B are then divided by")?,
+            before_image: keys.required("before_image", "the chat template, up to the picture")?,
+            before_prompt: keys
+                .required("before_prompt", "the chat template, from the picture to the prompt")?,
+            after_prompt: keys
+                .required("after_prompt", "the chat template, from the prompt to the answer")?,
+            stop: keys.required("stop", "the token that ends an answer")?,
+            prompt: keys.required("prompt", "what is asked unless a graph says otherwise")?,
+        })
+    }
+}
+
+#[derive(Debug, Clone, Copy)]
+struct Token {
+    id: u32,
+    probability: f64,
+}
+
+pub struct VisionLanguage {
+    pub name: String,
+    manifest: Manifest,
+    device: Device,
+    tokenizer: Tokenizer,
+    vision: Session,
+    embed: Session,
+    decoder: Session,
+    /// The tokens before the picture, and those after it.
+    around_image: [Vec<u32>; 2],
+    stop: u32,
+}
+
+impl VisionLanguage {
+    pub fn load(folder: &Path, prompt: Option<&str>, device: &Device) -> Result<Self> {
+        let (name, manifest) = package::read_manifest(folder, "vision-language", Manifest::read)?;
+        let path = folder.join("tokenizer.json");
+        let mut tokenizer = Tokenizer::from_file(&path).map_err(|cause| Error::in_file(&path, cause))?;
+        let mut encode = |text: &str, as_plain_text| {
+            tokenizer.set_encode_special_tokens(as_plain_text);
+            tokenizer
+                .encode(text, false)
+                .map(|tokens| tokens.get_ids().to_vec())
+                .map_err(|cause| Error::in_file(&path, cause))
+        };
+        let prompt = encode(prompt.unwrap_or(&manifest.prompt), true)?;
+        let after_image =
+            [encode(&manifest.before_prompt, false)?, prompt, encode(&manifest.after_prompt, false)?]
+                .concat();
+        let around_image = [encode(&manifest.before_image, false)?, after_image];
+        let stop = tokenizer
+            .token_to_id(&manifest.stop)
+            .ok_or_else(|| Error::in_file(&path, "it lacks the package's `stop` token"))?;
+
+        let runtime = Runtime::on(device)?;
+        let [vision, embed, decoder] =
+            ["vision.onnx", "embed.onnx", "decoder.onnx"].map(|file| runtime.load(&folder.join(file)));
+        Ok(Self {
+            name,
+            manifest,
+            device: device.clone(),
+            tokenizer,
+            vision: vision?,
+            embed: embed?,
+            decoder: decoder?,
+            around_image,
+            stop,
+        })
+    }
+
+    /// One sentence about what the window's attention rests on. It is empty if the model says nothing.
+    pub fn caption(&mut self, window: &Window) -> Result<Vec<ScoredWord>> {
+        let (frame, crop) = focus(window);
+        let Manifest { size, mean, std, .. } = self.manifest;
+        let scale = std.map(|std| (1.0 / (255.0 * std)) as f32);
+        let offset = [0, 1, 2].map(|channel| (-mean[channel] / std[channel]) as f32);
+        let mut pixels = vec![0.0; 3 * size.area()];
+        self.device.compute.prepare(
+            &frame.picture,
+            &Preparation { crop, size, scale, offset },
+            &mut pixels,
+        )?;
+
+        let tokens =
+            self.generate(pixels, |model, tokens| Ok(sentence::is_complete(&model.words(tokens)?)))?;
+        Ok(sentence::finish(self.words(&tokens)?, tokens.len() == MAX_TOKENS))
+    }
+
+    /// Greedy tokens, until the model stops or `enough` says so.
+    fn generate(
+        &mut self,
+        pixels: Vec<f32>,
+        enough: impl Fn(&Self, &[Token]) -> Result<bool>,
+    ) -> Result<Vec<Token>> {
+        let shape = [3, self.manifest.size.height as usize, self.manifest.size.width as usize];
+        let [before, after] = &self.around_image;
+        let (_, image) =
+            embeddings(&mut self.vision, Tensor::from_array((shape, pixels)).map_err(failed)?.into_dyn())?;
+        let (width, before) = embed(&mut self.embed, before)?;
+        let mut input = [before, image, embed(&mut self.embed, after)?.1].concat();
+
+        let mut cache = Cache::empty(&self.decoder)?;
+        let mut tokens = Vec::new();
+        loop {
+            let token = cache.step(&mut self.decoder, input, width)?;
+            if token.id == self.stop {
+                return Ok(tokens);
+            }
+            tokens.push(token);
+            if tokens.len() == MAX_TOKENS || enough(self, &tokens)? {
+                return Ok(tokens);
+            }
+            input = embed(&mut self.embed, &[token.id])?.1;
+        }
+    }
+
+    /// A word's probability is the product of its tokens'.
+    fn words(&self, tokens: &[Token]) -> Result<Vec<ScoredWord>> {
+        let ids: Vec<u32> = tokens.iter().map(|token| token.id).collect();
+        let decode = |ids| self.tokenizer.decode(ids, true).map_err(Error::failed);
+        let mut words: Vec<ScoredWord> = decode(&ids)?
+            .split_whitespace()
+            .map(|text| ScoredWord { text: text.into(), probability: 1.0 })
+            .collect();
+        for (index, token) in tokens.iter().enumerate() {
+            let begun = decode(&ids[..=index])?.split_whitespace().count();
+            if let Some(word) = words.get_mut(begun.saturating_sub(1)) {
+                word.probability *= token.probability;
+            }
+        }
+        Ok(words)
+    }
+}
+
+fn embed(session: &mut Session, tokens: &[u32]) -> Result<(usize, Vec<f32>)> {
+    let ids: Vec<i64> = tokens.iter().map(|&id| id.into()).collect();
+    embeddings(session, Tensor::from_array(([ids.len()], ids)).map_err(failed)?.into_dyn())
+}
+
+/// The width of a row, and the rows.
+fn embeddings(session: &mut Session, input: DynValue) -> Result<(usize, Vec<f32>)> {
+    let outputs = session.run(ort::inputs![input]).map_err(failed)?;
+    let (shape, values) = outputs[0].try_extract_tensor::<f32>().map_err(failed)?;
+    Ok((shape.last().map_or(1, |&width| width.max(1) as usize), values.to_vec()))
+}
+
+/// The keys and values of the tokens so far. Input `past.NAME` is fed from output `present.NAME`.
+struct Cache {
+    tensors: Vec<(String, DynValue)>,
+    length: usize,
+}
+
+impl Cache {
+    fn empty(decoder: &Session) -> Result<Self> {
+        let mut tensors = Vec::new();
+        for input in decoder.inputs().iter().filter(|input| input.name().starts_with("past.")) {
+            let shape: Vec<i64> = input
+                .dtype()
+                .tensor_shape()
+                .into_iter()
+                .flat_map(|shape| shape.iter())
+                .map(|&size| size.max(0))
+                .collect();
+            let tensor = Tensor::<f32>::new(&ort::memory::Allocator::default(), shape).map_err(failed)?;
+            tensors.push((input.name().to_owned(), tensor.into_dyn()));
+        }
+        Ok(Self { tensors, length: 0 })
+    }
+
+    /// Takes in rows of `embeddings`, and gives the likeliest token to follow them.
+    fn step(&mut self, decoder: &mut Session, embeddings: Vec<f32>, width: usize) -> Result<Token> {
+        let new = self.length..self.length + embeddings.len() / width;
+        self.length = new.end;
+        let positions: Vec<f32> = new.clone().map(|position| position as f32).collect();
+        let mask: Vec<f32> = new
+            .clone()
+            .flat_map(|row| (0..new.end).map(move |seen| if seen <= row { 0.0 } else { f32::MIN }))
+            .collect();
+        let mut inputs = ort::inputs![
+            "embeddings" => Tensor::from_array(([new.len(), width], embeddings)).map_err(failed)?,
+            "positions" => Tensor::from_array(([new.len()], positions)).map_err(failed)?,
+            "mask" => Tensor::from_array(([new.len(), new.end], mask)).map_err(failed)?,
+        ];
+        inputs.extend(self.tensors.iter().map(|(name, tensor)| (name.clone().into(), tensor.into())));
+        let mut outputs = decoder.run(inputs).map_err(failed)?;
+        let mut take = |name: &str| {
+            outputs.remove(name).ok_or_else(|| Error::input(format!("decoder.onnx has no output `{name}`")))
+        };
+        for (name, tensor) in &mut self.tensors {
+            *tensor = take(&name.replacen("past", "present", 1))?;
+        }
+        let logits = take("logits")?;
+        let (_, logits) = logits.try_extract_tensor::<f32>().map_err(failed)?;
+        let (id, best) = (0..)
+            .zip(logits)
+            .fold((0, f32::MIN), |best, (id, &logit)| if logit > best.1 { (id, logit) } else { best });
+        let probability = 1.0 / logits.iter().map(|&logit| f64::from(logit - best).exp()).sum::<f64>();
+        if !probability.is_finite() {
+            return Err(Error::failed("the model gives no finite scores; its package may be damaged"));
+        }
+        Ok(Token { id, probability })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::compute::DeviceChoice;
+
+    /// The same picture as `pixels` in tests/reference/smolvlm_tokens.py.
+    fn pixels(case: usize) -> Vec<f32> {
+        let colour = |x: usize, y: usize| match case {
+            0 if x.abs_diff(256).pow(2) + y.abs_diff(256).pow(2) < 150 * 150 => [220, 30, 30],
+            0 => [255, 255, 255],
+            _ => [x / 2, y / 2, (x / 64 + y / 64) % 2 * 255],
+        };
+        (0..3)
+            .flat_map(|channel| {
+                (0..512 * 512).map(move |at| colour(at % 512, at / 512)[channel] as f32 / 127.5 - 1.0)
+            })
+            .collect()
+    }
+
+    #[test]
+    fn greedy_tokens_equal_those_of_the_transformers_library() {
+        let reference: serde_json::Value =
+            serde_json::from_str(include_str!("../../tests/reference/smolvlm_tokens.json")).unwrap();
+        let folder = package::Known::named("smolvlm-256m").unwrap().ensure().unwrap();
+        let mut model = VisionLanguage::load(
+            &folder,
+            reference["prompt"].as_str(),
+            &Device::open(DeviceChoice::Auto).unwrap(),
+        )
+        .unwrap();
+        for case in 0..2 {
+            let tokens = model.generate(pixels(case), |_, _| Ok(false)).unwrap();
+            let expected = &reference["cases"][case];
+            assert_eq!(
+                tokens.iter().map(|token| token.id).collect::<serde_json::Value>(),
+                expected["tokens"]
+            );
+            for (token, expected) in tokens.iter().zip(expected["probabilities"].as_array().unwrap()) {
+                assert!(
+                    (token.probability - expected.as_f64().unwrap()).abs() < 1e-3,
+                    "{token:?} against {expected}"
+                );
+            }
+        }
+    }
+}

@@ -1,0 +1,79 @@
+use super::{Configured, Context, Node, Op};
+use crate::config::Keys;
+use crate::data::{Caption, Kind, Message};
+use crate::engine::{Behaviour, Operator, Output};
+use crate::error::Result;
+use crate::graph::{InputPort, OpKind, Ports};
+use crate::models::VisionLanguage;
+use crate::models::package::ModelName;
+
+pub const OP: super::Kind = OpKind {
+    name: "caption",
+    about: "Says in one sentence what a window shows. Where its frames have attention maps, the model sees what the attention \
+            rests on; elsewhere, the whole picture.",
+    configure,
+};
+
+const MAX_PROMPT_BYTES: usize = 2000;
+
+struct Config {
+    model: ModelName,
+    prompt: Option<String>,
+}
+
+fn configure(keys: &mut Keys) -> Configured {
+    let model = keys.or(
+        "model",
+        "smolvlm-256m",
+        "A name from `scanpath models list`, or the folder of a model package.",
+    );
+    let prompt: Option<String> = keys.optional(
+        "prompt",
+        "What to ask the model, in up to 2000 bytes. Without it, the package's own question.",
+    );
+    if prompt.as_ref().is_some_and(|prompt| prompt.len() > MAX_PROMPT_BYTES) {
+        keys.reject("prompt", &format!("the limit is {MAX_PROMPT_BYTES} bytes"));
+    }
+    (
+        Ports::new([InputPort::new("windows", &[Kind::Windows])], Kind::Captions),
+        Box::new(Config { model, prompt }),
+    )
+}
+
+impl Op for Config {
+    fn open(&self, _: &Node, context: &mut Context) -> Result<Behaviour> {
+        let device = context.device()?;
+        Ok(Behaviour::operator(Captioner(VisionLanguage::load(
+            &self.model.folder()?,
+            self.prompt.as_deref(),
+            &device,
+        )?)))
+    }
+}
+
+struct Captioner(VisionLanguage);
+
+impl Operator for Captioner {
+    fn message(&mut self, _: usize, message: Message, out: &mut Output) -> Result<()> {
+        let Message::Window(window) = message else { unreachable!("the graph check lets only windows in") };
+        let words = self.0.caption(&window)?;
+        if words.is_empty() {
+            out.count_dropped(1, "windows that the model said nothing about");
+            return Ok(());
+        }
+        let text = words.iter().map(|word| word.text.as_str()).collect::<Vec<_>>().join(" ");
+        out.emit(Caption {
+            start: window.start,
+            end: window.end,
+            text,
+            words,
+            gaze_coverage: window.gaze_coverage,
+            model: self.0.name.clone(),
+        });
+        Ok(())
+    }
+
+    fn blocks(&self) -> bool {
+        true
+    }
+}

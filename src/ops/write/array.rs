@@ -1,0 +1,100 @@
+//! Maps, windows or sound as a NumPy array.
+
+use std::fs::File;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use bytemuck::cast_slice;
+
+use crate::compute::Compute;
+use crate::data::{Attention, Kind, Message};
+use crate::engine::{Operator, Output};
+use crate::error::{Error, Result};
+use crate::formats::write::Npy;
+
+/// Maps are drawn this many at a time, which on a GPU is one launch...
+const BATCH: usize = 12;
+/// ...unless that would be more values than this.
+const BATCH_VALUES: usize = 1 << 20;
+
+/// Draws attention maps in batches.
+pub struct MapBatch {
+    compute: Arc<dyn Compute>,
+    waiting: Vec<Attention>,
+    values: Vec<f32>,
+}
+
+impl MapBatch {
+    pub fn new(compute: Arc<dyn Compute>) -> Self {
+        Self { compute, waiting: Vec::new(), values: Vec::new() }
+    }
+
+    /// Adds a map, and says whether the batch should now be drawn.
+    pub fn push(&mut self, map: Attention) -> bool {
+        let area = map.size.area();
+        self.waiting.push(map);
+        self.waiting.len() >= BATCH || self.waiting.len() * area >= BATCH_VALUES
+    }
+
+    /// Draws the waiting maps, if there are any. It gives their count, height and width, and their values.
+    pub fn draw(&mut self) -> Result<Option<([usize; 3], &[f32])>> {
+        let maps = std::mem::take(&mut self.waiting);
+        let Some(size) = maps.first().map(|map| map.size) else { return Ok(None) };
+        self.values.resize(maps.len() * size.area(), 0.0);
+        self.compute.attention(&maps.iter().collect::<Vec<_>>(), &mut self.values)?;
+        Ok(Some(([maps.len(), size.height as usize, size.width as usize], &self.values)))
+    }
+}
+
+pub struct Array {
+    path: PathBuf,
+    npy: Npy,
+    compute: Arc<dyn Compute>,
+    maps: MapBatch,
+}
+
+impl Array {
+    pub fn new(file: File, path: PathBuf, kind: Kind, compute: Arc<dyn Compute>) -> Result<Self> {
+        let (dtype, axes) = match kind {
+            Kind::Windows => ("|u1", 5),
+            Kind::Audio => ("<f4", 1),
+            _ => ("<f4", 3),
+        };
+        let npy = Npy::new(file, dtype, axes).map_err(|cause| Error::writing(&path, cause))?;
+        Ok(Self { path, npy, maps: MapBatch::new(compute.clone()), compute })
+    }
+
+    fn write_maps(&mut self) -> Result<()> {
+        let Some((shape, values)) = self.maps.draw()? else { return Ok(()) };
+        self.npy.append(&shape, cast_slice(values)).map_err(|cause| Error::writing(&self.path, cause))
+    }
+}
+
+impl Operator for Array {
+    fn message(&mut self, _: usize, message: Message, _: &mut Output) -> Result<()> {
+        let written = match message {
+            Message::Frame(frame) => {
+                let is_full = self.maps.push(frame.attention.clone().expect("the graph check asks for maps"));
+                return if is_full { self.write_maps() } else { Ok(()) };
+            }
+            Message::Window(window) => {
+                let pictures =
+                    window.frames.iter().map(|frame| self.compute.rgb(&frame.picture, window.size));
+                let shape =
+                    [1, window.frames.len(), window.size.height as usize, window.size.width as usize, 3];
+                self.npy.append(&shape, &pictures.collect::<Result<Vec<_>>>()?.concat())
+            }
+            Message::Audio(chunk) => self.npy.append(&[chunk.samples.len()], cast_slice(&chunk.samples)),
+            _ => unreachable!("the graph check lets nothing else in"),
+        };
+        written.map_err(|cause| Error::writing(&self.path, cause))
+    }
+
+    fn finish(&mut self, _: &mut Output) -> Result<()> {
+        self.write_maps()
+    }
+
+    fn blocks(&self) -> bool {
+        true
+    }
+}

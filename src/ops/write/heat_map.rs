@@ -1,0 +1,99 @@
+//! The sum of a recording's attention maps, drawn over one of its frames.
+
+use std::fs::File;
+use std::io::{BufWriter, Write};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use super::array::MapBatch;
+use crate::compute::Compute;
+use crate::data::{Message, Picture, Size};
+use crate::engine::{Operator, Output};
+use crate::error::{Error, Result};
+use crate::formats::write::write_heat_map;
+use crate::report;
+
+pub struct HeatMap {
+    file: File,
+    path: PathBuf,
+    compute: Arc<dyn Compute>,
+    maps: MapBatch,
+    heat: Vec<f32>,
+    size: Size,
+    /// How many frames have had gaze.
+    gazed: u64,
+    /// Frames with gaze are kept at each power of two. The older of the last two is then between a
+    /// quarter and a half of the way through, wherever the end turns out to be.
+    backgrounds: Option<[Picture; 2]>,
+}
+
+impl HeatMap {
+    pub fn new(file: File, path: PathBuf, compute: Arc<dyn Compute>) -> Self {
+        let maps = MapBatch::new(compute.clone());
+        Self {
+            file,
+            path,
+            compute,
+            maps,
+            heat: Vec::new(),
+            size: Size::new(0, 0),
+            gazed: 0,
+            backgrounds: None,
+        }
+    }
+
+    fn add_maps(&mut self) -> Result<()> {
+        let Some((_, values)) = self.maps.draw()? else { return Ok(()) };
+        for map in values.chunks_exact(self.heat.len()) {
+            self.heat.iter_mut().zip(map).for_each(|(sum, value)| *sum += value);
+        }
+        Ok(())
+    }
+}
+
+impl Operator for HeatMap {
+    fn message(&mut self, _: usize, message: Message, _: &mut Output) -> Result<()> {
+        let Message::Frame(frame) = message else { unreachable!("the graph check lets only frames in") };
+        let map = frame.attention.as_ref().expect("the graph check asks for maps");
+        let has_gaze = !map.marks.is_empty();
+        self.gazed += u64::from(has_gaze);
+        if self.backgrounds.is_none() || (has_gaze && self.gazed.is_power_of_two()) {
+            let newer = frame.picture.detach()?;
+            let older = self
+                .backgrounds
+                .take()
+                .filter(|_| self.gazed > 1)
+                .map_or_else(|| newer.clone(), |[_, older]| older);
+            self.backgrounds = Some([older, newer]);
+        }
+        self.size = map.size;
+        self.heat.resize(map.size.area(), 0.0);
+        if has_gaze && self.maps.push(map.clone()) {
+            self.add_maps()?;
+        }
+        Ok(())
+    }
+
+    fn finish(&mut self, _: &mut Output) -> Result<()> {
+        self.add_maps()?;
+        let Some([background, _]) = &self.backgrounds else {
+            report::warn(format_args!("there were no frames, so {} is not written", self.path.display()));
+            return std::fs::remove_file(&self.path).map_err(|cause| Error::writing(&self.path, cause));
+        };
+        if self.gazed == 0 {
+            report::warn(format_args!(
+                "no frame had gaze on it, so {} shows the bare frame",
+                self.path.display()
+            ));
+        }
+        let rgb = self.compute.rgb(background, background.size())?;
+        let mut file = BufWriter::new(&self.file);
+        write_heat_map(&mut file, rgb, background.size(), &self.heat, self.size)
+            .and_then(|()| file.flush())
+            .map_err(|cause| Error::writing(&self.path, cause))
+    }
+
+    fn blocks(&self) -> bool {
+        true
+    }
+}

@@ -1,0 +1,37 @@
+//! What the user sees: results on standard output; notes, warnings and progress on standard error.
+
+use std::fmt::Display;
+use std::io::{IsTerminal, Write};
+use std::sync::LazyLock;
+
+use indicatif::{MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
+
+use crate::error::{Error, Result};
+
+static ON_TERMINAL: LazyLock<bool> = LazyLock::new(|| std::io::stdout().is_terminal());
+static BARS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
+
+pub fn note(message: impl Display) {
+    // With standard error closed there is nobody left to tell.
+    let _ = BARS.suspend(|| writeln!(std::io::stderr(), "{message}"));
+}
+
+pub fn warn(message: impl Display) {
+    note(format_args!("warning: {message}"));
+}
+
+/// Prints `text`, which brings its own line breaks.
+pub fn result(text: &str) -> Result<()> {
+    let print = || std::io::stdout().write_all(text.as_bytes());
+    // A pipe may block for long, and must not do so while it holds the bars.
+    let printed = if *ON_TERMINAL { BARS.suspend(print) } else { print() };
+    printed.map_err(|cause| Error::failed(format!("cannot write to standard output: {cause}")))
+}
+
+/// A bar that shows on terminals only, and goes away when dropped.
+pub fn progress(label: impl Into<String>, length: u64) -> ProgressBar {
+    let style = ProgressStyle::with_template("{msg} {wide_bar} {percent:>3}% {eta} left")
+        .expect("the template is valid");
+    let bar = ProgressBar::new(length).with_style(style);
+    BARS.add(bar.with_message(label.into()).with_finish(ProgressFinish::AndClear))
+}

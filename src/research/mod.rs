@@ -1,0 +1,3 @@
+//! Tools for research on recordings.
+
+pub mod synth;
