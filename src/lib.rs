@@ -29,3 +29,10 @@ mod research;
 mod server;
 
 pub use cli::main;
+
+#[cfg(feature = "bench")]
+#[doc(hidden)]
+pub mod bench {
+    pub use crate::compute::{Compute, Cpu};
+    pub use crate::data::{Attention, Size};
+}

@@ -29,6 +29,7 @@ pub struct Header {
     /// In lower case.
     pub names: Vec<String>,
     separator: u8,
+    ends_with_cr: bool,
     /// The bytes and lines before it.
     skipped: (usize, u64),
 }
@@ -89,7 +90,12 @@ impl Text {
                         .trim_matches('"')
                         .to_lowercase()
                 };
-                Some(Header { names: row.iter().map(name).collect(), separator, skipped })
+                Some(Header {
+                    names: row.iter().map(name).collect(),
+                    separator,
+                    ends_with_cr: line.ends_with(b"\r"),
+                    skipped,
+                })
             })
         })
     }
@@ -159,10 +165,13 @@ impl Table {
         self.reader.get_mut().in_row = 0;
         self.line = self.header.skipped.1 + before;
         let more = self.reader.read_byte_record(&mut self.row).map_err(|cause| self.fault(cause))?;
-        let lines = self.reader.position().line() - before;
-        if lines > 1 {
-            let inside = self.row.as_slice().iter().filter(|&&byte| byte == b'\n').count() as u64;
-            self.line += lines - 1 - inside.min(lines - 1);
+        // A row ends at the CR of a CRLF, so its LF is counted with the next row.
+        let own_break = u64::from(!self.header.ends_with_cr && !self.reader.get_ref().ended);
+        let breaks = (self.reader.position().line() - before).saturating_sub(own_break);
+        self.line = (self.line + breaks).max(self.reader.position().record());
+        if breaks > u64::from(self.header.ends_with_cr) {
+            self.line -=
+                self.row.as_slice().iter().filter(|&&byte| byte == b'\n').count().min(breaks as usize) as u64;
             let looks_like_a_row = |line: &[u8]| {
                 line.iter().filter(|&&byte| byte == self.header.separator).count() + 1
                     >= self.header.names.len()

@@ -1,9 +1,11 @@
 //! All use of GStreamer.
 
 mod audio;
+mod edits;
 mod encode;
 mod pixels;
 mod track;
+mod truncation;
 mod video;
 
 use gstreamer as gst;

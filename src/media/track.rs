@@ -11,6 +11,8 @@ use gst::prelude::*;
 use gstreamer as gst;
 use gstreamer_app::AppSink;
 
+use super::edits::Edits;
+use super::truncation::ends_early;
 use super::{INSTALL_HELP, Pipeline, element, file_element};
 use crate::data::Time;
 use crate::error::{Error, Result};
@@ -67,6 +69,7 @@ pub struct Track {
     pipeline: Pipeline,
     sink: AppSink,
     seen: Arc<Mutex<Seen>>,
+    edits: Edits,
     error: Option<String>,
     damage: u64,
     last_heard: Instant,
@@ -139,7 +142,8 @@ impl Track {
             .and_then(|()| source.link(&decoder))
             .and_then(|()| gst::Element::link_many(&tail))
             .map_err(Error::failed)?;
-        let seen = Arc::default();
+        let (seen, edits) =
+            (Arc::default(), Edits::watch(decoder.downcast_ref().expect("decodebin is a bin")));
         choose_track(&decoder, kind, tail[0].static_pad("sink").expect("each of these has one"), &seen);
         Ok(Self {
             path: path.to_owned(),
@@ -147,6 +151,7 @@ impl Track {
             pipeline,
             sink,
             seen,
+            edits,
             error: None,
             damage: 0,
             last_heard: Instant::now(),
@@ -159,7 +164,8 @@ impl Track {
         self.read_messages();
         if let Some(sample) = sample {
             self.last_heard = Instant::now();
-            return Pulled::Item(sample);
+            let hidden = self.kind == TrackKind::Video && self.edits.hides(&sample);
+            return if hidden { Pulled::Idle } else { Pulled::Item(sample) };
         }
         let silence = self.last_heard.elapsed();
         // Time that the whole process spent suspended is no fault of the file's.
@@ -213,6 +219,9 @@ impl Track {
         let detail = match (&self.error, declared.filter(|&declared| reached + SHORTFALL < declared)) {
             (_, Some(declared)) => format!("it should last {declared}"),
             (Some(error), None) => error.trim_end_matches('.').to_owned(),
+            (None, None) if ends_early(&self.path).unwrap_or(false) => {
+                "the file stops in mid-write".to_owned()
+            }
             (None, None) => return,
         };
         report::warn(format_args!(
@@ -232,6 +241,8 @@ fn choose_track(decoder: &gst::Element, kind: TrackKind, entry: gst::Pad, seen: 
             // A playlist would fetch whatever it names.
             class if class.contains("Adaptive") || factory.name() == "sdpdemux" => "skip",
             class if class.contains("Decoder") && !kind.matches(&caps) => "expose",
+            // It throws away colour detail, and shifts the colours at odd widths.
+            _ if factory.name() == "jpegdec" && super::has_element("avdec_mjpeg") => "skip",
             _ => "try",
         };
         gst::glib::EnumClass::with_type(verdicts)?.to_value_by_nick(verdict)

@@ -84,10 +84,12 @@ impl VideoReader {
     }
 }
 
-/// GStreamer rounds each of several terms down, which can leave 0.1 s as 99,999,999 ns.
+/// GStreamer rounds each of several terms down, which can leave 0.1 s as 99,999,999 ns, and so a gaze
+/// sample of that instant with the wrong frame. The usual frame rates all fall on ticks of 9 MHz.
 fn mend_rounding(nanos: i64) -> Time {
-    let off = (nanos.rem_euclid(1000) + 500) % 1000 - 500;
-    Time::from_nanos(if off.abs() <= 2 { nanos - off } else { nanos })
+    let ticks = (i128::from(nanos) * 9 + 500).div_euclid(1000);
+    let exact = (ticks * 1000 + 4).div_euclid(9) as i64;
+    Time::from_nanos(if exact.abs_diff(nanos) <= 2 { exact } else { nanos })
 }
 
 fn orientation(tag: &str) -> Orientation {

@@ -86,13 +86,25 @@ fn lead_in(words: &[ScoredWord]) -> usize {
         };
         phrases.iter().find(fits).map(|phrase| at + phrase.split(' ').count())
     };
-    let places = ["in the center of", "in the middle of", "in the foreground of", "in", "this is", "it is"];
+    let places = [
+        "in the center of",
+        "in the middle of",
+        "in the foreground of",
+        "in",
+        "this is",
+        "it is",
+        "the main object in",
+        "the main object of",
+    ];
     let placed = phrase_at(0, &places);
     let named =
         phrase_at(placed.unwrap_or(0), &["this", "the", "an", "a"]).and_then(|at| phrase_at(at, PICTURE));
     let length =
         named.and_then(|at| phrase_at(at, SEEING).or(placed.filter(|_| said[0] == "in").map(|_| at)));
-    let length = length.or_else(|| phrase_at(0, &SEEING[..5])).unwrap_or(0);
+    let length = length
+        .or_else(|| phrase_at(0, &SEEING[..5]))
+        .or_else(|| phrase_at(0, &["the main object is"]))
+        .unwrap_or(0);
     if length < words.len() { length } else { 0 }
 }
 
@@ -114,6 +126,7 @@ mod tests {
             "The image shows a red ball",
             "This is a photo of a red ball.",
             "In this image, a red ball.",
+            "The main object in this image is a red ball.",
         ] {
             assert_eq!(finished(said, false), "A red ball.", "{said}");
         }

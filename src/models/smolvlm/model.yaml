@@ -11,4 +11,4 @@ before_image: "<|im_start|>User:<fake_token_around_image><global-img>"
 before_prompt: "<fake_token_around_image>"
 after_prompt: "<end_of_utterance>\nAssistant:"
 stop: "<end_of_utterance>"
-prompt: What is this? Answer in one sentence.
+prompt: Describe the main object in one sentence.

@@ -1,0 +1,104 @@
+"""Times scanpath beside its peers, turn about, and prints the medians as a Markdown table."""
+
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+import timeit
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+ROOT = Path(__file__).resolve().parent.parent
+SCANPATH = ROOT / "target/release/scanpath"
+SCAN = ROOT / "target/bench-scan"
+SECONDS = 56
+ROUNDS = 5
+
+
+def timed(*command: str | Path) -> float:
+    start = time.perf_counter()
+    subprocess.run(command, check=True, capture_output=True)
+    return time.perf_counter() - start
+
+
+def side_by_side(ours: Callable[[], float], peer: Callable[[], float]) -> tuple[float, float, str]:
+    """Each one's median, and the median and range of the peer's time over ours."""
+    pairs = [(ours(), peer()) for _ in range(ROUNDS)]
+    ratios = [theirs / mine for mine, theirs in pairs]
+    ratio = f"{statistics.median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})"
+    return statistics.median(p[0] for p in pairs), statistics.median(p[1] for p in pairs), ratio
+
+
+def make_scan() -> None:
+    """A simulated scan, encoded again with x264's default settings."""
+    if (SCAN / "done").exists():
+        return
+    timed(SCANPATH, "synth", SCAN, "--size", "1920x1080", "--length", f"{SECONDS}s")
+    timed("ffmpeg", "-y", "-i", SCAN / "video.mp4", "-c:v", "libx264", SCAN / "x264.mp4")
+    (SCAN / "x264.mp4").replace(SCAN / "video.mp4")
+    (SCAN / "done").touch()
+
+
+def pipeline(out: Path) -> str:
+    # The outputs are discarded, so that the disk is not what is measured.
+    for name in ["maps.npy", "windows.npy"]:
+        (out / name).symlink_to("/dev/null")
+    source = ["filesrc", f"location={SCAN / 'video.mp4'}"]
+    ours, peer, ratio = side_by_side(
+        lambda: timed(SCANPATH, "run", ROOT / "benches/pipeline.yaml", SCAN, "--out", out, "--device", "cpu"),
+        lambda: timed("gst-launch-1.0", *source, "!", "decodebin", "!", "fakevideosink", "sync=false"),
+    )
+    rates = (
+        f"{30 * SECONDS / ours:.0f} frames/s | bare GStreamer decoding: {30 * SECONDS / peer:.0f} frames/s"
+    )
+    return f"| everything but the model | {rates} | {ratio} | 0.85 |"
+
+
+def numpy_map(points: NDArray[np.float32], xs: NDArray[np.float32], ys: NDArray[np.float32]) -> float:
+    """The quickest way we know in NumPy: sampled at cell centres, with all outer products in one call."""
+    across = np.exp(-0.5 * ((xs - points[:, :1]) / 40) ** 2)
+    down = np.exp(-0.5 * ((ys - points[:, 1:]) / 40) ** 2)
+    heat = down.T @ across
+    heat /= heat.max()
+    return float(heat[0, 0])
+
+
+def attention_map() -> str:
+    points = np.array([[900, 500], [912, 507], [931, 489]], np.float32)
+    cells = (np.arange(224, dtype=np.float32) + 0.5) / 224
+    xs, ys = (cells * 1920).astype(np.float32), (cells * 1080).astype(np.float32)
+    ours, peer, ratio = side_by_side(
+        lambda: float(subprocess.check_output([ROOT / "target/release/examples/bench-kernels"])),
+        lambda: timeit.timeit(lambda: numpy_map(points, xs, ys), number=1000) * 1e3,
+    )
+    times = f"{ours:.1f} µs | separable outer products in NumPy: {peer:.0f} µs"
+    return f"| a 224 × 224 map from three points | {times} | {ratio} | 5 |"
+
+
+def captions(out: Path) -> str:
+    timed(SCANPATH, "setup")
+    ours, peer, ratio = side_by_side(
+        lambda: timed(SCANPATH, "run", "caption", SCAN, "--out", out, "--device", "cpu"), lambda: SECONDS
+    )
+    return f"| `caption`, 7 s windows, start-up included | {ours:.1f} s | real time: {peer} s | {ratio} | 1 |"
+
+
+def main() -> None:
+    make_scan()
+    print("| work | scanpath | peer | times as fast | target |\n|---|---|---|---|---|")
+    with tempfile.TemporaryDirectory() as folder:
+        benchmarks: dict[str, Callable[[], str]] = {
+            "pipeline": lambda: pipeline(Path(folder)),
+            "map": attention_map,
+            "caption": lambda: captions(Path(folder)),
+        }
+        for name in sys.argv[1:] or benchmarks:
+            print(benchmarks[name](), flush=True)
+
+
+if __name__ == "__main__":
+    main()

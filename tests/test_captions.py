@@ -1,0 +1,163 @@
+"""Captions from the real model, as files and through gRPC to a client generated from proto/."""
+
+import importlib
+import re
+import signal
+import subprocess
+import sys
+from contextlib import contextmanager
+from pathlib import Path
+
+import cv2
+import grpc
+import numpy as np
+import pandas as pd
+import pytest
+from grpc_health.v1 import health_pb2, health_pb2_grpc
+from grpc_reflection.v1alpha.proto_reflection_descriptor_database import ProtoReflectionDescriptorDatabase
+from helpers import ALIGNED, ROOT, ffmpeg, gaze_table, graph, lines, refusal, scanpath, shared, start, tap
+
+
+@pytest.fixture(scope="module")
+def subscribe(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("client")
+    protoc = [
+        sys.executable,
+        "-m",
+        "grpc_tools.protoc",
+        f"-I{ROOT}/proto",
+        f"--python_out={folder}",
+        f"--grpc_python_out={folder}",
+    ]
+    subprocess.run([*protoc, "scanpath/v1/scanpath.proto"], check=True)
+    sys.path.insert(0, str(folder))
+    messages, services = (
+        importlib.import_module(f"scanpath.v1.scanpath_{part}") for part in ["pb2", "pb2_grpc"]
+    )
+
+    def call(address, **fields):
+        with grpc.insecure_channel(address) as channel:
+            yield from services.ScanpathStub(channel).SubscribeCaptions(
+                messages.SubscribeCaptionsRequest(**fields), timeout=200
+            )
+
+    return call
+
+
+@contextmanager
+def serving(*arguments):
+    process = start("run", *arguments, "--listen", "127.0.0.1:0")
+    try:
+        yield process, re.match(r"listening on (\S+)", process.stderr.readline())[1]
+    finally:
+        process.kill()
+        process.communicate()
+
+
+def captions_in(events):
+    return [event.caption for event in events if event.WhichOneof("event") == "caption"]
+
+
+def two_objects():
+    """A red circle on the left and a blue square on the right, for 3 s."""
+    picture = np.full((360, 720, 3), 255, np.uint8)
+    cv2.circle(picture, (170, 180), 85, (30, 30, 220), -1)
+    cv2.rectangle(picture, (470, 100), (630, 260), (220, 60, 20), -1)
+    cv2.imwrite("objects.png", picture)
+    ffmpeg("-loop 1 -i objects.png -t 3 -pix_fmt yuv420p", "video.mp4")
+
+
+def test_the_neon_wearer_looks_at_a_phone_and_a_python_client_hears_of_it(subscribe):
+    with serving("caption", shared("recordings/neon")) as (process, address):
+        printed = process.stdout.readline()
+        events = list(subscribe(address))
+        (caption,) = captions_in(events)
+        assert "phone" in caption.text and printed == f"00:00:00.000 - 00:00:04.781  {caption.text}\n"
+        assert caption.seq == 1 and caption.gaze_coverage == pytest.approx(112 / 144)
+        assert events[-1].end.last_seq == 1
+        process.send_signal(signal.SIGINT)
+        assert process.wait(30) == 0
+
+
+def test_gaze_steers_the_captions_and_every_reader_gets_the_same_ones(subscribe):
+    two_objects()
+    gaze_table((at / 90, 170 if at < 90 else 550, 180) for at in range(180))
+    files = {
+        extension: f"op: write, in: captions, path: c.{extension}"
+        for extension in ["jsonl", "csv", "vtt", "srt"]
+    }
+    nodes = {
+        "attention": "op: attention, in: aligned",
+        "clips": "op: window, in: attention, length: 1s",
+        "captions": "op: caption, in: clips",
+    }
+    with serving(graph(**ALIGNED, **nodes, **files), ".") as (process, address):
+        follower = start("subscribe", address, "--json")
+        first = next(event for event in subscribe(address) if event.HasField("caption"))
+        resumed = list(subscribe(address, run=first.run, after_seq=1))
+        captions = [first.caption, *captions_in(resumed)]
+        assert [caption.seq for caption in captions] == [1, 2, 3]
+        assert resumed[-1].end.outcome == 1 and any(event.HasField("progress") for event in resumed)
+
+        left, right, whole = (caption.text.lower() for caption in captions)
+        assert "red" in left and "blue" not in left and "blue" in right and "red " not in right
+        assert "red" in whole and "blue" in whole
+        assert [caption.gaze_coverage for caption in captions] == [1, 1, 0]
+        for caption in captions:
+            assert re.fullmatch(r"[A-Z][^.]+\.", caption.text) and "this image" not in caption.text
+            assert " ".join(word.text for word in caption.words) == caption.text
+            assert all(0 < word.probability <= 1 for word in caption.words)
+
+        # The run has ended, and the server still has everything.
+        assert captions_in(subscribe(address)) == captions
+        assert scanpath("subscribe", address, "--after-seq", "2").stdout.endswith(f"  {captions[2].text}\n")
+        assert follower.communicate(timeout=30)[0] == Path("c.jsonl").read_text()
+        assert process.poll() is None
+
+    texts = [caption.text for caption in captions]
+    assert (
+        [line["text"] for line in lines(Path("c.jsonl").read_text())]
+        == list(pd.read_csv("c.csv").text)
+        == texts
+    )
+    for name in ["c.vtt", "c.srt"]:
+        cues = ffmpeg(f"-i {name} -f srt").decode().splitlines()
+        assert cues[2::4] == texts and cues[5] == "00:00:01,000 --> 00:00:02,000"
+
+
+def test_the_prompt_is_a_graph_key():
+    two_objects()
+    (caption,) = tap(
+        "captions", "caption", ".", "--set", "captions.prompt=Is there a dog? Answer: yes or no."
+    )
+    assert caption["text"].startswith("No")
+
+
+def test_health_reflection_and_refusals(scan, subscribe):
+    with serving("attention", scan) as (_, address), grpc.insecure_channel(address) as channel:
+        for service in ["", "scanpath.v1.Scanpath"]:
+            answer = health_pb2_grpc.HealthStub(channel).Check(health_pb2.HealthCheckRequest(service=service))
+            assert answer.status == health_pb2.HealthCheckResponse.SERVING
+        assert "scanpath.v1.Scanpath" in ProtoReflectionDescriptorDatabase(channel).get_services()
+        with pytest.raises(grpc.RpcError) as raised:
+            list(subscribe(address, run="another"))
+        assert raised.value.code() == grpc.StatusCode.NOT_FOUND
+        assert "no `caption` node" in refusal("subscribe", address)
+        assert "cannot listen" in refusal("run", "attention", scan, "--listen", address)
+    assert "cannot reach" in scanpath("subscribe", address, status=1).stderr
+    assert "anyone who can reach" in refusal("run", "attention", scan, "--listen", "0.0.0.0:0")
+
+
+def test_a_model_package_is_refused_by_name_if_it_is_newer_or_damaged(scan):
+    Path("mine").mkdir()
+    manifest = (ROOT / "tests/fixtures/model-v1.yaml").read_text()
+    Path("mine/model.yaml").write_text(manifest.replace("version: 1", "version: 9"))
+    assert "needs an update" in refusal("run", "caption", scan, "--set", "captions.model=mine")
+    Path("mine/model.yaml").write_text(manifest)
+    Path("mine/tokenizer.json").symlink_to(
+        Path(scanpath("models", "pull", "smolvlm-256m").stdout.strip()) / "tokenizer.json"
+    )
+    Path("mine/vision.onnx").write_text("not a model")
+    assert "mine/vision.onnx: the model does not load" in refusal(
+        "run", "caption", scan, "--set", "captions.model=mine"
+    )

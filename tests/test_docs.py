@@ -1,0 +1,38 @@
+"""The manual is true."""
+
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+from helpers import ROOT, scanpath
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.M | re.S)
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if blocks(page, "console")], ids=lambda page: page.name
+)
+def test_its_commands_run(page):
+    for command in re.findall(r"^\$ scanpath (.*)", "".join(blocks(page, "console")), re.M):
+        scanpath(*shlex.split(command))
+
+
+def test_its_graphs_pass_the_check():
+    for text in [text for page in PAGES for text in blocks(page, "yaml") if "nodes:" in text]:
+        Path("graph.yaml").write_text(text)
+        scanpath("check", "graph.yaml")
+
+
+def test_its_links_lead_somewhere():
+    for page in PAGES:
+        for target in re.findall(r"\]\((?!https:)([^)#]+)", page.read_text()):
+            assert (page.parent / target).exists(), f"{page.name} links to {target}"
+
+
+def test_the_operator_reference_is_up_to_date():
+    assert scanpath("ops").stdout == (ROOT / "docs/operators.md").read_text(), "run `make docs`"
