@@ -1,4 +1,4 @@
-//! Compiles the gRPC contract, with no need for `protoc`.
+//! Compiles the gRPC contract and the run log's schemas, with no need for `protoc`.
 
 use prost::Message;
 
@@ -7,5 +7,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let descriptors = protox::compile(["scanpath/v1/scanpath.proto"], ["proto"])?;
     let out = std::path::PathBuf::from(std::env::var("OUT_DIR")?);
     std::fs::write(out.join("descriptors.bin"), descriptors.encode_to_vec())?;
+    let log = protox::compile(["scanpath/log/v1/log.proto"], ["proto"])?;
+    std::fs::write(out.join("log.bin"), log.encode_to_vec())?;
+    tonic_prost_build::configure().compile_fds(log)?;
     Ok(tonic_prost_build::configure().compile_fds(descriptors)?)
 }

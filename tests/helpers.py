@@ -90,3 +90,7 @@ ALIGNED = {
     "gaze": "op: gaze",
     "aligned": "op: align, in: { frames: video, gaze: gaze }",
 }
+
+
+def inspect(path):
+    return json.loads(scanpath("inspect", path, "--json").stdout)["streams"]

@@ -3,6 +3,8 @@
 #[cfg(feature = "media")]
 mod check;
 mod doctor;
+#[cfg(feature = "media")]
+mod inspect;
 mod models;
 #[cfg(feature = "media")]
 mod ops;
@@ -30,6 +32,8 @@ enum Command {
     #[cfg(feature = "media")]
     Run(run::Args),
     #[cfg(feature = "media")]
+    Inspect(inspect::Args),
+    #[cfg(feature = "media")]
     Check(check::Args),
     #[cfg(feature = "media")]
     Ops(ops::Args),
@@ -55,6 +59,8 @@ fn dispatch(command: Command) -> Result<ExitCode> {
     match command {
         #[cfg(feature = "media")]
         Command::Run(args) => return block_on(args.run()),
+        #[cfg(feature = "media")]
+        Command::Inspect(args) => args.run(),
         #[cfg(feature = "media")]
         Command::Check(args) => args.run(),
         #[cfg(feature = "media")]

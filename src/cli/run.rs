@@ -7,12 +7,12 @@ use tokio_util::sync::CancellationToken;
 
 use super::check::GraphArgs;
 use crate::compute::DeviceChoice;
-use crate::data::Kind;
-use crate::engine::{self, Options, Stop, Task};
+use crate::data::{Kind, Time, parse_duration};
+use crate::engine::{self, Options, Stop};
 use crate::error::{Error, Result};
 use crate::graph::Stream;
 use crate::ops::print::{self, Style};
-use crate::ops::{self, Context, GivenFiles, Graph};
+use crate::ops::{self, Context, Graph, Request};
 use crate::report;
 use crate::server::proto::Outcome;
 use crate::server::{ServedRun, Server};
@@ -25,7 +25,7 @@ const INTERRUPTED: u8 = 130;
 pub struct Args {
     #[command(flatten)]
     graph: GraphArgs,
-    /// A folder with video.*, gaze.* and audio.*, or as a tracker wrote it
+    /// A folder with video.*, gaze.* and audio.*, or as a tracker wrote it; or a run log
     recording: Option<PathBuf>,
     /// The video, instead of the recording's
     #[arg(long, value_name = "FILE")]
@@ -42,6 +42,12 @@ pub struct Args {
     /// Print this stream as JSON lines, and nothing else; may be repeated
     #[arg(long, value_name = "STREAM")]
     tap: Vec<String>,
+    /// Start at this time of the recording, such as 90s or 1:30
+    #[arg(long, value_name = "T", value_parser = parse_time)]
+    from: Option<Time>,
+    /// End before this time of the recording
+    #[arg(long, value_name = "T", value_parser = parse_time)]
+    to: Option<Time>,
     /// Replay at this multiple of real time, instead of as fast as possible
     #[arg(long, value_name = "X", value_parser = parse_speed)]
     speed: Option<f64>,
@@ -60,6 +66,14 @@ fn parse_speed(text: &str) -> Result<f64, &'static str> {
         .ok_or("expected a number above 0, such as 1 or 0.5")
 }
 
+/// With a unit, or in seconds, or as `[H:]M:S`.
+fn parse_time(text: &str) -> Result<Time, String> {
+    let seconds =
+        text.split(':').try_fold(0.0, |sum: f64, part| Some(sum * 60.0 + part.parse::<f64>().ok()?));
+    Ok(Time::ZERO
+        + parse_duration(&seconds.map_or_else(|| text.to_owned(), |seconds| format!("{seconds}s")))?)
+}
+
 impl Args {
     pub async fn run(self) -> Result<ExitCode> {
         let (graph, graph_file) = self.graph.check()?;
@@ -70,12 +84,19 @@ impl Args {
             None => None,
         };
 
-        let mut tasks = self.open(&graph, graph_file)?;
+        let mut context = Context::new(self.request()?)?;
+        graph_file.inspect(|path| context.also_reads(path));
+        let mut tasks = ops::assemble(&graph, &mut context)?;
         print::attach(&mut tasks, &printed, style);
         tasks.extend(served.tasks().filter(|_| server.is_some()));
         let stop = Stop::default();
         let interrupted = watch_signals(stop.clone())?;
-        let mut summary = engine::run(tasks, Options { speed: self.speed, ..Options::default() }, stop).await;
+        let mut summary = engine::run(tasks, Options { speed: self.speed, ..context.options() }, stop).await;
+        if let Err(error) = context.logs.close()
+            && summary.errors.is_empty()
+        {
+            summary.errors.push(error);
+        }
 
         report::note(&summary);
         let failure = (!summary.errors.is_empty()).then(|| summary.errors.remove(0));
@@ -85,8 +106,7 @@ impl Args {
             None if interrupted.is_cancelled() => Outcome::Stopped,
             None => Outcome::Completed,
         };
-        let written =
-            graph.nodes.iter().filter_map(|node| node.writes.as_ref()).map(|path| self.out.join(path));
+        let written = context.outputs.iter();
         written
             .filter(|path| failure.is_none() && path.exists())
             .for_each(|path| report::note(format_args!("wrote {}", path.display())));
@@ -102,8 +122,14 @@ impl Args {
             }
             server.stop().await;
         }
-        failure
-            .map_or(Ok(if outcome == Outcome::Stopped { INTERRUPTED.into() } else { ExitCode::SUCCESS }), Err)
+        failure.map_or(
+            Ok(if outcome == Outcome::Stopped && !context.is_live() {
+                INTERRUPTED.into()
+            } else {
+                ExitCode::SUCCESS
+            }),
+            Err,
+        )
     }
 
     /// What goes to standard output: the tapped streams, or else the captions.
@@ -118,13 +144,20 @@ impl Args {
         Ok((distinct.map(|(_, name)| graph.stream(name)).collect::<Result<_>>()?, Style::Json))
     }
 
-    fn open(&self, graph: &Graph, graph_file: Option<PathBuf>) -> Result<Vec<Task>> {
+    fn request(&self) -> Result<Request> {
         let flags = [("video", &self.video), ("gaze", &self.gaze), ("audio", &self.audio)];
-        let given: GivenFiles =
-            flags.into_iter().filter_map(|(stream, path)| Some((stream, path.clone()?))).collect();
-        let mut context = Context::new(self.recording.as_deref(), given, self.out.clone(), self.device)?;
-        graph_file.inspect(|path| context.also_reads(path));
-        ops::assemble(graph, &mut context)
+        let given = flags.into_iter().filter_map(|(stream, path)| Some((stream, path.clone()?))).collect();
+        let span = self.from.unwrap_or(Time::MIN)..self.to.unwrap_or(Time::MAX);
+        if span.is_empty() {
+            return Err(Error::input("--to must be later than --from"));
+        }
+        Ok(Request {
+            recording: self.recording.clone(),
+            given,
+            out: self.out.clone(),
+            device: self.device,
+            span,
+        })
     }
 }
 

@@ -3,7 +3,7 @@ use crate::error::Result;
 use crate::models::package::Known;
 use crate::report;
 
-/// Fetch the run-time libraries and the default model into the cache
+/// Fetch the run-time libraries and the default models into the cache
 #[derive(clap::Args)]
 pub struct Args {
     /// Also fetch ONNX Runtime's GPU build and the CUDA libraries that it needs (1.1 GB)
@@ -26,6 +26,7 @@ impl Args {
         }
         if !self.no_models {
             Known::named("smolvlm-256m")?.ensure()?;
+            Known::named("whisper-tiny")?.ensure()?;
         }
         report::note(format_args!("everything is in {}", cache::root()?.display()));
         Ok(())

@@ -38,7 +38,7 @@ impl Compute for Cpu {
 
     fn prepare(&self, picture: &Picture, how: &Preparation, out: &mut [f32]) -> Result<()> {
         picture.read(|layout, planes| {
-            let plan = Plan::new(layout, picture.orientation, how);
+            let plan = Plan::new(layout, picture, how);
             resample(&plan, layout.channels.map(|channel| planes[channel.plane]), out);
         })
     }

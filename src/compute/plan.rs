@@ -3,7 +3,7 @@
 use bytemuck::{Pod, Zeroable};
 
 use super::Preparation;
-use crate::data::{Layout, Orientation};
+use crate::data::{Layout, Picture};
 
 /// Laid out as in kernels/prepare.cu. Pairs are across, then down.
 #[repr(C)]
@@ -34,22 +34,24 @@ pub struct ChannelPlan {
 }
 
 impl Plan {
-    pub fn new(layout: &Layout, orientation: Orientation, how: &Preparation) -> Self {
-        let crop = orientation.stored_rect(how.crop, layout.size);
+    pub fn new(layout: &Layout, picture: &Picture, how: &Preparation) -> Self {
+        let (crop, orientation) = (picture.stored_rect(how.crop), picture.orientation);
         let size = orientation.turn(how.size);
         let (corner, extent) = ([crop.x, crop.y], [crop.size.width, crop.size.height]);
         let (stored, size) = ([layout.size.width, layout.size.height], [size.width, size.height]);
         let channels = layout.channels.map(|channel| {
-            let covers = channel.shift.map(|shift| 1_u32 << shift);
-            let pitch = [0, 1].map(|axis| extent[axis] as f32 / (size[axis] * covers[axis]) as f32);
+            let values = [0, 1].map(|axis| stored[axis].div_ceil(1 << channel.shift[axis]));
+            let whole = [picture.whole.width, picture.whole.height];
+            let covers = [0, 1].map(|axis| (whole[axis] << channel.shift[axis]) as f32 / stored[axis] as f32);
+            let pitch = [0, 1].map(|axis| extent[axis] as f32 / (size[axis] as f32 * covers[axis]));
             let span = pitch.map(|pitch| pitch.max(1.0));
             ChannelPlan {
                 offset: channel.offset as u32,
                 step: channel.step as u32,
                 stride: channel.stride as u32,
-                size: [0, 1].map(|axis| stored[axis].div_ceil(covers[axis])),
+                size: values,
                 start: [0, 1]
-                    .map(|axis| corner[axis] as f32 / covers[axis] as f32 + (pitch[axis] - span[axis]) / 2.0),
+                    .map(|axis| corner[axis] as f32 / covers[axis] + (pitch[axis] - span[axis]) / 2.0),
                 pitch,
                 span,
             }

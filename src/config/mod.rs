@@ -8,5 +8,5 @@ mod yaml;
 
 pub use keys::Keys;
 pub use problem::{Place, Problem, Problems, nearest};
-pub use values::{FromValue, Pixels, choice};
+pub use values::{FromValue, Metres, choice, quantity};
 pub use yaml::{Data, Entry, Value, read_text};

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use super::{Data, Value, nearest};
-use crate::data::{Size, parse_duration};
+use crate::data::{Rect, Size, Time, parse_duration};
 
 pub trait FromValue: Sized {
     /// The error says what is wrong with the value and what to write instead.
@@ -71,15 +71,55 @@ impl FromValue for Size {
     }
 }
 
-/// A length in the frame's pixels, written `40px`.
-#[derive(Debug, Clone, Copy)]
-pub struct Pixels(pub f64);
+/// A number and one of `units`, with what that unit stands for.
+pub fn quantity<T: Copy>(value: &Value, units: &[(&str, T)], example: &str) -> Result<(f64, T), String> {
+    let text = scalar(value)?;
+    let read = |&(unit, meaning): &(&str, T)| {
+        Some((text.to_lowercase().strip_suffix(unit)?.trim().parse::<f64>().ok()?, meaning))
+    };
+    let names: Vec<&str> = units.iter().map(|(unit, _)| *unit).collect();
+    let found = units.iter().find_map(read).filter(|(number, _)| number.is_finite());
+    found.ok_or_else(|| {
+        format!("`{text}` needs a number and the unit `{}`, such as `{example}`", names.join("` or `"))
+    })
+}
 
-impl FromValue for Pixels {
+/// A length above 0, written `38cm`.
+pub struct Metres(pub f64);
+
+impl FromValue for Metres {
     fn from_value(value: &Value) -> Result<Self, String> {
-        let text = scalar(value)?;
-        let number = text.to_lowercase().strip_suffix("px").and_then(|number| number.trim().parse().ok());
-        number.map(Self).ok_or_else(|| format!("`{text}` needs a number and the unit `px`, such as `40px`"))
+        let (number, each) =
+            quantity(value, &[("mm", 0.001), ("cm", 0.01), ("m", 1.0), ("in", 0.0254)], "38cm")?;
+        (number > 0.0).then_some(Self(number * each)).ok_or_else(|| "it must be above 0".to_owned())
+    }
+}
+
+/// A length of time that may be negative.
+impl FromValue for Time {
+    fn from_value(value: &Value) -> Result<Self, String> {
+        let text = scalar(value)?.trim();
+        Ok(match text.strip_prefix('-') {
+            Some(length) => Self::ZERO - parse_duration(length)?,
+            None => Self::ZERO + parse_duration(text)?,
+        })
+    }
+}
+
+impl<T: FromValue> FromValue for Vec<T> {
+    fn from_value(value: &Value) -> Result<Self, String> {
+        let Data::List(items) = &value.data else { return Err("expected a list".to_owned()) };
+        items.iter().map(T::from_value).collect()
+    }
+}
+
+impl Rect {
+    /// Reads the keys `at` and `size`.
+    pub fn read(keys: &mut super::Keys) -> Option<Self> {
+        let at =
+            keys.required::<[u32; 2]>("at", "The region's top left corner, `[x, y]` in the frame's pixels.");
+        let size = keys.required("size", "The region's size.");
+        at.zip(size).map(|([x, y], size)| Self { x, y, size })
     }
 }
 

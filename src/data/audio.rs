@@ -15,7 +15,7 @@ pub struct Audio {
 }
 
 impl Audio {
-    fn time_of(&self, index: usize) -> Time {
+    pub fn time_of(&self, index: usize) -> Time {
         self.time + Duration::from_nanos(index as u64 * 1_000_000_000 / u64::from(self.rate))
     }
 

@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use super::{Audio, Gaze, Picture, Size, Time};
+use super::{Audio, Coded, Gaze, Picture, Size, Time, Word};
 
 /// One frame of a video and what is known about it. Cloning copies no pixels.
 #[derive(Clone)]
@@ -15,13 +15,27 @@ pub struct Frame {
     pub gaze: Option<Arc<[Gaze]>>,
     /// `None` until sound has been joined to the frames.
     pub audio: Option<Arc<[Audio]>>,
+    /// `None` until words have been joined to the frames.
+    pub words: Option<Arc<[Word]>>,
+    /// Kept only for a run log, and only while the picture is as it was decoded.
+    pub coded: Option<Arc<Coded>>,
     /// `None` until maps have been added to the frames.
     pub attention: Option<Attention>,
 }
 
 impl Frame {
     pub fn new(number: u64, time: Time, end: Time, picture: Picture) -> Self {
-        Self { time, end, number, picture, gaze: None, audio: None, attention: None }
+        Self {
+            time,
+            end,
+            number,
+            picture,
+            gaze: None,
+            audio: None,
+            words: None,
+            coded: None,
+            attention: None,
+        }
     }
 
     /// The pixels that its gaze fell in.

@@ -49,6 +49,13 @@ pub struct Rect {
     pub size: Size,
 }
 
+impl Rect {
+    pub fn fits_in(self, size: Size) -> bool {
+        self.x.saturating_add(self.size.width) <= size.width
+            && self.y.saturating_add(self.size.height) <= size.height
+    }
+}
+
 impl From<Size> for Rect {
     fn from(size: Size) -> Self {
         Self { x: 0, y: 0, size }

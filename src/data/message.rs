@@ -1,7 +1,8 @@
 use std::fmt;
+use std::ops::Range;
 use std::sync::Arc;
 
-use super::{Audio, Caption, Frame, Gaze, Time, Window};
+use super::{Audio, Caption, Event, Frame, Gaze, Time, Window, Word};
 
 /// What an edge carries. Cloning is cheap.
 #[derive(Clone)]
@@ -9,9 +10,11 @@ pub enum Message {
     Frame(Arc<Frame>),
     Gaze(Gaze),
     Audio(Audio),
+    Event(Event),
+    Word(Arc<Word>),
     Window(Arc<Window>),
     Caption(Arc<Caption>),
-    /// Another message, already put into words for standard output.
+    /// Stands for another message that has been put into words or into a log.
     Line(Time, Arc<str>),
 }
 
@@ -22,9 +25,19 @@ impl Message {
             Self::Frame(frame) => frame.time,
             Self::Gaze(gaze) => gaze.time,
             Self::Audio(audio) => audio.time,
+            Self::Event(event) => event.start,
+            Self::Word(word) => word.start,
             Self::Window(window) => window.start,
             Self::Caption(caption) => caption.start,
             Self::Line(time, _) => *time,
+        }
+    }
+
+    /// What there is of it in `span`. Only sound is cut; all else goes by its time.
+    pub fn within(self, span: &Range<Time>) -> Option<Self> {
+        match self {
+            Self::Audio(audio) => audio.split(span.start).1?.split(span.end).0.map(Self::Audio),
+            other => span.contains(&other.time()).then_some(other),
         }
     }
 
@@ -33,8 +46,9 @@ impl Message {
         size_of::<Self>()
             + match self {
                 Self::Frame(frame) => frame.bytes(),
-                Self::Gaze(_) => 0,
+                Self::Gaze(_) | Self::Event(_) => 0,
                 Self::Audio(audio) => size_of_val(&*audio.samples),
+                Self::Word(word) => word.text.len(),
                 Self::Window(window) => window.frames.iter().map(Frame::bytes).sum(),
                 Self::Caption(caption) => caption.text.len() + size_of_val(&*caption.words),
                 Self::Line(_, text) => text.len(),
@@ -42,23 +56,17 @@ impl Message {
     }
 }
 
-impl From<Frame> for Message {
-    fn from(frame: Frame) -> Self {
-        Self::Frame(Arc::new(frame))
-    }
+macro_rules! messages_from {
+    ($($variant:ident),*) => {$(
+        impl From<$variant> for Message {
+            fn from(content: $variant) -> Self {
+                Self::$variant(content.into())
+            }
+        }
+    )*};
 }
 
-impl From<Window> for Message {
-    fn from(window: Window) -> Self {
-        Self::Window(Arc::new(window))
-    }
-}
-
-impl From<Caption> for Message {
-    fn from(caption: Caption) -> Self {
-        Self::Caption(Arc::new(caption))
-    }
-}
+messages_from!(Frame, Gaze, Audio, Event, Word, Window, Caption);
 
 /// The kinds of stream that a graph can connect.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -66,22 +74,19 @@ pub enum Kind {
     Frames,
     Gaze,
     Audio,
+    Events,
+    Words,
     Windows,
     Captions,
 }
 
 impl Kind {
-    pub const ALL: &[Self] = &[Self::Frames, Self::Gaze, Self::Audio, Self::Windows, Self::Captions];
+    pub const ALL: &[Self] =
+        &[Self::Frames, Self::Gaze, Self::Audio, Self::Events, Self::Words, Self::Windows, Self::Captions];
 }
 
 impl fmt::Display for Kind {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Frames => "frames",
-            Self::Gaze => "gaze",
-            Self::Audio => "audio",
-            Self::Windows => "windows",
-            Self::Captions => "captions",
-        })
+        f.write_str(&format!("{self:?}").to_lowercase())
     }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Orientation, Size};
+use super::{Orientation, Rect, Size};
 use crate::error::Result;
 
 /// Where one 8-bit channel lies. Planar, semi-planar and packed formats differ only in these numbers.
@@ -45,7 +45,7 @@ pub struct Layout {
 
 /// Something that can produce a picture's pixels, now or by work that it has put off.
 pub trait Pixels: Send + Sync {
-    /// As stored, before any rotation.
+    /// Before any rotation. A reduced copy gives the size of its original.
     fn size(&self) -> Size;
     /// The memory that it keeps alive.
     fn bytes(&self) -> usize;
@@ -58,7 +58,6 @@ pub struct OwnedPixels {
     pub planes: Vec<Vec<u8>>,
 }
 
-#[cfg(test)]
 impl OwnedPixels {
     pub fn rgb(size: Size, bytes: Vec<u8>) -> Self {
         let stride = size.width as usize * 3;
@@ -82,21 +81,43 @@ impl Pixels for OwnedPixels {
     }
 }
 
-/// A shared handle to pixels, with the way they are turned for display.
+/// A shared handle to pixels, with the way they are turned and cropped for display.
 #[derive(Clone)]
 pub struct Picture {
     pixels: Arc<dyn Pixels>,
+    /// The size of the pixels before any turning. They may be stored at a smaller one.
+    pub whole: Size,
     pub orientation: Orientation,
+    /// What is shown of the turned pixels.
+    pub region: Rect,
 }
 
 impl Picture {
     pub fn new(pixels: impl Pixels + 'static, orientation: Orientation) -> Self {
-        Self { pixels: Arc::new(pixels), orientation }
+        let whole = pixels.size();
+        Self { pixels: Arc::new(pixels), whole, orientation, region: orientation.turn(whole).into() }
     }
 
     /// As displayed.
     pub fn size(&self) -> Size {
-        self.orientation.turn(self.pixels.size())
+        self.region.size
+    }
+
+    pub fn is_cropped(&self) -> bool {
+        self.region != self.orientation.turn(self.whole).into()
+    }
+
+    /// The `part` of what is displayed, which must lie inside it.
+    pub fn cropped(&self, part: Rect) -> Self {
+        Self {
+            region: Rect { x: self.region.x + part.x, y: self.region.y + part.y, size: part.size },
+            ..self.clone()
+        }
+    }
+
+    /// Where the `part` of what is displayed lies before any turning.
+    pub fn stored_rect(&self, part: Rect) -> Rect {
+        self.orientation.stored_rect(self.cropped(part).region, self.whole)
     }
 
     pub fn bytes(&self) -> usize {
@@ -115,6 +136,6 @@ impl Picture {
             layout,
             planes: planes.iter().map(|plane| plane.to_vec()).collect(),
         })?;
-        Ok(Self::new(pixels, self.orientation))
+        Ok(Self { pixels: Arc::new(pixels), ..self.clone() })
     }
 }

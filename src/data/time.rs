@@ -43,6 +43,11 @@ impl Time {
         Self(self.0.saturating_sub(origin.0).clamp(i64::MIN / 2, i64::MAX / 2))
     }
 
+    /// The reverse of [`Self::counted_from`].
+    pub fn after(self, origin: Self) -> Self {
+        self.counted_from(Self(origin.0.saturating_neg()))
+    }
+
     pub fn midpoint(self, other: Self) -> Self {
         Self(self.0.midpoint(other.0))
     }

@@ -9,7 +9,8 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use tokio::sync::Notify;
 
-use super::{Options, Stream};
+use super::operator::PORTS;
+use super::{Options, SHED, Stream, Witness};
 use crate::data::{Message, Time};
 use crate::error::{Error, Result};
 
@@ -17,7 +18,9 @@ pub struct Ends {
     pub from: Stream,
     pub to: usize,
     pub input: usize,
-    pub name: String,
+    /// Of the writer and the reader.
+    pub names: [String; 2],
+    pub sheds: bool,
 }
 
 struct Queue {
@@ -29,6 +32,7 @@ struct Queue {
     bound: Time,
     /// Set when the reader has gone, after which messages are only counted.
     discarded: Option<u64>,
+    shed: u64,
 }
 
 impl Queue {
@@ -69,11 +73,12 @@ pub struct Edges {
     outputs: Vec<Vec<usize>>,
     wakers: Vec<Notify>,
     growth_bytes: usize,
+    witness: Option<Witness>,
     state: Mutex<State>,
 }
 
 impl Edges {
-    pub fn new(ends: Vec<Ends>, nodes: usize, options: Options) -> Self {
+    pub fn new(ends: Vec<Ends>, nodes: usize, options: &Options) -> Self {
         let (mut inputs, mut outputs) = (vec![Vec::new(); nodes], vec![Vec::new(); nodes]);
         for (edge, Ends { from, to, .. }) in ends.iter().enumerate() {
             outputs[from.node].push(edge);
@@ -86,11 +91,20 @@ impl Edges {
             max_bytes: options.queue_bytes,
             bound: Time::MIN,
             discarded: None,
+            shed: 0,
         };
         let queues = ends.iter().map(queue).collect();
         let state = Mutex::new(State { queues, waits: vec![None; nodes], stalls: vec![None; nodes] });
         let wakers = (0..nodes).map(|_| Notify::new()).collect();
-        Self { ends, inputs, outputs, wakers, growth_bytes: options.growth_bytes, state }
+        Self {
+            ends,
+            inputs,
+            outputs,
+            wakers,
+            growth_bytes: options.growth_bytes,
+            witness: options.witness.clone(),
+            state,
+        }
     }
 
     /// The next thing that `node` should see, given that it has heard of the bound `known`.
@@ -127,6 +141,9 @@ impl Edges {
         let (time, bytes) = (message.time(), message.bytes());
         let edges = self.outputs[stream.node].iter().filter(|&&edge| self.ends[edge].from == stream);
         for &edge in edges {
+            if self.ends[edge].sheds {
+                self.shed(edge);
+            }
             loop {
                 {
                     let mut state = self.lock();
@@ -157,10 +174,22 @@ impl Edges {
         Ok(())
     }
 
-    /// Tells the readers of `node` that nothing earlier than `bound` will follow.
-    pub fn advance(&self, node: usize, bound: Time) {
+    /// Drops the message that is still waiting on `edge`, if there is one.
+    fn shed(&self, edge: usize) {
+        let mut state = self.lock();
+        let queue = &mut state.queues[edge];
+        let Some((message, bytes)) = queue.messages.pop_front() else { return };
+        queue.bytes -= bytes;
+        queue.shed += 1;
+        drop(state);
+        self.witness.as_ref().inspect(|witness| witness(&self.ends[edge].names[1], message.time(), 1, SHED));
+    }
+
+    /// Tells the readers of each port of `node` that nothing earlier than its bound will follow.
+    pub fn advance(&self, node: usize, bounds: [Time; PORTS]) {
         let mut state = self.lock();
         for &edge in &self.outputs[node] {
+            let bound = bounds[self.ends[edge].from.port];
             if bound > state.queues[edge].bound {
                 state.queues[edge].bound = bound;
                 self.wake(&mut state, Wait::ToRead(edge));
@@ -170,7 +199,7 @@ impl Edges {
 
     /// Takes `node` out of the graph, so that no other waits for it.
     pub fn leave(&self, node: usize) {
-        self.advance(node, Time::MAX);
+        self.advance(node, [Time::MAX; PORTS]);
         let mut state = self.lock();
         for &edge in &self.inputs[node] {
             let queue = &mut state.queues[edge];
@@ -179,10 +208,15 @@ impl Edges {
         }
     }
 
-    /// How many messages were sent to `node` that it never read.
-    pub fn discarded_for(&self, node: usize) -> u64 {
+    /// How many messages were sent to `node` that it never read, by what they were.
+    pub fn unread_by(&self, node: usize) -> [(&'static str, u64); 2] {
         let state = self.lock();
-        self.inputs[node].iter().filter_map(|&edge| state.queues[edge].discarded).sum()
+        let queues = || self.inputs[node].iter().map(|&edge| &state.queues[edge]);
+        let discarded = queues().filter_map(|queue| queue.discarded).sum();
+        [
+            ("messages that came after it had failed", discarded),
+            (SHED, queues().map(|queue| queue.shed).sum()),
+        ]
     }
 
     fn lock(&self) -> MutexGuard<'_, State> {
@@ -232,9 +266,9 @@ impl Edges {
             queue.max_bytes = queue.max_bytes.max(queue.bytes + 1);
         } else {
             state.stalls[self.ends[edge].from.node] = Some(Error::failed(format!(
-                "the edge {} is stalled with {} MiB waiting, because its reader needs another input first; \
+                "the edge `{}` is stalled with {} MiB waiting, because its reader needs another input first; \
                  shorten what that other branch holds back",
-                self.ends[edge].name,
+                self.ends[edge].names.join("` → `"),
                 queue.bytes >> 20,
             )));
         }

@@ -9,6 +9,7 @@ mod summary;
 #[cfg(test)]
 mod tests;
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use tokio::task::JoinSet;
@@ -20,6 +21,7 @@ use pace::Pace;
 pub use stop::Stop;
 pub use summary::Summary;
 
+use crate::data::Time;
 use crate::error::Error;
 
 /// One output of one node, by position.
@@ -29,6 +31,9 @@ pub struct Stream {
     pub port: usize,
 }
 
+/// What the summary and the witness call a message that a slow node never got.
+pub const SHED: &str = "messages that it was too slow for";
+
 /// A node that is ready to run.
 pub struct Task {
     pub name: String,
@@ -37,23 +42,52 @@ pub struct Task {
     pub inputs: Vec<Option<Stream>>,
     /// Whether the summary lists it.
     pub listed: bool,
+    /// Whether only the newest message waits for it, instead of all that its edges hold.
+    pub sheds: bool,
 }
 
-#[derive(Debug, Clone, Copy)]
+impl Task {
+    /// A task that the graph does not name, and the summary does not list.
+    pub fn hidden(name: String, behaviour: Behaviour, inputs: impl IntoIterator<Item = Stream>) -> Self {
+        Self { name, behaviour, inputs: inputs.into_iter().map(Some).collect(), listed: false, sheds: false }
+    }
+}
+
+/// Hears of every drop: the node, the time that it had reached, how many, and what they were.
+pub type Witness = Arc<dyn Fn(&str, Time, u64, &str) + Send + Sync>;
+
+#[derive(Clone)]
 pub struct Options {
     /// Paces sources at this multiple of real time. With `None` they run as fast as they can.
     pub speed: Option<f64>,
+    /// What sources send before this is passed over, and they end with it.
+    pub span: Range<Time>,
     /// An edge is full when it holds this many messages...
     pub queue_messages: usize,
     /// ...or this many bytes.
     pub queue_bytes: usize,
     /// How far a full edge may grow to end a deadlock.
     pub growth_bytes: usize,
+    pub witness: Option<Witness>,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { speed: None, queue_messages: 512, queue_bytes: 16 << 20, growth_bytes: 2 << 30 }
+        Self {
+            speed: None,
+            span: Time::MIN..Time::MAX,
+            queue_messages: 512,
+            queue_bytes: 16 << 20,
+            growth_bytes: 2 << 30,
+            witness: None,
+        }
+    }
+}
+
+impl Options {
+    /// A live source cannot wait, so its edges have room for the time that a join waits.
+    pub fn live() -> Self {
+        Self { queue_messages: 200_000, queue_bytes: 256 << 20, ..Self::default() }
     }
 }
 
@@ -65,19 +99,20 @@ pub async fn run(tasks: Vec<Task>, options: Options, stop: Stop) -> Summary {
     for (to, task) in tasks.iter().enumerate() {
         for (input, from) in task.inputs.iter().enumerate() {
             let Some(from) = *from else { continue };
-            let name = format!("`{}` → `{}`", tasks[from.node].name, task.name);
-            ends.push(Ends { from, to, input, name });
+            let names = [tasks[from.node].name.clone(), task.name.clone()];
+            ends.push(Ends { from, to, input, names, sheds: task.sheds });
         }
     }
-    let edges = Arc::new(Edges::new(ends, tasks.len(), options));
-    let pace = Pace::start(options.speed);
+    let edges = Arc::new(Edges::new(ends, tasks.len(), &options));
+    let pace = Pace::start(options.speed, options.span.start.max(Time::ZERO));
     let mut summary = Summary::new(&tasks);
 
     let mut running = JoinSet::new();
     let mut nodes = std::collections::HashMap::new();
     for (index, task) in tasks.into_iter().enumerate() {
         let blocks = task.behaviour.blocks();
-        let work = Node::new(index, edges.clone(), stop.clone()).run(task.behaviour, pace);
+        let work = Node::new(index, task.name, edges.clone(), stop.clone(), options.clone())
+            .run(task.behaviour, pace);
         let handle = if blocks {
             let runtime = tokio::runtime::Handle::current();
             running.spawn_blocking(move || runtime.block_on(work))
@@ -93,6 +128,6 @@ pub async fn run(tasks: Vec<Task>, options: Options, stop: Stop) -> Summary {
         });
         summary.record(nodes[&id], counts, result);
     }
-    summary.close(|node| edges.discarded_for(node));
+    summary.close(|node| edges.unread_by(node));
     summary
 }

@@ -4,13 +4,18 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use super::edges::{Edges, Next};
+use super::operator::PORTS;
 use super::summary::Counts;
-use super::{Behaviour, Flow, Operator, Output, Pace, Source, Stop, Stream};
+use super::{Behaviour, Flow, Operator, Options, Output, Pace, Source, Stop, Stream};
 use crate::data::{Message, Time};
 use crate::error::Result;
 
 pub struct Node {
     index: usize,
+    name: String,
+    options: Options,
+    /// The latest time that it has read or sent.
+    reached: Time,
     edges: Arc<Edges>,
     stop: Stop,
     out: Output,
@@ -19,8 +24,18 @@ pub struct Node {
 }
 
 impl Node {
-    pub fn new(index: usize, edges: Arc<Edges>, stop: Stop) -> Self {
-        Self { index, edges, stop, out: Output::default(), counts: Counts::default(), succeeded: false }
+    pub fn new(index: usize, name: String, edges: Arc<Edges>, stop: Stop, options: Options) -> Self {
+        Self {
+            index,
+            name,
+            options,
+            reached: Time::ZERO,
+            edges,
+            stop,
+            out: Output::default(),
+            counts: Counts::default(),
+            succeeded: false,
+        }
     }
 
     pub async fn run(mut self, behaviour: Behaviour, pace: Pace) -> (Counts, Result<()>) {
@@ -29,7 +44,6 @@ impl Node {
             Behaviour::Operator(operator) => self.run_operator(operator).await,
         };
         self.succeeded = result.is_ok();
-        self.counts.dropped = std::mem::take(&mut self.out.dropped);
         (std::mem::take(&mut self.counts), result)
     }
 
@@ -38,9 +52,13 @@ impl Node {
             let flow = self.timed(|out| source.next(out));
             let idle = self.out.messages.is_empty();
             for (port, message) in std::mem::take(&mut self.out.messages) {
+                if message.time() >= self.options.span.end {
+                    return Ok(());
+                }
+                let Some(message) = message.within(&self.options.span) else { continue };
                 if let Some(due) = pace.due(message.time()) {
                     // Said before sleeping, so that a pause in this stream holds up no join.
-                    self.edges.advance(self.index, message.time());
+                    self.edges.advance(self.index, [message.time(); PORTS]);
                     tokio::select! {
                         () = tokio::time::sleep(due) => {}
                         () = self.stop.requested() => {}
@@ -51,10 +69,13 @@ impl Node {
                 }
                 self.send(port, &message).await?;
             }
-            if flow? == Flow::Ended || (idle && self.stop.is_requested()) {
+            if flow? == Flow::Ended
+                || self.out.bounds[0] >= self.options.span.end
+                || (idle && self.stop.has_passed(self.out.bounds[0]))
+            {
                 return Ok(());
             }
-            self.edges.advance(self.index, self.out.bound);
+            self.edges.advance(self.index, self.out.bounds);
         }
     }
 
@@ -68,7 +89,7 @@ impl Node {
                 Next::End => return self.step(|out| operator.finish(out)).await,
             };
             if bound > known {
-                known = bound;
+                (known, self.reached) = (bound, bound);
                 self.step(|out| operator.advance(bound, out)).await?;
             }
             if let Some((input, message)) = message {
@@ -82,15 +103,15 @@ impl Node {
 
     /// Calls the operator once and passes on what it made, even if it then failed.
     async fn step(&mut self, call: impl FnOnce(&mut Output) -> Result<()>) -> Result<()> {
-        let promised = self.out.bound;
+        let promised = self.out.bounds;
         let result = self.timed(call);
         let mut messages = std::mem::take(&mut self.out.messages);
         for (port, message) in messages.drain(..) {
             self.send(port, &message).await?;
         }
         self.out.messages = messages;
-        if self.out.bound > promised {
-            self.edges.advance(self.index, self.out.bound);
+        if self.out.bounds != promised {
+            self.edges.advance(self.index, self.out.bounds);
         }
         result
     }
@@ -99,12 +120,17 @@ impl Node {
         let start = Instant::now();
         let result = call(&mut self.out);
         self.counts.busy += start.elapsed();
+        while let Some((what, count)) = self.out.dropped.pop_first() {
+            *self.counts.dropped.entry(what).or_default() += count;
+            self.options.witness.as_ref().inspect(|witness| witness(&self.name, self.reached, count, what));
+        }
         result
     }
 
     async fn send(&mut self, port: usize, message: &Message) -> Result<()> {
         self.edges.send(Stream { node: self.index, port }, message).await?;
         self.counts.sent += 1;
+        self.reached = self.reached.max(message.time());
         Ok(())
     }
 }

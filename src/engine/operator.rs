@@ -64,29 +64,40 @@ impl Behaviour {
     }
 }
 
+/// The most outputs that a node has.
+pub(super) const PORTS: usize = 2;
+
 /// Collects what one step of a node produces.
 pub struct Output {
     /// Each with the output port it leaves by.
     pub(super) messages: Vec<(usize, Message)>,
-    pub(super) bound: Time,
+    pub(super) bounds: [Time; PORTS],
     pub(super) dropped: BTreeMap<&'static str, u64>,
 }
 
 impl Default for Output {
     fn default() -> Self {
-        Self { messages: Vec::new(), bound: Time::MIN, dropped: BTreeMap::new() }
+        Self { messages: Vec::new(), bounds: [Time::MIN; PORTS], dropped: BTreeMap::new() }
     }
 }
 
 impl Output {
     /// Emits on the main output.
     pub fn emit(&mut self, message: impl Into<Message>) {
-        self.messages.push((0, message.into()));
+        self.emit_on(0, message);
     }
 
-    /// Promises that nothing earlier than `bound` will be emitted after this step.
+    pub fn emit_on(&mut self, port: usize, message: impl Into<Message>) {
+        self.messages.push((port, message.into()));
+    }
+
+    /// Promises that nothing earlier than `bound` will be emitted on the main output after this step.
     pub fn advance(&mut self, bound: Time) {
-        self.bound = self.bound.max(bound);
+        self.advance_on(0, bound);
+    }
+
+    pub fn advance_on(&mut self, port: usize, bound: Time) {
+        self.bounds[port] = self.bounds[port].max(bound);
     }
 
     /// Counts what is left out. `what` follows the number in the summary: "gaze samples after the last frame".
@@ -104,17 +115,21 @@ impl Output {
         inputs.sort_by_key(|(input, message)| (message.time(), *input));
         let mut out = Self::default();
         for (input, message) in inputs {
+            let (promised, before) = (out.bounds, out.messages.len());
             operator.advance(message.time(), &mut out).unwrap();
-            let (promised, before) = (out.bound, out.messages.len());
             operator.message(input, message, &mut out).unwrap();
-            assert!(out.messages[before..].iter().all(|(_, message)| message.time() >= promised));
+            assert!(out.messages[before..].iter().all(|(port, message)| message.time() >= promised[*port]));
         }
         operator.finish(&mut out).unwrap();
         out
     }
 
     pub fn emitted(&self) -> impl Iterator<Item = &Message> {
-        self.messages.iter().map(|(_, message)| message)
+        self.emitted_on(0)
+    }
+
+    pub fn emitted_on(&self, port: usize) -> impl Iterator<Item = &Message> {
+        self.messages.iter().filter(move |(by, _)| *by == port).map(|(_, message)| message)
     }
 
     pub fn dropped(&self) -> u64 {

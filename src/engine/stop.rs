@@ -18,12 +18,18 @@ impl Stop {
         self.token.cancel();
     }
 
-    pub fn is_requested(&self) -> bool {
+    fn is_requested(&self) -> bool {
         self.token.is_cancelled()
     }
 
     pub async fn requested(&self) {
         self.token.cancelled().await;
+    }
+
+    /// Whether a source that is waiting at `bound` should end. One that has promised nothing is not waited for.
+    pub(super) fn has_passed(&self, bound: Time) -> bool {
+        let shown_until = *self.shown_until.lock().unwrap_or_else(PoisonError::into_inner);
+        self.is_requested() && (bound == Time::MIN || Some(bound) >= shown_until)
     }
 
     /// Whether a source may still send `message`. After a request, video stops at once and other

@@ -47,11 +47,11 @@ impl Summary {
         self.errors.extend(result.err().map(|error| error.within(format_args!("node `{}`", row.name))));
     }
 
-    pub(super) fn close(&mut self, discarded_for: impl Fn(usize) -> u64) {
+    pub(super) fn close(&mut self, unread_by: impl Fn(usize) -> [(&'static str, u64); 2]) {
         self.elapsed = self.start.elapsed();
         for (node, row) in self.rows.iter_mut().enumerate() {
-            if let count @ 1.. = discarded_for(node) {
-                row.counts.dropped.insert("messages that came after it had failed", count);
+            for (what, count) in unread_by(node).into_iter().filter(|(_, count)| *count > 0) {
+                *row.counts.dropped.entry(what).or_default() += count;
             }
         }
     }

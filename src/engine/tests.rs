@@ -71,7 +71,7 @@ impl Operator for Relay {
 
 fn task(name: &str, behaviour: Behaviour, inputs: &[usize]) -> Task {
     let inputs = inputs.iter().map(|&node| Some(Stream { node, port: 0 })).collect();
-    Task { name: name.into(), behaviour, inputs, listed: true }
+    Task { name: name.into(), behaviour, inputs, listed: true, sheds: false }
 }
 
 fn source(name: &str, times: impl Iterator<Item = i64> + Send + 'static) -> Task {
@@ -224,10 +224,28 @@ fn a_pause_in_one_paced_stream_does_not_stall_a_join() {
 
 #[tokio::test(start_paused = true)]
 async fn pacing_follows_the_speed() {
-    let pace = Pace::start(Some(4.0));
+    let pace = Pace::start(Some(4.0), Time::ZERO);
     tokio::time::advance(Duration::from_millis(100)).await;
     assert_eq!(pace.due(Time::from_nanos(2_000_000_000)), Some(Duration::from_millis(400)));
     assert_eq!(pace.due(Time::from_nanos(-5)), None);
+}
+
+#[test]
+fn a_node_that_sheds_gets_the_newest_and_every_other_is_counted_and_witnessed() {
+    let (sender, witnessed) = std::sync::mpsc::channel();
+    let witness: Witness =
+        Arc::new(move |node, time, _, _| sender.send((node.to_owned(), time.nanos())).unwrap());
+    let (slow, log) = relay("slow", &[0], 1, 0, true);
+    let tasks = vec![source("fast", 0..5000), Task { sheds: true, ..slow }];
+    let summary = run_on(2, tasks, Options { witness: Some(witness), ..Options::default() }, Stop::default());
+    let shed: Vec<i64> =
+        witnessed.try_iter().map(|(node, nanos)| nanos + i64::from(node != "slow")).collect();
+    assert_eq!(summary.rows[1].counts.dropped.values().sum::<u64>(), shed.len() as u64);
+    let mut all: Vec<i64> = log.lock().unwrap().iter().map(|(nanos, _)| *nanos).collect();
+    assert_eq!(all.last(), Some(&4999));
+    all.extend(shed);
+    all.sort_unstable();
+    assert_eq!(all, Vec::from_iter(0..5000));
 }
 
 #[test]

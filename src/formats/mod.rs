@@ -1,20 +1,19 @@
-//! Readers of recordings and gaze files, and writers of results.
+//! Readers of recordings, gaze, transcripts and run logs, and writers of results.
 
+pub mod clock;
 pub mod gaze;
+mod lines;
+pub mod log;
+pub mod manifest;
 pub mod neon;
 mod number;
 pub mod recording;
+pub mod stamps;
 mod table;
+mod tally;
+pub mod transcript;
 pub mod write;
+pub mod xdf;
 
-use std::collections::BTreeMap;
-
-/// Counts what a reader leaves out, by what it was: "rows cut short".
-#[derive(Debug, Default)]
-pub struct Dropped(pub BTreeMap<&'static str, usize>);
-
-impl Dropped {
-    pub fn add(&mut self, what: &'static str) {
-        *self.0.entry(what).or_default() += 1;
-    }
-}
+pub use number::Numbers;
+pub use tally::Tally;

@@ -33,6 +33,14 @@ impl Numbers {
     pub fn time(&mut self, cell: &[u8], unit: i64) -> Result<Option<Time>, String> {
         let too_large = || format!("`{}` is too large for a time; is its unit right?", shown(cell));
         if let Some(Decimal { digits, places }) = self.decimal(cell)? {
+            // The usual case, with no division of 128 bits.
+            if let Some(each) =
+                10_i64.checked_pow(places).filter(|power| unit % power == 0).map(|power| unit / power)
+                && let Some(nanos) = i64::try_from(digits).ok().and_then(|digits| digits.checked_mul(each))
+                && nanos.unsigned_abs() < 8 * 10_u64.pow(18)
+            {
+                return Ok(Some(Time::from_nanos(nanos)));
+            }
             let (scaled, divisor) = (digits * i128::from(unit), 10_i128.pow(places));
             let nanos = i64::try_from((scaled + scaled.signum() * (divisor / 2)) / divisor).ok();
             return nanos

@@ -2,11 +2,15 @@
 
 use std::path::{Path, PathBuf};
 
-use super::neon;
+use super::manifest::Manifest;
+use super::{gaze, neon, stamps};
 use crate::error::{Error, Result};
 
+const STREAMS: [&str; 4] = ["video", "gaze", "audio", "transcript"];
 /// What sits beside a stream's file without being one: notes, sidecars and backups.
-const COMPANIONS: &[&str] = &["yaml", "yml", "md", "bak", "npy", "png", "vtt", "srt", "jsonl", "time"];
+const COMPANIONS: &[&str] = &["yaml", "yml", "md", "bak", "npy", "png", "jsonl", "time", "rttm"];
+const VIDEOS: &[&str] = &["mp4", "mkv", "mov", "avi", "webm", "m4v", "mpg", "wmv", "ts"];
+const GAZE_FILES: &[&str] = &["csv", "tsv", "txt", "asc", "gz", "xdf"];
 
 /// One file of a video that may have been recorded in several.
 #[derive(Debug, Clone)]
@@ -18,17 +22,29 @@ pub struct VideoPart {
 
 #[derive(Debug, Default)]
 pub struct Recording {
-    pub folder: Option<PathBuf>,
+    /// The folder or the run log.
+    pub path: Option<PathBuf>,
+    pub manifest: Manifest,
     files: Vec<PathBuf>,
 }
 
 /// The files in `folder`, in order of name.
 pub(super) fn files_in(folder: &Path) -> Result<Vec<PathBuf>> {
     let entries = std::fs::read_dir(folder).map_err(|cause| Error::in_file(folder, cause))?;
-    let mut files: Vec<PathBuf> =
-        entries.filter_map(|entry| Some(entry.ok()?.path())).filter(|path| !path.is_dir()).collect();
+    let mut files: Vec<PathBuf> = entries
+        .filter_map(|entry| Some(entry.ok()?.path()))
+        .filter(|path| !path.is_dir() && !name(path).starts_with('.'))
+        .collect();
     files.sort();
     Ok(files)
+}
+
+fn name(file: &Path) -> String {
+    file.file_name().unwrap_or_default().to_string_lossy().to_lowercase()
+}
+
+fn has_extension(file: &Path, extensions: &[&str]) -> bool {
+    name(file).rsplit_once('.').is_some_and(|(_, extension)| extensions.contains(&extension))
 }
 
 impl Recording {
@@ -36,57 +52,121 @@ impl Recording {
         if folder.is_file() {
             return Err(Error::in_file(
                 folder,
-                "a recording is a folder; give single files with --video, --gaze and --audio",
+                "a recording is a folder or a run log; give single files with --video, --gaze and --audio",
             ));
         }
-        Ok(Self { folder: Some(folder.to_owned()), files: files_in(folder)? })
+        let mut files = files_in(folder)?;
+        // Tobii Glasses 2 keeps its files two folders down.
+        if folder.join("segments/2").is_dir() {
+            return Err(Error::in_file(
+                folder,
+                "it has several segments; name one of them, such as segments/1",
+            ));
+        } else if folder.join("segments/1").is_dir() {
+            files.extend(files_in(&folder.join("segments/1"))?);
+        }
+        let manifest =
+            files.iter().find(|file| ["recording.yaml", "recording.yml"].contains(&name(file).as_str()));
+        let manifest = manifest.map(|path| Manifest::read(path)).transpose()?.unwrap_or_default();
+        Ok(Self { path: Some(folder.to_owned()), manifest, files })
     }
 
-    /// The file of `stream`, which is `video`, `gaze` or `audio`. For a stream in parts, the folder.
+    /// The file of `stream`, which is `video`, `gaze`, `audio` or `transcript`. For a Neon's parts, the folder.
     pub fn find(&self, stream: &str) -> Result<Option<PathBuf>> {
-        if self.files.iter().any(|file| neon::stream_of(file) == Some(stream)) {
-            return Ok(self.folder.clone());
+        if let Some((_, path)) = self.manifest.paths.iter().find(|(named, _)| *named == stream) {
+            return Ok(Some(path.clone()));
         }
-        match self.candidates(stream).collect::<Vec<_>>()[..] {
+        if self.files.iter().any(|file| neon::stream_of(file) == Some(stream)) {
+            return Ok(self.path.clone());
+        }
+        match self.candidates(stream)[..] {
             [] => Ok(None),
             [only] => Ok(Some(only.clone())),
-            [first, second, ..] => Err(Error::input(format!(
-                "both {} and {} could be the {stream}; choose one with --{stream}",
-                first.display(),
-                second.display()
-            ))),
+            [first, second, ..] => {
+                let flag =
+                    if stream == "transcript" { String::new() } else { format!("--{stream}, or with ") };
+                Err(Error::input(format!(
+                    "both {} and {} could be the {stream}; choose one with {flag}`path` in recording.yaml",
+                    first.display(),
+                    second.display()
+                )))
+            }
         }
     }
 
-    fn candidates(&self, stream: &str) -> impl Iterator<Item = &PathBuf> {
-        self.files.iter().filter(move |file| {
-            let name = file.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-            let extension = name.strip_prefix(stream).and_then(|rest| rest.strip_prefix('.'));
-            extension.is_some_and(|rest| {
-                !rest.ends_with('~') && !rest.split('.').any(|part| COMPANIONS.contains(&part))
+    /// Files named after the stream, or else as a tracker names them, or else that hold such a stream.
+    fn candidates(&self, stream: &str) -> Vec<&PathBuf> {
+        let is_plain = |file: &Path| {
+            let name = name(file);
+            let rest = name
+                .strip_prefix(stream)
+                .and_then(|rest| rest.strip_prefix('.'))
+                .filter(|rest| !rest.ends_with('~'));
+            let is_words = has_extension(file, &["vtt", "srt"]);
+            rest.is_some_and(|rest| {
+                !rest.split('.').any(|part| COMPANIONS.contains(&part))
+                    && rest != "json"
+                    && (stream == "transcript" || !is_words)
             })
-        })
+        };
+        let is_usual = |file: &Path| match stream {
+            "video" => ["world.mp4", "world.mjpeg", "scenevideo.mp4", "fullstream.mp4"]
+                .contains(&name(file).as_str()),
+            "gaze" => {
+                ["gaze_positions.csv", "gazedata.gz", "livedata.json.gz"].contains(&name(file).as_str())
+            }
+            _ => false,
+        };
+        let holds_it = |file: &Path| match stream {
+            "video" => {
+                has_extension(file, VIDEOS)
+                    && !["eye", "audio.", "neon sensor"].iter().any(|start| name(file).starts_with(start))
+            }
+            "gaze" => {
+                has_extension(file, GAZE_FILES)
+                    && !["eventdata.gz", "imudata.gz", "pupil_positions.csv"].contains(&name(file).as_str())
+                    && gaze::is_a_trackers(file)
+            }
+            _ => false,
+        };
+        let tests: [&dyn Fn(&Path) -> bool; 3] = [&is_plain, &is_usual, &holds_it];
+        let mut found =
+            tests.into_iter().map(|test| self.files.iter().filter(|file| test(file)).collect::<Vec<_>>());
+        found.find(|files| !files.is_empty()).unwrap_or_default()
     }
 
-    /// Every file that holds one of its streams, whether or not a graph reads it.
+    /// Every file that holds one of its streams or their times, whether or not a graph reads it.
     pub fn stream_files(&self) -> impl Iterator<Item = &PathBuf> {
-        ["video", "gaze", "audio", "transcript"].into_iter().flat_map(|stream| self.candidates(stream))
+        let times = self
+            .files
+            .iter()
+            .filter(|file| name(file).contains("_timestamps.") || name(file) == "events.csv");
+        let named = self.manifest.paths.iter().map(|(_, path)| path).chain(&self.manifest.frame_times);
+        STREAMS.into_iter().flat_map(|stream| self.candidates(stream)).chain(named).chain(times)
     }
 }
 
-/// The parts of the video at `path`, which is a file or a vendor's folder.
-pub fn video_parts(path: &Path) -> Result<Vec<VideoPart>> {
-    let files = if path.is_dir() { neon::parts(path, "video")? } else { vec![path.to_owned()] };
-    let part = |path: PathBuf| {
-        let stamps =
-            neon::stream_of(&path).map(|_| path.with_extension("time")).filter(|stamps| stamps.exists());
-        VideoPart { path, stamps }
+/// The parts of the video at `path`, which is a file or a Neon's folder. `stamps` overrides what lies beside it.
+pub fn video_parts(path: &Path, stamps: Option<&Path>) -> Result<Vec<VideoPart>> {
+    let mut files = if path.is_dir() { neon::parts(path, "video")? } else { vec![path.to_owned()] };
+    // Pupil Core starts a new file whenever its camera has been away.
+    if name(path) == "world.mp4" {
+        files.extend(
+            (1..)
+                .map(|part| path.with_file_name(format!("world_{part:03}.mp4")))
+                .take_while(|part| part.is_file()),
+        );
+    }
+    let only = files.len() == 1;
+    let part = |path: PathBuf| VideoPart {
+        stamps: stamps.filter(|_| only).map(Path::to_owned).or_else(|| stamps::beside(&path)),
+        path,
     };
     let parts: Vec<VideoPart> = files.into_iter().map(part).collect();
     match parts.iter().find(|part| part.stamps.is_none()) {
-        Some(part) if parts.len() > 1 => Err(Error::in_file(
+        Some(part) if !only => Err(Error::in_file(
             &part.path,
-            "its .time file is missing, so it cannot be placed among the other parts",
+            "its file of time stamps is missing, so it cannot be placed among the other parts",
         )),
         _ => Ok(parts),
     }

@@ -1,42 +1,64 @@
 //! Reads a delimited table from the header that a format recognises, wherever that stands.
 
-use std::fs::File;
-use std::io::{self, Cursor, Read};
-use std::path::{Path, PathBuf};
+use std::io::{self, Read};
+use std::path::PathBuf;
 
 use csv::{ByteRecord, ReaderBuilder};
-use encoding_rs_io::DecodeReaderBytesBuilder;
 
-use super::Dropped;
+use super::Tally;
+use super::lines::{MAX_LINE_BYTES, Text};
 use super::number::{Numbers, shown};
 use crate::data::Time;
 use crate::error::{Error, Result};
 
-/// The header must lie this near the start.
-const HEAD_BYTES: u64 = 256 << 10;
-const MAX_ROW_BYTES: usize = 1 << 20;
 const SEPARATORS: &[u8] = b"\t;,| ";
-
-/// A text file whose start has been read, so that its format can be told.
-pub struct Text {
-    pub path: PathBuf,
-    head: Vec<u8>,
-    rest: Box<dyn Read + Send>,
-}
 
 /// Where a table starts in a [`Text`].
 pub struct Header {
-    /// In lower case.
     pub names: Vec<String>,
+    /// The names, simplified.
+    pub keys: Vec<String>,
     separator: u8,
     ends_with_cr: bool,
     /// The bytes and lines before it.
     skipped: (usize, u64),
 }
 
+/// A name in lower case with only its letters and digits, so that `Time [μs]` and `time_us` are the same.
+pub fn simplified(name: &str) -> String {
+    name.to_lowercase().replace(['µ', 'μ'], "u").chars().filter(|letter| letter.is_alphanumeric()).collect()
+}
+
 impl Header {
-    pub fn column(&self, name: &str) -> Option<usize> {
-        self.names.iter().position(|other| other == name)
+    /// For a tab-separated file whose columns are named elsewhere.
+    pub fn given(names: Vec<String>) -> Self {
+        Self::new(names, b'\t', false, (0, 0))
+    }
+
+    fn new(names: Vec<String>, separator: u8, ends_with_cr: bool, skipped: (usize, u64)) -> Self {
+        Self {
+            keys: names.iter().map(|name| simplified(name)).collect(),
+            names,
+            separator,
+            ends_with_cr,
+            skipped,
+        }
+    }
+
+    /// The column of the first of `keys` that there is. They are simplified names, where a final `#` stands for a number.
+    pub fn find(&self, keys: &[&str]) -> Option<usize> {
+        let fits = |key: &str, found: &str| match key.strip_suffix('#') {
+            Some(stem) => found
+                .strip_prefix(stem)
+                .is_some_and(|rest| rest.starts_with(|first: char| first.is_ascii_digit())),
+            None => key == found,
+        };
+        keys.iter().find_map(|key| self.keys.iter().position(|found| fits(key, found)))
+    }
+
+    /// The column that a user calls `name`.
+    pub fn named(&self, name: &str) -> Option<usize> {
+        self.names.iter().position(|other| other == name).or_else(|| self.find(&[&simplified(name)]))
     }
 }
 
@@ -57,20 +79,6 @@ fn squeeze(row: &mut ByteRecord, separator: u8) {
 }
 
 impl Text {
-    pub fn open(path: &Path) -> Result<Self> {
-        let file = File::open(path).map_err(|cause| Error::in_file(path, cause))?;
-        let mut rest = DecodeReaderBytesBuilder::new().strip_bom(true).utf8_passthru(true).build(file);
-        let mut head = Vec::new();
-        (&mut rest).take(HEAD_BYTES).read_to_end(&mut head).map_err(|cause| Error::in_file(path, cause))?;
-        if head.trim_ascii().is_empty() {
-            return Err(Error::in_file(path, "the file is empty"));
-        }
-        if head[..head.len().min(512)].contains(&0) {
-            return Err(Error::in_file(path, "this is not a text file; a spreadsheet must be saved as CSV"));
-        }
-        Ok(Self { path: path.to_owned(), head, rest: Box::new(rest) })
-    }
-
     /// Each of the first lines as each separator would split it.
     pub fn headers(&self) -> impl Iterator<Item = Header> {
         let mut next = (0, 0);
@@ -80,23 +88,25 @@ impl Text {
             (line, skipped)
         });
         lines.filter(|(line, _)| !line.trim_ascii().is_empty()).take(200).flat_map(|(line, skipped)| {
-            SEPARATORS.iter().filter(|separator| line.contains(separator)).filter_map(move |&separator| {
-                let mut row = reader(separator, line).into_byte_records().next()?.ok()?;
-                squeeze(&mut row, separator);
-                let name = |cell| {
-                    String::from_utf8_lossy(cell)
-                        .trim_start_matches('#')
-                        .trim()
-                        .trim_matches('"')
-                        .to_lowercase()
-                };
-                Some(Header {
-                    names: row.iter().map(name).collect(),
-                    separator,
-                    ends_with_cr: line.ends_with(b"\r"),
-                    skipped,
-                })
-            })
+            SEPARATORS.iter().filter(|&separator| line.contains(separator) || *separator == b'\t').filter_map(
+                move |&separator| {
+                    let mut row = reader(separator, line).into_byte_records().next()?.ok()?;
+                    squeeze(&mut row, separator);
+                    let name = |cell| {
+                        String::from_utf8_lossy(cell)
+                            .trim_start_matches('#')
+                            .trim()
+                            .trim_matches('"')
+                            .to_owned()
+                    };
+                    Some(Header::new(
+                        row.iter().map(name).collect(),
+                        separator,
+                        line.ends_with(b"\r"),
+                        skipped,
+                    ))
+                },
+            )
         })
     }
 
@@ -111,20 +121,27 @@ impl Text {
         best.map_or_else(Vec::new, |header| header.names.iter().map(|name| shown(name.as_bytes())).collect())
     }
 
-    pub fn into_table(mut self, header: Header) -> Result<Table> {
-        self.head.drain(..header.skipped.0);
-        let source =
-            Source { bytes: Box::new(Cursor::new(self.head).chain(self.rest)), in_row: 0, ended: false };
-        let mut table = Table {
-            path: self.path,
+    /// The rows under `header`.
+    pub fn into_table(self, header: Header) -> Result<Table> {
+        let mut table = self.into_rows(header);
+        table.read_row()?;
+        Ok(table)
+    }
+
+    /// The rows from where `header` stands, that one included.
+    pub fn into_rows(self, header: Header) -> Table {
+        let (path, source) =
+            (self.path.clone(), Source { bytes: self.into_bytes(header.skipped.0), in_row: 0, ended: false });
+        let columns = header.names.iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1);
+        Table {
+            path,
             reader: reader(header.separator, source),
             header,
+            columns,
             row: ByteRecord::new(),
             numbers: Numbers::default(),
             line: 0,
-        };
-        table.read_row()?;
-        Ok(table)
+        }
     }
 }
 
@@ -137,13 +154,14 @@ struct Source {
 
 impl Read for Source {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        if self.in_row > MAX_ROW_BYTES {
+        if self.in_row > MAX_LINE_BYTES {
             return Err(io::Error::other(
                 "a row is longer than the limit of 1 MiB; is a quotation mark left open?",
             ));
         }
         let count = self.bytes.read(buffer)?;
-        self.in_row += buffer[..count].iter().filter(|byte| !b"\r\n".contains(byte)).count();
+        // Empty lines are passed over, not held.
+        self.in_row += buffer[..count].trim_ascii().len();
         self.ended = count == 0;
         Ok(count)
     }
@@ -152,6 +170,8 @@ impl Read for Source {
 pub struct Table {
     path: PathBuf,
     pub header: Header,
+    /// Not counting unnamed ones at the end.
+    columns: usize,
     reader: csv::Reader<Source>,
     row: ByteRecord,
     numbers: Numbers,
@@ -185,14 +205,14 @@ impl Table {
     }
 
     /// Moves to the next row that holds anything, and says whether there is one.
-    pub fn next_row(&mut self, dropped: &mut Dropped) -> Result<bool> {
-        let columns = self.header.names.iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1);
+    pub fn next_row(&mut self, tally: &mut Tally) -> Result<bool> {
+        let columns = self.columns;
         while self.read_row()? {
             if self.row.as_slice().trim_ascii().is_empty() || self.cell(0).starts_with(b"#") {
                 continue;
             }
             if self.row.len() < columns && self.reader.get_ref().ended {
-                dropped.add("rows cut short at the end of the file");
+                tally.add("rows cut short at the end of the file");
                 continue;
             }
             if (self.header.names.len()..self.row.len()).any(|extra| !self.cell(extra).is_empty()) {
@@ -225,6 +245,15 @@ impl Table {
     pub fn time(&mut self, column: usize, unit: i64) -> Result<Option<Time>> {
         let value = self.numbers.time(self.row.get(column).unwrap_or_default().trim_ascii(), unit);
         value.map_err(|fault| self.fault_in(column, &fault))
+    }
+
+    /// A cell such as `(0.5, 0.25)`.
+    pub fn pair(&mut self, column: usize) -> Result<Option<[f64; 2]>> {
+        let cell = self.row.get(column).unwrap_or_default();
+        let mut parts = cell.split(|byte| b"()[], ".contains(byte)).filter(|part| !part.is_empty());
+        // Python writes these with points, whatever a spreadsheet has done to the other cells.
+        let [x, y] = [(); 2].map(|()| Numbers::default().float(parts.next().unwrap_or_default()));
+        x.and_then(|x| Ok(x.zip(y?).map(Into::into))).map_err(|fault| self.fault_in(column, &fault))
     }
 
     fn fault_in(&self, column: usize, fault: &str) -> Error {

@@ -77,13 +77,25 @@ fn node<T>(entry: &Entry, catalog: &[OpKind<T>], problems: &mut Problems) -> Par
         keys.problems.add(problem.help(nearest(&written, catalog.iter().map(|kind| kind.name))));
     }
     let inputs = keys.raw("in", "");
-    let op = kind.map(|kind| (kind.configure)(&mut keys));
+    let mut op = kind.map(|kind| (kind.configure)(&mut keys));
     // Only the operator knows its keys.
     if op.is_some() {
         keys.finish();
     }
+    if let Some((ports, _)) = op.as_mut().filter(|(ports, _)| ports.repeats) {
+        ports.inputs.resize(inputs.map_or(1, |inputs| listed(inputs).len().max(1)), ports.inputs[0].clone());
+    }
     let links = links(entry, inputs, op.as_ref().map(|(ports, _)| ports), problems);
     ParsedNode { name, op, links }
+}
+
+/// The items of a list, the values of a mapping, or else the one value.
+fn listed(value: &Value) -> Vec<&Value> {
+    match &value.data {
+        Data::List(items) => items.iter().collect(),
+        Data::Map(entries) => entries.iter().map(|entry| &entry.value).collect(),
+        _ => vec![value],
+    }
 }
 
 fn links(node: &Entry, inputs: Option<&Value>, ports: Option<&Ports>, problems: &mut Problems) -> Vec<Link> {
@@ -99,6 +111,9 @@ fn links(node: &Entry, inputs: Option<&Value>, ports: Option<&Ports>, problems: 
                     .help("remove `in`"),
             );
             Vec::new()
+        }
+        Some(value) if ports.is_some_and(|ports| ports.repeats) => {
+            (0..).map(Some).zip(listed(value)).collect()
         }
         Some(Value { data: Data::Map(entries), .. }) => {
             let port_of = |entry: &Entry| known.iter().position(|port| port.name == entry.key);

@@ -7,7 +7,10 @@ use crate::data::Kind;
 pub enum Carries {
     Gaze,
     Audio,
+    Words,
     Map,
+    /// On gaze: whether each sample is a fixation.
+    Movement,
 }
 
 impl Carries {
@@ -16,6 +19,8 @@ impl Carries {
         match self {
             Self::Gaze => ("gaze", "put an `align` node with a `gaze` input before it"),
             Self::Audio => ("audio", "put an `align` node with an `audio` input before it"),
+            Self::Words => ("words", "put an `align` node with a `words` input before it"),
+            Self::Movement => ("fixations", "put a `fixations` node before it"),
             Self::Map => ("attention maps", "put an `attention` node before it"),
         }
     }
@@ -36,11 +41,13 @@ pub struct InputPort {
     pub optional: bool,
     /// What the node's output carries when this port is connected.
     pub gives: Option<Carries>,
+    /// An output that it reads instead of the main one, from a node that has it.
+    pub prefers: Option<&'static str>,
 }
 
 impl InputPort {
     pub fn new(name: &'static str, accepts: &'static [Kind]) -> Self {
-        Self { name, accepts, needs: None, optional: false, gives: None }
+        Self { name, accepts, needs: None, optional: false, gives: None, prefers: None }
     }
 
     pub fn optional(self) -> Self {
@@ -67,6 +74,8 @@ pub struct OutputPort {
 #[derive(Debug, Clone, Default)]
 pub struct Ports {
     pub inputs: Vec<InputPort>,
+    /// Whether its first input can be given any number of streams.
+    pub repeats: bool,
     pub outputs: Vec<OutputPort>,
     /// The file that the node writes, as the graph gives it.
     pub writes: Option<std::path::PathBuf>,
@@ -74,6 +83,15 @@ pub struct Ports {
 
 impl Ports {
     pub fn new(inputs: impl Into<Vec<InputPort>>, output: Kind) -> Self {
-        Self { inputs: inputs.into(), outputs: vec![OutputPort { name: None, kind: output }], writes: None }
+        Self {
+            inputs: inputs.into(),
+            outputs: vec![OutputPort { name: None, kind: output }],
+            ..Self::default()
+        }
+    }
+
+    pub fn and_output(mut self, name: &'static str, kind: Kind) -> Self {
+        self.outputs.push(OutputPort { name: Some(name), kind });
+        self
     }
 }

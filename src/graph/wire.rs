@@ -76,7 +76,9 @@ fn resolve<T>(parsed: &[ParsedNode<T>], problems: &mut Problems) -> Vec<Vec<Opti
     }
     let mut find = |node: &ParsedNode<T>, link: &Link| {
         let (stream, name) = (&link.stream, &node.name);
-        let origin = streams.get(stream).copied();
+        let preferred =
+            link.port.zip(node.op.as_ref()).and_then(|(port, (ports, _))| ports.inputs[port].prefers);
+        let origin = streams.get(&stream_name(stream, preferred)).or_else(|| streams.get(stream)).copied();
         if origin.is_none() && parsed.iter().any(|other| other.name == *stream) {
             problems.add(link.place.problem(format!("node `{name}` reads `{stream}`, which has no output")));
         } else if origin.is_none() {

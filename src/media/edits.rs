@@ -1,8 +1,7 @@
 //! Mends two ways in which GStreamer shows other frames of an MP4 file than players and FFmpeg do.
 
 use std::collections::HashMap;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use gst::prelude::*;
 use gst::{ClockTime, PadProbeReturn, PadProbeType};
@@ -19,7 +18,7 @@ impl Edits {
     pub fn watch(bin: &gst::Bin) -> Self {
         let edits = Self::default();
         let shared = edits.clone();
-        bin.connect_element_added(move |_, element| {
+        bin.connect_deep_element_added(move |_, _, element| {
             if element.factory().is_some_and(|factory| factory.name() == "qtdemux") {
                 let shared = shared.clone();
                 element.connect_pad_added(move |_, pad| {
@@ -33,7 +32,7 @@ impl Edits {
     }
 
     fn watch_pad(&self, pad: &gst::Pad) {
-        let (starts, is_first) = (self.starts.clone(), AtomicBool::new(true));
+        let (starts, proper_stop) = (self.starts.clone(), OnceLock::new());
         pad.add_probe(PadProbeType::BUFFER, move |pad, probe| {
             let event = pad.sticky_event::<gst::event::Segment>(0);
             let segment = event.as_ref().and_then(|event| event.segment().downcast_ref::<ClockTime>());
@@ -47,9 +46,12 @@ impl Edits {
                     time + ClockTime::USECOND > start;
             }
             // B-frames with no edit list delay every frame but not the end, which would cut off the last ones.
-            if is_first.swap(false, Ordering::Relaxed) && time > start {
+            let stop = *proper_stop.get_or_init(|| {
+                segment.stop().map(|stop| stop + time.saturating_sub(start)).filter(|_| time > start)
+            });
+            if stop.is_some() && segment.stop() < stop {
                 let mut longer = segment.clone();
-                longer.set_stop(segment.stop().map(|stop| stop + (time - start)));
+                longer.set_stop(stop);
                 pad.push_event(gst::event::Segment::new(&longer));
             }
             PadProbeReturn::Ok

@@ -1,19 +1,29 @@
 //! All use of GStreamer.
 
 mod audio;
+mod decoding;
 mod edits;
 mod encode;
+mod feed;
+mod lossless;
+mod packets;
 mod pixels;
+mod text;
 mod track;
 mod truncation;
 mod video;
 
 use gstreamer as gst;
 
-pub use audio::AudioReader;
+pub use audio::{AudioReader, SampleClock};
+pub use decoding::{Input, Wanted};
 pub use encode::VideoWriter;
+pub use feed::{Feed, Subscription};
+pub use lossless::LosslessEncoder;
+pub use packets::PacketDecoder;
+pub use text::TextReader;
 pub use track::Pulled;
-pub use video::VideoReader;
+pub use video::{Decoded, VideoReader};
 
 use crate::error::{Error, Result};
 

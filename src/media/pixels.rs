@@ -12,6 +12,8 @@ use crate::error::{Error, Result};
 pub struct DecodedPixels {
     pub buffer: gst::Buffer,
     pub info: VideoInfo,
+    /// What its channels mean, where the stream does not say so itself.
+    pub colour: Option<Colour>,
 }
 
 /// Tells decoders that `sink` reads strides, which spares them a copy of every frame.
@@ -58,7 +60,8 @@ impl Pixels for DecodedPixels {
                 shift: [format.w_sub()[component], format.h_sub()[component]],
             }
         });
-        let layout = Layout { size: self.size(), channels, colour: colour(&self.info) };
+        let layout =
+            Layout { size: self.size(), channels, colour: self.colour.unwrap_or_else(|| colour(&self.info)) };
         reader(&layout, &frame.planes_data()[..frame.n_planes() as usize]);
         Ok(())
     }
@@ -86,5 +89,5 @@ fn to_rgb(frame: &VideoFrameRef<&gst::BufferRef>) -> Result<DecodedPixels, gst::
     let mut converted = VideoFrameRef::from_buffer_ref_writable(buffer.make_mut(), &info)?;
     gst_video::VideoConverter::new(from, &info, None)?.frame_ref(frame, &mut converted);
     drop(converted);
-    Ok(DecodedPixels { buffer, info })
+    Ok(DecodedPixels { buffer, info, colour: None })
 }

@@ -1,61 +1,111 @@
-//! Reads the pictures of one video file, with their times.
+//! Reads the pictures of one video, with their times.
 
-use std::path::Path;
 use std::time::Duration;
 
+use gst::prelude::*;
 use gstreamer as gst;
 use gstreamer_video::VideoInfo;
 
+use super::decoding::{Input, Wanted};
+use super::feed::Arrival;
+use super::packets::PacketTap;
 use super::pixels::DecodedPixels;
-use super::track::{Pulled, Track, TrackKind, stream_time};
-use crate::data::{Orientation, Picture, Size, Time};
-use crate::error::{Error, Result};
+use super::track::{Pulled, Track, time_of};
+use crate::data::{Coded, Orientation, Picture, Size, Time};
+use crate::error::Result;
 
 /// How long a picture lasts if nothing says.
 const USUAL_LENGTH: Duration = Duration::from_millis(40);
+/// No codec shows a picture more than this many packets after a later one.
+const REORDERING: usize = 32;
 
 pub struct Decoded {
-    /// Counted from the first picture.
-    pub time: Time,
     /// As the container gives it.
     pub length: Duration,
     pub picture: Picture,
+    pts: Option<u64>,
+    packets: Option<PacketTap>,
+}
+
+impl Decoded {
+    fn new(
+        sample: &gst::Sample,
+        input: &Input,
+        orientation: Orientation,
+        packets: Option<PacketTap>,
+    ) -> Result<Self> {
+        let pixels = decoded_pixels(sample, input)?;
+        let (length, pts) = (
+            pixels.buffer.duration().map_or(USUAL_LENGTH, Into::into),
+            pixels.buffer.pts().map(gst::ClockTime::nseconds),
+        );
+        Ok(Self { length, picture: Picture::new(pixels, orientation), pts, packets })
+    }
+
+    /// Its packets, with those of any pictures since the last that claimed its own.
+    pub fn claim_packets(&self) -> Option<Coded> {
+        self.packets.as_ref()?.claim(self.pts)
+    }
+}
+
+impl Arrival {
+    pub fn picture(&self, input: &Input) -> Result<Decoded> {
+        Decoded::new(&self.sample, input, self.orientation, self.packets.clone())
+    }
+}
+
+pub(super) fn decoded_pixels(sample: &gst::Sample, input: &Input) -> Result<DecodedPixels> {
+    let info = sample.caps().and_then(|caps| VideoInfo::from_caps(caps).ok());
+    let (buffer, info) = sample
+        .buffer_owned()
+        .zip(info)
+        .ok_or_else(|| input.fault("the decoder gave a frame with no format"))?;
+    if info.width().max(info.height()) > Size::MAX_SIDE {
+        return Err(input.fault(format!("its frames are over the limit of {} pixels a side", Size::MAX_SIDE)));
+    }
+    Ok(DecodedPixels { buffer, info, colour: None })
 }
 
 pub struct VideoReader {
     track: Track,
-    first: Option<gst::Sample>,
     orientation: Orientation,
     /// Of the first picture, as displayed.
     pub size: Size,
-    /// The first picture's time in the file.
+    /// The first picture's time in the input.
     pub origin: Time,
-    /// Where the last picture ends in the file.
+    /// Where the last picture ends in the input.
     end: Time,
 }
 
 impl VideoReader {
-    pub fn open(path: &Path) -> Result<Self> {
-        super::init()?;
-        let caps = gst::Caps::new_empty_simple("video/x-raw");
-        let (track, first) = Track::open(path, TrackKind::Video, &[], &caps)?
-            .ok_or_else(|| Error::in_file(path, "it has no video track"))?;
-        let origin = first
-            .segment()
-            .zip(first.buffer())
-            .and_then(|(segment, buffer)| stream_time(segment, buffer))
-            .unwrap_or_default();
-        let orientation = orientation(track.tag("image-orientation").as_deref().unwrap_or_default());
-        let mut reader = Self { track, first: None, orientation, size: Size::new(0, 0), origin, end: origin };
-        reader.size = reader.decoded(&first)?.picture.size();
-        reader.end = origin;
-        reader.first = Some(first);
-        Ok(reader)
+    pub fn open(input: &Input, with_packets: bool) -> Result<Self> {
+        let (track, first) = Track::open(input, Wanted::Pictures { with_packets })?
+            .ok_or_else(|| input.fault("it has no video track"))?;
+        let (origin, orientation) =
+            (time_of(&first).unwrap_or_default(), orientation_at(&track.decoding.sinks[0]));
+        let size = Decoded::new(&first, input, orientation, None)?.picture.size();
+        Ok(Self { track, orientation, size, origin, end: origin })
     }
 
-    pub fn pull(&mut self) -> Result<Pulled<Decoded>> {
-        Ok(match self.first.take().map_or_else(|| self.track.pull(), Pulled::Item) {
-            Pulled::Item(sample) => Pulled::Item(self.decoded(&sample)?),
+    fn counted(&self, time: Time) -> Time {
+        mend_rounding(time.counted_from(self.origin).nanos())
+    }
+
+    /// The next picture, with its time from the first.
+    pub fn pull(&mut self) -> Result<Pulled<(Time, Decoded)>> {
+        Ok(match self.track.pull() {
+            Pulled::Item(sample) => {
+                let decoded = Decoded::new(
+                    &sample,
+                    &self.track.input,
+                    self.orientation,
+                    self.track.decoding.packets.clone(),
+                )?;
+                // Only a bare stream, outside any container, has pictures with no time.
+                let time = time_of(&sample).unwrap_or(self.end);
+                self.end = time + decoded.length;
+                Pulled::Item((self.counted(time), decoded))
+            }
             Pulled::Idle => Pulled::Idle,
             Pulled::End => {
                 self.track.report_end(self.end);
@@ -64,23 +114,43 @@ impl VideoReader {
         })
     }
 
-    fn decoded(&mut self, sample: &gst::Sample) -> Result<Decoded> {
-        let info = sample.caps().and_then(|caps| VideoInfo::from_caps(caps).ok());
-        let Some((buffer, info)) = sample.buffer_owned().zip(info) else {
-            return Err(Error::in_file(&self.track.path, "the decoder gave a frame with no format"));
-        };
-        if info.width().max(info.height()) > Size::MAX_SIDE {
-            return Err(Error::in_file(
-                &self.track.path,
-                format!("its frames are over the limit of {} pixels a side", Size::MAX_SIDE),
-            ));
+    /// The times of the pictures in order, read without decoding, at least until `enough` says so of a count
+    /// and a time. `None` if the packets do not tell.
+    pub fn index(&self, enough: impl Fn(usize, Time) -> bool) -> Option<Vec<Time>> {
+        let Input::File(_) = self.track.input else { return None };
+        let (mut packets, mut times, mut beyond) =
+            (Track::start(&self.track.input, Wanted::Packets).ok()?, Vec::new(), 0);
+        while beyond <= REORDERING
+            && let Some(sample) = packets.next_sample()
+        {
+            let time = self.counted(time_of(&sample)?);
+            let stop = sample.segment()?.downcast_ref::<gst::ClockTime>()?.stop();
+            if time >= Time::ZERO
+                && stop.is_none_or(|stop| sample.buffer().and_then(|buffer| buffer.pts()) < Some(stop))
+            {
+                times.push(time);
+                beyond += usize::from(enough(times.len(), time));
+            }
         }
-        // Only a bare stream, outside any container, has pictures with no time.
-        let time = sample.segment().and_then(|segment| stream_time(segment, &buffer)).unwrap_or(self.end);
-        let length = buffer.duration().map_or(USUAL_LENGTH, Into::into);
-        self.end = time + length;
-        let picture = Picture::new(DecodedPixels { buffer, info }, self.orientation);
-        Ok(Decoded { time: mend_rounding(time.counted_from(self.origin).nanos()), length, picture })
+        times.sort_unstable();
+        let is_sound = times.first() == Some(&Time::ZERO) && times.windows(2).all(|pair| pair[0] < pair[1]);
+        is_sound.then_some(times)
+    }
+
+    /// Makes the picture at `time` the next, and says whether that worked. If not, the reader is of no more use.
+    pub fn seek(&mut self, time: Time) -> bool {
+        // From a little before, so that the decoder does not move a picture's time to the seek's.
+        if !self.track.seek(time.after(self.origin) - Duration::from_millis(1)) {
+            return false;
+        }
+        while let Some(sample) = self.track.next_sample() {
+            let found = time_of(&sample).map_or(Time::MAX, |found| self.counted(found));
+            if found >= time - Duration::from_nanos(4) {
+                self.track.ahead = Some(sample);
+                return found.since(time) <= Duration::from_nanos(4);
+            }
+        }
+        false
     }
 }
 
@@ -92,8 +162,12 @@ fn mend_rounding(nanos: i64) -> Time {
     Time::from_nanos(if exact.abs_diff(nanos) <= 2 { exact } else { nanos })
 }
 
-fn orientation(tag: &str) -> Orientation {
-    let (mirror_x, mirror_y, transpose) = match tag {
+/// What the tags that have reached `sink` say.
+pub(super) fn orientation_at(sink: &gstreamer_app::AppSink) -> Orientation {
+    let pad = sink.static_pad("sink").expect("a sink has one");
+    let mut tags = (0..).map_while(|index| pad.sticky_event::<gst::event::Tag>(index));
+    let tag: Option<String> = tags.find_map(|event| event.tag().generic("image-orientation")?.get().ok());
+    let (mirror_x, mirror_y, transpose) = match tag.unwrap_or_default().as_str() {
         "rotate-90" => (false, true, true),
         "rotate-180" => (true, true, false),
         "rotate-270" => (true, false, true),

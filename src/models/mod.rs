@@ -1,6 +1,7 @@
 //! All use of ONNX Runtime: model packages and the captioners that run them.
 
 mod focus;
+mod network;
 mod onnx;
 pub mod package;
 pub mod runtime;
@@ -8,5 +9,7 @@ pub mod self_test;
 mod sentence;
 mod smolvlm;
 mod vision_language;
+mod whisper;
 
 pub use vision_language::VisionLanguage;
+pub use whisper::Whisper;

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::smolvlm;
+use super::{smolvlm, whisper};
 use crate::cache;
 use crate::config::{Keys, Problems, Value, nearest, read_text};
 use crate::error::{Error, Result};
@@ -18,12 +18,32 @@ pub struct Known {
     fill: fn(&Path) -> Result<()>,
 }
 
-pub const KNOWN: &[Known] = &[Known {
-    name: "smolvlm-256m",
-    about: "general captions; Hugging Face's SmolVLM-256M-Instruct, trained on The Cauldron and Docmatix (Apache-2.0, 517 MB)",
-    revision: 1,
-    fill: smolvlm::fill,
-}];
+pub const KNOWN: &[Known] = &[
+    Known {
+        name: "smolvlm-256m",
+        about: "general captions; Hugging Face's SmolVLM-256M-Instruct, trained on The Cauldron and Docmatix (Apache-2.0, 517 MB)",
+        revision: 1,
+        fill: smolvlm::fill,
+    },
+    Known {
+        name: "whisper-tiny",
+        about: "speech; OpenAI's Whisper tiny, trained on 680,000 hours from the web (Apache-2.0, 154 MB)",
+        revision: 1,
+        fill: |folder| whisper::TINY.fill(folder),
+    },
+    Known {
+        name: "whisper-base",
+        about: "speech; the next size of Whisper (293 MB)",
+        revision: 1,
+        fill: |folder| whisper::BASE.fill(folder),
+    },
+    Known {
+        name: "whisper-small",
+        about: "speech; the size of Whisper after that (970 MB)",
+        revision: 1,
+        fill: |folder| whisper::SMALL.fill(folder),
+    },
+];
 
 impl Known {
     pub fn named(name: &str) -> Result<&'static Self> {

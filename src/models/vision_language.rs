@@ -7,7 +7,7 @@ use ort::value::{DynValue, Tensor};
 use tokenizers::Tokenizer;
 
 use super::focus::focus;
-use super::runtime::{Runtime, failed};
+use super::runtime::{Runtime, empty_inputs, failed};
 use super::{package, sentence};
 use crate::compute::{Device, Preparation};
 use crate::config::Keys;
@@ -132,7 +132,7 @@ impl VisionLanguage {
         let (width, before) = embed(&mut self.embed, before)?;
         let mut input = [before, image, embed(&mut self.embed, after)?.1].concat();
 
-        let mut cache = Cache::empty(&self.decoder)?;
+        let mut cache = Cache { tensors: empty_inputs(&self.decoder, "past.")?, length: 0 };
         let mut tokens = Vec::new();
         loop {
             let token = cache.step(&mut self.decoder, input, width)?;
@@ -184,22 +184,6 @@ struct Cache {
 }
 
 impl Cache {
-    fn empty(decoder: &Session) -> Result<Self> {
-        let mut tensors = Vec::new();
-        for input in decoder.inputs().iter().filter(|input| input.name().starts_with("past.")) {
-            let shape: Vec<i64> = input
-                .dtype()
-                .tensor_shape()
-                .into_iter()
-                .flat_map(|shape| shape.iter())
-                .map(|&size| size.max(0))
-                .collect();
-            let tensor = Tensor::<f32>::new(&ort::memory::Allocator::default(), shape).map_err(failed)?;
-            tensors.push((input.name().to_owned(), tensor.into_dyn()));
-        }
-        Ok(Self { tensors, length: 0 })
-    }
-
     /// Takes in rows of `embeddings`, and gives the likeliest token to follow them.
     fn step(&mut self, decoder: &mut Session, embeddings: Vec<f32>, width: usize) -> Result<Token> {
         let new = self.length..self.length + embeddings.len() / width;

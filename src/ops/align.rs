@@ -4,10 +4,12 @@ use std::time::Duration;
 
 use super::{Configured, Context, Node, Op};
 use crate::config::{FromValue, Keys, Value, choice};
-use crate::data::{Audio, Frame, Gaze, Kind, Message, Point, Time};
+use crate::data::{Audio, Frame, Gaze, Kind, Message, Point, Time, Word};
 use crate::engine::{Behaviour, Operator, Output};
 use crate::error::Result;
 use crate::graph::{Carries, InputPort, OpKind, Ports};
+
+pub use overlap::Overlap;
 
 mod overlap;
 #[cfg(test)]
@@ -15,7 +17,7 @@ mod tests;
 
 pub const OP: super::Kind = OpKind {
     name: "align",
-    about: "Gives each frame the gaze and the sound of its time. What belongs to no frame is counted as dropped.",
+    about: "Gives each frame the gaze, the sound and the words of its time. What belongs to no frame is counted as dropped.",
     configure,
 };
 
@@ -60,13 +62,17 @@ fn configure(keys: &mut Keys) -> Configured {
         InputPort::new("frames", &[Kind::Frames]),
         InputPort::new("gaze", &[Kind::Gaze]).optional().gives(Carries::Gaze),
         InputPort::new("audio", &[Kind::Audio]).optional().gives(Carries::Audio),
+        InputPort::new("words", &[Kind::Words]).optional().gives(Carries::Words),
     ];
     (Ports::new(inputs, Kind::Frames), Box::new(Config { assign, max_gap }))
 }
 
 impl Op for Config {
     fn open(&self, node: &Node, _: &mut Context) -> Result<Behaviour> {
-        Ok(Behaviour::operator(Align::new(*self, node.inputs[1].is_some(), node.inputs[2].is_some())))
+        Ok(Behaviour::operator(Align {
+            words: node.inputs[3].as_ref().map(|_| VecDeque::new()),
+            ..Align::new(*self, node.inputs[1].is_some(), node.inputs[2].is_some())
+        }))
     }
 }
 
@@ -79,11 +85,12 @@ struct Align {
     /// `None` if that input is not connected.
     gaze: Option<VecDeque<Gaze>>,
     audio: Option<VecDeque<Audio>>,
+    words: Option<VecDeque<Word>>,
     /// The latest good sample that has left `gaze`.
     last_good: Option<Gaze>,
-    /// Whether any frame has been sent.
-    begun: bool,
-    overlap: overlap::Overlap,
+    /// Where the last frame sent ends.
+    shown_until: Time,
+    overlap: Overlap,
 }
 
 impl Align {
@@ -94,8 +101,9 @@ impl Align {
             frames: VecDeque::new(),
             gaze,
             audio,
+            words: None,
             last_good: None,
-            begun: false,
+            shown_until: Time::MIN,
             overlap: Default::default(),
         }
     }
@@ -125,23 +133,33 @@ impl Align {
         heads.into_iter().flatten().collect()
     }
 
+    fn take_words(&mut self, before: Time) -> Option<Arc<[Word]>> {
+        self.words
+            .as_mut()
+            .map(|words| words.drain(..words.partition_point(|word| word.start < before)).collect())
+    }
+
     fn drop_before(&mut self, gaze: Time, audio: Time, out: &mut Output) {
+        out.count_dropped(
+            self.take_words(gaze).map_or(0, |words| words.len()),
+            "words that began while no frame was shown",
+        );
         let (gaze, audio) = (
             self.take_gaze(gaze).len(),
             self.take_audio(audio).iter().map(|chunk| chunk.samples.len()).sum(),
         );
         out.count_dropped(
             gaze,
-            if self.begun {
-                "gaze samples after the last frame"
+            if self.shown_until > Time::MIN {
+                "gaze samples after the last frame or in a gap of the video"
             } else {
                 "gaze samples before the first frame"
             },
         );
         out.count_dropped(
             audio,
-            if self.begun {
-                "audio samples after the last frame"
+            if self.shown_until > Time::MIN {
+                "audio samples after the last frame or in a gap of the video"
             } else {
                 "audio samples before the first frame"
             },
@@ -151,26 +169,30 @@ impl Align {
     fn send_first(&mut self, out: &mut Output) {
         let Some(mut frame) = self.frames.pop_front() else { return };
         let nearest = self.config.assign == Assign::Nearest;
-        if !self.begun {
+        // Also after a gap, where a live camera was away.
+        if self.shown_until < frame.time {
             let reach = if nearest { (frame.end.since(frame.time) / 2).min(MEMORY) } else { Duration::ZERO };
             self.drop_before(frame.time - reach, frame.time, out);
-            self.begun = true;
         }
+        self.shown_until = frame.end;
         if self.gaze.is_some() {
             let point = self.interpolate(frame.time);
-            let taken = self.take_gaze(if nearest && !self.frames.is_empty() {
-                frame.time.midpoint(frame.end)
-            } else {
-                frame.end
-            });
+            let taken = self.take_gaze(
+                if nearest && self.frames.front().is_some_and(|next| next.time == frame.end) {
+                    frame.time.midpoint(frame.end)
+                } else {
+                    frame.end
+                },
+            );
             let samples =
                 if self.config.assign == Assign::Interpolate { Vec::from_iter(point) } else { taken };
             frame.gaze = Some(samples.into_iter().map(|sample| sample.on(frame.picture.size())).collect());
-            self.overlap.see_frame(&frame);
+            self.overlap.see_video(frame.time, frame.end);
         }
         if self.audio.is_some() {
             frame.audio = Some(self.take_audio(frame.end).into());
         }
+        frame.words = self.take_words(frame.end);
         out.emit(frame);
     }
 
@@ -205,6 +227,7 @@ impl Operator for Align {
                 self.gaze.get_or_insert_default().push_back(sample);
             }
             Message::Audio(chunk) => self.audio.get_or_insert_default().push_back(chunk),
+            Message::Word(word) => self.words.get_or_insert_default().push_back(Arc::unwrap_or_clone(word)),
             _ => unreachable!("the graph check lets nothing else in"),
         }
         Ok(())

@@ -2,7 +2,7 @@
 
 use super::{Context, Graph, Node};
 use crate::engine::{self, Task};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::graph::Stream;
 
 impl From<&Stream> for engine::Stream {
@@ -11,35 +11,42 @@ impl From<&Stream> for engine::Stream {
     }
 }
 
-/// One task for each node, in the graph's order.
+/// One task for each node, in the graph's order, and then the stages that stand before some of their inputs.
 ///
 /// Inputs are opened first, so that a bad one is reported before a model is fetched, and outputs
 /// last, so that a run that cannot start leaves the results of the one before it alone.
 pub fn assemble(graph: &Graph, context: &mut Context) -> Result<Vec<Task>> {
+    context.keeps_packets = graph.nodes.iter().any(|node| node.op.is_a_log());
     let mut order: Vec<(usize, &Node)> = graph.nodes.iter().enumerate().collect();
     order.sort_by_key(|(_, node)| {
         (node.writes.is_some(), !node.inputs.is_empty(), !node.op.sets_the_clock(), node.name != "video")
     });
-    let (sources, rest) = order.split_at(order.partition_point(|(_, node)| node.inputs.is_empty()));
-    let open = |&(index, node): &(usize, &Node), context: &mut Context| {
-        let behaviour = node
-            .op
-            .open(node, context)
-            .map_err(|error| error.within(format_args!("node `{}`", node.name)))?;
-        let inputs = node.inputs.iter().map(|input| input.as_ref().map(Into::into)).collect();
-        Ok((index, Task { name: node.name.clone(), behaviour, inputs, listed: true }))
-    };
-    let mut tasks = sources.iter().map(|node| open(node, context)).collect::<Result<Vec<_>>>()?;
+    let named = |node: &Node, error: Error| error.within(format_args!("node `{}`", node.name));
+
+    let (mut tasks, mut stages, mut is_guarded) = (Vec::new(), Vec::new(), false);
+    for (index, node) in order {
+        if node.writes.is_some() && !std::mem::replace(&mut is_guarded, true) {
+            for writer in graph.nodes.iter().filter(|node| !node.op.is_a_log()) {
+                writer
+                    .writes
+                    .iter()
+                    .try_for_each(|path| context.guard_inputs(path))
+                    .map_err(|error| named(writer, error))?;
+            }
+        }
+        let behaviour = node.op.open(node, context).map_err(|error| named(node, error))?;
+        let mut inputs: Vec<Option<engine::Stream>> =
+            node.inputs.iter().map(|input| input.as_ref().map(Into::into)).collect();
+        for (port, input) in inputs.iter_mut().enumerate() {
+            if let Some(stage) = node.op.stage(node, port, context).map_err(|error| named(node, error))? {
+                let from = input.replace(engine::Stream { node: graph.nodes.len() + stages.len(), port: 0 });
+                stages.push(Task::hidden(node.name.clone(), stage, from));
+            }
+        }
+        let sheds = context.is_live() && node.op.sheds_when_live();
+        tasks.push((index, Task { name: node.name.clone(), behaviour, inputs, listed: true, sheds }));
+    }
     context.warn_of_unread_files();
-    for node in &graph.nodes {
-        node.writes
-            .iter()
-            .try_for_each(|path| context.guard_inputs(path))
-            .map_err(|error| error.within(format_args!("node `{}`", node.name)))?;
-    }
-    for node in rest {
-        tasks.push(open(node, context)?);
-    }
     tasks.sort_by_key(|(index, _)| *index);
-    Ok(tasks.into_iter().map(|(_, task)| task).collect())
+    Ok(tasks.into_iter().map(|(_, task)| task).chain(stages).collect())
 }

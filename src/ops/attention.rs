@@ -1,10 +1,10 @@
 use std::sync::Arc;
 
 use super::{Configured, Context, Node, Op};
-use crate::config::{Keys, Pixels};
+use crate::config::{FromValue, Keys, Value, quantity};
 use crate::data::{Attention, Kind, Message, Size};
 use crate::engine::{Behaviour, Operator, Output};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::graph::{Carries, InputPort, OpKind, Ports};
 
 pub const OP: super::Kind = OpKind {
@@ -15,20 +15,35 @@ pub const OP: super::Kind = OpKind {
 };
 
 #[derive(Clone, Copy)]
+enum Sigma {
+    Pixels(f64),
+    Degrees(f64),
+}
+
+impl FromValue for Sigma {
+    fn from_value(value: &Value) -> Result<Self, String> {
+        match quantity(value, &[("px", false), ("deg", true)], "40px")? {
+            (pixels, false) if PIXELS.contains(&pixels) => Ok(Self::Pixels(pixels)),
+            (degrees, true) if (0.01..=30.0).contains(&degrees) => Ok(Self::Degrees(degrees)),
+            _ => Err("it must be from 0.1px to 4000px, or from 0.01deg to 30deg".to_owned()),
+        }
+    }
+}
+
+const PIXELS: std::ops::RangeInclusive<f64> = 0.1..=4000.0;
+
+#[derive(Clone, Copy)]
 struct Config {
-    sigma: Pixels,
+    sigma: Sigma,
     size: Size,
 }
 
 fn configure(keys: &mut Keys) -> Configured {
-    let sigma: Pixels = keys.or(
+    let sigma = keys.or(
         "sigma",
         "40px",
-        "The Gaussian's standard deviation in the frame's pixels, from 0.1px to 4000px.",
+        "The Gaussian's standard deviation, in the frame's pixels or as a visual angle such as `1.5deg`.",
     );
-    if !(0.1..=4000.0).contains(&sigma.0) {
-        keys.reject("sigma", "it must be from 0.1px to 4000px");
-    }
     let size = keys.or("size", "[224, 224]", "The size of the map.");
     let frames = InputPort::new("frames", &[Kind::Frames]).needs(Carries::Gaze).gives(Carries::Map);
     (Ports::new([frames], Kind::Frames), Box::new(Config { sigma, size }))
@@ -46,12 +61,17 @@ impl Operator for Config {
     fn message(&mut self, _: usize, message: Message, out: &mut Output) -> Result<()> {
         let Message::Frame(frame) = message else { unreachable!("the graph check lets only frames in") };
         let mut frame = Arc::unwrap_or_clone(frame);
-        frame.attention = Some(Attention::new(
-            frame.gazed_pixels().collect(),
-            frame.picture.size(),
-            self.sigma.0,
-            self.size,
-        ));
+        let sigma = match (self.sigma, frame.gaze.as_deref().and_then(<[_]>::first)) {
+            (Sigma::Pixels(pixels), _) => pixels,
+            (Sigma::Degrees(degrees), Some(sample)) => {
+                let viewing = sample.viewing.ok_or_else(|| Error::input("a `sigma` in degrees needs the gaze key `screen` with `width`, `height` and `distance`"))?;
+                viewing.pixels(degrees).clamp(*PIXELS.start(), *PIXELS.end())
+            }
+            // With no gaze there is no map to draw.
+            (Sigma::Degrees(_), None) => 1.0,
+        };
+        frame.attention =
+            Some(Attention::new(frame.gazed_pixels().collect(), frame.picture.size(), sigma, self.size));
         out.emit(frame);
         Ok(())
     }

@@ -1,7 +1,9 @@
+use std::collections::HashSet;
+
 use super::{Configured, Context, Node, Op};
 use crate::config::Keys;
 use crate::data::{Caption, Kind, Message};
-use crate::engine::{Behaviour, Operator, Output};
+use crate::engine::{Behaviour, Operator, Output, SHED};
 use crate::error::Result;
 use crate::graph::{InputPort, OpKind, Ports};
 use crate::models::VisionLanguage;
@@ -41,22 +43,39 @@ fn configure(keys: &mut Keys) -> Configured {
 }
 
 impl Op for Config {
-    fn open(&self, _: &Node, context: &mut Context) -> Result<Behaviour> {
+    fn open(&self, node: &Node, context: &mut Context) -> Result<Behaviour> {
+        let drops = context.log.as_ref().map(|log| log.drops()).transpose()?.unwrap_or_default();
+        let shed = drops
+            .iter()
+            .filter(|drop| drop.node == node.name && drop.what == SHED)
+            .map(|drop| drop.time)
+            .collect();
         let device = context.device()?;
-        Ok(Behaviour::operator(Captioner(VisionLanguage::load(
-            &self.model.folder()?,
-            self.prompt.as_deref(),
-            &device,
-        )?)))
+        Ok(Behaviour::operator(Captioner {
+            model: VisionLanguage::load(&self.model.folder()?, self.prompt.as_deref(), &device)?,
+            shed,
+        }))
+    }
+
+    fn sheds_when_live(&self) -> bool {
+        true
     }
 }
 
-struct Captioner(VisionLanguage);
+struct Captioner {
+    model: VisionLanguage,
+    /// The starts of the windows that the run being replayed was too slow for.
+    shed: HashSet<i64>,
+}
 
 impl Operator for Captioner {
     fn message(&mut self, _: usize, message: Message, out: &mut Output) -> Result<()> {
         let Message::Window(window) = message else { unreachable!("the graph check lets only windows in") };
-        let words = self.0.caption(&window)?;
+        if self.shed.contains(&window.start.nanos()) {
+            out.count_dropped(1, "windows that the logged run was too slow for");
+            return Ok(());
+        }
+        let words = self.model.caption(&window)?;
         if words.is_empty() {
             out.count_dropped(1, "windows that the model said nothing about");
             return Ok(());
@@ -68,7 +87,7 @@ impl Operator for Captioner {
             text,
             words,
             gaze_coverage: window.gaze_coverage,
-            model: self.0.name.clone(),
+            model: self.model.name.clone(),
         });
         Ok(())
     }

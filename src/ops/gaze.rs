@@ -1,108 +1,138 @@
-use super::context::SourceKeys;
-use super::{Configured, Context, Node, Op};
+use std::path::Path;
+use std::time::Duration;
+
+use super::live::read_wait;
+use super::source::{Located, SourceKeys};
+use super::{Configured, Context, Node, Op, replay};
 use crate::config::Keys;
-use crate::data::{Gaze, Kind, Message, Point, Size, Time};
-use crate::engine::{Behaviour, Flow, Output, Source};
+use crate::data::Kind;
+use crate::engine::Behaviour;
 use crate::error::{Error, Result};
-use crate::formats::Dropped;
-use crate::formats::gaze::{self, Clock, InOrder, Sample, Samples};
+use crate::formats::gaze::settings::Settings;
+use crate::formats::gaze::{self, Clock, GazeFile, Space};
 use crate::graph::{OpKind, Ports};
-use crate::report;
+use crate::media::{Input, TextReader, Wanted};
+
+mod lines;
+mod live;
+mod placement;
+mod stored;
+
+pub use placement::Placement;
+pub use stored::{Stored, link};
 
 pub const OP: super::Kind = OpKind {
     name: "gaze",
-    about: "Reads an eye tracker's samples, and puts them in order on the recording clock and in the frame's pixels.",
+    about: "Reads an eye tracker's samples, and puts them in order on the recording clock and in the frame's pixels. What its keys \
+            leave open comes from `gaze` in recording.yaml, which has the same keys from `columns` to `shift`.",
     configure,
 };
 
-/// Samples read in one step.
-const BATCH: usize = 64;
-
 struct Config {
     source: SourceKeys,
-    screen: Option<Size>,
+    settings: Settings,
+    clock: live::SenderClock,
+    wait: Duration,
 }
 
 fn configure(keys: &mut Keys) -> Configured {
-    let source = SourceKeys::read(keys);
-    let screen = keys.section("screen", "{ size: [1024, 768] }", |screen| {
-        screen.required(
-            "size",
-            "The screen's size in pixels. With no video, positions are given out as fractions of it.",
-        )
-    });
-    (Ports::new([], Kind::Gaze), Box::new(Config { source, screen }))
+    let source = SourceKeys::read(
+        keys,
+        Some(
+            "Instead of `path`: GStreamer elements that yield lines of `time,x,y`, such as `udpsrc address=127.0.0.1 port=5000`.",
+        ),
+    );
+    let settings = Settings::read(keys);
+    let clock = keys.or(
+        "clock",
+        "own",
+        "For a live stream, what its times count from: `own` (any moment; worked out from when samples arrive), `unix` (1970, by this machine's clock) \
+         or `recording` (the first frame).",
+    );
+    (Ports::new([], Kind::Gaze), Box::new(Config { source, settings, clock, wait: read_wait(keys) }))
+}
+
+fn is_a_container(path: &Path) -> bool {
+    gaze::signature(path)
+        .is_ok_and(|bytes| bytes.starts_with(b"\x1a\x45\xdf\xa3") || bytes.get(4..8) == Some(b"ftyp"))
+}
+
+/// The gaze that comes as text through GStreamer, unless `input` has none.
+fn text(input: &Input, settings: &Settings) -> Result<Option<GazeFile>> {
+    let Some((reader, first)) = TextReader::open(input)? else { return Ok(None) };
+    let origin = match input {
+        Input::Description(_) => Default::default(),
+        _ => crate::media::VideoReader::open(input, false)?.origin,
+    };
+    let parser = lines::Parser::new(input, &settings.layout);
+    // Ordinary subtitles are no gaze.
+    if !matches!(input, Input::Description(_)) && !parser.clone().understands(&first) {
+        return Ok(None);
+    }
+    Ok(Some(GazeFile::new(
+        "timed text",
+        Clock::Recording,
+        settings.layout.space(Space::FRAME_PIXELS),
+        lines::Track::new(reader, parser, origin),
+    )))
 }
 
 impl Op for Config {
     fn open(&self, node: &Node, context: &mut Context) -> Result<Behaviour> {
-        let Some(path) = context.locate("gaze", self.source.path.as_deref())? else {
-            return self.source.absent("gaze", &context.lacks("gaze"));
-        };
-        let file = gaze::open(&path)?;
-        let (mut samples, mut dropped) =
-            (InOrder::new(path.display().to_string(), file.samples), Dropped::default());
-        let first =
-            samples.next(&mut dropped)?.ok_or_else(|| Error::in_file(&path, "it holds no gaze samples"))?;
-
+        let settings = self.settings.clone().or(&context.manifest().gaze);
+        let located = context.locate("gaze", Kind::Gaze, &node.name, &self.source)?;
+        if let Some(replayed) = replay::gaze(&located, &node.name, context)? {
+            return Ok(replayed);
+        }
         let scene = context.scene()?;
-        let surface = scene.as_ref().map(|scene| scene.size).or(self.screen).ok_or_else(|| {
-            let cure = format!(
-                "give --video, or the screen's size with --set '{}.screen.size=[1920,1080]'",
-                node.name
-            );
-            Error::in_file(&path, format!("its positions are in pixels, but nothing says of what; {cure}"))
-        })?;
-        let origin = match (file.clock, scene.map(|scene| scene.tracker_origin)) {
-            (Clock::Recording, _) => Time::ZERO,
-            (Clock::Tracker, Some(Some(origin))) => origin,
-            (Clock::Tracker, Some(None)) => {
-                report::warn(format_args!(
-                    "{}: nothing ties its clock to the video's, so its first sample is put at the first frame",
-                    path.display()
-                ));
-                first.time
+        let (input, file) = match located {
+            Located::Input(Input::File(path)) if !is_a_container(&path) => {
+                (Input::File(path.clone()), gaze::open(&path, &settings.layout)?)
             }
-            (Clock::Tracker, None) => first.time,
+            Located::Input(input) => match context.subscribe(&input, Wanted::Text)? {
+                Some(subscription) => {
+                    let placement = Placement::new(
+                        &settings,
+                        settings.layout.space(Space::FRAME_PIXELS),
+                        None,
+                        scene.as_ref(),
+                        &context.start,
+                    )?;
+                    let parser = lines::Parser::new(&input, &settings.layout);
+                    return Ok(Behaviour::source(live::Live::new(
+                        subscription,
+                        parser,
+                        placement,
+                        context.start.clone(),
+                        self.clock,
+                        self.wait,
+                        &settings.timing,
+                    )));
+                }
+                None => (
+                    input.clone(),
+                    text(&input, &settings)?.ok_or_else(|| input.fault("it has no text track of gaze"))?,
+                ),
+            },
+            Located::Absent(why) => {
+                let video = scene
+                    .iter()
+                    .flat_map(|scene| &scene.parts)
+                    .map(|(input, _)| input)
+                    .find(|input| matches!(input, Input::File(path) if is_a_container(path)));
+                match video
+                    .map(|input| Ok::<_, Error>(text(input, &settings)?.map(|file| (input.clone(), file))))
+                    .transpose()?
+                    .flatten()
+                {
+                    Some(found) => found,
+                    None => return self.source.absent("gaze", &why),
+                }
+            }
+            Located::Log(..) => unreachable!("it is being replayed"),
         };
-        Ok(Behaviour::source(Reader { first: Some(first), samples, dropped, origin, surface }))
-    }
-}
-
-struct Reader {
-    first: Option<Sample>,
-    samples: InOrder,
-    dropped: Dropped,
-    origin: Time,
-    surface: Size,
-}
-
-impl Reader {
-    fn read_batch(&mut self, out: &mut Output) -> Result<Flow> {
-        for _ in 0..BATCH {
-            let next = self
-                .first
-                .take()
-                .map_or_else(|| self.samples.next(&mut self.dropped), |first| Ok(Some(first)));
-            let Some(Sample { time, position, pupil }) = next? else { return Ok(Flow::Ended) };
-            let position = position.map(|[x, y]| Point { x, y });
-            out.emit(Message::Gaze(Gaze {
-                time: time.counted_from(self.origin),
-                position,
-                surface: self.surface,
-                pupil,
-            }));
-        }
-        Ok(Flow::More)
-    }
-}
-
-impl Source for Reader {
-    fn next(&mut self, out: &mut Output) -> Result<Flow> {
-        let flow = self.read_batch(out);
-        for (what, count) in std::mem::take(&mut self.dropped.0) {
-            out.count_dropped(count, what);
-        }
-        flow
+        let placement = Placement::new(&settings, file.space, file.screen, scene.as_ref(), &context.start)
+            .map_err(|error| error.within(&input));
+        Ok(Behaviour::source(Stored::open(&input, file, &settings, scene.as_ref(), placement)?))
     }
 }

@@ -3,19 +3,28 @@
 mod align;
 mod assemble;
 mod attention;
-mod audio;
+pub mod audio;
 mod caption;
 mod context;
-mod gaze;
+mod crop;
+mod fixations;
+mod freeze;
+pub mod gaze;
+mod live;
 pub mod print;
 mod reference;
-mod scene;
+mod replay;
+pub mod scene;
+pub mod source;
+mod transcribe;
+mod transcript;
 mod video;
 mod window;
 mod write;
 
+pub use align::Overlap;
 pub use assemble::assemble;
-pub use context::{Context, GivenFiles};
+pub use context::{Context, Request};
 pub use reference::reference;
 
 use crate::engine::Behaviour;
@@ -27,13 +36,41 @@ type Node = graph::Node<Box<dyn Op>>;
 type Kind = OpKind<Box<dyn Op>>;
 type Configured = (graph::Ports, Box<dyn Op>);
 
-pub const CATALOG: &[Kind] =
-    &[video::OP, audio::OP, gaze::OP, align::OP, attention::OP, window::OP, caption::OP, write::OP];
+pub const CATALOG: &[Kind] = &[
+    video::OP,
+    audio::OP,
+    gaze::OP,
+    transcript::OP,
+    fixations::OP,
+    align::OP,
+    crop::OP,
+    attention::OP,
+    freeze::OP,
+    window::OP,
+    transcribe::OP,
+    caption::OP,
+    write::OP,
+];
 
 /// An operator with its keys read.
 pub trait Op: Send + Sync {
     /// Opens the files and models that `node`, whose operator this is, needs for one run.
     fn open(&self, node: &Node, context: &mut Context) -> Result<Behaviour>;
+
+    /// An operator to stand before one input. It takes each message as it comes, while the node may be waiting for another input.
+    fn stage(&self, _node: &Node, _input: usize, _context: &mut Context) -> Result<Option<Behaviour>> {
+        Ok(None)
+    }
+
+    /// Whether, in a live run, it takes the newest message and leaves those it is too slow for.
+    fn sheds_when_live(&self) -> bool {
+        false
+    }
+
+    /// Whether it writes a run log, which never replaces a file and needs the video's packets.
+    fn is_a_log(&self) -> bool {
+        false
+    }
 
     /// Whether it reads a video, which then sets the recording clock for the other sources.
     fn sets_the_clock(&self) -> bool {

@@ -25,21 +25,11 @@ pub fn caption_line(start: Time, end: Time, text: &str) -> String {
 pub fn attach(tasks: &mut Vec<Task>, streams: &[&Stream], style: Style) {
     let mut lines = Vec::new();
     for &stream in streams {
-        lines.push(Some(engine::Stream { node: tasks.len(), port: 0 }));
+        lines.push(engine::Stream { node: tasks.len(), port: 0 });
         let behaviour = Behaviour::operator(Describe { stream: stream.name.clone(), style, seq: 0 });
-        tasks.push(Task {
-            name: format!("--tap {}", stream.name),
-            behaviour,
-            inputs: vec![Some(stream.into())],
-            listed: false,
-        });
+        tasks.push(Task::hidden(format!("--tap {}", stream.name), behaviour, [stream.into()]));
     }
-    tasks.push(Task {
-        name: "output".to_owned(),
-        behaviour: Behaviour::operator(Print),
-        inputs: lines,
-        listed: false,
-    });
+    tasks.push(Task::hidden("output".to_owned(), Behaviour::operator(Print), lines));
 }
 
 struct Describe {

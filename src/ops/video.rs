@@ -1,37 +1,68 @@
-use std::time::Duration;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
 
-use super::context::SourceKeys;
-use super::scene::{SceneReader, Shown};
-use super::{Configured, Context, Node, Op};
+use super::live::Start;
+use super::scene::{Scene, SceneReader};
+use super::source::{Located, SourceKeys};
+use super::{Configured, Context, Node, Op, replay};
 use crate::config::Keys;
 use crate::data::{Frame, Kind, Time};
 use crate::engine::{Behaviour, Flow, Output, Source};
 use crate::error::Result;
 use crate::graph::{OpKind, Ports};
-use crate::media::Pulled;
+use crate::media::{Decoded, Pulled, Subscription, Wanted};
 
 pub const OP: super::Kind = OpKind {
     name: "video",
-    about: "Decodes a video in any container and codec that GStreamer has plugins for. Its first frame is the recording clock's 0.",
+    about: "Decodes a file or a live video, in any container and codec that GStreamer has plugins for. Its first frame is the recording clock's 0.",
     configure,
 };
+
+/// A live video with no frame for this long has a gap, which the run does not wait out.
+const GAP: Duration = Duration::from_millis(1500);
 
 struct Config(SourceKeys);
 
 fn configure(keys: &mut Keys) -> Configured {
-    (Ports::new([], Kind::Frames), Box::new(Config(SourceKeys::read(keys))))
+    let pipeline =
+        "Instead of `path`: GStreamer elements that yield video, such as `v4l2src device=/dev/video2`.";
+    (Ports::new([], Kind::Frames), Box::new(Config(SourceKeys::read(keys, Some(pipeline)))))
 }
 
 impl Op for Config {
-    fn open(&self, _: &Node, context: &mut Context) -> Result<Behaviour> {
-        let Some(path) = context.locate("video", self.0.path.as_deref())? else {
-            return self.0.absent("video", &context.lacks("video"));
+    fn open(&self, node: &Node, context: &mut Context) -> Result<Behaviour> {
+        let input = match context.locate("video", Kind::Frames, &node.name, &self.0)? {
+            Located::Input(input) => input,
+            Located::Log(log, channel) => return replay::frames(&log, &channel, context),
+            Located::Absent(why) => return self.0.absent("video", &why),
         };
+        context.start.awaits_video = true;
+        let (pictures, number) =
+            match context.subscribe(&input, Wanted::Pictures { with_packets: context.keeps_packets })? {
+                Some(subscription) => {
+                    context.offer_scene(Scene {
+                        size: None,
+                        tracker_origin: None,
+                        parts: vec![(input, Time::ZERO)],
+                        file_origin: Time::ZERO,
+                    });
+                    (Pictures::Live(subscription), 0)
+                }
+                None => {
+                    let mut reader = context.open_video(&input)?;
+                    let skipped = reader.narrow(context.span())?;
+                    (Pictures::Stored(Box::new(reader)), skipped)
+                }
+            };
+        let (start, from) = (context.start.clone(), context.span().start);
         Ok(Behaviour::source(Video {
-            reader: context.open_video(&path)?,
+            pictures,
+            start,
+            from,
             held: None,
-            number: 0,
+            number,
             last_length: None,
+            reached: Time::MIN,
         }))
     }
 
@@ -40,35 +71,85 @@ impl Op for Config {
     }
 }
 
+enum Pictures {
+    Stored(Box<SceneReader>),
+    Live(Subscription),
+}
+
 struct Video {
-    reader: SceneReader,
+    pictures: Pictures,
+    start: Start,
+    from: Time,
     /// A frame waits here until the next one says when it ends.
-    held: Option<Shown>,
+    held: Option<(Time, Decoded)>,
     number: u64,
     last_length: Option<Duration>,
+    /// No frame may be earlier than this.
+    reached: Time,
 }
 
 impl Video {
+    fn pull(&mut self, out: &mut Output) -> Result<Pulled<(Time, Decoded)>> {
+        let subscription = match &mut self.pictures {
+            Pictures::Stored(reader) => {
+                reader.scene.size.inspect(|&size| self.start.first_frame(Instant::now(), size));
+                return reader.pull(out);
+            }
+            Pictures::Live(subscription) => subscription,
+        };
+        let (pulled, overflow) = subscription.pull()?;
+        out.count_dropped(overflow, "frames that the graph was too slow for");
+        Ok(match pulled {
+            Pulled::Item(arrival) => {
+                let decoded = arrival.picture(&subscription.feed.input)?;
+                self.start.first_frame(arrival.at, decoded.picture.size());
+                Pulled::Item((
+                    self.start.time_of(arrival.at).expect("the clock has just been started"),
+                    decoded,
+                ))
+            }
+            Pulled::Idle if subscription.is_absent() => {
+                return Err(subscription.feed.input.fault("it has no video track"));
+            }
+            Pulled::Idle => {
+                if let Some(bound) =
+                    self.start.now().map(|now| now - GAP).filter(|&bound| bound > self.reached)
+                {
+                    self.release(None, out);
+                    self.reached = self.reached.max(bound);
+                    out.advance(bound);
+                }
+                Pulled::Idle
+            }
+            Pulled::End => Pulled::End,
+        })
+    }
+
     /// Sends the held frame, which ends at `next` or else lasts as long as the one before it.
     fn release(&mut self, next: Option<Time>, out: &mut Output) {
-        let Some(Shown { time, length, picture }) = self.held.take() else { return };
-        let end = next.unwrap_or(time + self.last_length.unwrap_or(length).max(Duration::from_millis(1)));
-        out.emit(Frame::new(self.number, time, end, picture));
+        let Some((time, decoded)) = self.held.take() else { return };
+        let end =
+            next.unwrap_or(time + self.last_length.unwrap_or(decoded.length).max(Duration::from_millis(1)));
+        // A frame before the span leaves its packets to the first one in it, which cannot be decoded without them.
+        if time >= self.from {
+            let coded = decoded.claim_packets().map(Arc::new);
+            out.emit(Frame { coded, ..Frame::new(self.number, time, end, decoded.picture) });
+        }
         out.advance(end);
         self.number += 1;
-        self.last_length = Some(end.since(time));
+        (self.last_length, self.reached) = (Some(end.since(time)), end);
     }
 }
 
 impl Source for Video {
     fn next(&mut self, out: &mut Output) -> Result<Flow> {
-        match self.reader.pull(out) {
-            Ok(Pulled::Item(shown)) if self.held.as_ref().is_some_and(|held| shown.time < held.time) => {
-                out.count_dropped(1, "frames that went back in time");
+        match self.pull(out) {
+            Ok(Pulled::Item((time, _))) if time < self.reached => {
+                out.count_dropped(1, "frames that went back in time or came too late")
             }
-            Ok(Pulled::Item(shown)) => {
-                self.release(Some(shown.time), out);
-                self.held = Some(shown);
+            Ok(Pulled::Item((time, decoded))) => {
+                self.release(Some(time), out);
+                (self.held, self.reached) = (Some((time, decoded)), time);
             }
             Ok(Pulled::Idle) => {}
             ending @ (Ok(Pulled::End) | Err(_)) => {

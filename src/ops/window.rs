@@ -1,23 +1,24 @@
-use std::collections::VecDeque;
 use std::time::Duration;
 
 use super::{Configured, Context, Node, Op};
 use crate::config::Keys;
-use crate::data::{Frame, Kind, Message, Size, Time, Window};
-use crate::engine::{Behaviour, Operator, Output};
-use crate::error::Result;
+use crate::data::{Kind, Size, Time};
+use crate::engine::Behaviour;
+use crate::error::{Error, Result};
 use crate::graph::{InputPort, OpKind, Ports};
+
+mod centred;
+mod sliding;
+mod spool;
 
 pub const OP: super::Kind = OpKind {
     name: "window",
-    about: "Cuts the video into windows. Sample k of n is the frame shown at start + (k + ½) × length / n. A short last window \
-            keeps that grid, repeats its last frame, and ends with the recording.",
+    about: "Cuts the video into windows: sliding ones, or one centred on the start of each of the `events`, or one for each utterance in \
+            the `words`. Sample k of n is the frame shown at start + (k + ½) × length / n.",
     configure,
 };
 
 const MAX_OVERLAP: u32 = 1000;
-/// Windows stop being made of one frame after this long, so that a gap of days makes no work.
-const LONGEST_STILL: Duration = Duration::from_secs(600);
 /// Frame times are rounded, so a sample this near the next frame falls on it.
 const ROUNDING: Duration = Duration::from_micros(1);
 
@@ -27,16 +28,35 @@ struct Config {
     step: Duration,
     frames: u32,
     size: Size,
+    pause: Duration,
+}
+
+impl Config {
+    /// When sample `k` is taken in a window of `length` from `start`.
+    fn sample_time(&self, start: Time, length: Duration, k: u32) -> Time {
+        start + length * (2 * k + 1) / (2 * self.frames) + ROUNDING
+    }
 }
 
 fn configure(keys: &mut Keys) -> Configured {
-    let length = keys.or("length", "7s", "How long a window lasts, from 1ms to 1h.");
+    let length = keys.or(
+        "length",
+        "7s",
+        "How long a window lasts, from 1ms to 1h. An utterance's is no longer than the utterance.",
+    );
     let step = keys
-        .optional("step", "From the start of one window to the start of the next. Without it, the length.")
+        .optional(
+            "step",
+            "From the start of one sliding window to the start of the next. Without it, the length.",
+        )
         .unwrap_or(length);
     let frames = keys.or("frames", "12", "How many frames are sampled, from 1 to 1000.");
-    let size =
-        keys.or("size", "[224, 224]", "The size of the frames in an .npy file. Models choose their own.");
+    let size = keys.or("size", "[224, 224]", "The size of the frames in an .npy file, and of the copies that a centred window keeps and a model then sees.");
+    let pause = keys.or(
+        "pause",
+        "1s",
+        "A silence this long ends an utterance, as the end of a sentence or a cue does.",
+    );
     if !(Duration::from_millis(1)..=Duration::from_secs(3600)).contains(&length) {
         keys.reject("length", "it must be from 1ms to 1h");
     } else if step < (length / MAX_OVERLAP).max(Duration::from_millis(1)) {
@@ -45,195 +65,29 @@ fn configure(keys: &mut Keys) -> Configured {
     if !(1..=1000).contains(&frames) {
         keys.reject("frames", "it must be from 1 to 1000");
     }
-    (
-        Ports::new([InputPort::new("frames", &[Kind::Frames])], Kind::Windows),
-        Box::new(Config { length, step, frames, size }),
-    )
+    let inputs = [
+        InputPort::new("frames", &[Kind::Frames]),
+        InputPort { prefers: Some("onsets"), ..InputPort::new("events", &[Kind::Events]).optional() },
+        InputPort::new("words", &[Kind::Words]).optional(),
+    ];
+    (Ports::new(inputs, Kind::Windows), Box::new(Config { length, step, frames, size, pause }))
 }
 
 impl Op for Config {
-    fn open(&self, _: &Node, _: &mut Context) -> Result<Behaviour> {
-        Ok(Behaviour::operator(Sliding::new(*self)))
-    }
-}
-
-/// A window that is being filled.
-struct Filling {
-    start: Time,
-    sampled: Vec<Frame>,
-    seen: u32,
-    with_gaze: u32,
-}
-
-impl Filling {
-    fn next_sample(&self, config: &Config) -> Option<Time> {
-        let k = self.sampled.len() as u32;
-        (k < config.frames).then(|| self.start + config.length * (2 * k + 1) / (2 * config.frames) + ROUNDING)
-    }
-
-    /// Ends it at `end`, with `last` in the places that are still empty.
-    fn close(mut self, end: Time, last: &Frame, config: &Config) -> Result<Window> {
-        if self.sampled.len() < config.frames as usize {
-            self.sampled.resize(config.frames as usize, kept(last)?);
-        }
-        let gaze_coverage = f64::from(self.with_gaze) / f64::from(self.seen.max(1));
-        Ok(Window { start: self.start, end, frames: self.sampled, size: config.size, gaze_coverage })
-    }
-}
-
-/// A copy that does not hold one of the decoder's buffers.
-fn kept(frame: &Frame) -> Result<Frame> {
-    Ok(Frame { picture: frame.picture.detach()?, ..frame.clone() })
-}
-
-struct Sliding {
-    config: Config,
-    open: VecDeque<Filling>,
-    next_start: Time,
-    /// Where the last window sent ends.
-    covered: Time,
-    last: Option<std::sync::Arc<Frame>>,
-}
-
-impl Sliding {
-    fn new(config: Config) -> Self {
-        Self { config, open: VecDeque::new(), next_start: Time::ZERO, covered: Time::MIN, last: None }
-    }
-
-    fn open_before(&mut self, time: Time) {
-        while self.next_start < time {
-            self.open.push_back(Filling {
-                start: self.next_start,
-                sampled: Vec::new(),
-                seen: 0,
-                with_gaze: 0,
-            });
-            self.next_start = self.next_start + self.config.step;
-        }
-    }
-
-    /// Moves past the windows that start before `time`, and says how many those were.
-    fn skip_to(&mut self, time: Time) -> usize {
-        let step = self.config.step.as_nanos() as u64;
-        let skipped = (time.since(self.next_start).as_nanos() as u64).div_ceil(step);
-        self.next_start = self.next_start + Duration::from_nanos(skipped.saturating_mul(step));
-        skipped as usize
-    }
-}
-
-impl Operator for Sliding {
-    fn message(&mut self, _: usize, message: Message, out: &mut Output) -> Result<()> {
-        let Message::Frame(frame) = message else { unreachable!("the graph check lets only frames in") };
-        let config = self.config;
-        self.open_before(frame.end.min(frame.time + LONGEST_STILL));
-        out.count_dropped(
-            self.skip_to(frame.end - config.length),
-            "windows in a gap of over 10 minutes between frames",
-        );
-        self.open_before(frame.end);
-
-        let has_gaze = frame.gazed_pixels().next().is_some();
-        let mut copy = None;
-        for window in &mut self.open {
-            window.seen += 1;
-            window.with_gaze += u32::from(has_gaze);
-            while window.next_sample(&config).is_some_and(|time| time < frame.end) {
-                if copy.is_none() {
-                    copy = Some(kept(&frame)?);
-                }
-                window.sampled.extend(copy.clone());
+    fn open(&self, node: &Node, _: &mut Context) -> Result<Behaviour> {
+        match (&node.inputs[1], &node.inputs[2]) {
+            (None, None) => Ok(Behaviour::operator(sliding::Sliding::new(*self))),
+            (Some(_), Some(_)) => {
+                Err(Error::input("it can be centred on `events` or on `words`, not on both; use two nodes"))
             }
+            _ => Ok(Behaviour::operator(centred::Centred::new(*self))),
         }
-        while let Some(window) = self.open.pop_front_if(|window| window.start + config.length <= frame.end) {
-            self.covered = window.start + config.length;
-            out.emit(window.close(self.covered, &frame, &config)?);
-        }
-        self.last = Some(frame);
-        self.advance(Time::MIN, out)
     }
 
-    fn advance(&mut self, _: Time, out: &mut Output) -> Result<()> {
-        out.advance(self.open.front().map_or(self.next_start, |window| window.start));
-        Ok(())
-    }
-
-    fn finish(&mut self, out: &mut Output) -> Result<()> {
-        // The first window still open is kept if a frame begins in it that no other has seen.
-        if let (Some(window), Some(last)) = (self.open.pop_front(), &self.last)
-            && last.time >= self.covered.max(window.start)
-        {
-            out.emit(window.close(last.end, last, &self.config)?);
-        }
-        Ok(())
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    /// The start and end in milliseconds and the frames of each window, over frames that begin at `times`.
-    fn windows(length: u64, step: u64, frames: u32, times: &[i64]) -> Vec<(i64, i64, Vec<u64>)> {
-        let config = Config {
-            length: Duration::from_millis(length),
-            step: Duration::from_millis(step),
-            frames,
-            size: Size::new(8, 8),
-        };
-        let inputs = (0..)
-            .zip(times.windows(2))
-            .map(|(number, span)| (0, Frame::sample(number, span[0], span[1]).into()))
-            .collect();
-        let describe = |message: &Message| {
-            let Message::Window(window) = message else { panic!() };
-            (
-                window.start.nanos() / 1_000_000,
-                window.end.nanos() / 1_000_000,
-                window.frames.iter().map(|frame| frame.number).collect(),
-            )
-        };
-        Output::of(Sliding::new(config), inputs).emitted().map(describe).collect()
-    }
-
-    fn steady(end: i64) -> Vec<i64> {
-        (0..=end).step_by(100).collect()
-    }
-
-    #[test]
-    fn a_short_last_window_keeps_the_grid_and_repeats_its_last_frame() {
-        assert_eq!(
-            windows(1000, 1000, 4, &steady(1500)),
-            [(0, 1000, vec![1, 3, 6, 8]), (1000, 1500, vec![11, 13, 14, 14])]
-        );
-    }
-
-    #[test]
-    fn overlapping_windows_end_with_the_first_that_reaches_the_end() {
-        assert_eq!(
-            windows(1000, 400, 1, &steady(1500)),
-            [(0, 1000, vec![5]), (400, 1400, vec![9]), (800, 1500, vec![13])]
-        );
-        assert_eq!(windows(1000, 500, 1, &steady(1500)).len(), 2);
-    }
-
-    #[test]
-    fn a_step_longer_than_the_length_leaves_frames_out() {
-        assert_eq!(windows(200, 1000, 1, &steady(1900)), [(0, 200, vec![1]), (1000, 1200, vec![11])]);
-    }
-
-    #[test]
-    fn the_tail_of_the_last_frame_makes_no_window() {
-        assert_eq!(windows(1000, 1000, 1, &[0, 501, 1001]), [(0, 1000, vec![0])]);
-    }
-
-    #[test]
-    fn a_long_frame_is_sampled_as_often_as_it_is_shown_but_not_for_days() {
-        assert_eq!(
-            windows(1000, 1000, 2, &[0, 1600, 2000]),
-            [(0, 1000, vec![0, 0]), (1000, 2000, vec![0, 1])]
-        );
-        let day = 86_400_000;
-        let made = windows(1000, 1000, 1, &[0, day, day + 100]);
-        assert_eq!((made.len(), made.last()), (602, Some(&(day, day + 100, vec![1]))));
+    fn stage(&self, node: &Node, input: usize, context: &mut Context) -> Result<Option<Behaviour>> {
+        let looks_back = input == 0 && node.inputs[1..].iter().any(Option::is_some);
+        looks_back
+            .then(|| Ok(Behaviour::operator(spool::Spool::new(self.size, context.device()?.compute))))
+            .transpose()
     }
 }

@@ -1,22 +1,27 @@
 use std::fs::File;
 use std::io;
 use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
 
 use super::{Configured, Context, Node, Op};
 use crate::config::{Keys, nearest};
 use crate::data::{Kind, Message};
 use crate::engine::{Behaviour, Operator, Output};
 use crate::error::{Error, Result};
+use crate::formats::log::LogWriter;
 use crate::formats::write::{self, CsvTable, JsonLines, Subtitles, TextWriter};
 use crate::graph::{Carries, InputPort, OpKind, Ports, Stream};
 
 mod array;
 mod heat_map;
+mod log;
+
+pub use log::Logs;
 
 pub const OP: super::Kind = OpKind {
     name: "write",
     about: "Writes a stream to a file, in the format of its extension: `.jsonl` and `.csv` for any stream, `.vtt` and `.srt` for \
-            captions, `.npy` for attention maps, windows or audio, and `.png` for a heat map of all the attention maps.",
+            captions or words, `.npy` for attention maps, windows or audio, `.png` for a heat map of all the attention maps, and `.mcap` for a run log of any streams, as in `in: [video, gaze]`.",
     configure,
 };
 
@@ -28,6 +33,7 @@ enum Format {
     Srt,
     Npy,
     Png,
+    Mcap,
 }
 
 const FORMATS: &[(&str, Format)] = &[
@@ -37,6 +43,7 @@ const FORMATS: &[(&str, Format)] = &[
     ("srt", Format::Srt),
     ("npy", Format::Npy),
     ("png", Format::Png),
+    ("mcap", Format::Mcap),
 ];
 
 struct Config {
@@ -62,14 +69,19 @@ fn configure(keys: &mut Keys) -> Configured {
     }
     let format = format.unwrap_or(Format::JsonLines);
     let input = match format {
-        Format::JsonLines | Format::Csv => InputPort::new("stream", Kind::ALL),
-        Format::Vtt | Format::Srt => InputPort::new("stream", &[Kind::Captions]),
+        Format::JsonLines | Format::Csv | Format::Mcap => InputPort::new("stream", Kind::ALL),
+        Format::Vtt | Format::Srt => InputPort::new("stream", &[Kind::Captions, Kind::Words]),
         Format::Npy => {
             InputPort::new("stream", &[Kind::Frames, Kind::Windows, Kind::Audio]).needs(Carries::Map)
         }
         Format::Png => InputPort::new("stream", &[Kind::Frames]).needs(Carries::Map),
     };
-    let ports = Ports { inputs: vec![input], outputs: Vec::new(), writes: path.clone() };
+    let ports = Ports {
+        inputs: vec![input],
+        repeats: format == Format::Mcap,
+        outputs: Vec::new(),
+        writes: path.clone(),
+    };
     (ports, Box::new(Config { path: path.unwrap_or_default(), format }))
 }
 
@@ -77,6 +89,27 @@ impl Op for Config {
     fn open(&self, node: &Node, context: &mut Context) -> Result<Behaviour> {
         let stream = node.inputs[0].as_ref().expect("the input is not optional");
         let path = context.output_path(&self.path);
+        if self.is_a_log() {
+            let streams: Vec<_> = node
+                .inputs
+                .iter()
+                .flatten()
+                .map(|stream| (stream.name.as_str(), stream.stream_type.kind))
+                .collect();
+            if let Some((name, _)) = streams
+                .iter()
+                .enumerate()
+                .find(|(index, stream)| streams[..*index].contains(stream))
+                .map(|(_, stream)| stream)
+            {
+                return Err(Error::input(format!("it is given `{name}` twice")));
+            }
+            let log = LogWriter::create(&path, &streams)?;
+            context.outputs.push(log.path.clone());
+            context.logs.0.push(Arc::new(Mutex::new(log)));
+            return Ok(Behaviour::operator(log::Counter));
+        }
+        context.outputs.push(path.clone());
         let file = write::create(&path).map_err(|cause| Error::writing(&path, cause))?;
         Ok(match self.format {
             Format::Npy => Behaviour::operator(array::Array::new(
@@ -92,12 +125,27 @@ impl Op for Config {
             }
         })
     }
+
+    fn stage(&self, _: &Node, stream: usize, context: &mut Context) -> Result<Option<Behaviour>> {
+        let log = context.logs.0.last().filter(|_| self.is_a_log()).cloned();
+        Ok(log.map(|log| Behaviour::operator(log::Recorder { log, stream, encoder: Default::default() })))
+    }
+
+    fn is_a_log(&self) -> bool {
+        self.format == Format::Mcap
+    }
 }
 
 fn text_writer(format: Format, file: File, stream: &Stream) -> io::Result<Box<dyn TextWriter>> {
     Ok(match format {
         Format::Csv => {
-            let lists = [(Carries::Gaze, "gaze"), (Carries::Audio, "audio")].into_iter();
+            let lists = [
+                (Carries::Gaze, "gaze"),
+                (Carries::Audio, "audio"),
+                (Carries::Words, "words"),
+                (Carries::Movement, "kind"),
+            ]
+            .into_iter();
             let joined: Vec<_> = lists
                 .filter(|(carried, _)| stream.stream_type.carries.contains(carried))
                 .map(|(_, name)| name)

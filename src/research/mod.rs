@@ -1,3 +1,4 @@
 //! Tools for research on recordings.
 
+pub mod inspect;
 pub mod synth;

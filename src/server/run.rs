@@ -40,11 +40,9 @@ impl ServedRun {
 
     /// The tasks that fill the logs.
     pub fn tasks(&self) -> impl Iterator<Item = Task> {
-        self.logs.iter().map(|(stream, log)| Task {
-            name: format!("--listen {}", stream.name),
-            behaviour: Behaviour::operator(Keep { stream: stream.name.clone(), log: log.clone() }),
-            inputs: vec![Some(stream.into())],
-            listed: false,
+        self.logs.iter().map(|(stream, log)| {
+            let behaviour = Behaviour::operator(Keep { stream: stream.name.clone(), log: log.clone() });
+            Task::hidden(format!("--listen {}", stream.name), behaviour, [stream.into()])
         })
     }
 

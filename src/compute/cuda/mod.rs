@@ -81,7 +81,7 @@ impl<L: Launcher> Compute for Kernels<L> {
     fn prepare(&self, picture: &Picture, how: &Preparation, out: &mut [f32]) -> Result<()> {
         assert_eq!(out.len(), 3 * how.size.area(), "the kernel writes three whole planes");
         picture.read(|layout, planes| {
-            let mut plan = Plan::new(layout, picture.orientation, how);
+            let mut plan = Plan::new(layout, picture, how);
             for (planned, channel) in plan.channels.iter_mut().zip(layout.channels) {
                 planned.offset += planes[..channel.plane].iter().map(|plane| plane.len() as u32).sum::<u32>();
             }

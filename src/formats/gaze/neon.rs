@@ -3,9 +3,9 @@
 use std::collections::VecDeque;
 use std::path::PathBuf;
 
-use super::{Clock, GazeFile, Sample, Samples};
+use super::{Clock, GazeFile, Sample, Samples, Space};
 use crate::error::{Error, Result};
-use crate::formats::Dropped;
+use crate::formats::Tally;
 use crate::formats::neon::Records;
 use crate::report;
 
@@ -18,7 +18,7 @@ pub fn open(files: Vec<PathBuf>) -> Result<GazeFile> {
         let (positions, times) = (Records::open(path)?, Records::open(&path.with_extension("time"))?);
         if positions.left != times.left || positions.ragged || times.ragged {
             let (path, positions, times) = (path.display(), positions.left, times.left);
-            report::warn(format_args!(
+            report::warn_once(format!(
                 "{path} or its .time file is cut short: there are {positions} whole positions and {times} times"
             ));
         }
@@ -27,11 +27,11 @@ pub fn open(files: Vec<PathBuf>) -> Result<GazeFile> {
     if parts.iter().all(|(positions, times)| positions.left.min(times.left) == 0) {
         return Err(Error::in_file(&files[0], "it or its .time file is empty"));
     }
-    Ok(GazeFile { clock: Clock::Tracker, samples: Box::new(Parts(parts)) })
+    Ok(GazeFile::new("Pupil Neon", Clock::Tracker, Space::FRAME_PIXELS, Parts(parts)))
 }
 
 impl Samples for Parts {
-    fn next(&mut self, dropped: &mut Dropped) -> Result<Option<Sample>> {
+    fn next(&mut self, tally: &mut Tally) -> Result<Option<Sample>> {
         while let Some((positions, times)) = self.0.front_mut() {
             match (positions.next_record()?, times.next_time()?) {
                 (Some(bytes), Some(time)) => {
@@ -41,7 +41,7 @@ impl Samples for Parts {
                     return Ok(Some(Sample { time, position, pupil: None }));
                 }
                 (None, None) => drop(self.0.pop_front()),
-                _ => dropped.add("gaze samples that lack a time or a position"),
+                _ => tally.add("gaze samples that lack a time or a position"),
             }
         }
         Ok(None)

@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::{Sample, Samples};
 use crate::data::Time;
 use crate::error::{Error, Result};
-use crate::formats::Dropped;
+use crate::formats::Tally;
 use crate::report;
 
 /// A sample may be this far behind the newest and still be put in its place.
@@ -29,6 +29,7 @@ pub struct InOrder {
     previous: Time,
     given: Time,
     late_in_a_row: usize,
+    reordered: u64,
 }
 
 impl InOrder {
@@ -45,10 +46,11 @@ impl InOrder {
             previous: Time::MIN,
             given: Time::MIN,
             late_in_a_row: 0,
+            reordered: 0,
         }
     }
 
-    fn judge(&mut self, sample: Sample, dropped: &mut Dropped) {
+    fn judge(&mut self, sample: Sample, tally: &mut Tally) {
         let time = sample.time;
         let jumped = time > std::mem::replace(&mut self.previous, time) + TOLERANCE;
         let floor = (self.newest - TOLERANCE).max(self.given);
@@ -62,16 +64,17 @@ impl InOrder {
                     self.name, self.newest
                 ));
             }
-            return dropped.add("gaze samples that went back in time");
+            return tally.add("gaze samples that went back in time");
         }
         if time > self.newest + TOLERANCE {
             let against =
                 self.ahead.iter().filter(|next| (floor..time - TOLERANCE).contains(&next.time)).count();
             if 2 * against > self.ahead.len() {
-                return dropped.add("gaze samples whose time stamp jumps ahead of the others");
+                return tally.add("gaze samples whose time stamp jumps ahead of the others");
             }
         }
         self.late_in_a_row = 0;
+        self.reordered += u64::from(time < self.newest);
         self.newest = self.newest.max(time);
         let place = self.sorted.iter().rposition(|held| held.time <= time).map_or(0, |index| index + 1);
         self.sorted.insert(place, sample);
@@ -79,25 +82,30 @@ impl InOrder {
 }
 
 impl Samples for InOrder {
-    fn next(&mut self, dropped: &mut Dropped) -> Result<Option<Sample>> {
+    fn next(&mut self, tally: &mut Tally) -> Result<Option<Sample>> {
         while self.sorted.len() < MOST_HELD
             && self.sorted.front().is_none_or(|first| first.time >= self.newest - TOLERANCE)
         {
             while self.ending.is_none() && self.ahead.len() <= WITNESSES {
-                match self.source.next(dropped) {
+                match self.source.next(tally) {
                     Ok(Some(sample)) => self.ahead.push_back(sample),
                     ending => self.ending = Some(ending.map(drop)),
                 }
             }
             let Some(sample) = self.ahead.pop_front() else { break };
-            self.judge(sample, dropped);
+            self.judge(sample, tally);
         }
         match self.sorted.pop_front() {
             Some(sample) => {
                 self.given = sample.time;
                 Ok(Some(sample))
             }
-            None => self.ending.clone().transpose().map(|_| None),
+            None => {
+                if let count @ 1.. = std::mem::take(&mut self.reordered) {
+                    report::note(format_args!("{}: {count} samples were put back in order", self.name));
+                }
+                self.ending.clone().transpose().map(|_| None)
+            }
         }
     }
 }
@@ -107,7 +115,7 @@ mod tests {
     use super::*;
 
     impl Samples for std::vec::IntoIter<i64> {
-        fn next(&mut self, _: &mut Dropped) -> Result<Option<Sample>> {
+        fn next(&mut self, _: &mut Tally) -> Result<Option<Sample>> {
             Ok(Iterator::next(self).map(|millis| Sample {
                 time: Time::from_nanos(millis * 1_000_000),
                 position: None,
@@ -118,12 +126,12 @@ mod tests {
 
     /// The milliseconds that come out, and how many were dropped.
     fn ordered(millis: Vec<i64>) -> (Vec<i64>, usize) {
-        let (mut samples, mut dropped) =
-            (InOrder::new("test".into(), Box::new(millis.into_iter())), Dropped::default());
-        let times = std::iter::from_fn(|| samples.next(&mut dropped).unwrap())
+        let (mut samples, mut tally) =
+            (InOrder::new("test".into(), Box::new(millis.into_iter())), Tally::default());
+        let times = std::iter::from_fn(|| samples.next(&mut tally).unwrap())
             .map(|sample| sample.time.nanos() / 1_000_000)
             .collect();
-        (times, dropped.0.values().sum())
+        (times, tally.dropped.values().sum())
     }
 
     fn steady(from: i64, to: i64) -> Vec<i64> {

@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value, json};
 
-use crate::data::{Audio, Frame, Gaze, Message};
+use crate::data::{Audio, Frame, Gaze, Message, Word};
 
 /// One line, with its line break.
 pub fn json_line(stream: &str, seq: u64, message: &Message) -> String {
@@ -14,6 +14,15 @@ pub(super) fn fields(stream: &str, seq: u64, message: &Message) -> Map<String, V
         Message::Frame(message) => frame(message),
         Message::Gaze(sample) => gaze(sample),
         Message::Audio(chunk) => audio(chunk),
+        Message::Event(event) => {
+            let mut fields =
+                json!({ "start": event.start.seconds(), "end": event.end.seconds(), "kind": event.kind });
+            if let Some([x, y]) = event.centre {
+                (fields["x"], fields["y"]) = (x.into(), y.into());
+            }
+            fields
+        }
+        Message::Word(spoken) => word(spoken),
         Message::Window(window) => json!({
             "start": window.start.seconds(),
             "end": window.end.seconds(),
@@ -39,6 +48,9 @@ fn frame(frame: &Frame) -> Value {
     if let Some(samples) = &frame.gaze {
         fields["gaze"] = samples.iter().map(gaze).collect();
     }
+    if let Some(words) = &frame.words {
+        fields["words"] = words.iter().map(word).collect();
+    }
     if let Some(chunks) = &frame.audio {
         fields["audio"] = chunks.iter().map(audio).collect();
     }
@@ -51,10 +63,17 @@ fn gaze(sample: &Gaze) -> Value {
         "x": sample.position.map(|point| point.x / f64::from(sample.surface.width)),
         "y": sample.position.map(|point| point.y / f64::from(sample.surface.height)),
     });
+    if let Some(movement) = sample.movement {
+        fields["kind"] = movement.name().into();
+    }
     if let Some(pupil) = sample.pupil {
         fields["pupil"] = pupil.into();
     }
     fields
+}
+
+fn word(word: &Word) -> Value {
+    json!({ "start": word.start.seconds(), "end": word.end.seconds(), "text": word.text, "speaker": word.speaker })
 }
 
 fn audio(chunk: &Audio) -> Value {

@@ -31,12 +31,14 @@ pub fn clock_time(time: Time) -> String {
 
 impl<W: Write + Send> TextWriter for Subtitles<W> {
     fn write(&mut self, seq: u64, message: &Message) -> io::Result<()> {
-        let Message::Caption(caption) = message else {
-            unreachable!("the graph check lets only captions in")
+        let (start, end, text) = match message {
+            Message::Caption(caption) => (caption.start, caption.end, &caption.text),
+            Message::Word(word) => (word.start, word.end, &word.text),
+            _ => unreachable!("the graph check lets nothing else in"),
         };
-        let span = format!("{} --> {}", clock_time(caption.start), clock_time(caption.end));
+        let span = format!("{} --> {}", clock_time(start), clock_time(end));
         // An empty line would end the cue.
-        let text = caption.text.split_whitespace().collect::<Vec<_>>().join(" ");
+        let text = text.split_whitespace().collect::<Vec<_>>().join(" ");
         let (file, span, text) = match self {
             Self::Vtt(file) => {
                 (file, span, text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;"))

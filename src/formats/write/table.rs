@@ -15,12 +15,14 @@ pub struct CsvTable<W: Write> {
 }
 
 impl<W: Write> CsvTable<W> {
-    /// `joined` names the lists that frames carry.
+    /// `joined` names the fields that earlier nodes have added.
     pub fn new(file: W, stream: &str, kind: Kind, joined: &[&'static str]) -> io::Result<Self> {
         let mut columns = vec!["stream", "seq"];
         match kind {
             Kind::Frames => columns.extend(["time", "frame", "width", "height"].iter().chain(joined)),
-            Kind::Gaze => columns.extend(["time", "x", "y", "pupil"]),
+            Kind::Gaze => columns.extend(["time", "x", "y", "pupil"].iter().chain(joined)),
+            Kind::Events => columns.extend(["start", "end", "kind", "x", "y"]),
+            Kind::Words => columns.extend(["start", "end", "text", "speaker"]),
             Kind::Audio => columns.extend(["time", "rate", "samples", "rms"]),
             Kind::Windows => columns.extend(["start", "end", "frames"]),
             Kind::Captions => columns.extend(["start", "end", "text", "words", "gaze_coverage", "model"]),

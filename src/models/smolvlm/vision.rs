@@ -1,10 +1,11 @@
 //! SmolVLM's picture encoder: SigLIP, and a projection of its patches into the language model's tokens.
 
 use super::Network;
-use crate::models::onnx::{FLOAT, float, int};
+use crate::models::onnx::FLOAT;
 
 const LAYERS: usize = 12;
 const WIDTH: i64 = 768;
+const EPSILON: f32 = 1e-6;
 const HEADS: i64 = 12;
 /// A picture is `GRID` × `GRID` patches of `PATCH` × `PATCH` pixels.
 const GRID: i64 = 32;
@@ -22,37 +23,21 @@ pub fn encoder(net: &mut Network) {
     let mut x = net.op("Add", &[&embedded, &positions], []);
     for layer in 0..LAYERS {
         let layer = format!("model.vision_model.encoder.layers.{layer}");
-        let attended = attention(net, &x, &layer);
+        let normal = net.layer_norm(&x, &format!("{layer}.layer_norm1"), EPSILON);
+        let attended = net.self_attention(&normal, &format!("{layer}.self_attn"), GRID * GRID, HEADS);
         x = net.op("Add", &[&x, &attended], []);
         let fed = feed_forward(net, &x, &layer);
         x = net.op("Add", &[&x, &fed], []);
     }
-    let x = layer_norm(net, &x, "model.vision_model.post_layernorm");
+    let x = net.layer_norm(&x, "model.vision_model.post_layernorm", EPSILON);
     let side = GRID / MERGE;
     let merged = net.rearrange(&x, &[side, MERGE, side, MERGE, WIDTH], &[0, 2, 1, 3, 4], &[side * side, -1]);
     let tokens = net.linear(&merged, "model.connector.modality_projection.proj");
     net.output("embeddings", &tokens, &[side * side, super::text::WIDTH]);
 }
 
-fn layer_norm(net: &mut Network, x: &str, layer: &str) -> String {
-    let [scale, bias] = ["weight", "bias"].map(|part| net.weight(&format!("{layer}.{part}")));
-    net.op("LayerNormalization", &[x, &scale, &bias], [float("epsilon", 1e-6)])
-}
-
-fn attention(net: &mut Network, x: &str, layer: &str) -> String {
-    let x = layer_norm(net, x, &format!("{layer}.layer_norm1"));
-    let [query, key, value] = ["q", "k", "v"].map(|part| {
-        let projected = net.linear(&x, &format!("{layer}.self_attn.{part}_proj"));
-        net.reshape(&projected, &[1, GRID * GRID, WIDTH])
-    });
-    let attended =
-        net.op("com.microsoft.MultiHeadAttention", &[&query, &key, &value], [int("num_heads", HEADS)]);
-    let rows = net.reshape(&attended, &[GRID * GRID, WIDTH]);
-    net.linear(&rows, &format!("{layer}.self_attn.out_proj"))
-}
-
 fn feed_forward(net: &mut Network, x: &str, layer: &str) -> String {
-    let x = layer_norm(net, x, &format!("{layer}.layer_norm2"));
+    let x = net.layer_norm(x, &format!("{layer}.layer_norm2"), EPSILON);
     let wide = net.linear(&x, &format!("{layer}.mlp.fc1"));
     let active = net.op("com.microsoft.FastGelu", &[&wide], []);
     net.linear(&active, &format!("{layer}.mlp.fc2"))

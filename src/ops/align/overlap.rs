@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use crate::data::{Frame, Gaze, Time};
+use crate::data::{Gaze, Time};
 
 #[derive(Default)]
 pub struct Overlap {
@@ -20,8 +20,8 @@ fn extend(span: &mut Option<RangeInclusive<Time>>, from: Time, to: Time) {
 }
 
 impl Overlap {
-    pub fn see_frame(&mut self, frame: &Frame) {
-        extend(&mut self.video, frame.time, frame.end);
+    pub fn see_video(&mut self, from: Time, to: Time) {
+        extend(&mut self.video, from, to);
     }
 
     pub fn see_gaze(&mut self, sample: &Gaze) {

@@ -8,7 +8,7 @@ fn millis(millis: i64) -> Time {
 /// A sample whose x is its time in milliseconds, unless it is lost.
 fn gaze(at: i64, good: bool) -> (usize, Message) {
     let position = good.then_some(Point { x: at as f64, y: 10.0 });
-    (1, Message::Gaze(Gaze { time: millis(at), position, surface: Size::new(100, 50), pupil: None }))
+    (1, Message::Gaze(Gaze::new(millis(at), position, Size::new(100, 50))))
 }
 
 /// Aligns with frames at 0, 40 and 60 ms, the last of which ends at 80.

@@ -1,0 +1,67 @@
+use std::path::PathBuf;
+
+use serde_json::{Value, json};
+
+use crate::error::Result;
+use crate::report;
+use crate::research::inspect::inspect;
+
+/// Show the streams of a file or a recording: their spans, rates, gaps and losses
+#[derive(clap::Args)]
+pub struct Args {
+    /// A recording, a run log, or one file of video, sound, gaze or words
+    path: PathBuf,
+    /// Print one JSON object
+    #[arg(long)]
+    json: bool,
+}
+
+impl Args {
+    pub fn run(self) -> Result<()> {
+        let streams = inspect(&self.path)?;
+        if self.json {
+            return report::result(&format!("{:#}\n", json!({ "streams": streams })));
+        }
+        streams.iter().try_for_each(|stream| report::result(&describe(stream)))
+    }
+}
+
+fn describe(stream: &Value) -> String {
+    let (text, number) =
+        (|key: &str| stream[key].as_str().unwrap_or_default(), |key: &str| stream[key].as_f64());
+    let mut rows = vec![("samples", stream["samples"].to_string())];
+    let mut row = |name, value: Option<String>| rows.extend(value.map(|value| (name, value)));
+    row(
+        "span",
+        number("start")
+            .zip(number("end"))
+            .map(|(start, end)| format!("{start:.3} s to {end:.3} s ({:.3} s)", end - start)),
+    );
+    row(
+        "rate",
+        number("rate")
+            .zip(number("mean_rate"))
+            .map(|(usual, mean)| format!("{mean:.3} Hz outside gaps; the median step gives {usual:.2} Hz")),
+    );
+    row(
+        "gaps",
+        number("gaps").map(|gaps| {
+            number("longest_gap")
+                .map_or_else(|| "none".to_owned(), |longest| format!("{gaps}, the longest {longest:.3} s"))
+        }),
+    );
+    row("size", number("width").zip(number("height")).map(|(width, height)| format!("{width} × {height}")));
+    row("lost", number("lost").map(|share| format!("{:.1} % of the samples", 100.0 * share)));
+    row(
+        "mean",
+        number("mean_x")
+            .zip(number("mean_y"))
+            .map(|(x, y)| format!("{x:.3}, {y:.3} in the file's own units")),
+    );
+    row("with gaze", number("frames_with_gaze").map(|share| format!("{:.1} % of the frames", 100.0 * share)));
+    for (what, count) in stream["dropped"].as_object().into_iter().flatten() {
+        row("left out", Some(format!("{count} {what}")));
+    }
+    let rows: String = rows.iter().map(|(name, value)| format!("  {name:10}{value}\n")).collect();
+    format!("{}: {} ({})\n{rows}", text("kind"), text("name"), text("format"))
+}

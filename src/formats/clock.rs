@@ -1,0 +1,184 @@
+//! Maps a stream's own clock to the recording's.
+
+use crate::config::{FromValue, Keys, Value, quantity};
+use crate::data::Time;
+use crate::error::{Error, Result};
+use crate::report;
+
+const MAX_SYNC_POINTS: usize = 2000;
+/// Real clocks differ by a few hundred parts in a million. Beyond this, something else is wrong.
+const MAX_DRIFT: f64 = 0.05;
+
+/// What a user says about a stream's clock.
+#[derive(Debug, Clone, Default)]
+pub struct Timing {
+    pub offset: Option<Time>,
+    drift: Option<f64>,
+    sync: Option<Vec<[Time; 2]>>,
+}
+
+struct Drift(f64);
+
+impl FromValue for Drift {
+    fn from_value(value: &Value) -> Result<Self, String> {
+        let (number, each) = quantity(value, &[("ppm", 1e-6)], "200ppm")?;
+        (number.abs() * each <= MAX_DRIFT)
+            .then_some(Self(number * each))
+            .ok_or_else(|| "the limit is 50000ppm".to_owned())
+    }
+}
+
+impl Timing {
+    pub fn read(keys: &mut Keys) -> Self {
+        let timing = Self {
+            offset: keys.optional("offset", "Added to the stream's times: `90s` if it starts 90 s after the video."),
+            drift: keys.optional("drift", "How much its clock gains on the video's, such as `200ppm`; negative if it loses.").map(|Drift(drift)| drift),
+            sync: keys.optional("sync", "Instead of those two: pairs `[its time, the recording's time]` of the same moments, such as `[[12.5s, 2s], [1912.9s, 1902s]]`."),
+        };
+        if timing.sync.as_ref().is_some_and(|points| !(1..=MAX_SYNC_POINTS).contains(&points.len())) {
+            keys.reject("sync", &format!("it takes from 1 to {MAX_SYNC_POINTS} pairs"));
+        } else if keys.has("sync") && (keys.has("offset") || keys.has("drift")) {
+            keys.reject("sync", "it replaces `offset` and `drift`; keep one or the other");
+        }
+        timing
+    }
+
+    pub fn or(self, fallback: &Self) -> Self {
+        if self.sync.is_some() {
+            return self;
+        }
+        let is_silent = self.offset.is_none() && self.drift.is_none();
+        Self {
+            offset: self.offset.or(fallback.offset),
+            drift: self.drift.or(fallback.drift),
+            sync: fallback.sync.clone().filter(|_| is_silent),
+        }
+    }
+
+    pub fn has_sync(&self) -> bool {
+        self.sync.is_some()
+    }
+
+    /// The mapping for a stream whose time `zero` would be the first frame if the user had said nothing.
+    pub fn mapping(&self, zero: Time) -> Result<Mapping> {
+        match &self.sync {
+            Some(points) => fit(points),
+            None => Ok(Mapping {
+                own: zero,
+                recording: self.offset.unwrap_or_default(),
+                gain: (1.0 + self.drift.unwrap_or_default()).recip() - 1.0,
+            }),
+        }
+    }
+}
+
+/// A straight line through one moment on both clocks.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Mapping {
+    own: Time,
+    recording: Time,
+    /// Its slope less 1. Only this small part goes through floats, so stamps keep their nanoseconds.
+    gain: f64,
+}
+
+impl Mapping {
+    pub fn apply(&self, time: Time) -> Time {
+        let elapsed = time.counted_from(self.own);
+        Time::from_nanos((elapsed.nanos() as f64 * self.gain).round() as i64)
+            .after(elapsed)
+            .after(self.recording)
+    }
+
+    pub fn reverse(&self) -> Self {
+        Self { own: self.recording, recording: self.own, gain: (1.0 + self.gain).recip() - 1.0 }
+    }
+}
+
+/// Fits the sync points, leaving out those that the others contradict.
+fn fit(pairs: &[[Time; 2]]) -> Result<Mapping> {
+    let [own, recording] = pairs[0];
+    let point = |pair: &[Time; 2]| {
+        [
+            pair[0].counted_from(own).seconds(),
+            pair[1].counted_from(recording).counted_from(pair[0].counted_from(own)).seconds(),
+        ]
+    };
+    let mut points: Vec<[f64; 2]> = pairs.iter().map(point).collect();
+    let rough = Line::by_medians(&points);
+    let limit = (6.0 * median(points.iter().map(|&point| rough.miss(point)).collect())).max(0.002);
+    points.retain(|&point| rough.miss(point) <= limit);
+    let line = Line::huber(&points, f64::INFINITY);
+    if line.slope.abs() > MAX_DRIFT {
+        return Err(Error::input(format!(
+            "the `sync` points make one clock run {:.4} times as fast as the other; check their order and units",
+            1.0 + line.slope
+        )));
+    }
+    let worst = points.iter().map(|&point| line.miss(point)).fold(0.0, f64::max);
+    report::note(format_args!(
+        "sync: a drift of {:.1} ppm fits {} of {} points within {:.1} ms",
+        ((1.0 + line.slope).recip() - 1.0) * 1e6,
+        points.len(),
+        pairs.len(),
+        worst * 1e3
+    ));
+    Ok(Mapping {
+        own,
+        recording: Time::from_seconds(line.at(0.0)).unwrap_or_default().after(recording),
+        gain: line.slope,
+    })
+}
+
+/// 0 for no values.
+pub fn median(mut values: Vec<f64>) -> f64 {
+    values.sort_by(f64::total_cmp);
+    values.get(values.len() / 2).map_or(0.0, |upper| upper.midpoint(values[(values.len() - 1) / 2]))
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Line {
+    through: [f64; 2],
+    slope: f64,
+}
+
+impl Line {
+    pub fn at(&self, x: f64) -> f64 {
+        self.through[1] + self.slope * (x - self.through[0])
+    }
+
+    fn miss(&self, [x, y]: [f64; 2]) -> f64 {
+        (self.at(x) - y).abs()
+    }
+
+    /// Siegel's repeated medians, which stand up to half the points being wrong.
+    fn by_medians(points: &[[f64; 2]]) -> Self {
+        let slopes_from = |a: &[f64; 2]| {
+            median(points.iter().filter(|b| b[0] != a[0]).map(|b| (b[1] - a[1]) / (b[0] - a[0])).collect())
+        };
+        let slope = median(points.iter().map(slopes_from).collect());
+        Self { through: [0.0, median(points.iter().map(|[x, y]| y - slope * x).collect())], slope }
+    }
+
+    /// Least squares in which a point further off than `outlying` counts by its distance, not its square.
+    pub fn huber(points: &[[f64; 2]], outlying: f64) -> Self {
+        let mut line: Option<Self> = None;
+        for _ in 0..200 {
+            let weights: Vec<f64> = points
+                .iter()
+                .map(|&point| line.map_or(1.0, |line| (outlying / line.miss(point)).min(1.0)))
+                .collect();
+            let sum = |term: &dyn Fn(&[f64; 2]) -> f64| {
+                points.iter().zip(&weights).map(|(point, weight)| weight * term(point)).sum::<f64>()
+            };
+            let through = [0, 1].map(|axis| sum(&|point| point[axis]) / sum(&|_| 1.0));
+            let spread = sum(&|[x, _]| (x - through[0]).powi(2));
+            let slope = if spread > 1e-12 {
+                sum(&|[x, y]| (x - through[0]) * (y - through[1])) / spread
+            } else {
+                0.0
+            };
+            line = Some(Self { through, slope });
+        }
+        line.expect("there has been a round")
+    }
+}

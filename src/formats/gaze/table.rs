@@ -1,0 +1,323 @@
+//! Reads samples from a table, by a known format's columns or by those that the user names.
+
+use std::path::Path;
+
+use super::settings::{Columns, Layout};
+use super::vendors::{EVENT_EXPORTS, FORMATS, Format, Good, PLAIN, Position};
+use super::{Clock, GazeFile, MICROSECOND, MILLISECOND, SECOND, Sample, Samples, Space, mean, mean_pupil};
+use crate::data::{Size, Time};
+use crate::error::{Error, Result};
+use crate::formats::Tally;
+use crate::formats::lines::Text;
+use crate::formats::number::shown;
+use crate::formats::table::{Header, Table};
+
+struct Eye {
+    x: usize,
+    y: Option<usize>,
+    valid: Vec<usize>,
+}
+
+/// A format's columns, as found in one header.
+pub(super) struct Found {
+    format: &'static Format,
+    /// `None` if the rows have no times, and get 0.
+    time: Option<usize>,
+    unit: Option<i64>,
+    space: Space,
+    eyes: Vec<Eye>,
+    pupils: Vec<(usize, Option<usize>)>,
+}
+
+fn all(header: &Header, keys: &[&str]) -> Vec<usize> {
+    keys.iter().filter_map(|key| header.find(&[key])).collect()
+}
+
+impl Found {
+    fn known(format: &'static Format, header: &Header) -> Option<Self> {
+        let (time, unit) = format.time.iter().find_map(|&(key, unit)| Some((header.find(&[key])?, unit)))?;
+        let eye = |position: &Position| {
+            let y = if position.y.is_empty() { None } else { Some(header.find(position.y)?) };
+            Some(Eye { x: header.find(position.x)?, y, valid: all(header, position.valid) })
+        };
+        let mut choices = format
+            .positions
+            .iter()
+            .map(|(space, positions)| (*space, positions.iter().filter_map(eye).collect::<Vec<_>>()));
+        let (space, eyes) = choices.find(|(_, eyes)| !eyes.is_empty())?;
+        let pupils = format
+            .pupils
+            .iter()
+            .filter_map(|(size, valid)| Some((header.find(size)?, header.find(valid))))
+            .collect();
+        Some(Self { format, time: Some(time), unit, space, eyes, pupils })
+    }
+
+    pub(super) fn named(columns: &Columns, time: Option<&str>, unit: i64, header: &Header) -> Option<Self> {
+        const NAMED: Format = Format { name: "table", clock: Clock::Unknown, ..PLAIN };
+        let optional =
+            |name: &Option<String>| name.as_ref().map_or(Some(None), |name| header.named(name).map(Some));
+        let eye = Eye {
+            x: header.named(&columns.x)?,
+            y: Some(header.named(&columns.y)?),
+            valid: Vec::from_iter(optional(&columns.valid)?),
+        };
+        let pupils = Vec::from_iter(optional(&columns.pupil)?.map(|column| (column, None)));
+        let time = optional(&time.map(str::to_owned))?;
+        Some(Self {
+            format: &NAMED,
+            time,
+            unit: Some(unit),
+            space: Space::SCREEN_PIXELS,
+            eyes: vec![eye],
+            pupils,
+        })
+    }
+
+    fn time_in(&self, table: &mut Table) -> Result<Option<Time>> {
+        self.time.map_or(Ok(Some(Time::ZERO)), |column| table.time(column, self.unit.unwrap_or(1)))
+    }
+
+    fn search(text: &Text, layout: &Layout) -> Result<(Self, Header)> {
+        let in_header = |header: &Header| match &layout.columns {
+            Some(columns) => {
+                Self::named(columns, Some(columns.time.as_deref().unwrap_or("time")), SECOND, header)
+            }
+            None => FORMATS.iter().find_map(|format| Self::known(format, header)),
+        };
+        let (mut found, header) = text
+            .headers()
+            .find_map(|header| Some((in_header(&header)?, header)))
+            .ok_or_else(|| unknown(text, layout))?;
+        let mut used = found.eyes.iter().flat_map(|eye| [Some(eye.x), eye.y]).flatten().chain(found.time);
+        if let Some(twice) = used.find(|&column| {
+            header.names.iter().filter(|name| name.eq_ignore_ascii_case(&header.names[column])).count() > 1
+        }) {
+            return Err(Error::in_file(
+                &text.path,
+                format!("two columns are named `{}`; rename one", header.names[twice]),
+            ));
+        }
+        found.unit = layout.time_unit.or(found.unit);
+        Ok((found, header))
+    }
+}
+
+fn unknown(text: &Text, layout: &Layout) -> Error {
+    let names = text.likely_columns();
+    let seen = if names.is_empty() {
+        "it has no header".to_owned()
+    } else {
+        format!("its columns are `{}`", names.join("`, `"))
+    };
+    let fault = if layout.columns.is_some() {
+        format!("it lacks a column that `columns` names; {seen}")
+    } else if text.headers().any(|header| header.find(EVENT_EXPORTS).is_some()) {
+        format!(
+            "it holds events, such as fixations or blinks, but no gaze samples; export the samples too ({seen})"
+        )
+    } else {
+        format!(
+            "no known format has this table's header; {seen}\nhelp: name them, in the `gaze` node or under `gaze:` in recording.yaml:\n  \
+             columns: {{ time: NAME, x: NAME, y: NAME }}\n  units: {{ time: ms, position: px }}"
+        )
+    };
+    Error::in_file(&text.path, fault)
+}
+
+pub fn open(text: Text, layout: &Layout) -> Result<GazeFile> {
+    let (found, header) = Found::search(&text, layout)?;
+    let (format, space, path) = (found.format, found.space, text.path.clone());
+    let screen = screen_size(&text)?;
+    let mut rows = Rows::new(found, text.into_table(header)?, layout);
+    if rows.found.unit.is_none() {
+        rows.found.unit = Some(guess_unit(&path, layout)?);
+    }
+    Ok(GazeFile {
+        screen,
+        start_events: format.start_events,
+        ..GazeFile::new(format.name, format.clock, space, rows)
+    })
+}
+
+/// Older Pro Lab exports do not say whether they count ms or µs. No tracker's samples are 200 ms or 200 µs apart.
+fn guess_unit(path: &Path, layout: &Layout) -> Result<i64> {
+    let mut samples = open(Text::open(path)?, &Layout { time_unit: Some(1), ..layout.clone() })?.samples;
+    let times: Vec<i64> = std::iter::from_fn(|| samples.next(&mut Tally::default()).ok()?)
+        .take(100)
+        .map(|sample| sample.time.nanos())
+        .collect();
+    let long_steps = times.windows(2).filter(|pair| pair[1].saturating_sub(pair[0]) >= 200).count();
+    Ok(if 2 * long_steps >= times.len() { MICROSECOND } else { MILLISECOND })
+}
+
+/// From SMI's or Tobii Studio's preamble, or from Tobii's columns.
+fn screen_size(text: &Text) -> Result<Option<Size>> {
+    let size = |text: &[u8]| {
+        let text = String::from_utf8_lossy(text);
+        let mut numbers =
+            text.split(|letter: char| !letter.is_ascii_digit()).filter_map(|number| number.parse().ok());
+        numbers
+            .next()
+            .zip(numbers.next())
+            .filter(|&(width, height)| width > 0 && height > 0)
+            .map(|(width, height)| Size::new(width, height))
+    };
+    if let Some(line) = text
+        .first_lines()
+        .take(100)
+        .find(|line| line.starts_with(b"## Calibration Area") || line.starts_with(b"Recording resolution:"))
+    {
+        return Ok(size(line));
+    }
+    let columns = |header: &Header| {
+        let sides = all(
+            header,
+            &[
+                "recordingresolution",
+                "recordingresolutionwidth",
+                "recordingresolutionwidthpx",
+                "recordingresolutionheight",
+                "recordingresolutionheightpx",
+            ],
+        );
+        Some(sides).filter(|sides| !sides.is_empty())
+    };
+    let Some((sides, header)) = text.headers().take(20).find_map(|header| Some((columns(&header)?, header)))
+    else {
+        return Ok(None);
+    };
+    let mut table = Text::open(&text.path)?.into_table(header)?;
+    table.next_row(&mut Tally::default())?;
+    Ok(size(&sides.iter().map(|&side| table.cell(side)).collect::<Vec<_>>().join(&b' ')))
+}
+
+pub(super) struct Rows {
+    table: Table,
+    found: Found,
+    lost_at: Option<[f64; 2]>,
+    events: Vec<usize>,
+    sample_signs: Vec<usize>,
+    row_type: Option<(usize, &'static str)>,
+    event_details: Vec<usize>,
+    recordings: Vec<usize>,
+    select: Option<String>,
+    /// What the `recordings` columns hold in the first row that is read.
+    recording: Option<Vec<Vec<u8>>>,
+}
+
+impl Rows {
+    pub(super) fn new(found: Found, table: Table, layout: &Layout) -> Self {
+        let (format, header) = (found.format, &table.header);
+        Self {
+            lost_at: layout.lost_at.or(format.zero_is_lost.then_some([0.0; 2])),
+            events: all(header, format.events),
+            sample_signs: all(header, format.sample_signs),
+            row_type: format.row_type.and_then(|(key, sample)| Some((header.find(&[key])?, sample))),
+            event_details: all(header, format.event_details),
+            recordings: all(header, format.recordings),
+            select: layout.select.clone(),
+            recording: None,
+            table,
+            found,
+        }
+    }
+
+    /// Whether the row is of the wanted recording. Two recordings are never run together.
+    fn is_selected(&mut self) -> Result<bool> {
+        let cells = || self.recordings.iter().map(|&column| self.table.cell(column));
+        if self.recordings.is_empty() || cells().all(<[u8]>::is_empty) {
+            return Ok(true);
+        }
+        if self
+            .select
+            .as_ref()
+            .is_some_and(|wanted| !cells().any(|cell| cell.eq_ignore_ascii_case(wanted.as_bytes())))
+        {
+            return Ok(false);
+        }
+        let first = self.recording.get_or_insert_with(|| cells().map(<[u8]>::to_vec).collect());
+        match cells().zip(first.iter()).find(|(cell, first)| cell != first) {
+            Some((cell, first)) => Err(self.table.fault(format!(
+                "the export holds several recordings: `{}` follows `{}`; choose one with the gaze key `select`",
+                shown(cell),
+                shown(first)
+            ))),
+            None => Ok(true),
+        }
+    }
+
+    /// Notes the row's event, if it has one, and says whether it has a sample.
+    fn is_sample(&mut self, tally: &mut Tally) -> bool {
+        let filled = |columns: &[usize]| columns.iter().any(|&column| !self.table.cell(column).is_empty());
+        let is_event = filled(&self.events);
+        let is_other = self
+            .row_type
+            .is_some_and(|(column, sample)| !self.table.cell(column).eq_ignore_ascii_case(sample.as_bytes()));
+        let is_sample =
+            !is_other && if self.sample_signs.is_empty() { !is_event } else { filled(&self.sample_signs) };
+        if tally.is_seeking() && (is_event || is_other) {
+            // SMI puts a message wherever the sample's values would be.
+            let columns: Vec<usize> = if self.found.format.events.is_empty() {
+                (3..6).collect()
+            } else {
+                [&self.events[..], &self.event_details].concat()
+            };
+            let text = columns
+                .iter()
+                .map(|&column| self.table.cell(column))
+                .filter(|cell| !cell.is_empty())
+                .collect::<Vec<_>>()
+                .join(&b' ');
+            if let Ok(Some(time)) = self.found.time_in(&mut self.table) {
+                tally.event(time, &text);
+            }
+        }
+        is_sample
+    }
+}
+
+fn is_good(table: &mut Table, column: usize, good: Good) -> Result<bool> {
+    let says =
+        |words: &[&str]| words.iter().any(|word| table.cell(column).eq_ignore_ascii_case(word.as_bytes()));
+    if table.cell(column).len() > 3 && says(&["true", "valid", "false", "invalid"]) {
+        return Ok(says(&["true", "valid"]));
+    }
+    Ok(table.float(column)?.is_some_and(|value| match good {
+        Good::AtLeast(least) => value >= least,
+        Good::AtMost(most) => value <= most,
+    }))
+}
+
+impl Samples for Rows {
+    fn next(&mut self, tally: &mut Tally) -> Result<Option<Sample>> {
+        while self.table.next_row(tally)? {
+            if !self.is_selected()? || !self.is_sample(tally) {
+                continue;
+            }
+            let (table, found) = (&mut self.table, &self.found);
+            let Some(time) = found.time_in(table)? else {
+                tally.add("rows with no time");
+                continue;
+            };
+            let (mut positions, mut pupils) = ([None; 2], [None; 2]);
+            for (position, eye) in positions.iter_mut().zip(&found.eyes) {
+                let mut good = eye.valid.is_empty();
+                for &column in &eye.valid {
+                    good |= is_good(table, column, found.format.good)?;
+                }
+                let value = match eye.y {
+                    Some(y) => table.float(eye.x)?.zip(table.float(y)?).map(Into::into),
+                    None => table.pair(eye.x)?,
+                };
+                *position = value.filter(|&value| good && Some(value) != self.lost_at);
+            }
+            for (pupil, &(size, valid)) in pupils.iter_mut().zip(&found.pupils) {
+                let good = valid.map_or(Ok(true), |column| is_good(table, column, found.format.good))?;
+                *pupil = table.float(size)?.filter(|_| good);
+            }
+            return Ok(Some(Sample { time, position: mean(positions), pupil: mean_pupil(pupils) }));
+        }
+        Ok(None)
+    }
+}

@@ -1,0 +1,162 @@
+//! Gaze in an XDF file: finds the stream and its channels by their descriptions.
+
+use std::path::{Path, PathBuf};
+
+use super::{Clock, GazeFile, Layout, PUPIL_CONFIDENCE, Sample, Samples, Space, mean, mean_pupil};
+use crate::error::{Error, Result};
+use crate::formats::Tally;
+use crate::formats::table::simplified;
+use crate::formats::xdf::{self, Reader, Stream};
+
+/// What the labels of x and y are without that letter, best first. Those of one entry are averaged.
+const STEMS: &[&[&str]] = &[
+    &["normpos"],
+    &["bpog"],
+    &["gaze"],
+    &["gazepoint"],
+    &["gazepos"],
+    &["screen"],
+    &[""],
+    &["left", "right"],
+    &["leftgaze", "rightgaze"],
+    &["gazeleft", "gazeright"],
+    &["lefteye", "righteye"],
+    &["leftgazepointondisplayarea", "rightgazepointondisplayarea"],
+];
+
+struct Channels {
+    eyes: Vec<[usize; 2]>,
+    pupils: Vec<usize>,
+    valid: Option<usize>,
+}
+
+fn field(stream: &Stream, channel: usize, name: &str) -> String {
+    stream.channels[channel].get(name).map(|text| simplified(text)).unwrap_or_default()
+}
+
+impl Channels {
+    fn find(stream: &Stream, layout: &Layout) -> Option<Self> {
+        let all = || 0..stream.channels.len();
+        let labelled =
+            |label: &str| all().find(|&channel| field(stream, channel, "label") == simplified(label));
+        if let Some(columns) = &layout.columns {
+            let optional =
+                |label: &Option<String>| label.as_ref().map_or(Some(None), |label| labelled(label).map(Some));
+            let eyes = vec![[labelled(&columns.x)?, labelled(&columns.y)?]];
+            return Some(Self {
+                eyes,
+                pupils: Vec::from_iter(optional(&columns.pupil)?),
+                valid: optional(&columns.valid)?,
+            });
+        }
+        let pair = |stem: &&str| {
+            let axis =
+                |axis| labelled(&format!("{stem}{axis}")).or_else(|| labelled(&format!("{axis}{stem}")));
+            axis('x').zip(axis('y')).map(<[usize; 2]>::from)
+        };
+        let typed = |kind: &'static str| all().filter(move |&channel| field(stream, channel, "type") == kind);
+        let by_type = typed("screenx").zip(typed("screeny")).map(<[usize; 2]>::from).collect();
+        let mut choices =
+            STEMS.iter().map(|stems| stems.iter().filter_map(pair).collect::<Vec<_>>()).chain([by_type]);
+        let is_pupil = |&channel: &usize| {
+            let label = field(stream, channel, "label");
+            label == "pupil"
+                || ["diameter", "pupilsize", "pupilarea"]
+                    .iter()
+                    .any(|word| label.contains(word) && !label.ends_with("3d"))
+        };
+        Some(Self {
+            eyes: choices.find(|eyes| !eyes.is_empty())?,
+            pupils: all().filter(is_pupil).collect(),
+            valid: labelled("confidence").or_else(|| labelled("bpogv")),
+        })
+    }
+}
+
+/// Whether `stream` would be read as gaze. Other sensors have an x and a y too.
+pub fn holds_gaze(stream: &Stream, layout: &Layout) -> bool {
+    let about = format!("{} {}", stream.name, stream.content).to_lowercase();
+    let is_chosen = match &layout.select {
+        Some(name) => stream.name.eq_ignore_ascii_case(name),
+        None => {
+            layout.columns.is_some()
+                || ["gaze", "eye", "pupil", "tobii"].iter().any(|word| about.contains(word))
+        }
+    };
+    is_chosen && !stream.is_text() && Channels::find(stream, layout).is_some()
+}
+
+pub fn open(path: &Path, layout: &Layout) -> Result<GazeFile> {
+    let streams = xdf::streams(path)?;
+    let candidates: Vec<&Stream> = streams.iter().filter(|stream| holds_gaze(stream, layout)).collect();
+    let ([stream], Some(channels)) =
+        (&candidates[..], candidates.first().and_then(|stream| Channels::find(stream, layout)))
+    else {
+        let describe = |stream: &Stream| {
+            let labels: Vec<&str> = stream
+                .channels
+                .iter()
+                .filter_map(|channel| Some(channel.get("label")?.as_str()))
+                .take(12)
+                .collect();
+            format!("`{}` ({})", stream.name, [&[stream.content.as_str()], &labels[..]].concat().join(", "))
+        };
+        let (count, all) = (
+            if candidates.is_empty() { "no" } else { "more than one" },
+            streams.iter().map(describe).collect::<Vec<_>>().join(", "),
+        );
+        return Err(Error::in_file(
+            path,
+            format!(
+                "it has {count} gaze stream; its streams are {all}; the gaze keys `select` and `columns` choose one"
+            ),
+        ));
+    };
+    let (label, unit) =
+        (field(stream, channels.eyes[0][0], "label"), field(stream, channels.eyes[0][0], "unit"));
+    let space = match () {
+        () if label.starts_with("normpos") => Space::PUPIL_CORE,
+        () if unit.starts_with("norm") || label.starts_with("bpog") || label.contains("displayarea") => {
+            Space::SCREEN_FRACTIONS
+        }
+        () => Space::SCREEN_PIXELS,
+    };
+    let markers = streams.iter().filter(|stream| stream.is_text()).cloned().collect();
+    let samples = Gaze { path: path.to_owned(), reader: stream.read(path)?, channels, markers };
+    Ok(GazeFile::new("XDF", Clock::Tracker, space, samples))
+}
+
+struct Gaze {
+    path: PathBuf,
+    reader: Reader,
+    channels: Channels,
+    /// Streams of text that have not been searched for an event yet.
+    markers: Vec<Stream>,
+}
+
+impl Samples for Gaze {
+    fn next(&mut self, tally: &mut Tally) -> Result<Option<Sample>> {
+        while tally.is_seeking()
+            && let Some(stream) = self.markers.pop()
+        {
+            let mut reader = stream.read(&self.path)?;
+            while let Some(time) = reader.next_time()? {
+                tally.event(time, &reader.text);
+            }
+        }
+        let Some(time) = self.reader.next_time()? else { return Ok(None) };
+        let value =
+            |channel: usize| self.reader.values.get(channel).copied().filter(|value| value.is_finite());
+        let is_good = self
+            .channels
+            .valid
+            .is_none_or(|channel| value(channel).is_some_and(|value| value >= PUPIL_CONFIDENCE));
+        let position = mean(self.channels.eyes.iter().map(|&[x, y]| value(x).zip(value(y)).map(Into::into)))
+            .filter(|_| is_good);
+        Ok(Some(Sample {
+            time,
+            position,
+            pupil: mean_pupil(self.channels.pupils.iter().map(|&channel| value(channel))),
+        }))
+    }
+}

@@ -1,0 +1,275 @@
+//! Builds the pipeline that decodes the wanted tracks of an input.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use gst::prelude::*;
+use gstreamer as gst;
+use gstreamer_app::{AppSink, AppSrc};
+
+use super::edits::Edits;
+use super::packets::PacketTap;
+use super::{Pipeline, element, file_element};
+use crate::data::Time;
+use crate::error::{Error, Result};
+
+/// How long an RTSP source waits for packets that are out of order, in milliseconds.
+const RTSP_LATENCY: u32 = 200;
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Input {
+    File(PathBuf),
+    Uri(String),
+    /// The user's own elements, in GStreamer's syntax.
+    Description(String),
+    Packets(AppSrc),
+}
+
+impl Input {
+    /// A file, unless `path` is a URI or a camera.
+    pub fn at(path: &Path) -> Self {
+        match path.to_str() {
+            Some(device) if device.starts_with("/dev/video") || device.starts_with("/dev/v4l/") => {
+                Self::Uri(format!("v4l2://{device}"))
+            }
+            Some(uri)
+                if uri
+                    .split_once("://")
+                    .is_some_and(|(scheme, _)| scheme.chars().all(char::is_alphanumeric))
+                    && !path.exists() =>
+            {
+                Self::Uri(uri.to_owned())
+            }
+            _ => Self::File(path.to_owned()),
+        }
+    }
+
+    pub fn fault(&self, message: impl fmt::Display) -> Error {
+        Error::input(format!("{self}: {message}"))
+    }
+}
+
+impl fmt::Display for Input {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::File(path) => path.display().fmt(f),
+            // With no password, since messages end up in logs.
+            Self::Uri(uri) => match uri.split_once("://").zip(uri.rsplit_once('@')) {
+                Some(((scheme, _), (_, host))) => write!(f, "{scheme}://{host}"),
+                None => f.write_str(uri),
+            },
+            Self::Description(_) => f.write_str("the pipeline"),
+            Self::Packets(_) => f.write_str("the run log"),
+        }
+    }
+}
+
+/// A track, and the form in which it is wanted.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Wanted {
+    Pictures {
+        with_packets: bool,
+    },
+    /// The video, not decoded.
+    Packets,
+    /// Mono floats, at the file's own rate if none is given.
+    Sound(Option<u32>),
+    /// A timed text track; from a description, whatever it yields.
+    Text,
+}
+
+impl Wanted {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Pictures { .. } | Self::Packets => "video",
+            Self::Sound(_) => "audio",
+            Self::Text => "text",
+        }
+    }
+
+    fn matches(self, caps: &gst::CapsRef) -> bool {
+        let family = caps.structure(0).and_then(|structure| structure.name().split('/').next());
+        family == Some(self.name()) || (self.name() == "video" && family == Some("image"))
+    }
+
+    /// The elements from the decoder to the sink.
+    fn tail(self) -> Result<(Vec<gst::Element>, AppSink)> {
+        // With `async`, a sink that gets no buffer would keep the others from starting.
+        let sink =
+            AppSink::builder().sync(false).async_(false).max_buffers(4).enable_last_sample(false).build();
+        let mut tail = Vec::new();
+        match self {
+            Self::Pictures { .. } => {
+                sink.set_caps(Some(&gst::Caps::new_empty_simple("video/x-raw")));
+                super::pixels::accept_padded_rows(&sink);
+            }
+            Self::Sound(rate) => {
+                let caps = gstreamer_audio::AudioCapsBuilder::new_interleaved()
+                    .format(gstreamer_audio::AUDIO_FORMAT_F32)
+                    .channels(1);
+                sink.set_caps(Some(&caps.rate_if_some(rate.map(|rate| rate as i32)).build()));
+                tail = vec![element("audioconvert")?, element("audioresample")?];
+            }
+            Self::Packets | Self::Text => sink.set_max_buffers(64),
+        }
+        tail.push(sink.clone().upcast());
+        Ok((tail, sink))
+    }
+}
+
+/// What the demuxer has shown of the input.
+#[derive(Default)]
+pub struct Seen {
+    pub linked: Vec<Wanted>,
+    pub complete: bool,
+    /// The codec of a wanted track that nothing installed can decode.
+    pub undecodable: Option<String>,
+    /// The latest time that any unwanted track has reached.
+    pub reached: Time,
+}
+
+pub struct Decoding {
+    pub pipeline: Pipeline,
+    /// One for each wanted track.
+    pub sinks: Vec<AppSink>,
+    seen: Arc<Mutex<Seen>>,
+    pub edits: Edits,
+    pub packets: Option<PacketTap>,
+}
+
+fn lock(seen: &Mutex<Seen>) -> MutexGuard<'_, Seen> {
+    seen.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Decoding {
+    pub fn build(input: &Input, wanted: &[Wanted]) -> Result<Self> {
+        super::init()?;
+        let is_raw = matches!((input, wanted), (Input::Description(_), [Wanted::Text]));
+        let (pipeline, decoder) = front(input, is_raw)?;
+        let (mut sinks, mut entries) = (Vec::new(), Vec::new());
+        for &track in wanted {
+            let (tail, sink) = track.tail()?;
+            pipeline
+                .0
+                .add_many(&tail)
+                .and_then(|()| gst::Element::link_many(&tail))
+                .map_err(Error::failed)?;
+            entries.push((track, tail[0].static_pad("sink").expect("each of these has one")));
+            sinks.push(sink);
+        }
+        let seen = Arc::<Mutex<Seen>>::default();
+        if is_raw {
+            decoder.link(&sinks[0]).map_err(Error::failed)?;
+            lock(&seen).linked.push(Wanted::Text);
+        } else {
+            choose_decoders(&decoder, wanted.to_vec(), &seen);
+            link_tracks(&decoder, entries, &seen);
+        }
+        let packets = wanted
+            .contains(&Wanted::Pictures { with_packets: true })
+            .then(|| PacketTap::on(pipeline.0.upcast_ref()));
+        Ok(Self { edits: Edits::watch(pipeline.0.upcast_ref()), pipeline, sinks, seen, packets })
+    }
+
+    pub fn seen(&self) -> MutexGuard<'_, Seen> {
+        lock(&self.seen)
+    }
+}
+
+/// The pipeline as far as the element that the tracks come out of.
+fn front(input: &Input, is_raw: bool) -> Result<(Pipeline, gst::Element)> {
+    let pipeline = Pipeline(gst::Pipeline::new());
+    let source = match input {
+        Input::File(path) => file_element(gst::URIType::Src, path)?,
+        Input::Packets(source) => source.clone().upcast(),
+        Input::Uri(uri) => {
+            let decoder = element("uridecodebin")?;
+            decoder.set_property("uri", uri);
+            decoder.connect("source-setup", false, |arguments| {
+                let source = arguments[1]
+                    .get::<gst::Element>()
+                    .ok()
+                    .filter(|source| source.type_().name() == "GstRTSPSrc")?;
+                source.set_property("latency", RTSP_LATENCY);
+                None
+            });
+            pipeline.0.add(&decoder).map_err(Error::failed)?;
+            return Ok((pipeline, decoder));
+        }
+        Input::Description(text) => {
+            let whole =
+                format!("{text} ! {} name=scanpath_end", if is_raw { "identity" } else { "decodebin" });
+            let parsed = gst::parse::launch_full(&whole, None, gst::ParseFlags::FATAL_ERRORS)
+                .map_err(|cause| input.fault(cause))?;
+            let pipeline = Pipeline(parsed.downcast().map_err(|_| input.fault("it is empty"))?);
+            let decoder = pipeline
+                .0
+                .by_name("scanpath_end")
+                .ok_or_else(|| input.fault("it does not end in an element with an output"))?;
+            return Ok((pipeline, decoder));
+        }
+    };
+    let decoder = element("decodebin")?;
+    pipeline.0.add_many([&source, &decoder]).and_then(|()| source.link(&decoder)).map_err(Error::failed)?;
+    Ok((pipeline, decoder))
+}
+
+/// Makes `decoder` leave every track compressed that is not wanted decoded.
+fn choose_decoders(decoder: &gst::Element, wanted: Vec<Wanted>, seen: &Arc<Mutex<Seen>>) {
+    let decoded: Vec<Wanted> = wanted.iter().copied().filter(|&track| track != Wanted::Packets).collect();
+    decoder.connect("autoplug-select", false, move |arguments| {
+        let (caps, factory) =
+            (arguments[2].get::<gst::Caps>().ok()?, arguments[3].get::<gst::ElementFactory>().ok()?);
+        let verdict = match factory.klass() {
+            // A playlist would fetch whatever it names.
+            class if class.contains("Adaptive") || factory.name() == "sdpdemux" => "skip",
+            class if class.contains("Decoder") && !decoded.iter().any(|track| track.matches(&caps)) => {
+                "expose"
+            }
+            // It throws away colour detail, and shifts the colours at odd widths.
+            _ if factory.name() == "jpegdec" && super::has_element("avdec_mjpeg") => "skip",
+            _ => "try",
+        };
+        gst::glib::EnumClass::with_type(gst::glib::Type::from_name("GstAutoplugSelectResult")?)?
+            .to_value_by_nick(verdict)
+    });
+    let seen = seen.clone();
+    decoder.connect("unknown-type", false, move |arguments| {
+        let caps = arguments[2]
+            .get::<gst::Caps>()
+            .ok()
+            .filter(|caps| wanted.iter().any(|track| track.matches(caps)))?;
+        lock(&seen).undecodable = caps.structure(0).map(|structure| structure.name().to_string());
+        None
+    });
+}
+
+/// Links the first track of each wanted kind to its entry, and discards the others.
+fn link_tracks(decoder: &gst::Element, entries: Vec<(Wanted, gst::Pad)>, seen: &Arc<Mutex<Seen>>) {
+    let shared = seen.clone();
+    decoder.connect_pad_added(move |_, pad| {
+        let caps = pad.current_caps().unwrap_or_else(|| pad.query_caps(None));
+        if let Some((track, _)) = entries
+            .iter()
+            .find(|(track, entry)| track.matches(&caps) && !entry.is_linked() && pad.link(entry).is_ok())
+        {
+            return lock(&shared).linked.push(*track);
+        }
+        // A file lasts as long as its longest track, so the others tell a short track from a cut file.
+        let shared = shared.clone();
+        pad.add_probe(gst::PadProbeType::BUFFER, move |pad, probe| {
+            if let (Some(buffer), Some(segment)) =
+                (probe.buffer(), pad.sticky_event::<gst::event::Segment>(0))
+                && let Some(time) = super::track::stream_time(segment.segment(), buffer)
+            {
+                let mut seen = lock(&shared);
+                seen.reached = seen.reached.max(time + buffer.duration().map_or(Duration::ZERO, Into::into));
+            }
+            gst::PadProbeReturn::Drop
+        });
+    });
+    let shared = seen.clone();
+    decoder.connect_no_more_pads(move |_| lock(&shared).complete = true);
+}

@@ -1,0 +1,153 @@
+//! Compressed video: copied on its way into the decoder, and decoded again from a log.
+
+use std::collections::VecDeque;
+use std::str::FromStr;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use gst::prelude::*;
+use gst::{ClockTime, PadProbeReturn, PadProbeType};
+use gstreamer as gst;
+use gstreamer_app::AppSrc;
+
+use super::decoding::{Input, Wanted};
+use super::track::{Pulled, Track};
+use super::video::decoded_pixels;
+use crate::data::{Coded, Colour, Orientation, Packet, Picture};
+use crate::error::{Error, Result};
+
+#[derive(Default)]
+struct Tapped {
+    waiting: VecDeque<Packet>,
+    /// `None` at the start and after a seek.
+    caps: Option<gst::Caps>,
+    /// Whether there is a decoder at all.
+    is_on: bool,
+}
+
+/// Keeps what goes into a pipeline's video decoder until a frame claims it.
+#[derive(Clone, Default)]
+pub struct PacketTap(Arc<Mutex<Tapped>>);
+
+pub(super) fn packet_of(buffer: &gst::BufferRef, caps: Option<String>, restarts: bool) -> Packet {
+    Packet {
+        data: buffer.map_readable().map(|bytes| bytes.to_vec()).unwrap_or_default(),
+        pts: buffer.pts().map(ClockTime::nseconds),
+        dts: buffer.dts().map(ClockTime::nseconds),
+        duration: buffer.duration().map(ClockTime::nseconds),
+        is_key: !buffer.flags().contains(gst::BufferFlags::DELTA_UNIT),
+        caps,
+        restarts,
+    }
+}
+
+impl PacketTap {
+    pub fn on(pipeline: &gst::Bin) -> Self {
+        let tap = Self::default();
+        let shared = tap.clone();
+        pipeline.connect_deep_element_added(move |_, _, element| {
+            if let Some(pad) =
+                element.static_pad("sink").filter(|_| element.is::<gstreamer_video::VideoDecoder>())
+            {
+                let tap = shared.clone();
+                pad.add_probe(PadProbeType::BUFFER | PadProbeType::EVENT_FLUSH, move |pad, probe| {
+                    tap.see(pad, probe.buffer());
+                    PadProbeReturn::Ok
+                });
+            }
+        });
+        tap
+    }
+
+    fn lock(&self) -> MutexGuard<'_, Tapped> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn see(&self, pad: &gst::Pad, buffer: Option<&gst::Buffer>) {
+        let mut tapped = self.lock();
+        let Some(buffer) = buffer else { return *tapped = Tapped::default() };
+        let (caps, restarts) = (pad.current_caps(), tapped.caps.is_none());
+        let described = caps.as_ref().filter(|_| caps != tapped.caps).map(ToString::to_string);
+        (tapped.caps, tapped.is_on) = (caps, true);
+        tapped.waiting.push_back(packet_of(buffer, described, restarts));
+    }
+
+    /// The unclaimed packets up to that of the picture `pts`. `None` if the video was never compressed.
+    pub fn claim(&self, pts: Option<u64>) -> Option<Coded> {
+        let mut tapped = self.lock();
+        let own = tapped.waiting.iter().position(|packet| packet.pts == pts);
+        // Where packets have no times, the picture's own is at least among those that have gone in.
+        let untimed = tapped.waiting.iter().any(|packet| packet.pts.is_none());
+        let count = if untimed { tapped.waiting.len() } else { own.map_or(0, |index| index + 1) };
+        tapped.is_on.then(|| Coded { packets: tapped.waiting.drain(..count).collect(), pts })
+    }
+}
+
+pub struct PacketDecoder {
+    source: AppSrc,
+    track: Track,
+}
+
+impl PacketDecoder {
+    /// `first` must describe its codec.
+    pub fn new(first: &Packet) -> Result<Self> {
+        super::init()?;
+        let source = AppSrc::builder()
+            .format(gst::Format::Time)
+            .caps(&caps_of(first.caps.as_deref().unwrap_or_default())?)
+            .build();
+        let track = Track::start(&Input::Packets(source.clone()), Wanted::Pictures { with_packets: false })?;
+        Ok(Self { source, track })
+    }
+
+    pub fn push(&self, packet: &Packet) -> Result<()> {
+        if let Some(caps) = &packet.caps {
+            self.source.set_caps(Some(&caps_of(caps)?));
+        }
+        let time = |nanos: Option<u64>| nanos.filter(|&nanos| nanos < u64::MAX).map(ClockTime::from_nseconds);
+        let mut buffer = gst::Buffer::from_slice(packet.data.clone());
+        let fields = buffer.make_mut();
+        fields.set_pts(time(packet.pts));
+        fields.set_dts(time(packet.dts));
+        fields.set_duration(time(packet.duration));
+        fields.set_flags(if packet.is_key {
+            gst::BufferFlags::empty()
+        } else {
+            gst::BufferFlags::DELTA_UNIT
+        });
+        // A decoder that has failed ends its track, which is where that is counted.
+        let _ = self.source.push_buffer(buffer);
+        Ok(())
+    }
+
+    pub fn end(&self) {
+        let _ = self.source.end_of_stream();
+    }
+
+    /// The next picture with its `pts`. `colour` overrides what the stream says of itself.
+    pub fn pull(
+        &mut self,
+        orientation: Orientation,
+        colour: Option<Colour>,
+    ) -> Result<Pulled<(Option<u64>, Picture)>> {
+        Ok(match self.track.pull() {
+            Pulled::Item(sample) => {
+                let mut pixels = decoded_pixels(&sample, &self.track.input)?;
+                pixels.colour = colour;
+                Pulled::Item((
+                    pixels.buffer.pts().map(ClockTime::nseconds),
+                    Picture::new(pixels, orientation),
+                ))
+            }
+            Pulled::Idle => Pulled::Idle,
+            Pulled::End => Pulled::End,
+        })
+    }
+}
+
+fn caps_of(text: &str) -> Result<gst::Caps> {
+    let is_video = text.starts_with("video/") || text.starts_with("image/");
+    gst::Caps::from_str(text)
+        .ok()
+        .filter(|caps| is_video && caps.is_fixed())
+        .ok_or_else(|| Error::input("the run log is damaged: its video names no codec"))
+}

@@ -1,0 +1,173 @@
+//! Runs a `speech` package: Whisper, greedily, with a time for each word.
+
+mod graphs;
+mod mel;
+mod timing;
+
+use std::path::Path;
+use std::time::Duration;
+
+pub use graphs::{BASE, SMALL, TINY};
+use ort::session::Session;
+use ort::value::{DynValue, Tensor};
+use tokenizers::Tokenizer;
+
+use super::package;
+use super::runtime::{Runtime, empty_inputs, failed};
+use crate::compute::Device;
+use crate::data::{Audio, Word};
+use crate::error::{Error, Result};
+
+/// The encoder has one position for this much sound.
+const POSITION: Duration = Duration::from_millis(20);
+/// Nothing is taken down if the model finds "no speech" this likely, or its own tokens this unlikely on average.
+const NO_SPEECH: f32 = 0.5;
+const MEAN_LOG_PROBABILITY: f32 = -1.5;
+/// Whisper writes what it takes for noise or music with these.
+const NOT_SPOKEN: &str = "[](){}*♪♫#<>_|";
+
+pub struct Whisper {
+    tokenizer: Tokenizer,
+    encoder: Session,
+    decoder: Session,
+    prompt: [u32; 4],
+    /// All tokens of text come before this one.
+    end: u32,
+    no_speech: u32,
+    is_banned: Vec<bool>,
+}
+
+/// The decoder's state for one stretch of sound.
+struct Listening {
+    inputs: Vec<(String, DynValue)>,
+    position: i64,
+}
+
+impl Whisper {
+    pub fn load(folder: &Path, language: &str, device: &Device) -> Result<Self> {
+        package::read_manifest(folder, "speech", |_| Some(()))?;
+        let path = folder.join("tokenizer.json");
+        let tokenizer = Tokenizer::from_file(&path).map_err(|cause| Error::in_file(&path, cause))?;
+        let id = |name: &str| {
+            tokenizer
+                .token_to_id(&format!("<|{name}|>"))
+                .ok_or_else(|| Error::in_file(&path, format!("it has no token `{name}`")))
+        };
+        let language = id(&language.to_lowercase()).map_err(|_| {
+            Error::input(format!("the model has no language `{language}`; write a code such as `en` or `de`"))
+        })?;
+        let (prompt, end) =
+            ([id("startoftranscript")?, language, id("transcribe")?, id("notimestamps")?], id("endoftext")?);
+        let is_banned = (0..end)
+            .map(|token| {
+                tokenizer
+                    .decode(&[token], false)
+                    .is_ok_and(|text| text.contains(|letter| NOT_SPOKEN.contains(letter)))
+            })
+            .collect();
+        let runtime = Runtime::on(device)?;
+        let (encoder, decoder) =
+            (runtime.load(&folder.join("encoder.onnx"))?, runtime.load(&folder.join("decoder.onnx"))?);
+        Ok(Self {
+            no_speech: id("nocaptions").or_else(|_| id("nospeech"))?,
+            tokenizer,
+            encoder,
+            decoder,
+            prompt,
+            end,
+            is_banned,
+        })
+    }
+
+    /// The words in up to 30 s of sound; none if the model does not believe that there are any.
+    pub fn words(&mut self, sound: &Audio) -> Result<Vec<Word>> {
+        let mel = mel::spectrogram(&mel::resample(&sound.samples, sound.rate));
+        let heard = self
+            .encoder
+            .run(ort::inputs![Tensor::from_array(([1, mel::BANDS, mel::FRAMES], mel)).map_err(failed)?])
+            .map_err(failed)?;
+        let mut inputs: Vec<(String, DynValue)> =
+            heard.into_iter().map(|(name, value)| (name.to_owned(), value)).collect();
+        inputs.extend(empty_inputs(&self.decoder, "past.")?);
+        let mut state = Listening { inputs, position: 0 };
+
+        let (scores, _) = self.step(&mut state, self.prompt[0])?;
+        if scores.get(self.no_speech as usize).is_some_and(|score| score.exp() > NO_SPEECH) {
+            return Ok(Vec::new());
+        }
+        self.step(&mut state, self.prompt[1])?;
+        self.step(&mut state, self.prompt[2])?;
+        // Nobody speaks faster than this, so more is the model going round in circles.
+        let length = sound.end().since(sound.time);
+        let most = (10 + 10 * length.as_secs() as usize).min(224);
+        let (mut tokens, mut attention, mut belief) = (Vec::new(), Vec::new(), 0.0);
+        while tokens.last() != Some(&self.end) {
+            let (scores, attended) = self.step(&mut state, *tokens.last().unwrap_or(&self.prompt[3]))?;
+            let allowed = (0..=self.end)
+                .zip(scores)
+                .filter(|(token, _)| self.is_banned.get(*token as usize) != Some(&true));
+            let (token, score) = allowed.max_by(|a, b| a.1.total_cmp(&b.1)).unwrap_or((self.end, 0.0));
+            belief += score;
+            tokens.push(if tokens.len() < most && !is_circling(&tokens) { token } else { self.end });
+            attention.push(attended);
+        }
+        if tokens.len() < 2 || belief / (tokens.len() as f32) < MEAN_LOG_PROBABILITY {
+            return Ok(Vec::new());
+        }
+        let used = (length.div_duration_f64(POSITION) as usize).clamp(1, mel::FRAMES / 2);
+        let times: Vec<_> = timing::starts(&attention, mel::FRAMES / 2, used)
+            .into_iter()
+            .map(|position| sound.time + POSITION * position as u32)
+            .collect();
+
+        let decode = |tokens: &[u32]| self.tokenizer.decode(tokens, true).unwrap_or_default();
+        let (mut words, mut first) = (Vec::new(), 0);
+        for word in tokens[..tokens.len() - 1].chunk_by(|_, next| !decode(&[*next]).starts_with(' ')) {
+            // The time of a closing mark is the pause after the word.
+            let spoken = word
+                .iter()
+                .rposition(|&token| !decode(&[token]).chars().all(|letter| letter.is_ascii_punctuation()))
+                .map_or(1, |last| last + 1);
+            let text = decode(word).trim().to_owned();
+            if text.chars().any(char::is_alphanumeric) {
+                let ends_utterance =
+                    text.ends_with(['.', '?', '!']) && !["Mr.", "Mrs.", "Dr."].contains(&text.as_str());
+                words.push(Word {
+                    start: times[first],
+                    end: times[first + spoken],
+                    text,
+                    speaker: None,
+                    ends_utterance,
+                });
+            }
+            first += word.len();
+        }
+        Ok(words)
+    }
+
+    /// The log probability of each token to follow, and where in the sound the aligning heads attended.
+    fn step(&mut self, state: &mut Listening, token: u32) -> Result<(Vec<f32>, Vec<f32>)> {
+        let one = |value: i64| Tensor::from_array(([1], vec![value])).map_err(failed);
+        let mut inputs = ort::inputs!["token" => one(token.into())?, "position" => one(state.position)?];
+        inputs.extend(state.inputs.iter().map(|(name, value)| (name.clone().into(), value.into())));
+        let mut outputs = self.decoder.run(inputs).map_err(failed)?;
+        let mut take = |name: &str| {
+            outputs.remove(name).ok_or_else(|| Error::input(format!("decoder.onnx has no output `{name}`")))
+        };
+        for (name, value) in state.inputs.iter_mut().filter(|(name, _)| name.starts_with("past.")) {
+            *value = take(&name.replacen("past", "present", 1))?;
+        }
+        state.position += 1;
+        let mut floats =
+            |name| Ok::<_, Error>(take(name)?.try_extract_tensor::<f32>().map_err(failed)?.1.to_vec());
+        let (logits, alignment) = (floats("logits")?, floats("alignment")?);
+        let best = logits.iter().copied().fold(f32::MIN, f32::max);
+        let total = best + logits.iter().map(|logit| (logit - best).exp()).sum::<f32>().ln();
+        Ok((logits.iter().map(|logit| logit - total).collect(), alignment))
+    }
+}
+
+/// Whether the tokens end in one phrase said five times over.
+fn is_circling(tokens: &[u32]) -> bool {
+    (1..=tokens.len() / 5).any(|period| tokens.rchunks(period).take(5).all(|phrase| tokens.ends_with(phrase)))
+}

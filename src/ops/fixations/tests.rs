@@ -1,0 +1,52 @@
+use super::*;
+use crate::config::{Place, Problems};
+use crate::data::{Size, Viewing};
+
+/// The fixations' spans in milliseconds, and the labels, of 500 Hz gaze whose x in degrees is `path` of the time.
+fn filter(until: i64, path: impl Fn(i64) -> Option<f64>) -> (Vec<(i64, i64)>, Vec<Movement>) {
+    let viewing = Some(Viewing { middle: Point { x: 0.0, y: 0.0 }, pixel: [1_f64.to_radians(); 2] });
+    let sample = |at: i64| Gaze {
+        viewing,
+        ..Gaze::new(
+            Time::from_nanos(at * 1_000_000),
+            path(at).map(|x| Point { x, y: 0.0 }),
+            Size::new(10, 10),
+        )
+    };
+    let config = read(&mut Keys::new(&[], String::new(), &Place::default(), &mut Problems::default()));
+    let out = Output::of(
+        Filter::new(config, String::new()),
+        (0..until).step_by(2).map(|at| (0, sample(at).into())).collect(),
+    );
+    let span = |message: &Message| {
+        if let Message::Event(event) = message {
+            (event.start.nanos() / 1_000_000, event.end.nanos() / 1_000_000)
+        } else {
+            panic!()
+        }
+    };
+    let label = |message: &Message| {
+        if let Message::Gaze(sample) = message { sample.movement.unwrap() } else { panic!() }
+    };
+    (out.emitted_on(TABLE).map(span).collect(), out.emitted().map(label).collect())
+}
+
+#[test]
+fn a_saccade_parts_two_fixations() {
+    let (spans, labels) = filter(600, |at| Some((at - 300).clamp(0, 30) as f64 / 5.0));
+    assert_eq!(spans, [(10, 292), (338, 588)]);
+    assert_eq!((labels.len(), labels[100], labels[158]), (300, Movement::Fixation, Movement::Saccade));
+}
+
+#[test]
+fn a_short_loss_is_bridged_and_a_blink_is_not() {
+    let (spans, labels) = filter(600, |at| (!(200..260).contains(&at)).then_some(1.0));
+    assert_eq!((spans.len(), labels[110]), (1, Movement::Lost));
+    assert_eq!(filter(600, |at| (!(200..300).contains(&at)).then_some(1.0)).0.len(), 2);
+}
+
+#[test]
+fn a_flick_that_comes_back_is_merged_and_a_brief_stop_is_discarded() {
+    assert_eq!(filter(600, |at| Some(if (300..320).contains(&at) { 3.0 } else { 0.0 })).0, [(10, 588)]);
+    assert_eq!(filter(600, |at| Some(f64::from(u8::from(at >= 300) + u8::from(at >= 360)) * 3.0)).0.len(), 2);
+}

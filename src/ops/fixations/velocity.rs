@@ -1,0 +1,120 @@
+//! The first half of the I-VT filter: fills gaps, takes a moving median of three, and measures speed.
+
+use std::collections::VecDeque;
+use std::time::Duration;
+
+use crate::data::{Gaze, Point, Time};
+
+pub struct Measured {
+    pub sample: Gaze,
+    /// `None` in a gap too long to fill.
+    pub smooth: Option<Point>,
+    /// In degrees a second; `None` where the window is not whole.
+    pub speed: Option<f64>,
+}
+
+pub struct Velocity {
+    window: Duration,
+    fill: Duration,
+    /// Each sample with its position, or the one filled in for it.
+    samples: VecDeque<(Gaze, Option<Point>)>,
+    /// How many at the front have been measured, and are kept only as neighbours.
+    done: usize,
+}
+
+impl Velocity {
+    pub fn new(window: Duration, fill: Duration) -> Self {
+        Self { window, fill, samples: VecDeque::new(), done: 0 }
+    }
+
+    pub fn push(&mut self, sample: Gaze) {
+        let mut recent =
+            self.samples.iter().rev().take_while(|(other, _)| sample.time.since(other.time) <= self.fill);
+        if let Some(to) = sample.position
+            && let Some(lost @ 1..) = recent.position(|(other, _)| other.position.is_some())
+        {
+            let first = self.samples.len() - lost;
+            let (before, from) = (self.samples[first - 1].0.time, self.samples[first - 1].1.unwrap_or(to));
+            for (other, filled) in self.samples.range_mut(first..) {
+                let share = other
+                    .time
+                    .since(before)
+                    .div_duration_f64(sample.time.since(before).max(Duration::from_nanos(1)));
+                *filled =
+                    Some(Point { x: from.x + (to.x - from.x) * share, y: from.y + (to.y - from.y) * share });
+            }
+        }
+        self.samples.push_back((sample, sample.position));
+    }
+
+    pub fn next_time(&self) -> Option<Time> {
+        self.samples.get(self.done).map(|(sample, _)| sample.time)
+    }
+
+    /// The furthest that a neighbour may be. Across more than this, rows are missing and nothing is known.
+    fn reach(&self) -> Duration {
+        self.fill.max(self.window).max(Duration::from_millis(50))
+    }
+
+    /// The next sample, once no later one could change what is measured of it.
+    pub fn pop(&mut self, bound: Time) -> Option<Measured> {
+        let horizon = self.window / 2 + self.reach() * 2 + self.fill;
+        let time = self.next_time().filter(|&time| time + horizon < bound || bound == Time::MAX)?;
+        let measured = Measured {
+            sample: self.samples[self.done].0,
+            smooth: self.smooth(self.done),
+            speed: self.speed(self.done),
+        };
+        self.done += 1;
+        while self.samples.pop_front_if(|(sample, _)| sample.time + horizon < time).is_some() {
+            self.done -= 1;
+        }
+        Some(measured)
+    }
+
+    /// The sample `step` places from `index`, if it has a position and no rows are missing between them.
+    fn neighbour(&self, index: usize, step: isize) -> Option<usize> {
+        let other = index.checked_add_signed(step)?;
+        let ((sample, position), time) = (self.samples.get(other)?, self.samples[index].0.time);
+        (position.is_some() && sample.time.since(time).max(time.since(sample.time)) <= self.reach())
+            .then_some(other)
+    }
+
+    fn smooth(&self, index: usize) -> Option<Point> {
+        let own = self.samples[index].1?;
+        let beside = |step| self.samples[self.neighbour(index, step)?].1;
+        let median = |a: f64, b: f64, c: f64| b.clamp(a.min(c), a.max(c));
+        Some(
+            beside(-1)
+                .zip(beside(1))
+                .map_or(own, |(a, c)| Point { x: median(a.x, own.x, c.x), y: median(a.y, own.y, c.y) }),
+        )
+    }
+
+    fn speed(&self, index: usize) -> Option<f64> {
+        let (sample, position) = self.samples[index];
+        position?;
+        // The samples nearest to each end of the window, and at least one each way.
+        let edge = |step: isize| {
+            let away = |other: usize| {
+                self.samples[other]
+                    .0
+                    .time
+                    .since(sample.time)
+                    .max(sample.time.since(self.samples[other].0.time))
+            };
+            let mut edge = self.neighbour(index, step)?;
+            while away(edge) < self.window / 2 {
+                let further = self.neighbour(edge, step)?;
+                if away(further).abs_diff(self.window / 2) > away(edge).abs_diff(self.window / 2) {
+                    break;
+                }
+                edge = further;
+            }
+            Some(edge)
+        };
+        let (first, last) = (edge(-1)?, edge(1)?);
+        let seconds = self.samples[last].0.time.since(self.samples[first].0.time).as_secs_f64();
+        Some(sample.viewing?.degrees(self.smooth(first)?, self.smooth(last)?) / seconds)
+    }
+}

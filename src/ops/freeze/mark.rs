@@ -1,0 +1,81 @@
+//! Tells a freeze by the scanner's own mark.
+
+use std::path::Path;
+
+use super::{Judge, Verdict};
+use crate::compute::{Compute, Cpu, Preparation};
+use crate::data::{Frame, Picture, Rect, Size};
+use crate::error::{Error, Result};
+use crate::media::{Input, Pulled, VideoReader};
+
+/// Regions are compared at no more than this many pixels a side.
+const DETAIL: u32 = 32;
+/// The mark is there if the region differs from it by less than this share of the mark's own contrast.
+const DIFFERENCE: f32 = 0.5;
+
+pub struct Mark {
+    region: Rect,
+    pattern: Vec<f32>,
+}
+
+/// The region's colours, each less its mean, so that brightness does not matter.
+fn pattern(picture: &Picture, region: Rect) -> Result<Vec<f32>> {
+    let size = Size::new(region.size.width.min(DETAIL), region.size.height.min(DETAIL));
+    let mut values = vec![0.0; 3 * size.area()];
+    Cpu.prepare(picture, &Preparation::plain(region, size), &mut values)?;
+    for plane in values.chunks_mut(size.area()) {
+        let mean = plane.iter().sum::<f32>() / plane.len() as f32;
+        plane.iter_mut().for_each(|value| *value -= mean);
+    }
+    Ok(values)
+}
+
+fn strength(values: impl ExactSizeIterator<Item = f32>) -> f32 {
+    let count = values.len() as f32;
+    (values.map(|value| value * value).sum::<f32>() / count).sqrt()
+}
+
+impl Mark {
+    pub fn load(region: Rect, path: &Path) -> Result<Self> {
+        let Pulled::Item((_, decoded)) = VideoReader::open(&Input::File(path.to_owned()), false)?.pull()?
+        else {
+            return Err(Error::in_file(path, "it holds no picture"));
+        };
+        let size = decoded.picture.size();
+        let part = if size == region.size { size.into() } else { region };
+        if !part.fits_in(size) {
+            return Err(Error::in_file(
+                path,
+                format!(
+                    "it is {size}, which is neither the size of the mark's region nor a frame that holds it"
+                ),
+            ));
+        }
+        let pattern = pattern(&decoded.picture, part)?;
+        if strength(pattern.iter().copied()) < 4.0 {
+            return Err(Error::in_file(
+                path,
+                "the mark's region is all one colour; take in some of what is around the mark",
+            ));
+        }
+        Ok(Self { region, pattern })
+    }
+}
+
+impl Judge for Mark {
+    fn judge(&mut self, frame: &Frame) -> Result<Verdict> {
+        if !self.region.fits_in(frame.picture.size()) {
+            return Err(Error::input(format!(
+                "the mark's region does not fit in the frame of {}; does a `crop` come before?",
+                frame.picture.size()
+            )));
+        }
+        let seen = pattern(&frame.picture, self.region)?;
+        let difference = strength(seen.iter().zip(&self.pattern).map(|(seen, mark)| seen - mark));
+        Ok(if difference < DIFFERENCE * strength(self.pattern.iter().copied()) {
+            Verdict::Frozen
+        } else {
+            Verdict::Live(frame.time)
+        })
+    }
+}

@@ -1,0 +1,85 @@
+//! Tells a freeze by how little of the picture changes.
+//!
+//! Live ultrasound changes a little nearly everywhere; a clock or callipers change a few places a lot.
+//! So this counts the places that change, not by how much. A key frame renews the codec's noise
+//! everywhere at once, so one such frame among still ones is let pass.
+
+use super::{Judge, Verdict};
+use crate::data::{Colour, Frame, Picture, Time};
+use crate::error::Result;
+
+/// The picture is sampled at this many places each way, each a square of `PATCH` pixels.
+const GRID: usize = 64;
+const PATCH: usize = 3;
+/// In grey levels: a place is lit above `DARK`, changes by more than `FLICKER`, and shows something else by more than `CHANGE`.
+const DARK: f32 = 24.0;
+const FLICKER: f32 = 2.0;
+const CHANGE: f32 = 20.0;
+/// Frames from one let-pass to the next. Fewer would let a scanner that updates slowly seem frozen.
+const CALM: u32 = 6;
+
+pub struct Stillness {
+    moving: f64,
+    previous: Vec<f32>,
+    /// The first frame of the stretch, which shows a drift too slow to see from frame to frame.
+    first: Vec<f32>,
+    /// The time of a frame that is being let pass.
+    doubted: Option<Time>,
+    calm: u32,
+}
+
+fn sample(picture: &Picture) -> Result<Vec<f32>> {
+    let part = picture.stored_rect(picture.size().into());
+    picture.read(|layout, planes| {
+        let channel = layout.channels[usize::from(layout.colour == Colour::RGB)];
+        let places = |start: u32, length: u32| {
+            let last = length as usize - 1;
+            (0..GRID).map(move |cell| {
+                [0, 1, 2]
+                    .map(|step: usize| start as usize + ((2 * cell + 1) * last / (2 * GRID) + step).min(last))
+            })
+        };
+        let mut values = Vec::with_capacity(GRID * GRID);
+        for rows in places(part.y, part.size.height) {
+            let rows = rows.map(|y| &planes[channel.plane][channel.offset + y * channel.stride..]);
+            let mean = |columns: [usize; PATCH]| {
+                rows.iter().flat_map(|row| columns.map(|x| f32::from(row[x * channel.step]))).sum::<f32>()
+                    / (PATCH * PATCH) as f32
+            };
+            values.extend(places(part.x, part.size.width).map(mean));
+        }
+        values
+    })
+}
+
+impl Stillness {
+    pub fn new(moving: f64) -> Self {
+        Self { moving, previous: Vec::new(), first: Vec::new(), doubted: None, calm: 0 }
+    }
+
+    fn differs(&self, now: &[f32], before: &[f32], by: f32) -> bool {
+        let lit = now.iter().filter(|&&value| value > DARK).count().max(now.len() / 20);
+        let changed = now.iter().zip(before).filter(|(now, before)| (*now - *before).abs() > by).count();
+        before.is_empty() || changed as f64 > self.moving * lit as f64
+    }
+}
+
+impl Judge for Stillness {
+    fn judge(&mut self, frame: &Frame) -> Result<Verdict> {
+        let now = sample(&frame.picture)?;
+        let flickers = self.differs(&now, &self.previous, FLICKER);
+        let verdict = if self.differs(&now, &self.first, CHANGE) || (flickers && self.calm < CALM) {
+            (self.first, self.calm) = (now.clone(), 0);
+            Verdict::New(self.doubted.take().unwrap_or(frame.time))
+        } else if flickers {
+            (self.doubted, self.calm) = (Some(frame.time), 0);
+            Verdict::Open
+        } else {
+            self.calm += 1;
+            self.doubted.take_if(|_| self.calm >= CALM);
+            Verdict::Frozen
+        };
+        self.previous = now;
+        Ok(verdict)
+    }
+}
