@@ -10,6 +10,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -87,6 +88,18 @@ def captions(out: Path) -> str:
     return f"| `caption`, 7 s windows, start-up included | {ours:.1f} s | real time: {peer} s | {ratio} | 1 |"
 
 
+def gaze_table(out: Path) -> str:
+    rows = 2_000_000
+    positions = np.random.default_rng(1).uniform(0, 1000, (2, rows)).round(2)
+    table = pd.DataFrame({"time": (np.arange(rows) / 1200).round(6), "x": positions[0], "y": positions[1]})
+    table.to_csv(out / "gaze.csv", index=False)
+    ours, peer, ratio = side_by_side(
+        lambda: timed(SCANPATH, "inspect", out / "gaze.csv"),
+        lambda: timeit.timeit(lambda: pd.read_csv(out / "gaze.csv"), number=1),
+    )
+    return f"| `inspect` on a plain table of 2 million rows | {ours:.2f} s | pandas.read_csv: {peer:.2f} s | {ratio} | 1 |"
+
+
 def main() -> None:
     make_scan()
     print("| work | scanpath | peer | times as fast | target |\n|---|---|---|---|---|")
@@ -94,6 +107,7 @@ def main() -> None:
         benchmarks: dict[str, Callable[[], str]] = {
             "pipeline": lambda: pipeline(Path(folder)),
             "map": attention_map,
+            "gaze": lambda: gaze_table(Path(folder)),
             "caption": lambda: captions(Path(folder)),
         }
         for name in sys.argv[1:] or benchmarks:

@@ -4,5 +4,6 @@ nodes:
   video:     { op: video }
   gaze:      { op: gaze, optional: true }
   aligned:   { op: align, in: { frames: video, gaze: gaze } }
-  attention: { op: attention, in: aligned, sigma: 40px, size: [224, 224] }
+  cropped:   { op: crop, in: aligned }
+  attention: { op: attention, in: cropped, sigma: 40px, size: [224, 224] }
   heatmap:   { op: write, in: attention, path: attention.png }

@@ -4,7 +4,8 @@ nodes:
   video:     { op: video }
   gaze:      { op: gaze, optional: true }
   aligned:   { op: align, in: { frames: video, gaze: gaze } }
-  attention: { op: attention, in: aligned, sigma: 40px, size: [224, 224] }
+  cropped:   { op: crop, in: aligned }
+  attention: { op: attention, in: cropped, sigma: 40px, size: [224, 224] }
   clips:     { op: window, in: attention, length: 7s, step: 7s, frames: 12 }
   captions:  { op: caption, in: clips, model: smolvlm-256m }
   subtitles: { op: write, in: captions, path: captions.vtt }

@@ -34,7 +34,7 @@ def test_every_error_is_reported_at_once_with_its_place():
         ("bad `length`", "8:46", "not a unit of time"),
         ("takes windows here, but `video` gives frames", "9:29", ""),
         ("cycle: b → a → b", "11:23", ""),
-        ("takes captions here, but `clips` gives windows", "12:25", ""),
+        ("takes captions or words here, but `clips` gives windows", "12:25", ""),
     ]
     for error, (fault, place, cure) in zip(errors, expected, strict=True):
         assert fault in error and f"my.yaml:{place}\n" in error and cure in error

@@ -11,9 +11,15 @@ from helpers import ALIGNED, ROOT, ffmpeg, gaze_table, graph, inspect, refusal, 
 def test_a_version_1_manifest_places_gaze_in_time_and_space():
     shutil.copy(ROOT / "tests/fixtures/recording-v1.yaml", "recording.yaml")
     video("film.mp4")
-    Path("trial.asc").write_text("MSG\t4000 VIDEO 10\nMSG\t5005 5 VIDEO 1\nSTART\t5100\tLEFT\n5500\t252\t326\t9\n")
-    assert [(s["time"], s["x"], s["y"]) for s in tap("gaze", graph(gaze="op: gaze"), ".")] == [(0.51, 0.5, 0.5)]
-    frame = tap("cropped", graph(**ALIGNED, cropped="op: crop, in: aligned"), ".", "--set", "gaze.shift=[24,-3]")[15]
+    Path("trial.asc").write_text(
+        "MSG\t4000 VIDEO 10\nMSG\t5005 5 VIDEO 1\nSTART\t5100\tLEFT\n5500\t252\t326\t9\n"
+    )
+    assert [(s["time"], s["x"], s["y"]) for s in tap("gaze", graph(gaze="op: gaze"), ".")] == [
+        (0.51, 0.5, 0.5)
+    ]
+    frame = tap(
+        "cropped", graph(**ALIGNED, cropped="op: crop, in: aligned"), ".", "--set", "gaze.shift=[24,-3]"
+    )[15]
     assert (frame["width"], frame["gaze"][0]["x"], frame["gaze"][0]["y"]) == (80, 0.75, 0.5)
     assert "`VIDEO 10`" in refusal("run", "graph.yaml", ".", "--set", "gaze.video_starts_at=TRIAL")
 
@@ -41,7 +47,9 @@ def test_a_32_minute_scan_with_drift_ends_within_a_millisecond(by_sync_points):
 def test_inspect_shows_how_the_real_neon_streams_fit():
     pictures, gaze, audio = inspect(shared("recordings/neon"))
     assert (pictures["samples"], gaze["samples"], audio["rate"]) == (144, 639, 44100)
-    assert gaze["start"] == pytest.approx(1.06, abs=0.01) and gaze["frames_with_gaze"] == pytest.approx(112 / 144)
+    assert gaze["start"] == pytest.approx(1.06, abs=0.01) and gaze["frames_with_gaze"] == pytest.approx(
+        112 / 144
+    )
     assert inspect(shared("gaze/neon/multi_part"))[0]["samples"] == 795 + 1778 + 1627
 
 
@@ -74,12 +82,16 @@ def test_a_span_has_the_frames_of_a_full_run(name, options, span):
     gaze_table((at / 90, at % 150, 5) for at in range(720))
     whole, pictures = tap("aligned", graph(**SEEKING), "."), np.load("clips.npy")
     part = tap("aligned", "graph.yaml", ".", "--from", span[0], "--to", f"{span[1]}s")
-    assert [frame | {"seq": 0} for frame in part] == [frame | {"seq": 0} for frame in whole if span[0] <= frame["time"] < span[1]]
+    assert [frame | {"seq": 0} for frame in part] == [
+        frame | {"seq": 0} for frame in whole if span[0] <= frame["time"] < span[1]
+    ]
     assert (np.load("clips.npy")[1] == pictures[int(span[0]) + 1]).all()
 
 
 def test_the_real_neon_recording_seeks_by_its_stamps():
     whole = tap("aligned", graph(**ALIGNED), shared("recordings/neon"))
     part = tap("aligned", "graph.yaml", shared("recordings/neon"), "--from", "3s", "--to", "4s")
-    assert [frame | {"seq": 0} for frame in part] == [frame | {"seq": 0} for frame in whole if 3 <= frame["time"] < 4]
+    assert [frame | {"seq": 0} for frame in part] == [
+        frame | {"seq": 0} for frame in whole if 3 <= frame["time"] < 4
+    ]
     assert "after the last frame" in refusal("run", "graph.yaml", shared("recordings/neon"), "--from", "9s")

@@ -26,9 +26,13 @@ def test_real_files_match_the_expected_table(row):
     (found,) = inspect(DATA / row["path"])
     assert (found["samples"], found["valid"]) == (int(row["samples"]), int(row["valid"]))
     assert found["duration"] == pytest.approx(float(row["duration_s"]), abs=6e-4)
-    assert [found["mean_x"], found["mean_y"]] == pytest.approx([float(row["mean_x"]), float(row["mean_y"])], abs=1e-4)
+    assert [found["mean_x"], found["mean_y"]] == pytest.approx(
+        [float(row["mean_x"]), float(row["mean_y"])], abs=1e-4
+    )
     # The table counts a 2 kHz file's repeated stamps as one.
-    assert found["rate"] == pytest.approx(2000 if "mono2000" in row["path"] else float(row["median_hz"]), rel=2e-3)
+    assert found["rate"] == pytest.approx(
+        2000 if "mono2000" in row["path"] else float(row["median_hz"]), rel=2e-3
+    )
 
 
 def test_the_real_bids_sidecar_is_refused_for_its_order_of_columns():
@@ -40,7 +44,9 @@ def test_real_xdf_times_agree_with_pyxdf(name):
     streams, _ = pyxdf.load_xdf(shared(f"gaze/xdf/{name}"), dejitter_timestamps=False)
     for found, expected in zip(inspect(shared(f"gaze/xdf/{name}")), streams, strict=True):
         times = expected["time_stamps"]
-        assert [found["samples"], found["start"], found["end"]] == pytest.approx([len(times), times[0], times[-1]], abs=1e-3)
+        assert [found["samples"], found["start"], found["end"]] == pytest.approx(
+            [len(times), times[0], times[-1]], abs=1e-3
+        )
 
 
 def samples(text, name="gaze.txt", keys=""):
@@ -58,21 +64,51 @@ def asc(layout, rows, messages=b""):
 @pytest.mark.parametrize(
     "text, expected",
     [
-        pytest.param(asc("LEFT\tRATE\t2000.00", "100\t1\t2\t9\t...\n100\t3\t4\t9\t...\n"), [(0, 1, 2), (0.0005, 3, 4)], id="repeated stamps at 2 kHz"),
-        pytest.param(asc("LEFT\tRIGHT\tRATE\t500", "100\t .\t .\t0.0\t5\t6\t9\t.....\n"), [(0, 5, 6)], id="one eye is a dot"),
-        pytest.param(asc("LEFT\tHTARGET\tRATE\t250", "100\t1\t2\t9\t...\t4717\t2908\t611\t....\n"), [(0, 1, 2)], id="remote mode"),
-        pytest.param(asc("LEFT\tRATE\t500", "100\t1\t2\t9\n", b"MSG\t90 caf\xe9 \xff\n"), [(0, 1, 2)], id="a message that is not ASCII"),
-        pytest.param("Gaze point Y\tRecording timestamp\tGaze point X\n2\t500\t1\n4\t517\t3\n", [(0, 1, 2), (0.017, 3, 4)], id="no eyetracker timestamp"),
-        pytest.param("Gaze point Y\tRecording timestamp\tGaze point X\n2\t500\t1\n4\t8833\t3\n", [(0, 1, 2), (0.008333, 3, 4)], id="unmarked microseconds"),
+        pytest.param(
+            asc("LEFT\tRATE\t2000.00", "100\t1\t2\t9\t...\n100\t3\t4\t9\t...\n"),
+            [(0, 1, 2), (0.0005, 3, 4)],
+            id="repeated stamps at 2 kHz",
+        ),
+        pytest.param(
+            asc("LEFT\tRIGHT\tRATE\t500", "100\t .\t .\t0.0\t5\t6\t9\t.....\n"),
+            [(0, 5, 6)],
+            id="one eye is a dot",
+        ),
+        pytest.param(
+            asc("LEFT\tHTARGET\tRATE\t250", "100\t1\t2\t9\t...\t4717\t2908\t611\t....\n"),
+            [(0, 1, 2)],
+            id="remote mode",
+        ),
+        pytest.param(
+            asc("LEFT\tRATE\t500", "100\t1\t2\t9\n", b"MSG\t90 caf\xe9 \xff\n"),
+            [(0, 1, 2)],
+            id="a message that is not ASCII",
+        ),
+        pytest.param(
+            "Gaze point Y\tRecording timestamp\tGaze point X\n2\t500\t1\n4\t517\t3\n",
+            [(0, 1, 2), (0.017, 3, 4)],
+            id="no eyetracker timestamp",
+        ),
+        pytest.param(
+            "Gaze point Y\tRecording timestamp\tGaze point X\n2\t500\t1\n4\t8833\t3\n",
+            [(0, 1, 2), (0.008333, 3, 4)],
+            id="unmarked microseconds",
+        ),
         pytest.param(
             "Recording timestamp [μs]\tSensor\tEvent\tGaze point X [DACS px]\tGaze point Y [DACS px]\n0\t\tRecordingStart\t\t\n5\tEye Tracker\t\t1\t2\n6\tMouse\t\t\t\n",
             [(0, 1, 2)],
             id="other sensors",
         ),
         pytest.param(
-            "device_time_stamp;left_gaze_point_on_display_area;right_gaze_point_on_display_area\n7;null;(0.25, 0.5)\n", [(0, 25, 50)], id="one eye is null"
+            "device_time_stamp;left_gaze_point_on_display_area;right_gaze_point_on_display_area\n7;null;(0.25, 0.5)\n",
+            [(0, 25, 50)],
+            id="one eye is null",
         ),
-        pytest.param("gaze_timestamp,confidence,norm_pos_x,norm_pos_y\n9,0.9,0.1,0.2\n9.5,0.5,0.1,0.2\n", [(0, 10, 80), (0.5, None, None)], id="y up"),
+        pytest.param(
+            "gaze_timestamp,confidence,norm_pos_x,norm_pos_y\n9,0.9,0.1,0.2\n9.5,0.5,0.1,0.2\n",
+            [(0, 10, 80), (0.5, None, None)],
+            id="y up",
+        ),
     ],
 )
 def test_what_broke_other_tools(text, expected):
@@ -80,14 +116,18 @@ def test_what_broke_other_tools(text, expected):
 
 
 def test_gaze_coords_stand_in_for_display_coords():
-    Path("a.asc").write_bytes(asc("LEFT\tRATE\t500", "100\t512\t192\t9\n", b"MSG\t90 GAZE_COORDS 0.00 0.00 1023.00 767.00\n"))
+    Path("a.asc").write_bytes(
+        asc("LEFT\tRATE\t500", "100\t512\t192\t9\n", b"MSG\t90 GAZE_COORDS 0.00 0.00 1023.00 767.00\n")
+    )
     (sample,) = tap("gaze", graph(gaze="op: gaze"), "--gaze", "a.asc")
     assert (sample["x"], sample["y"], sample["pupil"]) == (0.5, 0.25, 9)
 
 
 def pldata(times):
     datum = {"confidence": 1.0, "norm_pos": [0.5, 0.25]}
-    Path("gaze.pldata").write_bytes(b"".join(msgpack.packb(("gaze.3d.01.", msgpack.packb({**datum, "timestamp": t}))) for t in times))
+    Path("gaze.pldata").write_bytes(
+        b"".join(msgpack.packb(("gaze.3d.01.", msgpack.packb({**datum, "timestamp": t}))) for t in times)
+    )
     return scanpath("run", graph(gaze="op: gaze"), ".", "--tap", "gaze")
 
 
@@ -95,7 +135,9 @@ def test_stamps_that_go_back_jump_or_reset_are_reported():
     times = list(1000 + np.arange(400) / 200)
     times[100], times[102] = times[102], times[100]
     done = pldata(times)
-    assert [s["time"] for s in lines(done.stdout)] == pytest.approx(np.arange(400) / 200) and "put back in order" in done.stderr
+    assert [s["time"] for s in lines(done.stdout)] == pytest.approx(
+        np.arange(400) / 200
+    ) and "put back in order" in done.stderr
     done = pldata([*times[:200], 1000 + 86400 * 3, *times[200:]])
     assert len(lines(done.stdout)) == 400 and "dropped 1 gaze samples whose time stamp jumps" in done.stderr
     done = pldata(times + [t - 900 for t in times])
@@ -107,7 +149,9 @@ def test_the_timestamp_file_wins_over_a_false_frame_rate():
     np.save("world_timestamps.npy", 999.5 + np.arange(30) / 10)
     pldata([1000.05, 1000.25])
     frames = tap("aligned", graph(**ALIGNED), ".")
-    assert frames[29]["time"] == pytest.approx(2.9) and [frame["frame"] for frame in frames if frame["gaze"]] == [5, 7]
+    assert frames[29]["time"] == pytest.approx(2.9) and [
+        frame["frame"] for frame in frames if frame["gaze"]
+    ] == [5, 7]
     assert frames[5]["gaze"][0]["y"] == 0.75
 
 
@@ -117,10 +161,15 @@ def write_xdf(path, segments):
     def chunk(tag, body):
         return struct.pack("<BIH", 4, len(body) + 2, tag) + body
 
-    channels = "".join(f"<channel><label>{label}</label></channel>" for label in ["confidence", "norm_pos_x", "norm_pos_y"])
+    channels = "".join(
+        f"<channel><label>{label}</label></channel>" for label in ["confidence", "norm_pos_x", "norm_pos_y"]
+    )
     info = "<name>tracker</name><type>Gaze</type><channel_count>3</channel_count><nominal_srate>10</nominal_srate>"
     header = f"<info>{info}<channel_format>float32</channel_format><desc><channels>{channels}</channels></desc></info>"
-    parts, random = [b"XDF:", chunk(1, b"<info><version>1.0</version></info>"), chunk(2, b"\1\0\0\0" + header.encode())], np.random.default_rng(3)
+    parts, random = (
+        [b"XDF:", chunk(1, b"<info><version>1.0</version></info>"), chunk(2, b"\1\0\0\0" + header.encode())],
+        np.random.default_rng(3),
+    )
     for stamps, offset in segments:
         rows = b"".join(struct.pack("<Bdfff", 8, stamp, 1, 0.5, 0.25) for stamp in stamps)
         parts.append(chunk(3, struct.pack("<IBI", 1, 4, len(stamps)) + rows))
@@ -133,7 +182,9 @@ def test_xdf_gaze_agrees_with_pyxdf_across_a_reset():
     write_xdf("gaze.xdf", [(5000 + np.arange(2000) / 10, -4900), (20 + np.arange(2000) / 10, 320)])
     expected = pyxdf.load_xdf("gaze.xdf", dejitter_timestamps=False)[0][0]["time_stamps"]
     found = tap("gaze", graph(gaze="op: gaze"), ".")
-    np.testing.assert_allclose([sample["time"] for sample in found], expected - expected[0], atol=1e-3, rtol=0)
+    np.testing.assert_allclose(
+        [sample["time"] for sample in found], expected - expected[0], atol=1e-3, rtol=0
+    )
     assert found[0]["y"] == 0.75
 
 
@@ -174,6 +225,8 @@ def test_glasses_2_is_tied_to_its_video_by_its_vts_lines():
 
 @pytest.mark.parametrize("options", ["-c:s srt -f matroska", "-c:s mov_text -f mp4"])
 def test_gaze_in_the_videos_text_track(options):
-    Path("cues.srt").write_text("1\n00:00:00,500 --> 00:00:00,510\n80,30\n\n2\n00:00:01,000 --> 00:00:01,010\n40,60\n")
+    Path("cues.srt").write_text(
+        "1\n00:00:00,500 --> 00:00:00,510\n80,30\n\n2\n00:00:01,000 --> 00:00:01,010\n40,60\n"
+    )
     video("video.mov", options=f"-i cues.srt -pix_fmt yuv420p -c:v libx264 {options}")
     assert [(s["time"], s["x"]) for s in tap("gaze", graph(gaze="op: gaze"), ".")] == [(0.5, 0.5), (1, 0.25)]

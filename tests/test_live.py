@@ -55,16 +55,25 @@ def test_gaze_that_is_early_late_or_stops_is_joined_by_its_stamps():
     port = free_port()
     gaze = f"op: gaze, pipeline: 'udpsrc address=127.0.0.1 port={port}', clock: recording"
     nodes = graph(**{**ALIGNED, "video": f"op: video, pipeline: '{BALL}'", "gaze": gaze})
-    with ending(start("run", nodes, "--tap", "aligned")) as process, socket.socket(type=socket.SOCK_DGRAM) as sender:
+    with (
+        ending(start("run", nodes, "--tap", "aligned")) as process,
+        socket.socket(type=socket.SOCK_DGRAM) as sender,
+    ):
         frames = read_until(process, lambda seen: len(seen) == 3)
         for text in ["3.05,160,60", "0.05,1,1", "not gaze", '{"time": 2.55, "x": null, "y": null}']:
             sender.sendto(text.encode(), ("127.0.0.1", port))
         frames += read_until(process, lambda seen: seen[-1]["time"] > 3.5)
         _, stderr = interrupt(process)
     joined = [(frame["time"], sample) for frame in frames for sample in frame["gaze"]]
-    assert [sample for _, sample in joined] == [{"time": 2.55, "x": None, "y": None}, {"time": 3.05, "x": 0.5, "y": 0.25}]
+    assert [sample for _, sample in joined] == [
+        {"time": 2.55, "x": None, "y": None},
+        {"time": 3.05, "x": 0.5, "y": 0.25},
+    ]
     assert all(0 <= sample["time"] - shown < 0.11 for shown, sample in joined)
-    assert "dropped 1 gaze samples that came too late" in stderr and "dropped 1 lines that are not gaze" in stderr
+    assert (
+        "dropped 1 gaze samples that came too late" in stderr
+        and "dropped 1 lines that are not gaze" in stderr
+    )
 
 
 def test_a_camera_that_drops_and_returns_and_its_log():
@@ -79,7 +88,14 @@ def test_a_camera_that_drops_and_returns_and_its_log():
         "log": "op: write, in: [video, gaze, audio], path: run.mcap",
     }
     with camera() as rtsp, socket.socket(type=socket.SOCK_DGRAM) as sender:
-        process = start("run", graph(**nodes, video="op: video"), "--video", f"rtsp://127.0.0.1:{rtsp}/camera", "--tap", "clips")
+        process = start(
+            "run",
+            graph(**nodes, video="op: video"),
+            "--video",
+            f"rtsp://127.0.0.1:{rtsp}/camera",
+            "--tap",
+            "clips",
+        )
         read_until(process, lambda seen: True)
         for _ in range(50):
             sender.sendto(f"{time.monotonic() + 5000},80,60\n".encode(), ("127.0.0.1", port))
@@ -91,7 +107,10 @@ def test_a_camera_that_drops_and_returns_and_its_log():
             read_until(process, lambda seen: seen[-1]["start"] > 7)
             _, stderr = interrupt(process)
     frames = lines(Path("frames.jsonl").read_text())
-    assert "is lost" in stderr and max(b["time"] - a["time"] for a, b in zip(frames, frames[1:], strict=False)) > 2
+    assert (
+        "is lost" in stderr
+        and max(b["time"] - a["time"] for a, b in zip(frames, frames[1:], strict=False)) > 2
+    )
     assert sum(len(frame["gaze"]) for frame in frames) == 50 and any(frame["audio"] for frame in frames[-30:])
     scanpath("run", "graph.yaml", "run.mcap", "--out", "again")
     for name in ["frames.jsonl", "clips.npy"]:
@@ -109,7 +128,10 @@ def test_a_slow_model_skips_windows_and_the_log_gives_the_same_captions():
         captions = read_until(process, lambda seen: len(seen) == 2)
         rest, stderr = interrupt(process)
     captions += rest
-    windows, skipped = (int(re.search(pattern, stderr)[1]) for pattern in [r"clips +\d+ +(\d+)", r"`captions` dropped (\d+) messages"])
+    windows, skipped = (
+        int(re.search(pattern, stderr)[1])
+        for pattern in [r"clips +\d+ +(\d+)", r"`captions` dropped (\d+) messages"]
+    )
     assert len(captions) + skipped == windows and len(rest) <= 3
     assert tap("captions", nodes, "run.mcap") == captions
 
@@ -124,3 +146,11 @@ def test_a_source_that_cannot_be_opened_is_named():
 
 def test_a_description_that_can_wait_loses_nothing():
     assert len(tap("video", graph(video="op: video, pipeline: videotestsrc num-buffers=300"))) == 300
+
+
+def test_live_gaze_ends_with_the_video():
+    gaze = f"op: gaze, pipeline: 'udpsrc address=127.0.0.1 port={free_port()}'"
+    nodes = graph(
+        **{**ALIGNED, "video": "op: video, pipeline: videotestsrc is-live=true num-buffers=10", "gaze": gaze}
+    )
+    assert len(tap("aligned", nodes)) == 10

@@ -18,7 +18,12 @@ LOGGED = {
 
 def records(path, topic):
     with open(path, "rb") as file:
-        return [found[3] for found in make_reader(file, decoder_factories=[DecoderFactory()]).iter_decoded_messages([topic])]
+        return [
+            found[3]
+            for found in make_reader(file, decoder_factories=[DecoderFactory()]).iter_decoded_messages(
+                [topic]
+            )
+        ]
 
 
 @pytest.mark.parametrize(
@@ -53,10 +58,16 @@ def test_python_reads_it_and_the_video_is_as_it_was_compressed():
 def test_what_was_cropped_away_is_not_in_the_log():
     video()
     gaze_table([(0.5, 80, 30)])
-    nodes = {**LOGGED, "cropped": "op: crop, in: aligned, at: [40, 20], size: [80, 60]", "log": "op: write, in: cropped, path: run.mcap"}
+    nodes = {
+        **LOGGED,
+        "cropped": "op: crop, in: aligned, at: [40, 20], size: [80, 60]",
+        "log": "op: write, in: cropped, path: run.mcap",
+    }
     first = tap("cropped", graph(**nodes), ".", "--set", "clips.in=cropped")
     pictures = np.load("clips.npy")
-    Path("logged.h264").write_bytes(b"".join(packet.data for frame in records("run.mcap", "cropped") for packet in frame.packets))
+    Path("logged.h264").write_bytes(
+        b"".join(packet.data for frame in records("run.mcap", "cropped") for packet in frame.packets)
+    )
     assert len(ffmpeg("-i logged.h264 -f rawvideo -pix_fmt gray")) == 60 * 80 * 60
     assert tap("cropped", "graph.yaml", "run.mcap", "--set", "clips.in=cropped") == first
     # Only at the edge can colour differ, for want of what lay beyond it.
@@ -75,7 +86,12 @@ def test_a_log_cut_off_by_a_kill_opens_up_to_its_last_second(scan):
 
 def test_a_version_1_log_still_opens_and_a_later_one_is_refused():
     fixture = ROOT / "tests/fixtures/log-v1.mcap"
-    assert [(stream["kind"], stream["samples"]) for stream in inspect(fixture)] == [("video", 3), ("gaze", 2), ("audio", 1), ("words", 1)]
+    assert [(stream["kind"], stream["samples"]) for stream in inspect(fixture)] == [
+        ("video", 3),
+        ("gaze", 2),
+        ("audio", 1),
+        ("words", 1),
+    ]
     assert tap("aligned", graph(**ALIGNED), fixture)[1]["gaze"] == [{"time": 0.15, "x": 0.5, "y": 0.25}]
     Path("later.mcap").write_bytes(fixture.read_bytes().replace(b"scanpath/1", b"scanpath/9"))
     assert "version 9" in refusal("inspect", "later.mcap")

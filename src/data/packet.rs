@@ -20,4 +20,6 @@ pub struct Coded {
     pub packets: Vec<Packet>,
     /// Which of the decoder's pictures this frame is.
     pub pts: Option<u64>,
+    /// Where packets have no times, and a decoder makes them up: how many of its pictures came before.
+    pub ordinal: Option<u64>,
 }

@@ -96,9 +96,7 @@ impl Wanted {
 
     /// The elements from the decoder to the sink.
     fn tail(self) -> Result<(Vec<gst::Element>, AppSink)> {
-        // With `async`, a sink that gets no buffer would keep the others from starting.
-        let sink =
-            AppSink::builder().sync(false).async_(false).max_buffers(4).enable_last_sample(false).build();
+        let sink = AppSink::builder().sync(false).max_buffers(4).enable_last_sample(false).build();
         let mut tail = Vec::new();
         match self {
             Self::Pictures { .. } => {
@@ -164,7 +162,7 @@ impl Decoding {
             decoder.link(&sinks[0]).map_err(Error::failed)?;
             lock(&seen).linked.push(Wanted::Text);
         } else {
-            choose_decoders(&decoder, wanted.to_vec(), &seen);
+            choose_decoders(&decoder, wanted.to_vec(), matches!(input, Input::Packets(_)), &seen);
             link_tracks(&decoder, entries, &seen);
         }
         let packets = wanted
@@ -217,7 +215,7 @@ fn front(input: &Input, is_raw: bool) -> Result<(Pipeline, gst::Element)> {
 }
 
 /// Makes `decoder` leave every track compressed that is not wanted decoded.
-fn choose_decoders(decoder: &gst::Element, wanted: Vec<Wanted>, seen: &Arc<Mutex<Seen>>) {
+fn choose_decoders(decoder: &gst::Element, wanted: Vec<Wanted>, is_parsed: bool, seen: &Arc<Mutex<Seen>>) {
     let decoded: Vec<Wanted> = wanted.iter().copied().filter(|&track| track != Wanted::Packets).collect();
     decoder.connect("autoplug-select", false, move |arguments| {
         let (caps, factory) =
@@ -228,6 +226,8 @@ fn choose_decoders(decoder: &gst::Element, wanted: Vec<Wanted>, seen: &Arc<Mutex
             class if class.contains("Decoder") && !decoded.iter().any(|track| track.matches(&caps)) => {
                 "expose"
             }
+            // A second parser would give logged packets other times than the first did.
+            class if class.contains("Parser") && !class.contains("Decoder") && is_parsed => "skip",
             // It throws away colour detail, and shifts the colours at odd widths.
             _ if factory.name() == "jpegdec" && super::has_element("avdec_mjpeg") => "skip",
             _ => "try",

@@ -127,6 +127,9 @@ impl Feed {
                 );
                 Ok(gst::FlowSuccess::Ok)
             });
+            // Otherwise a track that brings nothing would keep the others from starting. This is only safe
+            // for a sink that never blocks: one that does can deadlock the change to playing.
+            sink.set_property("async", false);
             sink.set_callbacks(callbacks.build());
         }
         // A failure to start comes as a message too, which says more.

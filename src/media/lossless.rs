@@ -114,6 +114,6 @@ impl LosslessEncoder {
             )));
         };
         let packet = packet_of(buffer, restarts.then(|| caps.to_string()), restarts);
-        Ok((Coded { pts: packet.pts, packets: vec![packet] }, colour))
+        Ok((Coded { pts: packet.pts, ordinal: None, packets: vec![packet] }, colour))
     }
 }

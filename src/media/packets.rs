@@ -22,6 +22,8 @@ struct Tapped {
     caps: Option<gst::Caps>,
     /// Whether there is a decoder at all.
     is_on: bool,
+    /// Whether any packet has had no time.
+    is_untimed: bool,
 }
 
 /// Keeps what goes into a pipeline's video decoder until a frame claims it.
@@ -68,17 +70,22 @@ impl PacketTap {
         let (caps, restarts) = (pad.current_caps(), tapped.caps.is_none());
         let described = caps.as_ref().filter(|_| caps != tapped.caps).map(ToString::to_string);
         (tapped.caps, tapped.is_on) = (caps, true);
+        tapped.is_untimed |= buffer.pts().is_none();
         tapped.waiting.push_back(packet_of(buffer, described, restarts));
     }
 
     /// The unclaimed packets up to that of the picture `pts`. `None` if the video was never compressed.
-    pub fn claim(&self, pts: Option<u64>) -> Option<Coded> {
+    pub fn claim(&self, pts: Option<u64>, ordinal: Option<u64>) -> Option<Coded> {
         let mut tapped = self.lock();
         let own = tapped.waiting.iter().position(|packet| packet.pts == pts);
         // Where packets have no times, the picture's own is at least among those that have gone in.
-        let untimed = tapped.waiting.iter().any(|packet| packet.pts.is_none());
+        let untimed = tapped.is_untimed;
         let count = if untimed { tapped.waiting.len() } else { own.map_or(0, |index| index + 1) };
-        tapped.is_on.then(|| Coded { packets: tapped.waiting.drain(..count).collect(), pts })
+        tapped.is_on.then(|| Coded {
+            packets: tapped.waiting.drain(..count).collect(),
+            pts,
+            ordinal: ordinal.filter(|_| untimed),
+        })
     }
 }
 

@@ -24,6 +24,7 @@ pub struct Decoded {
     pub length: Duration,
     pub picture: Picture,
     pts: Option<u64>,
+    ordinal: Option<u64>,
     packets: Option<PacketTap>,
 }
 
@@ -39,12 +40,12 @@ impl Decoded {
             pixels.buffer.duration().map_or(USUAL_LENGTH, Into::into),
             pixels.buffer.pts().map(gst::ClockTime::nseconds),
         );
-        Ok(Self { length, picture: Picture::new(pixels, orientation), pts, packets })
+        Ok(Self { length, picture: Picture::new(pixels, orientation), pts, ordinal: None, packets })
     }
 
     /// Its packets, with those of any pictures since the last that claimed its own.
     pub fn claim_packets(&self) -> Option<Coded> {
-        self.packets.as_ref()?.claim(self.pts)
+        self.packets.as_ref()?.claim(self.pts, self.ordinal)
     }
 }
 
@@ -75,6 +76,8 @@ pub struct VideoReader {
     pub origin: Time,
     /// Where the last picture ends in the input.
     end: Time,
+    /// How many pictures the decoder has given.
+    count: u64,
 }
 
 impl VideoReader {
@@ -84,7 +87,7 @@ impl VideoReader {
         let (origin, orientation) =
             (time_of(&first).unwrap_or_default(), orientation_at(&track.decoding.sinks[0]));
         let size = Decoded::new(&first, input, orientation, None)?.picture.size();
-        Ok(Self { track, orientation, size, origin, end: origin })
+        Ok(Self { track, orientation, size, origin, end: origin, count: 0 })
     }
 
     fn counted(&self, time: Time) -> Time {
@@ -104,7 +107,8 @@ impl VideoReader {
                 // Only a bare stream, outside any container, has pictures with no time.
                 let time = time_of(&sample).unwrap_or(self.end);
                 self.end = time + decoded.length;
-                Pulled::Item((self.counted(time), decoded))
+                self.count += 1;
+                Pulled::Item((self.counted(time), Decoded { ordinal: Some(self.count - 1), ..decoded }))
             }
             Pulled::Idle => Pulled::Idle,
             Pulled::End => {

@@ -11,6 +11,7 @@ use crate::data::{Size, Time};
 pub struct Start {
     /// With the size of the first frame.
     moment: Arc<OnceLock<(Instant, Option<Size>)>>,
+    video_end: Arc<OnceLock<Time>>,
     /// Whether a video will set it. Otherwise the first sample of any live stream does.
     pub awaits_video: bool,
 }
@@ -24,6 +25,15 @@ impl Start {
         if !self.awaits_video {
             self.moment.get_or_init(|| (at, None));
         }
+    }
+
+    pub fn last_frame(&self, end: Time) {
+        self.video_end.get_or_init(|| end);
+    }
+
+    /// Whether the video ended before `time`. A live stream has no end of its own, so it ends there.
+    pub fn is_over(&self, time: Time) -> bool {
+        self.video_end.get().is_some_and(|&end| end <= time)
     }
 
     pub fn frame_size(&self) -> Option<Size> {

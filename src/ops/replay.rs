@@ -87,6 +87,7 @@ pub fn frames(log: &Log, channel: &Channel, context: &mut Context) -> Result<Beh
         waiting: VecDeque::new(),
         depth: 8,
         is_draining: false,
+        decoded: 0,
     }))
 }
 
@@ -100,6 +101,8 @@ struct Frames {
     /// How many of those it takes for the decoder to give one back.
     depth: usize,
     is_draining: bool,
+    /// How many pictures the decoder has given.
+    decoded: u64,
 }
 
 const UNDECODED: &str = "frames of the log that could not be decoded";
@@ -124,7 +127,7 @@ impl Frames {
         match &self.decoder {
             Some(decoder) => {
                 packets.iter().try_for_each(|packet| decoder.push(packet))?;
-                let coded = Coded { packets, pts: record.pts };
+                let coded = Coded { packets, pts: record.pts, ordinal: record.ordinal };
                 self.waiting.push_back((record, coded));
             }
             None => out.count_dropped(1, UNDECODED),
@@ -149,7 +152,11 @@ impl Source for Frames {
         match decoder.pull(orientation.unwrap_or_default(), first.and_then(proto::Frame::own_colour))? {
             // A picture that matches no frame is one that the logged run left out.
             Pulled::Item((pts, picture)) => {
-                if let Some(index) = self.waiting.iter().position(|(record, _)| record.pts == pts) {
+                self.decoded += 1;
+                let is_it = |record: &proto::Frame| {
+                    record.ordinal.map_or(record.pts == pts, |ordinal| ordinal == self.decoded - 1)
+                };
+                if let Some(index) = self.waiting.iter().position(|(record, _)| is_it(record)) {
                     out.count_dropped(self.waiting.drain(..index).count(), UNDECODED);
                     let (record, coded) = self.waiting.pop_front().expect("it has just been found");
                     let (time, end) = record.span();
@@ -164,7 +171,7 @@ impl Source for Frames {
             }
             Pulled::End => {
                 out.count_dropped(self.waiting.drain(..).count(), UNDECODED);
-                (self.decoder, self.is_draining) = (None, false);
+                (self.decoder, self.is_draining, self.decoded) = (None, false, 0);
             }
         }
         Ok(Flow::More)

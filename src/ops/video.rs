@@ -154,6 +154,7 @@ impl Source for Video {
             Ok(Pulled::Idle) => {}
             ending @ (Ok(Pulled::End) | Err(_)) => {
                 self.release(None, out);
+                self.start.last_frame(self.reached);
                 return ending.map(|_| Flow::Ended);
             }
         }

@@ -67,6 +67,7 @@ pub fn frame_record(frame: &Frame, coded: &Coded, colour: Option<Colour>) -> Vec
         height: picture.size().height,
         packets: coded.packets.iter().cloned().map(packet).collect(),
         pts: coded.pts,
+        ordinal: coded.ordinal,
         mirror_x: picture.orientation.mirror_x,
         mirror_y: picture.orientation.mirror_y,
         transpose: picture.orientation.transpose,

@@ -31,6 +31,12 @@ impl Chunks for Live {
         let (pulled, overflow) = self.subscription.pull()?;
         out.count_dropped(overflow, "pieces of sound that the graph was too slow for");
         match pulled {
+            Pulled::Item(arrival)
+                if self.start.time_of(arrival.at).is_some_and(|time| self.start.is_over(time)) =>
+            {
+                return Ok(Pulled::End);
+            }
+            Pulled::Idle if self.start.is_over(self.promised) => return Ok(Pulled::End),
             Pulled::Item(arrival) => {
                 self.start.first_sample(arrival.at);
                 let Some(time) = self.start.time_of(arrival.at) else {

@@ -150,7 +150,7 @@ impl Source for Live {
             self.arrived.drain(..self.arrived.len().saturating_sub(MOST_HELD)).count(),
             "gaze samples that came long before the first frame",
         );
-        let has_ended = matches!(pulled, Pulled::End);
+        let has_ended = matches!(pulled, Pulled::End) || self.start.is_over(self.promised);
         if let Some(reached) = self.start.time_of(reached).filter(|_| self.placement.is_ready()) {
             while let Some((own, at, sample)) = self.arrived.pop_front() {
                 self.hold(own, at, sample);

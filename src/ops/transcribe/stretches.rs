@@ -9,6 +9,8 @@ const BLOCK: Duration = Duration::from_millis(20);
 /// The sound is looked at whenever this much more has come.
 const STRIDE: usize = 25;
 const PAUSE: usize = 50;
+/// Whisper skips phrases in long stretches, so after the first of these a breath of the second ends one.
+const BREATH: (usize, usize) = (500, 15);
 const MARGIN: usize = 10;
 /// What is kept of a silence, to compare the next sound with.
 const BACKGROUND: usize = 50;
@@ -102,7 +104,8 @@ impl Stretches {
         let threshold = (level(&self.blocks, 0.1) + RISE).max(FAINTEST);
         let loud: Vec<usize> =
             (0..self.blocks.len()).filter(|&block| self.blocks[block].1 > threshold).collect();
-        let Some(run) = loud.chunk_by(|a, b| b - a <= PAUSE).next() else {
+        let pause_at = |block: usize| if block - loud[0] > BREATH.0 { BREATH.1 } else { PAUSE };
+        let Some(run) = loud.chunk_by(|a, b| b - a <= pause_at(*a)).next() else {
             self.discard(self.blocks.len().saturating_sub(BACKGROUND));
             return false;
         };
@@ -117,7 +120,7 @@ impl Stretches {
             (start + LONGEST * 2 / 3..start + LONGEST - MARGIN)
                 .max_by(|a, b| quietness(a).total_cmp(&quietness(b)))
                 .unwrap_or(last)
-        } else if is_last || self.blocks.len() - last > PAUSE {
+        } else if is_last || self.blocks.len() - last > pause_at(last) {
             (last + MARGIN).min(self.blocks.len())
         } else {
             return false;
