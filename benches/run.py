@@ -88,16 +88,18 @@ def captions(out: Path) -> str:
     return f"| `caption`, 7 s windows, start-up included | {ours:.1f} s | real time: {peer} s | {ratio} | 1 |"
 
 
-def gaze_table(out: Path) -> str:
-    rows = 2_000_000
-    positions = np.random.default_rng(1).uniform(0, 1000, (2, rows)).round(2)
-    table = pd.DataFrame({"time": (np.arange(rows) / 1200).round(6), "x": positions[0], "y": positions[1]})
+def gaze_table(out: Path, rows: int, unread: int) -> str:
+    """A plain table with `unread` further columns, as a tracker's export has."""
+    values = np.random.default_rng(1).uniform(0, 1000, (rows, 2 + unread)).round(2)
+    table = pd.DataFrame(values, columns=["x", "y", *(f"other {column}" for column in range(unread))])
+    table.insert(0, "time", (np.arange(rows) / 1200).round(6))
     table.to_csv(out / "gaze.csv", index=False)
     ours, peer, ratio = side_by_side(
         lambda: timed(SCANPATH, "inspect", out / "gaze.csv"),
         lambda: timeit.timeit(lambda: pd.read_csv(out / "gaze.csv"), number=1),
     )
-    return f"| `inspect` on a plain table of 2 million rows | {ours:.2f} s | pandas.read_csv: {peer:.2f} s | {ratio} | 1 |"
+    work = f"`inspect` on a gaze table of {rows:,} rows and {3 + unread} columns"
+    return f"| {work} | {ours:.2f} s | pandas.read_csv: {peer:.2f} s | {ratio} | 1 |"
 
 
 def main() -> None:
@@ -107,7 +109,8 @@ def main() -> None:
         benchmarks: dict[str, Callable[[], str]] = {
             "pipeline": lambda: pipeline(Path(folder)),
             "map": attention_map,
-            "gaze": lambda: gaze_table(Path(folder)),
+            "narrow": lambda: gaze_table(Path(folder), 2_000_000, 0),
+            "wide": lambda: gaze_table(Path(folder), 100_000, 67),
             "caption": lambda: captions(Path(folder)),
         }
         for name in sys.argv[1:] or benchmarks:

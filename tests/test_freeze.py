@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -55,6 +56,15 @@ def test_windows_are_centred_on_simulated_freezes_and_hold_the_right_pictures(sc
         -1, 240, 320, 3
     )
     assert np.abs(np.load("a.npy")[0] - frames[windows[0]["frames"]].astype(int)).mean() < 1.5
+
+
+def test_a_picture_that_the_encoder_goes_on_sharpening_is_frozen_from_its_first_frame():
+    scanpath("synth", ".", "--length", "54s", "--size", "640x480")
+    truth = [
+        [freeze["start"], freeze["end"]] for freeze in json.loads(Path("truth.json").read_text())["freezes"]
+    ]
+    found = [[event["start"], event["end"]] for event in tap("freezes", graph(**NODES), ".")]
+    np.testing.assert_allclose(found, truth, atol=2.01 / 30)
 
 
 def test_crop_keeps_exactly_its_region(scan):

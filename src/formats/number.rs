@@ -11,72 +11,95 @@ pub struct Numbers {
     mark: Option<u8>,
 }
 
-/// A decimal number with no exponent: `digits` × 10^-`places`.
+const POWERS_OF_TEN: [i64; 19] = {
+    let (mut powers, mut index) = ([1; 19], 1);
+    while index < powers.len() {
+        powers[index] = 10 * powers[index - 1];
+        index += 1;
+    }
+    powers
+};
+
+/// A decimal number with no exponent: `whole` + `part` × 10^-`places`, both with the number's sign.
 struct Decimal {
-    digits: i128,
-    places: u32,
+    whole: i64,
+    part: i64,
+    places: usize,
+    mark: Option<u8>,
+}
+
+/// The number that the leading digits make, and what follows them. It wraps past 19 digits.
+#[inline]
+fn digits(mut bytes: &[u8]) -> (u64, &[u8]) {
+    let mut value = 0_u64;
+    while let [digit @ b'0'..=b'9', rest @ ..] = bytes {
+        (value, bytes) = (value.wrapping_mul(10).wrapping_add((digit - b'0').into()), rest);
+    }
+    (value, bytes)
+}
+
+impl Decimal {
+    #[inline]
+    fn parse(cell: &[u8]) -> Option<Self> {
+        let (sign, unsigned) = cell.strip_prefix(b"-").map_or((1, cell), |unsigned| (-1, unsigned));
+        let (whole, rest) = digits(unsigned);
+        let (mark, fraction) =
+            rest.split_first().map_or((None, rest), |(mark, fraction)| (Some(*mark), fraction));
+        let (part, rest_of_part) = digits(fraction);
+        let (before, places) = (unsigned.len() - rest.len(), fraction.len());
+        let is_plain = matches!(mark, None | Some(b'.' | b','))
+            && rest_of_part.is_empty()
+            && before + places > 0
+            && before <= 19
+            && places <= 18;
+        is_plain.then_some(Self {
+            whole: sign * i64::try_from(whole).ok()?,
+            part: sign * (part as i64 & i64::MAX),
+            places,
+            mark,
+        })
+    }
 }
 
 impl Numbers {
     /// `None` for a blank or a value that is not finite.
+    #[inline]
     pub fn float(&mut self, cell: &[u8]) -> Result<Option<f64>, String> {
         match self.decimal(cell)? {
-            // Both are exact as floats, so their quotient is correctly rounded.
-            Some(Decimal { digits, places: places @ ..=18 }) if digits.unsigned_abs() < 1 << 53 => {
-                Ok(Some(digits as i64 as f64 / 10_i64.pow(places) as f64))
+            // With so few digits both are exact as floats, so their quotient is correctly rounded.
+            Some(Decimal { whole, part, places, .. }) if cell.len() <= 15 => {
+                Ok(Some((whole * POWERS_OF_TEN[places] + part) as f64 / POWERS_OF_TEN[places] as f64))
             }
             _ => general(cell),
         }
     }
 
     /// A time in units of `unit` nanoseconds. It is exact, which a float would not be for a clock's stamps.
+    #[inline]
     pub fn time(&mut self, cell: &[u8], unit: i64) -> Result<Option<Time>, String> {
-        let too_large = || format!("`{}` is too large for a time; is its unit right?", shown(cell));
-        if let Some(Decimal { digits, places }) = self.decimal(cell)? {
-            // The usual case, with no division of 128 bits.
-            if let Some(each) =
-                10_i64.checked_pow(places).filter(|power| unit % power == 0).map(|power| unit / power)
-                && let Some(nanos) = i64::try_from(digits).ok().and_then(|digits| digits.checked_mul(each))
-                && nanos.unsigned_abs() < 8 * 10_u64.pow(18)
-            {
-                return Ok(Some(Time::from_nanos(nanos)));
+        let time = match self.decimal(cell)? {
+            Some(Decimal { whole, part, places, .. }) => {
+                let part = part as f64 * (unit as f64 / POWERS_OF_TEN[places] as f64);
+                let nanos = whole.checked_mul(unit).filter(|nanos| nanos.unsigned_abs() < 8 * 10_u64.pow(18));
+                nanos.map(|nanos| Time::from_nanos(nanos + (part + 0.5_f64.copysign(part)) as i64))
             }
-            let (scaled, divisor) = (digits * i128::from(unit), 10_i128.pow(places));
-            let nanos = i64::try_from((scaled + scaled.signum() * (divisor / 2)) / divisor).ok();
-            return nanos
-                .filter(|nanos| nanos.unsigned_abs() < 8 * 10_u64.pow(18))
-                .map(Time::from_nanos)
-                .map(Some)
-                .ok_or_else(too_large);
-        }
-        general(cell)?
-            .map(|value| Time::from_seconds(value * (unit as f64 / 1e9)).ok_or_else(too_large))
-            .transpose()
+            None => match general(cell)? {
+                Some(value) => Time::from_seconds(value * (unit as f64 / 1e9)),
+                None => return Ok(None),
+            },
+        };
+        time.map(Some).ok_or_else(|| format!("`{}` is too large for a time; is its unit right?", shown(cell)))
     }
 
+    #[inline]
     fn decimal(&mut self, cell: &[u8]) -> Result<Option<Decimal>, String> {
-        let unsigned = cell.strip_prefix(b"-").unwrap_or(cell);
-        let (mut digits, mut point) = (0_i128, None);
-        for (index, &byte) in unsigned.iter().enumerate() {
-            match byte {
-                b'0'..=b'9' if index < 27 => digits = digits * 10 + i128::from(byte - b'0'),
-                b'.' | b',' if point.is_none() && unsigned.len() > 1 => point = Some(index),
-                _ => return Ok(None),
-            }
-        }
-        if let Some(index) = point
-            && *self.mark.get_or_insert(unsigned[index]) != unsigned[index]
-        {
-            return Err(format!(
+        match Decimal::parse(cell) {
+            Some(Decimal { mark: Some(mark), .. }) if *self.mark.get_or_insert(mark) != mark => Err(format!(
                 "`{}` mixes decimal points and commas with earlier cells; save the numbers without thousands separators",
                 shown(cell)
-            ));
+            )),
+            decimal => Ok(decimal),
         }
-        let places = point.map_or(0, |index| unsigned.len() - index - 1) as u32;
-        Ok((!unsigned.is_empty()).then_some(Decimal {
-            digits: if unsigned.len() < cell.len() { -digits } else { digits },
-            places,
-        }))
     }
 }
 

@@ -236,12 +236,14 @@ impl Table {
         self.row.get(column).unwrap_or_default().trim_ascii()
     }
 
+    #[inline]
     pub fn float(&mut self, column: usize) -> Result<Option<f64>> {
         let value = self.numbers.float(self.row.get(column).unwrap_or_default().trim_ascii());
         value.map_err(|fault| self.fault_in(column, &fault))
     }
 
     /// The time in `column`, whose unit is `unit` nanoseconds.
+    #[inline]
     pub fn time(&mut self, column: usize, unit: i64) -> Result<Option<Time>> {
         let value = self.numbers.time(self.row.get(column).unwrap_or_default().trim_ascii(), unit);
         value.map_err(|fault| self.fault_in(column, &fault))
@@ -256,6 +258,7 @@ impl Table {
         x.and_then(|x| Ok(x.zip(y?).map(Into::into))).map_err(|fault| self.fault_in(column, &fault))
     }
 
+    #[cold]
     fn fault_in(&self, column: usize, fault: &str) -> Error {
         self.fault(format_args!("column `{}`: {fault}", self.header.names[column]))
     }

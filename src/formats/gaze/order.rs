@@ -74,8 +74,11 @@ impl InOrder {
             }
         }
         self.late_in_a_row = 0;
-        self.reordered += u64::from(time < self.newest);
-        self.newest = self.newest.max(time);
+        if time >= self.newest {
+            self.newest = time;
+            return self.sorted.push_back(sample);
+        }
+        self.reordered += 1;
         let place = self.sorted.iter().rposition(|held| held.time <= time).map_or(0, |index| index + 1);
         self.sorted.insert(place, sample);
     }

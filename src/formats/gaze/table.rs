@@ -142,12 +142,20 @@ pub fn open(text: Text, layout: &Layout) -> Result<GazeFile> {
 
 /// Older Pro Lab exports do not say whether they count ms or µs. No tracker's samples are 200 ms or 200 µs apart.
 fn guess_unit(path: &Path, layout: &Layout) -> Result<i64> {
-    let mut samples = open(Text::open(path)?, &Layout { time_unit: Some(1), ..layout.clone() })?.samples;
+    let mut samples =
+        open(Text::open(path)?, &Layout { time_unit: Some(MICROSECOND), ..layout.clone() })?.samples;
     let times: Vec<i64> = std::iter::from_fn(|| samples.next(&mut Tally::default()).ok()?)
         .take(100)
         .map(|sample| sample.time.nanos())
         .collect();
-    let long_steps = times.windows(2).filter(|pair| pair[1].saturating_sub(pair[0]) >= 200).count();
+    if times.iter().any(|nanos| nanos % MICROSECOND != 0) {
+        return Err(Error::in_file(
+            path,
+            "its time stamps name no unit and are not whole numbers; remove any thousands separators, or give the gaze key `units`",
+        ));
+    }
+    let long_steps =
+        times.windows(2).filter(|pair| pair[1].saturating_sub(pair[0]) >= 200 * MICROSECOND).count();
     Ok(if 2 * long_steps >= times.len() { MICROSECOND } else { MILLISECOND })
 }
 

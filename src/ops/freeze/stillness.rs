@@ -17,6 +17,9 @@ const FLICKER: f32 = 2.0;
 const CHANGE: f32 = 20.0;
 /// Frames from one let-pass to the next. Fewer would let a scanner that updates slowly seem frozen.
 const CALM: u32 = 6;
+/// An encoder goes on sharpening a frozen picture for this many frames, changing it by at most this share of
+/// what live frames did.
+const SETTLING: (u32, f32) = (8, 0.6);
 
 pub struct Stillness {
     moving: f64,
@@ -26,6 +29,10 @@ pub struct Stillness {
     /// The time of a frame that is being let pass.
     doubted: Option<Time>,
     calm: u32,
+    /// Frames since the first of the stretch.
+    age: u32,
+    /// A running mean of how much live frames differ from one to the next.
+    liveliness: f32,
 }
 
 fn sample(picture: &Picture) -> Result<Vec<f32>> {
@@ -54,7 +61,15 @@ fn sample(picture: &Picture) -> Result<Vec<f32>> {
 
 impl Stillness {
     pub fn new(moving: f64) -> Self {
-        Self { moving, previous: Vec::new(), first: Vec::new(), doubted: None, calm: 0 }
+        Self {
+            moving,
+            previous: Vec::new(),
+            first: Vec::new(),
+            doubted: None,
+            calm: 0,
+            age: 0,
+            liveliness: 0.0,
+        }
     }
 
     fn differs(&self, now: &[f32], before: &[f32], by: f32) -> bool {
@@ -68,8 +83,15 @@ impl Judge for Stillness {
     fn judge(&mut self, frame: &Frame) -> Result<Verdict> {
         let now = sample(&frame.picture)?;
         let flickers = self.differs(&now, &self.previous, FLICKER);
+        let change = now.iter().zip(&self.previous).map(|(now, before)| (now - before).abs()).sum::<f32>();
+        self.age = self.age.saturating_add(1);
+        let flickers = flickers && !(self.age <= SETTLING.0 && change < SETTLING.1 * self.liveliness);
         let verdict = if self.differs(&now, &self.first, CHANGE) || (flickers && self.calm < CALM) {
-            (self.first, self.calm) = (now.clone(), 0);
+            // A cut to another view must not make what follows seem still.
+            self.liveliness = change
+                .min(0.7 * self.liveliness + 0.3 * change)
+                .min(1.5 * self.liveliness + now.len() as f32 / 10.0);
+            (self.first, self.calm, self.age) = (now.clone(), 0, 0);
             Verdict::New(self.doubted.take().unwrap_or(frame.time))
         } else if flickers {
             (self.doubted, self.calm) = (Some(frame.time), 0);
