@@ -95,3 +95,15 @@ def test_the_real_neon_recording_seeks_by_its_stamps():
         frame | {"seq": 0} for frame in whole if 3 <= frame["time"] < 4
     ]
     assert "after the last frame" in refusal("run", "graph.yaml", shared("recordings/neon"), "--from", "9s")
+
+
+@pytest.mark.parametrize("name", ["video.mp4", "video.mkv"])
+def test_a_span_is_sought_instead_of_decoded_up_to(name):
+    video(name, seconds=8, options="-pix_fmt yuv420p -g 25 -bf 3")
+    assert "from its start" not in scanpath("run", graph(video="op: video"), ".", "--from", "6s").stderr
+
+
+def test_a_video_that_cannot_be_sought_in_says_so():
+    video("video.h264", seconds=8)
+    done = scanpath("run", graph(video="op: video"), ".", "--from", "5.99s", "--tap", "video")
+    assert "from its start" in done.stderr and '"seq":1,' in done.stdout and done.stdout.count("\n") == 60

@@ -142,3 +142,13 @@ def test_bad_usage_says_what_to_do(scan):
 def test_the_device_is_announced_and_a_missing_gpu_is_an_error(scan):
     assert re.search(r"^device: (cpu|cuda:0)", scanpath("run", "attention", scan).stderr, re.M)
     assert "cannot use cuda:99" in scanpath("run", "attention", scan, "--device", "cuda:99", status=1).stderr
+
+
+def test_results_in_the_recordings_folder_are_not_taken_for_its_streams():
+    video()
+    nodes = graph(
+        video="op: video",
+        table="op: write, in: video, path: video.csv",
+        log="op: write, in: video, path: video.mcap",
+    )
+    assert tap("video", nodes, ".") == tap("video", nodes, ".")

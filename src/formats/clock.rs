@@ -55,6 +55,14 @@ impl Timing {
         }
     }
 
+    /// All that applies to a live stream, whose clock is followed as it goes.
+    pub fn live_offset(&self) -> Time {
+        if self.drift.is_some() || self.sync.is_some() {
+            report::warn("`drift` and `sync` are not used for a live stream; only `offset` is");
+        }
+        self.offset.unwrap_or_default()
+    }
+
     pub fn has_sync(&self) -> bool {
         self.sync.is_some()
     }

@@ -8,7 +8,7 @@ use crate::error::{Error, Result};
 
 const STREAMS: [&str; 4] = ["video", "gaze", "audio", "transcript"];
 /// What sits beside a stream's file without being one: notes, sidecars and backups.
-const COMPANIONS: &[&str] = &["yaml", "yml", "md", "bak", "npy", "png", "jsonl", "time", "rttm"];
+const COMPANIONS: &[&str] = &["yaml", "yml", "md", "bak", "npy", "png", "jsonl", "time", "rttm", "mcap"];
 const VIDEOS: &[&str] = &["mp4", "mkv", "mov", "avi", "webm", "m4v", "mpg", "wmv", "ts"];
 const GAZE_FILES: &[&str] = &["csv", "tsv", "txt", "asc", "gz", "xdf"];
 
@@ -102,11 +102,13 @@ impl Recording {
                 .strip_prefix(stream)
                 .and_then(|rest| rest.strip_prefix('.'))
                 .filter(|rest| !rest.ends_with('~'));
-            let is_words = has_extension(file, &["vtt", "srt"]);
+            let is_other = match stream {
+                "transcript" => false,
+                "gaze" => has_extension(file, &["vtt", "srt"]),
+                _ => has_extension(file, &["vtt", "srt", "csv", "tsv", "txt"]),
+            };
             rest.is_some_and(|rest| {
-                !rest.split('.').any(|part| COMPANIONS.contains(&part))
-                    && rest != "json"
-                    && (stream == "transcript" || !is_words)
+                !rest.split('.').any(|part| COMPANIONS.contains(&part)) && rest != "json" && !is_other
             })
         };
         let is_usual = |file: &Path| match stream {

@@ -108,6 +108,12 @@ impl VideoReader {
                 let time = time_of(&sample).unwrap_or(self.end);
                 self.end = time + decoded.length;
                 self.count += 1;
+                if self.count > 2 && time == self.origin {
+                    return Err(self
+                        .track
+                        .input
+                        .fault("its frames all have the same time; convert it to MP4 or Matroska"));
+                }
                 Pulled::Item((self.counted(time), Decoded { ordinal: Some(self.count - 1), ..decoded }))
             }
             Pulled::Idle => Pulled::Idle,

@@ -76,15 +76,16 @@ impl Config {
         let Some(input) = own.clone().or_else(|| Some(scene.as_ref()?.parts.first()?.0.clone())) else {
             return Ok(Err(why));
         };
+        let timing = self.timing.clone().or(&context.manifest().audio);
         if let Some(subscription) = context.subscribe(&input, Wanted::Sound(self.rate))? {
             return Ok(Ok(Box::new(live::Live::new(
                 subscription,
                 context.start.clone(),
                 self.wait,
+                timing.live_offset(),
                 self.source.optional,
             ))));
         }
-        let timing = self.timing.clone().or(&context.manifest().audio);
         let is_it = |(part, _): &(Input, Time)| match (part, &input) {
             (Input::File(part), Input::File(own)) => same_file::is_same_file(part, own).unwrap_or(false),
             _ => *part == input,

@@ -51,6 +51,11 @@ impl Op for Config {
                 None => {
                     let mut reader = context.open_video(&input)?;
                     let skipped = reader.narrow(context.span())?;
+                    if skipped == 0 && context.span().start > Time::ZERO + Duration::from_secs(2) {
+                        crate::report::note(format_args!(
+                            "{input} cannot be sought in exactly, so it is decoded from its start"
+                        ));
+                    }
                     (Pictures::Stored(Box::new(reader)), skipped)
                 }
             };

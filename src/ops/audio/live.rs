@@ -14,6 +14,7 @@ pub struct Live {
     subscription: Subscription,
     start: Start,
     wait: Duration,
+    offset: Time,
     optional: bool,
     clock: SampleClock,
     /// The run has gone on without anything earlier than this.
@@ -21,8 +22,22 @@ pub struct Live {
 }
 
 impl Live {
-    pub fn new(subscription: Subscription, start: Start, wait: Duration, optional: bool) -> Self {
-        Self { subscription, start, wait, optional, clock: SampleClock::default(), promised: Time::MIN }
+    pub fn new(
+        subscription: Subscription,
+        start: Start,
+        wait: Duration,
+        offset: Time,
+        optional: bool,
+    ) -> Self {
+        Self {
+            subscription,
+            start,
+            wait,
+            offset,
+            optional,
+            clock: SampleClock::default(),
+            promised: Time::MIN,
+        }
     }
 }
 
@@ -43,7 +58,7 @@ impl Chunks for Live {
                     out.count_dropped(1, "pieces of sound that came before the first frame");
                     return Ok(Pulled::Idle);
                 };
-                let chunk = self.clock.arrived(&arrival, time)?;
+                let chunk = self.clock.arrived(&arrival, time.after(self.offset))?;
                 if chunk.time >= self.promised {
                     return Ok(Pulled::Item(chunk));
                 }

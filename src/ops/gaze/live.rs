@@ -101,7 +101,7 @@ impl Live {
             start,
             clock,
             wait,
-            offset: timing.offset.unwrap_or_default(),
+            offset: timing.live_offset(),
             lag,
             arrived,
             held,
