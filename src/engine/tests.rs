@@ -222,12 +222,12 @@ fn a_pause_in_one_paced_stream_does_not_stall_a_join() {
     assert!(summary.rows[2].counts.received > 10);
 }
 
-#[tokio::test(start_paused = true)]
-async fn pacing_follows_the_speed() {
-    let pace = Pace::start(Some(4.0), Time::ZERO);
-    tokio::time::advance(Duration::from_millis(100)).await;
-    assert_eq!(pace.due(Time::from_nanos(2_000_000_000)), Some(Duration::from_millis(400)));
-    assert_eq!(pace.due(Time::from_nanos(-5)), None);
+#[test]
+fn pacing_follows_the_speed_from_the_start_of_the_span() {
+    let hours = |hours: u64| Time::ZERO + Duration::from_secs(hours * 3600);
+    let pace = Pace::start(Some(4.0), hours(1));
+    assert_eq!(pace.due(hours(9)).map(|due| (due.as_secs_f64() / 3600.0).round()), Some(2.0));
+    assert_eq!(Pace::start(None, hours(1)).due(hours(9)), None);
 }
 
 #[test]
