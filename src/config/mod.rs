@@ -2,11 +2,13 @@
 //! file is reported at once and with its place.
 
 mod keys;
+mod manifest;
 mod problem;
 mod values;
 mod yaml;
 
 pub use keys::Keys;
+pub use manifest::read_manifest;
 pub use problem::{Place, Problem, Problems, nearest};
 pub use values::{FromValue, Metres, choice, quantity};
 pub use yaml::{Data, Entry, Value, read_text};

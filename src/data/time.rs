@@ -37,6 +37,11 @@ impl Time {
         Duration::from_nanos(if self > earlier { self.0.abs_diff(earlier.0) } else { 0 })
     }
 
+    /// How far apart the two are, whichever is later.
+    pub fn distance(self, other: Self) -> Duration {
+        Duration::from_nanos(self.0.abs_diff(other.0))
+    }
+
     /// The same instant on a clock whose 0 is `origin`.
     pub fn counted_from(self, origin: Self) -> Self {
         // Half the range, so that no message can take the time that means "ended".

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::clock::Timing;
 use super::gaze::settings::Settings;
-use crate::config::{Keys, Problems, Value, read_text};
+use crate::config::{Keys, read_manifest};
 use crate::data::Rect;
 use crate::error::Result;
 
@@ -23,21 +23,12 @@ pub struct Manifest {
 
 impl Manifest {
     pub fn read(path: &Path) -> Result<Self> {
-        let mut problems = Problems::default();
-        let manifest =
-            Value::parse(&path.display().to_string(), &read_text(path)?, &mut problems).and_then(|root| {
-                let mut keys = Keys::of(
-                    &root,
-                    "the recording".to_owned(),
-                    "{ version: 1, gaze: { offset: 250ms } }",
-                    &mut problems,
-                )?;
-                keys.version(VERSION).then_some(())?;
-                let manifest = Self::from_keys(&mut keys, path);
-                keys.finish();
-                Some(manifest)
-            });
-        problems.into_result(manifest)
+        let example = "{ version: 1, gaze: { offset: 250ms } }";
+        read_manifest(path, "the recording", example, VERSION, |mut keys| {
+            let manifest = Self::from_keys(&mut keys, path);
+            keys.finish();
+            Some(manifest)
+        })
     }
 
     fn from_keys(keys: &mut Keys, path: &Path) -> Self {

@@ -68,9 +68,7 @@ pub fn open(path: &Path) -> Result<Stamps> {
         return Ok(from_calls(move || reader.next_time()));
     }
     let text = Text::open(path)?;
-    let found = text.headers().find_map(|header| {
-        Some((COLUMNS.iter().find_map(|&(key, unit)| Some((header.find(&[key])?, unit)))?, header))
-    });
+    let found = text.headers().find_map(|header| Some((header.find_with_unit(COLUMNS)?, header)));
     let ((column, unit), header) = found.ok_or_else(|| {
         Error::in_file(path, "frame times need a column `timestamp [ns]`, or `time` in seconds")
     })?;
@@ -98,11 +96,7 @@ pub fn events_beside(gaze: &Path, tally: &mut Tally) -> Result<()> {
     for path in ["events.csv", "annotations.csv"].into_iter().filter_map(file) {
         let text = Text::open(&path)?;
         let found = text.headers().find_map(|header| {
-            Some((
-                COLUMNS.iter().find_map(|&(key, unit)| Some((header.find(&[key])?, unit)))?,
-                header.find(&["name", "label"])?,
-                header,
-            ))
+            Some((header.find_with_unit(COLUMNS)?, header.find(&["name", "label"])?, header))
         });
         let Some(((column, unit), name, header)) = found else { continue };
         let mut table = text.into_table(header)?;

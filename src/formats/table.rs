@@ -56,6 +56,11 @@ impl Header {
         keys.iter().find_map(|key| self.keys.iter().position(|found| fits(key, found)))
     }
 
+    /// The same for keys that each have a unit, which comes with the column.
+    pub fn find_with_unit<U: Copy>(&self, keys: &[(&str, U)]) -> Option<(usize, U)> {
+        keys.iter().find_map(|&(key, unit)| Some((self.find(&[key])?, unit)))
+    }
+
     /// The column that a user calls `name`.
     pub fn named(&self, name: &str) -> Option<usize> {
         self.names.iter().position(|other| other == name).or_else(|| self.find(&[&simplified(name)]))

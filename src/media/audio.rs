@@ -35,7 +35,7 @@ impl SampleClock {
         };
         let (expected, rate) = (self.expected(), info.rate());
         let stamp = stamp.unwrap_or(expected);
-        if rate != self.rate || stamp.since(expected).max(expected.since(stamp)) > SLACK {
+        if rate != self.rate || stamp.distance(expected) > SLACK {
             *self = Self { since: stamp, rate, count: 0 };
         }
         let samples = bytes.as_chunks().0.iter().map(|bytes| f32::from_ne_bytes(*bytes)).collect();

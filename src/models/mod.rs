@@ -1,5 +1,6 @@
 //! All use of ONNX Runtime: model packages and the captioners that run them.
 
+mod decoder;
 mod focus;
 mod network;
 mod onnx;

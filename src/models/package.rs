@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::{smolvlm, whisper};
 use crate::cache;
-use crate::config::{Keys, Problems, Value, nearest, read_text};
+use crate::config::{self, Keys, Value, nearest};
 use crate::error::{Error, Result};
 
 const VERSION: u32 = 1;
@@ -101,21 +101,15 @@ pub(super) fn read_manifest<T>(
     kind: &str,
     read: impl FnOnce(&mut Keys) -> Option<T>,
 ) -> Result<(String, T)> {
-    let path = folder.join("model.yaml");
-    let mut problems = Problems::default();
-    let manifest =
-        Value::parse(&path.display().to_string(), &read_text(&path)?, &mut problems).and_then(|root| {
-            let mut keys =
-                Keys::of(&root, "the model package".to_owned(), "{ version: 1, kind: ... }", &mut problems)?;
-            keys.version(VERSION).then_some(())?;
-            if keys.required::<String>("kind", "it says which operator runs the package")? != kind {
-                keys.reject("kind", &format!("this operator runs `{kind}` packages"));
-                return None;
-            }
-            keys.optional::<String>("about", "what the model was trained on, and its licence");
-            let (name, rest) = (keys.required("name", "results carry it"), read(&mut keys));
-            keys.finish();
-            name.zip(rest)
-        });
-    problems.into_result(manifest)
+    let (path, example) = (folder.join("model.yaml"), "{ version: 1, kind: ... }");
+    config::read_manifest(&path, "the model package", example, VERSION, |mut keys| {
+        if keys.required::<String>("kind", "it says which operator runs the package")? != kind {
+            keys.reject("kind", &format!("this operator runs `{kind}` packages"));
+            return None;
+        }
+        keys.optional::<String>("about", "what the model was trained on, and its licence");
+        let (name, rest) = (keys.required("name", "results carry it"), read(&mut keys));
+        keys.finish();
+        name.zip(rest)
+    })
 }

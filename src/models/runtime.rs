@@ -7,7 +7,6 @@ use ort::environment::Environment;
 use ort::logging::LogLevel;
 use ort::session::Session;
 use ort::session::builder::SessionBuilder;
-use ort::value::{DynValue, Tensor};
 
 use crate::cache::{self, CUDA_LIBRARIES, ONNX_RUNTIME, ONNX_RUNTIME_GPU};
 use crate::compute::Device;
@@ -23,25 +22,6 @@ pub struct Runtime {
 
 pub(super) fn failed<T>(cause: ort::Error<T>) -> Error {
     Error::failed(format!("ONNX Runtime: {cause}"))
-}
-
-/// A tensor of no length for each input whose name starts with `prefix`: a cache before the first token.
-pub(super) fn empty_inputs(session: &Session, prefix: &str) -> Result<Vec<(String, DynValue)>> {
-    let mut tensors = Vec::new();
-    for input in session.inputs().iter().filter(|input| input.name().starts_with(prefix)) {
-        let shape: Vec<i64> = input
-            .dtype()
-            .tensor_shape()
-            .into_iter()
-            .flat_map(|shape| shape.iter())
-            .map(|&size| size.max(0))
-            .collect();
-        tensors.push((
-            input.name().to_owned(),
-            Tensor::<f32>::new(&ort::memory::Allocator::default(), shape).map_err(failed)?.into_dyn(),
-        ));
-    }
-    Ok(tensors)
 }
 
 /// Whether `scanpath setup --cuda` has been run.

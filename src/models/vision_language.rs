@@ -6,8 +6,9 @@ use ort::session::Session;
 use ort::value::{DynValue, Tensor};
 use tokenizers::Tokenizer;
 
+use super::decoder::DecoderState;
 use super::focus::focus;
-use super::runtime::{Runtime, empty_inputs, failed};
+use super::runtime::{Runtime, failed};
 use super::{package, sentence};
 use crate::compute::{Device, Preparation};
 use crate::config::Keys;
@@ -132,7 +133,7 @@ impl VisionLanguage {
         let (width, before) = embed(&mut self.embed, before)?;
         let mut input = [before, image, embed(&mut self.embed, after)?.1].concat();
 
-        let mut cache = Cache { tensors: empty_inputs(&self.decoder, "past.")?, length: 0 };
+        let mut cache = Cache { state: DecoderState::new(&self.decoder, Vec::new())?, length: 0 };
         let mut tokens = Vec::new();
         loop {
             let token = cache.step(&mut self.decoder, input, width)?;
@@ -177,9 +178,9 @@ fn embeddings(session: &mut Session, input: DynValue) -> Result<(usize, Vec<f32>
     Ok((shape.last().map_or(1, |&width| width.max(1) as usize), values.to_vec()))
 }
 
-/// The keys and values of the tokens so far. Input `past.NAME` is fed from output `present.NAME`.
+/// The keys and values of the tokens so far.
 struct Cache {
-    tensors: Vec<(String, DynValue)>,
+    state: DecoderState,
     length: usize,
 }
 
@@ -193,23 +194,14 @@ impl Cache {
             .clone()
             .flat_map(|row| (0..new.end).map(move |seen| if seen <= row { 0.0 } else { f32::MIN }))
             .collect();
-        let mut inputs = ort::inputs![
-            "embeddings" => Tensor::from_array(([new.len(), width], embeddings)).map_err(failed)?,
-            "positions" => Tensor::from_array(([new.len()], positions)).map_err(failed)?,
-            "mask" => Tensor::from_array(([new.len(), new.end], mask)).map_err(failed)?,
+        let inputs = [
+            ("embeddings", Tensor::from_array(([new.len(), width], embeddings)).map_err(failed)?.into_dyn()),
+            ("positions", Tensor::from_array(([new.len()], positions)).map_err(failed)?.into_dyn()),
+            ("mask", Tensor::from_array(([new.len(), new.end], mask)).map_err(failed)?.into_dyn()),
         ];
-        inputs.extend(self.tensors.iter().map(|(name, tensor)| (name.clone().into(), tensor.into())));
-        let mut outputs = decoder.run(inputs).map_err(failed)?;
-        let mut take = |name: &str| {
-            outputs.remove(name).ok_or_else(|| Error::input(format!("decoder.onnx has no output `{name}`")))
-        };
-        for (name, tensor) in &mut self.tensors {
-            *tensor = take(&name.replacen("past", "present", 1))?;
-        }
-        let logits = take("logits")?;
-        let (_, logits) = logits.try_extract_tensor::<f32>().map_err(failed)?;
+        let [logits] = self.state.step(decoder, &inputs, ["logits"])?;
         let (id, best) = (0..)
-            .zip(logits)
+            .zip(&logits)
             .fold((0, f32::MIN), |best, (id, &logit)| if logit > best.1 { (id, logit) } else { best });
         let probability = 1.0 / logits.iter().map(|&logit| f64::from(logit - best).exp()).sum::<f64>();
         if !probability.is_finite() {

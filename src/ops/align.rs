@@ -176,7 +176,7 @@ impl Align {
         }
         self.shown_until = frame.end;
         if self.gaze.is_some() {
-            let point = self.interpolate(frame.time);
+            let point = (self.config.assign == Assign::Interpolate).then(|| self.interpolate(frame.time));
             let taken = self.take_gaze(
                 if nearest && self.frames.front().is_some_and(|next| next.time == frame.end) {
                     frame.time.midpoint(frame.end)
@@ -184,8 +184,7 @@ impl Align {
                     frame.end
                 },
             );
-            let samples =
-                if self.config.assign == Assign::Interpolate { Vec::from_iter(point) } else { taken };
+            let samples = point.map_or(taken, Vec::from_iter);
             frame.gaze = Some(samples.into_iter().map(|sample| sample.on(frame.picture.size())).collect());
             self.overlap.see_video(frame.time, frame.end);
         }

@@ -2,12 +2,13 @@ use std::time::Duration;
 
 use super::live::read_wait;
 use super::source::{Located, SourceKeys};
-use super::{Configured, Context, Node, Op, replay};
+use super::{Configured, Context, Node, Op};
 use crate::config::Keys;
 use crate::data::{Audio, Kind, Time};
 use crate::engine::{Behaviour, Flow, Output, Source};
 use crate::error::Result;
 use crate::formats::clock::Timing;
+use crate::formats::log::proto;
 use crate::graph::{OpKind, Ports};
 use crate::media::{Input, Pulled, Wanted};
 
@@ -69,7 +70,7 @@ impl Config {
     fn chunks(&self, node: &Node, context: &mut Context) -> Result<Result<Box<dyn Chunks>, String>> {
         let (own, why) = match context.locate("audio", Kind::Audio, &node.name, &self.source)? {
             Located::Input(input) => (Some(input), String::new()),
-            Located::Log(log, channel) => return Ok(Ok(Box::new(replay::audio(&log, &channel)?))),
+            Located::Log(log, channel) => return Ok(Ok(Box::new(log.records::<proto::Audio>(&channel)?))),
             Located::Absent(why) => (None, why),
         };
         let scene = context.scene()?;

@@ -117,11 +117,11 @@ impl Context {
             (Some(_), given) => given,
             (None, given) => keys.input.clone().or(given),
         };
-        let Some(input) = input.map_or_else(
-            || Ok(self.recording.find(stream)?.map(|path| Input::at(&path))),
-            |input| Ok::<_, Error>(Some(input)),
-        )?
-        else {
+        let input = match input {
+            Some(input) => Some(input),
+            None => self.recording.find(stream)?.map(|path| Input::at(&path)),
+        };
+        let Some(input) = input else {
             return Ok(Located::Absent(match (&self.request.recording, &self.log) {
                 (Some(path), Some(_)) => format!("{} holds none", path.display()),
                 (Some(path), None) => format!("{} holds no {stream}.* file", path.display()),

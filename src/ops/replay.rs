@@ -14,10 +14,8 @@ use crate::formats::log::{Channel, Log, Records, proto};
 use crate::media::{PacketDecoder, Pulled};
 
 fn first_frame(log: &Log) -> Result<Option<proto::Frame>> {
-    log.channel(Kind::Frames, "video")
-        .and_then(|channel| log.records(channel).map(|mut records| records.next()).transpose())
-        .transpose()?
-        .transpose()
+    let Some(channel) = log.channel(Kind::Frames, "video") else { return Ok(None) };
+    log.records(channel)?.next().transpose()
 }
 
 /// Whether the log's frames were cropped before they were logged.
@@ -59,10 +57,6 @@ pub fn words(log: &Log, channel: &Channel) -> Result<Behaviour> {
     Ok(Behaviour::source(Listed(
         log.records::<proto::Word>(channel)?.map(|record| Ok(Message::from(Word::from(record?)))),
     )))
-}
-
-pub fn audio(log: &Log, channel: &Channel) -> Result<Records<proto::Audio>> {
-    log.records(channel)
 }
 
 impl Chunks for Records<proto::Audio> {

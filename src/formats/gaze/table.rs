@@ -35,7 +35,7 @@ fn all(header: &Header, keys: &[&str]) -> Vec<usize> {
 
 impl Found {
     fn known(format: &'static Format, header: &Header) -> Option<Self> {
-        let (time, unit) = format.time.iter().find_map(|&(key, unit)| Some((header.find(&[key])?, unit)))?;
+        let (time, unit) = header.find_with_unit(format.time)?;
         let eye = |position: &Position| {
             let y = if position.y.is_empty() { None } else { Some(header.find(position.y)?) };
             Some(Eye { x: header.find(position.x)?, y, valid: all(header, position.valid) })

@@ -9,11 +9,12 @@ use std::time::Duration;
 
 pub use graphs::{BASE, SMALL, TINY};
 use ort::session::Session;
-use ort::value::{DynValue, Tensor};
+use ort::value::Tensor;
 use tokenizers::Tokenizer;
 
+use super::decoder::DecoderState;
 use super::package;
-use super::runtime::{Runtime, empty_inputs, failed};
+use super::runtime::{Runtime, failed};
 use crate::compute::Device;
 use crate::data::{Audio, Word};
 use crate::error::{Error, Result};
@@ -39,7 +40,7 @@ pub struct Whisper {
 
 /// The decoder's state for one stretch of sound.
 struct Listening {
-    inputs: Vec<(String, DynValue)>,
+    decoder: DecoderState,
     position: i64,
 }
 
@@ -86,10 +87,8 @@ impl Whisper {
             .encoder
             .run(ort::inputs![Tensor::from_array(([1, mel::BANDS, mel::FRAMES], mel)).map_err(failed)?])
             .map_err(failed)?;
-        let mut inputs: Vec<(String, DynValue)> =
-            heard.into_iter().map(|(name, value)| (name.to_owned(), value)).collect();
-        inputs.extend(empty_inputs(&self.decoder, "past.")?);
-        let mut state = Listening { inputs, position: 0 };
+        let heard = heard.into_iter().map(|(name, value)| (name.to_owned(), value)).collect();
+        let mut state = Listening { decoder: DecoderState::new(&self.decoder, heard)?, position: 0 };
 
         let (scores, _) = self.step(&mut state, self.prompt[0])?;
         if scores.get(self.no_speech as usize).is_some_and(|score| score.exp() > NO_SPEECH) {
@@ -148,19 +147,10 @@ impl Whisper {
     /// The log probability of each token to follow, and where in the sound the aligning heads attended.
     fn step(&mut self, state: &mut Listening, token: u32) -> Result<(Vec<f32>, Vec<f32>)> {
         let one = |value: i64| Tensor::from_array(([1], vec![value])).map_err(failed);
-        let mut inputs = ort::inputs!["token" => one(token.into())?, "position" => one(state.position)?];
-        inputs.extend(state.inputs.iter().map(|(name, value)| (name.clone().into(), value.into())));
-        let mut outputs = self.decoder.run(inputs).map_err(failed)?;
-        let mut take = |name: &str| {
-            outputs.remove(name).ok_or_else(|| Error::input(format!("decoder.onnx has no output `{name}`")))
-        };
-        for (name, value) in state.inputs.iter_mut().filter(|(name, _)| name.starts_with("past.")) {
-            *value = take(&name.replacen("past", "present", 1))?;
-        }
+        let inputs =
+            [("token", one(token.into())?.into_dyn()), ("position", one(state.position)?.into_dyn())];
+        let [logits, alignment] = state.decoder.step(&mut self.decoder, &inputs, ["logits", "alignment"])?;
         state.position += 1;
-        let mut floats =
-            |name| Ok::<_, Error>(take(name)?.try_extract_tensor::<f32>().map_err(failed)?.1.to_vec());
-        let (logits, alignment) = (floats("logits")?, floats("alignment")?);
         let best = logits.iter().copied().fold(f32::MIN, f32::max);
         let total = best + logits.iter().map(|logit| (logit - best).exp()).sum::<f32>().ln();
         Ok((logits.iter().map(|logit| logit - total).collect(), alignment))

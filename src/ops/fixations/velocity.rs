@@ -76,8 +76,7 @@ impl Velocity {
     fn neighbour(&self, index: usize, step: isize) -> Option<usize> {
         let other = index.checked_add_signed(step)?;
         let ((sample, position), time) = (self.samples.get(other)?, self.samples[index].0.time);
-        (position.is_some() && sample.time.since(time).max(time.since(sample.time)) <= self.reach())
-            .then_some(other)
+        (position.is_some() && sample.time.distance(time) <= self.reach()).then_some(other)
     }
 
     fn smooth(&self, index: usize) -> Option<Point> {
@@ -96,13 +95,7 @@ impl Velocity {
         position?;
         // The samples nearest to each end of the window, and at least one each way.
         let edge = |step: isize| {
-            let away = |other: usize| {
-                self.samples[other]
-                    .0
-                    .time
-                    .since(sample.time)
-                    .max(sample.time.since(self.samples[other].0.time))
-            };
+            let away = |other: usize| self.samples[other].0.time.distance(sample.time);
             let mut edge = self.neighbour(index, step)?;
             while away(edge) < self.window / 2 {
                 let further = self.neighbour(edge, step)?;

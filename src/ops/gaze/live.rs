@@ -49,9 +49,7 @@ struct Lag {
 impl Lag {
     fn see(&mut self, stamp: Time, arrival: Time) -> Time {
         let lag = arrival.counted_from(stamp);
-        if let Some(&(_, known)) =
-            self.least.front().filter(|(_, known)| lag.since(*known).max(known.since(lag)) > JUMP.0)
-        {
+        if let Some(&(_, known)) = self.least.front().filter(|(_, known)| lag.distance(*known) > JUMP.0) {
             self.strays += 1;
             if self.strays < JUMP.1 {
                 return stamp.after(known);

@@ -48,16 +48,10 @@ pub fn link(
         Time::ZERO
     } else if let Some(scene) = scene {
         let offset = timing.offset.unwrap_or_default();
-        let is_near = |zero: Time| {
-            first.counted_from(zero).after(offset).nanos().unsigned_abs()
-                <= NEAR.as_nanos() as u64 + offset.nanos().max(0) as u64
-        };
-        match (
-            scene.tracker_origin.filter(|_| clock == Clock::Tracker || !is_near(Time::ZERO)),
-            search(start_events)?,
-        ) {
+        let is_near = first.after(offset).distance(Time::ZERO) <= NEAR + offset.since(Time::ZERO);
+        match (scene.tracker_origin.filter(|_| clock == Clock::Tracker || !is_near), search(start_events)?) {
             (_, Ok(zero)) | (Some(zero), _) => zero,
-            _ if (clock == Clock::Unknown || offset < Time::ZERO - NEAR) && is_near(Time::ZERO) => Time::ZERO,
+            _ if (clock == Clock::Unknown || offset < Time::ZERO - NEAR) && is_near => Time::ZERO,
             _ => {
                 if timing.offset.is_none() {
                     report::warn(format_args!(

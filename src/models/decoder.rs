@@ -1,0 +1,53 @@
+//! What a decoder carries from one step to the next.
+
+use ort::memory::Allocator;
+use ort::session::Session;
+use ort::value::{DynValue, Tensor};
+
+use super::runtime::failed;
+use crate::error::{Error, Result};
+
+/// The inputs that outlast a step. Input `past.NAME` is renewed from output `present.NAME`.
+pub struct DecoderState(Vec<(String, DynValue)>);
+
+impl DecoderState {
+    /// Before the first token. `fixed` are further inputs that every step gets unchanged.
+    pub fn new(decoder: &Session, fixed: Vec<(String, DynValue)>) -> Result<Self> {
+        let mut kept = fixed;
+        for input in decoder.inputs().iter().filter(|input| input.name().starts_with("past.")) {
+            let shape: Vec<i64> = input
+                .dtype()
+                .tensor_shape()
+                .into_iter()
+                .flat_map(|shape| shape.iter())
+                .map(|&size| size.max(0))
+                .collect();
+            let empty = Tensor::<f32>::new(&Allocator::default(), shape).map_err(failed)?;
+            kept.push((input.name().to_owned(), empty.into_dyn()));
+        }
+        Ok(Self(kept))
+    }
+
+    /// Runs `decoder` on this step's own inputs, and gives the `wanted` outputs.
+    pub fn step<const N: usize>(
+        &mut self,
+        decoder: &mut Session,
+        own: &[(&str, DynValue)],
+        wanted: [&str; N],
+    ) -> Result<[Vec<f32>; N]> {
+        let kept = self.0.iter().map(|(name, value)| (name.as_str(), value));
+        let inputs: Vec<_> = own.iter().map(|(name, value)| (*name, value)).chain(kept).collect();
+        let mut outputs = decoder.run(inputs).map_err(failed)?;
+        let mut take = |name: &str| {
+            outputs.remove(name).ok_or_else(|| Error::input(format!("decoder.onnx has no output `{name}`")))
+        };
+        for (name, value) in self.0.iter_mut().filter(|(name, _)| name.starts_with("past.")) {
+            *value = take(&name.replacen("past", "present", 1))?;
+        }
+        let mut results = wanted.map(|_| Vec::new());
+        for (result, name) in results.iter_mut().zip(wanted) {
+            *result = take(name)?.try_extract_tensor::<f32>().map_err(failed)?.1.to_vec();
+        }
+        Ok(results)
+    }
+}
