@@ -91,49 +91,110 @@ impl Taps {
     }
 }
 
-/// Makes one row at a time, so that nothing the size of the picture is ever written.
+/// Output rows are made this many at a time, side by side in a vector.
+const BAND: usize = 8;
+type Column = [f32; BAND];
+
+/// Sums the rows that output row `y` covers, from the channel's value `left` on.
+#[inline(always)]
+fn sum_down(channel: &ChannelPlan, plane: &[u8], down: &Taps, y: usize, left: usize, sums: &mut [f32]) {
+    let (length, start) = (sums.len(), channel.offset as usize + left * channel.step as usize);
+    let weights = &down.weights[y * down.count..][..down.count];
+    let line = |row: usize| &plane[start + row * channel.stride as usize..][..length];
+    let mut rows = (down.first[y]..).zip(weights).filter(|(_, weight)| **weight > 0.0);
+    sums.fill(0.0);
+    // Two rows at once, which halves the traffic through `sums`.
+    while let Some((row, &weight)) = rows.next() {
+        let (next, &next_weight) = rows.next().unwrap_or((row, &0.0));
+        for ((sum, &value), &next) in sums.iter_mut().zip(line(row)).zip(line(next)) {
+            *sum = *sum + weight * f32::from(value) + next_weight * f32::from(next);
+        }
+    }
+}
+
+/// Averages `columns`, which begin at the first tap, into one for each output pixel.
+#[inline(always)]
+fn sum_across(columns: &[Column], across: &Taps, means: &mut [Column]) {
+    for ((mean, first), weights) in
+        means.iter_mut().zip(&across.first).zip(across.weights.chunks_exact(across.count))
+    {
+        let mut sum = [0.0; BAND];
+        for (column, weight) in columns[first - across.first[0]..][..weights.len()].iter().zip(weights) {
+            sum = std::array::from_fn(|row| sum[row] + weight * column[row]);
+        }
+        *mean = sum;
+    }
+}
+
+/// Makes one band of rows at a time, so that nothing the size of the picture is ever written.
 #[multiversion(targets("x86_64+avx512f+avx512bw", "x86_64+avx2", "aarch64+neon"))]
 fn resample(plan: &Plan, planes: [&[u8]; 3], out: &mut [f32]) {
     let [width, height] = plan.size.map(|side| side as usize);
     let taps = plan.channels.map(|channel| (Taps::new(&channel, 0, width), Taps::new(&channel, 1, height)));
-    let mut sums = Vec::new();
-    let mut stored = [(); 3].map(|()| vec![0.0_f32; width]);
-    let mut line = vec![0.0_f32; width];
-    for y in 0..height {
+    let (mut rows, mut columns) = ([const { Vec::new() }; BAND], Vec::<Column>::new());
+    let mut stored = [(); 3].map(|()| vec![[0.0_f32; BAND]; width]);
+    let mut band = vec![[0.0_f32; BAND]; width];
+    for top in (0..height).step_by(BAND) {
         for (((channel, plane), (across, down)), means) in
             plan.channels.iter().zip(planes).zip(&taps).zip(&mut stored)
         {
             let (step, left) = (channel.step as usize, across.first[0]);
-            sums.clear();
-            sums.resize((across.first[width - 1] + across.count - 1 - left) * step + 1, 0.0_f32);
-            let weights = &down.weights[y * down.count..][..down.count];
-            for (row, &weight) in (down.first[y]..).zip(weights).filter(|(_, weight)| **weight > 0.0) {
-                let values = &plane[channel.offset as usize + row * channel.stride as usize + left * step..];
-                for (sum, &value) in sums.iter_mut().zip(values) {
-                    *sum += weight * f32::from(value);
+            let count = across.first[width - 1] + across.count - left;
+            for (y, sums) in (top..).zip(&mut rows) {
+                sums.resize((count - 1) * step + 1, 0.0_f32);
+                sum_down(channel, plane, down, y.min(height - 1), left, sums);
+                if step > 1 {
+                    (1..count).for_each(|x| sums[x] = sums[x * step]);
                 }
             }
-            for ((mean, first), weights) in
-                means.iter_mut().zip(&across.first).zip(across.weights.chunks_exact(across.count))
-            {
-                let sums = &sums[(first - left) * step..];
-                *mean = weights.iter().enumerate().map(|(tap, weight)| weight * sums[tap * step]).sum();
+            columns.resize(columns.len().max(count), [0.0; BAND]);
+            let [a, b, c, d, e, f, g, h] = &rows;
+            let (a, b, c, d) = (&a[..count], &b[..count], &c[..count], &d[..count]);
+            let (e, f, g, h) = (&e[..count], &f[..count], &g[..count], &h[..count]);
+            for (x, column) in (0..count).zip(&mut columns[..count]) {
+                *column = [a[x], b[x], c[x], d[x], e[x], f[x], g[x], h[x]];
             }
+            sum_across(&columns, across, means);
         }
-        let down = if plan.mirror[1] == 1 { height - 1 - y } else { y };
         for (channel, out) in out.chunks_exact_mut(width * height).enumerate() {
             let (mix, scale, offset) = (plan.colour[channel], plan.scale[channel], plan.offset[channel]);
-            for (((value, a), b), c) in line.iter_mut().zip(&stored[0]).zip(&stored[1]).zip(&stored[2]) {
+            let (values, [a, b, c]) =
+                (band.as_flattened_mut(), stored.each_ref().map(|means| means.as_flattened()));
+            for (((value, a), b), c) in values.iter_mut().zip(a).zip(b).zip(c) {
                 *value = (mix[0] * a + mix[1] * b + mix[2] * c + mix[3]).clamp(0.0, 255.0) * scale + offset;
             }
             if plan.mirror[0] == 1 {
-                line.reverse();
+                band.reverse();
             }
-            if plan.transpose == 1 {
-                out[down..].iter_mut().step_by(height).zip(&line).for_each(|(out, value)| *out = *value);
-            } else {
-                out[down * width..][..width].copy_from_slice(&line);
+            for (row, y) in (0..BAND).zip(top..height) {
+                let down = if plan.mirror[1] == 1 { height - 1 - y } else { y };
+                if plan.transpose == 1 {
+                    out[down..]
+                        .iter_mut()
+                        .step_by(height)
+                        .zip(&band)
+                        .for_each(|(out, column)| *out = column[row]);
+                } else {
+                    out[down * width..][..width]
+                        .iter_mut()
+                        .zip(&band)
+                        .for_each(|(out, column)| *out = column[row]);
+                }
             }
         }
     }
+}
+
+/// Rounds R, G and B planes, whose values run from 0 to 255, to packed bytes.
+#[multiversion(targets("x86_64+avx512f+avx512bw", "x86_64+avx2", "aarch64+neon"))]
+pub(super) fn packed(planes: &[f32]) -> Vec<u8> {
+    // Adding 2²³ leaves a whole number in the low bits, which unlike a cast becomes vector code.
+    let byte = |value: &f32| ((value + 0.5).floor() + 8_388_608.0).to_bits() as u8;
+    let (red, rest) = planes.split_at(planes.len() / 3);
+    let (green, blue) = rest.split_at(red.len());
+    let mut pixels = vec![[0; 3]; red.len()];
+    for (((pixel, red), green), blue) in pixels.iter_mut().zip(red).zip(green).zip(blue) {
+        *pixel = [byte(red), byte(green), byte(blue)];
+    }
+    pixels.into_flattened()
 }

@@ -42,7 +42,6 @@ pub trait Compute: Send + Sync {
     fn rgb(&self, picture: &Picture, size: Size) -> Result<Vec<u8>> {
         let mut planes = vec![0.0; 3 * size.area()];
         self.prepare(picture, &Preparation::plain(picture.size().into(), size), &mut planes)?;
-        let pixel = |index| [0, 1, 2].map(|channel| (planes[channel * size.area() + index] + 0.5) as u8);
-        Ok((0..size.area()).flat_map(pixel).collect())
+        Ok(cpu::packed(&planes))
     }
 }

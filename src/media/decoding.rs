@@ -229,7 +229,12 @@ fn choose_decoders(decoder: &gst::Element, wanted: Vec<Wanted>, is_parsed: bool,
             // A second parser would give logged packets other times than the first did.
             class if class.contains("Parser") && !class.contains("Decoder") && is_parsed => "skip",
             // It throws away colour detail, and shifts the colours at odd widths.
-            _ if factory.name() == "jpegdec" && super::has_element("avdec_mjpeg") => "skip",
+            _ if factory.name() == "jpegdec"
+                && gst::ElementFactory::find("avdec_mjpeg")
+                    .is_some_and(|other| other.can_sink_all_caps(&caps)) =>
+            {
+                "skip"
+            }
             _ => "try",
         };
         gst::glib::EnumClass::with_type(gst::glib::Type::from_name("GstAutoplugSelectResult")?)?
