@@ -6,7 +6,7 @@ use crate::error::Result;
 use crate::report;
 use crate::research::synth::{self, Settings};
 
-/// Make a simulated ultrasound scan: video, gaze, sound and the ground truth
+/// Make a simulated ultrasound scan: video, gaze, speech and the ground truth
 #[derive(clap::Args)]
 pub struct Args {
     /// The folder to make the recording in

@@ -11,6 +11,10 @@ use super::script::Script;
 use crate::data::Size;
 
 const SACCADE: f64 = 0.04;
+/// From this long before a freeze, the eye dwells on the view's subject...
+const DWELL: f64 = 4.0;
+/// ...but for this share of its fixations, which go to any landmark.
+const GLANCES: f64 = 0.2;
 /// The tracker's noise, as a share of the screen's shorter side.
 const NOISE: f64 = 0.0015;
 
@@ -37,16 +41,16 @@ impl Eye {
         let (mut fixations, mut start, mut interest) = (Vec::new(), 0.0, 0);
         while start < script.seconds {
             let view = script.view_at(start);
-            let landmarks: Vec<_> = view
-                .anatomy
-                .shapes
-                .iter()
-                .filter_map(|shape| Some((shape.landmark?, shape.target())))
-                .collect();
-            if random.random_bool(0.25) {
+            let landmarks: Vec<_> = view.anatomy.landmarks().collect();
+            let is_searching = start < view.freeze.start - DWELL;
+            if !is_searching || random.random_bool(0.25) {
                 interest = random.random_range(0..60);
             }
-            let (landmark, target) = landmarks[interest % landmarks.len()];
+            let (landmark, target) = if is_searching || random.random_bool(GLANCES) {
+                landmarks[interest % landmarks.len()]
+            } else {
+                view.subject()
+            };
             let at = view.pose_at(start).pixel_of(target.map(|along| along + 0.06 * scatter(random)), size);
             let end = script.seconds.min(start + random.random_range(0.18..0.7));
             fixations.push(Fixation { span: start..end, at, landmark });

@@ -20,6 +20,8 @@ pub struct View {
     pub span: Range<f64>,
     /// It ends with the view, and is empty if the scan ends first.
     pub freeze: Range<f64>,
+    /// Which landmark the sonographer is after. Nothing in the picture shows it.
+    subject: usize,
     pose: Pose,
     phase: f64,
 }
@@ -45,8 +47,8 @@ impl Script {
             let frozen = on_a_frame(start + random.random_range(7.0..11.0));
             let end = on_a_frame(frozen + random.random_range(3.0..5.0));
             let pose = Pose {
-                centre: [random.random_range(-0.05..0.05), random.random_range(0.04..0.1)],
-                scale: random.random_range(0.22..0.28),
+                centre: [random.random_range(-0.05..0.05), random.random_range(0.02..0.08)],
+                scale: random.random_range(0.3..0.36),
                 angle: random.random_range(-0.5..0.5),
             };
             let anatomy = &VIEWS[order[views.len() % order.len()]];
@@ -54,6 +56,7 @@ impl Script {
                 anatomy,
                 span: start..end,
                 freeze: frozen..end,
+                subject: random.random_range(0..anatomy.landmarks().count()),
                 pose,
                 phase: random.random_range(0.0..100.0),
             });
@@ -72,6 +75,10 @@ impl Script {
 }
 
 impl View {
+    pub fn subject(&self) -> (&'static str, [f64; 2]) {
+        self.anatomy.landmarks().nth(self.subject).expect("it was chosen among them")
+    }
+
     /// The probe sways widely at first, settles, and stands still in the freeze.
     pub fn pose_at(&self, time: f64) -> Pose {
         let time = time.min(self.freeze.start);
