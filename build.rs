@@ -4,6 +4,8 @@ use prost::Message;
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     println!("cargo::rerun-if-changed=proto");
+    // The bundled model is embedded by a macro that does not watch its files.
+    println!("cargo::rerun-if-changed=models/ultrasound");
     let descriptors = protox::compile(["scanpath/v1/scanpath.proto"], ["proto"])?;
     let out = std::path::PathBuf::from(std::env::var("OUT_DIR")?);
     std::fs::write(out.join("descriptors.bin"), descriptors.encode_to_vec())?;

@@ -1,5 +1,6 @@
 //! What the user sees: results on standard output; notes, warnings and progress on standard error.
 
+use std::collections::HashSet;
 use std::fmt::Display;
 use std::io::{IsTerminal, Write};
 use std::sync::{LazyLock, Mutex, PoisonError};
@@ -11,7 +12,19 @@ use crate::error::{Error, Result};
 static ON_TERMINAL: LazyLock<bool> = LazyLock::new(|| std::io::stdout().is_terminal());
 static BARS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
 
+/// Once notes are not to be repeated: those that have been given.
+static NOTED: Mutex<Option<HashSet<String>>> = Mutex::new(None);
+
+/// For a command that makes many runs, each of which would say the same.
+pub fn stop_repeating() {
+    NOTED.lock().unwrap_or_else(PoisonError::into_inner).get_or_insert_default();
+}
+
 pub fn note(message: impl Display) {
+    let mut noted = NOTED.lock().unwrap_or_else(PoisonError::into_inner);
+    if noted.as_mut().is_some_and(|noted| !noted.insert(message.to_string())) {
+        return;
+    }
     // With standard error closed there is nobody left to tell.
     let _ = BARS.suspend(|| writeln!(std::io::stderr(), "{message}"));
 }

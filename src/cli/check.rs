@@ -7,7 +7,7 @@ use crate::report;
 
 #[derive(clap::Args)]
 pub struct GraphArgs {
-    /// A YAML file, or the name of a built-in graph: caption, attention
+    /// A YAML file, or the name of a built-in graph: ultrasound, caption, attention
     graph: PathBuf,
     /// Change one key of one node; may be repeated
     #[arg(long, value_name = "NODE.KEY=VALUE")]

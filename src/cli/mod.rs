@@ -2,6 +2,8 @@
 
 #[cfg(feature = "media")]
 mod check;
+#[cfg(feature = "media")]
+mod dataset;
 mod doctor;
 #[cfg(feature = "media")]
 mod inspect;
@@ -10,6 +12,8 @@ mod models;
 mod ops;
 #[cfg(feature = "media")]
 mod run;
+#[cfg(feature = "media")]
+mod score;
 mod setup;
 #[cfg(feature = "media")]
 mod subscribe;
@@ -41,6 +45,11 @@ enum Command {
     Subscribe(subscribe::Args),
     #[cfg(feature = "media")]
     Synth(synth::Args),
+    #[cfg(feature = "media")]
+    #[command(subcommand)]
+    Dataset(dataset::Args),
+    #[cfg(feature = "media")]
+    Score(score::Args),
     #[command(subcommand)]
     Models(models::Args),
     Setup(setup::Args),
@@ -69,6 +78,10 @@ fn dispatch(command: Command) -> Result<ExitCode> {
         Command::Subscribe(args) => block_on(args.run()),
         #[cfg(feature = "media")]
         Command::Synth(args) => args.run(),
+        #[cfg(feature = "media")]
+        Command::Dataset(args) => block_on(args.run()),
+        #[cfg(feature = "media")]
+        Command::Score(args) => block_on(args.run()),
         Command::Models(args) => args.run(),
         Command::Setup(args) => args.run(),
         Command::Doctor(args) => args.run(),

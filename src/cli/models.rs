@@ -15,7 +15,11 @@ impl Args {
     pub fn run(self) -> Result<()> {
         match self {
             Self::List => KNOWN.iter().try_for_each(|model| {
-                let state = if model.find().is_some() { "in the cache" } else { "not fetched" };
+                let state = match model.find() {
+                    _ if model.is_bundled() => "built in",
+                    Some(_) => "in the cache",
+                    None => "not fetched",
+                };
                 report::result(&format!("{:14} {state:13} {}\n", model.name, model.about))
             }),
             Self::Pull { name } => report::result(&format!("{}\n", Known::named(&name)?.ensure()?.display())),

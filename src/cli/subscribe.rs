@@ -116,7 +116,7 @@ impl Args {
     }
 
     fn line(&self, caption: proto::Caption) -> String {
-        let proto::Caption { seq, start, end, text, words, gaze_coverage, model, stream } = caption;
+        let proto::Caption { seq, start, end, text, words, gaze_coverage, model, stream, class } = caption;
         let [start, end] = [start, end].map(|seconds| Time::from_seconds(seconds).unwrap_or_default());
         if !self.json {
             return caption_line(start, end, &text);
@@ -125,7 +125,7 @@ impl Args {
             .into_iter()
             .map(|word| ScoredWord { text: word.text, probability: word.probability })
             .collect();
-        json_line(&stream, seq, &Caption { start, end, text, words, gaze_coverage, model }.into())
+        json_line(&stream, seq, &Caption { start, end, text, words, class, gaze_coverage, model }.into())
     }
 }
 

@@ -14,11 +14,22 @@ pub fn read_manifest<T>(
     newest: u32,
     read: impl FnOnce(Keys) -> Option<T>,
 ) -> Result<T> {
+    parse_manifest(&path.display().to_string(), &read_text(path)?, owner, example, newest, read)
+}
+
+/// The same for the `text` of a file called `name`.
+pub fn parse_manifest<T>(
+    name: &str,
+    text: &str,
+    owner: &str,
+    example: &str,
+    newest: u32,
+    read: impl FnOnce(Keys) -> Option<T>,
+) -> Result<T> {
     let mut problems = Problems::default();
-    let manifest =
-        Value::parse(&path.display().to_string(), &read_text(path)?, &mut problems).and_then(|root| {
-            let mut keys = Keys::of(&root, owner.to_owned(), example, &mut problems)?;
-            keys.version(newest).then_some(keys).and_then(read)
-        });
+    let manifest = Value::parse(name, text, &mut problems).and_then(|root| {
+        let mut keys = Keys::of(&root, owner.to_owned(), example, &mut problems)?;
+        keys.version(newest).then_some(keys).and_then(read)
+    });
     problems.into_result(manifest)
 }

@@ -8,7 +8,7 @@ mod values;
 mod yaml;
 
 pub use keys::Keys;
-pub use manifest::read_manifest;
+pub use manifest::{parse_manifest, read_manifest};
 pub use problem::{Place, Problem, Problems, nearest};
 pub use values::{FromValue, Metres, choice, quantity};
 pub use yaml::{Data, Entry, Value, read_text};

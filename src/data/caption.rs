@@ -7,6 +7,8 @@ pub struct Caption {
     pub end: Time,
     pub text: String,
     pub words: Vec<ScoredWord>,
+    /// What the window shows, from a model that has classes.
+    pub class: Option<String>,
     /// The share of the window's frames that had gaze on the picture.
     pub gaze_coverage: f64,
     /// The name of the model package.
@@ -30,6 +32,7 @@ impl Caption {
             end,
             text: text.to_owned(),
             words: Vec::new(),
+            class: None,
             gaze_coverage: 1.0,
             model: "test".to_owned(),
         }

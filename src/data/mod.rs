@@ -23,5 +23,5 @@ pub use message::{Kind, Message};
 pub use packet::{Coded, Packet};
 pub use pixels::{Channel, Colour, Layout, OwnedPixels, Picture, Pixels};
 pub use time::{Time, parse_duration};
-pub use window::Window;
+pub use window::{Predicted, Window};
 pub use word::Word;

@@ -2,6 +2,8 @@
 
 pub mod clock;
 pub mod gaze;
+pub mod json_lines;
+pub mod labels;
 mod lines;
 pub mod log;
 pub mod manifest;

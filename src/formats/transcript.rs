@@ -7,7 +7,7 @@ use super::Tally;
 use super::gaze::SECOND;
 use super::lines::{Lines, Text};
 use super::number::Numbers;
-use super::table::Header;
+use super::table::{Header, Table};
 use crate::data::{Time, Word};
 use crate::error::{Error, Result};
 
@@ -169,19 +169,26 @@ fn cues(mut lines: Lines) -> Result<Vec<Word>> {
     Ok(words)
 }
 
+pub(super) const START_NAMES: &[&str] = &["start", "starttime", "onset", "begin"];
+pub(super) const END_NAMES: &[&str] = &["end", "endtime", "offset", "stop"];
+
+/// The column with one of `names`, and its unit.
+pub(super) fn time_column(header: &Header, names: &[&str]) -> Option<(usize, i64)> {
+    let units = [("", SECOND), ("s", SECOND), ("sec", SECOND), ("seconds", SECOND), ("ms", SECOND / 1000)];
+    names.iter().find_map(|name| {
+        units.iter().find_map(|(suffix, unit)| Some((header.find(&[&format!("{name}{suffix}")])?, *unit)))
+    })
+}
+
+/// A number in the column's unit, or a clock's reading.
+pub(super) fn time_in(table: &mut Table, (column, unit): (usize, i64)) -> Result<Option<Time>> {
+    clock_time(&String::from_utf8_lossy(table.cell(column)))
+        .map_or_else(|| table.time(column, unit), |time| Ok(Some(time)))
+}
+
 fn table(text: Text, tally: &mut Tally) -> Result<Vec<Word>> {
-    let time_column = |header: &Header, names: &[&str]| {
-        let units =
-            [("", SECOND), ("s", SECOND), ("sec", SECOND), ("seconds", SECOND), ("ms", SECOND / 1000)];
-        names.iter().find_map(|name| {
-            units.iter().find_map(|(suffix, unit)| Some((header.find(&[&format!("{name}{suffix}")])?, *unit)))
-        })
-    };
     let found = text.headers().find_map(|header| {
-        let (start, end) = (
-            time_column(&header, &["start", "starttime", "onset", "begin"])?,
-            time_column(&header, &["end", "endtime", "offset", "stop"])?,
-        );
+        let (start, end) = (time_column(&header, START_NAMES)?, time_column(&header, END_NAMES)?);
         Some(([start, end], header.find(&["word", "text", "token"])?, header))
     });
     let Some((times, said, header)) = found else {
@@ -194,10 +201,7 @@ fn table(text: Text, tally: &mut Tally) -> Result<Vec<Word>> {
     let (speaker, file) = (header.find(&["speaker", "speakerid"]), header.find(&["file"]));
     let (mut table, mut words, mut first_file) = (text.into_table(header)?, Vec::new(), None);
     while table.next_row(tally)? {
-        let [start, end] = times.map(|(column, unit)| {
-            clock_time(&String::from_utf8_lossy(table.cell(column)))
-                .map_or_else(|| table.time(column, unit), |time| Ok(Some(time)))
-        });
+        let [start, end] = times.map(|column| time_in(&mut table, column));
         let Some((start, end)) = start?.zip(end?) else {
             tally.add("words with no time");
             continue;

@@ -54,6 +54,26 @@ impl<T> Graph<T> {
         problems.into_result(graph)
     }
 
+    /// Only the nodes that it takes to make `stream`, and that stream among them.
+    pub fn upstream_of(self, stream: &Stream) -> (Self, Stream) {
+        let mut is_needed = vec![false; self.nodes.len()];
+        is_needed[stream.node] = true;
+        for (index, node) in self.nodes.iter().enumerate().rev() {
+            for input in node.inputs.iter().flatten() {
+                is_needed[input.node] |= is_needed[index];
+            }
+        }
+        let renumber =
+            |stream: &mut Stream| stream.node = is_needed[..stream.node].iter().filter(|&&kept| kept).count();
+        let mut nodes: Vec<_> =
+            self.nodes.into_iter().zip(&is_needed).filter_map(|(node, kept)| kept.then_some(node)).collect();
+        let mut stream = stream.clone();
+        let named =
+            nodes.iter_mut().flat_map(|node| node.inputs.iter_mut().flatten().chain(&mut node.outputs));
+        named.chain([&mut stream]).for_each(renumber);
+        (Self { nodes }, stream)
+    }
+
     pub fn streams(&self) -> impl Iterator<Item = &Stream> {
         self.nodes.iter().flat_map(|node| &node.outputs)
     }

@@ -8,6 +8,7 @@ use crate::error::{Error, Result};
 const BUILT_IN: &[(&str, &str)] = &[
     ("attention", include_str!("../../graphs/attention.yaml")),
     ("caption", include_str!("../../graphs/caption.yaml")),
+    ("ultrasound", include_str!("../../graphs/ultrasound.yaml")),
 ];
 
 pub struct GraphText {

@@ -5,11 +5,20 @@ use crate::data::{Attention, Frame, Rect, Size, Window};
 /// A frame, and the part of it to show: a square around the place where gaze dwelt longest, or
 /// all of the middle frame if there is no gaze.
 pub fn focus(window: &Window) -> (&Frame, Rect) {
-    let mut frames: Vec<&Frame> = window.frames.iter().collect();
+    let peaks =
+        window.predicted.iter().flat_map(|predicted| predicted.peaks().map(|peak| (peak, predicted.size)));
+    let predicted: Vec<Attention> =
+        window.frames.iter().zip(peaks).map(|(frame, (peak, grid))| at_peak(frame, peak, grid)).collect();
+    let mut frames: Vec<(&Frame, Option<&Attention>)> = window
+        .frames
+        .iter()
+        .enumerate()
+        .map(|(index, frame)| (frame, predicted.get(index).or(frame.attention.as_ref())))
+        .collect();
     // A short window repeats its last frame, which is no sign that it mattered.
-    frames.dedup_by_key(|frame| frame.number);
+    frames.dedup_by_key(|(frame, _)| frame.number);
     let maps: Vec<(&Frame, &Attention)> =
-        frames.iter().filter_map(|&frame| Some((frame, frame.attention.as_ref()?))).collect();
+        frames.iter().filter_map(|&(frame, map)| Some((frame, map?))).collect();
     // Each frame has one vote, shared among its marks.
     let support = |at: [u32; 2]| -> f64 {
         let vote = |map: &Attention| {
@@ -25,8 +34,15 @@ pub fn focus(window: &Window) -> (&Frame, Rect) {
     });
     match candidates.map(|candidate| (support(candidate.2), candidate)).max_by(|a, b| a.0.total_cmp(&b.0)) {
         Some((_, (frame, map, mark))) => (frame, square_around(mark, map)),
-        None => (frames[frames.len() / 2], frames[frames.len() / 2].picture.size().into()),
+        None => (frames[frames.len() / 2].0, frames[frames.len() / 2].0.picture.size().into()),
     }
+}
+
+/// A predicted map as one mark, spread over about a cell.
+fn at_peak(frame: &Frame, [x, y]: [f64; 2], grid: Size) -> Attention {
+    let size = frame.picture.size();
+    let mark = [x * f64::from(size.width), y * f64::from(size.height)].map(|along| along as u32);
+    Attention::new(vec![mark], size, f64::from(size.height) / f64::from(2 * grid.height), grid)
 }
 
 fn nearness(a: [u32; 2], b: [u32; 2], sigma: f64) -> f64 {
@@ -59,6 +75,7 @@ mod tests {
             frames: gaze.iter().map(frame).collect(),
             size: Size::new(8, 8),
             gaze_coverage: 1.0,
+            predicted: None,
         }
     }
 

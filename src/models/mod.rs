@@ -1,5 +1,6 @@
 //! All use of ONNX Runtime: model packages and the captioners that run them.
 
+pub mod clip;
 mod decoder;
 mod focus;
 mod network;

@@ -1,6 +1,11 @@
 //! Model packages: folders with a `model.yaml` and ONNX files.
 
+use std::borrow::Cow;
+use std::io;
 use std::path::{Path, PathBuf};
+
+use include_dir::{Dir, include_dir};
+use sha2::{Digest, Sha256};
 
 use super::{smolvlm, whisper};
 use crate::cache;
@@ -8,6 +13,10 @@ use crate::config::{self, Keys, Value, nearest};
 use crate::error::{Error, Result};
 
 const VERSION: u32 = 1;
+const MANIFEST: &str = "model.yaml";
+const ABOUT_KIND: &str = "it says which operator runs the package";
+const BUNDLED_NAME: &str = "ultrasound";
+static BUNDLED: Dir = include_dir!("$CARGO_MANIFEST_DIR/models/ultrasound");
 
 /// A package that scanpath can fetch by name.
 pub struct Known {
@@ -19,6 +28,12 @@ pub struct Known {
 }
 
 pub const KNOWN: &[Known] = &[
+    Known {
+        name: BUNDLED_NAME,
+        about: "fetal ultrasound captions and saliency; trained on simulated scans and FETAL_PLANES_DB's stills; not for clinical use",
+        revision: 1,
+        fill: |folder| BUNDLED.extract(folder).map_err(|cause| Error::writing(folder, cause)),
+    },
     Known {
         name: "smolvlm-256m",
         about: "general captions; Hugging Face's SmolVLM-256M-Instruct, trained on The Cauldron and Docmatix (Apache-2.0, 517 MB)",
@@ -53,8 +68,18 @@ impl Known {
         })
     }
 
+    /// Whether it is inside the binary, so that only a user who wants its files needs a copy in the cache.
+    pub fn is_bundled(&self) -> bool {
+        self.name == BUNDLED_NAME
+    }
+
     fn entry(&self) -> String {
-        format!("models/{}-{}", self.name, self.revision)
+        match BUNDLED.get_file(MANIFEST).filter(|_| self.is_bundled()) {
+            Some(file) => {
+                format!("models/{}-{}", self.name, hex::encode(&Sha256::digest(file.contents())[..4]))
+            }
+            None => format!("models/{}-{}", self.name, self.revision),
+        }
     }
 
     pub fn find(&self) -> Option<PathBuf> {
@@ -93,23 +118,74 @@ impl ModelName {
             Self::Folder(folder) => Ok(folder.clone()),
         }
     }
+
+    pub fn package(&self) -> Result<Package> {
+        match self {
+            Self::Known(known) if known.is_bundled() => Ok(Package::Bundled),
+            _ => self.folder().map(Package::Folder),
+        }
+    }
 }
 
-/// Reads the `model.yaml` in `folder`, which must be of `kind`, with `read`. It also gives the model's name.
-pub(super) fn read_manifest<T>(
-    folder: &Path,
-    kind: &str,
-    read: impl FnOnce(&mut Keys) -> Option<T>,
-) -> Result<(String, T)> {
-    let (path, example) = (folder.join("model.yaml"), "{ version: 1, kind: ... }");
-    config::read_manifest(&path, "the model package", example, VERSION, |mut keys| {
-        if keys.required::<String>("kind", "it says which operator runs the package")? != kind {
-            keys.reject("kind", &format!("this operator runs `{kind}` packages"));
-            return None;
+/// Where a package's files are.
+pub enum Package {
+    Folder(PathBuf),
+    Bundled,
+}
+
+impl Package {
+    /// What messages call its file `name`.
+    pub(super) fn path(&self, name: &str) -> PathBuf {
+        match self {
+            Self::Folder(folder) => folder.join(name),
+            Self::Bundled => Path::new(BUNDLED_NAME).join(name),
         }
-        keys.optional::<String>("about", "what the model was trained on, and its licence");
-        let (name, rest) = (keys.required("name", "results carry it"), read(&mut keys));
-        keys.finish();
-        name.zip(rest)
-    })
+    }
+
+    pub(super) fn read(&self, name: &str) -> io::Result<Cow<'static, [u8]>> {
+        match self {
+            Self::Folder(folder) => std::fs::read(folder.join(name)).map(Cow::Owned),
+            Self::Bundled => Ok(BUNDLED.get_file(name).ok_or(io::ErrorKind::NotFound)?.contents().into()),
+        }
+    }
+
+    fn read_keys<T>(&self, read: impl FnOnce(Keys) -> Option<T>) -> Result<T> {
+        let (path, example) = (self.path(MANIFEST), "{ version: 1, kind: ... }");
+        let text = match self {
+            Self::Folder(_) => config::read_text(&path)?,
+            Self::Bundled => {
+                String::from_utf8_lossy(&self.read(MANIFEST).map_err(Error::failed)?).into_owned()
+            }
+        };
+        config::parse_manifest(
+            &path.display().to_string(),
+            &text,
+            "the model package",
+            example,
+            VERSION,
+            read,
+        )
+    }
+
+    pub fn kind(&self) -> Result<String> {
+        self.read_keys(|mut keys| keys.required("kind", ABOUT_KIND))
+    }
+
+    /// Reads its model.yaml, which must be of `kind`, with `read`. It also gives the model's name.
+    pub(super) fn manifest<T>(
+        &self,
+        kind: &str,
+        read: impl FnOnce(&mut Keys) -> Option<T>,
+    ) -> Result<(String, T)> {
+        self.read_keys(|mut keys| {
+            if keys.required::<String>("kind", ABOUT_KIND)? != kind {
+                keys.reject("kind", &format!("this operator runs `{kind}` packages"));
+                return None;
+            }
+            keys.optional::<String>("about", "what the model was trained on, and its licence");
+            let (name, rest) = (keys.required("name", "results carry it"), read(&mut keys));
+            keys.finish();
+            name.zip(rest)
+        })
+    }
 }

@@ -13,11 +13,14 @@ use crate::compute::Device;
 use crate::error::{Error, Result};
 use crate::report;
 
+const MOST_THREADS: usize = 8;
+
 /// Where a model's sessions run.
 #[derive(Clone)]
 pub struct Runtime {
     environment: Environment,
     pub gpu: Option<usize>,
+    most_threads: usize,
 }
 
 pub(super) fn failed<T>(cause: ort::Error<T>) -> Error {
@@ -51,7 +54,7 @@ fn environment(for_gpu: bool) -> Result<Environment> {
 impl Runtime {
     /// On the device's GPU if it has one. Only a GPU that the user did not demand may give way to the CPU.
     pub fn on(device: &Device) -> Result<Self> {
-        let cpu = || Ok(Self { environment: environment(false)?, gpu: None });
+        let cpu = || Ok(Self { environment: environment(false)?, gpu: None, most_threads: MOST_THREADS });
         let Some(index) = device.gpu else { return cpu() };
         let gpu = if device.demanded || has_cuda_libraries() {
             Self::on_gpu(index)
@@ -73,13 +76,18 @@ impl Runtime {
         for (wheel, libraries) in CUDA_LIBRARIES {
             cache::preload(&wheel.ensure()?, libraries)?;
         }
-        let runtime = Self { environment: environment(true)?, gpu: Some(index) };
+        let runtime = Self { environment: environment(true)?, gpu: Some(index), most_threads: MOST_THREADS };
         runtime.builder()?;
         Ok(runtime)
     }
 
+    /// For models so small that waking another thread takes longer than running them.
+    pub(super) fn on_one_thread(self) -> Self {
+        Self { most_threads: 1, ..self }
+    }
+
     fn builder(&self) -> Result<SessionBuilder> {
-        let threads = std::thread::available_parallelism().map_or(1, usize::from).min(8);
+        let threads = std::thread::available_parallelism().map_or(1, usize::from).min(self.most_threads);
         let builder = Session::builder(&self.environment)
             .map_err(failed)?
             .with_intra_threads(threads)

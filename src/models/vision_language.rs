@@ -8,8 +8,9 @@ use tokenizers::Tokenizer;
 
 use super::decoder::DecoderState;
 use super::focus::focus;
+use super::package::Package;
 use super::runtime::{Runtime, failed};
-use super::{package, sentence};
+use super::sentence;
 use crate::compute::{Device, Preparation};
 use crate::config::Keys;
 use crate::data::{ScoredWord, Size, Window};
@@ -67,7 +68,8 @@ pub struct VisionLanguage {
 
 impl VisionLanguage {
     pub fn load(folder: &Path, prompt: Option<&str>, device: &Device) -> Result<Self> {
-        let (name, manifest) = package::read_manifest(folder, "vision-language", Manifest::read)?;
+        let (name, manifest) =
+            Package::Folder(folder.to_owned()).manifest("vision-language", Manifest::read)?;
         let path = folder.join("tokenizer.json");
         let mut tokenizer = Tokenizer::from_file(&path).map_err(|cause| Error::in_file(&path, cause))?;
         let mut encode = |text: &str, as_plain_text| {
@@ -234,7 +236,7 @@ mod tests {
     fn greedy_tokens_equal_those_of_the_transformers_library() {
         let reference: serde_json::Value =
             serde_json::from_str(include_str!("../../tests/reference/smolvlm_tokens.json")).unwrap();
-        let folder = package::Known::named("smolvlm-256m").unwrap().ensure().unwrap();
+        let folder = crate::models::package::Known::named("smolvlm-256m").unwrap().ensure().unwrap();
         let mut model = VisionLanguage::load(
             &folder,
             reference["prompt"].as_str(),

@@ -4,15 +4,16 @@ use super::{Configured, Context, Node, Op};
 use crate::config::Keys;
 use crate::data::{Caption, Kind, Message};
 use crate::engine::{Behaviour, Operator, Output, SHED};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::graph::{InputPort, OpKind, Ports};
 use crate::models::VisionLanguage;
+use crate::models::clip::{self, ClipCaptioner};
 use crate::models::package::ModelName;
 
 pub const OP: super::Kind = OpKind {
     name: "caption",
-    about: "Says in one sentence what a window shows. Where its frames have attention maps, the model sees what the attention \
-            rests on; elsewhere, the whole picture.",
+    about: "Says in one sentence what a window shows. Where its frames have attention maps, the sentence is about what the \
+            attention rests on. A model that has classes says nothing about a picture that is of none of them.",
     configure,
 };
 
@@ -21,6 +22,7 @@ const MAX_PROMPT_BYTES: usize = 2000;
 struct Config {
     model: ModelName,
     prompt: Option<String>,
+    beam: u32,
 }
 
 fn configure(keys: &mut Keys) -> Configured {
@@ -31,14 +33,18 @@ fn configure(keys: &mut Keys) -> Configured {
     );
     let prompt: Option<String> = keys.optional(
         "prompt",
-        "What to ask the model, in up to 2000 bytes. Without it, the package's own question.",
+        "What to ask a vision-language model, in up to 2000 bytes. Without it, the package's own question.",
     );
     if prompt.as_ref().is_some_and(|prompt| prompt.len() > MAX_PROMPT_BYTES) {
         keys.reject("prompt", &format!("the limit is {MAX_PROMPT_BYTES} bytes"));
     }
+    let beam = keys.or("beam", "3", "How many captions a clip captioner weighs at once, from 1 to 100.");
+    if !(1..=100).contains(&beam) {
+        keys.reject("beam", "it must be from 1 to 100");
+    }
     (
         Ports::new([InputPort::new("windows", &[Kind::Windows])], Kind::Captions),
-        Box::new(Config { model, prompt }),
+        Box::new(Config { model, prompt, beam }),
     )
 }
 
@@ -50,11 +56,17 @@ impl Op for Config {
             .filter(|drop| drop.node == node.name && drop.what == SHED)
             .map(|drop| drop.time)
             .collect();
-        let device = context.device()?;
-        Ok(Behaviour::operator(Captioner {
-            model: VisionLanguage::load(&self.model.folder()?, self.prompt.as_deref(), &device)?,
-            shed,
-        }))
+        let (device, package) = (context.device()?, self.model.package()?);
+        let model = match (package.kind()? == clip::KIND, self.prompt.as_deref()) {
+            (true, None) => Model::Clip(ClipCaptioner::load(&package, self.beam as usize, &device)?.into()),
+            (true, Some(_)) => {
+                return Err(Error::input("its model is a clip captioner, which takes no `prompt`"));
+            }
+            (false, prompt) => {
+                Model::Picture(VisionLanguage::load(&self.model.folder()?, prompt, &device)?.into())
+            }
+        };
+        Ok(Behaviour::operator(Captioner { model, shed }))
     }
 
     fn sheds_when_live(&self) -> bool {
@@ -62,8 +74,13 @@ impl Op for Config {
     }
 }
 
+enum Model {
+    Clip(Box<ClipCaptioner>),
+    Picture(Box<VisionLanguage>),
+}
+
 struct Captioner {
-    model: VisionLanguage,
+    model: Model,
     /// The starts of the windows that the run being replayed was too slow for.
     shed: HashSet<i64>,
 }
@@ -75,7 +92,16 @@ impl Operator for Captioner {
             out.count_dropped(1, "windows that the logged run was too slow for");
             return Ok(());
         }
-        let words = self.model.caption(&window)?;
+        let (class, words, name) = match &mut self.model {
+            Model::Picture(model) => (None, model.caption(&window)?, &model.name),
+            Model::Clip(model) => {
+                let Some((class, words)) = model.caption(&window)? else {
+                    out.count_dropped(1, "windows that show none of the model's classes");
+                    return Ok(());
+                };
+                (Some(class), words, &model.name)
+            }
+        };
         if words.is_empty() {
             out.count_dropped(1, "windows that the model said nothing about");
             return Ok(());
@@ -86,8 +112,9 @@ impl Operator for Captioner {
             end: window.end,
             text,
             words,
+            class,
             gaze_coverage: window.gaze_coverage,
-            model: self.model.name.clone(),
+            model: name.clone(),
         });
         Ok(())
     }

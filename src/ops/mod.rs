@@ -14,6 +14,7 @@ mod live;
 pub mod print;
 mod reference;
 mod replay;
+mod saliency;
 pub mod scene;
 pub mod source;
 mod transcribe;
@@ -47,6 +48,7 @@ pub const CATALOG: &[Kind] = &[
     attention::OP,
     freeze::OP,
     window::OP,
+    saliency::OP,
     transcribe::OP,
     caption::OP,
     write::OP,

@@ -49,6 +49,7 @@ const FORMATS: &[(&str, Format)] = &[
 struct Config {
     path: PathBuf,
     format: Format,
+    maps: bool,
 }
 
 fn configure(keys: &mut Keys) -> Configured {
@@ -68,7 +69,12 @@ fn configure(keys: &mut Keys) -> Configured {
         );
     }
     let format = format.unwrap_or(Format::JsonLines);
+    let maps = keys.or("maps", "false", "For windows in an `.npy` file: whether to write their maps, real or predicted, instead of their frames.");
+    if maps && format != Format::Npy {
+        keys.reject("maps", "it is only for an `.npy` file");
+    }
     let input = match format {
+        Format::Npy if maps => InputPort::new("stream", &[Kind::Windows]),
         Format::JsonLines | Format::Csv | Format::Mcap => InputPort::new("stream", Kind::ALL),
         Format::Vtt | Format::Srt => InputPort::new("stream", &[Kind::Captions, Kind::Words]),
         Format::Npy => {
@@ -82,7 +88,7 @@ fn configure(keys: &mut Keys) -> Configured {
         outputs: Vec::new(),
         writes: path.clone(),
     };
-    (ports, Box::new(Config { path: path.unwrap_or_default(), format }))
+    (ports, Box::new(Config { path: path.unwrap_or_default(), format, maps }))
 }
 
 impl Op for Config {
@@ -116,6 +122,7 @@ impl Op for Config {
                 file,
                 path,
                 stream.stream_type.kind,
+                self.maps,
                 context.device()?.compute,
             )?),
             Format::Png => Behaviour::operator(heat_map::HeatMap::new(file, path, context.device()?.compute)),

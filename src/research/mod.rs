@@ -1,4 +1,9 @@
 //! Tools for research on recordings.
 
+pub mod dataset;
+mod extract;
 pub mod inspect;
+pub mod lexicon;
+pub mod said;
+pub mod score;
 pub mod synth;

@@ -79,6 +79,7 @@ impl Operator for Keep {
                     .map(|word| proto::Word { text: word.text.clone(), probability: word.probability })
                     .collect(),
                 gaze_coverage: caption.gaze_coverage,
+                class: caption.class.clone(),
                 model: caption.model.clone(),
                 stream: self.stream.clone(),
             });

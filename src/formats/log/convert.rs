@@ -39,6 +39,7 @@ pub fn record(message: &Message) -> Vec<u8> {
             probabilities: caption.words.iter().map(|word| word.probability).collect(),
             gaze_coverage: caption.gaze_coverage,
             model: caption.model.clone(),
+            class: caption.class.clone(),
         }
         .encode_to_vec(),
         Message::Frame(_) | Message::Line(..) => {

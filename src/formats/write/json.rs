@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value, json};
 
-use crate::data::{Audio, Frame, Gaze, Message, Word};
+use crate::data::{Audio, Caption, Frame, Gaze, Message, Window, Word};
 
 /// One line, with its line break.
 pub fn json_line(stream: &str, seq: u64, message: &Message) -> String {
@@ -23,23 +23,39 @@ pub(super) fn fields(stream: &str, seq: u64, message: &Message) -> Map<String, V
             fields
         }
         Message::Word(spoken) => word(spoken),
-        Message::Window(window) => json!({
-            "start": window.start.seconds(),
-            "end": window.end.seconds(),
-            "frames": window.frames.iter().map(|frame| frame.number).collect::<Value>(),
-        }),
-        Message::Caption(caption) => json!({
-            "start": caption.start.seconds(),
-            "end": caption.end.seconds(),
-            "text": caption.text,
-            "words": caption.words.iter().map(|word| json!({ "text": word.text, "probability": word.probability })).collect::<Value>(),
-            "gaze_coverage": caption.gaze_coverage,
-            "model": caption.model,
-        }),
+        Message::Window(message) => window(message),
+        Message::Caption(message) => caption(message),
         Message::Line(time, text) => json!({ "time": time.seconds(), "text": **text }),
     };
     let Value::Object(body) = body else { unreachable!("each arm makes an object") };
     [("stream".to_owned(), stream.into()), ("seq".to_owned(), seq.into())].into_iter().chain(body).collect()
+}
+
+fn window(window: &Window) -> Value {
+    let mut fields = json!({
+        "start": window.start.seconds(),
+        "end": window.end.seconds(),
+        "frames": window.frames.iter().map(|frame| frame.number).collect::<Value>(),
+    });
+    if let Some(predicted) = &window.predicted {
+        fields["predicted"] = predicted.peaks().map(|[x, y]| json!({ "x": x, "y": y })).collect();
+    }
+    fields
+}
+
+fn caption(caption: &Caption) -> Value {
+    let mut fields = json!({
+        "start": caption.start.seconds(),
+        "end": caption.end.seconds(),
+        "text": caption.text,
+        "words": caption.words.iter().map(|word| json!({ "text": word.text, "probability": word.probability })).collect::<Value>(),
+        "gaze_coverage": caption.gaze_coverage,
+        "model": caption.model,
+    });
+    if let Some(class) = &caption.class {
+        fields["class"] = class.as_str().into();
+    }
+    fields
 }
 
 fn frame(frame: &Frame) -> Value {

@@ -11,7 +11,7 @@ use std::io::{self, Write};
 use std::path::Path;
 
 pub use json::json_line;
-pub use npy::Npy;
+pub use npy::{Npy, npy_header};
 pub use picture::write_heat_map;
 pub use subtitles::{Subtitles, clock_time};
 pub use table::CsvTable;

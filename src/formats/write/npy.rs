@@ -30,16 +30,16 @@ impl Npy {
     }
 
     fn write_header(&mut self) -> io::Result<()> {
-        let shape: Vec<String> = self.shape.iter().map(usize::to_string).collect();
-        let fields = format!(
-            "{{'descr': '{}', 'fortran_order': False, 'shape': ({},), }}",
-            self.dtype,
-            shape.join(", ")
-        );
-        let text = format!("{fields:width$}\n", width = HEADER_BYTES - 11);
         self.file.rewind()?;
-        self.file.write_all(
-            &[b"\x93NUMPY\x01\x00", &(text.len() as u16).to_le_bytes()[..], text.as_bytes()].concat(),
-        )
+        self.file.write_all(&npy_header(self.dtype, &self.shape))
     }
+}
+
+/// What comes before the values in an .npy file.
+pub fn npy_header(dtype: &str, shape: &[usize]) -> Vec<u8> {
+    let shape: Vec<String> = shape.iter().map(usize::to_string).collect();
+    let fields =
+        format!("{{'descr': '{dtype}', 'fortran_order': False, 'shape': ({},), }}", shape.join(", "));
+    let text = format!("{fields:width$}\n", width = HEADER_BYTES - 11);
+    [b"\x93NUMPY\x01\x00", &(text.len() as u16).to_le_bytes()[..], text.as_bytes()].concat()
 }

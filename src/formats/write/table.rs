@@ -25,7 +25,9 @@ impl<W: Write> CsvTable<W> {
             Kind::Words => columns.extend(["start", "end", "text", "speaker"]),
             Kind::Audio => columns.extend(["time", "rate", "samples", "rms"]),
             Kind::Windows => columns.extend(["start", "end", "frames"]),
-            Kind::Captions => columns.extend(["start", "end", "text", "words", "gaze_coverage", "model"]),
+            Kind::Captions => {
+                columns.extend(["start", "end", "text", "words", "gaze_coverage", "model", "class"])
+            }
         }
         let mut writer = csv::Writer::from_writer(file);
         writer.write_record(&columns)?;

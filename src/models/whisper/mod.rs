@@ -46,7 +46,7 @@ struct Listening {
 
 impl Whisper {
     pub fn load(folder: &Path, language: &str, device: &Device) -> Result<Self> {
-        package::read_manifest(folder, "speech", |_| Some(()))?;
+        package::Package::Folder(folder.to_owned()).manifest("speech", |_| Some(()))?;
         let path = folder.join("tokenizer.json");
         let tokenizer = Tokenizer::from_file(&path).map_err(|cause| Error::in_file(&path, cause))?;
         let id = |name: &str| {

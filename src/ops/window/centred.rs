@@ -84,7 +84,14 @@ impl Centred {
             .collect();
         let gaze_coverage = shown.iter().filter(|frame| frame.gazed_pixels().next().is_some()).count() as f64
             / shown.len() as f64;
-        Some(Window { start: span.start, end: span.end, frames, size: self.config.size, gaze_coverage })
+        Some(Window {
+            start: span.start,
+            end: span.end,
+            frames,
+            size: self.config.size,
+            gaze_coverage,
+            predicted: None,
+        })
     }
 }
 

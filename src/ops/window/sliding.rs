@@ -34,7 +34,14 @@ impl Filling {
             self.sampled.resize(config.frames as usize, kept(last)?);
         }
         let gaze_coverage = f64::from(self.with_gaze) / f64::from(self.seen.max(1));
-        Ok(Window { start: self.begins, end, frames: self.sampled, size: config.size, gaze_coverage })
+        Ok(Window {
+            start: self.begins,
+            end,
+            frames: self.sampled,
+            size: config.size,
+            gaze_coverage,
+            predicted: None,
+        })
     }
 }
 

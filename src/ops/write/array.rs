@@ -11,6 +11,7 @@ use crate::data::{Attention, Kind, Message};
 use crate::engine::{Operator, Output};
 use crate::error::{Error, Result};
 use crate::formats::write::Npy;
+use crate::models::clip::window_maps;
 
 /// Maps are drawn this many at a time, which on a GPU is one launch...
 const BATCH: usize = 12;
@@ -51,17 +52,26 @@ pub struct Array {
     npy: Npy,
     compute: Arc<dyn Compute>,
     maps: MapBatch,
+    /// Whether it is the maps of windows that are wanted.
+    of_maps: bool,
 }
 
 impl Array {
-    pub fn new(file: File, path: PathBuf, kind: Kind, compute: Arc<dyn Compute>) -> Result<Self> {
+    pub fn new(
+        file: File,
+        path: PathBuf,
+        kind: Kind,
+        of_maps: bool,
+        compute: Arc<dyn Compute>,
+    ) -> Result<Self> {
         let (dtype, axes) = match kind {
+            Kind::Windows if of_maps => ("<f4", 4),
             Kind::Windows => ("|u1", 5),
             Kind::Audio => ("<f4", 1),
             _ => ("<f4", 3),
         };
         let npy = Npy::new(file, dtype, axes).map_err(|cause| Error::writing(&path, cause))?;
-        Ok(Self { path, npy, maps: MapBatch::new(compute.clone()), compute })
+        Ok(Self { path, npy, maps: MapBatch::new(compute.clone()), of_maps, compute })
     }
 
     fn write_maps(&mut self) -> Result<()> {
@@ -76,6 +86,10 @@ impl Operator for Array {
             Message::Frame(frame) => {
                 let is_full = self.maps.push(frame.attention.clone().expect("the graph check asks for maps"));
                 return if is_full { self.write_maps() } else { Ok(()) };
+            }
+            Message::Window(window) if self.of_maps => {
+                let shape = [1, window.frames.len(), window.size.height as usize, window.size.width as usize];
+                self.npy.append(&shape, cast_slice(&window_maps(&window, window.size, &*self.compute)?))
             }
             Message::Window(window) => {
                 let pictures =

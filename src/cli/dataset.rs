@@ -1,0 +1,74 @@
+use std::path::PathBuf;
+
+use crate::compute::DeviceChoice;
+use crate::error::Result;
+use crate::graph::GraphText;
+use crate::report;
+use crate::research::dataset::build::{Settings, build};
+use crate::research::dataset::stats::Stats;
+use crate::research::lexicon::WordLists;
+
+/// Make or describe a data set of clips and captions, for scanpath-train
+#[derive(clap::Subcommand)]
+pub enum Args {
+    /// Pair each window of some recordings with what was said in it
+    Build {
+        /// Recordings, or folders of them
+        #[arg(required = true, value_name = "RECORDING")]
+        recordings: Vec<PathBuf>,
+        /// The data set's folder; an earlier data set in it is replaced
+        #[arg(long, value_name = "DIR", default_value = "dataset")]
+        out: PathBuf,
+        /// The graph that will serve the model; it is run up to its windows
+        #[arg(long, default_value = "ultrasound")]
+        graph: PathBuf,
+        /// Change one key of one node; may be repeated
+        #[arg(long, value_name = "NODE.KEY=VALUE")]
+        set: Vec<String>,
+        /// A table with `recording` and any of `class`, `patient`, `caption`, `start` and `end`
+        #[arg(long, value_name = "FILE")]
+        labels: Option<PathBuf>,
+        /// The classes' word lists, instead of the built-in ones
+        #[arg(long, value_name = "FILE")]
+        words: Option<PathBuf>,
+        /// Keep only this speaker's words
+        #[arg(long, value_name = "NAME")]
+        speaker: Option<String>,
+        /// Where to compute: auto, cpu, cuda or cuda:N
+        #[arg(long, default_value = "auto")]
+        device: DeviceChoice,
+    },
+    /// Describe a data set's classes and language, and draw plots of them
+    Stats {
+        #[arg(value_name = "DIR", default_value = "dataset")]
+        data_set: PathBuf,
+        /// The folder for the plots, instead of DIR/plots
+        #[arg(long, value_name = "DIR")]
+        out: Option<PathBuf>,
+        /// Print JSON instead of a table
+        #[arg(long)]
+        json: bool,
+    },
+}
+
+impl Args {
+    pub async fn run(self) -> Result<()> {
+        match self {
+            Self::Build { recordings, out, graph, set, labels, words, speaker, device } => {
+                let (graph, lists) = (GraphText::find(&graph)?, WordLists::read(words.as_deref())?.into());
+                build(&recordings, &out, &Settings { graph, overrides: set, labels, lists, speaker, device })
+                    .await
+            }
+            Self::Stats { data_set, out, json } => {
+                let stats = Stats::read(&data_set)?;
+                report::result(&if json {
+                    format!("{}\n", serde_json::json!(stats))
+                } else {
+                    stats.to_string()
+                })?;
+                report::note(format_args!("wrote plots to {}", stats.plot(&data_set, out)?.display()));
+                Ok(())
+            }
+        }
+    }
+}

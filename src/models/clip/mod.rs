@@ -1,0 +1,137 @@
+//! Runs a `clip-captioner` package, as scanpath-train exports it: a classifier picks a captioner, which
+//! reads the frames' features through their attention maps.
+
+mod beam;
+mod features;
+mod manifest;
+mod maps;
+mod saliency;
+
+use std::sync::Arc;
+
+use ort::session::Session;
+use ort::value::{Tensor, TensorRef};
+
+pub use manifest::KIND;
+pub use maps::window_maps;
+pub use saliency::Saliency;
+
+use super::package::Package;
+use super::runtime::{Runtime, failed};
+use crate::compute::{Compute, Device};
+use crate::data::{ScoredWord, Size, Window};
+use crate::error::Result;
+use crate::report;
+use features::{Backbone, Features};
+use manifest::{Gaze, Manifest};
+
+/// The class of pictures that are none of a model's classes.
+pub const OTHER: &str = "other";
+
+struct Captioner {
+    encoder: Session,
+    decoder: Session,
+}
+
+pub struct ClipCaptioner {
+    pub name: String,
+    manifest: Manifest,
+    compute: Arc<dyn Compute>,
+    vocabulary: Vec<String>,
+    backbone: Backbone,
+    classifier: Session,
+    /// Only for a model that was trained on predicted maps.
+    saliency: Option<Session>,
+    captioners: Vec<Captioner>,
+    beam: usize,
+}
+
+/// The values of a session's output.
+fn values(outputs: &ort::session::SessionOutputs, name: &str) -> Result<Vec<f32>> {
+    Ok(outputs[name].try_extract_tensor::<f32>().map_err(failed)?.1.to_vec())
+}
+
+impl ClipCaptioner {
+    pub fn load(package: &Package, beam: usize, device: &Device) -> Result<Self> {
+        let (name, manifest) = package.manifest(KIND, Manifest::read)?;
+        let runtime = Runtime::on(device)?;
+        let files = manifest.files(package, &runtime)?;
+        let vocabulary: Vec<String> =
+            String::from_utf8_lossy(files.bytes("vocabulary.txt")?).lines().map(str::to_owned).collect();
+        let (frames, grid) = (manifest.frames, manifest.grid);
+        let captioner = |index| {
+            let maps = [("features", None), ("maps", Some(frames * grid.area())), ("state", None)];
+            let scores =
+                [("state", None), ("word", None), ("scores", Some(vocabulary.len())), ("next", None)];
+            Ok(Captioner {
+                encoder: files.session(&format!("encoder-{index}.onnx"), &maps, true)?,
+                decoder: files.session(&format!("decoder-{index}.onnx"), &scores, false)?,
+            })
+        };
+        let verdict =
+            [("features", None), ("probabilities", Some(manifest.classes.len())), ("novelty", Some(1))];
+        Ok(Self {
+            name,
+            compute: device.compute.clone(),
+            backbone: Backbone::load(&files, &manifest, device)?,
+            classifier: files.session("classifier.onnx", &verdict, true)?,
+            saliency: (manifest.gaze == Gaze::Predicted)
+                .then(|| saliency::load(&files, &manifest))
+                .transpose()?,
+            captioners: (0..manifest.captioners).map(captioner).collect::<Result<_>>()?,
+            vocabulary,
+            manifest,
+            beam,
+        })
+    }
+
+    /// The window's class and its words, unless it shows none of the model's classes.
+    pub fn caption(&mut self, window: &Window) -> Result<Option<(String, Vec<ScoredWord>)>> {
+        let has_gaze = self.manifest.gaze == Gaze::Real;
+        if has_gaze && window.frames[0].attention.is_none() && window.predicted.is_none() {
+            report::warn_once(format!(
+                "`{}` can use gaze, but its windows have no attention maps",
+                self.name
+            ));
+        }
+        let Manifest { frames, size, .. } = self.manifest;
+        if window.size != size || window.frames.len() < frames {
+            let (name, Size { width, height }) = (&self.name, size);
+            report::warn_once(format!("`{name}` was trained on windows with `frames: {frames}` and `size: [{width}, {height}]`"));
+        }
+        let features = self.backbone.features(window)?;
+        let Some(class) = self.classify(&features)? else { return Ok(None) };
+        let Manifest { grid, map_size, longest, .. } = self.manifest;
+        let maps = match &mut self.saliency {
+            Some(saliency) => saliency::predict(saliency, &features)?,
+            None if has_gaze => maps::for_model(window, frames, map_size, grid, &*self.compute)?,
+            None => vec![0.0; frames * grid.area()],
+        };
+        let maps = Tensor::from_array(([frames, grid.height as usize, grid.width as usize], maps))
+            .map_err(failed)?;
+        let Captioner { encoder, decoder } = &mut self.captioners[class % self.manifest.captioners];
+        let encoded =
+            encoder.run(ort::inputs!["features" => features.tensor()?, "maps" => maps]).map_err(failed)?;
+        let step = |state: &Vec<f32>, word: usize| {
+            let state = TensorRef::from_array_view(([1, state.len()], &state[..])).map_err(failed)?;
+            let word = Tensor::from_array(([1], vec![word as i64])).map_err(failed)?;
+            let outputs = decoder.run(ort::inputs!["state" => state, "word" => word]).map_err(failed)?;
+            Ok((values(&outputs, "scores")?, values(&outputs, "next")?))
+        };
+        let and = self.vocabulary.iter().position(|word| word == "and");
+        let words = beam::Search { width: self.beam, longest, and }.run(values(&encoded, "state")?, step)?;
+        let scored = |(word, score): (usize, f32)| ScoredWord {
+            text: self.vocabulary[word].clone(),
+            probability: f64::from(score).exp().min(1.0),
+        };
+        Ok(Some((self.manifest.classes[class].clone(), words.into_iter().map(scored).collect())))
+    }
+
+    fn classify(&mut self, features: &Features) -> Result<Option<usize>> {
+        let outputs = self.classifier.run(ort::inputs!["features" => features.tensor()?]).map_err(failed)?;
+        let is_familiar = f64::from(values(&outputs, "novelty")?[0]) <= self.manifest.most_novelty;
+        let best =
+            values(&outputs, "probabilities")?.into_iter().enumerate().max_by(|a, b| a.1.total_cmp(&b.1));
+        Ok(best.map(|(class, _)| class).filter(|&class| is_familiar && self.manifest.classes[class] != OTHER))
+    }
+}

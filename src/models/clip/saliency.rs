@@ -1,0 +1,54 @@
+//! Predicts where a viewer would look.
+
+use ort::session::Session;
+
+use super::features::{Backbone, Features, sampled};
+use super::manifest::{Files, KIND, Manifest};
+use crate::compute::Device;
+use crate::data::{Predicted, Size, Window};
+use crate::error::{Error, Result};
+use crate::models::package::Package;
+use crate::models::runtime::{Runtime, failed};
+
+const FILE: &str = "saliency.onnx";
+
+pub(super) fn load(files: &Files, manifest: &Manifest) -> Result<Session> {
+    files.session(FILE, &[("features", None), ("maps", Some(manifest.frames * manifest.grid.area()))], true)
+}
+
+pub(super) fn predict(session: &mut Session, features: &Features) -> Result<Vec<f32>> {
+    super::values(&session.run(ort::inputs!["features" => features.tensor()?]).map_err(failed)?, "maps")
+}
+
+pub struct Saliency {
+    backbone: Backbone,
+    session: Session,
+    grid: Size,
+}
+
+impl Saliency {
+    pub fn load(package: &Package, device: &Device) -> Result<Self> {
+        let (name, manifest) = package.manifest(KIND, Manifest::read)?;
+        let runtime = Runtime::on(device)?;
+        let files = manifest.files(package, &runtime)?;
+        if !files.has(FILE) {
+            return Err(Error::input(format!(
+                "`{name}` has no saliency model; train it with `saliency: {{ export: true }}`"
+            )));
+        }
+        Ok(Self {
+            backbone: Backbone::load(&files, &manifest, device)?,
+            session: load(&files, &manifest)?,
+            grid: manifest.grid,
+        })
+    }
+
+    /// One map for each of the window's frames.
+    pub fn predict(&mut self, window: &Window) -> Result<Predicted> {
+        let maps = predict(&mut self.session, &self.backbone.features(window)?)?;
+        let maps: Vec<&[f32]> = maps.chunks_exact(self.grid.area()).collect();
+        let count = window.frames.len();
+        let values = (0..count).flat_map(|index| maps[sampled(index, count, maps.len())]).copied().collect();
+        Ok(Predicted { size: self.grid, values })
+    }
+}
