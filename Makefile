@@ -1,14 +1,17 @@
 # Each target installs what it needs.
 PYTHON := .venv/bin/python
 SCANPATH := target/release/scanpath
+RECIPE := recipes/ultrasound
+TRAIN := SCANPATH_BINARY=$(SCANPATH) .venv/bin/scanpath-train --work target/ultrasound/work
 
-.PHONY: demo install test lint bench docs gpu-bundle packages test-packages
+.PHONY: demo install test lint bench model study docs gpu-bundle packages test-packages
 
 demo: packages
 	cargo build --release --locked
 	$(SCANPATH) synth demo/scan
 	$(SCANPATH) run attention demo/scan --out demo
-	$(SCANPATH) run caption demo/scan --out demo
+	$(SCANPATH) run ultrasound demo/scan --out demo --tap captions > demo/captions.jsonl
+	$(SCANPATH) score demo/captions.jsonl --said demo/scan
 
 install: packages
 	cargo install --locked --path .
@@ -31,6 +34,17 @@ bench: test-packages .venv/ready
 	cargo build --release --locked --features bench --bins --examples
 	$(PYTHON) benches/run.py
 
+model: .venv/ready
+	cargo build --release --locked
+	$(PYTHON) $(RECIPE)/prepare.py stills like-720p like-1080p like-480p 240p no-gaze
+	$(TRAIN) $(RECIPE)/model.yaml --out models/ultrasound
+
+study: .venv/ready
+	cargo build --release --locked
+	$(PYTHON) $(RECIPE)/prepare.py like-720p like-1080p unseen
+	$(TRAIN) $(RECIPE)/study.yaml --evaluate --out target/ultrasound/study
+	$(PYTHON) $(RECIPE)/landmarks.py target/ultrasound/study/captions-*.jsonl
+
 docs: packages
 	cargo run --quiet -- ops > docs/operators.md
 
@@ -43,7 +57,6 @@ packages:
 test-packages:
 	@scripts/system-packages test
 
-.venv/ready: tests/requirements.txt | test-packages
-	python3 -m venv .venv
-	$(PYTHON) -m pip install --quiet -r tests/requirements.txt
+.venv/ready: tests/requirements.txt python/pyproject.toml | test-packages
+	scripts/python-environment
 	touch $@

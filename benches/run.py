@@ -36,7 +36,7 @@ def side_by_side(ours: Callable[[], float], peer: Callable[[], float]) -> tuple[
 
 def make_scan() -> None:
     """A simulated scan, encoded again with x264's default settings."""
-    if (SCAN / "done").exists():
+    if (SCAN / "done").exists() and (SCAN / "transcript.csv").exists():
         return
     timed(SCANPATH, "synth", SCAN, "--size", "1920x1080", "--length", f"{SECONDS}s")
     timed("ffmpeg", "-y", "-i", SCAN / "video.mp4", "-c:v", "libx264", SCAN / "x264.mp4")
@@ -88,6 +88,22 @@ def captions(out: Path) -> str:
     return f"| `caption`, 7 s windows, start-up included | {ours:.1f} s | real time: {peer} s | {ratio} | 1 |"
 
 
+def ultrasound(out: Path) -> str:
+    ours, peer, ratio = side_by_side(
+        lambda: timed(SCANPATH, "run", "ultrasound", SCAN, "--out", out, "--device", "cpu"), lambda: SECONDS
+    )
+    return f"| `ultrasound`, start-up included | {ours:.1f} s | real time: {peer} s | {ratio} | 5 |"
+
+
+def clip(out: Path) -> str:
+    from clip import ClipCaptioner
+
+    captioner = ClipCaptioner(SCANPATH, SCAN, out)
+    ours, peer, ratio = side_by_side(captioner.in_scanpath, captioner.in_pytorch)
+    times = f"{1000 * ours:.0f} ms | the same model in PyTorch: {1000 * peer:.0f} ms"
+    return f"| a caption of a 12-frame clip | {times} | {ratio} | 1.5 |"
+
+
 def gaze_table(out: Path, rows: int, unread: int) -> str:
     """A plain table with `unread` further columns, as a tracker's export has."""
     values = np.random.default_rng(1).uniform(0, 1000, (rows, 2 + unread)).round(2)
@@ -112,6 +128,8 @@ def main() -> None:
             "narrow": lambda: gaze_table(Path(folder), 2_000_000, 0),
             "wide": lambda: gaze_table(Path(folder), 100_000, 67),
             "caption": lambda: captions(Path(folder)),
+            "ultrasound": lambda: ultrasound(Path(folder)),
+            "clip": lambda: clip(Path(folder)),
         }
         for name in sys.argv[1:] or benchmarks:
             print(benchmarks[name](), flush=True)

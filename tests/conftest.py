@@ -1,5 +1,5 @@
 import pytest
-from helpers import scanpath
+from helpers import SMALL, scanpath
 
 
 @pytest.fixture(autouse=True)
@@ -12,4 +12,20 @@ def scan(tmp_path_factory):
     """A small simulated scan of 20 s."""
     folder = tmp_path_factory.mktemp("scan")
     scanpath("synth", folder, "--length", "20s", "--size", "320x240", "--seed", "1")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def scans(tmp_path_factory):
+    """A folder of four tiny simulated scans, each with all four views."""
+    folder = tmp_path_factory.mktemp("scans")
+    for seed in range(4):
+        scanpath("synth", folder / f"scan-{seed}", "--length", "64s", "--size", "128x96", "--seed", seed)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def data_set(scans, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("data") / "dataset"
+    scanpath("dataset", "build", scans, "--out", folder, *SMALL)
     return folder

@@ -94,3 +94,15 @@ ALIGNED = {
 
 def inspect(path):
     return json.loads(scanpath("inspect", path, "--json").stdout)["streams"]
+
+
+# The built-in graph `ultrasound`, for tiny scans.
+SMALL = ["--set", "clips.size=[48,40]", "--set", "attention.size=[32,28]", "--set", "attention.sigma=6px"]
+
+
+def clips(data_set):
+    return lines((Path(data_set) / "clips.jsonl").read_text())
+
+
+def truth(scan):
+    return json.loads((scan / "truth.json").read_text())

@@ -30,7 +30,7 @@ def subscribe(tmp_path_factory):
         f"--grpc_python_out={folder}",
     ]
     subprocess.run([*protoc, "scanpath/v1/scanpath.proto"], check=True)
-    sys.path.insert(0, str(folder))
+    importlib.import_module("scanpath").__path__.append(str(folder / "scanpath"))
     messages, services = (
         importlib.import_module(f"scanpath.v1.scanpath_{part}") for part in ["pb2", "pb2_grpc"]
     )

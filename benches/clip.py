@@ -1,0 +1,72 @@
+"""One clip captioner, of the bundled model's shape, for timing in both scanpath and PyTorch."""
+
+import re
+import subprocess
+import time
+from pathlib import Path
+
+import numpy as np
+import torch
+from scanpath.train import config, data
+from scanpath.train.export import export
+from scanpath.train.features import area_resized
+from scanpath.train.training import Training
+
+RECIPE = Path(__file__).resolve().parent.parent / "recipes/ultrasound/model.yaml"
+# Twelve frames in a row, before the first freeze: no picture comes twice, and decoding costs next to nothing.
+GRAPH = """
+version: 1
+nodes:
+  video:     { op: video }
+  gaze:      { op: gaze }
+  aligned:   { op: align, in: { frames: video, gaze: gaze } }
+  attention: { op: attention, in: aligned, sigma: 12px }
+  clips:     { op: window, in: attention, length: 400ms }
+"""
+WRITERS = """\
+  frames:    { op: write, in: clips, path: frames.npy }
+  maps:      { op: write, in: clips, path: maps.npy, maps: true }
+"""
+
+
+class ClipCaptioner:
+    def __init__(self, scanpath: Path, scan: Path, folder: Path) -> None:
+        """Trains it briefly on `scan`, so that its captions are of the usual length."""
+        self.scanpath, self.folder = scanpath, folder
+        self._call("dataset", "build", scan)
+        changes = {"tuning.enabled": False, "saliency.export": False, "classifier.tolerance": None}
+        settings = config.load(str(RECIPE)).changed(changes, "the benchmark")
+        self.model = Training(
+            settings, data.read([folder / "dataset"]), folder / "work", torch.device("cpu")
+        ).run()
+        export(self.model, folder / "model", "a benchmark")
+        # PyTorch's faster layout for convolutions on a CPU.
+        self.model.backbone.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+        self._call("synth", "short", "--size", "224x224", "--length", "6.8s")
+        (folder / "arrays.yaml").write_text(GRAPH + WRITERS)
+        (folder / "captions.yaml").write_text(
+            GRAPH + "  captions:  { op: caption, in: clips, model: ./model }\n"
+        )
+        self._call("run", "arrays.yaml", "short")
+        self.frames, self.maps = (
+            torch.from_numpy(np.load(folder / f"{name}.npy")) for name in ["frames", "maps"]
+        )
+
+    def _call(self, *arguments: str | Path) -> str:
+        return subprocess.run(
+            [self.scanpath, *arguments], cwd=self.folder, check=True, capture_output=True, text=True
+        ).stderr
+
+    def in_scanpath(self) -> float:
+        """The seconds that the `caption` node is busy with one clip, drawing its maps and scaling its frames included."""
+        summary = self._call("run", "captions.yaml", "short", "--device", "cpu")
+        [(clips, busy)] = re.findall(r"^captions +\d+ +(\d+) +0 +([\d.]+) s", summary, re.M)
+        return float(busy) / int(clips)
+
+    @torch.inference_mode()
+    def in_pytorch(self) -> float:
+        backbone, start = self.model.backbone, time.perf_counter()
+        for frames, maps in zip(self.frames, self.maps, strict=True):
+            self.model.caption(backbone(frames), area_resized(maps, backbone.grid), beam=3)
+        return (time.perf_counter() - start) / len(self.frames)

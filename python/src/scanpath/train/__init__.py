@@ -1,0 +1,1 @@
+"""Trains, evaluates and exports clip captioners. Its interface is the command `scanpath-train`."""

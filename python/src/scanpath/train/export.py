@@ -1,0 +1,169 @@
+"""Writes a model as a `clip-captioner` package. docs/models.md describes its files."""
+
+import hashlib
+import logging
+import warnings
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import numpy as np
+import onnx
+import torch
+import yaml
+from torch import Tensor, nn
+
+from .classifier import middle
+from .messages import InputError, progress
+from .model import Model
+
+KIND = "clip-captioner"
+# Smaller weights than this are not worth halving, and are often the ones that need their precision.
+FEWEST_HALVED = 1024
+
+
+class _Graph(nn.Module):
+    def __init__(self, run: Callable[..., object], *parts: nn.Module) -> None:
+        super().__init__()
+        self.run, self.parts = run, nn.ModuleList(parts)
+
+    def forward(self, *inputs: Tensor) -> object:
+        return self.run(*inputs)
+
+
+def _halve(graph: onnx.GraphProto) -> None:
+    """Stores weights in 16 bits. ONNX Runtime widens them once, when it loads the model."""
+    for weight in graph.initializer:
+        values, name = onnx.numpy_helper.to_array(weight), weight.name
+        if values.dtype == np.float32 and values.size >= FEWEST_HALVED and np.abs(values).max() < 6e4:
+            weight.CopyFrom(onnx.numpy_helper.from_array(values.astype(np.float16), f"{name}.half"))
+            graph.node.insert(
+                0, onnx.helper.make_node("Cast", [weight.name], [name], to=onnx.TensorProto.FLOAT)
+            )
+
+
+def _onnx(graph: _Graph, inputs: dict[str, Tensor], outputs: list[str], half: bool) -> bytes:
+    for name in ["torch.onnx", "onnxscript", "onnx_ir"]:
+        logging.getLogger(name).setLevel(logging.ERROR)
+    with warnings.catch_warnings(action="ignore"), torch.no_grad():
+        program = torch.onnx.export(
+            graph.eval(),
+            tuple(inputs.values()),
+            input_names=list(inputs),
+            output_names=outputs,
+            opset_version=20,
+            verbose=False,
+        )
+    assert program is not None
+    model = program.model_proto
+    # The exporter notes where in whose files each node came from.
+    for part in [
+        model.graph,
+        *model.graph.node,
+        *model.graph.input,
+        *model.graph.output,
+        *model.graph.initializer,
+    ]:
+        part.ClearField("metadata_props")
+    model.graph.ClearField("value_info")
+    if half:
+        _halve(model.graph)
+    serialised: bytes = model.SerializeToString()
+    return serialised
+
+
+def _graphs(model: Model) -> Iterator[tuple[str, _Graph, dict[str, Tensor], list[str]]]:
+    backbone, classifier, novelty = model.backbone.cpu(), model.classifier.cpu(), model.novelty.cpu()
+    frames = model.config.frames or model.shape.frames
+    frame = torch.zeros(1, *model.shape.size[::-1], 3, dtype=torch.uint8)
+    features, maps = (
+        torch.zeros(frames, backbone.channels, *backbone.grid),
+        torch.zeros(frames, *backbone.grid),
+    )
+
+    def judge(features: Tensor) -> tuple[Tensor, Tensor]:
+        return classifier(features[None]).softmax(1), novelty(middle(features[None]))
+
+    yield "features", _Graph(backbone.forward, backbone), {"frame": frame}, ["features"]
+    yield (
+        "classifier",
+        _Graph(judge, classifier, novelty),
+        {"features": features},
+        ["probabilities", "novelty"],
+    )
+    if (saliency := model.saliency) is not None:
+        yield (
+            "saliency",
+            _Graph(lambda clip: saliency(clip[None])[0][0], saliency.cpu()),
+            {"features": features},
+            ["maps"],
+        )
+    for index, captioner in enumerate(model.captioners):
+
+        def start(features: Tensor, maps: Tensor, start: Callable[..., Tensor] = captioner.start) -> Tensor:
+            return start(features[None], maps[None])
+
+        state, word = torch.zeros(1, sum(captioner.widths)), torch.zeros(1, dtype=torch.int64)
+        yield (
+            f"encoder-{index}",
+            _Graph(start, captioner.cpu()),
+            {"features": features, "maps": maps},
+            ["state"],
+        )
+        yield (
+            f"decoder-{index}",
+            _Graph(captioner.step, captioner),
+            {"state": state, "word": word},
+            ["scores", "next"],
+        )
+
+
+def replaced_files(folder: Path) -> list[str]:
+    """The files of the package in `folder`. It refuses a folder in which anything else would be lost."""
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder} is a file; choose a folder for --out")
+    if not any(folder.glob("*.onnx")) and not any(
+        (folder / name).exists() for name in ["model.yaml", "vocabulary.txt"]
+    ):
+        return []
+    try:
+        manifest = yaml.safe_load((folder / "model.yaml").read_bytes())
+        if manifest["kind"] == KIND:
+            return [Path(name).name for name in manifest["files"]]
+    except (OSError, yaml.YAMLError, KeyError, TypeError):
+        pass
+    raise InputError(f"{folder} holds a model that scanpath-train did not write; choose another --out")
+
+
+def export(model: Model, folder: Path, about: str) -> None:
+    config, (rows, columns) = model.config, model.backbone.grid
+    files = {"vocabulary.txt": "".join(f"{word}\n" for word in model.vocabulary.words).encode()}
+    for name, graph, inputs, outputs in progress(list(_graphs(model)), "exporting"):
+        files[f"{name}.onnx"] = _onnx(graph, inputs, outputs, config.half)
+    manifest = {
+        "version": 1,
+        "kind": KIND,
+        "name": config.name or folder.resolve().name,
+        "about": config.about or about,
+        "frames": config.frames or model.shape.frames,
+        "size": list(model.shape.size),
+        "map_size": list(model.shape.map_size),
+        "grid": [columns, rows],
+        "gaze": config.gaze,
+        "classes": model.classes,
+        "captioners": len(model.captioners),
+        "longest": model.longest,
+        "most_novelty": round(model.most_novelty, 6),
+    }
+    checksums = {"files": {name: hashlib.sha256(contents).hexdigest() for name, contents in files.items()}}
+    text = yaml.safe_dump(manifest, sort_keys=False, default_flow_style=None, allow_unicode=True, width=100)
+    files["model.yaml"] = (text + yaml.safe_dump(checksums)).encode()
+
+    # Nothing is replaced until all has been written, so a full disk leaves the old package whole.
+    stale = set(replaced_files(folder)) - set(files)
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, contents in files.items():
+        (folder / f"{name}.partial").write_bytes(contents)
+    for name in files:
+        (folder / f"{name}.partial").replace(folder / name)
+    for name in stale:
+        (folder / name).unlink(missing_ok=True)
