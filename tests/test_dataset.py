@@ -8,12 +8,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import ROOT, SMALL, clips, graph, refusal, scanpath, truth, video
+from helpers import ROOT, SMALL, clips, ffmpeg, graph, refusal, scanpath, truth, video
 
 SLIDING = {"video": "op: video", "clips": "op: window, in: video, length: 1s, frames: 2, size: [8, 8]"}
 
 
-def recording(name="a", speech="0.2,0.4,The\n0.4,0.8,skull.\n1.2,1.6,spine\n"):
+def recording(name="a", speech="0.1,0.2,The\n0.2,0.4,skull.\n1.5,1.8,spine\n"):
     """Two seconds, which the graph SLIDING makes into two clips."""
     Path(name).mkdir(parents=True)
     video(f"{name}/video.mp4")
@@ -54,12 +54,12 @@ def test_its_arrays_are_those_that_serving_makes(scans, data_set):
     np.testing.assert_array_equal(arrays["maps"], np.load("maps.npy")[0])
 
 
-def test_a_recording_with_no_transcript_is_transcribed(scan):
-    shutil.copytree(scan, "heard", ignore=shutil.ignore_patterns("transcript.*"))
-    Path("labels.csv").write_text("recording,class\nheard,head\n")
-    assert "transcribed" in scanpath("dataset", "build", "heard", "--labels", "labels.csv").stderr
-    said = truth(scan)["utterances"][0]["text"].split()
-    assert len(set(clips("dataset")[0]["words"]) & set(said)) >= len(set(said)) / 2
+def test_a_recording_with_no_transcript_is_transcribed():
+    Path(recording(), "transcript.csv").unlink()
+    Path("said.txt").write_text("Here is the brain.")
+    ffmpeg("-f lavfi -i flite=voice=slt:textfile=said.txt -af apad=whole_dur=2", "a/audio.wav")
+    assert "transcribed" in build("a", "--set", "clips.length=2s")
+    assert [(clip["class"], clip["words"][-2:]) for clip in clips("dataset")] == [("head", ["the", "brain"])]
 
 
 @pytest.mark.parametrize(

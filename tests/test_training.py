@@ -46,14 +46,18 @@ def history(folder):
 @pytest.mark.parametrize(
     "changes",
     [
-        {"gaze": "RG", "captioner.shared": False, "tuning": {"enabled": True, "epochs": 2, "fixed": "conv1"}},
+        {"gaze": "RG", "tuning": {"enabled": True, "epochs": 2, "fixed": "conv1"}},
         {"gaze": "PG", "video": {"pool": "flatten", "reduce": None}, "features.augmented": 1},
         {"gaze": "GL", "frames": 1, "backbone.grey": False, "features.cache": False},
     ],
     ids=lambda changes: changes["gaze"],
 )
 def test_rust_gives_the_words_of_pytorch(scans, data_set, changes):
-    model = trained(data_set, changes)
+    model = trained(
+        data_set,
+        changes
+        | {"captioner": {"epochs": 60, "patience": 60, "shared": "tuning" not in changes}, "validation": 0},
+    )
     own = [clip for clip in data.read([data_set]) if clip.recording == "scan-0"]
     inputs = [extract(model.backbone, clip, model.config) for clip in own]
     export(model, Path("model"), "a test")
@@ -232,7 +236,7 @@ def test_a_package_of_version_1_opens():
         (
             "model.yaml",
             lambda old: old[: old.index(b"  features.onnx")],
-            "features.onnx: the model package is damaged",
+            "model.yaml does not list it",
         ),
     ],
 )

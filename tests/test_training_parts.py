@@ -28,6 +28,7 @@ def seeded():
     torch.manual_seed(0)
 
 
+@pytest.mark.filterwarnings("ignore:overflow:RuntimeWarning")
 @pytest.mark.parametrize("rows, columns, gamma", [(1, 1, 1), (12, 12, 0.1), (5, 9, 1), (9, 4, 0.01)])
 def test_soft_dtw_and_its_gradient_equal_tslearn(rows, columns, gamma):
     os.environ["NUMBA_DISABLE_JIT"] = "1"

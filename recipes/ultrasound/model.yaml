@@ -18,5 +18,6 @@ backbone:
   mask: [[0, 0, 0.08, 1], [0.84, 0, 1, 0.42]]
 augment: { rotate: 25, mirror: true, zoom: 0.3, light: 0.35 }
 tuning: { enabled: true, fixed: [conv1, bn1, layer1], most_per_recording: 3, epochs: 20, weight_decay: 0.05 }
-classifier: { sees: middle }
-saliency: { export: true, epochs: 6 }
+classifier: { sees: middle, tolerance: 1.75 }
+saliency: { export: true, epochs: 4 }
+captioner: { epochs: 20 }

@@ -3,8 +3,10 @@ version: 1
 data:
   - target/ultrasound/like-720p
   - target/ultrasound/like-1080p
-classifier: { sees: middle, epochs: 10, learning_rate: 0.02 }
-saliency: { epochs: 6 }
+  - target/ultrasound/like-480p
+classifier: { sees: middle, epochs: 4, learning_rate: 0.02 }
+saliency: { epochs: 3 }
+captioner: { epochs: 16 }
 evaluation:
   test: target/ultrasound/unseen
   seeds: [0, 1, 2]

@@ -97,7 +97,9 @@ impl ClipCaptioner {
         let Manifest { frames, size, .. } = self.manifest;
         if window.size != size || window.frames.len() < frames {
             let (name, Size { width, height }) = (&self.name, size);
-            report::warn_once(format!("`{name}` was trained on windows with `frames: {frames}` and `size: [{width}, {height}]`"));
+            report::warn_once(format!(
+                "`{name}` was trained on windows with `frames: {frames}` and `size: [{width}, {height}]`"
+            ));
         }
         let features = self.backbone.features(window)?;
         let Some(class) = self.classify(&features)? else { return Ok(None) };

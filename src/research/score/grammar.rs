@@ -57,7 +57,12 @@ impl Checker {
     /// How many words must be left out for the rest to parse, as a sentence or as the name of a thing.
     pub fn errors(&mut self, words: &[String]) -> f64 {
         let piece = |words: &[String]| {
-            let text = words.join(" ");
+            // The one word that the parser knows only as a capital.
+            let text = Vec::from_iter(words.iter().map(|word| match word.split('\'').next() {
+                Some("i") => word.replacen('i', "I", 1),
+                _ => word.clone(),
+            }))
+            .join(" ");
             if !self.known.contains_key(&text) {
                 let errors = match self.unlinked(&text) {
                     0 => 0,

@@ -12,7 +12,7 @@ use super::speech::Utterance;
 pub const RATE: u32 = 16_000;
 const BEEP: f64 = 0.1;
 /// The voice stays well under the beep, so that a threshold finds the freezes.
-const VOICE_GAIN: f64 = 0.09;
+const VOICE_GAIN: f64 = 0.11;
 
 pub fn write(
     file: impl Write + Seek,

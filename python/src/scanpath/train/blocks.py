@@ -8,6 +8,9 @@ from torch import Tensor, nn
 
 from . import config
 
+# The logit of a steered input gate begins at GATE_GAIN × V - GATE_SHUT, and the forget gate's is raised by KEEPING.
+GATE_GAIN, GATE_SHUT, KEEPING = 8, 5, 3
+
 
 def each_frame(layer: nn.Module, clips: Tensor) -> Tensor:
     result: Tensor = layer(clips.flatten(0, 1))
@@ -22,14 +25,27 @@ def attend(features: Tensor, maps: Tensor) -> Tensor:
 class Reduce(nn.Module):
     """Fewer channels, whose mean is 1 in every cell. A map then shows plainly in what block C makes of them."""
 
+    mean: Tensor
+    spread: Tensor
+
     def __init__(self, given: int, wanted: int) -> None:
         super().__init__()
-        self.scale = nn.BatchNorm2d(given, affine=False)
-        self.mix = nn.Conv2d(given, wanted, 1)
+        self.mix = nn.Linear(given, wanted)
+        self.register_buffer("mean", torch.zeros(given))
+        self.register_buffer("spread", torch.ones(given))
+
+    def calibrate(self, features: Tensor) -> None:
+        """Makes it standardise each channel as it is in these clips."""
+        spread, self.mean = torch.std_mean(features, (0, 1, 3, 4), correction=0)
+        self.spread = spread + 0.05 * spread.mean() + 1e-6
 
     def forward(self, features: Tensor) -> Tensor:
-        mixed = self.mix(self.scale(features)).permute(0, 2, 3, 1)
-        return F.layer_norm(mixed, mixed.shape[-1:]).permute(0, 3, 1, 2) + 1
+        # Standardising the weights does the same as standardising the features, which are far more.
+        weight = self.mix.weight / self.spread
+        mixed = (weight.expand(len(features), -1, -1) @ features.flatten(2)).mT + (
+            self.mix.bias - weight @ self.mean
+        )
+        return (F.layer_norm(mixed, mixed.shape[-1:]) + 1).mT.reshape(len(features), -1, *features.shape[2:])
 
 
 class ConvLSTM(nn.Module):
@@ -38,17 +54,28 @@ class ConvLSTM(nn.Module):
         self.from_input = nn.Conv2d(given, 4 * channels, 3, padding=1)
         self.from_state = nn.Conv2d(channels, 4 * channels, 3, padding=1, bias=False)
 
+    @torch.no_grad()
+    def open_at_gaze(self) -> None:
+        """For inputs whose mean over channels is 1 + V: it begins by taking in only where V is high, and keeps that."""
+        weight, bias, channels = (
+            self.from_input.weight,
+            self.from_input.get_parameter("bias"),
+            self.from_state.in_channels,
+        )
+        weight -= weight.mean(1, keepdim=True)
+        weight[:channels, :, 1, 1] += GATE_GAIN / self.from_input.in_channels
+        bias[:channels] -= GATE_GAIN + GATE_SHUT
+        bias[channels : 2 * channels] += KEEPING
+
     def forward(self, features: Tensor) -> list[Tensor]:
         """The hidden state after each frame."""
         states: list[Tensor] = []
+        cell: Tensor | None = None
         for gates in each_frame(self.from_input, features).unbind(1):
             admit, keep, show, fresh = (gates + self.from_state(states[-1]) if states else gates).chunk(4, 1)
             fresh = admit.sigmoid() * fresh.tanh()
-            if not states:
-                cell = fresh
-            else:
-                # The 1 makes it begin by remembering.
-                cell = (keep + 1).sigmoid() * cell + fresh
+            # The 1 makes it begin by remembering.
+            cell = fresh if cell is None else (keep + 1).sigmoid() * cell + fresh
             states.append(show.sigmoid() * cell.tanh())
         return states
 
@@ -56,21 +83,33 @@ class ConvLSTM(nn.Module):
 class VideoBlock(nn.Module):
     """Block A from the CNN's features on, with block C inside. With one frame it has no ConvLSTM."""
 
-    def __init__(self, settings: config.Video, features: Sequence[int]) -> None:
+    def __init__(self, settings: config.Video, features: Sequence[int], takes_maps: bool) -> None:
         super().__init__()
         frames, channels, rows, columns = features
         self.reduce = Reduce(channels, settings.reduce) if settings.reduce else nn.Identity()
         channels = settings.reduce or channels
         self.recurrent = ConvLSTM(channels, settings.channels) if frames > 1 else None
-        channels = settings.channels if frames > 1 else channels
+        self.is_steered = bool(settings.reduce) and takes_maps
+        if self.is_steered and self.recurrent is not None:
+            self.recurrent.open_at_gaze()
         self.flattens = settings.pool == "flatten"
-        self.dense = nn.Linear(channels * (rows * columns if self.flattens else 1), settings.dense)
+        width = (settings.channels if frames > 1 else channels) * (rows * columns if self.flattens else 1)
+        # What differs between clips is small beside what they share, and is lost without this.
+        self.scale = nn.BatchNorm1d(width, eps=1e-8) if settings.reduce else nn.Identity()
+        self.dense = nn.Linear(width, settings.dense)
 
     def forward(self, features: Tensor, maps: Tensor | None = None) -> Tensor:
         features = each_frame(self.reduce, features)
-        features = features if maps is None else attend(features, maps)
+        if maps is not None:
+            # Averaging over a cell lowers a map's peak, and by more in a larger frame.
+            features = attend(
+                features, maps / maps.amax((2, 3), keepdim=True).clamp(min=1e-3) if self.is_steered else maps
+            )
         last = features[:, 0] if self.recurrent is None else self.recurrent(features)[-1]
-        return F.relu(self.dense(last.flatten(1) if self.flattens else last.amax((2, 3))))
+        pooled = last.flatten(1) if self.flattens else last.mean((2, 3))
+        # A batch of one has no spread.
+        vector: Tensor = self.dense(self.scale.train(self.training and len(pooled) > 1)(pooled))
+        return vector
 
 
 class Captioner(nn.Module):
@@ -81,7 +120,7 @@ class Captioner(nn.Module):
         words, width = embeddings.shape
         hidden = settings.captioner.hidden
         self.widths = [settings.video.dense, hidden, hidden]
-        self.video = VideoBlock(settings.video, features)
+        self.video = VideoBlock(settings.video, features, takes_maps=settings.gaze != "GL")
         self.embedding = nn.Embedding(words, width, _weight=embeddings.clone())
         self.lstm = nn.LSTMCell(width, hidden)
         self.dropout = nn.Dropout(settings.captioner.dropout)

@@ -10,7 +10,7 @@ from .blocks import VideoBlock
 from .config import Config
 
 # The most training pictures that are remembered, which bounds a package's size.
-MEMORY = 1500
+MEMORY = 2000
 
 
 def middle(features: Tensor) -> Tensor:
@@ -21,11 +21,13 @@ def middle(features: Tensor) -> Tensor:
 class Classifier(nn.Module):
     def __init__(self, config: Config, features: Sequence[int], classes: int) -> None:
         super().__init__()
-        self.video = VideoBlock(config.video, features) if config.classifier.sees == "clip" else None
+        self.video = (
+            VideoBlock(config.video, features, takes_maps=False) if config.classifier.sees == "clip" else None
+        )
         self.choice = nn.Linear(features[1] if self.video is None else config.video.dense, classes)
 
     def forward(self, features: Tensor) -> Tensor:
-        logits: Tensor = self.choice(middle(features) if self.video is None else self.video(features))
+        logits: Tensor = self.choice(middle(features) if self.video is None else F.relu(self.video(features)))
         return logits
 
 
@@ -39,7 +41,8 @@ class Novelty(nn.Module):
         """`seen` has what `middle` gives for each training clip."""
         super().__init__()
         self.register_buffer("mean", seen.mean(0))
-        self.register_buffer("known", self._direction(seen[:: len(seen) // (MEMORY + 1) + 1]))
+        kept = min(len(seen), MEMORY)
+        self.register_buffer("known", self._direction(seen[torch.arange(kept) * len(seen) // kept]))
 
     def _direction(self, pooled: Tensor) -> Tensor:
         return F.normalize(pooled - self.mean)

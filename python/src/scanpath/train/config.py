@@ -40,10 +40,10 @@ class Section(BaseModel):
 
 
 class Fit(Section):
-    epochs: Count = 60
+    epochs: Count = 30
     patience: Count = 28
-    batch: Count = 16
-    learning_rate: Positive = 0.003
+    batch: Count = 8
+    learning_rate: Positive = 0.005
     weight_decay: Share = 0.01
     schedule: Literal["constant", "cosine"] = "cosine"
 
@@ -80,9 +80,9 @@ class Features(Section):
 
 
 class Video(Section):
-    reduce: Width | None = 32
+    reduce: Width | None = 16
     channels: Width = 16
-    pool: Literal["flatten", "max"] = "max"
+    pool: Literal["flatten", "mean"] = "mean"
     dense: Width = 64
 
 
@@ -104,7 +104,7 @@ class Captioner(Fit):
     word2vec: Path | None = None
     bert: str | None = None
     hidden: Width = 64
-    dropout: Share = 0.4
+    dropout: Share = 0.2
     alpha: Positive = 0.25
     gamma: Annotated[float, Field(ge=0)] = 2
     curriculum: Curriculum = "NC"

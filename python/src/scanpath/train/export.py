@@ -18,7 +18,7 @@ from .model import Model
 
 KIND = "clip-captioner"
 # Smaller weights than this are not worth halving, and are often the ones that need their precision.
-FEWEST_HALVED = 1024
+FEWEST_HALVED = 30_000
 
 
 class _Graph(nn.Module):

@@ -13,7 +13,7 @@ from torch import Tensor
 
 from . import splits, stages
 from .backbone import Backbone
-from .blocks import Captioner
+from .blocks import Captioner, Reduce
 from .classifier import Classifier, Novelty, middle
 from .config import Config
 from .curriculum import Difficulty
@@ -90,6 +90,10 @@ class Training:
         return tuned.eval()
 
     def _on_features(self, stage: Stage, *depends_on: object) -> None:
+        sample, _ = self.features.batch(stage.train[:: len(stage.train) // 32 + 1])
+        for layer in stage.module.modules():
+            if isinstance(layer, Reduce):
+                layer.calibrate(sample)
         self._fit(stage, self.features.key, self.config.features, self.config.video, *depends_on)
 
     def _classifier(self) -> Classifier:

@@ -63,20 +63,11 @@ def _word2vec(path: Path, words: Sequence[str]) -> dict[str, Tensor]:
 
 def _bert(model: str, words: Sequence[str]) -> dict[str, Tensor]:
     """The mean of each word's pieces in the input table of `model`, a folder or a name on the Hugging Face hub."""
-    from huggingface_hub import hf_hub_download
-    from safetensors import safe_open
-    from tokenizers import Tokenizer
+    from transformers import AutoModel, AutoTokenizer
 
-    def file(name: str) -> str:
-        return str(Path(model, name)) if Path(model).is_dir() else hf_hub_download(model, name)
-
-    tokenizer = Tokenizer.from_file(file("tokenizer.json"))
-    tokenizer.no_padding()
-    with safe_open(file("model.safetensors"), "pt") as weights:
-        names = [name for name in list(weights.keys()) if name.endswith("word_embeddings.weight")]
-        if not names:
-            raise ValueError("it has no table of word embeddings")
-        table = weights.get_tensor(names[0])
-    pieces = {word: tokenizer.encode(word, add_special_tokens=False).ids for word in words}
-    unknown = [tokenizer.token_to_id("[UNK]")]
-    return {word: table[ids].mean(0) for word, ids in pieces.items() if ids and ids != unknown}
+    tokenizer = AutoTokenizer.from_pretrained(model)
+    table = AutoModel.from_pretrained(model).get_input_embeddings().weight.detach()
+    pieces = {word: tokenizer.encode(word, add_special_tokens=False) for word in words}
+    return {
+        word: table[ids].mean(0) for word, ids in pieces.items() if ids and ids != [tokenizer.unk_token_id]
+    }

@@ -1,0 +1,124 @@
+"""The bundled model, and the graph `ultrasound`."""
+
+import csv
+import json
+import shutil
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pytest
+from helpers import ROOT, ffmpeg, graph, lines, refusal, scanpath, shared, tap, truth
+from sklearn.metrics import f1_score
+
+CLASSES = {"abdomen": "abdomen", "brain": "head", "thorax": "heart", "femur": "femur"}
+
+
+def sliding(length):
+    return graph(
+        video="op: video",
+        clips=f"op: window, in: video, length: {length}",
+        captions="op: caption, in: clips, model: ultrasound",
+    )
+
+
+@pytest.fixture(scope="module")
+def unseen(tmp_path_factory):
+    """Eight views, from a seed that the model was not trained on."""
+    folder = tmp_path_factory.mktemp("unseen")
+    scanpath("synth", folder, "--length", "110s", "--size", "400x300", "--seed", "77")
+    return folder
+
+
+def named(scan, *options):
+    """How many captions name the landmark that was being looked at. All must have the right class."""
+    captions = tap("captions", "ultrasound", scan, "--set", "attention.sigma=17px", *options)
+    said = truth(scan)["utterances"]
+    assert [caption["class"] for caption in captions] == [one["class"] for one in said] and len(said) == 8
+    return sum(
+        f"the {one['landmark']} " in caption["text"] + " "
+        for caption, one in zip(captions, said, strict=True)
+    )
+
+
+def test_it_names_the_landmark_that_was_looked_at_and_without_gaze_only_the_view(unseen):
+    assert named(unseen) >= 7
+    shutil.copytree(unseen, "blind", ignore=shutil.ignore_patterns("gaze.csv"))
+    assert all(
+        caption["text"] == f"this is a view of the {caption['class']}"
+        for caption in tap("captions", "ultrasound", "blind")
+    )
+    assert Path("captions.vtt").read_text().count("this is a view of the") == 8
+
+
+def test_it_needs_no_download_and_its_captions_can_be_set_beside_what_was_said(scan):
+    assert sum(path.stat().st_size for path in (ROOT / "models/ultrasound").iterdir()) < 12_000_000
+    assert scanpath("models", "list").stdout.split()[:3] == ["ultrasound", "built", "in"]
+    Path("captions.jsonl").write_text(scanpath("run", "ultrasound", scan, "--tap", "captions").stdout)
+    assert json.loads(scanpath("score", "captions.jsonl", "--said", scan, "--json").stdout)["f1"] == 1
+    copy = scanpath("models", "pull", "ultrasound").stdout.strip()
+    assert tap("captions", "ultrasound", scan, "--set", f"captions.model={copy}") == lines(
+        Path("captions.jsonl").read_text()
+    )
+    assert "takes no `prompt`" in refusal("run", "ultrasound", scan, "--set", "captions.prompt=Hello")
+
+
+def test_the_real_test_patients_get_their_classes():
+    planes = shared("ultrasound/planes")
+    rows = [
+        row
+        for row in csv.DictReader((planes / "labels.csv").read_text().splitlines())
+        if row["split"] == "test"
+    ]
+    frames = [
+        cv2.resize(cv2.imread(planes / row["file"]), (320, 240), interpolation=cv2.INTER_AREA) for row in rows
+    ]
+    Path("stills.raw").write_bytes(np.stack(frames).tobytes())
+    ffmpeg("-f rawvideo -pix_fmt bgr24 -s 320x240 -r 1 -i stills.raw -pix_fmt yuv420p", "video.mp4")
+    captions = {round(caption["start"]): caption for caption in tap("captions", sliding("1s"), ".")}
+    assert all(
+        caption["text"] == f"this is a view of the {caption['class']}" for caption in captions.values()
+    )
+    found = [
+        (CLASSES.get(row["class"]), captions.get(index, {}).get("class", "silence"))
+        for index, row in enumerate(rows)
+    ]
+    known, others = [pair for pair in found if pair[0]], [guess for name, guess in found if not name]
+    score = f1_score(*zip(*known, strict=True), average="weighted", zero_division=0)
+    silent = [guess for _, guess in known].count("silence")
+    print(
+        f"weighted F1 {score:.3f} on {len(known)}, silent on {silent}; of {len(others)} other planes, silent on {others.count('silence')}"
+    )
+    assert score >= 0.93 and others.count("silence") > len(others) / 2
+
+
+@pytest.mark.parametrize(
+    "source", ["ultrasound/clips/adult_kidney.mp4", "ultrasound/clips/adult_heart_4ch.mp4", "recordings/neon"]
+)
+def test_it_says_nothing_about_other_pictures_and_counts_that(source):
+    path = shared(source)
+    done = scanpath("run", sliding("200ms"), *([path] if path.is_dir() else ["--video", path]))
+    assert done.stdout == "" and "windows that show none of the model's classes" in done.stderr
+
+
+def test_saliency_stands_in_where_there_is_no_gaze(scan):
+    nodes = {
+        "video": "op: video",
+        "gaze": "op: gaze",
+        "aligned": "op: align, in: { frames: video, gaze: gaze }",
+        "attention": "op: attention, in: aligned",
+        "clips": "op: window, in: attention, length: 4s, frames: 6, size: [40, 30]",
+        "guessed": "op: saliency, in: clips",
+        "maps": "op: write, in: guessed, path: maps.npy, maps: true",
+    }
+    Path("half.csv").write_text("\n".join((scan / "gaze.csv").read_text().splitlines()[: 4 * 90]))
+    tracked, untracked = tap("guessed", graph(**nodes), scan, "--gaze", "half.csv", "--to", "8s")
+    assert "predicted" not in tracked and len(untracked["predicted"]) == 6
+    looked = np.mean(
+        [(one["x"] / 320, one["y"] / 240) for one in truth(scan)["fixations"] if one["end"] < 8], 0
+    )
+    assert all(
+        np.hypot(peak["x"] - looked[0], peak["y"] - looked[1]) < 0.3 for peak in untracked["predicted"]
+    )
+    maps = np.load("maps.npy")
+    assert maps.shape == (2, 6, 30, 40) and maps[1, :, 8:24, 10:30].mean() > 10 * maps[1, :, :, :4].mean()
