@@ -21,3 +21,6 @@ tuning: { enabled: true, fixed: [conv1, bn1, layer1], most_per_recording: 3, epo
 classifier: { sees: middle, tolerance: 1.75 }
 saliency: { export: true, epochs: 4 }
 captioner: { epochs: 20 }
+evaluation:
+  test: target/ultrasound/unseen
+  variants: { bundled: {}, bundled-swapped: { evaluation.swap_gaze: true } }

@@ -99,6 +99,7 @@ class Saliency(Fit):
 
 
 class Captioner(Fit):
+    epochs: Count = 100
     shared: bool = False
     embedding: Width = 64
     word2vec: Path | None = None

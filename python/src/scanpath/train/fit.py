@@ -88,11 +88,14 @@ def _run_epoch(stage: Stage, optimiser: torch.optim.Optimizer, history: History)
         }
 
 
-def _load(path: Path) -> dict[str, Any]:
+def _load(path: Path, module: nn.Module) -> dict[str, Any]:
     try:
         state: dict[str, Any] = torch.load(path, map_location="cpu")
+        module.load_state_dict(state.get("last", state["best"]))
     except (RuntimeError, EOFError, OSError, KeyError, pickle.UnpicklingError):
-        raise InputError(f"{path}: the checkpoint is damaged; delete it to train that stage again") from None
+        raise InputError(
+            f"{path}: the checkpoint is damaged, or of another version; delete it to train that stage again"
+        ) from None
     return state
 
 
@@ -112,11 +115,12 @@ def fit(stage: Stage, folder: Path, seed: int) -> None:
     trained = [parameter for parameter in module.parameters() if parameter.requires_grad]
     optimiser = torch.optim.AdamW(trained, weight_decay=settings.weight_decay, fused=True)
     folder.mkdir(parents=True, exist_ok=True)
-    state = _load(folder / "checkpoint.pt") if (folder / "checkpoint.pt").exists() else {"history": []}
+    state = (
+        _load(folder / "checkpoint.pt", module) if (folder / "checkpoint.pt").exists() else {"history": []}
+    )
     history: History = state["history"]
     if "last" in state:
         note(f"{stage.name}: resuming after epoch {len(history)}")
-        module.load_state_dict(state["last"])
         optimiser.load_state_dict(state["optimiser"])
     is_done = bool(history) and "last" not in state
     for epoch in progress(range(len(history), 0 if is_done else settings.epochs), stage.name):

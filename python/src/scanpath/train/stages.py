@@ -31,7 +31,8 @@ def _labels(clips: Sequence[Clip], classes: list[str], like: Tensor) -> Tensor:
 def _central_frames(clip: Clip) -> Tensor:
     """The middle half. The frames before and after it may show another view."""
     count = clip.shape.frames
-    return torch.unique_consecutive(clip.frames()[count // 4 : count - count // 4], dim=0)
+    frames: Tensor = torch.unique_consecutive(clip.frames()[count // 4 : count - count // 4], dim=0)
+    return frames
 
 
 class Tuned(nn.Module):
@@ -123,6 +124,10 @@ class Captioning(Stage):
     longest: int
     difficulties: Tensor
 
+    @functools.cached_property
+    def taught(self) -> Tensor:
+        return self.vocabulary.encode([clip.words for clip in self.train])[1].unique()
+
     def epoch(self, history: History) -> Sequence[Clip]:
         chosen = curriculum.weights(self.config.captioner.curriculum, history)
         return [self.train[index] for index in curriculum.order(self.difficulties, chosen)]
@@ -132,6 +137,8 @@ class Captioning(Stage):
         given, wanted = (
             words.to(maps.device) for words in self.vocabulary.encode([clip.words for clip in clips])
         )
+        # A word that it was never taught only grows less likely, and would stop training early.
+        wanted = torch.where(torch.isin(wanted, self.taught.to(wanted.device)), wanted, losses.PADDING)
         return losses.focal(
             self.module(features, maps, given),
             wanted,

@@ -30,6 +30,7 @@ NEVER_NOVEL = 2.0
 # Where validation pictures all but repeat training ones, a picture still has this much room.
 LEAST_NOVELTY = 0.05
 MAX_CAPTION = 1000
+FEW_CLIPS = 30
 
 
 def _captioned(clips: Sequence[Clip]) -> list[Clip]:
@@ -173,6 +174,10 @@ class Training:
                 for clips in (self.train, self.validation)
             )
             name = "captioner" if label is None else f"captioner of {label}"
+            if len(train) < FEW_CLIPS:
+                warn(
+                    f"the {name} has only {len(train)} clips to learn from; expect poor captions under {FEW_CLIPS}"
+                )
             seed_with(config.seed, name)
             captioners.append(Captioner(config, self.shape, embeddings))
             stage = stages.Captioning(
