@@ -12,5 +12,11 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let log = protox::compile(["scanpath/log/v1/log.proto"], ["proto"])?;
     std::fs::write(out.join("log.bin"), log.encode_to_vec())?;
     tonic_prost_build::configure().compile_fds(log)?;
-    Ok(tonic_prost_build::configure().compile_fds(descriptors)?)
+    // The viewer speaks JSON.
+    let service = tonic_prost_build::configure()
+        .btree_map(".")
+        .type_attribute(".", "#[derive(serde::Serialize, serde::Deserialize)]")
+        .message_attribute(".", "#[serde(default)]")
+        .enum_attribute(".", r#"#[serde(rename_all = "snake_case")]"#);
+    Ok(service.compile_fds(descriptors)?)
 }

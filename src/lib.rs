@@ -22,6 +22,8 @@ mod media;
 mod models;
 #[cfg(feature = "media")]
 mod ops;
+#[cfg(feature = "media")]
+mod paint;
 mod report;
 #[cfg(feature = "media")]
 mod research;
@@ -35,4 +37,5 @@ pub use cli::main;
 pub mod bench {
     pub use crate::compute::{Compute, Cpu};
     pub use crate::data::{Attention, Size};
+    pub use crate::server::proto;
 }

@@ -1,11 +1,14 @@
 //! What the user sees: results on standard output; notes, warnings and progress on standard error.
 
+use std::cell::Cell;
 use std::collections::HashSet;
 use std::fmt::Display;
 use std::io::{IsTerminal, Write};
 use std::sync::{LazyLock, Mutex, PoisonError};
 
 use indicatif::{MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::prelude::*;
 
 use crate::error::{Error, Result};
 
@@ -20,17 +23,57 @@ pub fn stop_repeating() {
     NOTED.lock().unwrap_or_else(PoisonError::into_inner).get_or_insert_default();
 }
 
-pub fn note(message: impl Display) {
-    let mut noted = NOTED.lock().unwrap_or_else(PoisonError::into_inner);
-    if noted.as_mut().is_some_and(|noted| !noted.insert(message.to_string())) {
+thread_local! {
+    static IS_QUIET: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Does `work` without the notes that it would give on this thread.
+pub fn quietly<T>(work: impl FnOnce() -> T) -> T {
+    IS_QUIET.set(true);
+    let result = work();
+    IS_QUIET.set(false);
+    result
+}
+
+/// From now on, notes and warnings are `tracing` events, which `SCANPATH_LOG` filters. Unless that is set, or
+/// logging is `wanted`, nothing changes.
+pub fn start_logging(wanted: bool) -> Result<()> {
+    let Some(filter) = std::env::var("SCANPATH_LOG").ok().or(wanted.then(|| "info".to_owned())) else {
+        return Ok(());
+    };
+    let filter: Targets = filter
+        .parse()
+        .map_err(|cause| Error::input(format!("SCANPATH_LOG: {cause}; write it as in `scanpath=debug`")))?;
+    let lines = tracing_subscriber::fmt::layer().with_writer(std::io::stderr).log_internal_errors(false);
+    tracing_subscriber::registry().with(lines).with(filter).try_init().map_err(Error::failed)
+}
+
+fn tell(message: String, is_warning: bool) {
+    let is_new = |noted: &mut HashSet<String>| noted.insert(message.clone());
+    if IS_QUIET.get() || !NOTED.lock().unwrap_or_else(PoisonError::into_inner).as_mut().is_none_or(is_new) {
         return;
     }
-    // With standard error closed there is nobody left to tell.
-    let _ = BARS.suspend(|| writeln!(std::io::stderr(), "{message}"));
+    match (tracing::dispatcher::has_been_set(), is_warning) {
+        (true, true) => tracing::warn!("{message}"),
+        (true, false) => tracing::info!("{message}"),
+        // With standard error closed there is nobody left to tell.
+        (false, _) => drop(BARS.suspend(|| {
+            writeln!(std::io::stderr(), "{}{message}", if is_warning { "warning: " } else { "" })
+        })),
+    }
+}
+
+pub fn note(message: impl Display) {
+    tell(message.to_string(), false);
 }
 
 pub fn warn(message: impl Display) {
-    note(format_args!("warning: {message}"));
+    tell(message.to_string(), true);
+}
+
+/// Says what ended the command, whatever is being logged.
+pub fn error(error: &Error) {
+    let _ = BARS.suspend(|| writeln!(std::io::stderr(), "error: {error}"));
 }
 
 /// For a fault of a file that a run reads more than once.

@@ -7,18 +7,16 @@ use crate::report;
 
 #[derive(clap::Args)]
 pub struct GraphArgs {
-    /// A YAML file, or the name of a built-in graph: ultrasound, caption, attention
+    /// A YAML file, or the name of a built-in graph: ultrasound, overlay, caption, attention
     graph: PathBuf,
     /// Change one key of one node; may be repeated
     #[arg(long, value_name = "NODE.KEY=VALUE")]
-    set: Vec<String>,
+    pub set: Vec<String>,
 }
 
 impl GraphArgs {
-    /// The graph, and its file unless it is built in.
-    pub fn check(&self) -> Result<(Graph, Option<PathBuf>)> {
-        let text = GraphText::find(&self.graph)?;
-        Ok((Graph::check(&text, &self.set, CATALOG)?, text.path))
+    pub fn text(&self) -> Result<GraphText> {
+        GraphText::find(&self.graph)
     }
 }
 
@@ -31,7 +29,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Result<()> {
-        let (graph, _) = self.graph.check()?;
+        let graph = Graph::check(&self.graph.text()?, &self.graph.set, CATALOG)?;
         let streams: Vec<String> =
             graph.streams().map(|stream| format!("{} ({})", stream.name, stream.stream_type.kind)).collect();
         report::result(&format!(

@@ -1,6 +1,8 @@
 //! The command line: one file for each command.
 
 #[cfg(feature = "media")]
+mod access;
+#[cfg(feature = "media")]
 mod check;
 #[cfg(feature = "media")]
 mod dataset;
@@ -14,7 +16,11 @@ mod ops;
 mod run;
 #[cfg(feature = "media")]
 mod score;
+#[cfg(feature = "media")]
+mod serve;
 mod setup;
+#[cfg(feature = "media")]
+mod signals;
 #[cfg(feature = "media")]
 mod subscribe;
 #[cfg(feature = "media")]
@@ -42,6 +48,8 @@ enum Command {
     #[cfg(feature = "media")]
     Ops(ops::Args),
     #[cfg(feature = "media")]
+    Serve(serve::Args),
+    #[cfg(feature = "media")]
     Subscribe(subscribe::Args),
     #[cfg(feature = "media")]
     Synth(synth::Args),
@@ -59,7 +67,7 @@ enum Command {
 /// Runs the `scanpath` command with this process's arguments.
 pub fn main() -> ExitCode {
     dispatch(Command::parse()).unwrap_or_else(|error| {
-        report::note(format_args!("error: {error}"));
+        report::error(&error);
         error.exit_status().into()
     })
 }
@@ -74,6 +82,8 @@ fn dispatch(command: Command) -> Result<ExitCode> {
         Command::Check(args) => args.run(),
         #[cfg(feature = "media")]
         Command::Ops(args) => args.run(),
+        #[cfg(feature = "media")]
+        Command::Serve(args) => block_on(args.run()),
         #[cfg(feature = "media")]
         Command::Subscribe(args) => block_on(args.run()),
         #[cfg(feature = "media")]

@@ -2,23 +2,18 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use tokio::signal::unix::{SignalKind, signal};
-use tokio_util::sync::CancellationToken;
-
+use super::access::{AccessArgs, MAX_SUBSCRIBERS};
 use super::check::GraphArgs;
+use super::signals::{INTERRUPTED, watch_signals};
 use crate::compute::DeviceChoice;
 use crate::data::{Kind, Time, parse_duration};
-use crate::engine::{self, Options, Stop};
+use crate::engine::Pace;
 use crate::error::{Error, Result};
 use crate::graph::Stream;
 use crate::ops::print::{self, Style};
 use crate::ops::{self, Context, Graph, Request};
 use crate::report;
-use crate::server::proto::Outcome;
-use crate::server::{ServedRun, Server};
-
-/// What shells report for a process that Ctrl-C has ended.
-const INTERRUPTED: u8 = 130;
+use crate::server::{Hub, Limits, Plan, ServedRun, Server, Store};
 
 /// Run a graph on a recording
 #[derive(clap::Args)]
@@ -54,9 +49,11 @@ pub struct Args {
     /// Where to compute: auto, cpu, cuda or cuda:N
     #[arg(long, default_value = "auto")]
     device: DeviceChoice,
-    /// Serve the captions over gRPC at this address, until Ctrl-C
+    /// Serve the run over gRPC, with a viewer, at this address, until Ctrl-C
     #[arg(long, value_name = "ADDR")]
     listen: Option<String>,
+    #[command(flatten)]
+    access: AccessArgs,
 }
 
 fn parse_speed(text: &str) -> Result<f64, &'static str> {
@@ -76,44 +73,43 @@ fn parse_time(text: &str) -> Result<Time, String> {
 
 impl Args {
     pub async fn run(self) -> Result<ExitCode> {
-        let (graph, graph_file) = self.graph.check()?;
+        let plan =
+            Plan { graph: self.graph.text()?, overrides: self.graph.set.clone(), request: self.request()? };
+        let graph = plan.check()?;
         let (printed, style) = self.printed(&graph)?;
-        let served = Arc::new(ServedRun::new(&graph));
-        let server = match &self.listen {
-            Some(address) => Some(listen(address, &served).await?),
+        let pace = Pace::new(self.speed, plan.request.span.start);
+        let served = match &self.listen {
+            Some(address) => Some(self.listen(address, &plan, &graph, pace.clone()).await?),
             None => None,
         };
+        report::start_logging(false)?;
 
-        let mut context = Context::new(self.request()?)?;
-        graph_file.inspect(|path| context.also_reads(path));
-        let mut tasks = ops::assemble(&graph, &mut context)?;
+        let mut context = Context::new(plan.request)?;
+        plan.graph.path.inspect(|path| context.also_reads(path));
+        context.pace = pace;
+        let mut tasks = match &served {
+            Some((_, hub, run)) => run.assemble(&graph, &mut context, &hub.store)?,
+            None => ops::assemble(&graph, &mut context)?,
+        };
         print::attach(&mut tasks, &printed, style);
-        tasks.extend(served.tasks().filter(|_| server.is_some()));
-        let stop = Stop::default();
+        let stop = served.as_ref().map(|(.., run)| run.stop.clone()).unwrap_or_default();
         let interrupted = watch_signals(stop.clone())?;
-        let mut summary = engine::run(tasks, Options { speed: self.speed, ..context.options() }, stop).await;
-        if let Err(error) = context.logs.close()
-            && summary.errors.is_empty()
-        {
-            summary.errors.push(error);
-        }
+        let mut summary = match &served {
+            Some((_, hub, run)) => run.execute(tasks, &mut context, &hub.store, None).await,
+            None => ops::execute(tasks, &mut context, Default::default(), stop).await,
+        };
 
         report::note(&summary);
         let failure = (!summary.errors.is_empty()).then(|| summary.errors.remove(0));
         summary.errors.iter().for_each(|error| report::note(format_args!("error: {error}")));
-        let outcome = match &failure {
-            Some(_) => Outcome::Failed,
-            None if interrupted.is_cancelled() => Outcome::Stopped,
-            None => Outcome::Completed,
-        };
+        let was_interrupted = interrupted.is_cancelled();
         let written = context.outputs.iter();
         written
             .filter(|path| failure.is_none() && path.exists())
             .for_each(|path| report::note(format_args!("wrote {}", path.display())));
 
-        served.end(outcome, &failure.as_ref().map(Error::to_string).unwrap_or_default());
-        if let Some(server) = server {
-            if outcome == Outcome::Completed {
+        if let Some((server, ..)) = served {
+            if failure.is_none() && !was_interrupted {
                 report::note(format_args!(
                     "the run has ended; still serving on {} until Ctrl-C",
                     server.address
@@ -123,13 +119,31 @@ impl Args {
             server.stop().await;
         }
         failure.map_or(
-            Ok(if outcome == Outcome::Stopped && !context.is_live() {
-                INTERRUPTED.into()
-            } else {
-                ExitCode::SUCCESS
-            }),
+            Ok(if was_interrupted && !context.is_live() { INTERRUPTED.into() } else { ExitCode::SUCCESS }),
             Err,
         )
+    }
+
+    async fn listen(
+        &self,
+        address: &str,
+        plan: &Plan,
+        graph: &Graph,
+        pace: Pace,
+    ) -> Result<(Server, Arc<Hub>, Arc<ServedRun>)> {
+        let hub =
+            Hub::new(Store::in_memory()?, None, Limits { runs: 1, subscribers: MAX_SUBSCRIBERS as usize })?;
+        let recording = self.recording.as_ref().or(self.video.as_ref()).and_then(|path| path.file_name());
+        let recording = recording.unwrap_or_default().to_string_lossy().into_owned();
+        let run = Arc::new(ServedRun::new(hub.new_id(), recording, plan.clone(), graph, pace));
+        hub.add(&run)?;
+        let server = Server::start(address, self.access.read()?, hub.clone()).await?;
+        report::note(format_args!("listening on {} with {}", server.address, run.id));
+        report::note(format_args!("the viewer is at {}", server.viewer));
+        if !run.has_captions() {
+            report::warn("the graph has no `caption` node, so there are no captions to subscribe to");
+        }
+        Ok((server, hub, run))
     }
 
     /// What goes to standard output: the tapped streams, or else the captions.
@@ -159,36 +173,4 @@ impl Args {
             span,
         })
     }
-}
-
-async fn listen(address: &str, run: &Arc<ServedRun>) -> Result<Server> {
-    let server = Server::start(address, run.clone()).await?;
-    report::note(format_args!("listening on {} with {}", server.address, run.id));
-    if !run.has_captions() {
-        report::warn("the graph has no `caption` node, so there is nothing to subscribe to");
-    }
-    Ok(server)
-}
-
-/// The first Ctrl-C or SIGTERM stops the run and cancels the token. The second ends the process.
-fn watch_signals(stop: Stop) -> Result<CancellationToken> {
-    let mut interrupt = signal(SignalKind::interrupt()).map_err(Error::failed)?;
-    let mut terminate = signal(SignalKind::terminate()).map_err(Error::failed)?;
-    let token = CancellationToken::new();
-    let interrupted = token.clone();
-    tokio::spawn(async move {
-        loop {
-            tokio::select! {
-                _ = interrupt.recv() => {}
-                _ = terminate.recv() => {}
-            }
-            if token.is_cancelled() {
-                std::process::exit(INTERRUPTED.into());
-            }
-            report::note("stopping: finishing what is under way; Ctrl-C again quits at once");
-            token.cancel();
-            stop.request();
-        }
-    });
-    Ok(interrupted)
 }

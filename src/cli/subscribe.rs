@@ -1,24 +1,25 @@
-use std::time::{Duration, Instant};
+use std::path::PathBuf;
+use std::time::{Duration, Instant, SystemTime};
 
-use tonic::transport::Endpoint;
+use tonic::transport::{Certificate, ClientTlsConfig, Endpoint};
 use tonic::{Code, Status};
 
-use crate::data::{Caption, ScoredWord, Time};
+use crate::data::{Caption, ScoredWord, Time, parse_duration};
 use crate::error::{Error, Result};
 use crate::formats::write::json_line;
 use crate::ops::print::caption_line;
 use crate::report;
+use crate::server::Token;
 use crate::server::proto::caption_event::Event;
 use crate::server::proto::scanpath_client::ScanpathClient;
 use crate::server::proto::{self, End, Outcome, SubscribeCaptionsRequest};
 
-/// How long a server may be out of reach before the client gives up.
-const PATIENCE: Duration = Duration::from_secs(5);
+const TIMEOUT: Duration = Duration::from_secs(5);
 
 /// Print a served run's captions until it ends, resuming after a lost connection
 #[derive(clap::Args)]
 pub struct Args {
-    /// The server, such as 127.0.0.1:50051
+    /// The server, such as 127.0.0.1:50051, or https://HOST:PORT for TLS
     #[arg(value_name = "ADDR")]
     address: String,
     /// The run's id, if the server has several
@@ -32,22 +33,48 @@ pub struct Args {
     /// Print JSON lines
     #[arg(long)]
     json: bool,
+    /// How long the server may be out of reach before this gives up
+    #[arg(long, value_name = "T", default_value = "5s", value_parser = parse_duration)]
+    patience: Duration,
+    /// A file with the server's token, instead of SCANPATH_TOKEN
+    #[arg(long, value_name = "FILE")]
+    token_file: Option<PathBuf>,
+    /// Use TLS, and trust this certificate instead of the system's
+    #[arg(long, value_name = "FILE")]
+    tls_ca: Option<PathBuf>,
 }
 
 impl Args {
-    pub async fn run(self) -> Result<()> {
+    fn endpoint(&self) -> Result<Endpoint> {
         let address = &self.address;
+        let has_tls = self.tls_ca.is_some() || address.starts_with("https://");
+        let scheme = if has_tls { "https" } else { "http" };
         let uri = match address.trim_start_matches(':').parse::<u16>() {
-            Ok(port) => format!("http://127.0.0.1:{port}"),
-            Err(_) => format!("http://{}", address.trim_start_matches("http://")),
+            Ok(port) => format!("{scheme}://127.0.0.1:{port}"),
+            Err(_) => {
+                format!("{scheme}://{}", address.trim_start_matches("http://").trim_start_matches("https://"))
+            }
         };
         let endpoint = Endpoint::from_shared(uri).map_err(|_| {
             Error::input(format!("`{address}` is not an address; write it as in 127.0.0.1:50051"))
         })?;
         let endpoint = endpoint
-            .connect_timeout(PATIENCE)
-            .timeout(PATIENCE)
+            .connect_timeout(TIMEOUT)
+            .timeout(TIMEOUT)
             .http2_keep_alive_interval(Duration::from_secs(20));
+        let trusted = match &self.tls_ca {
+            Some(path) => {
+                ClientTlsConfig::new().ca_certificate(Certificate::from_pem(crate::config::read_text(path)?))
+            }
+            None if has_tls => ClientTlsConfig::new().with_native_roots(),
+            None => return Ok(endpoint),
+        };
+        endpoint.tls_config(trusted).map_err(|cause| Error::input(format!("cannot use TLS: {cause}")))
+    }
+
+    pub async fn run(self) -> Result<()> {
+        let (address, endpoint, token) =
+            (&self.address, self.endpoint()?, Token::read(self.token_file.as_deref())?);
         let mut position = SubscribeCaptionsRequest {
             run: self.run.clone().unwrap_or_default(),
             after_seq: self.after_seq,
@@ -55,17 +82,21 @@ impl Args {
         };
         let mut last_heard = Instant::now();
         loop {
-            let status = match self.follow(&endpoint, &mut position, &mut last_heard).await? {
+            let status = match self.follow(&endpoint, token.as_ref(), &mut position, &mut last_heard).await? {
                 Ok(end) => return conclude(&end),
                 Err(status) => status,
             };
             match status.code() {
-                Code::NotFound | Code::InvalidArgument | Code::Unimplemented => {
+                Code::NotFound
+                | Code::InvalidArgument
+                | Code::Unimplemented
+                | Code::Unauthenticated
+                | Code::PermissionDenied => {
                     return Err(Error::input(format!("{address}: {}", status.message())));
                 }
-                _ if last_heard.elapsed() > PATIENCE => {
+                _ if last_heard.elapsed() > self.patience => {
                     return Err(Error::failed(format!(
-                        "cannot reach {address} ({}); is `scanpath run --listen` running there?",
+                        "cannot reach {address} ({}); is `scanpath serve` or `run --listen` running there?",
                         status.message()
                     )));
                 }
@@ -78,14 +109,19 @@ impl Args {
     async fn follow(
         &self,
         endpoint: &Endpoint,
+        token: Option<&Token>,
         position: &mut SubscribeCaptionsRequest,
         last_heard: &mut Instant,
     ) -> Result<Result<End, Status>> {
-        let mut events =
-            match ScanpathClient::new(endpoint.connect_lazy()).subscribe_captions(position.clone()).await {
-                Ok(response) => response.into_inner(),
-                Err(status) => return Ok(Err(status)),
-            };
+        let mut request = tonic::Request::new(position.clone());
+        if let Some(token) = token {
+            request.metadata_mut().insert("authorization", token.bearer().parse().expect("a token is ASCII"));
+        }
+        let mut events = match ScanpathClient::new(endpoint.connect_lazy()).subscribe_captions(request).await
+        {
+            Ok(response) => response.into_inner(),
+            Err(status) => return Ok(Err(status)),
+        };
         loop {
             let received = events
                 .message()
@@ -116,7 +152,8 @@ impl Args {
     }
 
     fn line(&self, caption: proto::Caption) -> String {
-        let proto::Caption { seq, start, end, text, words, gaze_coverage, model, stream, class } = caption;
+        let proto::Caption { seq, start, end, text, words, gaze_coverage, model, stream, class, .. } =
+            caption;
         let [start, end] = [start, end].map(|seconds| Time::from_seconds(seconds).unwrap_or_default());
         if !self.json {
             return caption_line(start, end, &text);
@@ -125,13 +162,28 @@ impl Args {
             .into_iter()
             .map(|word| ScoredWord { text: word.text, probability: word.probability })
             .collect();
-        json_line(&stream, seq, &Caption { start, end, text, words, class, gaze_coverage, model }.into())
+        json_line(
+            &stream,
+            seq,
+            &Caption {
+                start,
+                end,
+                text,
+                words,
+                class,
+                gaze_coverage,
+                model,
+                made_at: SystemTime::UNIX_EPOCH,
+            }
+            .into(),
+        )
     }
 }
 
 fn conclude(end: &End) -> Result<()> {
     match end.outcome() {
         Outcome::Failed => return Err(Error::failed(format!("the run failed: {}", end.error))),
+        Outcome::Interrupted => return Err(Error::failed(format!("the run was cut short: {}", end.error))),
         Outcome::Stopped => report::note("the run was stopped before its end"),
         Outcome::Completed | Outcome::Unspecified => {}
     }

@@ -40,6 +40,9 @@ pub trait Compute: Send + Sync {
 
     /// All of `picture` at `size`, as packed RGB bytes.
     fn rgb(&self, picture: &Picture, size: Size) -> Result<Vec<u8>> {
+        if let Some(bytes) = picture.as_rgb(size)? {
+            return Ok(bytes);
+        }
         let mut planes = vec![0.0; 3 * size.area()];
         self.prepare(picture, &Preparation::plain(picture.size().into(), size), &mut planes)?;
         Ok(cpu::packed(&planes))

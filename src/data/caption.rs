@@ -1,3 +1,5 @@
+use std::time::SystemTime;
+
 use super::Time;
 
 /// What a model said about a window.
@@ -13,6 +15,8 @@ pub struct Caption {
     pub gaze_coverage: f64,
     /// The name of the model package.
     pub model: String,
+    /// Only a server passes this on, so that a run's files are the same each time.
+    pub made_at: SystemTime,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -35,6 +39,7 @@ impl Caption {
             class: None,
             gaze_coverage: 1.0,
             model: "test".to_owned(),
+            made_at: SystemTime::UNIX_EPOCH,
         }
     }
 }

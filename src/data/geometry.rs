@@ -9,6 +9,14 @@ pub struct Size {
 }
 
 impl Size {
+    /// With the same shape, and no larger than it is.
+    pub fn shrunk_to_fit(self, most: Self) -> Self {
+        let zoom = (f64::from(most.width) / f64::from(self.width))
+            .min(f64::from(most.height) / f64::from(self.height));
+        let side = |side: u32| (f64::from(side) * zoom.min(1.0)).round().max(1.0) as u32;
+        Self::new(side(self.width), side(self.height))
+    }
+
     /// The longest side of any picture or map.
     pub const MAX_SIDE: u32 = 16_384;
 

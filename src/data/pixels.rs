@@ -6,7 +6,7 @@ use super::{Orientation, Rect, Size};
 use crate::error::Result;
 
 /// Where one 8-bit channel lies. Planar, semi-planar and packed formats differ only in these numbers.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Channel {
     pub plane: usize,
     /// Bytes from the start of the plane to the first value.
@@ -36,7 +36,7 @@ impl Colour {
     }
 }
 
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Layout {
     pub size: Size,
     pub channels: [Channel; 3],
@@ -128,6 +128,15 @@ impl Picture {
         let (mut reader, mut result) = (Some(reader), None);
         self.pixels.read(&mut |layout, planes| result = reader.take().map(|read| read(layout, planes)))?;
         Ok(result.expect("`Pixels::read` calls its reader once"))
+    }
+
+    /// Its bytes, if they are packed RGB of `size` as they are, as those of a small copy are.
+    pub fn as_rgb(&self, size: Size) -> Result<Option<Vec<u8>>> {
+        if self.is_cropped() || self.orientation != Orientation::default() {
+            return Ok(None);
+        }
+        let packed = OwnedPixels::rgb(size, Vec::new()).layout;
+        self.read(|layout, planes| (*layout == packed).then(|| planes[0][..3 * size.area()].to_vec()))
     }
 
     /// A copy that can be kept for long without starving a decoder of its buffers.

@@ -9,6 +9,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use tokio::sync::Notify;
 
+use super::monitor::Traffic;
 use super::operator::PORTS;
 use super::{Options, SHED, Stream, Witness};
 use crate::data::{Message, Time};
@@ -33,6 +34,7 @@ struct Queue {
     /// Set when the reader has gone, after which messages are only counted.
     discarded: Option<u64>,
     shed: u64,
+    passed: u64,
 }
 
 impl Queue {
@@ -92,6 +94,7 @@ impl Edges {
             bound: Time::MIN,
             discarded: None,
             shed: 0,
+            passed: 0,
         };
         let queues = ends.iter().map(queue).collect();
         let state = Mutex::new(State { queues, waits: vec![None; nodes], stalls: vec![None; nodes] });
@@ -121,6 +124,7 @@ impl Edges {
                 let queue = &mut state.queues[edge];
                 if let Some((message, bytes)) = queue.messages.pop_front() {
                     queue.bytes -= bytes;
+                    queue.passed += 1;
                     if !queue.is_full() {
                         self.wake(&mut state, Wait::ToWrite(edge));
                     }
@@ -217,6 +221,16 @@ impl Edges {
             ("messages that came after it had failed", discarded),
             (SHED, queues().map(|queue| queue.shed).sum()),
         ]
+    }
+
+    pub fn traffic(&self) -> Vec<Traffic> {
+        let traffic = |(ends, queue): (&Ends, &Queue)| Traffic {
+            names: ends.names.clone(),
+            passed: queue.passed,
+            queued: queue.messages.len() as u64,
+            dropped: queue.shed + queue.discarded.unwrap_or(0),
+        };
+        self.ends.iter().zip(&self.lock().queues).map(traffic).collect()
     }
 
     fn lock(&self) -> MutexGuard<'_, State> {

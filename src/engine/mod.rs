@@ -1,6 +1,7 @@
 //! Runs nodes as tasks joined by bounded edges. It knows no operator by name.
 
 mod edges;
+mod monitor;
 mod node;
 mod operator;
 mod pace;
@@ -15,9 +16,11 @@ use std::sync::Arc;
 use tokio::task::JoinSet;
 
 use edges::{Edges, Ends};
+pub use monitor::Monitor;
+use monitor::Tally;
 use node::Node;
 pub use operator::{Behaviour, Flow, Operator, Output, Source};
-use pace::Pace;
+pub use pace::Pace;
 pub use stop::Stop;
 pub use summary::Summary;
 
@@ -58,8 +61,8 @@ pub type Witness = Arc<dyn Fn(&str, Time, u64, &str) + Send + Sync>;
 
 #[derive(Clone)]
 pub struct Options {
-    /// Paces sources at this multiple of real time. With `None` they run as fast as they can.
-    pub speed: Option<f64>,
+    pub pace: Pace,
+    pub monitor: Monitor,
     /// What sources send before this is passed over, and they end with it.
     pub span: Range<Time>,
     /// An edge is full when it holds this many messages...
@@ -74,7 +77,8 @@ pub struct Options {
 impl Default for Options {
     fn default() -> Self {
         Self {
-            speed: None,
+            pace: Pace::default(),
+            monitor: Monitor::default(),
             span: Time::MIN..Time::MAX,
             queue_messages: 512,
             queue_bytes: 16 << 20,
@@ -104,15 +108,18 @@ pub async fn run(tasks: Vec<Task>, options: Options, stop: Stop) -> Summary {
         }
     }
     let edges = Arc::new(Edges::new(ends, tasks.len(), &options));
-    let pace = Pace::start(options.speed, options.span.start.max(Time::ZERO));
+    let tallies: Vec<Tally> = tasks.iter().map(|_| Tally::default()).collect();
+    options.monitor.watch(&tasks, &tallies, &edges);
+    options.pace.begin();
     let mut summary = Summary::new(&tasks);
 
     let mut running = JoinSet::new();
     let mut nodes = std::collections::HashMap::new();
     for (index, task) in tasks.into_iter().enumerate() {
         let blocks = task.behaviour.blocks();
-        let work = Node::new(index, task.name, edges.clone(), stop.clone(), options.clone())
-            .run(task.behaviour, pace);
+        let work =
+            Node::new(index, task.name, tallies[index].clone(), edges.clone(), stop.clone(), options.clone())
+                .run(task.behaviour);
         let handle = if blocks {
             let runtime = tokio::runtime::Handle::current();
             running.spawn_blocking(move || runtime.block_on(work))
@@ -122,11 +129,11 @@ pub async fn run(tasks: Vec<Task>, options: Options, stop: Stop) -> Summary {
         nodes.insert(handle.id(), index);
     }
     while let Some(ended) = running.join_next_with_id().await {
-        let (id, (counts, result)) = ended.unwrap_or_else(|panic| {
+        let (id, result) = ended.unwrap_or_else(|panic| {
             let bug = Error::failed(format!("this is a bug in scanpath: {panic}"));
-            (panic.id(), (Default::default(), Err(bug)))
+            (panic.id(), Err(bug))
         });
-        summary.record(nodes[&id], counts, result);
+        summary.record(nodes[&id], tallies[nodes[&id]].counts().clone(), result);
     }
     summary.close(|node| edges.unread_by(node));
     summary

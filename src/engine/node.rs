@@ -4,9 +4,9 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use super::edges::{Edges, Next};
+use super::monitor::Tally;
 use super::operator::PORTS;
-use super::summary::Counts;
-use super::{Behaviour, Flow, Operator, Options, Output, Pace, Source, Stop, Stream};
+use super::{Behaviour, Flow, Operator, Options, Output, Source, Stop, Stream};
 use crate::data::{Message, Time};
 use crate::error::Result;
 
@@ -19,12 +19,19 @@ pub struct Node {
     edges: Arc<Edges>,
     stop: Stop,
     out: Output,
-    counts: Counts,
+    tally: Tally,
     succeeded: bool,
 }
 
 impl Node {
-    pub fn new(index: usize, name: String, edges: Arc<Edges>, stop: Stop, options: Options) -> Self {
+    pub fn new(
+        index: usize,
+        name: String,
+        tally: Tally,
+        edges: Arc<Edges>,
+        stop: Stop,
+        options: Options,
+    ) -> Self {
         Self {
             index,
             name,
@@ -33,34 +40,38 @@ impl Node {
             edges,
             stop,
             out: Output::default(),
-            counts: Counts::default(),
+            tally,
             succeeded: false,
         }
     }
 
-    pub async fn run(mut self, behaviour: Behaviour, pace: Pace) -> (Counts, Result<()>) {
+    pub async fn run(mut self, behaviour: Behaviour) -> Result<()> {
         let result = match behaviour {
-            Behaviour::Source(source) => self.run_source(source, pace).await,
+            Behaviour::Source(source) => self.run_source(source).await,
             Behaviour::Operator(operator) => self.run_operator(operator).await,
         };
         self.succeeded = result.is_ok();
-        (std::mem::take(&mut self.counts), result)
+        result
     }
 
-    async fn run_source(&mut self, mut source: Box<dyn Source>, pace: Pace) -> Result<()> {
+    async fn run_source(&mut self, mut source: Box<dyn Source>) -> Result<()> {
         loop {
             let flow = self.timed(|out| source.next(out));
+            // A source that follows the run's clock could not catch up with the video in a pause.
+            if self.stop.is_requested() && self.options.pace.is_paused() {
+                self.options.pace.set_paused(false);
+            }
             let idle = self.out.messages.is_empty();
             for (port, message) in std::mem::take(&mut self.out.messages) {
                 if message.time() >= self.options.span.end {
                     return Ok(());
                 }
                 let Some(message) = message.within(&self.options.span) else { continue };
-                if let Some(due) = pace.due(message.time()) {
+                if self.options.pace.due(message.time()).is_some() {
                     // Said before sleeping, so that a pause in this stream holds up no join.
                     self.edges.advance(self.index, [message.time(); PORTS]);
                     tokio::select! {
-                        () = tokio::time::sleep(due) => {}
+                        () = self.options.pace.reach(message.time()) => {}
                         () = self.stop.requested() => {}
                     }
                 }
@@ -93,7 +104,7 @@ impl Node {
                 self.step(|out| operator.advance(bound, out)).await?;
             }
             if let Some((input, message)) = message {
-                self.counts.received += 1;
+                self.tally.counts().received += 1;
                 self.step(|out| operator.message(input, message, out)).await?;
             }
             // An operator that always finds work must still let the others on its thread run.
@@ -119,9 +130,9 @@ impl Node {
     fn timed<T>(&mut self, call: impl FnOnce(&mut Output) -> T) -> T {
         let start = Instant::now();
         let result = call(&mut self.out);
-        self.counts.busy += start.elapsed();
+        self.tally.counts().busy += start.elapsed();
         while let Some((what, count)) = self.out.dropped.pop_first() {
-            *self.counts.dropped.entry(what).or_default() += count;
+            *self.tally.counts().dropped.entry(what).or_default() += count;
             self.options.witness.as_ref().inspect(|witness| witness(&self.name, self.reached, count, what));
         }
         result
@@ -129,7 +140,7 @@ impl Node {
 
     async fn send(&mut self, port: usize, message: &Message) -> Result<()> {
         self.edges.send(Stream { node: self.index, port }, message).await?;
-        self.counts.sent += 1;
+        self.tally.counts().sent += 1;
         self.reached = self.reached.max(message.time());
         Ok(())
     }

@@ -18,7 +18,7 @@ impl Stop {
         self.token.cancel();
     }
 
-    fn is_requested(&self) -> bool {
+    pub fn is_requested(&self) -> bool {
         self.token.is_cancelled()
     }
 

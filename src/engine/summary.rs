@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use super::Task;
 use crate::error::{Error, Result};
 
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 pub struct Counts {
     pub received: u64,
     pub sent: u64,

@@ -217,7 +217,8 @@ fn a_pause_in_one_paced_stream_does_not_stall_a_join() {
     let an_hour = 3_600_000_000_000;
     let tasks =
         vec![source("steady", (0..).step_by(1_000_000)), source("pausing", [0, an_hour].into_iter()), join];
-    let summary = run_on(2, tasks, Options { speed: Some(1.0), ..Options::default() }, stop);
+    let summary =
+        run_on(2, tasks, Options { pace: Pace::new(Some(1.0), Time::ZERO), ..Options::default() }, stop);
     assert_eq!(summary.rows[1].counts.sent, 1);
     assert!(summary.rows[2].counts.received > 10);
 }
@@ -225,9 +226,20 @@ fn a_pause_in_one_paced_stream_does_not_stall_a_join() {
 #[test]
 fn pacing_follows_the_speed_from_the_start_of_the_span() {
     let hours = |hours: u64| Time::ZERO + Duration::from_secs(hours * 3600);
-    let pace = Pace::start(Some(4.0), hours(1));
+    let pace = Pace::new(Some(4.0), hours(1));
     assert_eq!(pace.due(hours(9)).map(|due| (due.as_secs_f64() / 3600.0).round()), Some(2.0));
-    assert_eq!(Pace::start(None, hours(1)).due(hours(9)), None);
+    assert_eq!(Pace::new(None, hours(1)).due(hours(9)), None);
+}
+
+#[test]
+fn the_clock_stands_in_a_pause() {
+    let (pace, later) =
+        (Pace::new(Some(2.0), Time::ZERO), std::time::Instant::now() + Duration::from_secs(3600));
+    pace.set_paused(true);
+    pace.begin();
+    assert_eq!((pace.position(later), pace.due(Time::ZERO)), (Some(Time::ZERO), Some(Duration::MAX)));
+    pace.set_paused(false);
+    assert_eq!(pace.position(later).map(|time| (time.seconds() / 3600.0).round()), Some(2.0));
 }
 
 #[test]

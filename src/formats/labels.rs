@@ -8,8 +8,10 @@ use super::Tally;
 use super::lines::Text;
 use super::table::{Header, Table};
 use super::transcript::{END_NAMES, START_NAMES, time_column, time_in};
+use crate::config::nearest;
 use crate::data::Time;
 use crate::error::{Error, Result};
+use crate::report;
 
 const MAX_ROWS: usize = 1_000_000;
 const ALWAYS: Range<Time> = Time::MIN..Time::MAX;
@@ -84,6 +86,11 @@ impl Columns {
         })
     }
 
+    fn has(&self, column: usize) -> bool {
+        let times = self.span.map(|time| time.map(|(column, _)| column));
+        column == self.recording || times.iter().chain(&self.values).any(|known| *known == Some(column))
+    }
+
     fn span(&self, table: &mut Table) -> Result<Range<Time>> {
         let [start, end] = self.span.map(|column| column.map_or(Ok(None), |column| time_in(table, column)));
         match (start?, end?) {
@@ -106,6 +113,13 @@ pub fn read(path: &Path, tally: &mut Tally) -> Result<BTreeMap<String, Labels>> 
         );
         return Err(Error::in_file(path, fault));
     };
+    // A misspelt `patient` would let one patient into both training and testing.
+    let unread =
+        header.names.iter().enumerate().filter(|(column, name)| !name.is_empty() && !columns.has(*column));
+    for (_, name) in unread {
+        let help = nearest(name, ["patient", "class", "caption", "start", "end"]);
+        report::warn(format_args!("{}: the column `{name}` is not used; {help}", path.display()));
+    }
     let (mut table, mut all, mut rows) = (text.into_table(header)?, BTreeMap::<String, Labels>::new(), 0);
     while table.next_row(tally)? {
         rows += 1;

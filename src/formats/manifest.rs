@@ -31,6 +31,10 @@ impl Manifest {
         })
     }
 
+    pub fn files(&self) -> impl Iterator<Item = &PathBuf> {
+        self.paths.iter().map(|(_, path)| path).chain(&self.frame_times)
+    }
+
     fn from_keys(keys: &mut Keys, path: &Path) -> Self {
         let mut manifest = Self::default();
         let file = |keys: &mut Keys, key| {

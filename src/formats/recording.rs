@@ -6,7 +6,7 @@ use super::manifest::Manifest;
 use super::{gaze, neon, stamps};
 use crate::error::{Error, Result};
 
-const STREAMS: [&str; 4] = ["video", "gaze", "audio", "transcript"];
+pub const STREAMS: [&str; 4] = ["video", "gaze", "audio", "transcript"];
 /// What sits beside a stream's file without being one: notes, sidecars and backups.
 const COMPANIONS: &[&str] = &["yaml", "yml", "md", "bak", "npy", "png", "jsonl", "time", "rttm", "mcap"];
 const VIDEOS: &[&str] = &["mp4", "mkv", "mov", "avi", "webm", "m4v", "mpg", "wmv", "ts"];
@@ -143,8 +143,11 @@ impl Recording {
             .files
             .iter()
             .filter(|file| name(file).contains("_timestamps.") || name(file) == "events.csv");
-        let named = self.manifest.paths.iter().map(|(_, path)| path).chain(&self.manifest.frame_times);
-        STREAMS.into_iter().flat_map(|stream| self.candidates(stream)).chain(named).chain(times)
+        STREAMS
+            .into_iter()
+            .flat_map(|stream| self.candidates(stream))
+            .chain(self.manifest.files())
+            .chain(times)
     }
 }
 

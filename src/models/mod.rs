@@ -9,6 +9,7 @@ pub mod package;
 pub mod runtime;
 pub mod self_test;
 mod sentence;
+pub mod shared;
 mod smolvlm;
 mod vision_language;
 mod whisper;

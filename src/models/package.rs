@@ -142,6 +142,16 @@ impl Package {
         }
     }
 
+    /// It changes when the package is written again.
+    pub(super) fn identity(&self) -> String {
+        let Self::Folder(folder) = self else { return BUNDLED_NAME.to_owned() };
+        format!(
+            "{:?} {:?}",
+            folder.canonicalize(),
+            folder.join(MANIFEST).metadata().and_then(|file| file.modified())
+        )
+    }
+
     pub(super) fn read(&self, name: &str) -> io::Result<Cow<'static, [u8]>> {
         match self {
             Self::Folder(folder) => std::fs::read(folder.join(name)).map(Cow::Owned),

@@ -1,7 +1,7 @@
 //! Turns a checked graph into the tasks of one run.
 
 use super::{Context, Graph, Node};
-use crate::engine::{self, Task};
+use crate::engine::{self, Monitor, Options, Stop, Summary, Task};
 use crate::error::{Error, Result};
 use crate::graph::Stream;
 
@@ -49,4 +49,15 @@ pub fn assemble(graph: &Graph, context: &mut Context) -> Result<Vec<Task>> {
     context.warn_of_unread_files();
     tasks.sort_by_key(|(index, _)| *index);
     Ok(tasks.into_iter().map(|(_, task)| task).chain(stages).collect())
+}
+
+/// Runs the tasks, and closes any run logs.
+pub async fn execute(tasks: Vec<Task>, context: &mut Context, monitor: Monitor, stop: Stop) -> Summary {
+    let mut summary = engine::run(tasks, Options { monitor, ..context.options() }, stop).await;
+    if let Err(error) = context.logs.close()
+        && summary.errors.is_empty()
+    {
+        summary.errors.push(error);
+    }
+    summary
 }

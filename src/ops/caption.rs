@@ -1,4 +1,5 @@
 use std::collections::HashSet;
+use std::time::SystemTime;
 
 use super::{Configured, Context, Node, Op};
 use crate::config::Keys;
@@ -9,6 +10,7 @@ use crate::graph::{InputPort, OpKind, Ports};
 use crate::models::VisionLanguage;
 use crate::models::clip::{self, ClipCaptioner};
 use crate::models::package::ModelName;
+use crate::models::shared::Shared;
 
 pub const OP: super::Kind = OpKind {
     name: "caption",
@@ -57,15 +59,20 @@ impl Op for Config {
             .map(|drop| drop.time)
             .collect();
         let (device, package) = (context.device()?, self.model.package()?);
-        let model = match (package.kind()? == clip::KIND, self.prompt.as_deref()) {
-            (true, None) => Model::Clip(ClipCaptioner::load(&package, self.beam as usize, &device)?.into()),
-            (true, Some(_)) => {
-                return Err(Error::input("its model is a clip captioner, which takes no `prompt`"));
-            }
-            (false, prompt) => {
-                Model::Picture(VisionLanguage::load(&self.model.folder()?, prompt, &device)?.into())
-            }
+        let load = || {
+            Ok(match (package.kind()? == clip::KIND, self.prompt.as_deref()) {
+                (true, None) => {
+                    Model::Clip(ClipCaptioner::load(&package, self.beam as usize, &device)?.into())
+                }
+                (true, Some(_)) => {
+                    return Err(Error::input("its model is a clip captioner, which takes no `prompt`"));
+                }
+                (false, prompt) => {
+                    Model::Picture(VisionLanguage::load(&self.model.folder()?, prompt, &device)?.into())
+                }
+            })
         };
+        let model = Shared::get(&package, (&self.prompt, self.beam), &device, load)?;
         Ok(Behaviour::operator(Captioner { model, shed }))
     }
 
@@ -80,7 +87,7 @@ enum Model {
 }
 
 struct Captioner {
-    model: Model,
+    model: Shared<Model>,
     /// The starts of the windows that the run being replayed was too slow for.
     shed: HashSet<i64>,
 }
@@ -92,7 +99,8 @@ impl Operator for Captioner {
             out.count_dropped(1, "windows that the logged run was too slow for");
             return Ok(());
         }
-        let (class, words, name) = match &mut self.model {
+        let mut model = self.model.lock();
+        let (class, words, name) = match &mut *model {
             Model::Picture(model) => (None, model.caption(&window)?, &model.name),
             Model::Clip(model) => {
                 let Some((class, words)) = model.caption(&window)? else {
@@ -115,6 +123,7 @@ impl Operator for Captioner {
             class,
             gaze_coverage: window.gaze_coverage,
             model: name.clone(),
+            made_at: SystemTime::now(),
         });
         Ok(())
     }

@@ -4,13 +4,14 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::gaze::Inbox;
 use super::live::Start;
 use super::scene::{Scene, SceneReader};
 use super::source::{Located, SourceKeys};
 use super::write::Logs;
 use crate::compute::{Device, DeviceChoice};
 use crate::data::{Kind, Time};
-use crate::engine::Options;
+use crate::engine::{Options, Pace};
 use crate::error::{Error, Result};
 use crate::formats::log::{self, Log};
 use crate::formats::manifest::Manifest;
@@ -20,6 +21,7 @@ use crate::media::{Feed, Input, Subscription, Wanted};
 use crate::report;
 
 /// What the command line says about a run.
+#[derive(Clone)]
 pub struct Request {
     pub recording: Option<PathBuf>,
     /// The files that `--video`, `--gaze` and `--audio` name, each with its stream.
@@ -27,6 +29,14 @@ pub struct Request {
     pub out: PathBuf,
     pub device: DeviceChoice,
     pub span: Range<Time>,
+}
+
+impl Request {
+    /// All of a recording, by a graph that writes no files.
+    pub fn of(recording: &Path, device: DeviceChoice) -> Self {
+        let (given, out) = Default::default();
+        Self { recording: Some(recording.to_owned()), given, out, device, span: Time::MIN..Time::MAX }
+    }
 }
 
 pub struct Context {
@@ -39,6 +49,9 @@ pub struct Context {
     scene: Option<Option<Scene>>,
     feeds: Vec<Arc<Feed>>,
     pub start: Start,
+    pub pace: Pace,
+    /// Only a run that is served has one.
+    pub inbox: Option<Inbox>,
     /// Whether frames must keep their packets, for a log.
     pub keeps_packets: bool,
     pub logs: Logs,
@@ -63,6 +76,8 @@ impl Context {
             scene: None,
             feeds,
             start,
+            pace: Pace::default(),
+            inbox: None,
             keeps_packets: false,
             logs,
             inputs,
@@ -91,7 +106,12 @@ impl Context {
     /// How the engine should run the nodes that have been opened.
     pub fn options(&self) -> Options {
         let usual = if self.is_live() { Options::live() } else { Options::default() };
-        Options { span: self.request.span.clone(), witness: self.logs.witness(), ..usual }
+        Options {
+            span: self.request.span.clone(),
+            witness: self.logs.witness(),
+            pace: self.pace.clone(),
+            ..usual
+        }
     }
 
     /// The device, which is opened and announced when a node first needs it.

@@ -13,11 +13,14 @@ use crate::formats::gaze::{self, Clock, GazeFile, Space};
 use crate::graph::{OpKind, Ports};
 use crate::media::{Input, TextReader, Wanted};
 
+mod inbox;
 mod lines;
 mod live;
 mod placement;
 mod stored;
 
+pub use inbox::{Batch, Inbox};
+pub use live::SenderClock;
 pub use placement::Placement;
 pub use stored::{Stored, link};
 
@@ -33,6 +36,7 @@ struct Config {
     settings: Settings,
     clock: live::SenderClock,
     wait: Duration,
+    push: bool,
 }
 
 fn configure(keys: &mut Keys) -> Configured {
@@ -49,7 +53,11 @@ fn configure(keys: &mut Keys) -> Configured {
         "For a live stream, what its times count from: `own` (any moment; worked out from when samples arrive), `unix` (1970, by this machine's clock) \
          or `recording` (the first frame).",
     );
-    (Ports::new([], Kind::Gaze), Box::new(Config { source, settings, clock, wait: read_wait(keys) }))
+    let push = keys.or("push", "false", "Whether the samples come from a server's clients, by `PushGaze`. Recorded video is then replayed in real time, unless the run has a speed.");
+    if push && source.input.is_some() {
+        keys.reject("push", "it replaces `path` and `pipeline`; keep one of them");
+    }
+    (Ports::new([], Kind::Gaze), Box::new(Config { source, settings, clock, wait: read_wait(keys), push }))
 }
 
 fn is_a_container(path: &Path) -> bool {
@@ -77,8 +85,39 @@ fn text(input: &Input, settings: &Settings) -> Result<Option<GazeFile>> {
     )))
 }
 
+impl Config {
+    fn pushed(&self, context: &mut Context) -> Result<Behaviour> {
+        let inbox = context
+            .inbox
+            .as_ref()
+            .ok_or_else(|| Error::input("`push: true` needs `run --listen` or `serve`"))?
+            .open()?;
+        // All else that recording.yaml says is about the recorded gaze.
+        let settings = self
+            .settings
+            .clone()
+            .or(&Settings { screen: context.manifest().gaze.screen, ..Settings::default() });
+        let (scene, mut start) = (context.scene()?, context.start.clone());
+        if !context.is_live() {
+            context.pace.speed.get_or_insert(1.0);
+            start.replay = Some(context.pace.clone());
+        }
+        let placement = Placement::new(&settings, Space::FRAME_FRACTIONS, None, scene.as_ref(), &start)?;
+        Ok(Behaviour::source(live::Live::new(
+            live::Arrivals::Pushed(inbox),
+            placement,
+            start,
+            self.wait,
+            &settings.timing,
+        )))
+    }
+}
+
 impl Op for Config {
     fn open(&self, node: &Node, context: &mut Context) -> Result<Behaviour> {
+        if self.push && context.log.as_ref().is_none_or(|_| context.inbox.is_some()) {
+            return self.pushed(context);
+        }
         let settings = self.settings.clone().or(&context.manifest().gaze);
         let located = context.locate("gaze", Kind::Gaze, &node.name, &self.source)?;
         if let Some(replayed) = replay::gaze(&located, &node.name, context)? {
@@ -100,11 +139,9 @@ impl Op for Config {
                     )?;
                     let parser = lines::Parser::new(&input, &settings.layout);
                     return Ok(Behaviour::source(live::Live::new(
-                        subscription,
-                        parser,
+                        live::Arrivals::Text(subscription, parser, self.clock),
                         placement,
                         context.start.clone(),
-                        self.clock,
                         self.wait,
                         &settings.timing,
                     )));

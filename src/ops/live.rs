@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use crate::config::Keys;
 use crate::data::{Size, Time};
+use crate::engine::Pace;
 
 /// The moment at which the recording clock reads 0, once it has come.
 #[derive(Clone, Default)]
@@ -14,6 +15,8 @@ pub struct Start {
     video_end: Arc<OnceLock<Time>>,
     /// Whether a video will set it. Otherwise the first sample of any live stream does.
     pub awaits_video: bool,
+    /// In a replay that takes pushed gaze, the clock is the replay's.
+    pub replay: Option<Pace>,
 }
 
 impl Start {
@@ -41,6 +44,9 @@ impl Start {
     }
 
     pub fn time_of(&self, instant: Instant) -> Option<Time> {
+        if let Some(pace) = &self.replay {
+            return pace.position(instant);
+        }
         let (zero, _) = *self.moment.get()?;
         Some(Time::ZERO + instant.duration_since(zero) - zero.duration_since(instant))
     }

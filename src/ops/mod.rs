@@ -7,10 +7,12 @@ pub mod audio;
 mod caption;
 mod context;
 mod crop;
+pub mod extract;
 mod fixations;
 mod freeze;
 pub mod gaze;
 mod live;
+mod overlay;
 pub mod print;
 mod reference;
 mod replay;
@@ -24,7 +26,7 @@ mod window;
 mod write;
 
 pub use align::Overlap;
-pub use assemble::assemble;
+pub use assemble::{assemble, execute};
 pub use context::{Context, Request};
 pub use reference::reference;
 
@@ -51,6 +53,7 @@ pub const CATALOG: &[Kind] = &[
     saliency::OP,
     transcribe::OP,
     caption::OP,
+    overlay::OP,
     write::OP,
 ];
 

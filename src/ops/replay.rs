@@ -82,6 +82,8 @@ pub fn frames(log: &Log, channel: &Channel, context: &mut Context) -> Result<Beh
         depth: 8,
         is_draining: false,
         decoded: 0,
+        start: context.start.clone(),
+        shown_until: Time::MIN,
     }))
 }
 
@@ -97,6 +99,8 @@ struct Frames {
     is_draining: bool,
     /// How many pictures the decoder has given.
     decoded: u64,
+    start: super::live::Start,
+    shown_until: Time,
 }
 
 const UNDECODED: &str = "frames of the log that could not be decoded";
@@ -135,7 +139,11 @@ impl Source for Frames {
         let Some(decoder) =
             self.decoder.as_mut().filter(|_| self.is_draining || self.waiting.len() >= self.depth)
         else {
-            return Ok(if self.feed(out)? { Flow::More } else { Flow::Ended });
+            if self.feed(out)? {
+                return Ok(Flow::More);
+            }
+            self.start.last_frame(self.shown_until);
+            return Ok(Flow::Ended);
         };
         let first = self.waiting.front().map(|(record, _)| record);
         let orientation = first.map(|record| Orientation {
@@ -154,6 +162,7 @@ impl Source for Frames {
                     out.count_dropped(self.waiting.drain(..index).count(), UNDECODED);
                     let (record, coded) = self.waiting.pop_front().expect("it has just been found");
                     let (time, end) = record.span();
+                    self.shown_until = end;
                     let coded = record.colour.is_empty().then(|| Arc::new(coded));
                     out.emit(Frame { coded, ..Frame::new(record.number, time, end, picture) });
                 }

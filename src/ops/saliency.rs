@@ -8,6 +8,7 @@ use crate::error::Result;
 use crate::graph::{Carries, InputPort, OpKind, Ports};
 use crate::models::clip::Saliency;
 use crate::models::package::ModelName;
+use crate::models::shared::Shared;
 
 pub const OP: super::Kind = OpKind {
     name: "saliency",
@@ -31,7 +32,8 @@ fn configure(keys: &mut Keys) -> Configured {
 
 impl Op for Config {
     fn open(&self, _: &Node, context: &mut Context) -> Result<Behaviour> {
-        let model = Saliency::load(&self.model.package()?, &context.device()?)?;
+        let (package, device) = (self.model.package()?, context.device()?);
+        let model = Shared::get(&package, (), &device, || Saliency::load(&package, &device))?;
         Ok(Behaviour::operator(Predictor { model, always: self.always }))
     }
 
@@ -41,7 +43,7 @@ impl Op for Config {
 }
 
 struct Predictor {
-    model: Saliency,
+    model: Shared<Saliency>,
     always: bool,
 }
 
@@ -53,7 +55,7 @@ impl Operator for Predictor {
         if has_map && !self.always {
             out.emit(Message::Window(window));
         } else {
-            let predicted = Some(self.model.predict(&window)?);
+            let predicted = Some(self.model.lock().predict(&window)?);
             out.emit(Window { predicted, ..Arc::unwrap_or_clone(window) });
         }
         Ok(())

@@ -9,6 +9,7 @@ use crate::error::Result;
 use crate::graph::{InputPort, OpKind, Ports};
 use crate::models::Whisper;
 use crate::models::package::ModelName;
+use crate::models::shared::Shared;
 use stretches::{Stretch, Stretches};
 
 mod stretches;
@@ -41,7 +42,9 @@ fn configure(keys: &mut Keys) -> Configured {
 impl Op for Config {
     fn open(&self, _: &Node, context: &mut Context) -> Result<Behaviour> {
         let speakers = self.speakers.open(None, &[], context)?;
-        let model = Whisper::load(&self.model.folder()?, &self.language, &context.device()?)?;
+        let device = context.device()?;
+        let load = || Whisper::load(&self.model.folder()?, &self.language, &device);
+        let model = Shared::get(&self.model.package()?, &self.language, &device, load)?;
         Ok(Behaviour::operator(Transcriber {
             model,
             speakers,
@@ -52,7 +55,7 @@ impl Op for Config {
 }
 
 struct Transcriber {
-    model: Whisper,
+    model: Shared<Whisper>,
     speakers: Speakers,
     stretches: Stretches,
     /// No word may start before this. A drifting clock can make two stretches overlap a little.
@@ -62,7 +65,7 @@ struct Transcriber {
 impl Transcriber {
     fn transcribe(&mut self, out: &mut Output) -> Result<()> {
         for Stretch { sound, onset } in std::mem::take(&mut self.stretches.found) {
-            let words = self.model.words(&sound)?;
+            let words = self.model.lock().words(&sound)?;
             out.count_dropped(
                 usize::from(words.is_empty()),
                 "stretches of sound that the model took for no speech",

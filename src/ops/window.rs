@@ -11,6 +11,8 @@ mod centred;
 mod sliding;
 mod spool;
 
+pub use spool::Spool;
+
 pub const OP: super::Kind = OpKind {
     name: "window",
     about: "Cuts the video into windows: sliding ones, or one centred on the start of each of the `events`, or one for each utterance in \
@@ -86,8 +88,9 @@ impl Op for Config {
 
     fn stage(&self, node: &Node, input: usize, context: &mut Context) -> Result<Option<Behaviour>> {
         let looks_back = input == 0 && node.inputs[1..].iter().any(Option::is_some);
+        let size = self.size;
         looks_back
-            .then(|| Ok(Behaviour::operator(spool::Spool::new(self.size, context.device()?.compute))))
+            .then(|| Ok(Behaviour::operator(Spool::new(move |_| size, context.device()?.compute))))
             .transpose()
     }
 }

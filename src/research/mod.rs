@@ -1,7 +1,6 @@
 //! Tools for research on recordings.
 
 pub mod dataset;
-mod extract;
 pub mod inspect;
 pub mod lexicon;
 pub mod said;

@@ -6,7 +6,6 @@ use std::path::Path;
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
-use super::extract::{Dropped, Extraction};
 use super::lexicon::words_of;
 use crate::compute::DeviceChoice;
 use crate::data::{Kind, Message, Time, Word};
@@ -15,7 +14,8 @@ use crate::error::Result;
 use crate::formats::log::{self, Log};
 use crate::formats::recording::Recording;
 use crate::graph::GraphText;
-use crate::ops::{CATALOG, Graph};
+use crate::ops::extract::{Dropped, Extraction};
+use crate::ops::{CATALOG, Graph, Request};
 use crate::report;
 
 /// A silence this long ends an utterance.
@@ -70,7 +70,7 @@ impl Said {
         dropped: &mut Dropped,
     ) -> Result<Self> {
         let (sender, receiver) = mpsc::channel();
-        source.run(recording, device, Collect(sender), dropped).await?;
+        source.run(Request::of(recording, device), Collect(sender), dropped).await?;
         let words: Vec<_> = receiver.try_iter().collect();
         let speakers: BTreeSet<&str> = words.iter().filter_map(|word| word.speaker.as_deref()).collect();
         if speakers.len() > 1 {
@@ -99,6 +99,13 @@ impl Said {
             utterances[index].words.push(word);
         }
         Self(utterances)
+    }
+
+    /// Each one's span and text.
+    pub fn utterances(&self) -> impl Iterator<Item = (&Range<Time>, String)> {
+        self.0
+            .iter()
+            .map(|said| (&said.span, Vec::from_iter(said.words.iter().map(|word| &*word.text)).join(" ")))
     }
 
     /// The utterances whose middle is in `window`, or else the one that overlaps it most. They are

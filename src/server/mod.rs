@@ -1,15 +1,51 @@
-//! The gRPC service.
+//! The gRPC service, the viewer and the metrics, on one port.
 
+mod convert;
+mod feed;
+mod guard;
+mod hub;
+mod library;
 mod listen;
+mod metrics;
+mod publish;
+mod push;
 mod run;
 mod service;
+mod starting;
+mod store;
+mod subscription;
+mod viewer;
 
-pub use listen::Server;
-pub use run::ServedRun;
+pub use guard::Token;
+pub use hub::{Hub, Limits};
+pub use library::Library;
+pub use listen::{Access, Server};
+pub use run::{Plan, ServedRun};
+pub use store::Store;
 
-#[allow(clippy::all, clippy::pedantic)]
+#[allow(clippy::all, clippy::pedantic, missing_docs)]
 pub mod proto {
     tonic::include_proto!("scanpath.v1");
 
     pub const DESCRIPTORS: &[u8] = tonic::include_file_descriptor_set!("descriptors");
+}
+
+fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}
+
+/// Runs what may wait for a disk off the async threads.
+async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T, tonic::Status> + Send + 'static,
+) -> Result<T, tonic::Status> {
+    tokio::task::spawn_blocking(work).await.map_err(|bug| tonic::Status::internal(bug.to_string()))?
+}
+
+impl From<crate::error::Error> for tonic::Status {
+    fn from(error: crate::error::Error) -> Self {
+        match error {
+            crate::error::Error::Input(message) => Self::failed_precondition(message),
+            crate::error::Error::Failed(message) => Self::internal(message),
+        }
+    }
 }

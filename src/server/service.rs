@@ -2,93 +2,117 @@
 
 use std::sync::Arc;
 
-use tokio::sync::{mpsc, watch};
-use tokio_stream::wrappers::ReceiverStream;
-use tonic::{Request, Response, Status};
+use futures_util::stream::BoxStream;
+use futures_util::{StreamExt, TryStreamExt};
+use tonic::{Code, Request, Response, Status, Streaming};
 
+use super::blocking;
+use super::feed::Feed;
+use super::hub::Hub;
 use super::proto::caption_event::Event;
-use super::proto::{CaptionEvent, Progress, SubscribeCaptionsRequest, scanpath_server};
-use super::run::{Log, ServedRun};
+use super::proto::subscribe_response::Item;
+use super::proto::*;
+use super::run::ServedRun;
+use super::subscription::Subscription;
+use crate::data::Kind;
 
-pub struct Service(pub Arc<ServedRun>);
+pub const MAX_MESSAGE_BYTES: usize = 1 << 20;
 
-impl Service {
-    fn log(&self, request: &SubscribeCaptionsRequest) -> Result<watch::Receiver<Log>, Status> {
-        let run = &self.0;
-        if !request.run.is_empty() && request.run != run.id {
-            return Err(Status::not_found(format!(
-                "there is no such run; this server has only `{}`",
-                run.id
-            )));
-        }
-        let names: Vec<&str> = run.logs.iter().map(|(stream, _)| stream.name.as_str()).collect();
-        let wanted = match (request.stream.as_str(), &names[..]) {
-            (_, []) => return Err(Status::not_found("this run's graph has no `caption` node")),
-            ("", [only]) => only,
-            ("", _) => "captions",
-            (named, _) => named,
-        };
-        let found = run.logs.iter().find(|(stream, _)| stream.name == wanted);
-        found.map(|(_, log)| log.subscribe()).ok_or_else(|| {
-            let advice = format!("set `stream` to one of: {}", names.join(", "));
-            if request.stream.is_empty() {
-                Status::invalid_argument(advice)
-            } else {
-                Status::not_found(advice)
-            }
-        })
-    }
+pub struct Service(pub Arc<Hub>);
+
+type Answer<T> = Result<Response<T>, Status>;
+
+pub fn too_large() -> Status {
+    Status::resource_exhausted("a message is over the limit of 1 MiB; send it in smaller ones")
+}
+
+fn caption_feed(run: &ServedRun, name: &str) -> Result<Arc<Feed>, Status> {
+    let feeds: Vec<_> = run.feeds.iter().filter(|feed| feed.holds(Kind::Captions)).collect();
+    let wanted = match (name, &feeds[..]) {
+        (_, []) => return Err(Status::not_found("this run's graph has no `caption` node")),
+        ("", [only]) => &only.name,
+        ("", _) => "captions",
+        (named, _) => named,
+    };
+    feeds.iter().find(|feed| feed.name == wanted).map(|&feed| feed.clone()).ok_or_else(|| {
+        let advice = format!(
+            "set `stream` to one of: {}",
+            Vec::from_iter(feeds.iter().map(|feed| &*feed.name)).join(", ")
+        );
+        if name.is_empty() { Status::invalid_argument(advice) } else { Status::not_found(advice) }
+    })
+}
+
+fn caption_event(SubscribeResponse { run, item, .. }: SubscribeResponse) -> CaptionEvent {
+    let event = item.and_then(|item| match item {
+        Item::Caption(caption) => Some(Event::Caption(caption)),
+        Item::Progress(progress) => Some(Event::Progress(progress)),
+        Item::Gap(gap) => Some(Event::Gap(gap)),
+        Item::End(end) => Some(Event::End(end)),
+        _ => None,
+    });
+    CaptionEvent { event, run }
 }
 
 #[tonic::async_trait]
 impl scanpath_server::Scanpath for Service {
-    type SubscribeCaptionsStream = ReceiverStream<Result<CaptionEvent, Status>>;
+    type SubscribeCaptionsStream = BoxStream<'static, Result<CaptionEvent, Status>>;
+    type SubscribeStream = BoxStream<'static, Result<SubscribeResponse, Status>>;
 
     async fn subscribe_captions(
         &self,
         request: Request<SubscribeCaptionsRequest>,
-    ) -> Result<Response<Self::SubscribeCaptionsStream>, Status> {
-        let log = self.log(request.get_ref())?;
-        let (sender, receiver) = mpsc::channel(16);
-        tokio::spawn(follow(log, request.get_ref().after_seq, self.0.id.clone(), sender));
-        Ok(Response::new(ReceiverStream::new(receiver)))
+    ) -> Answer<Self::SubscribeCaptionsStream> {
+        let SubscribeCaptionsRequest { run, after_seq, stream } = request.into_inner();
+        let run = self.0.find(run).await?;
+        let subscription = Subscription::open(&self.0, &run.id, caption_feed(&run, &stream)?, after_seq)?;
+        Ok(Response::new(subscription.messages(false).map_ok(caption_event).boxed()))
     }
-}
 
-/// Sends the log from after `seq`, at the client's pace, until the run or the client ends.
-async fn follow(
-    mut log: watch::Receiver<Log>,
-    mut seq: u64,
-    run: String,
-    client: mpsc::Sender<Result<CaptionEvent, Status>>,
-) {
-    let mut told = None;
-    loop {
-        let event = {
-            let log = log.borrow_and_update();
-            if let Some(caption) = usize::try_from(seq).ok().and_then(|index| log.captions.get(index)) {
-                seq += 1;
-                Some(Event::Caption(caption.clone()))
-            } else if log.bound > told {
-                told = log.bound;
-                told.map(|bound| Event::Progress(Progress { bound: bound.seconds() }))
-            } else {
-                log.end.clone().map(Event::End)
-            }
-        };
-        let more = match event {
-            Some(event) => {
-                let is_last = matches!(event, Event::End(_));
-                client.send(Ok(CaptionEvent { event: Some(event), run: run.clone() })).await.is_ok()
-                    && !is_last
-            }
-            None => tokio::select! {
-                changed = log.changed() => changed.is_ok(),
-                () = client.closed() => false,
-            },
-        };
-        if !more {
-            return;
+    async fn subscribe(&self, request: Request<SubscribeRequest>) -> Answer<Self::SubscribeStream> {
+        let SubscribeRequest { run, after_seq, stream, omit_maps } = request.into_inner();
+        let run = self.0.find(run).await?;
+        Ok(Response::new(
+            Subscription::open(&self.0, &run.id, run.feed(&stream)?, after_seq)?.messages(!omit_maps).boxed(),
+        ))
+    }
+
+    async fn list_recordings(&self, _: Request<ListRecordingsRequest>) -> Answer<ListRecordingsResponse> {
+        let hub = self.0.clone();
+        blocking(move || Ok(hub.library.as_ref().map(|library| library.list()).unwrap_or_default().into()))
+            .await
+    }
+
+    async fn start_run(&self, request: Request<StartRunRequest>) -> Answer<StartRunResponse> {
+        Ok(StartRunResponse { run: Some(self.0.start(request.into_inner()).await?) }.into())
+    }
+
+    async fn control_run(&self, request: Request<ControlRunRequest>) -> Answer<ControlRunResponse> {
+        let (action, run) = (request.get_ref().action(), self.0.find(request.into_inner().run).await?);
+        run.control(action).map(|()| ControlRunResponse { run: Some(run.describe()) }.into())
+    }
+
+    async fn get_run(&self, request: Request<GetRunRequest>) -> Answer<GetRunResponse> {
+        Ok(GetRunResponse { run: Some(self.0.find(request.into_inner().run).await?.describe()) }.into())
+    }
+
+    async fn list_runs(&self, request: Request<ListRunsRequest>) -> Answer<ListRunsResponse> {
+        self.0.list(request.into_inner()).await.map(Response::new)
+    }
+
+    async fn push_gaze(&self, request: Request<Streaming<PushGazeRequest>>) -> Answer<PushGazeResponse> {
+        let mut requests = request
+            .into_inner()
+            .map_err(|status| if status.code() == Code::OutOfRange { too_large() } else { status });
+        let (mut last, mut accepted) = (None::<Arc<ServedRun>>, 0);
+        while let Some(request) = requests.try_next().await? {
+            let run = match last.take().filter(|run| request.run.is_empty() || request.run == run.id) {
+                Some(run) => run,
+                None => self.0.find(request.run.clone()).await?,
+            };
+            last.insert(run).push(&request)?;
+            accepted += request.samples.len() as u64;
         }
+        Ok(PushGazeResponse { accepted }.into())
     }
 }

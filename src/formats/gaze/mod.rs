@@ -65,7 +65,7 @@ pub struct Space {
 
 impl Space {
     pub const FRAME_PIXELS: Self = Self { on_screen: false, fractions: false, y_up: false };
-    const FRAME_FRACTIONS: Self = Self { fractions: true, ..Self::FRAME_PIXELS };
+    pub const FRAME_FRACTIONS: Self = Self { fractions: true, ..Self::FRAME_PIXELS };
     const SCREEN_PIXELS: Self = Self { on_screen: true, ..Self::FRAME_PIXELS };
     const SCREEN_FRACTIONS: Self = Self { fractions: true, ..Self::SCREEN_PIXELS };
     const PUPIL_CORE: Self = Self { y_up: true, ..Self::FRAME_FRACTIONS };

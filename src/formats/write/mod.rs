@@ -12,7 +12,7 @@ use std::path::Path;
 
 pub use json::json_line;
 pub use npy::{Npy, npy_header};
-pub use picture::write_heat_map;
+pub use picture::{jpeg, write_png};
 pub use subtitles::{Subtitles, clock_time};
 pub use table::CsvTable;
 

@@ -1,9 +1,11 @@
 //! Live gaze: each sample is held until the run has waited long enough for any before it.
 
 use std::collections::VecDeque;
+use std::sync::mpsc::Receiver;
 use std::time::{Duration, Instant, SystemTime};
 
 use super::Placement;
+use super::inbox::Batch;
 use super::lines::Parser;
 use crate::config::{FromValue, Value, choice};
 use crate::data::Time;
@@ -16,6 +18,7 @@ use crate::media::{Pulled, Subscription};
 use crate::ops::live::Start;
 use crate::ops::source::count_drops;
 
+const POLL: Duration = Duration::from_millis(10);
 /// Samples that may wait for their time, or for the first frame.
 const MOST_HELD: usize = 100_000;
 /// A stamp further ahead of the run than this is taken for a fault.
@@ -64,17 +67,40 @@ impl Lag {
     }
 }
 
+type Stamp = (Time, SenderClock);
+
+pub enum Arrivals {
+    Text(Subscription, Parser, SenderClock),
+    Pushed(Receiver<Batch>),
+}
+
+impl Arrivals {
+    fn pull(&mut self, tally: &mut Tally, out: &mut Output) -> Result<Pulled<Batch>> {
+        let (subscription, parser, clock) = match self {
+            Self::Pushed(inbox) => return Ok(inbox.recv_timeout(POLL).map_or(Pulled::Idle, Pulled::Item)),
+            Self::Text(subscription, parser, clock) => (subscription, parser, *clock),
+        };
+        let (pulled, overflow) = subscription.pull()?;
+        out.count_dropped(overflow, "pieces of gaze text that the graph was too slow for");
+        Ok(match pulled {
+            Pulled::Item(piece) => {
+                Pulled::Item(Batch { at: piece.at, clock, samples: parser.read(&piece.text(), tally) })
+            }
+            Pulled::Idle => Pulled::Idle,
+            Pulled::End => Pulled::End,
+        })
+    }
+}
+
 pub struct Live {
-    subscription: Subscription,
-    parser: Parser,
+    arrivals: Arrivals,
     placement: Placement,
     start: Start,
-    clock: SenderClock,
     wait: Duration,
     offset: Time,
     lag: Lag,
     /// With their own times and when they came, until the recording clock has started.
-    arrived: VecDeque<(Option<Time>, Instant, Sample)>,
+    arrived: VecDeque<(Option<Stamp>, Instant, Sample)>,
     /// On the recording clock, and in order.
     held: VecDeque<Sample>,
     promised: Time,
@@ -83,21 +109,17 @@ pub struct Live {
 
 impl Live {
     pub fn new(
-        subscription: Subscription,
-        parser: Parser,
+        arrivals: Arrivals,
         placement: Placement,
         start: Start,
-        clock: SenderClock,
         wait: Duration,
         timing: &Timing,
     ) -> Self {
         let (lag, arrived, held, tally) = Default::default();
         Self {
-            subscription,
-            parser,
+            arrivals,
             placement,
             start,
-            clock,
             wait,
             offset: timing.live_offset(),
             lag,
@@ -108,13 +130,13 @@ impl Live {
         }
     }
 
-    fn hold(&mut self, own: Option<Time>, at: Instant, sample: Sample) {
+    fn hold(&mut self, own: Option<Stamp>, at: Instant, sample: Sample) {
         let arrival = self.start.time_of(at).expect("the clock has started");
-        let time = match (own, self.clock) {
-            (None, _) => arrival,
-            (Some(stamp), SenderClock::Own) => self.lag.see(stamp, arrival),
-            (Some(stamp), SenderClock::Recording) => stamp,
-            (Some(stamp), SenderClock::Unix) => {
+        let time = match own {
+            None => arrival,
+            Some((stamp, SenderClock::Own)) => self.lag.see(stamp, arrival),
+            Some((stamp, SenderClock::Recording)) => stamp,
+            Some((stamp, SenderClock::Unix)) => {
                 let unix_now = Time::ZERO + SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
                 stamp.counted_from(unix_now).after(self.start.now().unwrap_or(arrival))
             }
@@ -133,15 +155,14 @@ impl Live {
 
 impl Source for Live {
     fn next(&mut self, out: &mut Output) -> Result<Flow> {
-        let (pulled, overflow) = self.subscription.pull()?;
-        out.count_dropped(overflow, "pieces of gaze text that the graph was too slow for");
+        let pulled = self.arrivals.pull(&mut self.tally, out)?;
         // What is still queued came before now, so the run is only as far as the piece in hand.
         let mut reached = Instant::now();
         if let Pulled::Item(arrival) = &pulled {
             reached = arrival.at;
-            for (own, sample) in self.parser.read(&arrival.text(), &mut self.tally) {
+            for &(own, sample) in &arrival.samples {
                 self.start.first_sample(arrival.at);
-                self.arrived.push_back((own, arrival.at, sample));
+                self.arrived.push_back((own.zip(Some(arrival.clock)), arrival.at, sample));
             }
         }
         out.count_dropped(

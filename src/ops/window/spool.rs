@@ -10,7 +10,7 @@ use crate::engine::{Operator, Output};
 use crate::error::{Error, Result};
 
 /// A file has no name, and is gone with the last of its frames.
-const FRAMES_IN_A_FILE: u64 = 300;
+const FILE_BYTES: u64 = 48 << 20;
 
 fn failed(cause: std::io::Error) -> Error {
     Error::failed(format!(
@@ -42,36 +42,37 @@ impl Pixels for Spooled {
     }
 }
 
-pub struct Spool {
-    size: Size,
+pub struct Spool<F> {
+    /// The size of the copy of a frame of some size.
+    size: F,
     compute: Arc<dyn Compute>,
     file: Option<Arc<File>>,
-    count: u64,
+    written: u64,
 }
 
-impl Spool {
-    pub fn new(size: Size, compute: Arc<dyn Compute>) -> Self {
-        Self { size, compute, file: None, count: 0 }
+impl<F: Fn(Size) -> Size> Spool<F> {
+    pub fn new(size: F, compute: Arc<dyn Compute>) -> Self {
+        Self { size, compute, file: None, written: 0 }
     }
 }
 
-impl Operator for Spool {
+impl<F: Fn(Size) -> Size + Send> Operator for Spool<F> {
     fn message(&mut self, _: usize, message: Message, out: &mut Output) -> Result<()> {
         let Message::Frame(frame) = message else { unreachable!("the graph check lets only frames in") };
-        let place = self.count % FRAMES_IN_A_FILE;
-        let file = match self.file.clone().filter(|_| place > 0) {
+        let file = match self.file.clone().filter(|_| self.written < FILE_BYTES) {
             Some(file) => file,
-            None => self.file.insert(Arc::new(tempfile::tempfile().map_err(failed)?)).clone(),
+            None => {
+                self.written = 0;
+                self.file.insert(Arc::new(tempfile::tempfile().map_err(failed)?)).clone()
+            }
         };
-        let bytes = self.compute.rgb(&frame.picture, self.size)?;
-        let offset = place * bytes.len() as u64;
+        let (size, offset) = (frame.picture.size(), self.written);
+        let stored = (self.size)(size);
+        let bytes = self.compute.rgb(&frame.picture, stored)?;
         file.write_all_at(&bytes, offset).map_err(failed)?;
-        self.count += 1;
-        let picture = Picture::new(
-            Spooled { file, offset, stored: self.size, size: frame.picture.size() },
-            Orientation::default(),
-        );
-        out.emit(Frame { picture, coded: None, audio: None, ..Arc::unwrap_or_clone(frame) });
+        self.written += bytes.len() as u64;
+        let picture = Picture::new(Spooled { file, offset, stored, size }, Orientation::default());
+        out.emit(Frame { picture, coded: None, ..Arc::unwrap_or_clone(frame) });
         Ok(())
     }
 

@@ -10,7 +10,8 @@ use crate::compute::Compute;
 use crate::data::{Message, Picture, Size};
 use crate::engine::{Operator, Output};
 use crate::error::{Error, Result};
-use crate::formats::write::write_heat_map;
+use crate::formats::write::write_png;
+use crate::paint::Canvas;
 use crate::report;
 
 pub struct HeatMap {
@@ -86,9 +87,11 @@ impl Operator for HeatMap {
                 self.path.display()
             ));
         }
-        let rgb = self.compute.rgb(background, background.size())?;
+        let mut canvas =
+            Canvas { rgb: self.compute.rgb(background, background.size())?, size: background.size() };
+        canvas.draw_heat(&self.heat, self.size, 1.0);
         let mut file = BufWriter::new(&self.file);
-        write_heat_map(&mut file, rgb, background.size(), &self.heat, self.size)
+        write_png(&mut file, &canvas.rgb, canvas.size)
             .and_then(|()| file.flush())
             .map_err(|cause| Error::writing(&self.path, cause))
     }

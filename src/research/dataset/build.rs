@@ -14,9 +14,9 @@ use crate::error::{Error, Result};
 use crate::formats::{Tally, labels};
 use crate::graph::{GraphText, Stream};
 use crate::models::clip::OTHER;
-use crate::ops::{CATALOG, Graph};
+use crate::ops::extract::{Dropped, Extraction};
+use crate::ops::{CATALOG, Graph, Request};
 use crate::report;
-use crate::research::extract::{Dropped, Extraction};
 use crate::research::lexicon::WordLists;
 use crate::research::said::{Said, usual_words};
 
@@ -84,7 +84,7 @@ impl Builder<'_> {
             count: 0,
             made,
         };
-        self.windows.run(&recording.path, self.settings.device, sink, &mut self.dropped).await?;
+        self.windows.run(Request::of(&recording.path, self.settings.device), sink, &mut self.dropped).await?;
         Ok(receiver.try_iter().collect())
     }
 }

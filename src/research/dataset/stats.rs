@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::plots;
 use super::store::{self, Clip, PLOTS};
 use crate::error::{Error, Result};
-use crate::research::extract::Dropped;
+use crate::ops::extract::Dropped;
 
 /// How many words and pairs are listed.
 const COMMON: usize = 15;

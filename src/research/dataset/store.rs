@@ -10,7 +10,7 @@ use zip::write::SimpleFileOptions;
 use crate::error::{Error, Result};
 use crate::formats::json_lines;
 use crate::formats::write::npy_header;
-use crate::research::extract::Dropped;
+use crate::ops::extract::Dropped;
 
 pub const VERSION: u32 = 1;
 const MANIFEST: &str = "dataset.json";

@@ -75,14 +75,7 @@ pub fn inspect(path: &Path) -> Result<Vec<Value>> {
 }
 
 fn recording(folder: &Path) -> Result<Vec<Value>> {
-    let request = Request {
-        recording: Some(folder.to_owned()),
-        given: Vec::new(),
-        out: folder.to_owned(),
-        device: DeviceChoice::Cpu,
-        span: Time::MIN..Time::MAX,
-    };
-    let mut context = Context::new(request)?;
+    let mut context = Context::new(Request::of(folder, DeviceChoice::Cpu))?;
     let mut file =
         |stream: &str| match context.locate(stream, Kind::Frames, stream, &SourceKeys::default())? {
             Located::Input(Input::File(path)) => Ok::<_, Error>(Some(path)),

@@ -1,14 +1,11 @@
 //! Runs the part of a graph that makes one stream, and hands that stream to an operator.
 
 use std::collections::BTreeMap;
-use std::path::Path;
 
-use crate::compute::DeviceChoice;
-use crate::data::Time;
+use super::{Context, Graph, Request, assemble};
 use crate::engine::{self, Behaviour, Operator, Stop, Task};
 use crate::error::{Error, Result};
 use crate::graph::Stream;
-use crate::ops::{self, Context, Graph, Request};
 
 /// What was left out, by what it was.
 pub type Dropped = BTreeMap<String, u64>;
@@ -24,21 +21,8 @@ impl Extraction {
         Self { graph, stream }
     }
 
-    pub async fn run(
-        &self,
-        recording: &Path,
-        device: DeviceChoice,
-        sink: impl Operator + 'static,
-        dropped: &mut Dropped,
-    ) -> Result<()> {
-        let mut context = Context::new(Request {
-            recording: Some(recording.to_owned()),
-            given: Vec::new(),
-            out: Default::default(),
-            device,
-            span: Time::MIN..Time::MAX,
-        })?;
-        let mut tasks = ops::assemble(&self.graph, &mut context)?;
+    pub fn tasks(&self, context: &mut Context, sink: impl Operator + 'static) -> Result<Vec<Task>> {
+        let mut tasks = assemble(&self.graph, context)?;
         if context.is_live() {
             return Err(Error::input("the graph has a live source; record it in a run log, and use that"));
         }
@@ -47,6 +31,17 @@ impl Extraction {
             Behaviour::operator(sink),
             [(&self.stream).into()],
         ));
+        Ok(tasks)
+    }
+
+    pub async fn run(
+        &self,
+        request: Request,
+        sink: impl Operator + 'static,
+        dropped: &mut Dropped,
+    ) -> Result<()> {
+        let mut context = Context::new(request)?;
+        let tasks = self.tasks(&mut context, sink)?;
         let summary = engine::run(tasks, context.options(), Stop::default()).await;
         for (what, count) in summary.rows.iter().flat_map(|row| &row.counts.dropped) {
             *dropped.entry((*what).to_owned()).or_default() += count;

@@ -1,0 +1,5 @@
+# For `buf lint`.
+version: v2
+lint:
+  use: [STANDARD, COMMENTS]
+  ignore: [scanpath/log]

@@ -1,0 +1,83 @@
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use clap::value_parser;
+use sha2::{Digest, Sha256};
+
+use super::access::{AccessArgs, MAX_SUBSCRIBERS};
+use super::signals::watch_signals;
+use crate::compute::{Device, DeviceChoice};
+use crate::error::{Error, Result};
+use crate::report;
+use crate::server::{Hub, Library, Limits, Server, Store};
+
+const DAY: Duration = Duration::from_secs(24 * 3600);
+
+/// Serve a folder of recordings: gRPC, a viewer and metrics
+#[derive(clap::Args)]
+pub struct Args {
+    /// The folder of the recordings that clients can replay
+    #[arg(long, value_name = "DIR")]
+    recordings: PathBuf,
+    /// A folder of graphs that clients can name, beside the built-in ones
+    #[arg(long, value_name = "DIR")]
+    graphs: Option<PathBuf>,
+    /// The address to listen on
+    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:50051")]
+    listen: String,
+    /// The folder for stored captions and the runs' files [default: one for these recordings, in the user's data folder]
+    #[arg(long, value_name = "DIR")]
+    store: Option<PathBuf>,
+    /// Delete a run this many days after it ended
+    #[arg(long, value_name = "DAYS", default_value_t = 30, value_parser = value_parser!(u32).range(1..))]
+    keep_days: u32,
+    /// The most runs at once
+    #[arg(long, value_name = "N", default_value_t = 8, value_parser = value_parser!(u32).range(1..=256))]
+    max_runs: u32,
+    /// The most subscriptions at once
+    #[arg(long, value_name = "N", default_value_t = MAX_SUBSCRIBERS, value_parser = value_parser!(u32).range(1..))]
+    max_subscribers: u32,
+    /// Where to compute: auto, cpu, cuda or cuda:N
+    #[arg(long, default_value = "auto")]
+    device: DeviceChoice,
+    #[command(flatten)]
+    access: AccessArgs,
+}
+
+/// The same for the same recordings, wherever the server is started from.
+fn usual_store(recordings: &Path) -> Result<PathBuf> {
+    let data = dirs::data_local_dir()
+        .ok_or_else(|| Error::input("there is no data folder; name one with --store"))?;
+    Ok(data
+        .join("scanpath/stores")
+        .join(hex::encode(&Sha256::digest(recordings.as_os_str().as_encoded_bytes())[..6])))
+}
+
+impl Args {
+    pub async fn run(self) -> Result<()> {
+        let (access, library) =
+            (self.access.read()?, Library::open(&self.recordings, self.graphs.as_deref(), self.device)?);
+        Device::open(self.device)?;
+        let folder = self.store.map_or_else(|| usual_store(library.folder()), Ok)?;
+        let limits = Limits { runs: self.max_runs as usize, subscribers: self.max_subscribers as usize };
+        let hub = Hub::new(Store::open(&folder)?, Some(library), limits)?;
+        // With a full disk this fails, and what is stored can still be served.
+        let closed =
+            hub.store.close_interrupted(SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs_f64());
+        let forget = || hub.forget_old_runs(DAY * self.keep_days);
+        let tidied = closed.and_then(|()| forget());
+        let interrupted = watch_signals(Default::default())?;
+        let server = Server::start(&self.listen, access, hub.clone()).await?;
+        report::note(format_args!("listening on {}", server.address));
+        report::note(format_args!("the viewer is at {}", server.viewer));
+        report::note(format_args!("runs are kept in {} for {} days", folder.display(), self.keep_days));
+        report::start_logging(true)?;
+        tidied.unwrap_or_else(report::warn);
+        while tokio::time::timeout(DAY / 24, interrupted.cancelled()).await.is_err() {
+            forget().unwrap_or_else(report::warn);
+        }
+        hub.stop_runs().await;
+        server.stop().await;
+        Ok(())
+    }
+}

@@ -1,0 +1,34 @@
+//! Ctrl-C and SIGTERM.
+
+use tokio::signal::unix::{SignalKind, signal};
+use tokio_util::sync::CancellationToken;
+
+use crate::engine::Stop;
+use crate::error::{Error, Result};
+use crate::report;
+
+/// What shells report for a process that Ctrl-C has ended.
+pub const INTERRUPTED: u8 = 130;
+
+/// The first Ctrl-C or SIGTERM stops the run and cancels the token. The second ends the process.
+pub fn watch_signals(stop: Stop) -> Result<CancellationToken> {
+    let mut interrupt = signal(SignalKind::interrupt()).map_err(Error::failed)?;
+    let mut terminate = signal(SignalKind::terminate()).map_err(Error::failed)?;
+    let token = CancellationToken::new();
+    let interrupted = token.clone();
+    tokio::spawn(async move {
+        loop {
+            tokio::select! {
+                _ = interrupt.recv() => {}
+                _ = terminate.recv() => {}
+            }
+            if token.is_cancelled() {
+                std::process::exit(INTERRUPTED.into());
+            }
+            report::note("stopping: finishing what is under way; Ctrl-C again quits at once");
+            token.cancel();
+            stop.request();
+        }
+    });
+    Ok(interrupted)
+}

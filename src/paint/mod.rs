@@ -1,0 +1,48 @@
+//! Draws heat maps, gaze and captions over pictures.
+
+mod heat;
+mod text;
+mod trail;
+
+pub use trail::Trail;
+
+use crate::compute::Compute;
+use crate::data::{Frame, Size};
+use crate::error::Result;
+
+type Rgb = [f32; 3];
+
+pub struct Canvas {
+    pub rgb: Vec<u8>,
+    pub size: Size,
+}
+
+impl Canvas {
+    /// The frame at `size`, under its attention map.
+    pub fn heated(frame: &Frame, size: Size, compute: &dyn Compute) -> Result<Self> {
+        let mut canvas = Self { rgb: compute.rgb(&frame.picture, size)?, size };
+        if let Some(map) = frame.attention.as_ref().filter(|map| !map.marks.is_empty()) {
+            let mut heat = vec![0.0; map.size.area()];
+            compute.attention(&[map], &mut heat)?;
+            canvas.draw_heat(&heat, map.size, 0.7);
+        }
+        Ok(canvas)
+    }
+
+    /// A pixel that is off the canvas is passed over.
+    fn blend(&mut self, x: i32, y: i32, colour: Rgb, opacity: f32) {
+        if opacity > 0.0
+            && (0..self.size.width as i32).contains(&x)
+            && (0..self.size.height as i32).contains(&y)
+        {
+            let pixel = &mut self.rgb[3 * (y as usize * self.size.width as usize + x as usize)..][..3];
+            for (value, colour) in pixel.iter_mut().zip(colour) {
+                *value = (mix(f32::from(*value), colour, opacity) + 0.5) as u8;
+            }
+        }
+    }
+}
+
+fn mix(from: f32, to: f32, share: f32) -> f32 {
+    from + (to - from) * share
+}

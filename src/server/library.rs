@@ -1,0 +1,157 @@
+//! The recordings and graphs that clients can name. No name leads anywhere else.
+
+use std::collections::BTreeMap;
+use std::path::{Component, Path, PathBuf};
+
+use tonic::Status;
+use walkdir::WalkDir;
+
+use super::proto;
+use super::run::Plan;
+use crate::compute::DeviceChoice;
+use crate::config::nearest;
+use crate::error::{Error, Result};
+use crate::formats::log;
+use crate::formats::recording::{Recording, STREAMS};
+use crate::graph::GraphText;
+use crate::ops::Request;
+
+/// How many folders down a recording may lie.
+const DEPTH: usize = 3;
+
+pub struct Library {
+    recordings: PathBuf,
+    graphs: Option<PathBuf>,
+    device: DeviceChoice,
+}
+
+fn is_hidden(name: &std::ffi::OsStr) -> bool {
+    name.as_encoded_bytes().starts_with(b".")
+}
+
+impl Library {
+    pub fn open(recordings: &Path, graphs: Option<&Path>, device: DeviceChoice) -> Result<Self> {
+        let real = |folder: &Path| {
+            folder
+                .read_dir()
+                .and_then(|_| folder.canonicalize())
+                .map_err(|cause| Error::in_file(folder, cause))
+        };
+        Ok(Self { recordings: real(recordings)?, graphs: graphs.map(real).transpose()?, device })
+    }
+
+    pub fn folder(&self) -> &Path {
+        &self.recordings
+    }
+
+    /// Each name with what [`GraphText::find`] takes. One of the server's own hides a built-in one.
+    fn graphs(&self) -> BTreeMap<String, PathBuf> {
+        let files = self
+            .graphs
+            .iter()
+            .flat_map(|folder| folder.read_dir())
+            .flatten()
+            .flatten()
+            .map(|entry| entry.path());
+        let is_yaml = |path: &PathBuf| {
+            path.extension()
+                .is_some_and(|end| ["yaml", "yml"].iter().any(|yaml| end.eq_ignore_ascii_case(yaml)))
+        };
+        let own = files.filter(is_yaml).filter_map(|path| {
+            Some((path.file_stem().filter(|name| !is_hidden(name))?.to_str()?.to_owned(), path))
+        });
+        GraphText::built_in_names().map(|name| (name.to_owned(), name.into())).chain(own).collect()
+    }
+
+    fn is_inside(&self, path: &Path) -> bool {
+        path.canonicalize().is_ok_and(|real| real.starts_with(&self.recordings))
+    }
+
+    /// The streams that `path` has files of, if it is a recording. One that is faulty counts, so that starting it says why.
+    fn streams(&self, path: &Path) -> Option<Vec<String>> {
+        if path.is_file() {
+            return log::is_log(path).then(Vec::new);
+        } else if self.check_links(path, 1).is_err() {
+            return None;
+        }
+        let Ok(recording) = Recording::open(path) else { return Some(Vec::new()) };
+        let streams =
+            STREAMS.into_iter().filter(|stream| recording.find(stream).map_or(true, |file| file.is_some()));
+        Some(Vec::from_iter(streams.map(str::to_owned))).filter(|streams| !streams.is_empty())
+    }
+
+    pub(super) fn list(&self) -> proto::ListRecordingsResponse {
+        let mut entries =
+            WalkDir::new(&self.recordings).min_depth(1).max_depth(DEPTH).sort_by_file_name().into_iter();
+        let mut recordings = Vec::new();
+        while let Some(entry) = entries.next() {
+            let Ok(entry) = entry else { continue };
+            let is_shown = !is_hidden(entry.file_name()) && self.is_inside(entry.path());
+            let name =
+                entry.path().strip_prefix(&self.recordings).ok().and_then(Path::to_str).filter(|_| is_shown);
+            let found = name.and_then(|name| {
+                Some(proto::Recording { name: name.to_owned(), streams: self.streams(entry.path())? })
+            });
+            if entry.file_type().is_dir() && (found.is_some() || !is_shown) {
+                entries.skip_current_dir();
+            }
+            recordings.extend(found);
+        }
+        proto::ListRecordingsResponse { recordings, graphs: self.graphs().into_keys().collect() }
+    }
+
+    fn leads_out(&self, path: &Path) -> Status {
+        let name = path.strip_prefix(&self.recordings).unwrap_or(path).display();
+        Status::permission_denied(format!(
+            "`{name}` leads out of the recordings folder, or nowhere; put the file itself there"
+        ))
+    }
+
+    /// Readers look beside the files that they are given, so no link down to `depth` may lead out.
+    fn check_links(&self, folder: &Path, depth: usize) -> Result<(), Status> {
+        let mut entries = WalkDir::new(folder).max_depth(depth).follow_links(true).into_iter().flatten();
+        let outward = entries.find(|entry| {
+            entry.path_is_symlink()
+                && (depth > 1 || entry.file_type().is_file())
+                && !self.is_inside(entry.path())
+        });
+        outward.map_or(Ok(()), |entry| Err(self.leads_out(entry.path())))
+    }
+
+    fn recording(&self, name: &str) -> Result<PathBuf, Status> {
+        let is_plain = Path::new(name)
+            .components()
+            .all(|part| matches!(part, Component::Normal(part) if !is_hidden(part)));
+        let path = self.recordings.join(name);
+        if !is_plain || !self.is_inside(&path) {
+            return Err(Status::not_found("there is no such recording; ListRecordings has the names"));
+        }
+        self.check_links(&path, DEPTH)?;
+        if path.is_dir() {
+            for file in Recording::open(&path)?.manifest.files() {
+                let folder = file.parent().filter(|folder| self.is_inside(folder) && self.is_inside(file));
+                self.check_links(folder.ok_or_else(|| self.leads_out(file))?, 1)?;
+            }
+        }
+        Ok(path)
+    }
+
+    pub(super) fn plan(&self, graph: &str, recording: &str) -> Result<Plan, Status> {
+        let graphs = self.graphs();
+        let file = graphs.get(graph).ok_or_else(|| {
+            let help = nearest(graph, graphs.keys().map(String::as_str));
+            if graph.is_empty() {
+                Status::invalid_argument(format!("`graph` is empty; {help}"))
+            } else {
+                Status::not_found(format!("there is no such graph; {help}"))
+            }
+        })?;
+        let recording = (!recording.is_empty()).then(|| self.recording(recording)).transpose()?;
+        let graph = GraphText { name: graph.to_owned(), ..GraphText::find(file)? };
+        Ok(Plan {
+            graph,
+            overrides: Vec::new(),
+            request: Request { recording, ..Request::of(&self.recordings, self.device) },
+        })
+    }
+}

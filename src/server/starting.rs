@@ -1,0 +1,83 @@
+//! Starts the runs that clients ask for.
+
+use std::sync::Arc;
+
+use tonic::Status;
+
+use super::blocking;
+use super::hub::Hub;
+use super::library::Library;
+use super::proto::{self, StartRunRequest};
+use super::run::ServedRun;
+use crate::data::Time;
+use crate::engine::Pace;
+use crate::ops::Context;
+
+fn span(request: &StartRunRequest) -> Result<std::ops::Range<Time>, Status> {
+    let time = |seconds: Option<f64>, usual| {
+        seconds.map_or(Some(usual), |seconds| Time::from_seconds(seconds).filter(|_| seconds >= 0.0))
+    };
+    let span =
+        time(request.start, Time::MIN).zip(time(request.end, Time::MAX)).filter(|(start, end)| start < end);
+    span.map(|(start, end)| start..end).ok_or_else(|| {
+        Status::invalid_argument("`start` and `end` must be seconds from 0, with `end` the later")
+    })
+}
+
+impl Hub {
+    pub(super) fn library(&self) -> Result<&Library, Status> {
+        self.library.as_ref().ok_or_else(|| {
+            Status::failed_precondition("this server has its one run only; `scanpath serve` starts others")
+        })
+    }
+
+    pub(super) async fn start(self: &Arc<Self>, request: StartRunRequest) -> Result<proto::Run, Status> {
+        if !(request.speed.is_finite() && request.speed >= 0.0) {
+            return Err(Status::invalid_argument(
+                "`speed` must be a multiple of real time, or 0 for as fast as possible",
+            ));
+        }
+        let span = span(&request)?;
+        self.library()?;
+        if self.closing.is_cancelled() {
+            return Err(Status::unavailable("the server is shutting down"));
+        }
+        let place = self.places.clone().try_acquire_owned().map_err(|_| {
+            Status::resource_exhausted(format!(
+                "the server has its limit of {} runs; stop one, or raise --max-runs",
+                self.limits.runs
+            ))
+        })?;
+        let hub = self.clone();
+        // All of it happens here, so that a client that hangs up leaves no run half started.
+        blocking(move || {
+            let (id, mut plan) = (hub.new_id(), hub.library()?.plan(&request.graph, &request.recording)?);
+            let _logged = tracing::info_span!("starting", run = id).entered();
+            (plan.request.span, plan.request.out) = (span.clone(), hub.store.outputs_of(&id));
+            plan.overrides.extend(request.push_gaze.then(|| "gaze.push=true".to_owned()));
+            let (graph, mut context) = (plan.check()?, Context::new(plan.request.clone())?);
+            let pace = Pace::new(Some(request.speed).filter(|&speed| speed > 0.0), span.start);
+            let run = Arc::new(ServedRun::new(id, request.recording.clone(), plan, &graph, pace));
+            let tasks = run.assemble(&graph, &mut context, &hub.store)?;
+            if request.paused {
+                run.control(proto::Action::Pause)?;
+            }
+            hub.add(&run)?;
+            tracing::info!(graph = request.graph, recording = request.recording, "a run started");
+            let described = run.describe();
+            tokio::spawn(async move {
+                let closing = async {
+                    hub.closing.cancelled().await;
+                    run.stop.request();
+                    std::future::pending().await
+                };
+                tokio::select! {
+                    _ = run.execute(tasks, &mut context, &hub.store, Some(place)) => {}
+                    () = closing => {}
+                }
+            });
+            Ok(described)
+        })
+        .await
+    }
+}

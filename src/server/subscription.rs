@@ -1,0 +1,143 @@
+//! Sends a feed to one client, at that client's pace.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use futures_util::Stream;
+use tonic::Status;
+
+use super::feed::{Entry, Feed};
+use super::hub::Hub;
+use super::proto::subscribe_response::Item;
+use super::proto::{Gap, Progress, SubscribeResponse};
+use super::{blocking, convert, lock};
+
+/// How many stored messages are read at once, which bounds what a stalled client holds.
+const PAGE: u32 = 128;
+
+pub struct Subscriber {
+    pub run: String,
+    pub feed: Arc<Feed>,
+    /// The `seq` up to which it has been sent messages or gaps.
+    pub position: AtomicU64,
+    pub sent: AtomicU64,
+    pub missed: AtomicU64,
+}
+
+/// A subscriber's place under the hub's limit, which is given up when this is dropped.
+pub struct Subscription {
+    hub: Arc<Hub>,
+    number: u64,
+    subscriber: Arc<Subscriber>,
+}
+
+impl Drop for Subscription {
+    fn drop(&mut self) {
+        lock(&self.hub.subscribers).remove(&self.number);
+        tracing::debug!(
+            subscriber = self.number,
+            sent = self.subscriber.sent.load(Relaxed),
+            "a subscriber left"
+        );
+    }
+}
+
+enum Next {
+    Recent(Arc<Entry>),
+    /// What follows is no longer in memory, up to this `seq`.
+    Forgotten(u64),
+    Other(Item),
+    Nothing,
+}
+
+impl Subscription {
+    pub fn open(hub: &Arc<Hub>, run: &str, feed: Arc<Feed>, after_seq: u64) -> Result<Self, Status> {
+        static COUNT: AtomicU64 = AtomicU64::new(1);
+        let (number, most) = (COUNT.fetch_add(1, Relaxed), hub.limits.subscribers);
+        let mut subscribers = lock(&hub.subscribers);
+        if subscribers.len() >= most {
+            return Err(Status::resource_exhausted(format!(
+                "the server has its limit of {most} subscribers; try again later, or raise --max-subscribers"
+            )));
+        }
+        tracing::debug!(subscriber = number, run, stream = feed.name, after_seq, "a subscriber came");
+        let subscriber = Subscriber {
+            run: run.to_owned(),
+            feed,
+            position: after_seq.into(),
+            sent: 0.into(),
+            missed: 0.into(),
+        };
+        let subscriber = subscribers.entry(number).or_insert(Arc::new(subscriber)).clone();
+        Ok(Self { hub: hub.clone(), number, subscriber })
+    }
+
+    async fn stored_after(&self, seq: u64) -> Result<Vec<SubscribeResponse>, Status> {
+        // One reader at a time, or a crowd that catches up would keep the runs from the store.
+        let _turn = self.hub.reading.lock().await;
+        let (store, subscriber) = (self.hub.store.clone(), self.subscriber.clone());
+        blocking(move || Ok(store.messages(&subscriber.run, &subscriber.feed.name, seq, PAGE)?)).await
+    }
+
+    /// Counts `message` as sent.
+    fn pass(&self, message: SubscribeResponse) -> SubscribeResponse {
+        let Subscriber { run, position, sent, missed, .. } = &*self.subscriber;
+        if let Some(Item::Gap(gap)) = &message.item {
+            missed.fetch_add(gap.last_seq - gap.first_seq + 1, Relaxed);
+            position.store(gap.last_seq, Relaxed);
+        } else if message.seq > 0 {
+            sent.fetch_add(1, Relaxed);
+            position.store(message.seq, Relaxed);
+        }
+        SubscribeResponse { run: run.clone(), ..message }
+    }
+
+    /// Nothing is read or made ahead of the client.
+    pub fn messages(self, with_maps: bool) -> impl Stream<Item = Result<SubscribeResponse, Status>> + Send {
+        let unnumbered = |item| SubscribeResponse { item: Some(item), ..Default::default() };
+        async_stream::try_stream! {
+            let (mut tail, mut told) = (self.subscriber.feed.watch(), None);
+            loop {
+                let seq = self.subscriber.position.load(Relaxed);
+                let next = {
+                    let tail = tail.borrow_and_update();
+                    match tail.after(seq) {
+                        Some(entry) => Next::Recent(entry),
+                        None if seq < tail.forgotten() => Next::Forgotten(tail.forgotten()),
+                        None if tail.bound > told => {
+                            told = tail.bound;
+                            Next::Other(Item::Progress(Progress { bound: told.unwrap_or_default().seconds() }))
+                        }
+                        None => tail.end.clone().map_or(Next::Nothing, |end| Next::Other(Item::End(end))),
+                    }
+                };
+                match next {
+                    Next::Recent(entry) => {
+                        let mut message = entry.message.clone();
+                        if let (Some(Item::Frame(frame)), true) = (&mut message.item, with_maps) {
+                            frame.map = entry.map.as_ref().map(convert::map).transpose()?;
+                        }
+                        yield self.pass(message);
+                    }
+                    Next::Forgotten(last_seq) => {
+                        let page = if self.subscriber.feed.is_stored { self.stored_after(seq).await? } else { Vec::new() };
+                        if page.is_empty() {
+                            yield self.pass(unnumbered(Item::Gap(Gap { first_seq: seq + 1, last_seq })));
+                        }
+                        for message in page {
+                            yield self.pass(message);
+                        }
+                    }
+                    Next::Other(item) => {
+                        let is_last = matches!(item, Item::End(_));
+                        yield self.pass(unnumbered(item));
+                        if is_last {
+                            break;
+                        }
+                    }
+                    Next::Nothing => tail.changed().await.expect("the subscriber holds the feed"),
+                }
+            }
+        }
+    }
+}
