@@ -4,23 +4,27 @@ SCANPATH := target/release/scanpath
 RECIPE := recipes/ultrasound
 TRAIN := SCANPATH_BINARY=$(SCANPATH) .venv/bin/scanpath-train --work target/ultrasound/work
 
-.PHONY: demo install test lint bench model study docs gpu-bundle packages test-packages
+.PHONY: demo install test debug lint bench model study faults docs generated gpu-bundle packages test-packages
 
 demo: packages
 	cargo build --release --locked
 	$(SCANPATH) synth demo/scan
 	$(SCANPATH) run attention demo/scan --out demo
+	$(SCANPATH) run overlay demo/scan --out demo > /dev/null
 	$(SCANPATH) run ultrasound demo/scan --out demo --tap captions > demo/captions.jsonl
 	$(SCANPATH) score demo/captions.jsonl --said demo/scan
 
 install: packages
 	cargo install --locked --path .
 
-test: test-packages .venv/ready
+test:
+	$(MAKE) --jobs 2 --no-print-directory .venv/ready debug
+	cargo test --locked
+	OMP_NUM_THREADS=1 $(PYTHON) -m pytest --numprocesses 2 --dist loadfile
+
+debug: test-packages
 	cargo build --locked
 	target/debug/scanpath setup
-	cargo test --locked
-	$(PYTHON) -m pytest
 
 lint: packages .venv/ready
 	cargo fmt --check
@@ -33,6 +37,9 @@ lint: packages .venv/ready
 bench: test-packages .venv/ready
 	cargo build --release --locked --features bench --bins --examples
 	$(PYTHON) benches/run.py
+
+faults: debug .venv/ready
+	SCANPATH_LONG_TESTS=1 $(PYTHON) -m pytest -s tests/test_delivery.py -k cut_connections
 
 model: .venv/ready
 	cargo build --release --locked
@@ -47,6 +54,9 @@ study: .venv/ready
 
 docs: packages
 	cargo run --quiet -- ops > docs/operators.md
+
+generated: .venv/ready
+	$(PYTHON) -m grpc_tools.protoc -Iproto --python_out=python/src --pyi_out=python/src --grpc_python_out=python/src scanpath/v1/scanpath.proto
 
 gpu-bundle: test-packages
 	scripts/gpu-bundle

@@ -104,6 +104,27 @@ def clip(out: Path) -> str:
     return f"| a caption of a 12-frame clip | {times} | {ratio} | 1.5 |"
 
 
+def load(out: Path) -> str:
+    timed(SCANPATH, "synth", out / "recordings/scan", "--size", "160x120", "--length", "40s")
+    folders = ["--recordings", str(out / "recordings"), "--graphs", "benches", "--store", str(out / "store")]
+    rows = []
+    with subprocess.Popen(
+        [SCANPATH, "serve", *folders, "--listen", "0"], cwd=ROOT, stderr=subprocess.PIPE, text=True
+    ) as server:
+        try:
+            assert server.stderr is not None
+            address = server.stderr.readline().split()[-1]
+            for count, target in [(1, 2), (1000, 50)]:
+                command = [str(ROOT / "target/release/examples/bench-load"), address, str(count)]
+                captions, median, p99 = map(float, subprocess.check_output(command).split())
+                rows.append(f"| {count:,} | {captions:.0f} | {median:.2f} ms | {p99:.2f} ms | {target} ms |")
+        finally:
+            server.terminate()
+    return "\n".join(
+        ["\n| subscribers | captions | p50 | p99 | target for p99 |", "|---|---|---|---|---|", *rows]
+    )
+
+
 def gaze_table(out: Path, rows: int, unread: int) -> str:
     """A plain table with `unread` further columns, as a tracker's export has."""
     values = np.random.default_rng(1).uniform(0, 1000, (rows, 2 + unread)).round(2)
@@ -130,6 +151,7 @@ def main() -> None:
             "caption": lambda: captions(Path(folder)),
             "ultrasound": lambda: ultrasound(Path(folder)),
             "clip": lambda: clip(Path(folder)),
+            "load": lambda: load(Path(folder)),
         }
         for name in sys.argv[1:] or benchmarks:
             print(benchmarks[name](), flush=True)

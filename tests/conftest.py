@@ -1,5 +1,9 @@
+import shutil
+from pathlib import Path
+
 import pytest
 from helpers import SMALL, scanpath
+from serving import Server
 
 
 @pytest.fixture(autouse=True)
@@ -29,3 +33,15 @@ def data_set(scans, tmp_path_factory):
     folder = tmp_path_factory.mktemp("data") / "dataset"
     scanpath("dataset", "build", scans, "--out", folder, *SMALL)
     return folder
+
+
+@pytest.fixture
+def recordings(scans):
+    """A folder with one of the tiny scans, of 64 s, as `scan`."""
+    return shutil.copytree(scans / "scan-0", Path("recordings/scan")).parent
+
+
+@pytest.fixture
+def server(recordings):
+    with Server(recordings) as server:
+        yield server

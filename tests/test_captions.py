@@ -1,10 +1,7 @@
 """Captions from the real model, as files and through gRPC to a client generated from proto/."""
 
-import importlib
 import re
 import signal
-import subprocess
-import sys
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -16,25 +13,12 @@ import pytest
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha.proto_reflection_descriptor_database import ProtoReflectionDescriptorDatabase
 from helpers import ALIGNED, ROOT, ffmpeg, gaze_table, graph, lines, refusal, scanpath, shared, start, tap
+from scanpath.v1 import scanpath_pb2 as messages
+from scanpath.v1 import scanpath_pb2_grpc as services
 
 
-@pytest.fixture(scope="module")
-def subscribe(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("client")
-    protoc = [
-        sys.executable,
-        "-m",
-        "grpc_tools.protoc",
-        f"-I{ROOT}/proto",
-        f"--python_out={folder}",
-        f"--grpc_python_out={folder}",
-    ]
-    subprocess.run([*protoc, "scanpath/v1/scanpath.proto"], check=True)
-    importlib.import_module("scanpath").__path__.append(str(folder / "scanpath"))
-    messages, services = (
-        importlib.import_module(f"scanpath.v1.scanpath_{part}") for part in ["pb2", "pb2_grpc"]
-    )
-
+@pytest.fixture
+def subscribe():
     def call(address, **fields):
         with grpc.insecure_channel(address) as channel:
             yield from services.ScanpathStub(channel).SubscribeCaptions(

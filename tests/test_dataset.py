@@ -101,9 +101,9 @@ def test_labels_that_are_unclear_are_refused(table, fault):
 
 
 def test_what_is_left_out_is_counted():
-    Path("labels.csv").write_text("recording,patient\nsacn,1\n")
+    Path("labels.csv").write_text("recording,patient,clas\nsacn,1,head\n")
     notes = build(recording("scan"), recording("b", "0.2,0.4,hello\n"), "--labels", "labels.csv")
-    assert "did you mean `scan`?" in notes and "b gave no clips" in notes
+    assert "`clas` is not used" in notes and "did you mean `scan`?" in notes and "b gave no clips" in notes
     assert json.loads(Path("dataset/dataset.json").read_text())["dropped"] == {
         "windows in which nothing was said": 1,
         "windows with no label, whose words are of no one class": 1,

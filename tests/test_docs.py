@@ -36,3 +36,9 @@ def test_its_links_lead_somewhere():
 
 def test_the_operator_reference_is_up_to_date():
     assert scanpath("ops").stdout == (ROOT / "docs/operators.md").read_text(), "run `make docs`"
+
+
+def test_its_python_client_runs(server, capsys):
+    [example] = blocks(ROOT / "docs/grpc.md", "python")
+    exec(example.replace("127.0.0.1:50051", server.address).replace("speed=8", "end=15"))
+    assert "(224, 224)" in capsys.readouterr().out

@@ -1,6 +1,29 @@
-"""The Python side of scanpath."""
+"""A client for the scanpath engine's server.
 
-import pkgutil
+for caption in scanpath.connect("127.0.0.1:50051").captions():
+    print(caption.start, caption.text)
+"""
 
-# Code that a user generates from the gRPC contract is called `scanpath.v1`, and must not be hidden by this package.
-__path__ = pkgutil.extend_path(__path__, __name__)
+from .client import Client, connect
+from .errors import RunFailed, ScanpathError
+from .messages import Audio, Caption, Event, Frame, Gap, Gaze, Message, ScoredWord, Window, Word
+from .runs import Recording, Run
+
+__all__ = [
+    "Audio",
+    "Caption",
+    "Client",
+    "Event",
+    "Frame",
+    "Gap",
+    "Gaze",
+    "Message",
+    "Recording",
+    "Run",
+    "RunFailed",
+    "ScanpathError",
+    "ScoredWord",
+    "Window",
+    "Word",
+    "connect",
+]

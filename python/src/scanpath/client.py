@@ -1,0 +1,220 @@
+"""Calls a server, and resumes subscriptions by itself."""
+
+import os
+import time
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Literal, Self
+
+import grpc
+
+from .errors import RunFailed, ScanpathError
+from .messages import Caption, Gaze, Message, caption_of, message_of
+from .runs import Recording, Run, outcome_name, run_of
+from .v1 import scanpath_pb2 as pb
+from .v1.scanpath_pb2_grpc import ScanpathStub
+
+OPTIONS = [
+    ("grpc.initial_reconnect_backoff_ms", 100),
+    ("grpc.max_reconnect_backoff_ms", 1000),
+    # A connection that has died in silence is noticed.
+    ("grpc.keepalive_time_ms", 20_000),
+    ("grpc.http2.max_pings_without_data", 0),
+    ("grpc.max_receive_message_length", -1),
+    ("grpc.use_local_subchannel_pool", 1),
+]
+# What a connection that breaks can look like.
+TRANSIENT = {"UNAVAILABLE", "INTERNAL", "UNKNOWN", "CANCELLED"}
+CLOCKS = {
+    "recording": pb.CLOCK_UNSPECIFIED,
+    "own": pb.CLOCK_OWN,
+    "unix": pb.CLOCK_UNIX,
+    "arrival": pb.CLOCK_ARRIVAL,
+}
+
+
+@contextmanager
+def _refusals() -> Iterator[None]:
+    try:
+        yield
+    except grpc.RpcError as error:
+        raise ScanpathError(error.code().name, error.details() or "") from None
+
+
+def _id(run: Run | str) -> str:
+    return run if isinstance(run, str) else run.id
+
+
+def connect(
+    address: str, *, token: str | None = None, tls: bool | str | Path = False, patience: float | None = 60
+) -> "Client":
+    """A client of the server at `address`, such as `127.0.0.1:50051` or `https://HOST:PORT`.
+
+    `token` is by default SCANPATH_TOKEN. `tls` is True to trust the usual authorities, or else the file of
+    a certificate to trust. A subscription gives up when the server has been out of reach for `patience`
+    seconds, or with None never.
+    """
+    target = address.removeprefix("http://").removeprefix("https://").rstrip("/")
+    if tls or address.startswith("https://"):
+        trusted = None if isinstance(tls, bool) else Path(tls).read_bytes()
+        channel = grpc.secure_channel(target, grpc.ssl_channel_credentials(trusted), OPTIONS)
+    else:
+        channel = grpc.insecure_channel(target, OPTIONS)
+    return Client(channel, token or os.environ.get("SCANPATH_TOKEN"), patience)
+
+
+class Client:
+    """Made by `connect`. Where a method takes a run, it is a `Run` or its id, and none means the only run."""
+
+    def __init__(self, channel: grpc.Channel, token: str | None, patience: float | None) -> None:
+        self._channel, self._patience = channel, patience
+        self._stub: Any = ScanpathStub(channel)  # type: ignore[no-untyped-call]
+        self._metadata = [("authorization", f"Bearer {token.strip()}")] if token else []
+
+    def close(self) -> None:
+        self._channel.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _call(self, method: str, request: object) -> Any:
+        with _refusals():
+            return getattr(self._stub, method)(request, metadata=self._metadata)
+
+    def recordings(self) -> list[Recording]:
+        listed = self._call("ListRecordings", pb.ListRecordingsRequest()).recordings
+        return [Recording(one.name, tuple(one.streams)) for one in listed]
+
+    def graphs(self) -> list[str]:
+        return list(self._call("ListRecordings", pb.ListRecordingsRequest()).graphs)
+
+    def start(
+        self,
+        graph: str,
+        recording: str = "",
+        *,
+        speed: float | None = None,
+        start: float | None = None,
+        end: float | None = None,
+        paused: bool = False,
+        push_gaze: bool = False,
+    ) -> Run:
+        """With no `speed`, it runs as fast as it can."""
+        request = pb.StartRunRequest(
+            graph=graph,
+            recording=recording,
+            speed=speed,
+            start=start,
+            end=end,
+            paused=paused,
+            push_gaze=push_gaze,
+        )
+        return run_of(self._call("StartRun", request).run)
+
+    def _control(self, run: Run | str, action: pb.Action) -> Run:
+        return run_of(self._call("ControlRun", pb.ControlRunRequest(run=_id(run), action=action)).run)
+
+    def pause(self, run: Run | str = "") -> Run:
+        return self._control(run, pb.ACTION_PAUSE)
+
+    def resume(self, run: Run | str = "") -> Run:
+        return self._control(run, pb.ACTION_RESUME)
+
+    def stop(self, run: Run | str = "") -> Run:
+        return self._control(run, pb.ACTION_STOP)
+
+    def run(self, run: Run | str = "") -> Run:
+        return run_of(self._call("GetRun", pb.GetRunRequest(run=_id(run))).run)
+
+    def runs(self) -> list[Run]:
+        """The newest first."""
+        runs, token = [], ""
+        while True:
+            page = self._call("ListRuns", pb.ListRunsRequest(page_token=token))
+            runs += [run_of(run) for run in page.runs]
+            if not (token := page.next_page_token):
+                return runs
+
+    def push_gaze(
+        self,
+        samples: Iterable[Gaze],
+        run: Run | str = "",
+        *,
+        clock: Literal["recording", "own", "unix", "arrival"] = "recording",
+    ) -> int:
+        """Sends each sample as soon as `samples` yields it, and says how many the run took."""
+        chosen, faults = CLOCKS[clock], []
+
+        def requests() -> Iterator[pb.PushGazeRequest]:
+            # gRPC runs this on a thread of its own, and would only log an exception.
+            try:
+                for one in samples:
+                    sample = pb.Gaze(time=one.time, x=one.x, y=one.y, pupil=one.pupil)
+                    yield pb.PushGazeRequest(run=_id(run), samples=[sample], clock=chosen)
+            except Exception as fault:
+                faults.append(fault)
+
+        accepted: int = self._call("PushGaze", requests()).accepted
+        if faults:
+            raise faults[0]
+        return accepted
+
+    def _follow(
+        self, method: str, request: pb.SubscribeRequest | pb.SubscribeCaptionsRequest
+    ) -> Iterator[Any]:
+        """All that the server sends before the end, over as many connections as it takes."""
+        lost_at = None
+        while True:
+            call = getattr(self._stub, method)(request, metadata=self._metadata)
+            try:
+                with _refusals():
+                    for sent in call:
+                        lost_at, request.run = None, sent.run
+                        if sent.HasField("end"):
+                            if sent.end.outcome in (pb.OUTCOME_COMPLETED, pb.OUTCOME_STOPPED):
+                                return
+                            raise RunFailed(outcome_name(sent.end.outcome), sent.end.error)
+                        request.after_seq = max(
+                            request.after_seq, getattr(sent, "seq", 0), sent.caption.seq, sent.gap.last_seq
+                        )
+                        yield sent
+                raise ScanpathError("UNAVAILABLE", "the stream closed early")
+            except ScanpathError as error:
+                # The place that this client had may not have been freed yet.
+                is_transient = error.code in TRANSIENT or (
+                    error.code == "RESOURCE_EXHAUSTED" and lost_at is not None
+                )
+                pause, lost_at = (0.1, lost_at) if lost_at else (0, time.monotonic())
+                if not is_transient or (
+                    self._patience is not None and time.monotonic() - lost_at > self._patience
+                ):
+                    raise
+                time.sleep(pause)
+            finally:
+                call.cancel()
+
+    def captions(self, run: Run | str = "", *, after_seq: int = 0, stream: str = "") -> Iterator[Caption]:
+        """Each caption once and in order, until the run ends. If it failed or was cut short, RunFailed comes after the last."""
+        request = pb.SubscribeCaptionsRequest(run=_id(run), after_seq=after_seq, stream=stream)
+        for sent in self._follow("SubscribeCaptions", request):
+            if sent.HasField("caption"):
+                yield caption_of(sent.caption, sent.run)
+            elif sent.HasField("gap"):
+                warnings.warn(
+                    f"the server no longer has captions {sent.gap.first_seq} to {sent.gap.last_seq}",
+                    stacklevel=2,
+                )
+
+    def subscribe(
+        self, stream: str, run: Run | str = "", *, after_seq: int = 0, maps: bool = True
+    ) -> Iterator[Message]:
+        """The same for any stream. A `Gap` stands for messages that the server did not keep."""
+        request = pb.SubscribeRequest(run=_id(run), after_seq=after_seq, stream=stream, omit_maps=not maps)
+        for sent in self._follow("Subscribe", request):
+            if (message := message_of(sent)) is not None:
+                yield message

@@ -1,0 +1,145 @@
+"""The messages of streams. Times are seconds on the recording clock; positions are fractions of the frame."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .v1 import scanpath_pb2 as pb
+
+
+@dataclass(frozen=True)
+class ScoredWord:
+    text: str
+    probability: float
+
+
+@dataclass(frozen=True)
+class Caption:
+    seq: int
+    start: float
+    end: float
+    text: str
+    words: tuple[ScoredWord, ...]
+    # What the window shows, from a model that has classes.
+    class_: str | None
+    gaze_coverage: float
+    model: str
+    run: str
+
+
+@dataclass(frozen=True)
+class Gaze:
+    time: float
+    # None where the tracker lost the eye.
+    x: float | None
+    y: float | None
+    pupil: float | None = None
+    kind: str | None = None
+    # 0 for a sample that is part of a frame.
+    seq: int = 0
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    seq: int
+    time: float
+    number: int
+    width: int
+    height: int
+    gaze: tuple[Gaze, ...]
+    # [rows, columns], from 0 to 1.
+    map: NDArray[np.float32] | None
+
+
+@dataclass(frozen=True, eq=False)
+class Audio:
+    seq: int
+    time: float
+    rate: int
+    samples: NDArray[np.float32]
+
+
+@dataclass(frozen=True)
+class Event:
+    seq: int
+    start: float
+    end: float
+    kind: str
+    x: float | None
+    y: float | None
+
+
+@dataclass(frozen=True)
+class Word:
+    seq: int
+    start: float
+    end: float
+    text: str
+    speaker: str | None
+
+
+@dataclass(frozen=True)
+class Window:
+    seq: int
+    start: float
+    end: float
+    frames: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Gap:
+    """Messages that the server no longer has."""
+
+    first_seq: int
+    last_seq: int
+
+
+Message = Caption | Frame | Gaze | Audio | Event | Word | Window | Gap
+
+
+def _place(sent: pb.Gaze | pb.Event) -> tuple[float | None, float | None]:
+    return (sent.x, sent.y) if sent.HasField("x") else (None, None)
+
+
+def _gaze(sent: pb.Gaze, seq: int = 0) -> Gaze:
+    return Gaze(
+        sent.time, *_place(sent), sent.pupil if sent.HasField("pupil") else None, sent.kind or None, seq
+    )
+
+
+def _frame(sent: pb.Frame, seq: int) -> Frame:
+    values = np.frombuffer(sent.map.values, "<f4").reshape(sent.map.height, sent.map.width)
+    heat = values.astype(np.float32) if sent.HasField("map") else None
+    return Frame(seq, sent.time, sent.number, sent.width, sent.height, tuple(map(_gaze, sent.gaze)), heat)
+
+
+def caption_of(sent: pb.Caption, run: str) -> Caption:
+    words = tuple(ScoredWord(word.text, word.probability) for word in sent.words)
+    label = getattr(sent, "class") or None
+    return Caption(
+        sent.seq, sent.start, sent.end, sent.text, words, label, sent.gaze_coverage, sent.model, run
+    )
+
+
+def message_of(sent: pb.SubscribeResponse) -> Message | None:
+    """None for what is no message, or is of a kind that only a later client knows."""
+    seq, event, word, window = sent.seq, sent.event, sent.word, sent.window
+    match sent.WhichOneof("item"):
+        case "caption":
+            return caption_of(sent.caption, sent.run)
+        case "frame":
+            return _frame(sent.frame, seq)
+        case "gaze":
+            return _gaze(sent.gaze, seq)
+        case "audio":
+            return Audio(seq, sent.audio.time, sent.audio.rate, np.array(sent.audio.samples, np.float32))
+        case "event":
+            return Event(seq, event.start, event.end, event.kind, *_place(event))
+        case "word":
+            return Word(seq, word.start, word.end, word.text, word.speaker or None)
+        case "window":
+            return Window(seq, window.start, window.end, tuple(window.frames))
+        case "gap":
+            return Gap(sent.gap.first_seq, sent.gap.last_seq)
+    return None

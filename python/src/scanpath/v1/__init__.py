@@ -1,0 +1,1 @@
+"""The gRPC contract, as `make generated` writes it."""

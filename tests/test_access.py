@@ -1,0 +1,131 @@
+"""Who gets in, and what a request can reach. Every server here is on loopback."""
+
+import json
+import os
+import shutil
+import ssl
+import subprocess
+import urllib.request
+from pathlib import Path
+
+import pytest
+from helpers import refusal, scanpath
+from scanpath import ScanpathError, connect
+from serving import Server
+
+TOKEN = "a-token-for-the-tests"
+START = json.dumps({"graph": "chatty", "recording": "scan", "paused": True}).encode()
+PAGES = ["/", "/viewer.js", "/metrics", "/api/library", "/api/runs"]
+
+
+def refused(call, *arguments):
+    return pytest.raises(ScanpathError, call, *arguments).value.code
+
+
+def test_another_address_needs_a_token_and_tls():
+    serve = ["serve", "--recordings", ".", "--store", "store", "--listen", "0.0.0.0:0"]
+    assert "--token-file" in refusal(*serve) and "--token-file" in refusal(*serve, "--no-tls")
+    Path("token").write_text(TOKEN + "\n")
+    assert "--tls-cert" in refusal(*serve, "--token-file", "token")
+    assert "not a certificate" in refusal(
+        *serve, "--token-file", "token", "--tls-cert", "token", "--tls-key", "token"
+    )
+    Path("token").write_text("short")
+    assert "16 or more" in refusal(*serve, "--token-file", "token")
+
+
+def test_the_token_guards_grpc_the_viewer_and_the_metrics(recordings):
+    with Server(recordings, env=os.environ | {"SCANPATH_TOKEN": TOKEN}) as server:
+        assert (
+            refused(server.client.runs)
+            == refused(connect(server.address, token=TOKEN + "x").runs)
+            == "UNAUTHENTICATED"
+        )
+        assert "Bearer" in refusal("subscribe", server.address)
+        assert connect(server.address, token=TOKEN).recordings()
+        for page in PAGES:
+            assert server.get(page)[0] == server.get(page, Cookie=f"scanpath={TOKEN}")[0] == 401
+            assert server.get(page, Authorization=f"Bearer {TOKEN}")[0] == 200
+        assert server.get("/api/runs", START, Content_Type="application/json")[0] == 401
+    assert TOKEN not in "".join(server.log)
+
+
+def test_tls_serves_every_kind_of_client(recordings):
+    subject = "-subj /CN=localhost -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE"
+    subprocess.run(
+        f"openssl req -x509 -newkey rsa:2048 -nodes -keyout key.pem -out cert.pem {subject}".split(),
+        check=True,
+        capture_output=True,
+    )
+    Path("token").write_text(TOKEN)
+    with Server(
+        recordings, "--tls-cert", "cert.pem", "--tls-key", "key.pem", "--token-file", "token"
+    ) as server:
+        assert refused(server.client.runs) == "UNAVAILABLE"
+        client = connect(server.address, token=TOKEN, tls="cert.pem")
+        count = len(list(client.captions(client.start("chatty", "scan", end=1))))
+        assert (
+            scanpath(
+                "subscribe", server.address, "--tls-ca", "cert.pem", "--token-file", "token"
+            ).stdout.count("\n")
+            == count
+            > 0
+        )
+        trusting = urllib.request.HTTPSHandler(context=ssl.create_default_context(cafile="cert.pem"))
+        request = urllib.request.Request(
+            f"https://{server.address}/metrics", headers={"Authorization": f"Bearer {TOKEN}"}
+        )
+        assert (
+            b"scanpath_runs"
+            in urllib.request.build_opener(urllib.request.ProxyHandler({}), trusting).open(request).read()
+        )
+
+
+@pytest.mark.parametrize(
+    "headers",
+    [
+        {"Origin": "http://other.test"},
+        {"Origin": "null"},
+        {"Origin": "http://127.0.0.1:1"},
+        {"Host": "other.test", "Origin": "http://other.test"},
+        {"Host": "127.0.0.1.other.test"},
+        {"Sec_Fetch_Site": "cross-site"},
+    ],
+    ids=str,
+)
+def test_another_site_can_neither_read_nor_start_anything(server, headers):
+    assert [server.get(page, **headers)[0] for page in PAGES] == [403] * len(PAGES)
+    assert server.get("/api/runs", START, Content_Type="application/json", **headers)[0] == 403
+    assert server.get("/api/runs", START, Content_Type="text/plain")[0] == 415 and server.client.runs() == []
+    assert (
+        server.get("/api/runs", START, Content_Type="application/json", Origin=f"http://{server.address}")[0]
+        == 200
+    )
+
+
+def test_no_name_leads_out_of_the_recordings_folder(server, recordings):
+    outside = shutil.copytree(recordings / "scan", Path("outside").resolve())
+    for name in ["linked-file", "manifest", "group/inner"]:
+        shutil.copytree(recordings / "scan", recordings / name)
+    (recordings / "linked").symlink_to(outside)
+    (recordings / "alias").symlink_to("scan")
+    (recordings / "linked-file/gaze.csv").unlink()
+    (recordings / "linked-file/gaze.csv").symlink_to(outside / "gaze.csv")
+    (recordings / "manifest/recording.yaml").write_text(
+        "version: 1\ngaze: { path: ../../outside/gaze.csv }\n"
+    )
+    start = server.client.start
+    for name in ["../outside", str(outside), "scan/../../outside", "linked", "linked/video.mp4", "scan\0"]:
+        assert refused(start, "chatty", name) == "NOT_FOUND"
+    assert (
+        refused(start, "chatty", "linked-file") == refused(start, "chatty", "manifest") == "PERMISSION_DENIED"
+    )
+    for name in [
+        "graphs/chatty.yaml",
+        "../graphs/chatty",
+        str(Path("graphs/chatty").resolve()),
+        "{ version: 1 }",
+    ]:
+        assert refused(start, name, "scan") == "NOT_FOUND"
+    assert [one.name for one in server.client.recordings()] == ["alias", "group/inner", "manifest", "scan"]
+    assert start("chatty", "alias", end=1) and start("chatty", "group/inner", end=1)

@@ -1,0 +1,85 @@
+"""`overlay`, read back by FFmpeg."""
+
+import signal
+import wave
+from pathlib import Path
+
+import numpy as np
+import pytest
+from helpers import ALIGNED, ROOT, ffmpeg, ffprobe_times, gaze_table, graph, scanpath, start, video
+from serving import eventually
+
+NODES = ALIGNED | {
+    "attention": "op: attention, in: aligned, sigma: 10px",
+    "clips": "op: window, in: video, length: 1s, step: 2s",
+    "captions": f"op: caption, in: clips, model: {ROOT / 'tests/fixtures/clip-captioner-v1'}",
+    "audio": "op: audio, optional: true, offset: 500ms",
+    "overlay": "op: overlay, in: { frames: attention, captions: captions, audio: audio }, size: [320, 320]",
+}
+
+
+def grey_recording():
+    """Three seconds with no gaze in the last, and a beep 1 s into the sound."""
+    ffmpeg("-f lavfi -i color=gray:s=640x480:r=30:d=3 -pix_fmt yuv420p", "video.mp4")
+    gaze_table((step / 90, 100 + 2 * step, 120) for step in range(160))
+    with wave.open("audio.wav", "wb") as sound:
+        sound.setparams((1, 2, 16000, 0, "NONE", ""))
+        sound.writeframes(np.r_[np.zeros(16000), 9000 * np.sin(np.arange(1600) / 3)].astype("<i2").tobytes())
+
+
+def test_heat_trail_captions_and_sound_are_where_they_belong():
+    grey_recording()
+    scanpath("run", graph(**NODES), ".")
+    np.testing.assert_allclose(
+        np.subtract(times := ffprobe_times("overlay.mp4"), times[0]), np.arange(90) / 30, atol=0.001
+    )
+    frames = (
+        np.frombuffer(ffmpeg("-i overlay.mp4 -fps_mode passthrough -f rawvideo -pix_fmt rgb24"), np.uint8)
+        .reshape(90, 240, 320, 3)
+        .astype(int)
+    )
+    rows, columns = np.nonzero(np.ptp(frames[45], axis=2) > 40)
+    assert (rows.mean(), columns.mean()) == pytest.approx((60, 186), abs=3)
+    assert frames[45, 58:62, 155].max() > 160 > frames[45, 58:62, 60].max()
+    assert [np.ptp(frame[200:]) > 100 for frame in frames] == [True] * 30 + [False] * 30 + [True] * 30
+    assert np.ptp(frames[-1, :190]) < 12
+    sound = np.frombuffer(ffmpeg("-i overlay.mp4 -f s16le -ar 16000"), "<i2")
+    assert np.argmax(np.abs(sound) > 3000) / 16000 == pytest.approx(1.5, abs=0.03) and len(
+        sound
+    ) / 16000 == pytest.approx(3, abs=0.1)
+
+
+@pytest.mark.parametrize("size", ["33x17", "160x120"])
+def test_frames_alone_of_any_size_and_with_uneven_times_are_enough(size):
+    video("video.mkv", size=size, options="-vf select=lt(mod(n\\,10)\\,3) -fps_mode passthrough -c:v ffv1")
+    scanpath("run", graph(video="op: video", overlay="op: overlay, in: video"), ".")
+    np.testing.assert_allclose(ffprobe_times("overlay.mp4"), ffprobe_times("video.mkv"), atol=0.001)
+
+
+def test_sound_can_come_with_the_frames():
+    grey_recording()
+    scanpath(
+        "run",
+        graph(
+            video="op: video",
+            audio="op: audio",
+            both="op: align, in: { frames: video, audio: audio }",
+            out="op: overlay, in: both",
+        ),
+        ".",
+    )
+    sound = np.frombuffer(ffmpeg("-i overlay.mp4 -f s16le -ar 16000"), "<i2")
+    assert np.argmax(np.abs(sound) > 3000) / 16000 == pytest.approx(1, abs=0.03)
+
+
+def killed_overlay(scan):
+    with start("run", graph(**NODES), scan, "--speed", "4") as process:
+        eventually(
+            lambda: Path("overlay.mp4").exists() and Path("overlay.mp4").read_bytes().count(b"moof") > 8
+        )
+        process.send_signal(signal.SIGKILL)
+    return Path("overlay.mp4")
+
+
+def test_a_killed_run_leaves_a_video(scan):
+    assert 60 <= len(ffprobe_times(killed_overlay(scan))) < 600
