@@ -10,7 +10,7 @@ demo: packages
 	cargo build --release --locked
 	$(SCANPATH) synth demo/scan
 	$(SCANPATH) run attention demo/scan --out demo
-	$(SCANPATH) run overlay demo/scan --out demo > /dev/null
+	$(SCANPATH) run overlay demo/scan --out demo
 	$(SCANPATH) run ultrasound demo/scan --out demo --tap captions > demo/captions.jsonl
 	$(SCANPATH) score demo/captions.jsonl --said demo/scan
 
