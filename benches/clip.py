@@ -40,8 +40,6 @@ class ClipCaptioner:
             settings, data.read([folder / "dataset"]), folder / "work", torch.device("cpu")
         ).run()
         export(self.model, folder / "model", "a benchmark")
-        # PyTorch's faster layout for convolutions on a CPU.
-        self.model.backbone.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
         self._call("synth", "short", "--size", "224x224", "--length", "6.8s")
         (folder / "arrays.yaml").write_text(GRAPH + WRITERS)
@@ -63,6 +61,10 @@ class ClipCaptioner:
         summary = self._call("run", "captions.yaml", "short", "--device", "cpu")
         [(clips, busy)] = re.findall(r"^captions +\d+ +(\d+) +0 +([\d.]+) s", summary, re.M)
         return float(busy) / int(clips)
+
+    def tune_pytorch(self) -> None:
+        """Changes to PyTorch's faster layout for convolutions on a CPU."""
+        self.model.backbone.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     @torch.inference_mode()
     def in_pytorch(self) -> float:

@@ -99,9 +99,14 @@ def clip(out: Path) -> str:
     from clip import ClipCaptioner
 
     captioner = ClipCaptioner(SCANPATH, SCAN, out)
-    ours, peer, ratio = side_by_side(captioner.in_scanpath, captioner.in_pytorch)
-    times = f"{1000 * ours:.0f} ms | the same model in PyTorch: {1000 * peer:.0f} ms"
-    return f"| a caption of a 12-frame clip | {times} | {ratio} | 1.5 |"
+    rows = []
+    for name in ["the same model in PyTorch", "the same, with `channels_last`"]:
+        ours, peer, ratio = side_by_side(captioner.in_scanpath, captioner.in_pytorch)
+        rows.append(
+            f"| a caption of a 12-frame clip | {1000 * ours:.0f} ms | {name}: {1000 * peer:.0f} ms | {ratio} | 1.5 |"
+        )
+        captioner.tune_pytorch()
+    return "\n".join(rows)
 
 
 def load(out: Path) -> str:
@@ -142,19 +147,19 @@ def gaze_table(out: Path, rows: int, unread: int) -> str:
 def main() -> None:
     make_scan()
     print("| work | scanpath | peer | times as fast | target |\n|---|---|---|---|---|")
-    with tempfile.TemporaryDirectory() as folder:
-        benchmarks: dict[str, Callable[[], str]] = {
-            "pipeline": lambda: pipeline(Path(folder)),
-            "map": attention_map,
-            "narrow": lambda: gaze_table(Path(folder), 2_000_000, 0),
-            "wide": lambda: gaze_table(Path(folder), 100_000, 67),
-            "caption": lambda: captions(Path(folder)),
-            "ultrasound": lambda: ultrasound(Path(folder)),
-            "clip": lambda: clip(Path(folder)),
-            "load": lambda: load(Path(folder)),
-        }
-        for name in sys.argv[1:] or benchmarks:
-            print(benchmarks[name](), flush=True)
+    benchmarks: dict[str, Callable[[Path], str]] = {
+        "pipeline": pipeline,
+        "map": lambda _: attention_map(),
+        "narrow": lambda out: gaze_table(out, 2_000_000, 0),
+        "wide": lambda out: gaze_table(out, 100_000, 67),
+        "caption": captions,
+        "ultrasound": ultrasound,
+        "clip": clip,
+        "load": load,
+    }
+    for name in sys.argv[1:] or benchmarks:
+        with tempfile.TemporaryDirectory() as folder:
+            print(benchmarks[name](Path(folder)), flush=True)
 
 
 if __name__ == "__main__":

@@ -144,7 +144,7 @@ def test_a_store_of_version_1_opens_until_its_runs_are_past_the_retention(record
     files = [Path("store/runs", run.id, name) for name in ["captions.vtt", "run.mcap"]]
     files[0].parent.mkdir(parents=True)
     for file in files:
-        file.touch()
+        shutil.copy(ROOT / "tests/fixtures/log-v1.mcap", file)
     with Server(recordings) as server:
         assert server.client.runs() == [] == stored(run) and [file.exists() for file in files] == [
             False,

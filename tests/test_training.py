@@ -74,12 +74,13 @@ def test_rust_gives_the_words_of_pytorch(scans, data_set, changes):
         for clip, (features, maps) in zip(own, inputs, strict=True):
             label, words = model.caption(features, maps, beam)
             caption = served[clip.start]
-            assert len(words) > 2 and (caption["class"], caption["text"].split()) == (
+            assert words and (caption["class"], caption["text"].split()) == (
                 label,
                 [word for word, _ in words],
             )
             found = [word["probability"] for word in caption["words"]]
             np.testing.assert_allclose(found, [probability for _, probability in words], atol=0.001)
+    assert max(len(caption["words"]) for caption in served.values()) > 3
     assert str(ROOT).encode() not in b"".join(path.read_bytes() for path in Path("model").iterdir())
 
 

@@ -62,7 +62,7 @@ fn square_around(centre: [u32; 2], map: &Attention) -> Rect {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::data::Time;
+    use crate::data::{Predicted, Time};
 
     fn window(gaze: &[(u64, Option<[u32; 2]>)]) -> Window {
         let frame = |&(number, mark): &(u64, Option<[u32; 2]>)| Frame {
@@ -86,6 +86,14 @@ mod tests {
         let (frame, crop) = focus(&window);
         assert!(frame.number < 2);
         assert_eq!(crop, Rect { x: 0, y: 10, size: Size::new(30, 30) });
+    }
+
+    #[test]
+    fn a_predicted_map_steers_as_gaze_does() {
+        let predicted = Some(Predicted { size: Size::new(4, 1), values: [0.0, 0.1, 0.2, 0.9].into() });
+        let (_, crop) = focus(&Window { predicted, ..window(&[(0, None)]) });
+        assert_eq!(crop.x + crop.size.width, 100);
+        assert!(crop.size.width < 50);
     }
 
     #[test]

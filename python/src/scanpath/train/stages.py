@@ -18,7 +18,7 @@ from .data import Clip
 from .features import Features
 from .fit import History, Stage
 from .search import search
-from .vocabulary import Vocabulary
+from .vocabulary import END, Vocabulary
 
 LABEL_SMOOTHING = 0.05
 
@@ -126,7 +126,9 @@ class Captioning(Stage):
 
     @functools.cached_property
     def taught(self) -> Tensor:
-        return self.vocabulary.encode([clip.words for clip in self.train])[1].unique()
+        return torch.tensor(
+            [END, *{self.vocabulary.places[word] for clip in self.train for word in clip.words}]
+        )
 
     def epoch(self, history: History) -> Sequence[Clip]:
         chosen = curriculum.weights(self.config.captioner.curriculum, history)
