@@ -89,7 +89,10 @@ def main() -> int:
             print(f"error: {error}", file=sys.stderr)
             return 2 if isinstance(error, InputError) else 1
     except ModuleNotFoundError as error:
-        print(f"error: {error}; training needs the extra: pip install 'scanpath[train]'", file=sys.stderr)
+        print(
+            f"error: {error}; training needs the package's extra, as in pip install './python[train]'",
+            file=sys.stderr,
+        )
         return 1
     except KeyboardInterrupt:
         print("stopped; the same command goes on from the last whole epoch", file=sys.stderr)
