@@ -143,8 +143,8 @@ def test_a_store_of_version_1_opens_until_its_runs_are_past_the_retention(record
         store.execute("UPDATE runs SET ended_at = ?", [time.time() - 31 * 86400])
     files = [Path("store/runs", run.id, name) for name in ["captions.vtt", "run.mcap"]]
     files[0].parent.mkdir(parents=True)
-    for file in files:
-        shutil.copy(ROOT / "tests/fixtures/log-v1.mcap", file)
+    files[0].write_text("WEBVTT")
+    shutil.copy(ROOT / "tests/fixtures/log-v1.mcap", files[1])
     with Server(recordings) as server:
         assert server.client.runs() == [] == stored(run) and [file.exists() for file in files] == [
             False,
