@@ -29,6 +29,7 @@ mod report;
 mod research;
 #[cfg(feature = "media")]
 mod server;
+mod sync;
 
 pub use cli::main;
 

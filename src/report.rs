@@ -4,13 +4,14 @@ use std::cell::Cell;
 use std::collections::HashSet;
 use std::fmt::Display;
 use std::io::{IsTerminal, Write};
-use std::sync::{LazyLock, Mutex, PoisonError};
+use std::sync::{LazyLock, Mutex};
 
 use indicatif::{MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
 use crate::error::{Error, Result};
+use crate::sync::lock;
 
 static ON_TERMINAL: LazyLock<bool> = LazyLock::new(|| std::io::stdout().is_terminal());
 static BARS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
@@ -20,7 +21,7 @@ static NOTED: Mutex<Option<HashSet<String>>> = Mutex::new(None);
 
 /// For a command that makes many runs, each of which would say the same.
 pub fn stop_repeating() {
-    NOTED.lock().unwrap_or_else(PoisonError::into_inner).get_or_insert_default();
+    lock(&NOTED).get_or_insert_default();
 }
 
 thread_local! {
@@ -50,7 +51,7 @@ pub fn start_logging(wanted: bool) -> Result<()> {
 
 fn tell(message: String, is_warning: bool) {
     let is_new = |noted: &mut HashSet<String>| noted.insert(message.clone());
-    if IS_QUIET.get() || !NOTED.lock().unwrap_or_else(PoisonError::into_inner).as_mut().is_none_or(is_new) {
+    if IS_QUIET.get() || !lock(&NOTED).as_mut().is_none_or(is_new) {
         return;
     }
     match (tracing::dispatcher::has_been_set(), is_warning) {
@@ -79,7 +80,7 @@ pub fn error(error: &Error) {
 /// For a fault of a file that a run reads more than once.
 pub fn warn_once(message: String) {
     static GIVEN: Mutex<Vec<String>> = Mutex::new(Vec::new());
-    let mut given = GIVEN.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut given = lock(&GIVEN);
     if !given.contains(&message) {
         warn(&message);
         given.push(message);

@@ -1,5 +1,5 @@
 use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use clap::value_parser;
 use sha2::{Digest, Sha256};
@@ -62,8 +62,7 @@ impl Args {
         let limits = Limits { runs: self.max_runs as usize, subscribers: self.max_subscribers as usize };
         let hub = Hub::new(Store::open(&folder)?, Some(library), limits)?;
         // With a full disk this fails, and what is stored can still be served.
-        let closed =
-            hub.store.close_interrupted(SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs_f64());
+        let closed = hub.store.close_interrupted();
         let forget = || hub.forget_old_runs(DAY * self.keep_days);
         let tidied = closed.and_then(|()| forget());
         let interrupted = watch_signals(Default::default())?;

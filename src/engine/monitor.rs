@@ -1,10 +1,11 @@
 //! What a run has done so far, for whoever asks while it goes on.
 
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 
 use super::Task;
 use super::edges::Edges;
 use super::summary::Counts;
+use crate::sync::lock;
 
 /// One node's counts.
 #[derive(Clone, Default)]
@@ -12,7 +13,7 @@ pub(super) struct Tally(Arc<Mutex<Counts>>);
 
 impl Tally {
     pub fn counts(&self) -> MutexGuard<'_, Counts> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.0)
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::fmt;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
 use gst::prelude::*;
@@ -14,6 +14,7 @@ use super::packets::PacketTap;
 use super::{Pipeline, element, file_element};
 use crate::data::Time;
 use crate::error::{Error, Result};
+use crate::sync::lock;
 
 /// How long an RTSP source waits for packets that are out of order, in milliseconds.
 const RTSP_LATENCY: u32 = 200;
@@ -135,10 +136,6 @@ pub struct Decoding {
     seen: Arc<Mutex<Seen>>,
     pub edits: Edits,
     pub packets: Option<PacketTap>,
-}
-
-fn lock(seen: &Mutex<Seen>) -> MutexGuard<'_, Seen> {
-    seen.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Decoding {

@@ -3,20 +3,17 @@
 use std::any::Any;
 use std::collections::BTreeMap;
 use std::fmt::Debug;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::sync::{Arc, Mutex, MutexGuard, Weak};
 
 use super::package::Package;
 use crate::compute::Device;
 use crate::error::Result;
+use crate::sync::lock;
 
 /// Each model's place has a lock of its own, so that loading one holds up only those who want the same.
 type Place = Arc<Mutex<Option<Weak<dyn Any + Send + Sync>>>>;
 
 static PLACES: Mutex<BTreeMap<String, Place>> = Mutex::new(BTreeMap::new());
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
 
 /// The model is unloaded with the last of these.
 pub struct Shared<T>(Arc<Mutex<T>>);

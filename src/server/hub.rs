@@ -90,23 +90,22 @@ impl Hub {
         lock(&self.runs).values().cloned().collect()
     }
 
+    fn only_id(&self) -> Result<String, Status> {
+        match &self.store.ids(None, 2)?[..] {
+            [only] => Ok(only.clone()),
+            [] => Err(Status::not_found("the server has no run yet; StartRun starts one")),
+            [newest, ..] => Err(Status::invalid_argument(format!(
+                "the server has several runs; name one, such as the newest, `{newest}`"
+            ))),
+        }
+    }
+
     fn find_now(&self, id: &str) -> Result<Arc<ServedRun>, Status> {
-        let id = match (id, &self.store.ids(None, 2)?[..]) {
-            ("", [only]) => only.clone(),
-            ("", []) => return Err(Status::not_found("the server has no run yet; StartRun starts one")),
-            ("", [newest, ..]) => {
-                return Err(Status::invalid_argument(format!(
-                    "the server has several runs; name one, such as the newest, `{newest}`"
-                )));
-            }
-            (id, _) => id.to_owned(),
-        };
-        let here = lock(&self.runs).get(&id).cloned();
-        let run = here.map_or_else(
-            || Ok::<_, Status>(self.store.past_run(&id)?.map(ServedRun::past).map(Arc::new)),
-            |run| Ok(Some(run)),
-        );
-        run?.ok_or_else(|| Status::not_found("there is no such run, or it is past the store's retention; ListRuns has those that there are"))
+        if let Some(run) = lock(&self.runs).get(id).cloned() {
+            return Ok(run);
+        }
+        let past = self.store.past_run(id)?.map(ServedRun::past).map(Arc::new);
+        past.ok_or_else(|| Status::not_found("there is no such run, or it is past the store's retention; ListRuns has those that there are"))
     }
 
     /// An empty `id` means the only run.
@@ -115,7 +114,7 @@ impl Hub {
             return Ok(run);
         }
         let (hub, _turn) = (self.clone(), self.reading.lock().await);
-        blocking(move || hub.find_now(&id)).await
+        blocking(move || hub.find_now(&if id.is_empty() { hub.only_id()? } else { id })).await
     }
 
     pub(super) async fn list(self: &Arc<Self>, request: ListRunsRequest) -> Result<ListRunsResponse, Status> {

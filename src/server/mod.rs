@@ -23,15 +23,13 @@ pub use listen::{Access, Server};
 pub use run::{Plan, ServedRun};
 pub use store::Store;
 
+use crate::sync::lock;
+
 #[allow(clippy::all, clippy::pedantic, missing_docs)]
 pub mod proto {
     tonic::include_proto!("scanpath.v1");
 
     pub const DESCRIPTORS: &[u8] = tonic::include_file_descriptor_set!("descriptors");
-}
-
-fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
 }
 
 /// Runs what may wait for a disk off the async threads.

@@ -4,10 +4,12 @@ use std::fs::{self, DirBuilder, File};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
+use std::time::SystemTime;
 
 use prost::Message;
 use rusqlite::{Connection, OptionalExtension, params};
 
+use super::convert::unix_seconds;
 use super::lock;
 use super::proto::{Outcome, Run, RunState, SubscribeResponse};
 use crate::error::{Error, Result};
@@ -141,8 +143,9 @@ impl Store {
         })
     }
 
-    /// Ends, as of `now`, the runs that an earlier server left open.
-    pub fn close_interrupted(&self, now: f64) -> Result<()> {
+    /// Ends, as of now, the runs that an earlier server left open.
+    pub fn close_interrupted(&self) -> Result<()> {
+        let now = unix_seconds(SystemTime::now());
         let open: Vec<String> = self.with("read", |store| {
             store
                 .prepare("SELECT id FROM runs WHERE ended_at IS NULL")?
