@@ -102,7 +102,8 @@ impl Args {
         report::note(&summary);
         let failure = (!summary.errors.is_empty()).then(|| summary.errors.remove(0));
         summary.errors.iter().for_each(|error| report::note(format_args!("error: {error}")));
-        let was_interrupted = interrupted.is_cancelled();
+        // A client may hear of the end before this line is reached, and a Ctrl-C after the end cuts nothing short.
+        let was_interrupted = summary.was_stopped && interrupted.is_cancelled();
         let written = context.outputs.iter();
         written
             .filter(|path| failure.is_none() && path.exists())

@@ -135,6 +135,7 @@ pub async fn run(tasks: Vec<Task>, options: Options, stop: Stop) -> Summary {
         });
         summary.record(nodes[&id], tallies[nodes[&id]].counts().clone(), result);
     }
+    summary.was_stopped = stop.is_requested();
     summary.close(|node| edges.unread_by(node));
     summary
 }

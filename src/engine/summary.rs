@@ -25,6 +25,8 @@ pub struct Summary {
     pub rows: Vec<Row>,
     /// Each names its node. The first is the one that stopped the run.
     pub errors: Vec<Error>,
+    /// Whether it was asked to stop before its last node had ended.
+    pub was_stopped: bool,
     start: Instant,
     elapsed: Duration,
 }
@@ -36,6 +38,7 @@ impl Summary {
         Self {
             rows: tasks.iter().map(row).collect(),
             errors: Vec::new(),
+            was_stopped: false,
             start: Instant::now(),
             elapsed: Duration::ZERO,
         }

@@ -179,7 +179,7 @@ impl ServedRun {
         record.set_state(RunState::Ended);
         record.set_outcome(match summary.errors.first() {
             Some(_) => Outcome::Failed,
-            None if self.stop.is_requested() => Outcome::Stopped,
+            None if summary.was_stopped => Outcome::Stopped,
             None => Outcome::Completed,
         });
         record.error = summary.errors.first().map(ToString::to_string).unwrap_or_default();
