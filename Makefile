@@ -4,7 +4,7 @@ SCANPATH := target/release/scanpath
 RECIPE := recipes/ultrasound
 TRAIN := SCANPATH_BINARY=$(SCANPATH) .venv/bin/scanpath-train --work target/ultrasound/work
 
-.PHONY: demo install test debug lint bench model study faults docs generated gpu-bundle packages test-packages
+.PHONY: demo install check-install test debug lint bench model study faults docs generated gpu-bundle packages test-packages
 
 demo: packages
 	cargo build --release --locked
@@ -17,13 +17,16 @@ demo: packages
 install: packages
 	cargo install --locked --path .
 
+check-install: packages
+	scripts/check-install
+
 test:
 	$(MAKE) --jobs 2 --no-print-directory .venv/ready debug
 	cargo test --locked
 	OMP_NUM_THREADS=1 $(PYTHON) -m pytest --numprocesses 2 --dist loadfile
 
 debug: test-packages
-	cargo build --locked
+	cargo build --locked --bins --examples
 	target/debug/scanpath setup
 
 lint: packages .venv/ready

@@ -1,11 +1,14 @@
 # Says what the viewer looked at, every seven seconds, and keeps the captions as subtitles.
 version: 1
+params:
+  sigma:  { default: 40px, remote: true, help: "The width of the Gaussian around each gaze sample." }
+  length: { default: 7s, remote: true, help: "How much of the video one caption is about." }
+  model:  { default: smolvlm-256m, help: "A name from `scanpath models list`, or a package's folder." }
+output: captions
 nodes:
   video:     { op: video }
   gaze:      { op: gaze, optional: true }
-  aligned:   { op: align, in: { frames: video, gaze: gaze } }
-  cropped:   { op: crop, in: aligned }
-  attention: { op: attention, in: cropped, sigma: 40px, size: [224, 224] }
-  clips:     { op: window, in: attention, length: 7s, step: 7s, frames: 12 }
-  captions:  { op: caption, in: clips, model: smolvlm-256m }
+  maps:      { graph: maps, flat: true, in: { frames: video, gaze: gaze }, sigma: $sigma }
+  clips:     { op: window, in: attention, length: $length, step: $length, frames: 12 }
+  captions:  { op: caption, in: clips, model: $model }
   subtitles: { op: write, in: captions, path: captions.vtt }

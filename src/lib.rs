@@ -1,10 +1,13 @@
 //! scanpath is a streaming dataflow engine for synchronized recordings of video, gaze and speech.
 //!
-//! Its interfaces are the command line, graphs and gRPC, which the README describes.
+//! Its interfaces are the command line, graphs and gRPC, which the README describes. A Rust program can add
+//! operators of its own: see [`operator`].
 
 // The GPU check bundle is built without GStreamer, and so without most of what uses the rest.
 #![cfg_attr(not(feature = "media"), allow(dead_code, unused_imports))]
 
+#[cfg(feature = "media")]
+mod batch;
 mod cache;
 mod cli;
 mod compute;
@@ -21,6 +24,8 @@ mod graph;
 mod media;
 mod models;
 #[cfg(feature = "media")]
+pub mod operator;
+#[cfg(feature = "media")]
 mod ops;
 #[cfg(feature = "media")]
 mod paint;
@@ -32,6 +37,8 @@ mod server;
 mod sync;
 
 pub use cli::main;
+#[cfg(feature = "media")]
+pub use cli::main_with;
 
 #[cfg(feature = "bench")]
 #[doc(hidden)]

@@ -1,16 +1,18 @@
-use std::path::PathBuf;
+use std::io::Write;
+use std::path::{Path, PathBuf};
 
-use crate::error::Result;
-use crate::graph::GraphText;
-use crate::ops::{CATALOG, Graph};
+use crate::error::{Error, Result};
+use crate::formats::write::create;
+use crate::graph::{GraphText, Param};
+use crate::ops::{self, Graph};
 use crate::report;
 
 #[derive(clap::Args)]
 pub struct GraphArgs {
     /// A YAML file, or the name of a built-in graph: ultrasound, overlay, caption, attention
-    graph: PathBuf,
-    /// Change one key of one node; may be repeated
-    #[arg(long, value_name = "NODE.KEY=VALUE")]
+    pub graph: PathBuf,
+    /// Change one of the graph's parameters, or with NODE.KEY=VALUE one key of one node; may be repeated
+    #[arg(long, value_name = "NAME=VALUE")]
     pub set: Vec<String>,
 }
 
@@ -18,24 +20,56 @@ impl GraphArgs {
     pub fn text(&self) -> Result<GraphText> {
         GraphText::find(&self.graph)
     }
+
+    pub fn check(&self) -> Result<Graph> {
+        ops::check(&self.text()?, &self.set)
+    }
 }
 
-/// Report every error in a graph, without opening any input
+/// Report every error in a graph, without opening any input, and list its streams and parameters
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
     graph: GraphArgs,
+    /// Draw it: as a picture in .svg, or as Mermaid in .mmd or .md
+    #[arg(long, value_name = "FILE")]
+    draw: Option<PathBuf>,
+}
+
+fn draw(graph: &Graph, path: &Path) -> Result<()> {
+    let text = match &*path.extension().unwrap_or_default().to_string_lossy().to_lowercase() {
+        "svg" => graph.svg()?,
+        "mmd" | "mermaid" => graph.mermaid(),
+        "md" => format!("```mermaid\n{}```\n", graph.mermaid()),
+        _ => return Err(Error::in_file(path, "a drawing's name must end in .svg, .mmd or .md")),
+    };
+    if graph.files().any(|file| same_file::is_same_file(file, path).unwrap_or(false)) {
+        return Err(Error::in_file(path, "drawing there would overwrite the graph"));
+    }
+    create(path)
+        .and_then(|mut file| file.write_all(text.as_bytes()))
+        .map_err(|cause| Error::writing(path, cause))
+}
+
+fn describe(Param { name, default, help, choices, remote }: &Param) -> String {
+    let mut line = format!("  {name}={}  {help}", default.as_deref().unwrap_or("(no default)"));
+    if !choices.is_empty() {
+        line += &format!(" One of {}.", choices.join(", "));
+    }
+    line + if *remote { " Clients can set it.\n" } else { "\n" }
 }
 
 impl Args {
     pub fn run(self) -> Result<()> {
-        let graph = Graph::check(&self.graph.text()?, &self.graph.set, CATALOG)?;
+        let graph = self.graph.check()?;
+        self.draw.map_or(Ok(()), |path| draw(&graph, &path))?;
         let streams: Vec<String> =
             graph.streams().map(|stream| format!("{} ({})", stream.name, stream.stream_type.kind)).collect();
-        report::result(&format!(
-            "{} is ok. Its streams: {}\n",
-            self.graph.graph.display(),
-            streams.join(", ")
-        ))
+        let mut text = format!("{} is ok. Its streams: {}\n", self.graph.graph.display(), streams.join(", "));
+        if !graph.params.is_empty() {
+            text += "Its parameters:\n";
+            text.extend(graph.params.iter().map(describe));
+        }
+        report::result(&text)
     }
 }

@@ -3,7 +3,10 @@
 #[cfg(feature = "media")]
 mod access;
 #[cfg(feature = "media")]
+mod batch;
+#[cfg(feature = "media")]
 mod check;
+mod completions;
 #[cfg(feature = "media")]
 mod dataset;
 mod doctor;
@@ -14,6 +17,8 @@ mod models;
 mod ops;
 #[cfg(feature = "media")]
 mod run;
+#[cfg(feature = "media")]
+mod schema;
 #[cfg(feature = "media")]
 mod score;
 #[cfg(feature = "media")]
@@ -42,11 +47,15 @@ enum Command {
     #[cfg(feature = "media")]
     Run(run::Args),
     #[cfg(feature = "media")]
+    Batch(batch::Args),
+    #[cfg(feature = "media")]
     Inspect(inspect::Args),
     #[cfg(feature = "media")]
     Check(check::Args),
     #[cfg(feature = "media")]
     Ops(ops::Args),
+    #[cfg(feature = "media")]
+    Schema(schema::Args),
     #[cfg(feature = "media")]
     Serve(serve::Args),
     #[cfg(feature = "media")]
@@ -62,11 +71,23 @@ enum Command {
     Models(models::Args),
     Setup(setup::Args),
     Doctor(doctor::Args),
+    Completions(completions::Args),
 }
 
 /// Runs the `scanpath` command with this process's arguments.
 pub fn main() -> ExitCode {
-    dispatch(Command::parse()).unwrap_or_else(|error| {
+    exit_with(dispatch(Command::parse()))
+}
+
+/// The same, with `operators` beside the built-in ones. Call it once, first thing in `main`.
+#[cfg(feature = "media")]
+pub fn main_with(operators: impl IntoIterator<Item = crate::operator::Definition>) -> ExitCode {
+    let registered = crate::ops::register(operators.into_iter().map(|definition| definition.0));
+    exit_with(registered.and_then(|()| dispatch(Command::parse())))
+}
+
+fn exit_with(result: Result<ExitCode>) -> ExitCode {
+    result.unwrap_or_else(|error| {
         report::error(&error);
         error.exit_status().into()
     })
@@ -77,11 +98,15 @@ fn dispatch(command: Command) -> Result<ExitCode> {
         #[cfg(feature = "media")]
         Command::Run(args) => return block_on(args.run()),
         #[cfg(feature = "media")]
+        Command::Batch(args) => return block_on(args.run()),
+        #[cfg(feature = "media")]
         Command::Inspect(args) => args.run(),
         #[cfg(feature = "media")]
         Command::Check(args) => args.run(),
         #[cfg(feature = "media")]
         Command::Ops(args) => args.run(),
+        #[cfg(feature = "media")]
+        Command::Schema(args) => args.run(),
         #[cfg(feature = "media")]
         Command::Serve(args) => block_on(args.run()),
         #[cfg(feature = "media")]
@@ -95,6 +120,7 @@ fn dispatch(command: Command) -> Result<ExitCode> {
         Command::Models(args) => args.run(),
         Command::Setup(args) => args.run(),
         Command::Doctor(args) => args.run(),
+        Command::Completions(args) => args.run(),
     }
     .map(|()| ExitCode::SUCCESS)
 }

@@ -1,6 +1,6 @@
 use crate::config::nearest;
 use crate::error::{Error, Result};
-use crate::ops::{CATALOG, reference};
+use crate::ops::{catalog, reference};
 use crate::report;
 
 /// Describe the operators: their inputs, outputs and keys
@@ -13,7 +13,7 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> Result<()> {
         let Some(name) = self.name else {
-            let sections: Vec<String> = CATALOG.iter().map(reference).collect();
+            let sections: Vec<String> = catalog().iter().map(reference).collect();
             return report::result(&format!(
                 "# Operators\n\n`scanpath ops` prints this page.\n\n{}",
                 sections.join("\n")
@@ -22,9 +22,9 @@ impl Args {
         let unknown = || {
             Error::input(format!(
                 "there is no operator `{name}`; {}",
-                nearest(&name, CATALOG.iter().map(|kind| kind.name))
+                nearest(&name, catalog().iter().map(|kind| kind.name))
             ))
         };
-        report::result(&reference(CATALOG.iter().find(|kind| kind.name == name).ok_or_else(unknown)?))
+        report::result(&reference(catalog().iter().find(|kind| kind.name == name).ok_or_else(unknown)?))
     }
 }

@@ -85,7 +85,7 @@ impl Args {
         report::start_logging(false)?;
 
         let mut context = Context::new(plan.request)?;
-        plan.graph.path.inspect(|path| context.also_reads(path));
+        graph.files().for_each(|path| context.also_reads(path));
         context.pace = pace;
         let mut tasks = match &served {
             Some((_, hub, run)) => run.assemble(&graph, &mut context, &hub.store)?,
@@ -136,7 +136,7 @@ impl Args {
             Hub::new(Store::in_memory()?, None, Limits { runs: 1, subscribers: MAX_SUBSCRIBERS as usize })?;
         let recording = self.recording.as_ref().or(self.video.as_ref()).and_then(|path| path.file_name());
         let recording = recording.unwrap_or_default().to_string_lossy().into_owned();
-        let run = Arc::new(ServedRun::new(hub.new_id(), recording, plan.clone(), graph, pace));
+        let run = Arc::new(ServedRun::new(hub.new_id(), recording, [].into(), plan.clone(), graph, pace));
         hub.add(&run)?;
         let server = Server::start(address, self.access.read()?, hub.clone()).await?;
         report::note(format_args!("listening on {} with {}", server.address, run.id));

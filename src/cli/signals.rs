@@ -25,7 +25,7 @@ pub fn watch_signals(stop: Stop) -> Result<CancellationToken> {
             if token.is_cancelled() {
                 std::process::exit(INTERRUPTED.into());
             }
-            report::note("stopping: finishing what is under way; Ctrl-C again quits at once");
+            report::note("stopping; Ctrl-C again quits at once");
             token.cancel();
             stop.request();
         }

@@ -184,17 +184,3 @@ fn resample(plan: &Plan, planes: [&[u8]; 3], out: &mut [f32]) {
         }
     }
 }
-
-/// Rounds R, G and B planes, whose values run from 0 to 255, to packed bytes.
-#[multiversion(targets("x86_64+avx512f+avx512bw", "x86_64+avx2", "aarch64+neon"))]
-pub(super) fn packed(planes: &[f32]) -> Vec<u8> {
-    // Adding 2²³ leaves a whole number in the low bits, which unlike a cast becomes vector code.
-    let byte = |value: &f32| ((value + 0.5).floor() + 8_388_608.0).to_bits() as u8;
-    let (red, rest) = planes.split_at(planes.len() / 3);
-    let (green, blue) = rest.split_at(red.len());
-    let mut pixels = vec![[0; 3]; red.len()];
-    for (((pixel, red), green), blue) in pixels.iter_mut().zip(red).zip(green).zip(blue) {
-        *pixel = [byte(red), byte(green), byte(blue)];
-    }
-    pixels.into_flattened()
-}

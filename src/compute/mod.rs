@@ -6,11 +6,12 @@ pub mod cuda;
 mod device;
 mod gaussian;
 mod plan;
+mod rgb;
 
 pub use cpu::Cpu;
 pub use device::{Device, DeviceChoice};
 
-use crate::data::{Attention, Picture, Rect, Size};
+use crate::data::{Attention, Frame, Picture, Rect, Size};
 use crate::error::Result;
 
 /// What to make of a picture.
@@ -38,13 +39,28 @@ pub trait Compute: Send + Sync {
     /// Fills `out` with R, G and B planes. Shrinking averages over areas; enlarging is bilinear.
     fn prepare(&self, picture: &Picture, how: &Preparation, out: &mut [f32]) -> Result<()>;
 
-    /// All of `picture` at `size`, as packed RGB bytes.
-    fn rgb(&self, picture: &Picture, size: Size) -> Result<Vec<u8>> {
-        if let Some(bytes) = picture.as_rgb(size)? {
-            return Ok(bytes);
+    /// The maps of `frames` at `size`, with zeros for a frame that has none.
+    fn maps_of(&self, frames: &[Frame], size: Size) -> Result<Vec<f32>> {
+        let none = Attention::new(Vec::new(), size, 1.0, size);
+        let maps = frames
+            .iter()
+            .map(|frame| Attention { size, ..frame.attention.as_ref().unwrap_or(&none).clone() });
+        let (maps, mut values) = (Vec::from_iter(maps), vec![0.0; frames.len() * size.area()]);
+        self.attention(&Vec::from_iter(&maps), &mut values).map(|()| values)
+    }
+
+    /// Fills `out` with all of `picture` at `size`, as packed RGB bytes.
+    fn rgb_into(&self, picture: &Picture, size: Size, out: &mut [u8]) -> Result<()> {
+        if !rgb::convert(picture, size, out)? {
+            let mut planes = vec![0.0; 3 * size.area()];
+            self.prepare(picture, &Preparation::plain(picture.size().into(), size), &mut planes)?;
+            rgb::pack(&planes, out);
         }
-        let mut planes = vec![0.0; 3 * size.area()];
-        self.prepare(picture, &Preparation::plain(picture.size().into(), size), &mut planes)?;
-        Ok(cpu::packed(&planes))
+        Ok(())
+    }
+
+    fn rgb(&self, picture: &Picture, size: Size) -> Result<Vec<u8>> {
+        let mut bytes = vec![0; 3 * size.area()];
+        self.rgb_into(picture, size, &mut bytes).map(|()| bytes)
     }
 }

@@ -1,13 +1,17 @@
 //! Reads the keys of one mapping. Asking for a key also declares it, so one function is the parser,
 //! the list of known keys and the source of the reference page.
 
-use super::{Data, Entry, FromValue, Place, Problems, Value, nearest};
+use std::path::PathBuf;
+
+use super::{Data, Entry, FromValue, Place, Problems, Shape, Value, nearest};
 
 #[derive(Debug, Clone)]
 pub struct KeyDoc {
     pub name: String,
     pub default: Option<&'static str>,
     pub about: &'static str,
+    pub shape: Shape,
+    pub is_required: bool,
 }
 
 pub struct Keys<'a, 'p> {
@@ -17,12 +21,14 @@ pub struct Keys<'a, 'p> {
     /// Where a missing key is reported.
     place: Place,
     declared: Vec<KeyDoc>,
+    /// The files and folders that the keys read so far have named.
+    pub files: Vec<PathBuf>,
     pub problems: &'p mut Problems,
 }
 
 impl<'a, 'p> Keys<'a, 'p> {
     pub fn new(entries: &'a [Entry], owner: String, place: &Place, problems: &'p mut Problems) -> Self {
-        Self { entries, owner, place: place.clone(), declared: Vec::new(), problems }
+        Self { entries, owner, place: place.clone(), declared: Vec::new(), files: Vec::new(), problems }
     }
 
     /// The keys of `value`, unless it is not a mapping, which is reported with an `example` of one.
@@ -47,13 +53,35 @@ impl<'a, 'p> Keys<'a, 'p> {
 
     /// The value of `name` as it was written.
     pub fn raw(&mut self, name: &str, about: &'static str) -> Option<&'a Value> {
-        self.declared.push(KeyDoc { name: name.to_owned(), default: None, about });
+        self.declared.push(KeyDoc {
+            name: name.to_owned(),
+            default: None,
+            about,
+            shape: Shape::Mapping,
+            is_required: false,
+        });
         self.find(name)
     }
 
     pub fn optional<T: FromValue>(&mut self, name: &str, about: &'static str) -> Option<T> {
-        let value = self.raw(name, about)?;
-        T::from_value(value).map_err(|fault| self.reject(name, &fault)).ok()
+        let value = self.raw(name, about);
+        self.latest().shape = T::shape();
+        if value?.holds_remote() && !T::shape().is_harmless() {
+            self.reject(name, "it could name a file, a pipeline or code, so clients cannot set it freely; give the parameter `choices`, or take away `remote`");
+            return None;
+        }
+        let value = T::from_value(value?).map_err(|fault| self.reject(name, &fault)).ok()?;
+        self.files.extend(value.file().map(ToOwned::to_owned));
+        Some(value)
+    }
+
+    fn latest(&mut self) -> &mut KeyDoc {
+        self.declared.last_mut().expect("a key has just been declared")
+    }
+
+    /// The folder of the file in which the value of `name` was written, or else the current one.
+    pub fn folder_of(&self, name: &str) -> PathBuf {
+        self.find(name).map(|value| self.problems.folder_of(&value.place)).unwrap_or_default()
     }
 
     /// `None` only when a fault has been reported.
@@ -62,13 +90,15 @@ impl<'a, 'p> Keys<'a, 'p> {
             self.problems
                 .add(self.place.problem(format!("{} needs the key `{name}`", self.owner)).help(about));
         }
-        self.optional(name, about)
+        let value = self.optional(name, about);
+        self.latest().is_required = true;
+        value
     }
 
     /// The value of `name`, or else `default`, which is YAML.
     pub fn or<T: FromValue>(&mut self, name: &str, default: &'static str, about: &'static str) -> T {
         let given = self.optional(name, about);
-        self.declared.last_mut().expect("it has just been declared").default = Some(default);
+        self.latest().default = Some(default);
         given.unwrap_or_else(|| {
             let value = Value::parse("", default, &mut Problems::default()).expect("defaults are YAML");
             T::from_value(&value).expect("defaults are valid")
@@ -90,6 +120,7 @@ impl<'a, 'p> Keys<'a, 'p> {
         let mut keys =
             given.unwrap_or_else(|| Keys::new(&[], String::new(), &Place::default(), &mut unheard));
         let result = read(&mut keys).filter(|_| is_given);
+        self.files.append(&mut keys.files);
         let nested =
             keys.finish().into_iter().map(|key| KeyDoc { name: format!("{name}.{}", key.name), ..key });
         self.declared.extend(nested);

@@ -4,11 +4,13 @@
 mod keys;
 mod manifest;
 mod problem;
+mod shape;
 mod values;
 mod yaml;
 
-pub use keys::Keys;
+pub use keys::{KeyDoc, Keys};
 pub use manifest::{parse_manifest, read_manifest};
 pub use problem::{Place, Problem, Problems, nearest};
-pub use values::{FromValue, Metres, choice, quantity};
-pub use yaml::{Data, Entry, Value, read_text};
+pub use shape::Shape;
+pub use values::{FromValue, Metres, Prose, choice, quantity};
+pub use yaml::{Data, Entry, MAX_WEIGHT, Value, read_text};

@@ -1,6 +1,7 @@
 //! Faults in YAML files, and how they are shown.
 
 use std::ops::Range;
+use std::path::{Path, PathBuf};
 
 use codespan_reporting::diagnostic::{Diagnostic, Label};
 use codespan_reporting::files::SimpleFiles;
@@ -16,9 +17,15 @@ const MOST_SHOWN: usize = 100;
 pub struct Place {
     pub(super) text: usize,
     pub(super) bytes: Range<usize>,
+    /// Where a parameter or an input has brought what stands here.
+    pub(super) used: Option<Box<Place>>,
 }
 
 impl Place {
+    pub fn used_at(&mut self, user: &Self) {
+        self.used = Some(Self { used: None, ..user.clone() }.into());
+    }
+
     pub fn problem(&self, message: impl Into<String>) -> Problem {
         Problem { place: self.clone(), message: message.into(), help: None }
     }
@@ -41,13 +48,49 @@ impl Problem {
 #[derive(Default)]
 pub struct Problems {
     texts: SimpleFiles<String, String>,
+    /// For each text: the folder of its file, and where another text includes it.
+    origins: Vec<(PathBuf, Option<Place>)>,
     found: Vec<Problem>,
 }
 
 impl Problems {
     /// Adds a text, and gives the place of all of it.
     pub fn add_text(&mut self, name: &str, text: &str) -> Place {
-        Place { text: self.texts.add(name.to_owned(), text.to_owned()), bytes: 0..text.len() }
+        self.add_file(name, text, None, None)
+    }
+
+    pub fn add_file(
+        &mut self,
+        name: &str,
+        text: &str,
+        path: Option<&Path>,
+        included_at: Option<&Place>,
+    ) -> Place {
+        self.origins.push((
+            path.and_then(Path::parent).map(Path::to_owned).unwrap_or_default(),
+            included_at.cloned(),
+        ));
+        Place { text: self.texts.add(name.to_owned(), text.to_owned()), bytes: 0..text.len(), used: None }
+    }
+
+    pub(super) fn text_at(&self, place: &Place) -> &str {
+        &self.texts.get(place.text).expect("places lie within their texts").source()[place.bytes.clone()]
+    }
+
+    /// The folder of the file that `place` is in, or else the current one.
+    pub(super) fn folder_of(&self, place: &Place) -> PathBuf {
+        self.origins.get(place.text).map(|(folder, _)| folder.clone()).unwrap_or_default()
+    }
+
+    /// Where `place` is used, and each place that includes the text of that.
+    fn context(&self, place: &Place) -> Vec<Label<usize>> {
+        let label =
+            |place: &Place, what| Label::secondary(place.text, place.bytes.clone()).with_message(what);
+        let used = place.used.as_deref();
+        let includers =
+            std::iter::successors(Some(used.unwrap_or(place)), |inner| self.origins[inner.text].1.as_ref());
+        let includers = includers.skip(1).map(|place| label(place, "included here"));
+        used.map(|place| label(place, "used here")).into_iter().chain(includers).collect()
     }
 
     pub fn add(&mut self, problem: Problem) {
@@ -65,6 +108,7 @@ impl Problems {
             let diagnostic = Diagnostic::error()
                 .with_message(message)
                 .with_label(Label::primary(place.text, place.bytes.clone()))
+                .with_labels(self.context(place))
                 .with_notes(help.iter().map(|help| format!("help: {help}")).collect());
             shown += &term::emit_into_string(&term::Config::default(), &self.texts, &diagnostic)
                 .expect("places lie within their texts");

@@ -1,14 +1,23 @@
 //! The types that a key can have.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use super::{Data, Value, nearest};
+use super::{Data, Shape, Value, nearest};
 use crate::data::{Rect, Size, Time, parse_duration};
 
 pub trait FromValue: Sized {
     /// The error says what is wrong with the value and what to write instead.
     fn from_value(value: &Value) -> Result<Self, String>;
+
+    fn shape() -> Shape {
+        Shape::Text
+    }
+
+    /// The file or folder that it names.
+    fn file(&self) -> Option<&Path> {
+        None
+    }
 }
 
 fn scalar(value: &Value) -> Result<&str, String> {
@@ -34,15 +43,40 @@ impl FromValue for PathBuf {
     fn from_value(value: &Value) -> Result<Self, String> {
         String::from_value(value).map(Self::from)
     }
+
+    fn file(&self) -> Option<&Path> {
+        Some(self)
+    }
+}
+
+/// Words for a model.
+pub struct Prose(pub String);
+
+impl FromValue for Prose {
+    fn shape() -> Shape {
+        Shape::Prose
+    }
+
+    fn from_value(value: &Value) -> Result<Self, String> {
+        String::from_value(value).map(Self)
+    }
 }
 
 impl FromValue for bool {
+    fn shape() -> Shape {
+        Shape::Boolean
+    }
+
     fn from_value(value: &Value) -> Result<Self, String> {
         choice(value, &[("true", true), ("false", false), ("yes", true), ("no", false)])
     }
 }
 
 impl FromValue for u32 {
+    fn shape() -> Shape {
+        Shape::Whole
+    }
+
     fn from_value(value: &Value) -> Result<Self, String> {
         let text = scalar(value)?;
         text.parse().map_err(|_| format!("`{text}` is not a whole number from 0 to {}", u32::MAX))
@@ -50,12 +84,20 @@ impl FromValue for u32 {
 }
 
 impl FromValue for Duration {
+    fn shape() -> Shape {
+        Shape::Quantity(vec!["us", "µs", "ms", "s", "min", "h"])
+    }
+
     fn from_value(value: &Value) -> Result<Self, String> {
         parse_duration(scalar(value)?)
     }
 }
 
 impl FromValue for Size {
+    fn shape() -> Shape {
+        <[u32; 2]>::shape()
+    }
+
     fn from_value(value: &Value) -> Result<Self, String> {
         let side = |side| u32::from_value(side).ok().filter(|side| (1..=Size::MAX_SIDE).contains(side));
         if let Data::List(sides) = &value.data
@@ -88,6 +130,10 @@ pub fn quantity<T: Copy>(value: &Value, units: &[(&str, T)], example: &str) -> R
 pub struct Metres(pub f64);
 
 impl FromValue for Metres {
+    fn shape() -> Shape {
+        Shape::Quantity(vec!["mm", "cm", "m", "in"])
+    }
+
     fn from_value(value: &Value) -> Result<Self, String> {
         let (number, each) =
             quantity(value, &[("mm", 0.001), ("cm", 0.01), ("m", 1.0), ("in", 0.0254)], "38cm")?;
@@ -97,6 +143,10 @@ impl FromValue for Metres {
 
 /// A length of time that may be negative.
 impl FromValue for Time {
+    fn shape() -> Shape {
+        Duration::shape()
+    }
+
     fn from_value(value: &Value) -> Result<Self, String> {
         let text = scalar(value)?.trim();
         Ok(match text.strip_prefix('-') {
@@ -107,6 +157,10 @@ impl FromValue for Time {
 }
 
 impl<T: FromValue> FromValue for Vec<T> {
+    fn shape() -> Shape {
+        Shape::List(T::shape().into(), None)
+    }
+
     fn from_value(value: &Value) -> Result<Self, String> {
         let Data::List(items) = &value.data else { return Err("expected a list".to_owned()) };
         items.iter().map(T::from_value).collect()
@@ -124,6 +178,10 @@ impl Rect {
 }
 
 impl FromValue for f64 {
+    fn shape() -> Shape {
+        Shape::Number
+    }
+
     fn from_value(value: &Value) -> Result<Self, String> {
         let text = scalar(value)?;
         text.parse()
@@ -134,6 +192,10 @@ impl FromValue for f64 {
 }
 
 impl<T: FromValue, const N: usize> FromValue for [T; N] {
+    fn shape() -> Shape {
+        Shape::List(T::shape().into(), Some(N))
+    }
+
     fn from_value(value: &Value) -> Result<Self, String> {
         let wrong = || format!("expected a list of {N}");
         let Data::List(items) = &value.data else { return Err(wrong()) };

@@ -14,12 +14,16 @@ use crate::error::{Error, Result};
 const MAX_BYTES: u64 = 1 << 20;
 const MAX_DEPTH: usize = 32;
 /// Counted with aliases expanded, at one for each value and each byte of text.
-const MAX_WEIGHT: usize = 2 << 20;
+pub const MAX_WEIGHT: usize = 2 << 20;
 
 #[derive(Debug, Clone)]
 pub struct Value {
     pub data: Data,
     pub place: Place,
+    /// Whether it was written in quotes, and so is text whatever it looks like.
+    pub is_quoted: bool,
+    /// Whether a gRPC client may have chosen it.
+    pub is_remote: bool,
 }
 
 #[derive(Debug, Clone)]
@@ -51,9 +55,18 @@ pub fn read_text(path: &Path) -> Result<String> {
 }
 
 impl Value {
+    pub fn new(data: Data, place: Place) -> Self {
+        Self { data, place, is_quoted: false, is_remote: false }
+    }
+
     /// Parses `text`, which is called `name` in messages. It gives `None` after a fault of syntax.
     pub fn parse(name: &str, text: &str, problems: &mut Problems) -> Option<Self> {
-        let whole = problems.add_text(name, text);
+        Self::parse_placed(problems.add_text(name, text), problems)
+    }
+
+    /// The same for a text that `problems` has been given.
+    pub fn parse_placed(whole: Place, problems: &mut Problems) -> Option<Self> {
+        let text = &problems.text_at(&whole).to_owned();
         let mut reader = Reader {
             parser: Parser::new_from_str(text),
             text: whole.text,
@@ -72,6 +85,51 @@ impl Value {
         }
     }
 
+    pub fn entries(&self) -> Option<&[Entry]> {
+        match &self.data {
+            Data::Map(entries) => Some(entries),
+            _ => None,
+        }
+    }
+
+    /// Calls `visit` on it, and on all that it holds.
+    pub fn for_all(&mut self, visit: &mut impl FnMut(&mut Self)) {
+        visit(self);
+        match &mut self.data {
+            Data::List(items) => items.iter_mut().for_each(|item| item.for_all(visit)),
+            Data::Map(entries) => entries.iter_mut().for_each(|entry| entry.value.for_all(visit)),
+            _ => {}
+        }
+    }
+
+    pub fn holds_remote(&self) -> bool {
+        self.is_remote
+            || match &self.data {
+                Data::List(items) => items.iter().any(Self::holds_remote),
+                Data::Map(entries) => entries.iter().any(|entry| entry.value.holds_remote()),
+                _ => false,
+            }
+    }
+
+    /// With bare numbers, `true` and `false` as what they are.
+    pub fn json(&self) -> serde_json::Value {
+        match &self.data {
+            Data::Null => serde_json::Value::Null,
+            Data::Text(text) if self.is_quoted => text.as_str().into(),
+            Data::Text(text) => {
+                let is_numeral = text.bytes().any(|letter| letter.is_ascii_digit());
+                let number = text.parse::<f64>().ok().filter(|number| is_numeral && number.is_finite());
+                let whole = text.parse::<i64>().ok().map(Into::into);
+                let truth = text.to_lowercase().parse::<bool>().ok().map(Into::into);
+                whole.or(number.map(Into::into)).or(truth).unwrap_or_else(|| text.as_str().into())
+            }
+            Data::List(items) => items.iter().map(Self::json).collect(),
+            Data::Map(entries) => {
+                entries.iter().map(|entry| (entry.key.clone(), entry.value.json())).collect()
+            }
+        }
+    }
+
     /// Moves it, with all that it holds, to `place`.
     pub fn placed(self, place: &Place) -> Self {
         let entry =
@@ -81,7 +139,7 @@ impl Value {
             Data::Map(entries) => Data::Map(entries.into_iter().map(entry).collect()),
             other => other,
         };
-        Self { data, place: place.clone() }
+        Self { data, place: place.clone(), ..self }
     }
 
     fn depth(&self) -> usize {
@@ -89,6 +147,16 @@ impl Value {
             Data::List(items) => 1 + items.iter().map(Self::depth).max().unwrap_or(0),
             Data::Map(entries) => 1 + entries.iter().map(|entry| entry.value.depth()).max().unwrap_or(0),
             _ => 0,
+        }
+    }
+}
+
+/// As `--set` would take it.
+impl std::fmt::Display for Value {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self.text() {
+            Some(text) => f.write_str(text),
+            None => self.json().fmt(f),
         }
     }
 }
@@ -108,7 +176,7 @@ impl<'a> Reader<'a, '_> {
         let mut root = None;
         loop {
             match self.event()? {
-                (Event::StreamEnd, place) => return Ok(root.unwrap_or(Value { data: Data::Null, place })),
+                (Event::StreamEnd, place) => return Ok(root.unwrap_or(Value::new(Data::Null, place))),
                 (Event::StreamStart | Event::DocumentStart(_) | Event::DocumentEnd, _) => {}
                 (event, place) => match self.value(event, place, 0)? {
                     Value { data: Data::Null, .. } => {}
@@ -126,7 +194,7 @@ impl<'a> Reader<'a, '_> {
 
     fn place(&self, start: &Marker, end: &Marker) -> Place {
         let offset = |marker: &Marker| self.offsets[marker.index().min(self.offsets.len() - 1)];
-        Place { text: self.text, bytes: offset(start)..offset(end).max(offset(start)) }
+        Place { text: self.text, bytes: offset(start)..offset(end).max(offset(start)), used: None }
     }
 
     fn event(&mut self) -> Result<(Event<'a>, Place), Problem> {
@@ -145,8 +213,10 @@ impl<'a> Reader<'a, '_> {
         }
         let before = self.weight;
         self.weight += 1;
+        let mut is_quoted = false;
         let (data, anchor) = match event {
             Event::Scalar(text, style, anchor, _) => {
+                is_quoted = style != ScalarStyle::Plain;
                 self.weight += text.len();
                 let null = style == ScalarStyle::Plain && matches!(&*text, "" | "~" | "null");
                 (if null { Data::Null } else { Data::Text(text.into_owned()) }, anchor)
@@ -165,11 +235,12 @@ impl<'a> Reader<'a, '_> {
                 if depth + value.depth() > MAX_DEPTH {
                     return Err(too_deep());
                 }
+                is_quoted = value.is_quoted;
                 (value.data.clone(), 0)
             }
             _ => return Err(place.problem("not valid YAML: expected a value")),
         };
-        let value = Value { data, place };
+        let value = Value { is_quoted, ..Value::new(data, place) };
         if anchor != 0 {
             self.anchors.insert(anchor, (value.clone(), self.weight - before));
         }

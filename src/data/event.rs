@@ -5,7 +5,7 @@ use super::Time;
 pub struct Event {
     pub start: Time,
     pub end: Time,
-    pub kind: &'static str,
+    pub kind: std::borrow::Cow<'static, str>,
     /// Where it was, in fractions of the frame.
     pub centre: Option<[f64; 2]>,
 }

@@ -2,7 +2,7 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::{Audio, Caption, Event, Frame, Gaze, Time, Window, Word};
+use super::{Audio, Caption, Event, Frame, Gaze, Record, Time, Window, Word};
 
 /// What an edge carries. Cloning is cheap.
 #[derive(Clone)]
@@ -14,6 +14,7 @@ pub enum Message {
     Word(Arc<Word>),
     Window(Arc<Window>),
     Caption(Arc<Caption>),
+    Record(Arc<Record>),
     /// Stands for another message that has been put into words or into a log.
     Line(Time, Arc<str>),
 }
@@ -29,7 +30,21 @@ impl Message {
             Self::Word(word) => word.start,
             Self::Window(window) => window.start,
             Self::Caption(caption) => caption.start,
+            Self::Record(record) => record.start,
             Self::Line(time, _) => *time,
+        }
+    }
+
+    pub fn end(&self) -> Time {
+        match self {
+            Self::Frame(frame) => frame.end,
+            Self::Audio(audio) => audio.end(),
+            Self::Event(event) => event.end,
+            Self::Word(word) => word.end,
+            Self::Window(window) => window.end,
+            Self::Caption(caption) => caption.end,
+            Self::Record(record) => record.end,
+            Self::Gaze(_) | Self::Line(..) => self.time(),
         }
     }
 
@@ -51,6 +66,7 @@ impl Message {
                 Self::Word(word) => word.text.len(),
                 Self::Window(window) => window.frames.iter().map(Frame::bytes).sum(),
                 Self::Caption(caption) => caption.text.len() + size_of_val(&*caption.words),
+                Self::Record(record) => record.json().len(),
                 Self::Line(_, text) => text.len(),
             }
     }
@@ -66,23 +82,42 @@ macro_rules! messages_from {
     )*};
 }
 
-messages_from!(Frame, Gaze, Audio, Event, Word, Window, Caption);
+messages_from!(Frame, Gaze, Audio, Event, Word, Window, Caption, Record);
 
 /// The kinds of stream that a graph can connect.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Kind {
+    /// Frames of video, with whatever has been joined to them.
     Frames,
+    /// Samples of an eye tracker.
     Gaze,
+    /// Stretches of sound.
     Audio,
+    /// Things that last a while, such as freezes.
     Events,
+    /// Spoken words.
     Words,
+    /// Stretches of video, as the frames sampled from them.
     Windows,
+    /// What a model said about a window.
     Captions,
+    /// Fields of a user's own choice.
+    Records,
 }
 
 impl Kind {
-    pub const ALL: &[Self] =
-        &[Self::Frames, Self::Gaze, Self::Audio, Self::Events, Self::Words, Self::Windows, Self::Captions];
+    /// Every kind.
+    pub const ALL: &[Self] = &[
+        Self::Frames,
+        Self::Gaze,
+        Self::Audio,
+        Self::Events,
+        Self::Words,
+        Self::Windows,
+        Self::Captions,
+        Self::Records,
+    ];
 }
 
 impl fmt::Display for Kind {

@@ -130,15 +130,6 @@ impl Picture {
         Ok(result.expect("`Pixels::read` calls its reader once"))
     }
 
-    /// Its bytes, if they are packed RGB of `size` as they are, as those of a small copy are.
-    pub fn as_rgb(&self, size: Size) -> Result<Option<Vec<u8>>> {
-        if self.is_cropped() || self.orientation != Orientation::default() {
-            return Ok(None);
-        }
-        let packed = OwnedPixels::rgb(size, Vec::new()).layout;
-        self.read(|layout, planes| (*layout == packed).then(|| planes[0][..3 * size.area()].to_vec()))
-    }
-
     /// A copy that can be kept for long without starving a decoder of its buffers.
     pub fn detach(&self) -> Result<Self> {
         let pixels = self.read(|&layout, planes| OwnedPixels {

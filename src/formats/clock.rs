@@ -1,6 +1,6 @@
 //! Maps a stream's own clock to the recording's.
 
-use crate::config::{FromValue, Keys, Value, quantity};
+use crate::config::{FromValue, Keys, Shape, Value, quantity};
 use crate::data::Time;
 use crate::error::{Error, Result};
 use crate::report;
@@ -20,6 +20,10 @@ pub struct Timing {
 struct Drift(f64);
 
 impl FromValue for Drift {
+    fn shape() -> Shape {
+        Shape::Quantity(vec!["ppm"])
+    }
+
     fn from_value(value: &Value) -> Result<Self, String> {
         let (number, each) = quantity(value, &[("ppm", 1e-6)], "200ppm")?;
         (number.abs() * each <= MAX_DRIFT)

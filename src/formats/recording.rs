@@ -47,6 +47,10 @@ fn has_extension(file: &Path, extensions: &[&str]) -> bool {
     name(file).rsplit_once('.').is_some_and(|(_, extension)| extensions.contains(&extension))
 }
 
+pub fn is_a_video(file: &Path) -> bool {
+    has_extension(file, VIDEOS)
+}
+
 impl Recording {
     pub fn open(folder: &Path) -> Result<Self> {
         if folder.is_file() {
@@ -69,6 +73,11 @@ impl Recording {
             files.iter().find(|file| ["recording.yaml", "recording.yml"].contains(&name(file).as_str()));
         let manifest = manifest.map(|path| Manifest::read(path)).transpose()?.unwrap_or_default();
         Ok(Self { path: Some(folder.to_owned()), manifest, files })
+    }
+
+    /// The streams that it has files of.
+    pub fn streams(&self) -> Vec<&'static str> {
+        STREAMS.into_iter().filter(|stream| self.find(stream).map_or(true, |file| file.is_some())).collect()
     }
 
     /// The file of `stream`, which is `video`, `gaze`, `audio` or `transcript`. For a Neon's parts, the folder.
@@ -121,7 +130,7 @@ impl Recording {
         };
         let holds_it = |file: &Path| match stream {
             "video" => {
-                has_extension(file, VIDEOS)
+                is_a_video(file)
                     && !["eye", "audio.", "neon sensor"].iter().any(|start| name(file).starts_with(start))
             }
             "gaze" => {

@@ -1,15 +1,23 @@
 //! Reads and checks graphs. It knows nothing about running them.
 
+mod draw;
+mod expand;
 mod overrides;
+mod params;
 mod parse;
 mod ports;
+mod schema;
 mod text;
 mod wire;
 
+pub use params::Param;
 pub use ports::{Carries, InputPort, OutputPort, Ports, StreamType};
+pub use schema::schema;
 pub use text::GraphText;
 
-use crate::config::{Keys, Problems, Value, nearest};
+use std::path::{Path, PathBuf};
+
+use crate::config::{KeyDoc, Keys, Place, Problems, nearest};
 use crate::error::{Error, Result};
 
 /// An operator that a graph can name. `T` is a configured one.
@@ -20,19 +28,37 @@ pub struct OpKind<T> {
     pub configure: fn(&mut Keys) -> (Ports, T),
 }
 
+impl<T> OpKind<T> {
+    /// Its ports when no key is given, and its keys.
+    pub fn describe(&self) -> (Ports, Vec<KeyDoc>) {
+        let mut unheard = Problems::default();
+        let mut keys = Keys::new(&[], String::new(), &Place::default(), &mut unheard);
+        ((self.configure)(&mut keys).0, keys.finish())
+    }
+}
+
 /// A checked graph. Each node comes after all that it reads.
 pub struct Graph<T> {
     pub nodes: Vec<Node<T>>,
+    pub params: Vec<Param>,
+    /// Its own, and those of all that it includes.
+    pub texts: Vec<GraphText>,
+    /// For each node that is a graph, the stream that it stands for.
+    aliases: wire::Aliases,
 }
 
 pub struct Node<T> {
     pub name: String,
+    /// The operator's name.
+    pub kind: &'static str,
+    /// The files and folders that its keys name as inputs.
+    pub reads: Vec<PathBuf>,
     pub op: T,
     /// The stream that each input port reads.
     pub inputs: Vec<Option<Stream>>,
     pub outputs: Vec<Stream>,
     /// The file that it writes, as the graph gives it.
-    pub writes: Option<std::path::PathBuf>,
+    pub writes: Option<PathBuf>,
 }
 
 #[derive(Debug, Clone)]
@@ -45,12 +71,14 @@ pub struct Stream {
 }
 
 impl<T> Graph<T> {
-    /// Checks `graph` with the `NODE.KEY=VALUE` overrides applied. The error shows every fault.
+    /// Checks `graph` with the settings of `--set` applied. The error shows every fault.
     pub fn check(graph: &GraphText, overrides: &[String], catalog: &[OpKind<T>]) -> Result<Self> {
         let mut problems = Problems::default();
-        let graph = Value::parse(&graph.name, &graph.text, &mut problems)
-            .and_then(|root| parse::nodes(&root, overrides, catalog, &mut problems))
-            .and_then(|nodes| wire::connect(nodes, &mut problems));
+        let graph = expand::expand(graph, overrides, &mut problems).map(|expanded| {
+            let expand::Expanded { nodes, aliases, params, texts } = expanded;
+            let nodes = wire::connect(parse::nodes(&nodes, catalog, &mut problems), &aliases, &mut problems);
+            Self { nodes, params, texts, aliases }
+        });
         problems.into_result(graph)
     }
 
@@ -71,7 +99,12 @@ impl<T> Graph<T> {
         let named =
             nodes.iter_mut().flat_map(|node| node.inputs.iter_mut().flatten().chain(&mut node.outputs));
         named.chain([&mut stream]).for_each(renumber);
-        (Self { nodes }, stream)
+        (Self { nodes, ..self }, stream)
+    }
+
+    /// The files that it was read from.
+    pub fn files(&self) -> impl Iterator<Item = &Path> {
+        self.texts.iter().filter_map(|text| text.path.as_deref())
     }
 
     pub fn streams(&self) -> impl Iterator<Item = &Stream> {
@@ -79,6 +112,7 @@ impl<T> Graph<T> {
     }
 
     pub fn stream(&self, name: &str) -> Result<&Stream> {
+        let name = self.aliases.get(name).and_then(Option::as_deref).unwrap_or(name);
         self.streams().find(|stream| stream.name == name).ok_or_else(|| {
             let help = nearest(name, self.streams().map(|stream| stream.name.as_str()));
             Error::input(format!("the graph has no stream `{name}`; {help}"))

@@ -1,20 +1,64 @@
-//! Applies `--set NODE.KEY=VALUE`.
+//! Applies `--set NAME=VALUE` and `--set NODE.KEY=VALUE`.
 
 use crate::config::{Data, Entry, Place, Problems, Value, nearest};
 
-pub fn apply(nodes: &mut [Entry], setting: &str, problems: &mut Problems) {
-    let place = problems.add_text("--set", setting);
-    let parts = setting.split_once('=').and_then(|(path, text)| Some((path.trim().split_once('.')?, text)));
-    let Some(((node, keys), text)) = parts.filter(|((_, keys), _)| keys.split('.').count() <= 8) else {
-        return problems.add(
-            place.problem("a setting is written NODE.KEY=VALUE").help("for example: --set clips.length=5s"),
-        );
-    };
-    match nodes.iter_mut().find(|entry| entry.key == node) {
-        Some(entry) => set(&mut entry.value, keys, value_of(text, &place)),
-        None => {
-            let help = nearest(node, nodes.iter().map(|entry| entry.key.as_str()));
-            problems.add(place.problem(format!("the graph has no node `{node}`")).help(help));
+const MAX_KEYS: usize = 8;
+
+struct Setting {
+    /// A parameter, or a node.
+    name: String,
+    /// Within the node, joined by dots.
+    keys: Option<String>,
+    value: Value,
+}
+
+/// The settings that have not been applied yet.
+pub struct Overrides(Vec<Setting>);
+
+impl Overrides {
+    pub fn parse(settings: &[String], problems: &mut Problems) -> Self {
+        let parse = |setting: &String| {
+            let place = problems.add_text("--set", setting);
+            let Some((path, text)) =
+                setting.split_once('=').filter(|(path, _)| path.matches('.').count() <= MAX_KEYS)
+            else {
+                let problem = place.problem("a setting is written NAME=VALUE or NODE.KEY=VALUE");
+                problems.add(problem.help("for example: --set clips.length=5s"));
+                return None;
+            };
+            let path = path.trim();
+            let (name, keys) =
+                path.split_once('.').map_or((path, None), |(node, keys)| (node, Some(keys.to_owned())));
+            Some(Setting { name: name.to_owned(), keys, value: value_of(text, &place) })
+        };
+        Self(settings.iter().filter_map(parse).collect())
+    }
+
+    /// The last value that the parameter `name` is set to.
+    pub fn take_param(&mut self, name: &str) -> Option<Value> {
+        self.0
+            .extract_if(.., |setting| setting.keys.is_none() && setting.name == name)
+            .last()
+            .map(|last| last.value)
+    }
+
+    pub fn apply(&mut self, node: &mut Entry) {
+        for setting in self.0.extract_if(.., |setting| setting.keys.is_some() && setting.name == node.key) {
+            set(&mut node.value, &setting.keys.unwrap_or_default(), setting.value);
+        }
+    }
+
+    /// Reports those that are left.
+    pub fn finish(self, params: &[&str], nodes: &[&str], problems: &mut Problems) {
+        for Setting { name, keys, value } in self.0 {
+            let (what, help) = match keys {
+                Some(_) => ("node", nearest(&name, nodes.iter().copied())),
+                None => {
+                    let help = nearest(&name, params.iter().copied());
+                    ("parameter", format!("{help} (a node's key is set by NODE.KEY=VALUE)"))
+                }
+            };
+            problems.add(value.place.problem(format!("the graph has no {what} `{name}`")).help(help));
         }
     }
 }
@@ -26,7 +70,7 @@ fn value_of(text: &str, place: &Place) -> Value {
         text.trim_start().starts_with(['[', '{']).then(|| Value::parse("", text, &mut problems)).flatten();
     match parsed.and_then(|value| problems.into_result(Some(value)).ok()) {
         Some(value) => value.placed(place),
-        None => Value { data: Data::Text(text.to_owned()), place: place.clone() },
+        None => Value::new(Data::Text(text.to_owned()), place.clone()),
     }
 }
 
@@ -41,7 +85,7 @@ fn set(target: &mut Value, keys: &str, value: Value) {
         entries.push(Entry {
             key: key.to_owned(),
             place: place.clone(),
-            value: Value { data: Data::Null, place },
+            value: Value::new(Data::Null, place),
         });
         entries.len() - 1
     });

@@ -1,15 +1,15 @@
 //! Turns YAML into configured nodes, each checked on its own.
 
-use std::path::Component;
+use std::path::{Component, PathBuf};
 
-use super::{OpKind, Ports, overrides};
+use super::{OpKind, Ports};
 use crate::config::{Data, Entry, Keys, Place, Problems, Value, nearest};
-
-const VERSION: u32 = 1;
-const MAX_NODES: usize = 1000;
 
 pub struct ParsedNode<T> {
     pub name: String,
+    /// The operator's name.
+    pub kind: &'static str,
+    pub reads: Vec<PathBuf>,
     /// `None` if the operator is unknown.
     pub op: Option<(Ports, T)>,
     pub links: Vec<Link>,
@@ -23,54 +23,38 @@ pub struct Link {
     pub place: Place,
 }
 
-pub fn nodes<T>(
-    root: &Value,
-    settings: &[String],
-    catalog: &[OpKind<T>],
-    problems: &mut Problems,
-) -> Option<Vec<ParsedNode<T>>> {
-    let example = "{ version: 1, nodes: { video: { op: video } } }";
-    let mut keys = Keys::of(root, "the graph".to_owned(), example, problems)?;
-    if !keys.version(VERSION) {
-        return None;
-    }
-    let nodes = keys.raw("nodes", "");
-    keys.finish();
-    let mut entries = match nodes {
-        Some(Value { data: Data::Map(entries), .. }) if (1..=MAX_NODES).contains(&entries.len()) => {
-            entries.clone()
-        }
-        _ => {
-            let problem = nodes
-                .unwrap_or(root)
-                .place
-                .problem(format!("`nodes` must map from 1 to {MAX_NODES} names to nodes"));
-            problems.add(problem.help(format!("for example: {example}")));
-            return None;
-        }
-    };
-    for setting in settings {
-        overrides::apply(&mut entries, setting, problems);
-    }
-    let nodes: Vec<_> = entries.iter().map(|entry| node(entry, catalog, problems)).collect();
-    check_files(&nodes, &entries, problems);
-    Some(nodes)
+pub fn is_name(name: &str) -> bool {
+    !name.is_empty() && name.chars().all(|letter| letter.is_alphanumeric() || "_-".contains(letter))
 }
 
-fn node<T>(entry: &Entry, catalog: &[OpKind<T>], problems: &mut Problems) -> ParsedNode<T> {
-    let name = entry.key.clone();
-    if name.is_empty() || !name.chars().all(|letter| letter.is_alphanumeric() || "_-".contains(letter)) {
-        problems.add(
-            entry
-                .place
-                .problem(format!("`{name}` cannot name a node"))
-                .help("use letters, digits, `_` and `-`"),
-        );
-    }
-    let Some(mut keys) = Keys::of(&entry.value, format!("node `{name}`"), "{ op: video }", problems) else {
-        return ParsedNode { name, op: None, links: Vec::new() };
+/// Of a node that is not sound, only the name is taken.
+pub fn nodes<T>(
+    entries: &[(Entry, bool)],
+    catalog: &[OpKind<T>],
+    problems: &mut Problems,
+) -> Vec<ParsedNode<T>> {
+    let parse = |(entry, is_sound): &(Entry, bool)| {
+        let unknown = || ParsedNode {
+            name: entry.key.clone(),
+            kind: "",
+            reads: Vec::new(),
+            op: None,
+            links: Vec::new(),
+        };
+        is_sound.then(|| node(entry, catalog, problems)).flatten().unwrap_or_else(unknown)
     };
-    let written = keys.required::<String>("op", "it names the operator, as in `op: video`");
+    let nodes: Vec<_> = entries.iter().map(parse).collect();
+    check_files(&nodes, entries, problems);
+    nodes
+}
+
+fn node<T>(entry: &Entry, catalog: &[OpKind<T>], problems: &mut Problems) -> Option<ParsedNode<T>> {
+    let name = entry.key.clone();
+    let mut keys = Keys::of(&entry.value, format!("node `{name}`"), "{ op: video }", problems)?;
+    let written = keys.required::<String>(
+        "op",
+        "it names the operator, as in `op: video`; or else `graph` names a graph to include",
+    );
     let kind = catalog.iter().find(|kind| Some(kind.name) == written.as_deref());
     if let (None, Some(written), Some(value)) = (kind, written, keys.raw("op", "")) {
         let problem = value.place.problem(format!("unknown operator `{written}` in node `{name}`"));
@@ -78,6 +62,8 @@ fn node<T>(entry: &Entry, catalog: &[OpKind<T>], problems: &mut Problems) -> Par
     }
     let inputs = keys.raw("in", "");
     let mut op = kind.map(|kind| (kind.configure)(&mut keys));
+    let mut reads = std::mem::take(&mut keys.files);
+    reads.retain(|file| op.as_ref().is_some_and(|(ports, _)| ports.writes.as_ref() != Some(file)));
     // Only the operator knows its keys.
     if op.is_some() {
         keys.finish();
@@ -86,7 +72,7 @@ fn node<T>(entry: &Entry, catalog: &[OpKind<T>], problems: &mut Problems) -> Par
         ports.inputs.resize(inputs.map_or(1, |inputs| listed(inputs).len().max(1)), ports.inputs[0].clone());
     }
     let links = links(entry, inputs, op.as_ref().map(|(ports, _)| ports), problems);
-    ParsedNode { name, op, links }
+    Some(ParsedNode { name, kind: kind.map_or("", |kind| kind.name), reads, op, links })
 }
 
 /// The items of a list, the values of a mapping, or else the one value.
@@ -144,9 +130,9 @@ fn links(node: &Entry, inputs: Option<&Value>, ports: Option<&Ports>, problems: 
     written.into_iter().filter_map(link).collect()
 }
 
-fn check_files<T>(nodes: &[ParsedNode<T>], entries: &[Entry], problems: &mut Problems) {
+fn check_files<T>(nodes: &[ParsedNode<T>], entries: &[(Entry, bool)], problems: &mut Problems) {
     let mut writers = std::collections::HashMap::new();
-    for (node, entry) in nodes.iter().zip(entries) {
+    for (node, (entry, _)) in nodes.iter().zip(entries) {
         let Some(path) = node.op.as_ref().and_then(|(ports, _)| ports.writes.as_ref()) else { continue };
         let parts: Vec<_> = path.components().filter(|part| *part != Component::CurDir).collect();
         if let Some(other) = writers.insert(parts, &node.name) {

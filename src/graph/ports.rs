@@ -50,6 +50,13 @@ impl InputPort {
         Self { name, accepts, needs: None, optional: false, gives: None, prefers: None }
     }
 
+    /// What it takes, in words.
+    pub fn describe(&self) -> String {
+        let kinds = Vec::from_iter(self.accepts.iter().map(ToString::to_string)).join(", ");
+        let needs = self.needs.map(|carried| format!(" that carry {}", carried.describe().0));
+        format!("{kinds}{}{}", needs.unwrap_or_default(), if self.optional { " (optional)" } else { "" })
+    }
+
     pub fn optional(self) -> Self {
         Self { optional: true, ..self }
     }

@@ -12,6 +12,9 @@ const BUILT_IN: &[(&str, &str)] = &[
     ("ultrasound", include_str!("../../graphs/ultrasound.yaml")),
 ];
 
+/// These have inputs, so they can be included but not run.
+const PARTS: &[(&str, &str)] = &[("maps", include_str!("../../graphs/maps.yaml"))];
+
 #[derive(Clone)]
 pub struct GraphText {
     /// What messages call it.
@@ -28,14 +31,33 @@ impl GraphText {
 
     /// A built-in name wins over a file of that name, which `./NAME` still reaches.
     pub fn find(graph: &Path) -> Result<Self> {
-        let name = graph.display().to_string();
-        if let Some((_, text)) = BUILT_IN.iter().find(|(built_in, _)| *built_in == name) {
-            return Ok(Self { name, text: (*text).to_owned(), path: None });
+        Self::among(BUILT_IN, graph, graph)
+    }
+
+    /// The graph that a file in `folder` calls `name`.
+    pub(super) fn included(name: &str, folder: &Path) -> Result<Self> {
+        Self::among(&[BUILT_IN, PARTS].concat(), Path::new(name), &folder.join(name))
+    }
+
+    fn among(built_in: &[(&str, &str)], name: &Path, path: &Path) -> Result<Self> {
+        if let Some((name, text)) = built_in.iter().find(|(known, _)| name.as_os_str() == *known) {
+            return Ok(Self { name: (*name).to_owned(), text: (*text).to_owned(), path: None });
         }
-        if !graph.exists() {
-            let help = nearest(&name, Self::built_in_names());
-            return Err(Error::input(format!("`{name}` is neither a file nor a built-in graph; {help}")));
+        if !path.exists() {
+            let help = nearest(&name.to_string_lossy(), built_in.iter().map(|(name, _)| *name));
+            return Err(Error::input(format!(
+                "`{}` is neither a file nor a built-in graph; {help}",
+                path.display()
+            )));
         }
-        Ok(Self { name, text: read_text(graph)?, path: Some(graph.to_owned()) })
+        Ok(Self { name: path.display().to_string(), text: read_text(path)?, path: Some(path.to_owned()) })
+    }
+
+    pub(super) fn is_same(&self, other: &Self) -> bool {
+        match (&self.path, &other.path) {
+            (Some(own), Some(other)) => same_file::is_same_file(own, other).unwrap_or(false),
+            (None, None) => self.name == other.name,
+            _ => false,
+        }
     }
 }

@@ -1,19 +1,25 @@
 //! Connects nodes: finds each stream, refuses cycles, and checks the types of ports.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use super::parse::{Link, ParsedNode};
-use super::{Graph, InputPort, Node, Stream, StreamType};
+use super::{InputPort, Node, Stream, StreamType};
 use crate::config::{Problems, nearest};
 use crate::data::Kind;
 
 /// A node's position in the file and one of its output ports.
 type Origin = (usize, usize);
 
-pub fn connect<T>(mut parsed: Vec<ParsedNode<T>>, problems: &mut Problems) -> Option<Graph<T>> {
+pub type Aliases = BTreeMap<String, Option<String>>;
+
+pub fn connect<T>(
+    mut parsed: Vec<ParsedNode<T>>,
+    aliases: &Aliases,
+    problems: &mut Problems,
+) -> Vec<Node<T>> {
     // The order in the file means nothing, so it must not show in the order of a run's output.
     parsed.sort_by(|a, b| a.name.cmp(&b.name));
-    let origins = resolve(&parsed, problems);
+    let origins = resolve(&parsed, aliases, problems);
     let mut sorter = Sorter { parsed: &parsed, origins: &origins, path: Vec::new(), order: Vec::new() };
     (0..parsed.len()).for_each(|node| sorter.visit(node, problems));
     let order = sorter.order;
@@ -22,7 +28,8 @@ pub fn connect<T>(mut parsed: Vec<ParsedNode<T>>, problems: &mut Problems) -> Op
     let mut streams: HashMap<Origin, (Stream, bool)> = HashMap::new();
     let mut nodes = Vec::new();
     for index in order {
-        let ParsedNode { name, op, links } = parsed[index].take().expect("each node is ordered once");
+        let ParsedNode { name, kind, reads, op, links } =
+            parsed[index].take().expect("each node is ordered once");
         let Some((ports, op)) = op else { continue };
         let mut inputs = vec![None; ports.inputs.len()];
         let mut carries = Vec::new();
@@ -50,9 +57,9 @@ pub fn connect<T>(mut parsed: Vec<ParsedNode<T>>, problems: &mut Problems) -> Op
             stream
         };
         let outputs = ports.outputs.iter().enumerate().map(output).collect();
-        nodes.push(Node { name, op, inputs, outputs, writes: ports.writes });
+        nodes.push(Node { name, kind, reads, op, inputs, outputs, writes: ports.writes });
     }
-    Some(Graph { nodes })
+    nodes
 }
 
 fn stream_name(node: &str, port: Option<&str>) -> String {
@@ -60,8 +67,12 @@ fn stream_name(node: &str, port: Option<&str>) -> String {
 }
 
 /// For each link of each node, where its stream comes from.
-fn resolve<T>(parsed: &[ParsedNode<T>], problems: &mut Problems) -> Vec<Vec<Option<Origin>>> {
-    let mut streams = std::collections::BTreeMap::new();
+fn resolve<T>(
+    parsed: &[ParsedNode<T>],
+    aliases: &Aliases,
+    problems: &mut Problems,
+) -> Vec<Vec<Option<Origin>>> {
+    let mut streams = BTreeMap::new();
     for (index, node) in parsed.iter().enumerate() {
         match &node.op {
             Some((ports, _)) => streams.extend(
@@ -75,13 +86,15 @@ fn resolve<T>(parsed: &[ParsedNode<T>], problems: &mut Problems) -> Vec<Vec<Opti
         }
     }
     let mut find = |node: &ParsedNode<T>, link: &Link| {
-        let (stream, name) = (&link.stream, &node.name);
+        let (stream, name) =
+            (aliases.get(&link.stream).map_or(Some(&link.stream), Option::as_ref)?, &node.name);
         let preferred =
             link.port.zip(node.op.as_ref()).and_then(|(port, (ports, _))| ports.inputs[port].prefers);
         let origin = streams.get(&stream_name(stream, preferred)).or_else(|| streams.get(stream)).copied();
         if origin.is_none() && parsed.iter().any(|other| other.name == *stream) {
             problems.add(link.place.problem(format!("node `{name}` reads `{stream}`, which has no output")));
-        } else if origin.is_none() {
+        } else if origin.is_none() && aliases.values().all(Option::is_some) {
+            // Where a graph could not be included, nobody knows which streams it would have had.
             let others = streams.keys().map(String::as_str).filter(|other| other != name);
             let problem = link.place.problem(format!("unknown input stream `{stream}` in node `{name}`"));
             problems.add(problem.help(nearest(stream, others)));

@@ -73,7 +73,8 @@ impl Known {
         self.name == BUNDLED_NAME
     }
 
-    fn entry(&self) -> String {
+    /// Its place in the cache, which changes when the model does.
+    pub fn entry(&self) -> String {
         match BUNDLED.get_file(MANIFEST).filter(|_| self.is_bundled()) {
             Some(file) => {
                 format!("models/{}-{}", self.name, hex::encode(&Sha256::digest(file.contents())[..4]))
@@ -107,6 +108,10 @@ impl crate::config::FromValue for ModelName {
             }
             Err(unknown) => Err(unknown.to_string()),
         }
+    }
+
+    fn file(&self) -> Option<&Path> {
+        if let Self::Folder(folder) = self { Some(folder) } else { None }
     }
 }
 

@@ -3,7 +3,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::{Configured, Context, Node, Op};
-use crate::config::{FromValue, Keys, Value, choice};
+use crate::config::{FromValue, Keys, Shape, Value, choice};
 use crate::data::{Audio, Frame, Gaze, Kind, Message, Point, Time, Word};
 use crate::engine::{Behaviour, Operator, Output};
 use crate::error::Result;
@@ -28,12 +28,18 @@ enum Assign {
     Interpolate,
 }
 
+impl Assign {
+    const OPTIONS: &[(&str, Self)] =
+        &[("during", Self::During), ("nearest", Self::Nearest), ("interpolate", Self::Interpolate)];
+}
+
 impl FromValue for Assign {
+    fn shape() -> Shape {
+        Shape::choice(Self::OPTIONS)
+    }
+
     fn from_value(value: &Value) -> Result<Self, String> {
-        choice(
-            value,
-            &[("during", Self::During), ("nearest", Self::Nearest), ("interpolate", Self::Interpolate)],
-        )
+        choice(value, Self::OPTIONS)
     }
 }
 

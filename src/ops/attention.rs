@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
 use super::{Configured, Context, Node, Op};
-use crate::config::{FromValue, Keys, Value, quantity};
+use crate::config::{FromValue, Keys, Shape, Value, quantity};
 use crate::data::{Attention, Kind, Message, Size};
 use crate::engine::{Behaviour, Operator, Output};
 use crate::error::{Error, Result};
@@ -21,6 +21,10 @@ enum Sigma {
 }
 
 impl FromValue for Sigma {
+    fn shape() -> Shape {
+        Shape::Quantity(vec!["px", "deg"])
+    }
+
     fn from_value(value: &Value) -> Result<Self, String> {
         match quantity(value, &[("px", false), ("deg", true)], "40px")? {
             (pixels, false) if PIXELS.contains(&pixels) => Ok(Self::Pixels(pixels)),

@@ -2,7 +2,7 @@ use std::collections::HashSet;
 use std::time::SystemTime;
 
 use super::{Configured, Context, Node, Op};
-use crate::config::Keys;
+use crate::config::{Keys, Prose};
 use crate::data::{Caption, Kind, Message};
 use crate::engine::{Behaviour, Operator, Output, SHED};
 use crate::error::{Error, Result};
@@ -33,10 +33,10 @@ fn configure(keys: &mut Keys) -> Configured {
         "smolvlm-256m",
         "A name from `scanpath models list`, or the folder of a model package.",
     );
-    let prompt: Option<String> = keys.optional(
+    let prompt = keys.optional(
         "prompt",
         "What to ask a vision-language model, in up to 2000 bytes. Without it, the package's own question.",
-    );
+    ).map(|Prose(prompt)| prompt);
     if prompt.as_ref().is_some_and(|prompt| prompt.len() > MAX_PROMPT_BYTES) {
         keys.reject("prompt", &format!("the limit is {MAX_PROMPT_BYTES} bytes"));
     }
@@ -51,6 +51,10 @@ fn configure(keys: &mut Keys) -> Configured {
 }
 
 impl Op for Config {
+    fn runs_a_model(&self) -> bool {
+        true
+    }
+
     fn open(&self, node: &Node, context: &mut Context) -> Result<Behaviour> {
         let drops = context.log.as_ref().map(|log| log.drops()).transpose()?.unwrap_or_default();
         let shed = drops

@@ -2,7 +2,7 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use super::{Configured, Context, Node, Op};
-use crate::config::{FromValue, Keys, Value, choice, quantity};
+use crate::config::{FromValue, Keys, Shape, Value, choice, quantity};
 use crate::data::{Event, Gaze, Kind, Message, Movement, Point, Time};
 use crate::engine::{Behaviour, Operator, Output};
 use crate::error::Result;
@@ -39,20 +39,36 @@ struct Angle(f64);
 struct KeepsAll(bool);
 
 impl FromValue for Speed {
+    fn shape() -> Shape {
+        Shape::Quantity(vec!["deg/s", "°/s"])
+    }
+
     fn from_value(value: &Value) -> Result<Self, String> {
         quantity(value, &[("deg/s", ()), ("°/s", ())], "30deg/s").map(|(number, ())| Self(number))
     }
 }
 
 impl FromValue for Angle {
+    fn shape() -> Shape {
+        Shape::Quantity(vec!["deg", "°"])
+    }
+
     fn from_value(value: &Value) -> Result<Self, String> {
         quantity(value, &[("deg", ()), ("°", ())], "0.5deg").map(|(number, ())| Self(number))
     }
 }
 
+impl KeepsAll {
+    const OPTIONS: &[(&str, bool)] = &[("all", true), ("fixations", false)];
+}
+
 impl FromValue for KeepsAll {
+    fn shape() -> Shape {
+        Shape::choice(Self::OPTIONS)
+    }
+
     fn from_value(value: &Value) -> Result<Self, String> {
-        choice(value, &[("all", true), ("fixations", false)]).map(Self)
+        choice(value, Self::OPTIONS).map(Self)
     }
 }
 
@@ -144,7 +160,10 @@ impl Filter {
         {
             let centre = [sum[0] / f64::from(last.surface.width), sum[1] / f64::from(last.surface.height)]
                 .map(|sum| sum / f64::from(count));
-            out.emit_on(TABLE, Event { start, end: last.time, kind: "fixation", centre: Some(centre) });
+            out.emit_on(
+                TABLE,
+                Event { start, end: last.time, kind: "fixation".into(), centre: Some(centre) },
+            );
         }
         self.decide(Movement::Saccade, out);
     }

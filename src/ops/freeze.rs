@@ -93,7 +93,7 @@ struct Freezes {
 impl Freezes {
     fn end(&mut self, end: Time, out: &mut Output) {
         if let Some((start, true)) = self.stretch.take() {
-            out.emit(Event { start, end, kind: "freeze", centre: None });
+            out.emit(Event { start, end, kind: "freeze".into(), centre: None });
         }
     }
 }
@@ -111,7 +111,10 @@ impl Operator for Freezes {
             Verdict::Frozen => {
                 let (start, is_announced) = self.stretch.get_or_insert((frame.time, false));
                 if frame.end.since(*start) >= self.shortest && !std::mem::replace(is_announced, true) {
-                    out.emit_on(ONSETS, Event { start: *start, end: *start, kind: "freeze", centre: None });
+                    out.emit_on(
+                        ONSETS,
+                        Event { start: *start, end: *start, kind: "freeze".into(), centre: None },
+                    );
                 }
             }
             Verdict::Open => {}

@@ -1,4 +1,4 @@
-//! The operators. A new one is a file here and a line in [`CATALOG`].
+//! The operators. A new one is a file here and a line in [`BUILT_IN`].
 
 mod align;
 mod assemble;
@@ -7,6 +7,7 @@ pub mod audio;
 mod caption;
 mod context;
 mod crop;
+mod emitter;
 pub mod extract;
 mod fixations;
 mod freeze;
@@ -14,6 +15,7 @@ pub mod gaze;
 mod live;
 mod overlay;
 pub mod print;
+mod python;
 mod reference;
 mod replay;
 mod saliency;
@@ -28,18 +30,21 @@ mod write;
 pub use align::Overlap;
 pub use assemble::{assemble, execute};
 pub use context::{Context, Request};
+pub use emitter::Emitter;
 pub use reference::reference;
 
+use std::sync::OnceLock;
+
 use crate::engine::Behaviour;
-use crate::error::Result;
-use crate::graph::{self, OpKind};
+use crate::error::{Error, Result};
+use crate::graph::{self, GraphText, OpKind};
 
 pub type Graph = graph::Graph<Box<dyn Op>>;
 type Node = graph::Node<Box<dyn Op>>;
 type Kind = OpKind<Box<dyn Op>>;
 type Configured = (graph::Ports, Box<dyn Op>);
 
-pub const CATALOG: &[Kind] = &[
+const BUILT_IN: &[Kind] = &[
     video::OP,
     audio::OP,
     gaze::OP,
@@ -55,7 +60,31 @@ pub const CATALOG: &[Kind] = &[
     caption::OP,
     overlay::OP,
     write::OP,
+    python::OP,
 ];
+
+static CATALOG: OnceLock<Vec<Kind>> = OnceLock::new();
+
+pub fn catalog() -> &'static [Kind] {
+    CATALOG.get().map_or(BUILT_IN, Vec::as_slice)
+}
+
+/// Adds a program's own operators to the built-in ones. It can be done once.
+pub fn register(own: impl IntoIterator<Item = Kind>) -> Result<()> {
+    let mut all = Vec::from_iter(BUILT_IN.iter().map(|kind| OpKind { ..*kind }));
+    for kind in own {
+        if all.iter().any(|other| other.name == kind.name) {
+            return Err(Error::failed(format!("there are two operators called `{}`", kind.name)));
+        }
+        all.push(kind);
+    }
+    CATALOG.set(all).map_err(|_| Error::failed("operators have been registered already"))
+}
+
+/// Checks `graph` with the `settings` of `--set`.
+pub fn check(graph: &GraphText, settings: &[String]) -> Result<Graph> {
+    Graph::check(graph, settings, catalog())
+}
 
 /// An operator with its keys read.
 pub trait Op: Send + Sync {
@@ -69,6 +98,11 @@ pub trait Op: Send + Sync {
 
     /// Whether, in a live run, it takes the newest message and leaves those it is too slow for.
     fn sheds_when_live(&self) -> bool {
+        false
+    }
+
+    /// Whether a GPU would be of much use to it.
+    fn runs_a_model(&self) -> bool {
         false
     }
 

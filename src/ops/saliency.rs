@@ -31,6 +31,10 @@ fn configure(keys: &mut Keys) -> Configured {
 }
 
 impl Op for Config {
+    fn runs_a_model(&self) -> bool {
+        true
+    }
+
     fn open(&self, _: &Node, context: &mut Context) -> Result<Behaviour> {
         let (package, device) = (self.model.package()?, context.device()?);
         let model = Shared::get(&package, (), &device, || Saliency::load(&package, &device))?;

@@ -40,6 +40,10 @@ fn configure(keys: &mut Keys) -> Configured {
 }
 
 impl Op for Config {
+    fn runs_a_model(&self) -> bool {
+        true
+    }
+
     fn open(&self, _: &Node, context: &mut Context) -> Result<Behaviour> {
         let speakers = self.speakers.open(None, &[], context)?;
         let device = context.device()?;

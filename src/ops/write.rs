@@ -177,6 +177,10 @@ impl Operator for Text {
         self.writer.write(self.seq, &message).map_err(|cause| Error::writing(&self.path, cause))
     }
 
+    fn finish(&mut self, _: &mut Output) -> Result<()> {
+        self.writer.finish().map_err(|cause| Error::writing(&self.path, cause))
+    }
+
     fn blocks(&self) -> bool {
         true
     }

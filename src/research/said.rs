@@ -15,7 +15,7 @@ use crate::formats::log::{self, Log};
 use crate::formats::recording::Recording;
 use crate::graph::GraphText;
 use crate::ops::extract::{Dropped, Extraction};
-use crate::ops::{CATALOG, Graph, Request};
+use crate::ops::{self, Request};
 use crate::report;
 
 /// A silence this long ends an utterance.
@@ -38,7 +38,7 @@ pub fn usual_words(recording: &Path, speaker: Option<&str>) -> Result<Extraction
     }
     let text = if is_written { WRITTEN } else { HEARD };
     let text = GraphText { name: "the words".to_owned(), text: text.to_owned(), path: None };
-    let graph = Graph::check(&text, &settings, CATALOG)?;
+    let graph = ops::check(&text, &settings)?;
     let words = graph.stream("words")?.clone();
     Ok(Extraction::new(graph, &words))
 }

@@ -57,7 +57,7 @@ pub fn item(message: &Message, stream: &str, seq: u64) -> Item {
         Message::Event(event) => Item::Event(proto::Event {
             start,
             end: event.end.seconds(),
-            kind: event.kind.to_owned(),
+            kind: event.kind.to_string(),
             x: event.centre.map(|[x, _]| x),
             y: event.centre.map(|[_, y]| y),
         }),
@@ -72,6 +72,9 @@ pub fn item(message: &Message, stream: &str, seq: u64) -> Item {
             end: window.end.seconds(),
             frames: window.frames.iter().map(|frame| frame.number).collect(),
         }),
+        Message::Record(record) => {
+            Item::Record(proto::Record { start, end: record.end.seconds(), json: record.json() })
+        }
         Message::Line(..) => unreachable!("no stream of a graph has lines"),
     }
 }

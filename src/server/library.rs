@@ -12,8 +12,8 @@ use crate::compute::DeviceChoice;
 use crate::config::nearest;
 use crate::error::{Error, Result};
 use crate::formats::log;
-use crate::formats::recording::{Recording, STREAMS};
-use crate::graph::GraphText;
+use crate::formats::recording::Recording;
+use crate::graph::{GraphText, Param};
 use crate::ops::Request;
 
 /// How many folders down a recording may lie.
@@ -27,6 +27,10 @@ pub struct Library {
 
 fn is_hidden(name: &std::ffi::OsStr) -> bool {
     name.as_encoded_bytes().starts_with(b".")
+}
+
+fn remote_params(graph: &GraphText) -> Vec<Param> {
+    graph.params().into_iter().filter(|param| param.remote).collect()
 }
 
 impl Library {
@@ -75,9 +79,8 @@ impl Library {
             return None;
         }
         let Ok(recording) = Recording::open(path) else { return Some(Vec::new()) };
-        let streams =
-            STREAMS.into_iter().filter(|stream| recording.find(stream).map_or(true, |file| file.is_some()));
-        Some(Vec::from_iter(streams.map(str::to_owned))).filter(|streams| !streams.is_empty())
+        Some(Vec::from_iter(recording.streams().into_iter().map(str::to_owned)))
+            .filter(|streams| !streams.is_empty())
     }
 
     pub(super) fn list(&self) -> proto::ListRecordingsResponse {
@@ -97,7 +100,20 @@ impl Library {
             }
             recordings.extend(found);
         }
-        proto::ListRecordingsResponse { recordings, graphs: self.graphs().into_keys().collect() }
+        let (graphs, mut params) = (self.graphs(), Vec::new());
+        for (graph, file) in &graphs {
+            let remote = GraphText::find(file).map(|text| remote_params(&text)).unwrap_or_default();
+            params.extend(remote.into_iter().map(|Param { name, default, help, choices, .. }| {
+                proto::Param {
+                    graph: graph.clone(),
+                    name,
+                    default_value: default.unwrap_or_default(),
+                    help,
+                    choices,
+                }
+            }));
+        }
+        proto::ListRecordingsResponse { recordings, graphs: graphs.into_keys().collect(), params }
     }
 
     fn leads_out(&self, path: &Path) -> Status {
@@ -136,7 +152,12 @@ impl Library {
         Ok(path)
     }
 
-    pub(super) fn plan(&self, graph: &str, recording: &str) -> Result<Plan, Status> {
+    pub(super) fn plan(
+        &self,
+        graph: &str,
+        recording: &str,
+        params: &BTreeMap<String, String>,
+    ) -> Result<Plan, Status> {
         let graphs = self.graphs();
         let file = graphs.get(graph).ok_or_else(|| {
             let help = nearest(graph, graphs.keys().map(String::as_str));
@@ -148,10 +169,22 @@ impl Library {
         })?;
         let recording = (!recording.is_empty()).then(|| self.recording(recording)).transpose()?;
         let graph = GraphText { name: graph.to_owned(), ..GraphText::find(file)? };
-        Ok(Plan {
+        let remote = remote_params(&graph);
+        let known = || remote.iter().map(|param| param.name.as_str());
+        if let Some(name) = params.keys().find(|name| known().all(|known| known != *name)) {
+            let help = nearest(name, known());
+            return Err(Status::invalid_argument(format!(
+                "the graph lets clients set no such parameter; {help}"
+            )));
+        }
+        let plan = Plan {
             graph,
-            overrides: Vec::new(),
+            overrides: params.iter().map(|(name, value)| format!("{name}={value}")).collect(),
             request: Request { recording, ..Request::of(&self.recordings, self.device) },
-        })
+        };
+        if !params.is_empty() {
+            plan.check().map_err(|error| Status::invalid_argument(error.to_string()))?;
+        }
+        Ok(plan)
     }
 }

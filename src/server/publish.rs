@@ -55,7 +55,7 @@ pub struct Losses {
 impl Losses {
     fn end(&mut self, end: Time, out: &mut Output) {
         if let Some(start) = self.lost_since.take().filter(|&start| end.since(start) >= SHORTEST_LOSS) {
-            out.emit(Event { start, end, kind: "lost", centre: None });
+            out.emit(Event { start, end, kind: "lost".into(), centre: None });
         }
     }
 }

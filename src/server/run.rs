@@ -1,5 +1,6 @@
 //! One run, for as long as the server has it in memory.
 
+use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, SystemTime};
@@ -22,7 +23,7 @@ use crate::engine::{self, Behaviour, Monitor, Pace, Stop, Summary, Task};
 use crate::error::Result;
 use crate::graph::GraphText;
 use crate::ops::gaze::Inbox;
-use crate::ops::{self, CATALOG, Context, Graph, Request};
+use crate::ops::{self, Context, Graph, Request};
 
 /// How often subscribers hear how far a stream has come.
 const PROGRESS: Duration = Duration::from_millis(250);
@@ -39,7 +40,7 @@ pub struct Plan {
 
 impl Plan {
     pub fn check(&self) -> Result<Graph> {
-        Graph::check(&self.graph, &self.overrides, CATALOG)
+        ops::check(&self.graph, &self.overrides)
     }
 }
 
@@ -65,8 +66,15 @@ fn lost_name(gaze: &str) -> String {
 }
 
 impl ServedRun {
-    /// `recording` is what clients call the plan's.
-    pub fn new(id: String, recording: String, plan: Plan, graph: &Graph, pace: Pace) -> Self {
+    /// `recording` and `params` are how a client asks for the plan.
+    pub fn new(
+        id: String,
+        recording: String,
+        params: BTreeMap<String, String>,
+        plan: Plan,
+        graph: &Graph,
+        pace: Pace,
+    ) -> Self {
         let sources = graph.nodes.iter().filter(|node| node.inputs.is_empty()).flat_map(|node| &node.outputs);
         let losses = sources
             .filter(|stream| stream.stream_type.kind == Kind::Gaze)
@@ -79,6 +87,7 @@ impl ServedRun {
             id: id.clone(),
             graph: plan.graph.name.clone(),
             recording,
+            params,
             state: RunState::Running.into(),
             start: plan.request.span.start.max(Time::ZERO).seconds(),
             started_at: unix_seconds(SystemTime::now()),
@@ -131,7 +140,7 @@ impl ServedRun {
         };
         for (stream, feed) in graph.streams().zip(&self.feeds) {
             tasks.push(publish(feed.clone(), stream.into()));
-            if let Ok(feed) = self.feed(&lost_name(&stream.name)) {
+            if let Some(feed) = self.feeds.iter().find(|feed| feed.name == lost_name(&stream.name)).cloned() {
                 tasks.push(Task::hidden(
                     feed.name.clone(),
                     Behaviour::operator(Losses::default()),

@@ -51,13 +51,21 @@ impl Hub {
         let hub = self.clone();
         // All of it happens here, so that a client that hangs up leaves no run half started.
         blocking(move || {
-            let (id, mut plan) = (hub.new_id(), hub.library()?.plan(&request.graph, &request.recording)?);
+            let (id, mut plan) =
+                (hub.new_id(), hub.library()?.plan(&request.graph, &request.recording, &request.params)?);
             let _logged = tracing::info_span!("starting", run = id).entered();
             (plan.request.span, plan.request.out) = (span.clone(), hub.store.outputs_of(&id));
             plan.overrides.extend(request.push_gaze.then(|| "gaze.push=true".to_owned()));
             let (graph, mut context) = (plan.check()?, Context::new(plan.request.clone())?);
             let pace = Pace::new(Some(request.speed).filter(|&speed| speed > 0.0), span.start);
-            let run = Arc::new(ServedRun::new(id, request.recording.clone(), plan, &graph, pace));
+            let run = Arc::new(ServedRun::new(
+                id,
+                request.recording.clone(),
+                request.params.clone(),
+                plan,
+                &graph,
+                pace,
+            ));
             let tasks = run.assemble(&graph, &mut context, &hub.store)?;
             if request.paused {
                 run.control(proto::Action::Pause)?;

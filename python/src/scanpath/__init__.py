@@ -6,7 +6,7 @@ for caption in scanpath.connect("127.0.0.1:50051").captions():
 
 from .client import Client, connect
 from .errors import RunFailed, ScanpathError
-from .messages import Audio, Caption, Event, Frame, Gap, Gaze, Message, ScoredWord, Window, Word
+from .messages import Audio, Caption, Event, Frame, Gap, Gaze, Message, Record, ScoredWord, Window, Word
 from .runs import Recording, Run
 
 __all__ = [
@@ -18,6 +18,7 @@ __all__ = [
     "Gap",
     "Gaze",
     "Message",
+    "Record",
     "Recording",
     "Run",
     "RunFailed",

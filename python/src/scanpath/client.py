@@ -1,9 +1,10 @@
 """Calls a server, and resumes subscriptions by itself."""
 
+import json
 import os
 import time
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -103,8 +104,9 @@ class Client:
         end: float | None = None,
         paused: bool = False,
         push_gaze: bool = False,
+        params: Mapping[str, object] | None = None,
     ) -> Run:
-        """With no `speed`, it runs as fast as it can."""
+        """With no `speed`, it runs as fast as it can. `params` are those that the graph lets clients set."""
         request = pb.StartRunRequest(
             graph=graph,
             recording=recording,
@@ -113,6 +115,7 @@ class Client:
             end=end,
             paused=paused,
             push_gaze=push_gaze,
+            params={name: v if isinstance(v, str) else json.dumps(v) for name, v in (params or {}).items()},
         )
         return run_of(self._call("StartRun", request).run)
 

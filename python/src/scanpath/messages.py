@@ -1,6 +1,8 @@
 """The messages of streams. Times are seconds on the recording clock; positions are fractions of the frame."""
 
+import json
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -88,6 +90,16 @@ class Window:
 
 
 @dataclass(frozen=True)
+class Record:
+    """What a user's own operator has to say."""
+
+    seq: int
+    start: float
+    end: float
+    fields: dict[str, Any]
+
+
+@dataclass(frozen=True)
 class Gap:
     """Messages that the server no longer has."""
 
@@ -95,7 +107,7 @@ class Gap:
     last_seq: int
 
 
-Message = Caption | Frame | Gaze | Audio | Event | Word | Window | Gap
+Message = Caption | Frame | Gaze | Audio | Event | Word | Window | Record | Gap
 
 
 def _place(sent: pb.Gaze | pb.Event) -> tuple[float | None, float | None]:
@@ -140,6 +152,8 @@ def message_of(sent: pb.SubscribeResponse) -> Message | None:
             return Word(seq, word.start, word.end, word.text, word.speaker or None)
         case "window":
             return Window(seq, window.start, window.end, tuple(window.frames))
+        case "record":
+            return Record(seq, sent.record.start, sent.record.end, json.loads(sent.record.json))
         case "gap":
             return Gap(sent.gap.first_seq, sent.gap.last_seq)
     return None

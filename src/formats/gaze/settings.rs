@@ -1,7 +1,7 @@
 //! What a user can say about a gaze file, in a `gaze` node or in recording.yaml.
 
 use super::{MICROSECOND, MILLISECOND, SECOND, Space};
-use crate::config::{FromValue, Keys, Metres, Value, choice};
+use crate::config::{FromValue, Keys, Metres, Shape, Value, choice};
 use crate::data::{Point, Size};
 use crate::formats::clock::Timing;
 
@@ -47,21 +47,34 @@ pub struct Settings {
 
 struct TimeUnit(i64);
 
+impl TimeUnit {
+    const OPTIONS: &[(&str, i64)] =
+        &[("s", SECOND), ("ms", MILLISECOND), ("us", MICROSECOND), ("µs", MICROSECOND), ("ns", 1)];
+}
+
 impl FromValue for TimeUnit {
+    fn shape() -> Shape {
+        Shape::choice(Self::OPTIONS)
+    }
+
     fn from_value(value: &Value) -> Result<Self, String> {
-        choice(
-            value,
-            &[("s", SECOND), ("ms", MILLISECOND), ("us", MICROSECOND), ("µs", MICROSECOND), ("ns", 1)],
-        )
-        .map(Self)
+        choice(value, Self::OPTIONS).map(Self)
     }
 }
 
 struct Fractions(bool);
 
+impl Fractions {
+    const OPTIONS: &[(&str, bool)] = &[("px", false), ("fraction", true)];
+}
+
 impl FromValue for Fractions {
+    fn shape() -> Shape {
+        Shape::choice(Self::OPTIONS)
+    }
+
     fn from_value(value: &Value) -> Result<Self, String> {
-        choice(value, &[("px", false), ("fraction", true)]).map(Self)
+        choice(value, Self::OPTIONS).map(Self)
     }
 }
 

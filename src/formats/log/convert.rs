@@ -18,7 +18,7 @@ pub fn record(message: &Message) -> Vec<u8> {
         Message::Event(event) => proto::Event {
             start,
             end: event.end.nanos(),
-            kind: event.kind.into(),
+            kind: event.kind.to_string(),
             centre: event.centre.into_iter().flatten().collect(),
         }
         .encode_to_vec(),
@@ -42,6 +42,9 @@ pub fn record(message: &Message) -> Vec<u8> {
             class: caption.class.clone(),
         }
         .encode_to_vec(),
+        Message::Record(record) => {
+            proto::Record { start, end: record.end.nanos(), json: record.json() }.encode_to_vec()
+        }
         Message::Frame(_) | Message::Line(..) => {
             unreachable!("frames have `frame_record`, and lines are never logged")
         }

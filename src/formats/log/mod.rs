@@ -30,5 +30,6 @@ fn schema_of(kind: crate::data::Kind) -> &'static str {
         Kind::Words => "Word",
         Kind::Windows => "Window",
         Kind::Captions => "Caption",
+        Kind::Records => "Record",
     }
 }

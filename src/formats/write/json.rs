@@ -9,7 +9,7 @@ pub fn json_line(stream: &str, seq: u64, message: &Message) -> String {
     format!("{}\n", Value::Object(fields(stream, seq, message)))
 }
 
-pub(super) fn fields(stream: &str, seq: u64, message: &Message) -> Map<String, Value> {
+pub fn fields(stream: &str, seq: u64, message: &Message) -> Map<String, Value> {
     let body = match message {
         Message::Frame(message) => frame(message),
         Message::Gaze(sample) => gaze(sample),
@@ -25,6 +25,13 @@ pub(super) fn fields(stream: &str, seq: u64, message: &Message) -> Map<String, V
         Message::Word(spoken) => word(spoken),
         Message::Window(message) => window(message),
         Message::Caption(message) => caption(message),
+        Message::Record(record) => {
+            let span = [("start", record.start), ("end", record.end)];
+            span.into_iter()
+                .map(|(name, time)| (name.to_owned(), time.seconds().into()))
+                .chain(record.fields.clone())
+                .collect()
+        }
         Message::Line(time, text) => json!({ "time": time.seconds(), "text": **text }),
     };
     let Value::Object(body) = body else { unreachable!("each arm makes an object") };

@@ -10,7 +10,7 @@ use std::fs::File;
 use std::io::{self, Write};
 use std::path::Path;
 
-pub use json::json_line;
+pub use json::{fields as json_fields, json_line};
 pub use npy::{Npy, npy_header};
 pub use picture::{jpeg, write_png};
 pub use subtitles::{Subtitles, clock_time};
@@ -28,6 +28,10 @@ pub fn create(path: &Path) -> io::Result<File> {
 pub trait TextWriter: Send {
     /// `seq` counts the stream's messages from 1.
     fn write(&mut self, seq: u64, message: &Message) -> io::Result<()>;
+
+    fn finish(&mut self) -> io::Result<()> {
+        Ok(())
+    }
 }
 
 pub struct JsonLines {

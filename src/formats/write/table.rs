@@ -11,7 +11,14 @@ use crate::data::{Kind, Message};
 pub struct CsvTable<W: Write> {
     writer: csv::Writer<W>,
     stream: String,
-    columns: Vec<&'static str>,
+    columns: Vec<String>,
+    /// Records bring their own columns, so their header waits for the first of them.
+    has_header: bool,
+}
+
+/// So that a spreadsheet does not run it as a formula.
+fn as_text(text: &str) -> String {
+    format!("{}{text}", if text.trim_start().starts_with(['=', '+', '-', '@']) { "'" } else { "" })
 }
 
 impl<W: Write> CsvTable<W> {
@@ -25,30 +32,51 @@ impl<W: Write> CsvTable<W> {
             Kind::Words => columns.extend(["start", "end", "text", "speaker"]),
             Kind::Audio => columns.extend(["time", "rate", "samples", "rms"]),
             Kind::Windows => columns.extend(["start", "end", "frames"]),
+            Kind::Records => columns.extend(["start", "end"]),
             Kind::Captions => {
                 columns.extend(["start", "end", "text", "words", "gaze_coverage", "model", "class"])
             }
         }
-        let mut writer = csv::Writer::from_writer(file);
-        writer.write_record(&columns)?;
-        writer.flush()?;
-        Ok(Self { writer, stream: stream.to_owned(), columns })
+        let (writer, columns) =
+            (csv::Writer::from_writer(file), columns.into_iter().map(str::to_owned).collect());
+        let mut table = Self { writer, stream: stream.to_owned(), columns, has_header: false };
+        if kind != Kind::Records {
+            table.write_header()?;
+        }
+        Ok(table)
+    }
+
+    fn write_header(&mut self) -> io::Result<()> {
+        if !std::mem::replace(&mut self.has_header, true) {
+            self.writer.write_record(self.columns.iter().map(|name| as_text(name)))?;
+        }
+        self.writer.flush()
     }
 }
 
 impl<W: Write + Send> TextWriter for CsvTable<W> {
     fn write(&mut self, seq: u64, message: &Message) -> io::Result<()> {
         let fields = fields(&self.stream, seq, message);
-        self.writer.write_record(self.columns.iter().map(|&column| match fields.get(column) {
-            None | Some(Value::Null) => String::new(),
-            // A spreadsheet would run this as a formula.
-            Some(Value::String(text)) if text.trim_start().starts_with(['=', '+', '-', '@']) => {
-                format!("'{text}")
+        if let Message::Record(record) = message {
+            if !self.has_header {
+                self.columns.extend(record.fields.keys().cloned());
+                self.write_header()?;
+            } else if let Some(name) = record.fields.keys().find(|name| !self.columns.contains(name)) {
+                return Err(io::Error::other(format!(
+                    "the first record set the columns, and had no `{name}`; give every record the same fields, or write .jsonl"
+                )));
             }
-            Some(Value::String(text)) => text.clone(),
+        }
+        self.writer.write_record(self.columns.iter().map(|column| match fields.get(column) {
+            None | Some(Value::Null) => String::new(),
+            Some(Value::String(text)) => as_text(text),
             Some(other) => other.to_string(),
         }))?;
         self.writer.flush()
+    }
+
+    fn finish(&mut self) -> io::Result<()> {
+        self.write_header()
     }
 }
 

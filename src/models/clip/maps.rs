@@ -2,7 +2,7 @@
 
 use super::features::sampled;
 use crate::compute::Compute;
-use crate::data::{Attention, Size, Window};
+use crate::data::{Size, Window};
 use crate::error::Result;
 
 /// One map of `size` for each frame, with zeros where it has none.
@@ -10,13 +10,7 @@ pub fn window_maps(window: &Window, size: Size, compute: &dyn Compute) -> Result
     if let Some(predicted) = &window.predicted {
         return Ok(predicted.maps().flat_map(|map| resized(map, predicted.size, size)).collect());
     }
-    let none = Attention::new(Vec::new(), size, 1.0, size);
-    let maps = window
-        .frames
-        .iter()
-        .map(|frame| Attention { size, ..frame.attention.as_ref().unwrap_or(&none).clone() });
-    let (maps, mut values) = (Vec::from_iter(maps), vec![0.0; window.frames.len() * size.area()]);
-    compute.attention(&Vec::from_iter(&maps), &mut values).map(|()| values)
+    compute.maps_of(&window.frames, size)
 }
 
 /// Real maps are drawn at `drawn` first, as they were for the model's data set.

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant, SystemTime};
 use super::Placement;
 use super::inbox::Batch;
 use super::lines::Parser;
-use crate::config::{FromValue, Value, choice};
+use crate::config::{FromValue, Shape, Value, choice};
 use crate::data::Time;
 use crate::engine::{Flow, Output, Source};
 use crate::error::Result;
@@ -35,9 +35,18 @@ pub enum SenderClock {
     Recording,
 }
 
+impl SenderClock {
+    const OPTIONS: &[(&str, Self)] =
+        &[("own", Self::Own), ("unix", Self::Unix), ("recording", Self::Recording)];
+}
+
 impl FromValue for SenderClock {
+    fn shape() -> Shape {
+        Shape::choice(Self::OPTIONS)
+    }
+
     fn from_value(value: &Value) -> Result<Self, String> {
-        choice(value, &[("own", Self::Own), ("unix", Self::Unix), ("recording", Self::Recording)])
+        choice(value, Self::OPTIONS)
     }
 }
 

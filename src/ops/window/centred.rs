@@ -176,8 +176,9 @@ mod tests {
 
     #[test]
     fn a_window_is_centred_on_an_onset_and_keeps_its_length_at_the_edges() {
-        let event =
-            |at| (1, Event { start: millis(at), end: millis(9000), kind: "freeze", centre: None }.into());
+        let event = |at| {
+            (1, Event { start: millis(at), end: millis(9000), kind: "freeze".into(), centre: None }.into())
+        };
         let expected = [
             (-400, 600, vec![0, 0, 2, 4]),
             (2000, 3000, vec![21, 23, 26, 28]),

@@ -15,7 +15,7 @@ use crate::formats::{Tally, labels};
 use crate::graph::{GraphText, Stream};
 use crate::models::clip::OTHER;
 use crate::ops::extract::{Dropped, Extraction};
-use crate::ops::{CATALOG, Graph, Request};
+use crate::ops::{self, Graph, Request};
 use crate::report;
 use crate::research::lexicon::WordLists;
 use crate::research::said::{Said, usual_words};
@@ -110,7 +110,7 @@ fn labelled(paths: &[PathBuf], settings: &Settings, dropped: &mut Dropped) -> Re
 
 /// A recording that fails does not stop the rest, but it keeps the data set out of `folder`.
 pub async fn build(paths: &[PathBuf], folder: &Path, settings: &Settings) -> Result<()> {
-    let check = || Graph::check(&settings.graph, &settings.overrides, CATALOG);
+    let check = || ops::check(&settings.graph, &settings.overrides);
     let (graph, mut dropped) = (check()?, Dropped::new());
     let windows = windows_of(&graph)?;
     let words = graph.streams().filter(|stream| stream.stream_type.kind == Kind::Words).last().cloned();

@@ -143,10 +143,10 @@ async fn events(
 
 /// How to read the run's input again. For a run from before a restart, its names are looked up afresh.
 fn plan_of(hub: &Hub, run: &ServedRun) -> Result<Plan, Status> {
-    let proto::Run { graph, recording, .. } = run.describe();
+    let proto::Run { graph, recording, params, .. } = run.describe();
     match (&hub.library, &run.plan) {
         (None, Some(plan)) => Ok(plan.clone()),
-        _ => hub.library()?.plan(&graph, &recording),
+        _ => hub.library()?.plan(&graph, &recording, &params),
     }
 }
 

@@ -145,7 +145,7 @@ class SubscribeRequest(_message.Message):
     def __init__(self, run: _Optional[str] = ..., after_seq: _Optional[int] = ..., stream: _Optional[str] = ..., omit_maps: _Optional[bool] = ...) -> None: ...
 
 class SubscribeResponse(_message.Message):
-    __slots__ = ("run", "seq", "progress", "gap", "end", "caption", "frame", "gaze", "audio", "event", "word", "window")
+    __slots__ = ("run", "seq", "progress", "gap", "end", "caption", "frame", "gaze", "audio", "event", "word", "window", "record")
     RUN_FIELD_NUMBER: _ClassVar[int]
     SEQ_FIELD_NUMBER: _ClassVar[int]
     PROGRESS_FIELD_NUMBER: _ClassVar[int]
@@ -158,6 +158,7 @@ class SubscribeResponse(_message.Message):
     EVENT_FIELD_NUMBER: _ClassVar[int]
     WORD_FIELD_NUMBER: _ClassVar[int]
     WINDOW_FIELD_NUMBER: _ClassVar[int]
+    RECORD_FIELD_NUMBER: _ClassVar[int]
     run: str
     seq: int
     progress: Progress
@@ -170,7 +171,8 @@ class SubscribeResponse(_message.Message):
     event: Event
     word: SpokenWord
     window: Window
-    def __init__(self, run: _Optional[str] = ..., seq: _Optional[int] = ..., progress: _Optional[_Union[Progress, _Mapping]] = ..., gap: _Optional[_Union[Gap, _Mapping]] = ..., end: _Optional[_Union[End, _Mapping]] = ..., caption: _Optional[_Union[Caption, _Mapping]] = ..., frame: _Optional[_Union[Frame, _Mapping]] = ..., gaze: _Optional[_Union[Gaze, _Mapping]] = ..., audio: _Optional[_Union[Audio, _Mapping]] = ..., event: _Optional[_Union[Event, _Mapping]] = ..., word: _Optional[_Union[SpokenWord, _Mapping]] = ..., window: _Optional[_Union[Window, _Mapping]] = ...) -> None: ...
+    record: Record
+    def __init__(self, run: _Optional[str] = ..., seq: _Optional[int] = ..., progress: _Optional[_Union[Progress, _Mapping]] = ..., gap: _Optional[_Union[Gap, _Mapping]] = ..., end: _Optional[_Union[End, _Mapping]] = ..., caption: _Optional[_Union[Caption, _Mapping]] = ..., frame: _Optional[_Union[Frame, _Mapping]] = ..., gaze: _Optional[_Union[Gaze, _Mapping]] = ..., audio: _Optional[_Union[Audio, _Mapping]] = ..., event: _Optional[_Union[Event, _Mapping]] = ..., word: _Optional[_Union[SpokenWord, _Mapping]] = ..., window: _Optional[_Union[Window, _Mapping]] = ..., record: _Optional[_Union[Record, _Mapping]] = ...) -> None: ...
 
 class Frame(_message.Message):
     __slots__ = ("time", "number", "width", "height", "gaze", "map")
@@ -258,17 +260,43 @@ class Window(_message.Message):
     frames: _containers.RepeatedScalarFieldContainer[int]
     def __init__(self, start: _Optional[float] = ..., end: _Optional[float] = ..., frames: _Optional[_Iterable[int]] = ...) -> None: ...
 
+class Record(_message.Message):
+    __slots__ = ("start", "end", "json")
+    START_FIELD_NUMBER: _ClassVar[int]
+    END_FIELD_NUMBER: _ClassVar[int]
+    JSON_FIELD_NUMBER: _ClassVar[int]
+    start: float
+    end: float
+    json: str
+    def __init__(self, start: _Optional[float] = ..., end: _Optional[float] = ..., json: _Optional[str] = ...) -> None: ...
+
 class ListRecordingsRequest(_message.Message):
     __slots__ = ()
     def __init__(self) -> None: ...
 
 class ListRecordingsResponse(_message.Message):
-    __slots__ = ("recordings", "graphs")
+    __slots__ = ("recordings", "graphs", "params")
     RECORDINGS_FIELD_NUMBER: _ClassVar[int]
     GRAPHS_FIELD_NUMBER: _ClassVar[int]
+    PARAMS_FIELD_NUMBER: _ClassVar[int]
     recordings: _containers.RepeatedCompositeFieldContainer[Recording]
     graphs: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, recordings: _Optional[_Iterable[_Union[Recording, _Mapping]]] = ..., graphs: _Optional[_Iterable[str]] = ...) -> None: ...
+    params: _containers.RepeatedCompositeFieldContainer[Param]
+    def __init__(self, recordings: _Optional[_Iterable[_Union[Recording, _Mapping]]] = ..., graphs: _Optional[_Iterable[str]] = ..., params: _Optional[_Iterable[_Union[Param, _Mapping]]] = ...) -> None: ...
+
+class Param(_message.Message):
+    __slots__ = ("graph", "name", "default_value", "help", "choices")
+    GRAPH_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    DEFAULT_VALUE_FIELD_NUMBER: _ClassVar[int]
+    HELP_FIELD_NUMBER: _ClassVar[int]
+    CHOICES_FIELD_NUMBER: _ClassVar[int]
+    graph: str
+    name: str
+    default_value: str
+    help: str
+    choices: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, graph: _Optional[str] = ..., name: _Optional[str] = ..., default_value: _Optional[str] = ..., help: _Optional[str] = ..., choices: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Recording(_message.Message):
     __slots__ = ("name", "streams")
@@ -279,7 +307,14 @@ class Recording(_message.Message):
     def __init__(self, name: _Optional[str] = ..., streams: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class StartRunRequest(_message.Message):
-    __slots__ = ("graph", "recording", "speed", "start", "end", "paused", "push_gaze")
+    __slots__ = ("graph", "recording", "speed", "start", "end", "paused", "push_gaze", "params")
+    class ParamsEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: str
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
     GRAPH_FIELD_NUMBER: _ClassVar[int]
     RECORDING_FIELD_NUMBER: _ClassVar[int]
     SPEED_FIELD_NUMBER: _ClassVar[int]
@@ -287,6 +322,7 @@ class StartRunRequest(_message.Message):
     END_FIELD_NUMBER: _ClassVar[int]
     PAUSED_FIELD_NUMBER: _ClassVar[int]
     PUSH_GAZE_FIELD_NUMBER: _ClassVar[int]
+    PARAMS_FIELD_NUMBER: _ClassVar[int]
     graph: str
     recording: str
     speed: float
@@ -294,7 +330,8 @@ class StartRunRequest(_message.Message):
     end: float
     paused: bool
     push_gaze: bool
-    def __init__(self, graph: _Optional[str] = ..., recording: _Optional[str] = ..., speed: _Optional[float] = ..., start: _Optional[float] = ..., end: _Optional[float] = ..., paused: _Optional[bool] = ..., push_gaze: _Optional[bool] = ...) -> None: ...
+    params: _containers.ScalarMap[str, str]
+    def __init__(self, graph: _Optional[str] = ..., recording: _Optional[str] = ..., speed: _Optional[float] = ..., start: _Optional[float] = ..., end: _Optional[float] = ..., paused: _Optional[bool] = ..., push_gaze: _Optional[bool] = ..., params: _Optional[_Mapping[str, str]] = ...) -> None: ...
 
 class StartRunResponse(_message.Message):
     __slots__ = ("run",)
@@ -345,7 +382,14 @@ class ListRunsResponse(_message.Message):
     def __init__(self, runs: _Optional[_Iterable[_Union[Run, _Mapping]]] = ..., next_page_token: _Optional[str] = ...) -> None: ...
 
 class Run(_message.Message):
-    __slots__ = ("id", "graph", "recording", "state", "outcome", "error", "speed", "start", "position", "started_at", "ended_at", "live", "streams", "nodes", "edges")
+    __slots__ = ("id", "graph", "recording", "state", "outcome", "error", "speed", "start", "position", "started_at", "ended_at", "live", "streams", "nodes", "edges", "params")
+    class ParamsEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: str
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
     ID_FIELD_NUMBER: _ClassVar[int]
     GRAPH_FIELD_NUMBER: _ClassVar[int]
     RECORDING_FIELD_NUMBER: _ClassVar[int]
@@ -361,6 +405,7 @@ class Run(_message.Message):
     STREAMS_FIELD_NUMBER: _ClassVar[int]
     NODES_FIELD_NUMBER: _ClassVar[int]
     EDGES_FIELD_NUMBER: _ClassVar[int]
+    PARAMS_FIELD_NUMBER: _ClassVar[int]
     id: str
     graph: str
     recording: str
@@ -376,7 +421,8 @@ class Run(_message.Message):
     streams: _containers.RepeatedCompositeFieldContainer[Stream]
     nodes: _containers.RepeatedCompositeFieldContainer[Node]
     edges: _containers.RepeatedCompositeFieldContainer[Edge]
-    def __init__(self, id: _Optional[str] = ..., graph: _Optional[str] = ..., recording: _Optional[str] = ..., state: _Optional[_Union[RunState, str]] = ..., outcome: _Optional[_Union[Outcome, str]] = ..., error: _Optional[str] = ..., speed: _Optional[float] = ..., start: _Optional[float] = ..., position: _Optional[float] = ..., started_at: _Optional[float] = ..., ended_at: _Optional[float] = ..., live: _Optional[bool] = ..., streams: _Optional[_Iterable[_Union[Stream, _Mapping]]] = ..., nodes: _Optional[_Iterable[_Union[Node, _Mapping]]] = ..., edges: _Optional[_Iterable[_Union[Edge, _Mapping]]] = ...) -> None: ...
+    params: _containers.ScalarMap[str, str]
+    def __init__(self, id: _Optional[str] = ..., graph: _Optional[str] = ..., recording: _Optional[str] = ..., state: _Optional[_Union[RunState, str]] = ..., outcome: _Optional[_Union[Outcome, str]] = ..., error: _Optional[str] = ..., speed: _Optional[float] = ..., start: _Optional[float] = ..., position: _Optional[float] = ..., started_at: _Optional[float] = ..., ended_at: _Optional[float] = ..., live: _Optional[bool] = ..., streams: _Optional[_Iterable[_Union[Stream, _Mapping]]] = ..., nodes: _Optional[_Iterable[_Union[Node, _Mapping]]] = ..., edges: _Optional[_Iterable[_Union[Edge, _Mapping]]] = ..., params: _Optional[_Mapping[str, str]] = ...) -> None: ...
 
 class Stream(_message.Message):
     __slots__ = ("name", "kind", "stored", "last_seq")

@@ -106,8 +106,8 @@ class ScanpathServicer:
         raise NotImplementedError('Method not implemented!')
 
     def Subscribe(self, request, context):
-        """Does the same for any stream. Captions, events and words are stored. Of other streams only the
-        latest messages are kept, and a client that falls behind gets a `gap`.
+        """Does the same for any stream. Captions, events, words and records are stored. Of other streams only
+        the latest messages are kept, and a client that falls behind gets a `gap`.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -125,6 +125,7 @@ class ScanpathServicer:
 
         Fails with NOT_FOUND for an unknown name, with PERMISSION_DENIED for a recording that leads out
         of the recordings folder, and with FAILED_PRECONDITION if the graph cannot run on the recording.
+        A parameter that is unknown, not for clients or badly written gives INVALID_ARGUMENT.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -1,0 +1,143 @@
+//! The folder of a batch's results. Each appears by one rename, so it is whole or absent.
+
+use std::fs::{self, File};
+use std::io::{self, BufRead, BufReader, BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use sha2::{Digest, Sha256};
+use walkdir::WalkDir;
+
+use crate::error::{Error, Result};
+
+/// The tapped streams: in a result its own, and beside the results those of all.
+pub const TABLE: &str = "results.jsonl";
+pub const STAMP: &str = "batch.json";
+/// Has locks, the messages of each run, and results that are not finished.
+pub(super) const OWN: &str = ".batch";
+const VERSION: u32 = 1;
+
+/// What a result says of itself.
+#[derive(serde::Serialize, serde::Deserialize)]
+pub struct Stamp {
+    version: u32,
+    pub fingerprint: String,
+    /// What the run wrote. Other files in the folder are the user's.
+    files: Vec<PathBuf>,
+    /// The run's warnings, and what it dropped.
+    pub notes: Vec<String>,
+}
+
+pub struct Results(pub PathBuf);
+
+/// From `folder`, in order.
+fn files_in(folder: &Path) -> Vec<PathBuf> {
+    let files = WalkDir::new(folder)
+        .sort_by_file_name()
+        .into_iter()
+        .flatten()
+        .filter(|entry| !entry.file_type().is_dir());
+    files.filter_map(|entry| Some(entry.path().strip_prefix(folder).ok()?.to_owned())).collect()
+}
+
+fn is_a_log(file: &Path) -> bool {
+    file.extension().is_some_and(|end| end.eq_ignore_ascii_case("mcap"))
+}
+
+impl Results {
+    pub fn create(&self) -> Result<()> {
+        fs::create_dir_all(self.0.join(OWN)).map_err(|cause| Error::writing(&self.0, cause))
+    }
+
+    /// A place of the recording `name` that is no part of its result.
+    pub fn own(&self, name: &str, extension: &str) -> PathBuf {
+        let readable: String = name.chars().rev().take_while(|&letter| letter != '/').take(40).collect();
+        let readable: String = readable.chars().rev().collect();
+        self.0.join(OWN).join(format!("{readable}-{}.{extension}", hex::encode(&Sha256::digest(name)[..6])))
+    }
+
+    /// `None` if there is no result. A folder that holds something else is an error, since it must not be replaced.
+    pub fn stamp(&self, name: &str) -> Result<Option<Stamp>> {
+        let folder = self.0.join(name);
+        if !folder.exists() || folder.read_dir().is_ok_and(|mut entries| entries.next().is_none()) {
+            return Ok(None);
+        }
+        let read = || serde_json::from_slice::<Stamp>(&fs::read(folder.join(STAMP)).ok()?).ok();
+        let stamp = read().filter(|stamp| stamp.version <= VERSION).ok_or_else(|| {
+            Error::in_file(&folder, "it is not a result of this version's batches, so it is not replaced; move it, or choose another --out")
+        })?;
+        Ok(Some(stamp))
+    }
+
+    /// The stamp of a result that is whole and has `fingerprint`.
+    pub fn current(&self, name: &str, fingerprint: &str) -> Result<Option<Stamp>> {
+        let is_whole = |stamp: &Stamp| stamp.files.iter().all(|file| self.0.join(name).join(file).exists());
+        Ok(self.stamp(name)?.filter(|stamp| stamp.fingerprint == fingerprint && is_whole(stamp)))
+    }
+
+    /// Gives the new result the files of the old one that `is_kept` picks, unless it has such a file.
+    fn keep(&self, name: &str, is_kept: impl Fn(&Path) -> bool) -> io::Result<()> {
+        let (old, new) = (self.0.join(name), self.own(name, "part"));
+        for file in files_in(&old).into_iter().filter(|file| is_kept(file) && !new.join(file).exists()) {
+            let (from, to) = (old.join(&file), new.join(&file));
+            fs::create_dir_all(to.parent().unwrap_or(&new))?;
+            fs::hard_link(&from, &to).or_else(|_| fs::copy(&from, &to).map(drop))?;
+        }
+        Ok(())
+    }
+
+    /// Clears away what a killed batch left of `name`, whose lock must be held.
+    pub fn recover(&self, name: &str) {
+        let old = self.own(name, "old");
+        // These fail when there is nothing to do, as is usual.
+        let _ = fs::rename(&old, self.0.join(name));
+        let _ = [old, self.own(name, "part")].map(fs::remove_dir_all);
+    }
+
+    /// A folder for the run to write to. It has the earlier run logs, so that a new one gets a number.
+    pub fn begin(&self, name: &str) -> Result<PathBuf> {
+        let new = self.own(name, "part");
+        fs::create_dir(&new)
+            .and_then(|()| self.keep(name, is_a_log))
+            .map_err(|cause| Error::writing(&new, cause))?;
+        Ok(new)
+    }
+
+    pub fn publish(&self, name: &str, fingerprint: String, notes: Vec<String>) -> Result<Stamp> {
+        let (new, folder) = (self.own(name, "part"), self.0.join(name));
+        let stamp = Stamp { version: VERSION, fingerprint, files: files_in(&new), notes };
+        let written_before = self.stamp(name)?.map(|old| old.files).unwrap_or_default();
+        let publish = || -> io::Result<()> {
+            fs::write(new.join(STAMP), format!("{:#}\n", serde_json::to_value(&stamp)?))?;
+            files_in(&new).iter().try_for_each(|file| File::open(new.join(file))?.sync_all())?;
+            self.keep(name, |file| written_before.iter().all(|written| written != file))?;
+            fs::create_dir_all(folder.parent().unwrap_or(&self.0))?;
+            if folder.exists() {
+                fs::rename(&folder, self.own(name, "old"))?;
+            }
+            fs::rename(&new, &folder)
+        };
+        publish().map_err(|cause| Error::writing(&folder, cause))?;
+        Ok(stamp)
+    }
+
+    /// Joins the tables of the results that `names` gives, with each line's `recording`, and counts the lines.
+    pub fn collect<'a>(&self, names: impl Iterator<Item = &'a str>) -> Result<u64> {
+        let (path, own) = (self.0.join(TABLE), self.0.join(OWN));
+        let collect = || -> io::Result<u64> {
+            // Of shards that end together, the later one then sees all that the earlier did.
+            let lock = File::create(own.join("table.lock"))?;
+            lock.lock()?;
+            let (mut table, mut count) = (BufWriter::new(File::create(own.join(TABLE))?), 0);
+            for name in names {
+                let recording = serde_json::Value::from(name);
+                for line in BufReader::new(File::open(self.0.join(name).join(TABLE))?).lines() {
+                    writeln!(table, "{{\"recording\":{recording},{}", line?.trim_start_matches('{'))?;
+                    count += 1;
+                }
+            }
+            table.into_inner()?.sync_all()?;
+            fs::rename(own.join(TABLE), &path).map(|()| count)
+        };
+        collect().map_err(|cause| Error::writing(&path, cause))
+    }
+}

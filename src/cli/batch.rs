@@ -1,0 +1,127 @@
+use std::num::NonZero;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use futures_util::{StreamExt, stream};
+use serde_json::json;
+
+use super::check::GraphArgs;
+use super::signals::{INTERRUPTED, watch_signals};
+use crate::batch::{self, Batch, Found, Outcome, Results, Shard, TABLE};
+use crate::compute::DeviceChoice;
+use crate::error::{Error, Result};
+use crate::report;
+
+/// Run a graph on every recording in a folder, skipping those that are done
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    graph: GraphArgs,
+    /// It holds recordings and run logs, up to three folders down
+    folder: PathBuf,
+    /// Each recording's results go into DIR/RECORDING, and one table of all into DIR/results.jsonl
+    #[arg(long, value_name = "DIR", default_value = "results")]
+    out: PathBuf,
+    /// Put this stream into the table, instead of the captions and records; may be repeated
+    #[arg(long, value_name = "STREAM")]
+    tap: Vec<String>,
+    /// How many recordings run at once [default: the number of cores, up to 16]
+    #[arg(long, short, value_name = "N")]
+    jobs: Option<NonZero<usize>>,
+    /// Do only part I of N. I may count from 0 or from 1
+    #[arg(long, value_name = "I/N")]
+    shard: Option<Shard>,
+    /// Where to compute: auto, cpu, cuda or cuda:N
+    #[arg(long, default_value = "auto", value_parser = |text: &str| text.parse::<DeviceChoice>().map(|_| text.to_owned()))]
+    device: String,
+    /// Run even those that are done
+    #[arg(long)]
+    force: bool,
+    /// For schedulers: do only this recording, and leave the table of all as it is
+    #[arg(long, value_name = "RECORDING", conflicts_with_all = ["shard", "plan", "collect"])]
+    only: Option<String>,
+    /// For schedulers: run nothing, and print as JSON what there is to do
+    #[arg(long, conflicts_with = "collect")]
+    plan: bool,
+    /// For schedulers: run nothing, and renew the table of all
+    #[arg(long)]
+    collect: bool,
+}
+
+impl Args {
+    pub async fn run(self) -> Result<ExitCode> {
+        let graph = self.graph.check()?;
+        let results = Results(self.out.clone());
+        let batch = Batch::new(&graph, &self.graph.graph, &self.graph.set, &self.tap, &self.device, results)?;
+        if same_file::is_same_file(&self.folder, &self.out).unwrap_or(false) {
+            return Err(Error::input(
+                "results would take the places of the recordings; choose another --out",
+            ));
+        }
+        let all = match &self.only {
+            Some(name) => vec![batch::named(&self.folder, name)?],
+            None => batch::find(&self.folder, &self.out)?,
+        };
+        let own: Vec<&Found> =
+            self.shard.map_or_else(|| all.iter().collect(), |shard| shard.of(&all).collect());
+        if self.plan {
+            let describe = |recording: &&Found| json!({ "name": recording.name, "done": !self.force && batch.is_done(recording) });
+            let gpu = !self.device.eq_ignore_ascii_case("cpu")
+                && graph.nodes.iter().any(|node| node.op.runs_a_model());
+            report::result(&format!(
+                "{}\n",
+                json!({ "gpu": gpu, "recordings": Vec::from_iter(own.iter().map(describe)) })
+            ))?;
+            return Ok(ExitCode::SUCCESS);
+        }
+        batch.results.create()?;
+        let status = if self.collect { ExitCode::SUCCESS } else { self.run_all(&batch, &own).await? };
+        if self.only.is_none() {
+            let done = all.iter().filter(|recording| batch.is_done(recording));
+            let lines = batch.results.collect(done.map(|recording| recording.name.as_str()))?;
+            report::note(format_args!("wrote {} with {lines} lines", self.out.join(TABLE).display()));
+        }
+        Ok(status)
+    }
+
+    async fn run_all(&self, batch: &Batch, recordings: &[&Found]) -> Result<ExitCode> {
+        let jobs = self
+            .jobs
+            .map_or_else(|| std::thread::available_parallelism().map_or(1, usize::from).min(16), usize::from);
+        let (interrupted, bar) =
+            (watch_signals(Default::default())?, report::progress("running", recordings.len() as u64));
+        let run = async |recording: &&Found| (recording.name.clone(), batch.run(recording, self.force).await);
+        let running = stream::iter(recordings).map(run).buffer_unordered(jobs).inspect(|_| bar.inc(1));
+        let mut outcomes: Vec<_> = running.take_until(interrupted.cancelled()).collect().await;
+        drop(bar);
+        outcomes.sort_by(|a, b| a.0.cmp(&b.0));
+        let failed = close(&outcomes, recordings.len());
+        Ok(if outcomes.len() < recordings.len() { INTERRUPTED } else { u8::from(failed) }.into())
+    }
+}
+
+/// Prints the closing table, with the failures last, and says whether there were any.
+fn close(outcomes: &[(String, Outcome)], total: usize) -> bool {
+    let (mut rows, mut failures, mut skipped) = (Vec::new(), Vec::new(), 0);
+    for (name, outcome) in outcomes {
+        match outcome {
+            Outcome::Done(stamp) => rows.push((name.as_str(), "done", stamp.notes.join("\n"))),
+            Outcome::Skipped => skipped += 1,
+            Outcome::Failed(error) => failures.push((name.as_str(), "failed", error.to_string())),
+        }
+    }
+    let mut counts =
+        format!("{} done, {skipped} skipped as done before, {} failed", rows.len(), failures.len());
+    if outcomes.len() < total {
+        counts += &format!(", {} left for the next call", total - outcomes.len());
+    }
+    rows.extend(failures.iter().cloned());
+    let width = rows.iter().map(|(name, ..)| name.chars().count()).fold(9, usize::max);
+    let header = (!rows.is_empty()).then(|| ("recording", "result", "notes".to_owned()));
+    for (name, result, notes) in header.into_iter().chain(rows) {
+        let notes = notes.replace('\n', &format!("\n{:1$}", "", width + 10));
+        report::note(format!("{name:width$}  {result:6}  {notes}").trim_end());
+    }
+    report::note(counts);
+    !failures.is_empty()
+}

@@ -1,0 +1,18 @@
+use clap::CommandFactory;
+
+use crate::error::Result;
+use crate::report;
+
+/// Print a script with which a shell completes commands and flags
+#[derive(clap::Args)]
+pub struct Args {
+    shell: clap_complete::Shell,
+}
+
+impl Args {
+    pub fn run(self) -> Result<()> {
+        let mut script = Vec::new();
+        clap_complete::generate(self.shell, &mut super::Command::command(), "scanpath", &mut script);
+        report::result(&String::from_utf8_lossy(&script))
+    }
+}

@@ -1,0 +1,46 @@
+"""What is packed is all that is needed. `make check-install` builds and runs it outside the checkout."""
+
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import pytest
+from helpers import ROOT, SCANPATH, scanpath
+
+
+def test_the_crate_holds_every_file_that_the_build_read():
+    listed = subprocess.check_output(
+        ["cargo", "package", "--list", "--allow-dirty", "--offline"], cwd=ROOT, text=True
+    )
+    read = [Path(file).resolve() for file in SCANPATH.with_suffix(".d").read_text().split()[1:]]
+    read = [file for path in read for file in [path, *path.rglob("*")] if file.is_file()]
+    own = {
+        str(file.relative_to(ROOT))
+        for file in read
+        if file.is_relative_to(ROOT) and ROOT / "target" not in file.parents
+    }
+    assert "src/ops/python/worker.py" in own and own <= set(listed.splitlines())
+
+
+def test_the_wheel_has_the_extras_the_commands_and_the_presets():
+    subprocess.run(
+        [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", Path.cwd()],
+        cwd=ROOT / "python",
+        check=True,
+    )
+    with zipfile.ZipFile(next(Path().glob("*.whl"))) as wheel:
+        assert {"scanpath/py.typed", "scanpath/train/presets/paper.yaml"} < set(wheel.namelist())
+        about = "".join(wheel.read(name).decode() for name in wheel.namelist() if "dist-info" in name)
+    assert all(
+        part in about
+        for part in ["Provides-Extra: ray", "Provides-Extra: train", "scanpath-ray =", "scanpath-train ="]
+    )
+
+
+@pytest.mark.parametrize("words, expected", [("ba", "batch"), ("batch --sh", "--shard")])
+def test_bash_completes_commands_and_flags(words, expected):
+    Path("script").write_text(scanpath("completions", "bash").stdout)
+    typed = f"COMP_WORDS=(scanpath {words}); COMP_CWORD={len(words.split())}"
+    script = f'. ./script; {typed}; _scanpath scanpath "${{COMP_WORDS[-1]}}" "${{COMP_WORDS[-2]}}"; echo "${{COMPREPLY[@]}}"'
+    assert subprocess.check_output(["bash", "-c", script], text=True).split() == [expected]
