@@ -4,7 +4,7 @@ SCANPATH := target/release/scanpath
 RECIPE := recipes/ultrasound
 TRAIN := SCANPATH_BINARY=$(SCANPATH) .venv/bin/scanpath-train --work target/ultrasound/work
 
-.PHONY: demo install check-install test debug lint bench model study faults docs generated gpu-bundle packages test-packages
+.PHONY: demo install check-install test debug lint bench bench-long bench-gpu bench-build fuzz model study faults docs generated gpu-bundle packages test-packages
 
 demo: packages
 	cargo build --release --locked
@@ -37,12 +37,27 @@ lint: packages .venv/ready
 	$(PYTHON) -m ruff check
 	$(PYTHON) -m mypy
 
-bench: test-packages .venv/ready
+bench: bench-build
+	$(PYTHON) -m pip install --quiet -r benches/requirements.txt
+	$(PYTHON) benches/run.py $(ONLY)
+
+bench-long: bench-build
+	$(PYTHON) benches/run.py growth live
+
+bench-gpu: bench-build
+	$(SCANPATH) setup --cuda --no-models
+	$(PYTHON) -m pip install --quiet cupy-cuda13x
+	$(PYTHON) benches/gpu.py
+
+bench-build: test-packages .venv/ready
 	cargo build --release --locked --features bench --bins --examples
-	$(PYTHON) benches/run.py
+
+fuzz: packages
+	scripts/fuzz
 
 faults: debug .venv/ready
 	SCANPATH_LONG_TESTS=1 $(PYTHON) -m pytest -s tests/test_delivery.py -k cut_connections
+	SCANPATH_LONG_TESTS=1 $(PYTHON) -m pytest --numprocesses 2 tests/test_faults.py
 
 model: .venv/ready
 	cargo build --release --locked

@@ -42,8 +42,4 @@ pub use cli::main_with;
 
 #[cfg(feature = "bench")]
 #[doc(hidden)]
-pub mod bench {
-    pub use crate::compute::{Compute, Cpu};
-    pub use crate::data::{Attention, Size};
-    pub use crate::server::proto;
-}
+pub mod bench;

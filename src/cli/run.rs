@@ -86,7 +86,7 @@ impl Args {
 
         let mut context = Context::new(plan.request)?;
         graph.files().for_each(|path| context.also_reads(path));
-        context.pace = pace;
+        (context.pace, context.may_skip) = (pace, served.is_none() && self.speed.is_none());
         let mut tasks = match &served {
             Some((_, hub, run)) => run.assemble(&graph, &mut context, &hub.store)?,
             None => ops::assemble(&graph, &mut context)?,

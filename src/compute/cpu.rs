@@ -44,22 +44,31 @@ impl Compute for Cpu {
     }
 }
 
+const LANES: usize = 8;
+
 /// Adds one outer product for each mark.
 #[multiversion(targets("x86_64+avx512f+avx512bw", "x86_64+avx2", "aarch64+neon"))]
 fn draw(map: &Attention, out: &mut [f32]) {
-    let gaussian = Gaussian::new(map.sigma, map.frame);
-    let gain = gaussian.gain(map);
-    let (mut across, mut down) = (Vec::new(), Vec::new());
+    let gaussian = Gaussian::shared(map.sigma, map.frame);
+    let (gain, width) = (gaussian.gain(map), map.size.width as usize);
+    let (mut across, mut down) =
+        (Vec::with_capacity(width + LANES), Vec::with_capacity(map.size.height as usize));
     for &[x, y] in &*map.marks {
         let columns = gaussian.shares(x, map.frame.width, map.size.width, &mut across);
         let rows = gaussian.shares(y, map.frame.height, map.size.height, &mut down);
+        // Zeros fill up the last vector, as far as the row has room.
+        across.resize(across.len().next_multiple_of(LANES).min(width - columns.start), 0.0);
+        let (vectors, rest) = across.as_chunks::<LANES>();
         for (row, share) in rows.zip(&down) {
-            let weight = share * gain;
-            for (cell, share) in out[row * map.size.width as usize..][columns.clone()].iter_mut().zip(&across)
-            {
-                let sum = *cell + weight * share;
-                *cell = if sum < 1.0 { sum } else { 1.0 };
+            let add = |cell: f32, across: f32| {
+                let sum = cell + share * gain * across;
+                if sum < 1.0 { sum } else { 1.0 }
+            };
+            let (cells, last) = out[row * width + columns.start..][..across.len()].as_chunks_mut::<LANES>();
+            for (cells, vector) in cells.iter_mut().zip(vectors) {
+                *cells = std::array::from_fn(|lane| add(cells[lane], vector[lane]));
             }
+            last.iter_mut().zip(rest).for_each(|(cell, across)| *cell = add(*cell, *across));
         }
     }
 }

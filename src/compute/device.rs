@@ -1,11 +1,17 @@
 //! Chooses where a run computes.
 
+use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
 use std::str::FromStr;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use super::cuda::{Gpu, Kernels};
 use super::{Compute, Cpu};
 use crate::error::Result;
+use crate::sync::lock;
+
+/// A GPU stays open once it is, so that all runs share its stream, and no model outlives that.
+static GPUS: Mutex<BTreeMap<usize, Arc<Kernels<Gpu>>>> = Mutex::new(BTreeMap::new());
 
 /// The value of `--device`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -37,6 +43,8 @@ pub struct Device {
     pub compute: Arc<dyn Compute>,
     /// The index of the GPU, if it is one.
     pub gpu: Option<usize>,
+    /// The address of its CUDA stream, or 0.
+    pub stream: usize,
     /// Whether the user asked for this very device, so that nothing may fall back to another.
     pub demanded: bool,
     /// What was chosen and why.
@@ -48,12 +56,15 @@ impl Device {
         let demanded = choice != DeviceChoice::Auto;
         let cpu = |why: String| {
             let description = format!("cpu ({}){why}", Cpu::instructions());
-            Self { compute: Arc::new(Cpu), gpu: None, demanded, description }
+            Self { compute: Arc::new(Cpu), gpu: None, stream: 0, demanded, description }
         };
         let cuda = |index| -> Result<Self> {
-            let gpu = Gpu::open(index)?;
-            let description = format!("cuda:{index} ({})", gpu.name);
-            Ok(Self { compute: Arc::new(Kernels(gpu)), gpu: Some(index), demanded, description })
+            let kernels = match lock(&GPUS).entry(index) {
+                Entry::Occupied(open) => open.get().clone(),
+                Entry::Vacant(place) => place.insert(Kernels(Gpu::open(index)?).into()).clone(),
+            };
+            let description = format!("cuda:{index} ({})", kernels.0.name);
+            Ok(Self { stream: kernels.0.stream(), compute: kernels, gpu: Some(index), demanded, description })
         };
         match choice {
             DeviceChoice::Cpu => Ok(cpu(String::new())),

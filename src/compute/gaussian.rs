@@ -1,6 +1,8 @@
 //! The sampled Gaussian that both back ends draw maps from.
 
+use std::cell::RefCell;
 use std::ops::Range;
+use std::rc::Rc;
 
 use crate::data::{Attention, Size};
 
@@ -16,8 +18,19 @@ pub struct Gaussian {
 }
 
 impl Gaussian {
+    /// The one that this thread used last, if it is the same, as it is for frame after frame.
+    pub fn shared(sigma: f64, frame: Size) -> Rc<Self> {
+        thread_local! {
+            static LAST: RefCell<Option<(f64, Size, Rc<Gaussian>)>> = const { RefCell::new(None) };
+        }
+        LAST.with_borrow_mut(|last| {
+            last.take_if(|last| (last.0, last.1) != (sigma, frame));
+            last.get_or_insert_with(|| (sigma, frame, Self::new(sigma, frame).into())).2.clone()
+        })
+    }
+
     /// Cut off at 4σ, like SciPy's, or at the size of `frame` if that is less.
-    pub fn new(sigma: f64, frame: Size) -> Self {
+    fn new(sigma: f64, frame: Size) -> Self {
         let radius = ((4.0 * sigma + 0.5) as usize).min(frame.width.max(frame.height) as usize);
         // exp(-d² / 2σ²) for one d after another, by its ratios.
         let shrink = (-1.0 / (sigma * sigma)).exp();
@@ -82,7 +95,8 @@ impl Gaussian {
             marks.iter().map(|mark| weight(area[0], mark[0]) * weight(area[1], mark[1])).sum()
         };
         let mut best = 0.0;
-        let mut open = vec![(f32::INFINITY, [span(0), span(1)])];
+        let mut open = Vec::with_capacity(32);
+        open.push((f32::INFINITY, [span(0), span(1)]));
         while let Some((limit, area)) = open.pop() {
             if limit <= best * (1.0 + PEAK_TOLERANCE) {
                 continue;

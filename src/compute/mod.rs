@@ -32,12 +32,28 @@ impl Preparation {
     }
 }
 
+/// R, G and B planes for a model.
+pub enum Prepared {
+    OnHost(Vec<f32>),
+    /// They are there for whatever follows on the device's stream.
+    OnGpu {
+        address: usize,
+        _memory: Box<dyn Send>,
+    },
+}
+
 pub trait Compute: Send + Sync {
     /// Draws `maps`, which have one size, one after another into `out`. A frame with no marks gives zeros.
     fn attention(&self, maps: &[&Attention], out: &mut [f32]) -> Result<()>;
 
     /// Fills `out` with R, G and B planes. Shrinking averages over areas; enlarging is bilinear.
     fn prepare(&self, picture: &Picture, how: &Preparation, out: &mut [f32]) -> Result<()>;
+
+    /// The same, but the planes stay on the device.
+    fn prepare_and_keep(&self, picture: &Picture, how: &Preparation) -> Result<Prepared> {
+        let mut values = vec![0.0; 3 * how.size.area()];
+        self.prepare(picture, how, &mut values).map(|()| Prepared::OnHost(values))
+    }
 
     /// The maps of `frames` at `size`, with zeros for a frame that has none.
     fn maps_of(&self, frames: &[Frame], size: Size) -> Result<Vec<f32>> {

@@ -5,9 +5,9 @@
 //! it needs one consistent view, which is why all edges share a lock.
 
 use std::collections::VecDeque;
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
-use tokio::sync::Notify;
+use std::future::poll_fn;
+use std::sync::{Mutex, MutexGuard};
+use std::task::{Poll, Waker};
 
 use super::monitor::Traffic;
 use super::operator::PORTS;
@@ -58,6 +58,8 @@ struct State {
     queues: Vec<Queue>,
     /// For each node. Whoever changes an edge clears the waits that this ends.
     waits: Vec<Option<Wait>>,
+    /// For each node, what ends its wait.
+    wakers: Vec<Waker>,
     /// For each node, why it must give up its wait.
     stalls: Vec<Option<Error>>,
 }
@@ -73,7 +75,6 @@ pub struct Edges {
     /// For each node, its edges in the order of its ports.
     inputs: Vec<Vec<usize>>,
     outputs: Vec<Vec<usize>>,
-    wakers: Vec<Notify>,
     growth_bytes: usize,
     witness: Option<Witness>,
     state: Mutex<State>,
@@ -97,13 +98,12 @@ impl Edges {
             passed: 0,
         };
         let queues = ends.iter().map(queue).collect();
-        let state = Mutex::new(State { queues, waits: vec![None; nodes], stalls: vec![None; nodes] });
-        let wakers = (0..nodes).map(|_| Notify::new()).collect();
+        let wakers = vec![Waker::noop().clone(); nodes];
+        let state = Mutex::new(State { queues, waits: vec![None; nodes], wakers, stalls: vec![None; nodes] });
         Self {
             ends,
             inputs,
             outputs,
-            wakers,
             growth_bytes: options.growth_bytes,
             witness: options.witness.clone(),
             state,
@@ -115,67 +115,64 @@ impl Edges {
     /// Only the input with the lowest time is ever read, so the order of messages does not depend on
     /// the order of their arrival, and an input that runs ahead is held back.
     pub async fn receive(&self, node: usize, known: Time) -> Result<Next> {
-        loop {
-            {
-                let mut state = self.lock();
-                state.stalls[node].take().map_or(Ok(()), Err)?;
-                let lowest = self.inputs[node].iter().min_by_key(|&&edge| state.queues[edge].next_time());
-                let Some(&edge) = lowest else { return Ok(Next::End) };
-                let queue = &mut state.queues[edge];
-                if let Some((message, bytes)) = queue.messages.pop_front() {
-                    queue.bytes -= bytes;
-                    queue.passed += 1;
-                    if !queue.is_full() {
-                        self.wake(&mut state, Wait::ToWrite(edge));
-                    }
-                    return Ok(Next::Message(self.ends[edge].input, message));
+        poll_fn(|task| {
+            let mut state = self.lock();
+            state.stalls[node].take().map_or(Ok(()), Err)?;
+            let lowest = self.inputs[node].iter().min_by_key(|&&edge| state.queues[edge].next_time());
+            let Some(&edge) = lowest else { return Poll::Ready(Ok(Next::End)) };
+            let queue = &mut state.queues[edge];
+            if let Some((message, bytes)) = queue.messages.pop_front() {
+                queue.bytes -= bytes;
+                queue.passed += 1;
+                if !queue.is_full() {
+                    self.wake(&mut state, Wait::ToWrite(edge));
                 }
-                match queue.bound {
-                    Time::MAX => return Ok(Next::End),
-                    bound if bound > known => return Ok(Next::Bound(bound)),
-                    _ => self.wait(&mut state, node, Wait::ToRead(edge)),
+                return Poll::Ready(Ok(Next::Message(self.ends[edge].input, message)));
+            }
+            match queue.bound {
+                Time::MAX => Poll::Ready(Ok(Next::End)),
+                bound if bound > known => Poll::Ready(Ok(Next::Bound(bound))),
+                _ => {
+                    self.wait(&mut state, node, Wait::ToRead(edge), task.waker());
+                    Poll::Pending
                 }
             }
-            self.wakers[node].notified().await;
-        }
+        })
+        .await
     }
 
     /// Puts `message` on every edge of `stream`, waiting for room.
     pub async fn send(&self, stream: Stream, message: &Message) -> Result<()> {
-        let (time, bytes) = (message.time(), message.bytes());
-        let edges = self.outputs[stream.node].iter().filter(|&&edge| self.ends[edge].from == stream);
-        for &edge in edges {
+        let bytes = message.bytes();
+        for &edge in self.outputs[stream.node].iter().filter(|&&edge| self.ends[edge].from == stream) {
             if self.ends[edge].sheds {
                 self.shed(edge);
             }
-            loop {
-                {
-                    let mut state = self.lock();
-                    state.stalls[stream.node].take().map_or(Ok(()), Err)?;
-                    let queue = &mut state.queues[edge];
-                    if time < queue.bound {
-                        return Err(Error::failed(format!(
-                            "it went back in time, from {} to {time}",
-                            queue.bound
-                        )));
-                    }
-                    if let Some(count) = &mut queue.discarded {
-                        *count += 1;
-                        break;
-                    }
-                    if !queue.is_full() {
-                        queue.messages.push_back((message.clone(), bytes));
-                        queue.bytes += bytes;
-                        queue.bound = time;
-                        self.wake(&mut state, Wait::ToRead(edge));
-                        break;
-                    }
-                    self.wait(&mut state, stream.node, Wait::ToWrite(edge));
-                }
-                self.wakers[stream.node].notified().await;
-            }
+            poll_fn(|task| self.put(edge, message, bytes, task.waker())).await?;
         }
         Ok(())
+    }
+
+    fn put(&self, edge: usize, message: &Message, bytes: usize, waker: &Waker) -> Poll<Result<()>> {
+        let (mut state, node, time) = (self.lock(), self.ends[edge].from.node, message.time());
+        state.stalls[node].take().map_or(Ok(()), Err)?;
+        let queue = &mut state.queues[edge];
+        if time < queue.bound {
+            return Poll::Ready(Err(Error::failed(format!(
+                "it went back in time, from {} to {time}",
+                queue.bound
+            ))));
+        } else if let Some(count) = &mut queue.discarded {
+            *count += 1;
+        } else if queue.is_full() {
+            self.wait(&mut state, node, Wait::ToWrite(edge), waker);
+            return Poll::Pending;
+        } else {
+            queue.messages.push_back((message.clone(), bytes));
+            (queue.bytes, queue.bound) = (queue.bytes + bytes, time);
+            self.wake(&mut state, Wait::ToRead(edge));
+        }
+        Poll::Ready(Ok(()))
     }
 
     /// Drops the message that is still waiting on `edge`, if there is one.
@@ -234,7 +231,7 @@ impl Edges {
     }
 
     fn lock(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+        crate::sync::lock(&self.state)
     }
 
     /// The node that would be in `wait`, and the node it would be waiting for.
@@ -249,12 +246,13 @@ impl Edges {
         let (node, _) = self.parties(wait);
         if state.waits[node] == Some(wait) {
             state.waits[node] = None;
-            self.wakers[node].notify_one();
+            state.wakers[node].wake_by_ref();
         }
     }
 
     /// Records that `node` waits. If that closes a ring of waits, the smallest full edge in it grows.
-    fn wait(&self, state: &mut State, node: usize, wait: Wait) {
+    fn wait(&self, state: &mut State, node: usize, wait: Wait, waker: &Waker) {
+        state.wakers[node].clone_from(waker);
         state.waits[node] = Some(wait);
         let mut smallest: Option<usize> = None;
         let mut link = wait;

@@ -108,7 +108,7 @@ pub async fn run(tasks: Vec<Task>, options: Options, stop: Stop) -> Summary {
         }
     }
     let edges = Arc::new(Edges::new(ends, tasks.len(), &options));
-    let tallies: Vec<Tally> = tasks.iter().map(|_| Tally::default()).collect();
+    let tallies: Vec<Arc<Tally>> = tasks.iter().map(|_| Arc::default()).collect();
     options.monitor.watch(&tasks, &tallies, &edges);
     options.pace.begin();
     let mut summary = Summary::new(&tasks);
@@ -133,7 +133,7 @@ pub async fn run(tasks: Vec<Task>, options: Options, stop: Stop) -> Summary {
             let bug = Error::failed(format!("this is a bug in scanpath: {panic}"));
             (panic.id(), Err(bug))
         });
-        summary.record(nodes[&id], tallies[nodes[&id]].counts().clone(), result);
+        summary.record(nodes[&id], tallies[nodes[&id]].counts(), result);
     }
     summary.was_stopped = stop.is_requested();
     summary.close(|node| edges.unread_by(node));

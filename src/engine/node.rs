@@ -9,6 +9,7 @@ use super::operator::PORTS;
 use super::{Behaviour, Flow, Operator, Options, Output, Source, Stop, Stream};
 use crate::data::{Message, Time};
 use crate::error::Result;
+use crate::sync::lock;
 
 pub struct Node {
     index: usize,
@@ -19,7 +20,9 @@ pub struct Node {
     edges: Arc<Edges>,
     stop: Stop,
     out: Output,
-    tally: Tally,
+    /// The bounds that its edges have been told, or can see from its messages.
+    told: [Time; PORTS],
+    tally: Arc<Tally>,
     succeeded: bool,
 }
 
@@ -27,7 +30,7 @@ impl Node {
     pub fn new(
         index: usize,
         name: String,
-        tally: Tally,
+        tally: Arc<Tally>,
         edges: Arc<Edges>,
         stop: Stop,
         options: Options,
@@ -40,6 +43,7 @@ impl Node {
             edges,
             stop,
             out: Output::default(),
+            told: [Time::MIN; PORTS],
             tally,
             succeeded: false,
         }
@@ -99,13 +103,19 @@ impl Node {
                 Next::Bound(bound) => (bound, None),
                 Next::End => return self.step(|out| operator.finish(out)).await,
             };
-            if bound > known {
-                (known, self.reached) = (bound, bound);
+            let mut news = (bound > known).then_some(bound);
+            (known, self.reached) = news.map_or((known, self.reached), |bound| (bound, bound));
+            // Readers must not wait for a bound while a slow operator works. For a quick one, one step costs less than two.
+            if let Some(bound) = news.take_if(|_| operator.blocks()) {
                 self.step(|out| operator.advance(bound, out)).await?;
             }
-            if let Some((input, message)) = message {
-                self.tally.counts().received += 1;
-                self.step(|out| operator.message(input, message, out)).await?;
+            if news.is_some() || message.is_some() {
+                self.tally.received.add(message.is_some().into());
+                self.step(|out| {
+                    news.map_or(Ok(()), |bound| operator.advance(bound, out))?;
+                    message.map_or(Ok(()), |(input, message)| operator.message(input, message, out))
+                })
+                .await?;
             }
             // An operator that always finds work must still let the others on its thread run.
             tokio::task::consume_budget().await;
@@ -114,14 +124,14 @@ impl Node {
 
     /// Calls the operator once and passes on what it made, even if it then failed.
     async fn step(&mut self, call: impl FnOnce(&mut Output) -> Result<()>) -> Result<()> {
-        let promised = self.out.bounds;
         let result = self.timed(call);
         let mut messages = std::mem::take(&mut self.out.messages);
         for (port, message) in messages.drain(..) {
             self.send(port, &message).await?;
         }
         self.out.messages = messages;
-        if self.out.bounds != promised {
+        if self.out.bounds.iter().zip(&self.told).any(|(bound, told)| bound > told) {
+            self.told = self.out.bounds;
             self.edges.advance(self.index, self.out.bounds);
         }
         result
@@ -130,9 +140,9 @@ impl Node {
     fn timed<T>(&mut self, call: impl FnOnce(&mut Output) -> T) -> T {
         let start = Instant::now();
         let result = call(&mut self.out);
-        self.tally.counts().busy += start.elapsed();
+        self.tally.busy_nanos.add(start.elapsed().as_nanos() as u64);
         while let Some((what, count)) = self.out.dropped.pop_first() {
-            *self.tally.counts().dropped.entry(what).or_default() += count;
+            *lock(&self.tally.dropped).entry(what).or_default() += count;
             self.options.witness.as_ref().inspect(|witness| witness(&self.name, self.reached, count, what));
         }
         result
@@ -140,7 +150,8 @@ impl Node {
 
     async fn send(&mut self, port: usize, message: &Message) -> Result<()> {
         self.edges.send(Stream { node: self.index, port }, message).await?;
-        self.tally.counts().sent += 1;
+        self.tally.sent.add(1);
+        self.told[port] = self.told[port].max(message.time());
         self.reached = self.reached.max(message.time());
         Ok(())
     }

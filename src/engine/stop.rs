@@ -1,10 +1,11 @@
 //! Ends a run early, at one time for all of its sources.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use tokio_util::sync::CancellationToken;
 
 use crate::data::{Message, Time};
+use crate::sync::lock;
 
 #[derive(Clone, Default)]
 pub struct Stop {
@@ -28,14 +29,14 @@ impl Stop {
 
     /// Whether a source that is waiting at `bound` should end. One that has promised nothing is not waited for.
     pub(super) fn has_passed(&self, bound: Time) -> bool {
-        let shown_until = *self.shown_until.lock().unwrap_or_else(PoisonError::into_inner);
+        let shown_until = *lock(&self.shown_until);
         self.is_requested() && (bound == Time::MIN || Some(bound) >= shown_until)
     }
 
     /// Whether a source may still send `message`. After a request, video stops at once and other
     /// streams catch up with it, so that the last frames are not left without their gaze and sound.
     pub(super) fn admits(&self, message: &Message) -> bool {
-        let mut shown_until = self.shown_until.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut shown_until = lock(&self.shown_until);
         match (message, self.is_requested()) {
             (Message::Frame(frame), false) => {
                 *shown_until = (*shown_until).max(Some(frame.end));

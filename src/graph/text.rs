@@ -36,7 +36,12 @@ impl GraphText {
 
     /// The graph that a file in `folder` calls `name`.
     pub(super) fn included(name: &str, folder: &Path) -> Result<Self> {
-        Self::among(&[BUILT_IN, PARTS].concat(), Path::new(name), &folder.join(name))
+        let (built_in, path) = ([BUILT_IN, PARTS].concat(), folder.join(name));
+        // Reading a pipe or a device might never end.
+        if path.exists() && !path.is_file() && built_in.iter().all(|(known, _)| *known != name) {
+            return Err(Error::in_file(&path, "not a regular file"));
+        }
+        Self::among(&built_in, Path::new(name), &path)
     }
 
     fn among(built_in: &[(&str, &str)], name: &Path, path: &Path) -> Result<Self> {

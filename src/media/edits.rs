@@ -1,8 +1,9 @@
 //! Mends two ways in which GStreamer shows other frames of an MP4 file than players and FFmpeg do.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock};
 
+use crate::sync::lock;
 use gst::prelude::*;
 use gst::{ClockTime, PadProbeReturn, PadProbeType};
 use gstreamer as gst;
@@ -42,8 +43,7 @@ impl Edits {
             };
             let start = segment.start().unwrap_or_default();
             if time < start + ClockTime::USECOND {
-                *starts.lock().unwrap_or_else(PoisonError::into_inner).entry(start).or_default() |=
-                    time + ClockTime::USECOND > start;
+                *lock(&starts).entry(start).or_default() |= time + ClockTime::USECOND > start;
             }
             // B-frames with no edit list delay every frame but not the end, which would cut off the last ones.
             let stop = *proper_stop.get_or_init(|| {
@@ -62,8 +62,6 @@ impl Edits {
     pub fn hides(&self, sample: &gst::Sample) -> bool {
         let start = sample.segment().and_then(|segment| segment.downcast_ref::<ClockTime>()?.start());
         let moved = start.filter(|&start| sample.buffer().and_then(|buffer| buffer.pts()) == Some(start));
-        moved.is_some_and(|start| {
-            self.starts.lock().unwrap_or_else(PoisonError::into_inner).get(&start) == Some(&false)
-        })
+        moved.is_some_and(|start| lock(&self.starts).get(&start) == Some(&false))
     }
 }

@@ -9,6 +9,7 @@ mod film;
 mod lossless;
 mod packets;
 mod pixels;
+mod skipping;
 mod text;
 mod track;
 mod truncation;
@@ -23,6 +24,7 @@ pub use feed::{Feed, Subscription};
 pub use film::Film;
 pub use lossless::LosslessEncoder;
 pub use packets::PacketDecoder;
+pub use skipping::Demand;
 pub use text::TextReader;
 pub use track::Pulled;
 pub use video::{Decoded, VideoReader};
@@ -36,6 +38,20 @@ pub const INSTALL_HELP: &str = "install GStreamer's base, good, bad, ugly and li
 pub fn init() -> Result<String> {
     gst::init().map_err(|cause| Error::failed(format!("GStreamer does not start: {cause}")))?;
     Ok(gst::version_string().into())
+}
+
+/// From now on, pipelines try the video decoders that run on a card before the others.
+pub fn prefer_hardware_decoders() -> Result<()> {
+    use gst::prelude::PluginFeatureExtManual;
+    init()?;
+    let kind = gst::ElementFactoryType::DECODER
+        | gst::ElementFactoryType::MEDIA_VIDEO
+        | gst::ElementFactoryType::HARDWARE;
+    // One with no rank is one that its makers, or the user, do not want chosen.
+    for decoder in gst::ElementFactory::factories_with_type(kind, gst::Rank::MARGINAL) {
+        decoder.set_rank(decoder.rank().max(gst::Rank::PRIMARY + 1));
+    }
+    Ok(())
 }
 
 pub fn has_element(name: &str) -> bool {

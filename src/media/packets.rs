@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 use std::str::FromStr;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use gst::prelude::*;
 use gst::{ClockTime, PadProbeReturn, PadProbeType};
@@ -14,6 +14,7 @@ use super::track::{Pulled, Track};
 use super::video::decoded_pixels;
 use crate::data::{Coded, Colour, Orientation, Packet, Picture};
 use crate::error::{Error, Result};
+use crate::sync::lock;
 
 #[derive(Default)]
 struct Tapped {
@@ -61,7 +62,7 @@ impl PacketTap {
     }
 
     fn lock(&self) -> MutexGuard<'_, Tapped> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.0)
     }
 
     fn see(&self, pad: &gst::Pad, buffer: Option<&gst::Buffer>) {

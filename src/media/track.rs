@@ -36,7 +36,7 @@ pub struct Track {
     /// A sample that has been looked at and put back.
     pub ahead: Option<gst::Sample>,
     error: Option<String>,
-    damage: u64,
+    pub damage: u64,
     last_heard: Instant,
 }
 
@@ -204,6 +204,12 @@ pub fn stream_time(segment: &gst::Segment, buffer: &gst::BufferRef) -> Option<Ti
         gst::Signed::Negative(time) => -i64::try_from(time.nseconds()).ok()?,
     };
     Some(Time::from_nanos(nanos))
+}
+
+/// Whether `sample` begins before the end of the part of the file that is played.
+pub fn is_before_stop(sample: &gst::Sample) -> Option<bool> {
+    let (stop, time) = (sample.segment()?.downcast_ref::<gst::ClockTime>()?.stop(), sample.buffer()?.pts()?);
+    Some(stop.is_none_or(|stop| time < stop))
 }
 
 pub fn time_of(sample: &gst::Sample) -> Option<Time> {

@@ -1,5 +1,6 @@
 //! Reads the pictures of one video, with their times.
 
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use gst::prelude::*;
@@ -10,14 +11,18 @@ use super::decoding::{Input, Wanted};
 use super::feed::Arrival;
 use super::packets::PacketTap;
 use super::pixels::DecodedPixels;
-use super::track::{Pulled, Track, time_of};
-use crate::data::{Coded, Orientation, Picture, Size, Time};
+use super::skipping::{Demand, Next, Planned, Planner};
+use super::track::{Pulled, Track, is_before_stop, time_of};
+use crate::data::{Coded, Layout, Orientation, Picture, Pixels, Size, Time};
 use crate::error::Result;
+use crate::sync::lock;
 
 /// How long a picture lasts if nothing says.
-const USUAL_LENGTH: Duration = Duration::from_millis(40);
+pub(super) const USUAL_LENGTH: Duration = Duration::from_millis(40);
 /// No codec shows a picture more than this many packets after a later one.
 const REORDERING: usize = 32;
+/// How far rounding can move a time.
+const SLACK: Duration = Duration::from_nanos(4);
 
 pub struct Decoded {
     /// As the container gives it.
@@ -78,6 +83,38 @@ pub struct VideoReader {
     end: Time,
     /// How many pictures the decoder has given.
     count: u64,
+    /// Only while pictures that nobody wants are left undecoded.
+    planner: Option<Arc<Mutex<Planner>>>,
+    /// The time of the last picture that the planner told of.
+    planned: Option<Time>,
+}
+
+/// A picture that was not expected to be wanted. If it is after all, as when a run is stopped at it, it is decoded then.
+struct Undecoded {
+    input: Input,
+    time: Time,
+    size: Size,
+}
+
+impl Pixels for Undecoded {
+    fn size(&self) -> Size {
+        self.size
+    }
+
+    fn bytes(&self) -> usize {
+        size_of::<Self>()
+    }
+
+    fn read(&self, reader: &mut dyn FnMut(&Layout, &[&[u8]])) -> Result<()> {
+        let mut video = VideoReader::open(&self.input, false)?;
+        if !video.seek(self.time) {
+            video = VideoReader::open(&self.input, false)?;
+        }
+        let sample = video.sample_from(self.time).map(|(_, sample)| sample);
+        let sample = sample
+            .ok_or_else(|| self.input.fault(format!("the frame at {} cannot be decoded", self.time)))?;
+        decoded_pixels(&sample, &self.input)?.read(reader)
+    }
 }
 
 impl VideoReader {
@@ -87,15 +124,71 @@ impl VideoReader {
         let (origin, orientation) =
             (time_of(&first).unwrap_or_default(), orientation_at(&track.decoding.sinks[0]));
         let size = Decoded::new(&first, input, orientation, None)?.picture.size();
-        Ok(Self { track, orientation, size, origin, end: origin, count: 0 })
+        Ok(Self { track, orientation, size, origin, end: origin, count: 0, planner: None, planned: None })
     }
 
     fn counted(&self, time: Time) -> Time {
-        mend_rounding(time.counted_from(self.origin).nanos())
+        counted(time, self.origin)
+    }
+
+    /// From now on, decodes only what it takes to make the pictures that `demand` asks for, if the file allows.
+    pub fn skip_all_but(&mut self, demand: Demand) {
+        let first = self.track.ahead.as_ref().and_then(time_of).map(|time| self.counted(time));
+        self.planner = first.and_then(|first| Planner::start(&self.track, self.origin, first, demand));
+    }
+
+    /// The first sample that is not before `time`, with its own time.
+    fn sample_from(&mut self, time: Time) -> Option<(Time, gst::Sample)> {
+        loop {
+            let sample = self.track.next_sample()?;
+            let found = time_of(&sample).map_or(Time::MAX, |found| self.counted(found));
+            if found >= time - SLACK {
+                return Some((found, sample));
+            }
+        }
+    }
+
+    /// `None` if the decoder does not bear the plan out.
+    fn as_planned(&mut self, Planned { time, length, is_wanted }: Planned) -> Option<Decoded> {
+        if !is_wanted {
+            let pixels =
+                Undecoded { input: self.track.input.clone(), time, size: self.orientation.turn(self.size) };
+            let picture = Picture::new(pixels, self.orientation);
+            return Some(Decoded { length, picture, pts: None, ordinal: None, packets: None });
+        }
+        let (found, sample) = self.sample_from(time)?;
+        let is_sound =
+            self.track.damage == 0 && !sample.buffer()?.flags().contains(gst::BufferFlags::CORRUPTED);
+        Decoded::new(&sample, &self.track.input, self.orientation, None)
+            .ok()
+            .filter(|_| is_sound && found == time)
+    }
+
+    fn pull_planned(&mut self, planner: &Mutex<Planner>) -> Result<Pulled<(Time, Decoded)>> {
+        let next = lock(planner).next();
+        match next {
+            Next::Frame(frame) if let Some(decoded) = self.as_planned(frame) => {
+                (self.planned, self.end) = (Some(frame.time), frame.time.after(self.origin) + frame.length);
+                Ok(Pulled::Item((frame.time, decoded)))
+            }
+            Next::End => {
+                lock(planner).packets.report_end(self.end);
+                Ok(Pulled::End)
+            }
+            // A new decoder goes through all of it, and what comes after the frames so far is passed on.
+            Next::Frame(_) | Next::Unknown => {
+                let resume = self.planned.unwrap_or(lock(planner).first - Duration::from_nanos(1));
+                *self = Self { planned: Some(resume), ..Self::open(&self.track.input, false)? };
+                Ok(Pulled::Idle)
+            }
+        }
     }
 
     /// The next picture, with its time from the first.
     pub fn pull(&mut self) -> Result<Pulled<(Time, Decoded)>> {
+        if let Some(planner) = self.planner.clone() {
+            return self.pull_planned(&planner);
+        }
         Ok(match self.track.pull() {
             Pulled::Item(sample) => {
                 let decoded = Decoded::new(
@@ -114,6 +207,10 @@ impl VideoReader {
                         .input
                         .fault("its frames all have the same time; convert it to MP4 or Matroska"));
                 }
+                if self.planned >= Some(self.counted(time)) {
+                    return Ok(Pulled::Idle);
+                }
+                self.planned = None;
                 Pulled::Item((self.counted(time), Decoded { ordinal: Some(self.count - 1), ..decoded }))
             }
             Pulled::Idle => Pulled::Idle,
@@ -134,10 +231,7 @@ impl VideoReader {
             && let Some(sample) = packets.next_sample()
         {
             let time = self.counted(time_of(&sample)?);
-            let stop = sample.segment()?.downcast_ref::<gst::ClockTime>()?.stop();
-            if time >= Time::ZERO
-                && stop.is_none_or(|stop| sample.buffer().and_then(|buffer| buffer.pts()) < Some(stop))
-            {
+            if time >= Time::ZERO && is_before_stop(&sample)? {
                 times.push(time);
                 beyond += usize::from(enough(times.len(), time));
             }
@@ -153,15 +247,15 @@ impl VideoReader {
         if !self.track.seek(time.after(self.origin) - Duration::from_millis(1)) {
             return false;
         }
-        while let Some(sample) = self.track.next_sample() {
-            let found = time_of(&sample).map_or(Time::MAX, |found| self.counted(found));
-            if found >= time - Duration::from_nanos(4) {
-                self.track.ahead = Some(sample);
-                return found.since(time) <= Duration::from_nanos(4);
-            }
-        }
-        false
+        let Some((found, sample)) = self.sample_from(time) else { return false };
+        self.track.ahead = Some(sample);
+        found.since(time) <= SLACK
     }
+}
+
+/// `time` in a file, from its first picture at `origin`.
+pub(super) fn counted(time: Time, origin: Time) -> Time {
+    mend_rounding(time.counted_from(origin).nanos())
 }
 
 /// GStreamer rounds each of several terms down, which can leave 0.1 s as 99,999,999 ns, and so a gaze

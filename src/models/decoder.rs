@@ -1,13 +1,15 @@
 //! What a decoder carries from one step to the next.
 
+use std::collections::HashMap;
+
 use ort::memory::Allocator;
 use ort::session::Session;
 use ort::value::{DynValue, Tensor};
 
-use super::runtime::failed;
+use super::runtime::{Runtime, failed};
 use crate::error::{Error, Result};
 
-/// The inputs that outlast a step. Input `past.NAME` is renewed from output `present.NAME`.
+/// The inputs that outlast a step, which stay on the device. Input `past.NAME` is renewed from output `present.NAME`.
 pub struct DecoderState(Vec<(String, DynValue)>);
 
 impl DecoderState {
@@ -31,13 +33,14 @@ impl DecoderState {
     /// Runs `decoder` on this step's own inputs, and gives the `wanted` outputs.
     pub fn step<const N: usize>(
         &mut self,
+        runtime: &Runtime,
         decoder: &mut Session,
         own: &[(&str, DynValue)],
         wanted: [&str; N],
     ) -> Result<[Vec<f32>; N]> {
         let kept = self.0.iter().map(|(name, value)| (name.as_str(), value));
-        let inputs: Vec<_> = own.iter().map(|(name, value)| (*name, value)).chain(kept).collect();
-        let mut outputs = decoder.run(inputs).map_err(failed)?;
+        let inputs = own.iter().map(|(name, value)| (*name, value)).chain(kept);
+        let mut outputs: HashMap<_, _> = runtime.run(decoder, inputs, &wanted)?.into_iter().collect();
         let mut take = |name: &str| {
             outputs.remove(name).ok_or_else(|| Error::input(format!("decoder.onnx has no output `{name}`")))
         };

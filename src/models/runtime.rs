@@ -5,11 +5,13 @@ use std::sync::OnceLock;
 
 use ort::environment::Environment;
 use ort::logging::LogLevel;
+use ort::memory::{AllocationDevice, AllocatorType, MemoryInfo, MemoryType};
 use ort::session::Session;
 use ort::session::builder::SessionBuilder;
+use ort::value::{DynValue, TensorRefMut};
 
 use crate::cache::{self, CUDA_LIBRARIES, ONNX_RUNTIME, ONNX_RUNTIME_GPU};
-use crate::compute::Device;
+use crate::compute::{Device, Prepared};
 use crate::error::{Error, Result};
 use crate::report;
 
@@ -20,6 +22,8 @@ const MOST_THREADS: usize = 8;
 pub struct Runtime {
     environment: Environment,
     pub gpu: Option<usize>,
+    /// On a GPU, the stream that its kernels are on.
+    stream: usize,
     most_threads: usize,
 }
 
@@ -54,10 +58,12 @@ fn environment(for_gpu: bool) -> Result<Environment> {
 impl Runtime {
     /// On the device's GPU if it has one. Only a GPU that the user did not demand may give way to the CPU.
     pub fn on(device: &Device) -> Result<Self> {
-        let cpu = || Ok(Self { environment: environment(false)?, gpu: None, most_threads: MOST_THREADS });
+        let cpu = || {
+            Ok(Self { environment: environment(false)?, gpu: None, stream: 0, most_threads: MOST_THREADS })
+        };
         let Some(index) = device.gpu else { return cpu() };
         let gpu = if device.demanded || has_cuda_libraries() {
-            Self::on_gpu(index)
+            Self::on_gpu(index, device.stream)
         } else {
             Err(Error::failed(
                 "ONNX Runtime's GPU build is not in the cache; `scanpath setup --cuda` fetches it",
@@ -72,11 +78,12 @@ impl Runtime {
         }
     }
 
-    fn on_gpu(index: usize) -> Result<Self> {
+    fn on_gpu(index: usize, stream: usize) -> Result<Self> {
         for (wheel, libraries) in CUDA_LIBRARIES {
             cache::preload(&wheel.ensure()?, libraries)?;
         }
-        let runtime = Self { environment: environment(true)?, gpu: Some(index), most_threads: MOST_THREADS };
+        let runtime =
+            Self { environment: environment(true)?, gpu: Some(index), stream, most_threads: MOST_THREADS };
         runtime.builder()?;
         Ok(runtime)
     }
@@ -97,7 +104,54 @@ impl Runtime {
         let Some(index) = self.gpu else { return Ok(builder) };
         // TF32 would round differently enough from the CPU to change words.
         let cuda = ort::ep::CUDA::default().with_device_id(index as i32).with_tf32(false);
+        // SAFETY: a device's stream lasts as long as the process.
+        let cuda = unsafe { cuda.with_compute_stream(self.stream as *mut ()) };
         builder.with_execution_providers([cuda.build().error_on_failure()]).map_err(failed)
+    }
+
+    fn memory(gpu: Option<usize>) -> Result<MemoryInfo<'static>> {
+        let Some(index) = gpu else { return Ok(MemoryInfo::default()) };
+        MemoryInfo::new(AllocationDevice::CUDA, index as i32, AllocatorType::Device, MemoryType::Default)
+            .map_err(failed)
+    }
+
+    /// `prepared`, which has as many values as `shape`, as a tensor in the place where it is.
+    pub(super) fn tensor<'a>(
+        &self,
+        prepared: &'a mut Prepared,
+        shape: [usize; 3],
+    ) -> Result<TensorRefMut<'a, f32>> {
+        match prepared {
+            Prepared::OnHost(values) => TensorRefMut::from_array_view_mut((shape, &mut values[..])),
+            // SAFETY: the memory is on this GPU, is kept for as long as it is borrowed, and is filled on the sessions' stream.
+            Prepared::OnGpu { address, .. } => unsafe {
+                TensorRefMut::from_raw(
+                    Self::memory(self.gpu)?,
+                    *address as *mut _,
+                    shape.map(|size| size as i64).to_vec().into(),
+                )
+            },
+        }
+        .map_err(failed)
+    }
+
+    /// Runs `session`, and gives all of its outputs. Only those named in `read` leave the device.
+    pub(super) fn run<'a>(
+        &self,
+        session: &mut Session,
+        inputs: impl IntoIterator<Item = (&'a str, &'a DynValue)>,
+        read: &[&str],
+    ) -> Result<Vec<(String, DynValue)>> {
+        let (mut binding, places) =
+            (session.create_binding().map_err(failed)?, [Self::memory(self.gpu)?, Self::memory(None)?]);
+        inputs.into_iter().try_for_each(|(name, value)| binding.bind_input(name, value)).map_err(failed)?;
+        for name in session.outputs().iter().map(|output| output.name()) {
+            binding
+                .bind_output_to_device(name, &places[usize::from(read.contains(&name))])
+                .map_err(failed)?;
+        }
+        let outputs = session.run_binding(&binding).map_err(failed)?;
+        Ok(outputs.into_iter().map(|(name, value)| (name.to_owned(), value)).collect())
     }
 
     pub(super) fn load(&self, path: &Path) -> Result<Session> {

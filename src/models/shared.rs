@@ -3,7 +3,7 @@
 use std::any::Any;
 use std::collections::BTreeMap;
 use std::fmt::Debug;
-use std::sync::{Arc, Mutex, MutexGuard, Weak};
+use std::sync::{Arc, Mutex, MutexGuard, Weak, mpsc};
 
 use super::package::Package;
 use crate::compute::Device;
@@ -16,7 +16,13 @@ type Place = Arc<Mutex<Option<Weak<dyn Any + Send + Sync>>>>;
 static PLACES: Mutex<BTreeMap<String, Place>> = Mutex::new(BTreeMap::new());
 
 /// The model is unloaded with the last of these.
-pub struct Shared<T>(Arc<Mutex<T>>);
+pub struct Shared<T>(Arc<Loaded<T>>);
+
+struct Loaded<T> {
+    model: Mutex<T>,
+    /// The jobs of those who wait for their turn in [`Shared::together`].
+    waiting: Mutex<Vec<Box<dyn Any + Send>>>,
+}
 
 impl<T: Send + 'static> Shared<T> {
     /// The copy that another node has of `package` with these `settings`, or else what `load` gives.
@@ -33,13 +39,35 @@ impl<T: Send + 'static> Shared<T> {
         if let Some(model) = place.as_ref().and_then(|model| model.upgrade()?.downcast().ok()) {
             return Ok(Self(model));
         }
-        let model = Arc::new(Mutex::new(load()?));
+        let model = Arc::new(Loaded { model: Mutex::new(load()?), waiting: Mutex::default() });
         *place = Some(Arc::downgrade(&model) as Weak<_>);
         Ok(Self(model))
     }
 
     pub fn lock(&self) -> MutexGuard<'_, T> {
-        lock(&self.0)
+        lock(&self.0.model)
+    }
+
+    /// The answer to `job`. Whoever gets the model does the jobs of all who wait for it, in one call of `work`,
+    /// so nobody waits for a batch to fill. A model has jobs of one type only.
+    pub fn together<J: Send + 'static, A: Send + 'static>(
+        &self,
+        job: J,
+        work: impl FnOnce(&mut T, &[J]) -> Vec<A>,
+    ) -> A {
+        let (sender, answer) = mpsc::channel::<A>();
+        lock(&self.0.waiting).push(Box::new((job, sender)));
+        let mut model = self.lock();
+        answer.try_recv().unwrap_or_else(|_| {
+            let waiting = std::mem::take(&mut *lock(&self.0.waiting)).into_iter();
+            let (jobs, senders): (Vec<J>, Vec<mpsc::Sender<A>>) =
+                waiting.map(|job| *job.downcast().expect("jobs have one type")).unzip();
+            senders
+                .into_iter()
+                .zip(work(&mut model, &jobs))
+                .for_each(|(sender, made)| drop(sender.send(made)));
+            answer.recv().expect("`work` answers every job")
+        })
     }
 }
 
@@ -48,4 +76,28 @@ pub fn loaded() -> usize {
         place.try_lock().is_ok_and(|model| model.as_ref().is_some_and(|model| model.strong_count() > 0))
     };
     lock(&PLACES).values().filter(is_loaded).count()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn jobs_that_wait_are_done_in_one_batch_and_each_gets_its_own_answer() {
+        let shared = &Shared(Arc::new(Loaded { model: Mutex::new(Vec::new()), waiting: Mutex::default() }));
+        let double = |sizes: &mut Vec<usize>, jobs: &[u32]| {
+            sizes.push(jobs.len());
+            jobs.iter().map(|job| 2 * job).collect()
+        };
+        std::thread::scope(|scope| {
+            let _busy = shared.lock();
+            for job in 0..3 {
+                scope.spawn(move || assert_eq!(shared.together(job, double), 2 * job));
+            }
+            while lock(&shared.0.waiting).len() < 3 {
+                std::thread::yield_now();
+            }
+        });
+        assert_eq!(*shared.lock(), [3]);
+    }
 }

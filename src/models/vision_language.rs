@@ -1,9 +1,10 @@
 //! Runs a `vision-language` package: one picture and a prompt in, greedy tokens out.
 
 use std::path::Path;
+use std::sync::Arc;
 
-use ort::session::Session;
-use ort::value::{DynValue, Tensor};
+use ort::session::{Session, SessionInputValue};
+use ort::value::Tensor;
 use tokenizers::Tokenizer;
 
 use super::decoder::DecoderState;
@@ -11,7 +12,7 @@ use super::focus::focus;
 use super::package::Package;
 use super::runtime::{Runtime, failed};
 use super::sentence;
-use crate::compute::{Device, Preparation};
+use crate::compute::{Compute, Cpu, Device, Preparation, Prepared};
 use crate::config::Keys;
 use crate::data::{ScoredWord, Size, Window};
 use crate::error::{Error, Result};
@@ -56,7 +57,8 @@ struct Token {
 pub struct VisionLanguage {
     pub name: String,
     manifest: Manifest,
-    device: Device,
+    compute: Arc<dyn Compute>,
+    runtime: Runtime,
     tokenizer: Tokenizer,
     vision: Session,
     embed: Session,
@@ -94,7 +96,8 @@ impl VisionLanguage {
         Ok(Self {
             name,
             manifest,
-            device: device.clone(),
+            compute: device.compute.clone(),
+            runtime,
             tokenizer,
             vision: vision?,
             embed: embed?,
@@ -110,12 +113,10 @@ impl VisionLanguage {
         let Manifest { size, mean, std, .. } = self.manifest;
         let scale = std.map(|std| (1.0 / (255.0 * std)) as f32);
         let offset = [0, 1, 2].map(|channel| (-mean[channel] / std[channel]) as f32);
-        let mut pixels = vec![0.0; 3 * size.area()];
-        self.device.compute.prepare(
-            &frame.picture,
-            &Preparation { crop, size, scale, offset },
-            &mut pixels,
-        )?;
+        let how = Preparation { crop, size, scale, offset };
+        // The kernels can be on a GPU while the model is not.
+        let compute = if self.runtime.gpu.is_some() { &*self.compute } else { &Cpu };
+        let pixels = compute.prepare_and_keep(&frame.picture, &how)?;
 
         let tokens =
             self.generate(pixels, |model, tokens| Ok(sentence::is_complete(&model.words(tokens)?)))?;
@@ -125,20 +126,19 @@ impl VisionLanguage {
     /// Greedy tokens, until the model stops or `enough` says so.
     fn generate(
         &mut self,
-        pixels: Vec<f32>,
+        mut pixels: Prepared,
         enough: impl Fn(&Self, &[Token]) -> Result<bool>,
     ) -> Result<Vec<Token>> {
         let shape = [3, self.manifest.size.height as usize, self.manifest.size.width as usize];
         let [before, after] = &self.around_image;
-        let (_, image) =
-            embeddings(&mut self.vision, Tensor::from_array((shape, pixels)).map_err(failed)?.into_dyn())?;
+        let (_, image) = embeddings(&mut self.vision, self.runtime.tensor(&mut pixels, shape)?.into())?;
         let (width, before) = embed(&mut self.embed, before)?;
         let mut input = [before, image, embed(&mut self.embed, after)?.1].concat();
 
         let mut cache = Cache { state: DecoderState::new(&self.decoder, Vec::new())?, length: 0 };
         let mut tokens = Vec::new();
         loop {
-            let token = cache.step(&mut self.decoder, input, width)?;
+            let token = cache.step(&self.runtime, &mut self.decoder, input, width)?;
             if token.id == self.stop {
                 return Ok(tokens);
             }
@@ -170,12 +170,12 @@ impl VisionLanguage {
 
 fn embed(session: &mut Session, tokens: &[u32]) -> Result<(usize, Vec<f32>)> {
     let ids: Vec<i64> = tokens.iter().map(|&id| id.into()).collect();
-    embeddings(session, Tensor::from_array(([ids.len()], ids)).map_err(failed)?.into_dyn())
+    embeddings(session, Tensor::from_array(([ids.len()], ids)).map_err(failed)?.into())
 }
 
 /// The width of a row, and the rows.
-fn embeddings(session: &mut Session, input: DynValue) -> Result<(usize, Vec<f32>)> {
-    let outputs = session.run(ort::inputs![input]).map_err(failed)?;
+fn embeddings(session: &mut Session, input: SessionInputValue) -> Result<(usize, Vec<f32>)> {
+    let outputs = session.run([input]).map_err(failed)?;
     let (shape, values) = outputs[0].try_extract_tensor::<f32>().map_err(failed)?;
     Ok((shape.last().map_or(1, |&width| width.max(1) as usize), values.to_vec()))
 }
@@ -188,7 +188,13 @@ struct Cache {
 
 impl Cache {
     /// Takes in rows of `embeddings`, and gives the likeliest token to follow them.
-    fn step(&mut self, decoder: &mut Session, embeddings: Vec<f32>, width: usize) -> Result<Token> {
+    fn step(
+        &mut self,
+        runtime: &Runtime,
+        decoder: &mut Session,
+        embeddings: Vec<f32>,
+        width: usize,
+    ) -> Result<Token> {
         let new = self.length..self.length + embeddings.len() / width;
         self.length = new.end;
         let positions: Vec<f32> = new.clone().map(|position| position as f32).collect();
@@ -201,7 +207,7 @@ impl Cache {
             ("positions", Tensor::from_array(([new.len()], positions)).map_err(failed)?.into_dyn()),
             ("mask", Tensor::from_array(([new.len(), new.end], mask)).map_err(failed)?.into_dyn()),
         ];
-        let [logits] = self.state.step(decoder, &inputs, ["logits"])?;
+        let [logits] = self.state.step(runtime, decoder, &inputs, ["logits"])?;
         let (id, best) = (0..)
             .zip(&logits)
             .fold((0, f32::MIN), |best, (id, &logit)| if logit > best.1 { (id, logit) } else { best });
@@ -244,7 +250,7 @@ mod tests {
         )
         .unwrap();
         for case in 0..2 {
-            let tokens = model.generate(pixels(case), |_, _| Ok(false)).unwrap();
+            let tokens = model.generate(Prepared::OnHost(pixels(case)), |_, _| Ok(false)).unwrap();
             let expected = &reference["cases"][case];
             assert_eq!(
                 tokens.iter().map(|token| token.id).collect::<serde_json::Value>(),

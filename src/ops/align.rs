@@ -2,7 +2,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{Configured, Context, Node, Op};
+use super::{Configured, Context, Node, Op, PixelUse};
 use crate::config::{FromValue, Keys, Shape, Value, choice};
 use crate::data::{Audio, Frame, Gaze, Kind, Message, Point, Time, Word};
 use crate::engine::{Behaviour, Operator, Output};
@@ -74,6 +74,10 @@ fn configure(keys: &mut Keys) -> Configured {
 }
 
 impl Op for Config {
+    fn pixel_use(&self, _: &Node) -> PixelUse {
+        PixelUse::Nothing
+    }
+
     fn open(&self, node: &Node, _: &mut Context) -> Result<Behaviour> {
         Ok(Behaviour::operator(Align {
             words: node.inputs[3].as_ref().map(|_| VecDeque::new()),

@@ -1,6 +1,6 @@
 //! Turns a checked graph into the tasks of one run.
 
-use super::{Context, Graph, Node};
+use super::{Context, Graph, Node, demand};
 use crate::engine::{self, Monitor, Options, Stop, Summary, Task};
 use crate::error::{Error, Result};
 use crate::graph::Stream;
@@ -34,6 +34,8 @@ pub fn assemble(graph: &Graph, context: &mut Context) -> Result<Vec<Task>> {
                     .map_err(|error| named(writer, error))?;
             }
         }
+        context.demand =
+            (context.may_skip && node.op.sets_the_clock()).then(|| demand::of(graph, index)).flatten();
         let behaviour = node.op.open(node, context).map_err(|error| named(node, error))?;
         let mut inputs: Vec<Option<engine::Stream>> =
             node.inputs.iter().map(|input| input.as_ref().map(Into::into)).collect();

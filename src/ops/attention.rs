@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use super::{Configured, Context, Node, Op};
+use super::{Configured, Context, Node, Op, PixelUse};
 use crate::config::{FromValue, Keys, Shape, Value, quantity};
 use crate::data::{Attention, Kind, Message, Size};
 use crate::engine::{Behaviour, Operator, Output};
@@ -54,6 +54,10 @@ fn configure(keys: &mut Keys) -> Configured {
 }
 
 impl Op for Config {
+    fn pixel_use(&self, _: &Node) -> PixelUse {
+        PixelUse::Nothing
+    }
+
     fn open(&self, _: &Node, context: &mut Context) -> Result<Behaviour> {
         // Maps are drawn by the nodes that read them, but this is where users look to hear on what.
         context.device()?;

@@ -63,21 +63,24 @@ impl Op for Config {
             .map(|drop| drop.time)
             .collect();
         let (device, package) = (context.device()?, self.model.package()?);
-        let load = || {
-            Ok(match (package.kind()? == clip::KIND, self.prompt.as_deref()) {
-                (true, None) => {
-                    Model::Clip(ClipCaptioner::load(&package, self.beam as usize, &device)?.into())
-                }
-                (true, Some(_)) => {
-                    return Err(Error::input("its model is a clip captioner, which takes no `prompt`"));
-                }
-                (false, prompt) => {
-                    Model::Picture(VisionLanguage::load(&self.model.folder()?, prompt, &device)?.into())
-                }
-            })
+        let model = match (package.kind()? == clip::KIND, self.prompt.as_deref()) {
+            (true, None) => {
+                let load = || ClipCaptioner::load(&package, self.beam as usize, &device);
+                Model::Clip(Shared::get(&package, self.beam, &device, load)?)
+            }
+            (true, Some(_)) => {
+                return Err(Error::input("its model is a clip captioner, which takes no `prompt`"));
+            }
+            (false, prompt) => {
+                let load = || VisionLanguage::load(&self.model.folder()?, prompt, &device);
+                Model::Picture(Shared::get(&package, prompt, &device, load)?)
+            }
         };
-        let model = Shared::get(&package, (&self.prompt, self.beam), &device, load)?;
-        Ok(Behaviour::operator(Captioner { model, shed }))
+        let name = match &model {
+            Model::Clip(model) => model.lock().name.clone(),
+            Model::Picture(model) => model.lock().name.clone(),
+        };
+        Ok(Behaviour::operator(Captioner { model, name, shed }))
     }
 
     fn sheds_when_live(&self) -> bool {
@@ -86,12 +89,13 @@ impl Op for Config {
 }
 
 enum Model {
-    Clip(Box<ClipCaptioner>),
-    Picture(Box<VisionLanguage>),
+    Clip(Shared<ClipCaptioner>),
+    Picture(Shared<VisionLanguage>),
 }
 
 struct Captioner {
-    model: Shared<Model>,
+    model: Model,
+    name: String,
     /// The starts of the windows that the run being replayed was too slow for.
     shed: HashSet<i64>,
 }
@@ -103,15 +107,14 @@ impl Operator for Captioner {
             out.count_dropped(1, "windows that the logged run was too slow for");
             return Ok(());
         }
-        let mut model = self.model.lock();
-        let (class, words, name) = match &mut *model {
-            Model::Picture(model) => (None, model.caption(&window)?, &model.name),
+        let (class, words) = match &self.model {
+            Model::Picture(model) => (None, model.lock().caption(&window)?),
             Model::Clip(model) => {
-                let Some((class, words)) = model.caption(&window)? else {
+                let Some((class, words)) = model.together(window.clone(), ClipCaptioner::captions)? else {
                     out.count_dropped(1, "windows that show none of the model's classes");
                     return Ok(());
                 };
-                (Some(class), words, &model.name)
+                (Some(class), words)
             }
         };
         if words.is_empty() {
@@ -126,7 +129,7 @@ impl Operator for Captioner {
             words,
             class,
             gaze_coverage: window.gaze_coverage,
-            model: name.clone(),
+            model: self.name.clone(),
             made_at: SystemTime::now(),
         });
         Ok(())

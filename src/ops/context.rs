@@ -9,6 +9,7 @@ use super::live::Start;
 use super::scene::{Scene, SceneReader};
 use super::source::{Located, SourceKeys};
 use super::write::Logs;
+use crate::compute::cuda::Gpu;
 use crate::compute::{Device, DeviceChoice};
 use crate::data::{Kind, Time};
 use crate::engine::{Options, Pace};
@@ -17,7 +18,7 @@ use crate::formats::log::{self, Log};
 use crate::formats::manifest::Manifest;
 use crate::formats::recording::Recording;
 use crate::formats::xdf;
-use crate::media::{Feed, Input, Subscription, Wanted};
+use crate::media::{self, Demand, Feed, Input, Subscription, Wanted};
 use crate::report;
 
 /// What the command line says about a run.
@@ -54,6 +55,10 @@ pub struct Context {
     pub inbox: Option<Inbox>,
     /// Whether frames must keep their packets, for a log.
     pub keeps_packets: bool,
+    /// Whether nothing beside the graph's nodes looks at pixels, and the run goes as fast as it can.
+    pub may_skip: bool,
+    /// Which frames are wanted of the video that is being opened, if not all are.
+    pub(super) demand: Option<Demand>,
     pub logs: Logs,
     /// All that the run reads.
     inputs: Vec<Input>,
@@ -79,6 +84,8 @@ impl Context {
             pace: Pace::default(),
             inbox: None,
             keeps_packets: false,
+            may_skip: false,
+            demand: None,
             logs,
             inputs,
             outputs,
@@ -86,6 +93,9 @@ impl Context {
         // Even a graph that computes nothing must not seem to have had the GPU that was asked for.
         if matches!(context.request.device, DeviceChoice::Cuda(_)) {
             context.device()?;
+        }
+        if context.request.device != DeviceChoice::Cpu && Gpu::detect().is_ok() {
+            media::prefer_hardware_decoders()?;
         }
         Ok(context)
     }

@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use super::{Configured, Context, Node, Op, replay};
+use super::{Configured, Context, Node, Op, PixelUse, replay};
 use crate::config::Keys;
 use crate::data::{Attention, Kind, Message, Rect};
 use crate::engine::{Behaviour, Operator, Output};
@@ -31,6 +31,10 @@ fn configure(keys: &mut Keys) -> Configured {
 }
 
 impl Op for Crop {
+    fn pixel_use(&self, _: &Node) -> PixelUse {
+        PixelUse::Nothing
+    }
+
     fn open(&self, node: &Node, context: &mut Context) -> Result<Behaviour> {
         let is_done = context.log.as_deref().map_or(Ok(false), replay::is_cropped)?;
         let region = self.0.or(context.manifest().crop).filter(|_| !is_done);

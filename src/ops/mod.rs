@@ -7,6 +7,7 @@ pub mod audio;
 mod caption;
 mod context;
 mod crop;
+mod demand;
 mod emitter;
 pub mod extract;
 mod fixations;
@@ -30,6 +31,7 @@ mod write;
 pub use align::Overlap;
 pub use assemble::{assemble, execute};
 pub use context::{Context, Request};
+use demand::PixelUse;
 pub use emitter::Emitter;
 pub use reference::reference;
 
@@ -99,6 +101,10 @@ pub trait Op: Send + Sync {
     /// Whether, in a live run, it takes the newest message and leaves those it is too slow for.
     fn sheds_when_live(&self) -> bool {
         false
+    }
+
+    fn pixel_use(&self, _node: &Node) -> PixelUse {
+        PixelUse::Any
     }
 
     /// Whether a GPU would be of much use to it.

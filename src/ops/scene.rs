@@ -9,7 +9,7 @@ use crate::engine::Output;
 use crate::error::{Error, Result};
 use crate::formats::recording::video_parts;
 use crate::formats::stamps::{self, Stamps};
-use crate::media::{Decoded, Input, Pulled, VideoReader};
+use crate::media::{Decoded, Demand, Input, Pulled, VideoReader};
 use crate::report;
 
 /// What the other sources of a run need to know of its video.
@@ -156,6 +156,13 @@ impl SceneReader {
         }
         self.stamps.iter_mut().for_each(|stamps| drop(stamps.nth(count - 1)));
         Ok((passed + count) as u64)
+    }
+
+    /// Leaves undecoded what `demand` does not need, unless frames go by a tracker's stamps.
+    pub fn skip_all_but(&mut self, demand: Demand) {
+        if self.scene.tracker_origin.is_none() {
+            self.video.skip_all_but(demand);
+        }
     }
 
     pub fn pull(&mut self, out: &mut Output) -> Result<Pulled<(Time, Decoded)>> {

@@ -21,20 +21,29 @@ pub const OP: super::Kind = OpKind {
 /// A live video with no frame for this long has a gap, which the run does not wait out.
 const GAP: Duration = Duration::from_millis(1500);
 
-struct Config(SourceKeys);
+struct Config {
+    source: SourceKeys,
+    skips: bool,
+}
 
 fn configure(keys: &mut Keys) -> Configured {
     let pipeline =
         "Instead of `path`: GStreamer elements that yield video, such as `v4l2src device=/dev/video2`.";
-    (Ports::new([], Kind::Frames), Box::new(Config(SourceKeys::read(keys, Some(pipeline)))))
+    let source = SourceKeys::read(keys, Some(pipeline));
+    let skips = keys.or(
+        "skip",
+        "true",
+        "Whether frames that nothing looks at may be [left undecoded](performance.md#skipped-decoding).",
+    );
+    (Ports::new([], Kind::Frames), Box::new(Config { source, skips }))
 }
 
 impl Op for Config {
     fn open(&self, node: &Node, context: &mut Context) -> Result<Behaviour> {
-        let input = match context.locate("video", Kind::Frames, &node.name, &self.0)? {
+        let input = match context.locate("video", Kind::Frames, &node.name, &self.source)? {
             Located::Input(input) => input,
             Located::Log(log, channel) => return replay::frames(&log, &channel, context),
-            Located::Absent(why) => return self.0.absent("video", &why),
+            Located::Absent(why) => return self.source.absent("video", &why),
         };
         context.start.awaits_video = true;
         let (pictures, number) =
@@ -55,6 +64,9 @@ impl Op for Config {
                         crate::report::note(format_args!(
                             "{input} cannot be sought in exactly, so it is decoded from its start"
                         ));
+                    }
+                    if let Some(demand) = context.demand.take().filter(|_| self.skips) {
+                        reader.skip_all_but(demand);
                     }
                     (Pictures::Stored(Box::new(reader)), skipped)
                 }

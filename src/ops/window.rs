@@ -1,6 +1,7 @@
+use std::sync::Arc;
 use std::time::Duration;
 
-use super::{Configured, Context, Node, Op};
+use super::{Configured, Context, Node, Op, PixelUse};
 use crate::config::Keys;
 use crate::data::{Kind, Size, Time};
 use crate::engine::Behaviour;
@@ -20,6 +21,7 @@ pub const OP: super::Kind = OpKind {
     configure,
 };
 
+const MAX_PIXELS: usize = 2_000_000_000;
 const MAX_OVERLAP: u32 = 1000;
 /// Frame times are rounded, so a sample this near the next frame falls on it.
 const ROUNDING: Duration = Duration::from_micros(1);
@@ -67,6 +69,12 @@ fn configure(keys: &mut Keys) -> Configured {
     if !(1..=1000).contains(&frames) {
         keys.reject("frames", "it must be from 1 to 1000");
     }
+    if (1..=1000).contains(&frames) && frames as usize * Size::area(size) > MAX_PIXELS {
+        keys.reject(
+            "size",
+            &format!("all the pictures of a window are over the limit of {MAX_PIXELS} pixels"),
+        );
+    }
     let inputs = [
         InputPort::new("frames", &[Kind::Frames]),
         InputPort { prefers: Some("onsets"), ..InputPort::new("events", &[Kind::Events]).optional() },
@@ -76,6 +84,16 @@ fn configure(keys: &mut Keys) -> Configured {
 }
 
 impl Op for Config {
+    fn pixel_use(&self, node: &Node) -> PixelUse {
+        let config = *self;
+        match node.inputs[1..] {
+            [None, None] => {
+                PixelUse::Samples(Arc::new(move |shown, is_last| sliding::samples(&config, shown, is_last)))
+            }
+            _ => PixelUse::Any,
+        }
+    }
+
     fn open(&self, node: &Node, _: &mut Context) -> Result<Behaviour> {
         match (&node.inputs[1], &node.inputs[2]) {
             (None, None) => Ok(Behaviour::operator(sliding::Sliding::new(*self))),

@@ -3,7 +3,7 @@ use std::io;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
-use super::{Configured, Context, Node, Op};
+use super::{Configured, Context, Node, Op, PixelUse};
 use crate::config::{Keys, nearest};
 use crate::data::{Kind, Message};
 use crate::engine::{Behaviour, Operator, Output};
@@ -92,6 +92,10 @@ fn configure(keys: &mut Keys) -> Configured {
 }
 
 impl Op for Config {
+    fn pixel_use(&self, _: &Node) -> PixelUse {
+        if matches!(self.format, Format::Png | Format::Mcap) { PixelUse::Any } else { PixelUse::Nothing }
+    }
+
     fn open(&self, node: &Node, context: &mut Context) -> Result<Behaviour> {
         let stream = node.inputs[0].as_ref().expect("the input is not optional");
         let path = context.output_path(&self.path);

@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import logging
 import os
 import subprocess
 import sys
@@ -81,12 +82,12 @@ def run_on_cluster(
         )
         return done.returncode == 0, row if done.returncode or len(lines) > 1 else []
 
-    ray.init(address=options.address, logging_level="warning", log_to_driver=False)
+    ray.init(address=options.address, logging_level=logging.WARNING, log_to_driver=False)
     gpus = options.gpus
     if gpus is None:
         gpus = 1 if options.device == "cuda" or (wants_gpu and ray.cluster_resources().get("GPU")) else 0
     for kind, wanted in {"CPU": options.cpus, "GPU": gpus}.items():
-        if all(node["Resources"].get(kind, 0) < wanted for node in ray.nodes() if node["Alive"]):
+        if all(node["Resources"].get(kind, 0) < wanted for node in ray.nodes() if node["Alive"]):  # type: ignore[no-untyped-call]
             print(
                 f"warning: waiting for a node with {wanted:g} of {kind} to join the cluster", file=sys.stderr
             )

@@ -1,14 +1,17 @@
 //! Launches kernels on a GPU through the CUDA driver.
 
 use std::collections::HashMap;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use cudarc::driver::{
-    CudaContext, CudaFunction, CudaSlice, CudaStream, DriverError, LaunchConfig, PushKernelArg, sys,
+    CudaContext, CudaEvent, CudaFunction, CudaSlice, CudaStream, DevicePtr, DriverError, LaunchConfig,
+    PinnedHostSlice, PushKernelArg, sys,
 };
 
 use super::{BLOCK, KERNELS, Launch, Launcher, nvrtc};
+use crate::compute::Prepared;
 use crate::error::{Error, Result};
+use crate::sync::lock;
 
 /// CUDA 13.0, as the driver writes it. An older driver cannot read the PTX of this NVRTC.
 const OLDEST_DRIVER: i32 = 13_000;
@@ -17,6 +20,8 @@ pub struct Gpu {
     pub name: String,
     stream: Arc<CudaStream>,
     functions: HashMap<&'static str, CudaFunction>,
+    /// Pinned memory, which the card reads by itself, and the end of the last copy from it.
+    staging: Mutex<Option<(PinnedHostSlice<u8>, CudaEvent)>>,
 }
 
 fn failed(cause: DriverError) -> Error {
@@ -53,23 +58,41 @@ impl Gpu {
             let module = context.load_module(nvrtc::compile(kernel)?).map_err(failed)?;
             functions.insert(kernel.name, module.load_function(kernel.name).map_err(failed)?);
         }
-        Ok(Self { name: context.name().map_err(failed)?, stream: context.default_stream(), functions })
+        let (name, stream) = (context.name().map_err(failed)?, context.new_stream().map_err(failed)?);
+        Ok(Self { name, stream, functions, staging: Mutex::default() })
     }
 
-    fn upload(&self, parts: &[&[u8]]) -> Result<CudaSlice<u8>, DriverError> {
-        let mut buffer =
-            self.stream.alloc_zeros(parts.iter().map(|part| part.len()).sum::<usize>().max(1))?;
-        let mut start = 0;
-        for part in parts.iter().filter(|part| !part.is_empty()) {
-            self.stream.memcpy_htod(*part, &mut buffer.slice_mut(start..start + part.len()))?;
-            start += part.len();
-        }
-        Ok(buffer)
+    /// The address of the stream that all of its work is on.
+    pub fn stream(&self) -> usize {
+        self.stream.cu_stream() as usize
     }
 
-    fn run(&self, launch: &Launch, out: &mut [f32]) -> Result<(), DriverError> {
-        let buffers = launch.buffers.iter().map(|parts| self.upload(parts)).collect::<Result<Vec<_>, _>>()?;
-        let mut result = self.stream.alloc_zeros::<f32>(out.len())?;
+    /// Sends all the buffers of `launch` in one copy.
+    fn upload(&self, launch: &Launch) -> Result<CudaSlice<u8>, DriverError> {
+        let (length, mut staging) =
+            (launch.places().last().map_or(1, |place| place.end), lock(&self.staging));
+        let used =
+            staging.take().map(|(pinned, copied)| copied.synchronize().map(|()| pinned)).transpose()?;
+        let mut pinned = match used.filter(|pinned| pinned.len() >= length) {
+            Some(pinned) => pinned,
+            // SAFETY: any bytes are valid, and the kernel reads none that `pack` does not write.
+            None => unsafe { self.stream.context().alloc_pinned(length.next_power_of_two()) }?,
+        };
+        let bytes = &mut pinned.as_mut_slice()?[..length];
+        launch.pack(bytes);
+        // SAFETY: the copy fills it.
+        let mut uploaded = unsafe { self.stream.alloc(length) }?;
+        self.stream.memcpy_htod(&*bytes, &mut uploaded)?;
+        *staging = Some((pinned, self.stream.record_event(None)?));
+        Ok(uploaded)
+    }
+
+    /// Puts the launch on the stream, `times` over, and does not wait for it.
+    fn enqueue(&self, launch: &Launch, length: usize, times: u32) -> Result<CudaSlice<f32>, DriverError> {
+        let uploaded = self.upload(launch)?;
+        let buffers = Vec::from_iter(launch.places().map(|place| uploaded.slice(place)));
+        // SAFETY: each kernel writes all of its output.
+        let mut result = unsafe { self.stream.alloc::<f32>(length) }?;
         let mut call = self.stream.launch_builder(&self.functions[launch.kernel.name]);
         call.arg(&mut result);
         for buffer in &buffers {
@@ -80,16 +103,29 @@ impl Gpu {
         }
         let config =
             LaunchConfig { grid_dim: launch.grid().into(), block_dim: BLOCK.into(), shared_mem_bytes: 0 };
-        // SAFETY: `Kernels` passes what each kernel declares, in buffers of the sizes that it reads and
-        // writes. The tests run the same launches on the host, with guards around every buffer.
-        unsafe { call.launch(config) }?;
-        self.stream.memcpy_dtoh(&result, out)?;
-        self.stream.synchronize()
+        for _ in 0..times {
+            // SAFETY: `Kernels` passes what each kernel declares, in buffers of the sizes that it reads and
+            // writes. The tests run the same launches on the host, with guards around every buffer.
+            unsafe { call.launch(config) }?;
+        }
+        Ok(result)
+    }
+
+    /// More than once is for benchmarks, which tell the kernel's own time from the difference.
+    pub fn launch_times(&self, launch: &Launch, times: u32, out: &mut [f32]) -> Result<()> {
+        let result = self.enqueue(launch, out.len(), times).map_err(failed)?;
+        self.stream.memcpy_dtoh(&result, out).and_then(|()| self.stream.synchronize()).map_err(failed)
     }
 }
 
 impl Launcher for Gpu {
     fn launch(&self, launch: &Launch, out: &mut [f32]) -> Result<()> {
-        self.run(launch, out).map_err(failed)
+        self.launch_times(launch, 1, out)
+    }
+
+    fn launch_and_keep(&self, launch: &Launch, length: usize) -> Result<Prepared> {
+        let result = self.enqueue(launch, length, 1).map_err(failed)?;
+        let address = result.device_ptr(&self.stream).0 as usize;
+        Ok(Prepared::OnGpu { address, _memory: Box::new(result) })
     }
 }

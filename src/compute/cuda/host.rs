@@ -45,7 +45,9 @@ fn guarded(bytes: &[u8]) -> Vec<u32> {
 impl Launcher for Host {
     fn launch(&self, launch: &Launch, out: &mut [f32]) -> Result<()> {
         let mut buffers = vec![vec![u32::MAX; 2 * GUARD + out.len()]];
-        buffers.extend(launch.buffers.iter().map(|parts| guarded(&parts.concat())));
+        let mut packed = vec![u8::MAX; launch.places().last().unwrap().end];
+        launch.pack(&mut packed);
+        buffers.extend(launch.places().map(|place| guarded(&packed[place])));
         let pointers: Vec<*mut u32> =
             buffers.iter_mut().map(|buffer| buffer.as_mut_ptr().wrapping_add(GUARD)).collect();
         let mut arguments: Vec<*const c_void> =

@@ -5,12 +5,14 @@ mod gpu;
 mod host;
 pub mod nvrtc;
 
+use std::ops::Range;
+
 use bytemuck::{bytes_of, cast_slice};
 pub use gpu::Gpu;
 
 use super::gaussian::Gaussian;
 use super::plan::Plan;
-use super::{Compute, Preparation};
+use super::{Compute, Preparation, Prepared};
 use crate::data::{Attention, Picture};
 use crate::error::Result;
 
@@ -36,6 +38,24 @@ pub struct Launch<'a> {
 }
 
 impl Launch<'_> {
+    /// Where each buffer lies when all are packed into one. None is empty, and each is aligned for any type.
+    fn places(&self) -> impl Iterator<Item = Range<usize>> {
+        self.buffers.iter().scan(0, |end, parts| {
+            let start = *end;
+            *end = (start + 1 + parts.iter().map(|part| part.len()).sum::<usize>()).next_multiple_of(256);
+            Some(start..*end)
+        })
+    }
+
+    fn pack(&self, packed: &mut [u8]) {
+        for (parts, place) in self.buffers.iter().zip(self.places()) {
+            let mut rest = &mut packed[place];
+            parts.iter().for_each(|part| {
+                rest.split_off_mut(..part.len()).expect("it has room").copy_from_slice(part)
+            });
+        }
+    }
+
     fn grid(&self) -> [u32; 3] {
         [0, 1, 2].map(|axis| self.threads[axis].div_ceil(BLOCK[axis]))
     }
@@ -43,6 +63,12 @@ impl Launch<'_> {
 
 pub trait Launcher: Send + Sync {
     fn launch(&self, launch: &Launch, out: &mut [f32]) -> Result<()>;
+
+    /// Leaves the `length` values of the output where they are made.
+    fn launch_and_keep(&self, launch: &Launch, length: usize) -> Result<Prepared> {
+        let mut values = vec![0.0; length];
+        self.launch(launch, &mut values).map(|()| Prepared::OnHost(values))
+    }
 }
 
 pub struct Kernels<L>(pub L);
@@ -52,7 +78,7 @@ impl<L: Launcher> Compute for Kernels<L> {
         // One launch, unless the video changes its size among these frames.
         for batch in maps.chunk_by(|a, b| (a.frame, a.sigma) == (b.frame, b.sigma)) {
             let Attention { frame, sigma, size, .. } = *batch[0];
-            let gaussian = Gaussian::new(sigma, frame);
+            let gaussian = Gaussian::shared(sigma, frame);
             let gains: Vec<f32> = batch.iter().map(|map| gaussian.gain(map)).collect();
             let marks: Vec<&[u8]> = batch.iter().map(|map| cast_slice(&map.marks)).collect();
             let mut first_mark = vec![0_u32];
@@ -80,16 +106,25 @@ impl<L: Launcher> Compute for Kernels<L> {
 
     fn prepare(&self, picture: &Picture, how: &Preparation, out: &mut [f32]) -> Result<()> {
         assert_eq!(out.len(), 3 * how.size.area(), "the kernel writes three whole planes");
-        picture.read(|layout, planes| {
-            let mut plan = Plan::new(layout, picture, how);
-            for (planned, channel) in plan.channels.iter_mut().zip(layout.channels) {
-                planned.offset += planes[..channel.plane].iter().map(|plane| plane.len() as u32).sum::<u32>();
-            }
-            let threads = [plan.size[0], plan.size[1], 1];
-            self.0.launch(
-                &Launch { kernel: &PREPARE, threads, buffers: &[planes, &[bytes_of(&plan)]], numbers: &[] },
-                out,
-            )
-        })?
+        preparing(picture, how, |launch| self.0.launch(launch, out))
     }
+
+    fn prepare_and_keep(&self, picture: &Picture, how: &Preparation) -> Result<Prepared> {
+        preparing(picture, how, |launch| self.0.launch_and_keep(launch, 3 * how.size.area()))
+    }
+}
+
+fn preparing<T>(
+    picture: &Picture,
+    how: &Preparation,
+    launch: impl FnOnce(&Launch) -> Result<T>,
+) -> Result<T> {
+    picture.read(|layout, planes| {
+        let mut plan = Plan::new(layout, picture, how);
+        for (planned, channel) in plan.channels.iter_mut().zip(layout.channels) {
+            planned.offset += planes[..channel.plane].iter().map(|plane| plane.len() as u32).sum::<u32>();
+        }
+        let threads = [plan.size[0], plan.size[1], 1];
+        launch(&Launch { kernel: &PREPARE, threads, buffers: &[planes, &[bytes_of(&plan)]], numbers: &[] })
+    })?
 }

@@ -57,7 +57,12 @@ impl Samples for Pldata {
                         break;
                     }
                     record => record.map_err(|cause| {
-                        Error::in_file(&self.path, format!("a record is damaged: {cause}"))
+                        Error::in_file(
+                            &self.path,
+                            format!(
+                                "a record is damaged, or over the limits of 1 MiB and 32 levels: {cause}"
+                            ),
+                        )
                     })?,
                 };
             if record[0].as_str().is_none_or(|topic| topic.starts_with("gaze")) {

@@ -106,7 +106,7 @@ impl Found {
 fn unknown(text: &Text, layout: &Layout) -> Error {
     let names = text.likely_columns();
     let seen = if names.is_empty() {
-        "it has no header".to_owned()
+        "it has no header in its first 200 lines".to_owned()
     } else {
         format!("its columns are `{}`", names.join("`, `"))
     };

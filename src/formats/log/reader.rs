@@ -60,6 +60,12 @@ impl Scanner {
                     ));
                     break;
                 }
+                Err(mcap::McapError::RecordTooLarge { .. }) => {
+                    return Err(Error::in_file(
+                        &self.path,
+                        "a record of the run log is damaged, or over the limit of 512 MiB",
+                    ));
+                }
                 Err(cause) => return Err(damaged(&self.path, cause)),
             }
         }

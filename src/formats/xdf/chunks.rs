@@ -58,9 +58,13 @@ impl Chunks {
             }
             let length = length(&mut self.file);
             let left = self.size - self.file.stream_position()?;
-            let Some((length, tag)) = length
-                .filter(|length| (2..=left.min(MAX_CHUNK_BYTES)).contains(length))
-                .zip(take(&mut self.file))
+            if length.is_some_and(|length| (MAX_CHUNK_BYTES + 1..=left).contains(&length)) {
+                return Err(io::Error::other(format!(
+                    "the chunk at byte {start} is damaged, or over the limit of 256 MiB"
+                )));
+            }
+            let Some((length, tag)) =
+                length.filter(|length| (2..=left).contains(length)).zip(take(&mut self.file))
             else {
                 report::warn_once(format!(
                     "{}: the file is cut short or damaged at byte {start}; what comes before is used",

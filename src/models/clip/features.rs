@@ -28,10 +28,11 @@ impl Features {
     }
 }
 
-struct Seen {
-    pixels: Vec<u8>,
-    features: Vec<f32>,
-}
+/// How many pictures a GPU is given at once. A CPU gains nothing by more than one.
+const GPU_BATCH: usize = 48;
+
+/// The RGB bytes of each frame that the model takes of a window.
+pub type Pictures = Vec<Arc<[u8]>>;
 
 pub struct Backbone {
     session: Session,
@@ -39,8 +40,9 @@ pub struct Backbone {
     frames: usize,
     size: Size,
     grid: Size,
-    /// The pictures of the last window. One that comes again, in a freeze or an overlap, is not worked out again.
-    seen: Vec<Arc<Seen>>,
+    batch: usize,
+    /// The pictures of the last windows, with their features. One that comes again, in a freeze or an overlap, is not worked out again.
+    seen: Vec<(Arc<[u8]>, Vec<f32>)>,
 }
 
 impl Backbone {
@@ -48,31 +50,76 @@ impl Backbone {
         let Manifest { frames, size, grid, .. } = *manifest;
         let session =
             files.session("features.onnx", &[("frame", Some(3 * size.area())), ("features", None)], true)?;
-        Ok(Self { session, compute: device.compute.clone(), frames, size, grid, seen: Vec::new() })
+        let takes_any = session.inputs()[0].dtype().tensor_shape().is_some_and(|shape| shape[0] < 0);
+        let batch = if takes_any && files.runtime.gpu.is_some() { GPU_BATCH } else { 1 };
+        Ok(Self { session, compute: device.compute.clone(), frames, size, grid, batch, seen: Vec::new() })
     }
 
-    pub fn features(&mut self, window: &Window) -> Result<Features> {
-        let mut seen: Vec<Arc<Seen>> = Vec::with_capacity(self.frames);
-        for index in 0..self.frames {
-            let frame = &window.frames[sampled(index, self.frames, window.frames.len())];
-            let pixels = self.compute.rgb(&frame.picture, self.size)?;
-            seen.push(match seen.iter().chain(&self.seen).find(|other| other.pixels == pixels) {
-                Some(same) => same.clone(),
-                None => Arc::new(Seen { features: self.run(&pixels)?, pixels }),
-            });
+    pub fn pictures(&self, window: &Window) -> Result<Pictures> {
+        let frames =
+            (0..self.frames).map(|index| &window.frames[sampled(index, self.frames, window.frames.len())]);
+        frames.map(|frame| Ok(self.compute.rgb(&frame.picture, self.size)?.into())).collect()
+    }
+
+    /// Works out the features of `pictures`, which may be of several windows, and forgets those of all others.
+    pub fn study<'a>(&mut self, pictures: impl IntoIterator<Item = &'a Arc<[u8]>>) -> Result<()> {
+        let (mut before, mut new) = (std::mem::take(&mut self.seen), Vec::<Arc<[u8]>>::new());
+        for picture in pictures {
+            if let Some(index) = before.iter().position(|(other, _)| other == picture) {
+                self.seen.push(before.swap_remove(index));
+            } else if !new.contains(picture) && self.seen.iter().all(|(other, _)| other != picture) {
+                new.push(picture.clone());
+            }
         }
-        let values: Vec<f32> = seen.iter().map(|frame| &frame.features[..]).collect::<Vec<_>>().concat();
-        self.seen = seen;
+        for batch in new.chunks(self.batch) {
+            let (shape, bytes) =
+                ([batch.len(), self.size.height as usize, self.size.width as usize, 3], batch.concat());
+            let frames = TensorRef::from_array_view((shape, &bytes[..])).map_err(failed)?;
+            let values = super::values(
+                &self.session.run(ort::inputs!["frame" => frames]).map_err(failed)?,
+                "features",
+            )?;
+            self.seen.extend(
+                batch.iter().cloned().zip(values.chunks(values.len() / batch.len()).map(<[f32]>::to_vec)),
+            );
+        }
+        Ok(())
+    }
+
+    /// Of a window whose `pictures` have just been studied.
+    pub fn features(&self, pictures: &Pictures) -> Features {
+        let of = |picture| {
+            &self.seen.iter().find(|(other, _)| other == picture).expect("it has been studied").1[..]
+        };
+        let values = Vec::from_iter(pictures.iter().map(of)).concat();
         let channels = values.len() / (self.frames * self.grid.area());
-        Ok(Features {
+        Features {
             shape: [self.frames, channels, self.grid.height as usize, self.grid.width as usize],
             values,
-        })
+        }
     }
+}
 
-    fn run(&mut self, pixels: &[u8]) -> Result<Vec<f32>> {
-        let shape = [1, self.size.height as usize, self.size.width as usize, 3];
-        let frame = TensorRef::from_array_view((shape, pixels)).map_err(failed)?;
-        super::values(&self.session.run(ort::inputs!["frame" => frame]).map_err(failed)?, "features")
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::compute::DeviceChoice;
+    use crate::models::clip::ClipCaptioner;
+    use crate::models::package::Package;
+
+    #[test]
+    fn a_batch_gives_each_picture_the_features_that_it_gets_alone() {
+        let device = Device::open(DeviceChoice::Cpu).unwrap();
+        let picture =
+            |seed: usize| (0..224 * 224 * 3).map(|at| (at / 3 % 224 * seed + at / 700) as u8).collect();
+        let pictures: Pictures = (0..12).map(|index| picture(index % 7)).collect();
+        let [alone, batched] = [1, 5].map(|batch| {
+            let mut backbone =
+                Backbone { batch, ..ClipCaptioner::load(&Package::Bundled, 1, &device).unwrap().backbone };
+            backbone.study(&pictures).unwrap();
+            backbone.features(&pictures).values
+        });
+        assert!(alone.len() == batched.len() && alone[..1000] != alone[alone.len() / 12..][..1000]);
+        assert!(alone.iter().zip(batched).all(|(alone, batched)| (alone - batched).abs() < 1e-3));
     }
 }

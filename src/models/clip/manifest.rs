@@ -113,7 +113,7 @@ impl Manifest {
 
 pub struct Files<'a> {
     package: &'a Package,
-    runtime: &'a Runtime,
+    pub runtime: &'a Runtime,
     contents: BTreeMap<String, Cow<'static, [u8]>>,
 }
 
@@ -141,8 +141,10 @@ impl Files<'_> {
         let session = runtime.load_bytes(self.bytes(name)?).map_err(|cause| self.damaged(name, cause))?;
         for &(port, count) in ports {
             let found = session.inputs().iter().chain(session.outputs()).find(|found| found.name() == port);
-            let values =
-                found.and_then(|found| found.dtype().tensor_shape()).map(|shape| shape.num_elements());
+            // A batch of any size, which is -1, counts as one.
+            let values = found
+                .and_then(|found| found.dtype().tensor_shape())
+                .map(|shape| shape.iter().map(|size| size.unsigned_abs() as usize).product::<usize>());
             if values.is_none_or(|values| values == 0 || count.is_some_and(|count| count != values)) {
                 return Err(self.damaged(name, format_args!("its `{port}` does not agree with model.yaml")));
             }

@@ -28,6 +28,8 @@ use manifest::{Gaze, Manifest};
 /// The class of pictures that are none of a model's classes.
 pub const OTHER: &str = "other";
 
+type Classed = (String, Vec<ScoredWord>);
+
 struct Captioner {
     encoder: Session,
     decoder: Session,
@@ -49,6 +51,11 @@ pub struct ClipCaptioner {
 /// The values of a session's output.
 fn values(outputs: &ort::session::SessionOutputs, name: &str) -> Result<Vec<f32>> {
     Ok(outputs[name].try_extract_tensor::<f32>().map_err(failed)?.1.to_vec())
+}
+
+#[cfg(feature = "bench")]
+pub fn check_manifest(package: &Package) -> Result<()> {
+    package.manifest(KIND, Manifest::read).map(drop)
 }
 
 impl ClipCaptioner {
@@ -85,8 +92,17 @@ impl ClipCaptioner {
         })
     }
 
-    /// The window's class and its words, unless it shows none of the model's classes.
-    pub fn caption(&mut self, window: &Window) -> Result<Option<(String, Vec<ScoredWord>)>> {
+    /// For each window, its class and its words, unless it shows none of the model's classes.
+    pub fn captions(&mut self, windows: &[Arc<Window>]) -> Vec<Result<Option<Classed>>> {
+        let pictures = Vec::from_iter(windows.iter().map(|window| self.backbone.pictures(window)));
+        let studied = self.backbone.study(pictures.iter().flatten().flatten());
+        let caption = |(window, pictures): (&Arc<Window>, Result<_>)| {
+            self.caption(window, self.backbone.features(&studied.clone().and(pictures)?))
+        };
+        windows.iter().zip(pictures).map(caption).collect()
+    }
+
+    fn caption(&mut self, window: &Window, features: Features) -> Result<Option<Classed>> {
         let has_gaze = self.manifest.gaze == Gaze::Real;
         if has_gaze && window.frames[0].attention.is_none() && window.predicted.is_none() {
             report::warn_once(format!(
@@ -101,7 +117,6 @@ impl ClipCaptioner {
                 "`{name}` was trained on windows with `frames: {frames}` and `size: [{width}, {height}]`"
             ));
         }
-        let features = self.backbone.features(window)?;
         let Some(class) = self.classify(&features)? else { return Ok(None) };
         let Manifest { grid, map_size, longest, .. } = self.manifest;
         let maps = match &mut self.saliency {

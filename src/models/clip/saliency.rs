@@ -45,7 +45,9 @@ impl Saliency {
 
     /// One map for each of the window's frames.
     pub fn predict(&mut self, window: &Window) -> Result<Predicted> {
-        let maps = predict(&mut self.session, &self.backbone.features(window)?)?;
+        let pictures = self.backbone.pictures(window)?;
+        self.backbone.study(&pictures)?;
+        let maps = predict(&mut self.session, &self.backbone.features(&pictures))?;
         let maps: Vec<&[f32]> = maps.chunks_exact(self.grid.area()).collect();
         let count = window.frames.len();
         let values = (0..count).flat_map(|index| maps[sampled(index, count, maps.len())]).copied().collect();

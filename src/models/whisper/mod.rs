@@ -29,6 +29,7 @@ const NOT_SPOKEN: &str = "[](){}*♪♫#<>_|";
 
 pub struct Whisper {
     tokenizer: Tokenizer,
+    runtime: Runtime,
     encoder: Session,
     decoder: Session,
     prompt: [u32; 4],
@@ -72,6 +73,7 @@ impl Whisper {
         Ok(Self {
             no_speech: id("nocaptions").or_else(|_| id("nospeech"))?,
             tokenizer,
+            runtime,
             encoder,
             decoder,
             prompt,
@@ -83,11 +85,8 @@ impl Whisper {
     /// The words in up to 30 s of sound; none if the model does not believe that there are any.
     pub fn words(&mut self, sound: &Audio) -> Result<Vec<Word>> {
         let mel = mel::spectrogram(&mel::resample(&sound.samples, sound.rate));
-        let heard = self
-            .encoder
-            .run(ort::inputs![Tensor::from_array(([1, mel::BANDS, mel::FRAMES], mel)).map_err(failed)?])
-            .map_err(failed)?;
-        let heard = heard.into_iter().map(|(name, value)| (name.to_owned(), value)).collect();
+        let mel = Tensor::from_array(([1, mel::BANDS, mel::FRAMES], mel)).map_err(failed)?.into_dyn();
+        let heard = self.runtime.run(&mut self.encoder, [("mel", &mel)], &[])?;
         let mut state = Listening { decoder: DecoderState::new(&self.decoder, heard)?, position: 0 };
 
         let (scores, _) = self.step(&mut state, self.prompt[0])?;
@@ -149,7 +148,8 @@ impl Whisper {
         let one = |value: i64| Tensor::from_array(([1], vec![value])).map_err(failed);
         let inputs =
             [("token", one(token.into())?.into_dyn()), ("position", one(state.position)?.into_dyn())];
-        let [logits, alignment] = state.decoder.step(&mut self.decoder, &inputs, ["logits", "alignment"])?;
+        let [logits, alignment] =
+            state.decoder.step(&self.runtime, &mut self.decoder, &inputs, ["logits", "alignment"])?;
         state.position += 1;
         let best = logits.iter().copied().fold(f32::MIN, f32::max);
         let total = best + logits.iter().map(|logit| (logit - best).exp()).sum::<f32>().ln();

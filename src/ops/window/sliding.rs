@@ -1,6 +1,7 @@
 //! Windows at fixed steps, which keep only the frames that they sample.
 
 use std::collections::VecDeque;
+use std::ops::Range;
 use std::time::Duration;
 
 use super::Config;
@@ -43,6 +44,19 @@ impl Filling {
             predicted: None,
         })
     }
+}
+
+/// Whether any window samples the frame that is `shown`. The last frame also stands in for all that would follow.
+pub(super) fn samples(config: &Config, shown: Range<Time>, is_last: bool) -> bool {
+    let step = config.step.as_nanos() as i64;
+    let starts = ((shown.start - config.length).nanos().max(0) / step..)
+        .map(|index| Time::from_nanos(index.saturating_mul(step)));
+    starts.take_while(|&start| start < shown.end).any(|start| {
+        let passed = shown.start.since(start).div_duration_f64(config.length) * f64::from(config.frames);
+        let mut times = ((passed as u32).saturating_sub(2)..config.frames)
+            .map(|k| config.sample_time(start, config.length, k));
+        times.find(|&time| time >= shown.start).is_some_and(|time| is_last || time < shown.end)
+    })
 }
 
 /// A copy that does not hold one of the decoder's buffers.
@@ -149,6 +163,8 @@ impl Operator for Sliding {
 
 #[cfg(test)]
 mod tests {
+    use std::collections::BTreeSet;
+
     use super::*;
     use crate::data::Size;
 
@@ -174,6 +190,30 @@ mod tests {
             )
         };
         Output::of(Sliding::new(config), inputs).emitted().map(describe).collect()
+    }
+
+    #[test]
+    fn it_knows_beforehand_which_frames_it_samples() {
+        let times = Vec::from_iter(
+            (0..400).scan(0, |time, index| Some(std::mem::replace(time, *time + 20 + index * index % 31))),
+        );
+        let time = |millis| Time::from_nanos(millis * 1_000_000);
+        for (length, step, frames) in [(1000, 1000, 4), (700, 300, 3), (500, 2400, 12), (90, 90, 1)] {
+            let taken = BTreeSet::from_iter(
+                windows(length, step, frames, &times).into_iter().flat_map(|window| window.2),
+            );
+            let (length, step) = (Duration::from_millis(length), Duration::from_millis(step));
+            let config = Config { length, step, frames, size: Size::new(8, 8), pause: length };
+            let frames = (0..).zip(times.windows(2));
+            let foreseen = frames
+                .filter(|(number, span)| samples(&config, time(span[0])..time(span[1]), *number == 398));
+            // It may foresee the frames of windows that the end leaves unmade.
+            let unforeseen = &taken ^ &BTreeSet::from_iter(foreseen.map(|(number, _)| number));
+            assert!(
+                unforeseen.iter().all(|number| *number > 380 && !taken.contains(number)),
+                "{unforeseen:?}"
+            );
+        }
     }
 
     fn steady(end: i64) -> Vec<i64> {

@@ -1,18 +1,15 @@
 //! Any streams as a run log.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use crate::data::Message;
 use crate::engine::{Operator, Output, Witness};
 use crate::error::Result;
 use crate::formats::log::{LogWriter, frame_record, record};
 use crate::media::LosslessEncoder;
+use crate::sync::lock;
 
 pub type SharedLog = Arc<Mutex<LogWriter>>;
-
-fn lock(log: &SharedLog) -> MutexGuard<'_, LogWriter> {
-    log.lock().unwrap_or_else(PoisonError::into_inner)
-}
 
 /// The logs of a run. They stay open until all of it has ended, since any node may still drop something.
 #[derive(Default)]

@@ -1,7 +1,7 @@
 //! What a gaze file holds, and how well it fits its video.
 
 use std::path::Path;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use serde_json::{Value, json};
 
@@ -16,6 +16,7 @@ use crate::ops::Overlap;
 use crate::ops::gaze::{Placement, link};
 use crate::ops::scene::Scene;
 use crate::report;
+use crate::sync::lock;
 
 #[derive(Default, Clone, Copy)]
 pub struct Totals {
@@ -59,7 +60,7 @@ impl Samples for Counting {
         let sample = self.samples.next(tally)?;
         match sample {
             Some(sample) => self.totals.see(sample.position),
-            None => *self.result.lock().unwrap_or_else(PoisonError::into_inner) = self.totals,
+            None => *lock(&self.result) = self.totals,
         }
         Ok(sample)
     }
@@ -95,7 +96,7 @@ pub fn inspect(path: &Path, settings: &Settings, video: Option<(&Scene, &[Time])
         next = samples.next(&mut tally)?;
     }
     let mut stream = rhythm.describe("gaze", &path.display().to_string(), file.format);
-    totals.lock().unwrap_or_else(PoisonError::into_inner).add_to(&mut stream);
+    lock(&totals).add_to(&mut stream);
     stream["dropped"] = json!(tally.dropped);
     if let Some(fit) = fit {
         stream["frames_with_gaze"] = json!(fit.frames_with_gaze as f64 / fit.frames.len() as f64);

@@ -1,6 +1,6 @@
 //! Describes the streams of a file or a recording, as the JSON objects that `inspect` prints.
 
-mod gaze;
+pub mod gaze;
 mod rhythm;
 
 use std::path::Path;

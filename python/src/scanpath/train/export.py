@@ -50,6 +50,8 @@ def _onnx(graph: _Graph, inputs: dict[str, Tensor], outputs: list[str], half: bo
             tuple(inputs.values()),
             input_names=list(inputs),
             output_names=outputs,
+            # A GPU takes the frames of several windows at once.
+            dynamic_shapes=(({0: "frames"},),) if "frame" in inputs else None,
             opset_version=20,
             verbose=False,
         )
@@ -74,7 +76,7 @@ def _onnx(graph: _Graph, inputs: dict[str, Tensor], outputs: list[str], half: bo
 def _graphs(model: Model) -> Iterator[tuple[str, _Graph, dict[str, Tensor], list[str]]]:
     backbone, classifier, novelty = model.backbone.cpu(), model.classifier.cpu(), model.novelty.cpu()
     frames = model.config.frames or model.shape.frames
-    frame = torch.zeros(1, *model.shape.size[::-1], 3, dtype=torch.uint8)
+    frame = torch.zeros(2, *model.shape.size[::-1], 3, dtype=torch.uint8)
     features, maps = (
         torch.zeros(frames, backbone.channels, *backbone.grid),
         torch.zeros(frames, *backbone.grid),

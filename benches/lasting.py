@@ -1,0 +1,118 @@
+"""Long recordings, a long live run, and the server under load."""
+
+import json
+import math
+import socket
+import statistics
+import subprocess
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from measure import EXAMPLES, ROOT, SCANPATH, cost, numbers, repeated, row, timed
+
+LIVE = """\
+version: 1
+nodes:
+  video:    { op: video, pipeline: "videotestsrc is-live=true pattern=ball ! video/x-raw,format=I420,width=320,height=240,framerate=30/1" }
+  gaze:     { op: gaze, pipeline: "udpsrc address=127.0.0.1 port=PORT", clock: unix }
+  maps:     { graph: maps, in: { frames: video, gaze: gaze } }
+  clips:    { op: window, in: maps }
+  captions: { op: caption, in: clips, model: ultrasound }
+"""
+
+
+def growth(out: Path) -> Iterator[str]:
+    timed(SCANPATH, "synth", out / "scan", "--size", "128x96", "--length", "60s")
+    scans = [repeated(out / "scan", 60, minutes, out / str(minutes)) for minutes in [300, 30]]
+    for name in ["maps.npy", "windows.npy"]:
+        (out / name).symlink_to("/dev/null")
+    graphs: dict[str, str | Path] = {
+        "everything but the model": ROOT / "benches/pipeline.yaml",
+        "`ultrasound`": "ultrasound",
+    }
+    for name, graph in graphs.items():
+        long, short = (
+            cost(
+                SCANPATH,
+                "run",
+                graph,
+                scan,
+                "--out",
+                out,
+                "--set",
+                "clips.size=[48,40]",
+                "--set",
+                "attention.sigma=6px",
+            )
+            for scan in scans
+        )
+        yield row(
+            f"{name}, on 5 hours at 128 × 96",
+            "ten times 30 minutes",
+            [(long.seconds, 10 * short.seconds)],
+            "s",
+            0.91,
+        )
+        yield row("its peak memory", "on 30 minutes", [(long.megabytes, short.megabytes)], "MB", 0.91)
+
+
+def live(out: Path, minutes: int = 30) -> Iterator[str]:
+    """A camera at 30 Hz and gaze at 90 Hz. The delay is from a gaze sample's sending to its frame's line."""
+    with socket.socket(type=socket.SOCK_DGRAM) as probe:
+        probe.bind(("127.0.0.1", 0))
+        address = probe.getsockname()
+    (out / "live.yaml").write_text(LIVE.replace("PORT", str(address[1])))
+    command: list[str | Path] = [SCANPATH, "run", out / "live.yaml", "--tap", "maps", "--to", f"{minutes}min"]
+    seen: list[tuple[float, float]] = []
+    with (
+        socket.socket(type=socket.SOCK_DGRAM) as tracker,
+        subprocess.Popen(command, stdout=subprocess.PIPE) as run,
+    ):
+        assert run.stdout is not None
+        for line in run.stdout:
+            now = time.time()
+            for step in [2, 1, 0]:
+                # The pupil's place carries the time of sending through the run.
+                sample = {"time": now - step / 90, "x": 160 + 99 * math.sin(now), "y": 120, "pupil": now}
+                tracker.sendto(json.dumps(sample).encode(), address)
+            pages = int(Path(f"/proc/{run.pid}/statm").read_text().split()[1])
+            seen += [
+                (1000 * (now - sample["pupil"]), pages * 4096 / 1e6)
+                for sample in json.loads(line)["gaze"][:1]
+            ]
+    assert run.returncode == 0 and len(seen) > minutes * 60 * 15
+    part = len(seen) // 6
+    for index, (name, unit) in enumerate([("median delay", "ms"), ("memory", "MB")]):
+        last, first = (
+            statistics.median(one[index] for one in stretch) for stretch in [seen[-part:], seen[:part]]
+        )
+        yield row(
+            f"a live run's {name}, in the last 5 of {minutes} minutes",
+            "in the first 5",
+            [(last, first)],
+            unit,
+            0.91,
+        )
+
+
+def load(out: Path) -> Iterator[str]:
+    timed(SCANPATH, "synth", out / "recordings/scan", "--size", "160x120", "--length", "40s")
+    folders = ["--recordings", str(out / "recordings"), "--graphs", "benches", "--store", str(out / "store")]
+    with subprocess.Popen(
+        [SCANPATH, "serve", *folders, "--listen", "0"], cwd=ROOT, stderr=subprocess.PIPE, text=True
+    ) as server:
+        try:
+            assert server.stderr is not None
+            address = server.stderr.readline().split()[-1]
+            for count, limit in [(1, 2), (1000, 50)]:
+                _, _, p99 = numbers(EXAMPLES / "bench-load", address, str(count))
+                yield row(
+                    f"from a caption's birth to its arrival, p99, with {count:,} subscribed",
+                    "the limit",
+                    [(p99, limit)],
+                    "ms",
+                    1,
+                )
+        finally:
+            server.terminate()

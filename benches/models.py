@@ -1,0 +1,117 @@
+"""Models, beside the same ones in PyTorch. Loading them is not counted on either side."""
+
+import json
+import re
+import subprocess
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+import transformers
+from clip import ClipCaptioner
+from measure import ROOT, SCAN, SCANPATH, side_by_side, timed
+
+SPEECH = ROOT.parent / "shared/data/speech"
+
+
+def run(node: str, graph: Path, *arguments: str | Path) -> tuple[float, list[Any]]:
+    """The seconds for which `node` was busy, and its messages."""
+    command = [SCANPATH, "run", graph, *arguments, "--tap", node, "--device", "cpu", "--out", graph.parent]
+    done = subprocess.run(command, check=True, capture_output=True, text=True)
+    [busy] = re.findall(rf"^{node} .* ([\d.]+) s$", done.stderr, re.M)
+    return float(busy), [json.loads(line) for line in done.stdout.splitlines()]
+
+
+def clip(out: Path) -> Iterator[str]:
+    captioner = ClipCaptioner(SCANPATH, SCAN, out)
+    for name in ["the same model in PyTorch", "the same, with `channels_last`"]:
+        yield side_by_side(
+            "a caption of a 12-frame clip", captioner.in_scanpath, name, captioner.in_pytorch, "s", 1.5
+        )
+        captioner.tune_pytorch()
+
+
+def smolvlm(out: Path) -> Iterator[str]:
+    """Both get the same two pictures and stop after one sentence."""
+    timed(
+        "ffmpeg", "-i", SCAN / "video.mp4", "-an", "-t", "2", "-vf", "fps=1,scale=512:512", out / "video.mp4"
+    )
+    (graph := out / "graph.yaml").write_text("""\
+version: 1
+nodes:
+  video:    { op: video }
+  clips:    { op: window, in: video, length: 1s, frames: 1, size: [512, 512] }
+  captions: { op: caption, in: clips, model: smolvlm-256m }
+  pictures: { op: write, in: clips, path: pictures.npy }
+""")
+    name = "HuggingFaceTB/SmolVLM-256M-Instruct"
+    library: Any = transformers.AutoProcessor
+    processor = library.from_pretrained(name)
+    model: Any = transformers.AutoModelForImageTextToText.from_pretrained(name, dtype=torch.float32)
+    question = [{"type": "image"}, {"type": "text", "text": "Describe the main object in one sentence."}]
+    text = processor.apply_chat_template([{"role": "user", "content": question}], add_generation_prompt=True)
+    stops = [processor.tokenizer.convert_tokens_to_ids(token) for token in [".", "<end_of_utterance>"]]
+
+    def in_pytorch() -> float:
+        pictures, start = np.load(out / "pictures.npy")[:, 0], time.perf_counter()
+        for picture in pictures:
+            inputs = processor(
+                text=text,
+                images=[picture],
+                do_image_splitting=False,
+                size={"longest_edge": 512},
+                return_tensors="pt",
+            )
+            model.generate(**inputs, max_new_tokens=40, do_sample=False, eos_token_id=stops)
+        return (time.perf_counter() - start) / 2
+
+    yield side_by_side(
+        "a `smolvlm-256m` caption",
+        lambda: run("captions", graph, out)[0] / 2,
+        "transformers",
+        in_pytorch,
+        "s",
+        1.5,
+    )
+
+
+def transcribe(out: Path) -> Iterator[str]:
+    """Both are greedy, and give each word's time."""
+    files = sorted(SPEECH.glob("[jl]*.flac"))
+    if not files:
+        yield "| `transcribe` | skipped: ../shared/data/speech is absent | | | |"
+        return
+    inputs = [part for file in files for part in ["-i", str(file)]]
+    timed(
+        "ffmpeg",
+        *inputs,
+        "-filter_complex",
+        f"concat=n={len(files)}:v=0:a=1",
+        "-ar",
+        "16000",
+        "-ac",
+        "1",
+        wave := out / "speech.wav",
+    )
+    sound = np.frombuffer(
+        subprocess.check_output(["ffmpeg", "-v", "error", "-i", wave, "-f", "f32le", "-"]), np.float32
+    )
+    (graph := out / "graph.yaml").write_text(
+        "version: 1\nnodes: { audio: { op: audio }, words: { op: transcribe, in: audio } }"
+    )
+    listener: Any = transformers.pipeline(
+        "automatic-speech-recognition", "openai/whisper-tiny", dtype=torch.float32
+    )
+
+    def in_pytorch() -> float:
+        start = time.perf_counter()
+        listener(sound.copy(), return_timestamps="word", generate_kwargs={"language": "en", "num_beams": 1})
+        return time.perf_counter() - start
+
+    work = f"`transcribe` on {len(sound) / 16000:.0f} s of real speech"
+    yield side_by_side(
+        work, lambda: run("words", graph, "--audio", wave)[0], "transformers", in_pytorch, "s", 1
+    )

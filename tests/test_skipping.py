@@ -1,0 +1,102 @@
+"""Frames that nothing looks at are not decoded, and no output shows it."""
+
+import os
+import signal
+from pathlib import Path
+
+import numpy as np
+import pytest
+from helpers import ALIGNED, ffmpeg, gaze_table, graph, scanpath, start, video
+
+NODES = {
+    **ALIGNED,
+    "attention": "op: attention, in: aligned, size: [8, 6]",
+    "clips": "op: window, in: attention, length: 1s, step: 3.3s, frames: 4, size: [64, 48]",
+    "a": "op: write, in: clips, path: clips.npy",
+    "b": "op: write, in: attention, path: maps.npy",
+}
+H264 = "-pix_fmt yuv420p -g 40"
+
+
+def run(*flags, name="video.mp4", nodes=NODES):
+    """All that the run gives, and how many packets reached a decoder."""
+    gaze_table([(time / 7, time, 50) for time in range(80)])
+    env = os.environ | {"GST_DEBUG": "videodecoder:6", "GST_DEBUG_FILE": "debug"}
+    done = scanpath(
+        "run", graph(**nodes), ".", "--video", name, "--tap", "attention", "--tap", "clips", *flags, env=env
+    )
+    warnings = [line for line in done.stderr.splitlines() if line.startswith(("warning", "`"))]
+    outputs = done.stdout, warnings, Path("clips.npy").read_bytes(), Path("maps.npy").read_bytes()
+    return outputs, Path("debug").read_text(errors="replace").count("chain PTS")
+
+
+def share_decoded(*flags, **options):
+    (outputs, packets), (expected, every) = (
+        run(*flags, **options),
+        run(*flags, "--set", "video.skip=false", **options),
+    )
+    assert outputs == expected and len(np.load("clips.npy")) > 0
+    return packets / every
+
+
+@pytest.mark.parametrize(
+    "name, options, most",
+    [
+        ("video.mp4", H264, 0.7),
+        ("video.mkv", H264, 0.7),
+        ("video.mp4", "-pix_fmt yuv420p -x264-params bframes=3:b-adapt=0", 0.75),
+        ("video.mp4", f"{H264} -bf 0 -x264-params slices=3:repeat-headers=1", 0.8),
+        ("video.mp4", f"{H264} -movflags frag_keyframe+empty_moov", 0.7),
+        ("video.mp4", f"{H264} -x264-params open-gop=1", 1),
+        ("video.mp4", f"{H264} -vf select=mod(n\\,7) -fps_mode vfr", 0.8),
+        ("video.mp4", "-pix_fmt yuv444p10le -g 1", 0.5),
+        ("video.mp4", f"{H264} -flags +ildct", 1),
+        ("video.ts", H264, 1),
+        ("video.avi", f"{H264} -c:v libx264", 1),
+        ("video.mp4", f"{H264} -c:v mpeg4", 1),
+    ],
+)
+def test_the_bytes_are_those_of_decoding_everything(name, options, most):
+    video(name, seconds=10.4, options=options)
+    assert share_decoded(name=name) <= most
+
+
+@pytest.mark.parametrize(
+    "flags", [["--from", "3.5"], ["--to", "7"], ["--from", "2", "--to", "3.8"], ["--set", "clips.step=0.3s"]]
+)
+def test_also_for_a_span_an_edit_list_and_a_turned_picture(flags):
+    video("whole.mp4", seconds=12, options=H264)
+    ffmpeg("-ss 0.52 -i whole.mp4 -c copy -metadata:s:v rotate=90", "video.mp4")
+    share_decoded(*flags)
+
+
+def test_also_for_a_file_that_is_cut_short_or_changes_its_size():
+    whole = video("whole.mkv", seconds=10, options=H264).read_bytes()
+    Path("cut.mkv").write_bytes(whole[: len(whole) * 2 // 3])
+    share_decoded(name="cut.mkv")
+    parts = [
+        video(f"{size}.h264", 4, size, options=f"{H264} -bf 0").read_bytes() for size in ["160x120", "96x64"]
+    ]
+    Path("both.h264").write_bytes(b"".join(parts))
+    ffmpeg("-r 30 -i both.h264 -c copy", "video.mp4")
+    share_decoded()
+
+
+def test_a_node_that_looks_at_every_frame_gets_every_frame_decoded():
+    video(seconds=5, options=H264)
+    assert share_decoded(nodes={**NODES, "freezes": "op: freeze, in: video"}) == 1
+
+
+def test_a_run_that_is_stopped_at_an_undecoded_frame_still_has_its_picture():
+    video(seconds=200, size="64x48", options="-pix_fmt yuv420p")
+    nodes = graph(video="op: video", clips="op: window, in: video, length: 1h, frames: 1", a=NODES["a"])
+    # Its output fills the pipe, which holds it in mid-run.
+    with start("run", nodes, ".", "--tap", "video") as process:
+        process.stdout.readline()
+        process.send_signal(signal.SIGINT)
+        next(line for line in process.stderr if line.startswith("stopping"))
+        last = 1 + len(process.stdout.readlines())
+        assert process.wait(60) == 130 and last < 6000
+    stopped = np.load("clips.npy")
+    scanpath("run", nodes, ".", "--to", (last - 0.5) / 30, "--set", "video.skip=false")
+    assert np.array_equal(stopped, np.load("clips.npy")) and stopped.any()
