@@ -2,10 +2,12 @@
 
 import re
 import shlex
+import sys
 from pathlib import Path
 
+import pandas
 import pytest
-from helpers import ROOT, scanpath
+from helpers import ROOT, scanpath, video
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -36,6 +38,17 @@ def test_its_links_lead_somewhere():
 
 def test_the_operator_reference_is_up_to_date():
     assert scanpath("ops").stdout == (ROOT / "docs/operators.md").read_text(), "run `make docs`"
+
+
+def test_its_python_operator_and_its_table_of_a_batch_work():
+    page = ROOT / "docs/own-operators.md"
+    Path("graph.yaml").write_text(blocks(page, "yaml")[0])
+    Path("light.py").write_text(blocks(page, "python")[0])
+    Path("scans/a").mkdir(parents=True)
+    video("scans/a/video.mp4")
+    scanpath("batch", "graph.yaml", "scans", "--set", f"light.interpreter={sys.executable}")
+    exec(blocks(ROOT / "docs/batches.md", "python")[0], names := {"pandas": pandas})
+    assert list(names["table"].is_dark) == [False] * 60
 
 
 def test_its_python_client_runs(server, capsys):

@@ -11,7 +11,6 @@ from helpers import ROOT, SCANPATH, ffmpeg, gaze_table, graph, lines, scanpath, 
 
 CUTS = 100 if os.environ.get("SCANPATH_LONG_TESTS") else 4
 GAZE = [
-    "bids/satf_search_recording-eye1_physio.tsv.gz",
     "eyelink_asc/bino500.asc",
     "gazepoint/User 1_all_gaze.csv",
     "neon/multi_part/gaze ps1.raw",

@@ -116,7 +116,7 @@ CASES = {
     "`sigma`": (node("op: attention, in: a, sigma: 4001px"), "4000px"),
     "the `rate` of sound": (node("op: audio, rate: 384001"), "384000"),
     "a clock's `drift`": (node("op: gaze, drift: 50001ppm"), "50000ppm"),
-    "its `sync`": (node(f"op: gaze, sync: {[[k, k] for k in range(2001)]}"), "2000"),
+    "its `sync`": (node(f"op: gaze, sync: {[[str(k) + 's'] * 2 for k in range(2001)]}"), "2000"),
     "a live source's `wait`": (node("op: gaze, wait: 31s"), "30s"),
     "`max_gap`": (node("op: align, in: v, max_gap: 6s"), "5s"),
     "a freeze's `shortest`": (node("op: freeze, in: v, shortest: 61s"), "60s"),

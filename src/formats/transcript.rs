@@ -207,7 +207,7 @@ fn table(text: Text, tally: &mut Tally) -> Result<Vec<Word>> {
             continue;
         };
         let cell = |column| String::from_utf8_lossy(table.cell(column)).into_owned();
-        if end < start || words.len() > MAX_WORDS {
+        if end < start || words.len() >= MAX_WORDS {
             return Err(table.fault(if end < start {
                 "the word ends before it starts".to_owned()
             } else {

@@ -33,7 +33,7 @@ impl Edits {
     }
 
     fn watch_pad(&self, pad: &gst::Pad) {
-        let (starts, proper_stop) = (self.starts.clone(), OnceLock::new());
+        let (starts, delay, proper_stop) = (self.starts.clone(), OnceLock::new(), Mutex::new(None));
         pad.add_probe(PadProbeType::BUFFER, move |pad, probe| {
             let event = pad.sticky_event::<gst::event::Segment>(0);
             let segment = event.as_ref().and_then(|event| event.segment().downcast_ref::<ClockTime>());
@@ -46,10 +46,11 @@ impl Edits {
                 *lock(&starts).entry(start).or_default() |= time + ClockTime::USECOND > start;
             }
             // B-frames with no edit list delay every frame but not the end, which would cut off the last ones.
-            let stop = *proper_stop.get_or_init(|| {
-                segment.stop().map(|stop| stop + time.saturating_sub(start)).filter(|_| time > start)
-            });
-            if stop.is_some() && segment.stop() < stop {
+            // A fragmented file that is cut short gets a new end with each fragment.
+            let delay = *delay.get_or_init(|| time.saturating_sub(start));
+            if !delay.is_zero() && segment.stop() != *lock(&proper_stop) {
+                let stop = segment.stop().map(|stop| stop.saturating_add(delay));
+                *lock(&proper_stop) = stop;
                 let mut longer = segment.clone();
                 longer.set_stop(stop);
                 pad.push_event(gst::event::Segment::new(&longer));

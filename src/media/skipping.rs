@@ -160,7 +160,7 @@ impl Planner {
             (header, [caps.get("width").ok()?, caps.get("height").ok()?]),
         );
         if *self.format.get_or_insert_with(|| format.clone()) != format
-            || caps.get("interlace-mode") != Ok("progressive")
+            || caps.get("coded-picture-structure") != Ok("frame")
         {
             return None;
         }

@@ -50,7 +50,7 @@ pub fn inspect(path: &Path) -> Result<Vec<Value>> {
         || signature.is_empty()
         || signature.starts_with(b"\x1f\x8b")
         || signature.starts_with(b"\xff\xfe")
-        || path.extension().is_some_and(|extension| extension == "raw")
+        || path.extension().is_some_and(|extension| extension == "raw" || extension == "pldata")
     {
         let is_cues = path
             .extension()
