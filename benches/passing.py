@@ -20,6 +20,8 @@ def python(out: Path) -> Iterator[str]:
     # `dora run` listens on loopback only, and with this it looks for no peers elsewhere.
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     variables = os.environ | {"PATH": path, "DORA_ZENOH_MULTICAST": "off"}
+    # With its default pool, frames this large do not go through shared memory, and take ten times as long.
+    variables["DORA_NODE_SHM_POOL_SIZE"] = str(128 << 20)
 
     def milliseconds(*command: str | Path) -> float:
         subprocess.run(command, cwd=out, env=variables, check=True, capture_output=True, timeout=120)

@@ -144,6 +144,26 @@ def test_it_passes_drops_and_repaints_frames():
     assert "dropped 3 frames that the Python code did not return" in done.stderr
 
 
+def test_returned_pictures_stay_as_they_were_while_others_are_made():
+    code = """
+import time
+def f(frame): return frame.pixels if frame.frame % 2 else frame.pixels + 0
+def g(frame):
+    time.sleep(0.02)
+    return {"sum": frame.pixels.sum()}
+"""
+    nodes = {
+        name: f"op: python, in: {source}, call: 'own.py:g'" for name, source in [("a", "own"), ("b", "video")]
+    }
+    found = lines(
+        scanpath(
+            "run", own(code, "in: video, emits: frames", **nodes), ".", "--tap", "a", "--tap", "b"
+        ).stdout
+    )
+    through, direct = ([line["sum"] for line in found if line["stream"] == name] for name in nodes)
+    assert through == direct and len(set(direct)) == 10
+
+
 @pytest.mark.parametrize(
     "line, fault",
     [

@@ -30,7 +30,10 @@ pub(super) fn convert(picture: &Picture, size: Size, out: &mut [u8]) -> Result<b
         let [red, ..] = layout.channels;
         let packed = [0, 1, 2].map(|offset| Channel { offset, step: 3, shift: [0, 0], ..red });
         if layout.colour == Colour::RGB && layout.channels == packed {
-            for (y, row) in (region.y as usize..).zip(out.chunks_exact_mut(3 * size.width as usize)) {
+            // One long copy is quicker than one for each row.
+            let at_once =
+                if red.stride == 3 * size.width as usize { out.len() } else { 3 * size.width as usize };
+            for (y, row) in (region.y as usize..).zip(out.chunks_exact_mut(at_once)) {
                 row.copy_from_slice(
                     &planes[red.plane][y * red.stride + 3 * region.x as usize..][..row.len()],
                 );

@@ -43,6 +43,15 @@ pub struct Layout {
     pub colour: Colour,
 }
 
+impl Layout {
+    /// Packed, with no padding.
+    pub fn rgb(size: Size) -> Self {
+        let stride = size.width as usize * 3;
+        let channels = [0, 1, 2].map(|offset| Channel { plane: 0, offset, step: 3, stride, shift: [0, 0] });
+        Self { size, channels, colour: Colour::RGB }
+    }
+}
+
 /// Something that can produce a picture's pixels, now or by work that it has put off.
 pub trait Pixels: Send + Sync {
     /// Before any rotation. A reduced copy gives the size of its original.
@@ -60,9 +69,7 @@ pub struct OwnedPixels {
 
 impl OwnedPixels {
     pub fn rgb(size: Size, bytes: Vec<u8>) -> Self {
-        let stride = size.width as usize * 3;
-        let channels = [0, 1, 2].map(|offset| Channel { plane: 0, offset, step: 3, stride, shift: [0, 0] });
-        Self { layout: Layout { size, channels, colour: Colour::RGB }, planes: vec![bytes] }
+        Self { layout: Layout::rgb(size), planes: vec![bytes] }
     }
 }
 

@@ -142,19 +142,27 @@ impl Edges {
     }
 
     /// Puts `message` on every edge of `stream`, waiting for room.
-    pub async fn send(&self, stream: Stream, message: &Message) -> Result<()> {
-        let bytes = message.bytes();
-        for &edge in self.outputs[stream.node].iter().filter(|&&edge| self.ends[edge].from == stream) {
+    pub async fn send(&self, stream: Stream, message: Message) -> Result<()> {
+        let edges = || self.outputs[stream.node].iter().filter(|&&edge| self.ends[edge].from == stream);
+        let (time, bytes) = (message.time(), message.bytes());
+        for (&edge, message) in edges().zip(std::iter::repeat_n(message, edges().count())) {
             if self.ends[edge].sheds {
                 self.shed(edge);
             }
-            poll_fn(|task| self.put(edge, message, bytes, task.waker())).await?;
+            let mut entry = Some((message, bytes));
+            poll_fn(|task| self.put(edge, time, &mut entry, task.waker())).await?;
         }
         Ok(())
     }
 
-    fn put(&self, edge: usize, message: &Message, bytes: usize, waker: &Waker) -> Poll<Result<()>> {
-        let (mut state, node, time) = (self.lock(), self.ends[edge].from.node, message.time());
+    fn put(
+        &self,
+        edge: usize,
+        time: Time,
+        entry: &mut Option<(Message, usize)>,
+        waker: &Waker,
+    ) -> Poll<Result<()>> {
+        let (mut state, node) = (self.lock(), self.ends[edge].from.node);
         state.stalls[node].take().map_or(Ok(()), Err)?;
         let queue = &mut state.queues[edge];
         if time < queue.bound {
@@ -167,8 +175,8 @@ impl Edges {
         } else if queue.is_full() {
             self.wait(&mut state, node, Wait::ToWrite(edge), waker);
             return Poll::Pending;
-        } else {
-            queue.messages.push_back((message.clone(), bytes));
+        } else if let Some((message, bytes)) = entry.take() {
+            queue.messages.push_back((message, bytes));
             (queue.bytes, queue.bound) = (queue.bytes + bytes, time);
             self.wake(&mut state, Wait::ToRead(edge));
         }

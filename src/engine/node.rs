@@ -11,6 +11,11 @@ use crate::data::{Message, Time};
 use crate::error::Result;
 use crate::sync::lock;
 
+/// Reading the clock takes as long as a quick operator's whole step. So after this many of its steps...
+const TIMED_STEPS: u64 = 1000;
+/// ...one in this many is timed, and stands for them all. It is a prime, so as not to keep time with a frame rate.
+const SAMPLED: u64 = 7;
+
 pub struct Node {
     index: usize,
     name: String,
@@ -23,6 +28,8 @@ pub struct Node {
     /// The bounds that its edges have been told, or can see from its messages.
     told: [Time; PORTS],
     tally: Arc<Tally>,
+    /// How many steps it has taken, if it is a quick operator.
+    steps: Option<u64>,
     succeeded: bool,
 }
 
@@ -45,6 +52,7 @@ impl Node {
             out: Output::default(),
             told: [Time::MIN; PORTS],
             tally,
+            steps: None,
             succeeded: false,
         }
     }
@@ -82,7 +90,7 @@ impl Node {
                 if !self.stop.admits(&message) {
                     return Ok(());
                 }
-                self.send(port, &message).await?;
+                self.send(port, message).await?;
             }
             if flow? == Flow::Ended
                 || self.out.bounds[0] >= self.options.span.end
@@ -96,6 +104,7 @@ impl Node {
 
     async fn run_operator(&mut self, mut operator: Box<dyn Operator>) -> Result<()> {
         let mut known = Time::MIN;
+        self.steps = (!operator.blocks()).then_some(0);
         loop {
             let next = self.edges.receive(self.index, known).await?;
             let (bound, message) = match next {
@@ -106,7 +115,7 @@ impl Node {
             let mut news = (bound > known).then_some(bound);
             (known, self.reached) = news.map_or((known, self.reached), |bound| (bound, bound));
             // Readers must not wait for a bound while a slow operator works. For a quick one, one step costs less than two.
-            if let Some(bound) = news.take_if(|_| operator.blocks()) {
+            if let Some(bound) = news.take_if(|_| self.steps.is_none()) {
                 self.step(|out| operator.advance(bound, out)).await?;
             }
             if news.is_some() || message.is_some() {
@@ -127,7 +136,7 @@ impl Node {
         let result = self.timed(call);
         let mut messages = std::mem::take(&mut self.out.messages);
         for (port, message) in messages.drain(..) {
-            self.send(port, &message).await?;
+            self.send(port, message).await?;
         }
         self.out.messages = messages;
         if self.out.bounds.iter().zip(&self.told).any(|(bound, told)| bound > told) {
@@ -138,9 +147,14 @@ impl Node {
     }
 
     fn timed<T>(&mut self, call: impl FnOnce(&mut Output) -> T) -> T {
-        let start = Instant::now();
+        self.steps = self.steps.map(|steps| steps + 1);
+        let weight = match self.steps {
+            Some(steps) if steps > TIMED_STEPS => SAMPLED * u64::from(steps.is_multiple_of(SAMPLED)),
+            _ => 1,
+        };
+        let start = (weight > 0).then(Instant::now);
         let result = call(&mut self.out);
-        self.tally.busy_nanos.add(start.elapsed().as_nanos() as u64);
+        start.inspect(|start| self.tally.busy_nanos.add(weight * start.elapsed().as_nanos() as u64));
         while let Some((what, count)) = self.out.dropped.pop_first() {
             *lock(&self.tally.dropped).entry(what).or_default() += count;
             self.options.witness.as_ref().inspect(|witness| witness(&self.name, self.reached, count, what));
@@ -148,11 +162,12 @@ impl Node {
         result
     }
 
-    async fn send(&mut self, port: usize, message: &Message) -> Result<()> {
+    async fn send(&mut self, port: usize, message: Message) -> Result<()> {
+        let time = message.time();
         self.edges.send(Stream { node: self.index, port }, message).await?;
         self.tally.sent.add(1);
-        self.told[port] = self.told[port].max(message.time());
-        self.reached = self.reached.max(message.time());
+        self.told[port] = self.told[port].max(time);
+        self.reached = self.reached.max(time);
         Ok(())
     }
 }

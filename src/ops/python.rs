@@ -7,7 +7,7 @@ use serde_json::json;
 use super::emitter::Emitter;
 use super::{Configured, Context, Node, Op};
 use crate::config::{FromValue, Keys, Shape, Value, choice};
-use crate::data::{Attention, Frame, Kind, Message, Orientation, OwnedPixels, Picture, Size, Time};
+use crate::data::{Attention, Frame, Kind, Message, Orientation, Picture, Size, Time};
 use crate::engine::{Behaviour, Operator, Output};
 use crate::error::{Error, Result};
 use crate::formats::write::json_fields;
@@ -16,7 +16,7 @@ use crate::graph::{InputPort, OpKind, Ports};
 mod arrays;
 mod process;
 
-use arrays::Arrays;
+use arrays::{Arrays, Lent};
 use process::{Process, Reply};
 
 pub const OP: super::Kind = OpKind {
@@ -183,9 +183,10 @@ struct Caller {
 }
 
 /// `frame` with another picture of the same view.
-fn repainted(frame: &Frame, size: Size, bytes: Vec<u8>) -> Frame {
+fn repainted(frame: &Frame, pixels: Lent) -> Frame {
+    let picture = Picture::new(pixels, Orientation::default());
+    let size = picture.size();
     let zoom = f64::from(size.width) / f64::from(frame.picture.size().width);
-    let picture = Picture::new(OwnedPixels::rgb(size, bytes), Orientation::default());
     let mut frame = Frame { picture, coded: None, ..frame.clone() };
     frame.gaze = frame.gaze.map(|samples| samples.iter().map(|sample| sample.on(size)).collect());
     frame.attention = (frame.attention.as_ref())
@@ -219,8 +220,7 @@ impl Caller {
                     out.emit(match painted {
                         None => Message::Frame(frame.clone()),
                         Some([offset, height, width]) => {
-                            let (size, bytes) = self.arrays.picture(offset, width, height)?;
-                            repainted(frame, size, bytes).into()
+                            repainted(frame, self.arrays.picture(offset, width, height)?).into()
                         }
                     });
                 }
@@ -247,7 +247,12 @@ impl Operator for Caller {
             [("start", message.time()), ("end", message.end())]
                 .map(|(name, time)| (name.to_owned(), time.seconds().into())),
         );
-        let request = json!({ "type": kind.to_string().trim_end_matches('s'), "fields": fields, "arrays": self.arrays.shapes(&message) });
+        let request = json!({
+            "type": kind.to_string().trim_end_matches('s'),
+            "fields": fields,
+            "arrays": self.arrays.shapes(&message),
+            "returned": self.arrays.take_returned(),
+        });
         let passing = match &message {
             Message::Frame(frame) if input == 0 && self.emits == Kind::Frames => Some(frame),
             _ => None,

@@ -1,15 +1,16 @@
 //! The memory that is shared with Python. Python lays it out, and asks for an array when the user's code reads it.
 
 use std::fs::File;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
-use memmap2::MmapMut;
+use memmap2::{Mmap, MmapMut};
 use serde_json::{Value, json};
 
 use crate::compute::Compute;
-use crate::data::{Message, Size};
+use crate::data::{Layout, Message, Pixels, Size};
 use crate::error::{Error, Result};
 use crate::models::clip::window_maps;
+use crate::sync::lock;
 
 #[derive(Clone, Copy, serde::Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -23,8 +24,41 @@ pub enum Array {
 pub struct Arrays {
     file: File,
     memory: Option<MmapMut>,
+    /// The same memory, for pictures that Python lends.
+    view: Option<Arc<Mmap>>,
+    /// The offsets of those that nothing looks at any more.
+    returned: Arc<Mutex<Vec<usize>>>,
     size: Option<Size>,
     compute: Arc<dyn Compute>,
+}
+
+/// An RGB picture that Python leaves alone until it hears that this has been dropped.
+pub struct Lent {
+    view: Arc<Mmap>,
+    offset: usize,
+    size: Size,
+    returned: Arc<Mutex<Vec<usize>>>,
+}
+
+impl Pixels for Lent {
+    fn size(&self) -> Size {
+        self.size
+    }
+
+    fn bytes(&self) -> usize {
+        3 * self.size.area()
+    }
+
+    fn read(&self, reader: &mut dyn FnMut(&Layout, &[&[u8]])) -> Result<()> {
+        reader(&Layout::rgb(self.size), &[&self.view[self.offset..][..self.bytes()]]);
+        Ok(())
+    }
+}
+
+impl Drop for Lent {
+    fn drop(&mut self) {
+        lock(&self.returned).push(self.offset);
+    }
 }
 
 fn failed(cause: impl std::fmt::Display) -> Error {
@@ -41,7 +75,14 @@ fn nameless_file() -> std::io::Result<File> {
 
 impl Arrays {
     pub fn new(size: Option<Size>, compute: Arc<dyn Compute>) -> Result<Self> {
-        Ok(Self { file: nameless_file().map_err(failed)?, memory: None, size, compute })
+        Ok(Self {
+            file: nameless_file().map_err(failed)?,
+            memory: None,
+            view: None,
+            returned: Arc::default(),
+            size,
+            compute,
+        })
     }
 
     pub fn file(&self) -> &File {
@@ -51,7 +92,7 @@ impl Arrays {
     fn bytes(&mut self, offset: usize, length: usize) -> Result<&mut [u8]> {
         let end = offset.saturating_add(length);
         if self.memory.as_ref().is_none_or(|memory| memory.len() < end) {
-            // SAFETY: the file only grows, and Python leaves alone a part that it has asked us to fill or read.
+            // SAFETY: the file only grows, and Python leaves alone a part that it has asked us to fill.
             self.memory = Some(unsafe { MmapMut::map_mut(&self.file) }.map_err(failed)?);
         }
         self.memory
@@ -109,14 +150,30 @@ impl Arrays {
         Ok(())
     }
 
-    /// A copy of the RGB picture that Python has put at `offset`.
-    pub fn picture(&mut self, offset: usize, width: usize, height: usize) -> Result<(Size, Vec<u8>)> {
+    pub fn take_returned(&self) -> Vec<usize> {
+        std::mem::take(&mut lock(&self.returned))
+    }
+
+    /// The RGB picture that Python has put at `offset`.
+    pub fn picture(&mut self, offset: usize, width: usize, height: usize) -> Result<Lent> {
         if ![width, height].iter().all(|side| (1..=Size::MAX_SIDE as usize).contains(side)) {
             return Err(Error::failed(format!(
                 "a picture must have from 1 to {} pixels a side",
                 Size::MAX_SIDE
             )));
         }
-        Ok((Size::new(width as u32, height as u32), self.bytes(offset, 3 * width * height)?.to_vec()))
+        let end = offset.saturating_add(3 * width * height);
+        if self.view.as_ref().is_none_or(|view| view.len() < end) {
+            // SAFETY: the file only grows, and only lent parts are read, which nobody writes to.
+            self.view = Some(unsafe { Mmap::map(&self.file) }.map_err(failed)?.into());
+        }
+        let view =
+            self.view.clone().filter(|view| end <= view.len()).ok_or_else(|| failed("it is too short"))?;
+        Ok(Lent {
+            view,
+            offset,
+            size: Size::new(width as u32, height as u32),
+            returned: self.returned.clone(),
+        })
     }
 }

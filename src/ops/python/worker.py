@@ -41,6 +41,10 @@ class Pool:
     def __init__(self) -> None:
         self.free: dict[int, list[tuple[int, mmap.mmap]]] = {}
         self.length = 0
+        # Where each part is in this process, and in the shared memory.
+        self.offsets: dict[int, int] = {}
+        # The pictures that the engine still looks at, by their offsets.
+        self.lent: dict[int, list[Any]] = {}
 
     def take(self, shape: list[int], dtype: str) -> tuple[int, Any]:
         import numpy as np
@@ -56,7 +60,18 @@ class Pool:
         # Every view of an array keeps this one alive.
         whole = np.frombuffer(part, dtype, count)
         weakref.finalize(whole, free.append, (offset, part))
+        self.offsets[whole.ctypes.data] = offset
         return offset, whole.reshape(shape)
+
+    def lend(self, picture: Any) -> int:
+        """Gives the offset of `picture`, or of a copy unless it is in shared memory and cannot change."""
+        offset = self.offsets.get(picture.ctypes.data)
+        if offset is None or picture.flags.writeable or not picture.flags.c_contiguous:
+            offset, copy = self.take(picture.shape, "u1")
+            copy[...] = picture
+            picture = copy
+        self.lent.setdefault(offset, []).append(picture)
+        return offset
 
 
 POOL = Pool()
@@ -116,10 +131,7 @@ def send_frame(result: Any, message: Message | None) -> None:
         return send({"frame": None}, flush=False)
     if getattr(result, "dtype", None) != "u1" or result.shape[2:] != (3,):
         raise TypeError("return the frame itself, or a NumPy array of uint8 [height, width, 3], or None")
-    offset, copy = POOL.take(result.shape, "u1")
-    copy[...] = result
-    # The engine reads it before it fills anything else.
-    send({"frame": [offset, *result.shape[:2]]}, flush=False)
+    send({"frame": [POOL.lend(result), *result.shape[:2]]}, flush=False)
 
 
 def deliver(results: Any, message: Message | None, emits: str) -> None:
@@ -157,6 +169,8 @@ def serve() -> None:
     send({"ready": {"finishes": finish is not None}})
     for line in LINK:
         request = json.loads(line)
+        for offset in request.get("returned", []):
+            POOL.lent[offset].pop()
         if request["type"] == "finish":
             deliver(finish and finish(), None, task["emits"])
         else:
