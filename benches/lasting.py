@@ -27,33 +27,20 @@ def growth(out: Path) -> Iterator[str]:
     scans = [repeated(out / "scan", 60, minutes, out / str(minutes)) for minutes in [300, 30]]
     for name in ["maps.npy", "windows.npy"]:
         (out / name).symlink_to("/dev/null")
-    graphs: dict[str, str | Path] = {
-        "everything but the model": ROOT / "benches/pipeline.yaml",
-        "`ultrasound`": "ultrasound",
-    }
-    for name, graph in graphs.items():
-        long, short = (
-            cost(
-                SCANPATH,
-                "run",
-                graph,
-                scan,
-                "--out",
-                out,
-                "--set",
-                "clips.size=[48,40]",
-                "--set",
-                "attention.sigma=6px",
-            )
-            for scan in scans
-        )
-        yield row(
-            f"{name}, on 5 hours at 128 × 96",
-            "ten times 30 minutes",
-            [(long.seconds, 10 * short.seconds)],
-            "s",
-            0.91,
-        )
+    for scan in scans:
+        timed("ffmpeg", "-i", scan / "video.mp4", "-c", "copy", scan / "copy.mkv")
+    command: list[str | Path] = [
+        SCANPATH,
+        "run",
+        ROOT / "benches/pipeline.yaml",
+        "--out",
+        out,
+        "--set=clips.size=[48,40]",
+    ]
+    for name, file in {"Matroska": "copy.mkv", "MP4": "video.mp4"}.items():
+        long, short = (cost(*command, scan, "--video", scan / file) for scan in scans)
+        work = f"everything but the model, on 5 hours of {name} at 128 × 96"
+        yield row(work, "ten times 30 minutes", [(long.seconds, 10 * short.seconds)], "s", 0.91)
         yield row("its peak memory", "on 30 minutes", [(long.megabytes, short.megabytes)], "MB", 0.91)
 
 

@@ -84,6 +84,11 @@ def test_also_for_a_file_that_is_cut_short_or_changes_its_size():
     share_decoded()
 
 
+def test_windows_that_are_only_exported_are_shrunk_early_to_the_same_bytes():
+    video(seconds=5, options=H264)
+    assert run()[0] == run(nodes={**NODES, "table": "op: write, in: clips, path: a.csv"})[0]
+
+
 def test_a_node_that_looks_at_every_frame_gets_every_frame_decoded():
     video(seconds=5, options=H264)
     assert share_decoded(nodes={**NODES, "freezes": "op: freeze, in: video"}) > 0.9

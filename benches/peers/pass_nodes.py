@@ -24,9 +24,8 @@ class Stopwatch:
         self.see(frame.pixels)
 
     def finish(self) -> None:
-        assert len(self.times) == COUNT
         Path("milliseconds").write_text(
-            str(1000 * (self.times[-1] - self.times[WARM_UP - 1]) / (COUNT - WARM_UP))
+            str(1000 * (self.times[COUNT - 1] - self.times[WARM_UP - 1]) / (COUNT - WARM_UP))
         )
 
 
@@ -37,18 +36,20 @@ def in_dora(role: str) -> None:
 
     node: Any = Node()
     frame, stopwatch = pa.array(np.full(SHAPE, 255, np.uint8).ravel()), Stopwatch()
-    for _ in range(IN_FLIGHT if role == "source" else 0):
+    # dora can lose a message, so the source sends more than the sink counts, and never waits for long.
+    for index in range(COUNT + WARM_UP if role == "source" else 0):
+        if index >= IN_FLIGHT:
+            node.next(timeout=0.2)
         node.send_output("frame", frame)
-    for index in range(COUNT):
-        while (event := node.next())["type"] != "INPUT":
-            pass
+    for event in node if role != "source" else []:
+        if event["type"] != "INPUT":
+            break
+        picture = event["value"].to_numpy().reshape(SHAPE)
         if role == "middle":
-            node.send_output("frame", pa.array(event["value"].to_numpy().reshape(SHAPE).ravel()))
-        elif role == "sink":
-            stopwatch.see(event["value"].to_numpy().reshape(SHAPE))
+            node.send_output("frame", pa.array(picture.ravel()))
+        else:
+            stopwatch.see(picture)
             node.send_output("done", b"1")
-        elif index < COUNT - IN_FLIGHT:
-            node.send_output("frame", frame)
     if role == "sink":
         stopwatch.finish()
 

@@ -88,6 +88,23 @@ impl Pixels for OwnedPixels {
     }
 }
 
+/// A small copy that stands for a picture of some size.
+struct Reduced(OwnedPixels, Size);
+
+impl Pixels for Reduced {
+    fn size(&self) -> Size {
+        self.1
+    }
+
+    fn bytes(&self) -> usize {
+        self.0.bytes()
+    }
+
+    fn read(&self, reader: &mut dyn FnMut(&Layout, &[&[u8]])) -> Result<()> {
+        self.0.read(reader)
+    }
+}
+
 /// A shared handle to pixels, with the way they are turned and cropped for display.
 #[derive(Clone)]
 pub struct Picture {
@@ -135,6 +152,11 @@ impl Picture {
         let (mut reader, mut result) = (Some(reader), None);
         self.pixels.read(&mut |layout, planes| result = reader.take().map(|read| read(layout, planes)))?;
         Ok(result.expect("`Pixels::read` calls its reader once"))
+    }
+
+    /// The same picture, with `copy` of all that is displayed for its pixels.
+    pub fn reduced_to(&self, copy: OwnedPixels) -> Self {
+        Self::new(Reduced(copy, self.size()), Orientation::default())
     }
 
     /// A copy that can be kept for long without starving a decoder of its buffers.

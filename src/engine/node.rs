@@ -11,11 +11,6 @@ use crate::data::{Message, Time};
 use crate::error::Result;
 use crate::sync::lock;
 
-/// Reading the clock takes as long as a quick operator's whole step. So after this many of its steps...
-const TIMED_STEPS: u64 = 1000;
-/// ...one in this many is timed, and stands for them all. It is a prime, so as not to keep time with a frame rate.
-const SAMPLED: u64 = 7;
-
 pub struct Node {
     index: usize,
     name: String,
@@ -28,8 +23,6 @@ pub struct Node {
     /// The bounds that its edges have been told, or can see from its messages.
     told: [Time; PORTS],
     tally: Arc<Tally>,
-    /// How many steps it has taken, if it is a quick operator.
-    steps: Option<u64>,
     succeeded: bool,
 }
 
@@ -52,7 +45,6 @@ impl Node {
             out: Output::default(),
             told: [Time::MIN; PORTS],
             tally,
-            steps: None,
             succeeded: false,
         }
     }
@@ -104,7 +96,6 @@ impl Node {
 
     async fn run_operator(&mut self, mut operator: Box<dyn Operator>) -> Result<()> {
         let mut known = Time::MIN;
-        self.steps = (!operator.blocks()).then_some(0);
         loop {
             let next = self.edges.receive(self.index, known).await?;
             let (bound, message) = match next {
@@ -115,7 +106,7 @@ impl Node {
             let mut news = (bound > known).then_some(bound);
             (known, self.reached) = news.map_or((known, self.reached), |bound| (bound, bound));
             // Readers must not wait for a bound while a slow operator works. For a quick one, one step costs less than two.
-            if let Some(bound) = news.take_if(|_| self.steps.is_none()) {
+            if let Some(bound) = news.take_if(|_| operator.blocks()) {
                 self.step(|out| operator.advance(bound, out)).await?;
             }
             if news.is_some() || message.is_some() {
@@ -147,14 +138,9 @@ impl Node {
     }
 
     fn timed<T>(&mut self, call: impl FnOnce(&mut Output) -> T) -> T {
-        self.steps = self.steps.map(|steps| steps + 1);
-        let weight = match self.steps {
-            Some(steps) if steps > TIMED_STEPS => SAMPLED * u64::from(steps.is_multiple_of(SAMPLED)),
-            _ => 1,
-        };
-        let start = (weight > 0).then(Instant::now);
+        let start = Instant::now();
         let result = call(&mut self.out);
-        start.inspect(|start| self.tally.busy_nanos.add(weight * start.elapsed().as_nanos() as u64));
+        self.tally.busy_nanos.add(start.elapsed().as_nanos() as u64);
         while let Some((what, count)) = self.out.dropped.pop_first() {
             *lock(&self.tally.dropped).entry(what).or_default() += count;
             self.options.witness.as_ref().inspect(|witness| witness(&self.name, self.reached, count, what));

@@ -1,6 +1,7 @@
 //! Turns a checked graph into the tasks of one run.
 
-use super::{Context, Graph, Node, demand};
+use super::demand::Demands;
+use super::{Context, Graph, Node};
 use crate::engine::{self, Monitor, Options, Stop, Summary, Task};
 use crate::error::{Error, Result};
 use crate::graph::Stream;
@@ -34,8 +35,7 @@ pub fn assemble(graph: &Graph, context: &mut Context) -> Result<Vec<Task>> {
                     .map_err(|error| named(writer, error))?;
             }
         }
-        context.demand =
-            (context.may_skip && node.op.sets_the_clock()).then(|| demand::of(graph, index)).flatten();
+        context.demands = Demands::on(graph, index, context.may_skip);
         let behaviour = node.op.open(node, context).map_err(|error| named(node, error))?;
         let mut inputs: Vec<Option<engine::Stream>> =
             node.inputs.iter().map(|input| input.as_ref().map(Into::into)).collect();

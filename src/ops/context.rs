@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::demand::Demands;
 use super::gaze::Inbox;
 use super::live::Start;
 use super::scene::{Scene, SceneReader};
@@ -18,7 +19,7 @@ use crate::formats::log::{self, Log};
 use crate::formats::manifest::Manifest;
 use crate::formats::recording::Recording;
 use crate::formats::xdf;
-use crate::media::{self, Demand, Feed, Input, Subscription, Wanted};
+use crate::media::{self, Feed, Input, Subscription, Wanted};
 use crate::report;
 
 /// What the command line says about a run.
@@ -57,8 +58,8 @@ pub struct Context {
     pub keeps_packets: bool,
     /// Whether nothing beside the graph's nodes looks at pixels, and the run goes as fast as it can.
     pub may_skip: bool,
-    /// Which frames are wanted of the video that is being opened, if not all are.
-    pub(super) demand: Option<Demand>,
+    /// On the node that is being opened.
+    pub(super) demands: Demands,
     pub logs: Logs,
     /// All that the run reads.
     inputs: Vec<Input>,
@@ -85,7 +86,7 @@ impl Context {
             inbox: None,
             keeps_packets: false,
             may_skip: false,
-            demand: None,
+            demands: Demands::default(),
             logs,
             inputs,
             outputs,

@@ -65,7 +65,7 @@ impl Op for Config {
                             "{input} cannot be sought in exactly, so it is decoded from its start"
                         ));
                     }
-                    if let Some(demand) = context.demand.take().filter(|_| self.skips) {
+                    if let Some(demand) = context.demands.frames.take().filter(|_| self.skips) {
                         reader.skip_all_but(demand);
                     }
                     (Pictures::Stored(Box::new(reader)), skipped)

@@ -94,9 +94,12 @@ impl Op for Config {
         }
     }
 
-    fn open(&self, node: &Node, _: &mut Context) -> Result<Behaviour> {
+    fn open(&self, node: &Node, context: &mut Context) -> Result<Behaviour> {
         match (&node.inputs[1], &node.inputs[2]) {
-            (None, None) => Ok(Behaviour::operator(sliding::Sliding::new(*self))),
+            (None, None) => {
+                let shrinker = context.demands.is_exported.then(|| context.device()).transpose()?;
+                Ok(Behaviour::operator(sliding::Sliding::new(*self, shrinker.map(|device| device.compute))))
+            }
             (Some(_), Some(_)) => {
                 Err(Error::input("it can be centred on `events` or on `words`, not on both; use two nodes"))
             }

@@ -2,10 +2,12 @@
 
 use std::collections::VecDeque;
 use std::ops::Range;
+use std::sync::Arc;
 use std::time::Duration;
 
 use super::Config;
-use crate::data::{Frame, Message, Time, Window};
+use crate::compute::Compute;
+use crate::data::{Frame, Message, OwnedPixels, Time, Window};
 use crate::engine::{Operator, Output};
 use crate::error::Result;
 
@@ -30,9 +32,15 @@ impl Filling {
     }
 
     /// Ends it at `end`, with `last` in the places that are still empty.
-    fn close(mut self, end: Time, last: &Frame, config: &Config) -> Result<Window> {
+    fn close(
+        mut self,
+        end: Time,
+        last: &Frame,
+        config: &Config,
+        shrinker: Option<&dyn Compute>,
+    ) -> Result<Window> {
         if self.sampled.len() < config.frames as usize {
-            self.sampled.resize(config.frames as usize, kept(last)?);
+            self.sampled.resize(config.frames as usize, kept(last, config, shrinker)?);
         }
         let gaze_coverage = f64::from(self.with_gaze) / f64::from(self.seen.max(1));
         Ok(Window {
@@ -60,8 +68,14 @@ pub(super) fn samples(config: &Config, shown: Range<Time>, is_last: bool) -> boo
 }
 
 /// A copy that does not hold one of the decoder's buffers.
-fn kept(frame: &Frame) -> Result<Frame> {
-    Ok(Frame { picture: frame.picture.detach()?, coded: None, ..frame.clone() })
+fn kept(frame: &Frame, config: &Config, shrinker: Option<&dyn Compute>) -> Result<Frame> {
+    let picture = match shrinker {
+        Some(compute) => {
+            frame.picture.reduced_to(OwnedPixels::rgb(config.size, compute.rgb(&frame.picture, config.size)?))
+        }
+        None => frame.picture.detach()?,
+    };
+    Ok(Frame { picture, coded: None, ..frame.clone() })
 }
 
 pub struct Sliding {
@@ -70,12 +84,21 @@ pub struct Sliding {
     next_start: Time,
     /// Where the last window sent ends.
     covered: Time,
-    last: Option<std::sync::Arc<Frame>>,
+    last: Option<Arc<Frame>>,
+    /// Only if nothing wants the frames at another size than the windows' own.
+    shrinker: Option<Arc<dyn Compute>>,
 }
 
 impl Sliding {
-    pub(super) fn new(config: Config) -> Self {
-        Self { config, open: VecDeque::new(), next_start: Time::ZERO, covered: Time::MIN, last: None }
+    pub(super) fn new(config: Config, shrinker: Option<Arc<dyn Compute>>) -> Self {
+        Self {
+            config,
+            open: VecDeque::new(),
+            next_start: Time::ZERO,
+            covered: Time::MIN,
+            last: None,
+            shrinker,
+        }
     }
 
     fn open_before(&mut self, time: Time) {
@@ -127,14 +150,14 @@ impl Operator for Sliding {
             window.with_gaze += u32::from(has_gaze);
             while window.next_sample(&config).is_some_and(|time| time < frame.end) {
                 if copy.is_none() {
-                    copy = Some(kept(&frame)?);
+                    copy = Some(kept(&frame, &config, self.shrinker.as_deref())?);
                 }
                 window.sampled.extend(copy.clone());
             }
         }
         while let Some(window) = self.open.pop_front_if(|window| window.start + config.length <= frame.end) {
             self.covered = window.start + config.length;
-            out.emit(window.close(self.covered, &frame, &config)?);
+            out.emit(window.close(self.covered, &frame, &config, self.shrinker.as_deref())?);
         }
         self.last = Some(frame);
         self.advance(Time::MIN, out)
@@ -155,9 +178,13 @@ impl Operator for Sliding {
         if let (Some(window), Some(last)) = (self.open.drain(..).next(), self.last.take())
             && last.time >= self.covered.max(window.start)
         {
-            out.emit(window.close(last.end, &last, &self.config)?);
+            out.emit(window.close(last.end, &last, &self.config, self.shrinker.as_deref())?);
         }
         Ok(())
+    }
+
+    fn blocks(&self) -> bool {
+        self.shrinker.is_some()
     }
 }
 
@@ -189,7 +216,7 @@ mod tests {
                 window.frames.iter().map(|frame| frame.number).collect(),
             )
         };
-        Output::of(Sliding::new(config), inputs).emitted().map(describe).collect()
+        Output::of(Sliding::new(config, None), inputs).emitted().map(describe).collect()
     }
 
     #[test]
