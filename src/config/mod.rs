@@ -5,6 +5,7 @@ mod keys;
 mod manifest;
 mod problem;
 mod shape;
+mod tree;
 mod values;
 mod yaml;
 
@@ -12,5 +13,6 @@ pub use keys::{KeyDoc, Keys};
 pub use manifest::{parse_manifest, read_manifest};
 pub use problem::{Place, Problem, Problems, nearest};
 pub use shape::Shape;
+pub use tree::{Data, Entry, Value};
 pub use values::{FromValue, Metres, Prose, choice, quantity};
-pub use yaml::{Data, Entry, MAX_WEIGHT, Value, read_text};
+pub use yaml::{MAX_WEIGHT, read_text};

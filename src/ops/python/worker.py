@@ -18,6 +18,7 @@ import mmap
 import os
 import signal
 import socket
+import threading
 import traceback
 import weakref
 from collections.abc import Callable, Iterator
@@ -27,12 +28,15 @@ from typing import Any
 SOCKET, MEMORY, LIFELINE = map(int, sys.argv[1:])
 TYPES = {"pixels": "u1", "map": "f4", "maps": "f4", "sound": "f4"}
 LINK = socket.socket(fileno=SOCKET).makefile("rwb")
+# The user's own threads may read arrays too.
+TALKING = threading.RLock()
 
 
 def send(reply: object, flush: bool = True) -> None:
-    LINK.write(json.dumps(reply).encode() + b"\n")
-    if flush:
-        LINK.flush()
+    with TALKING:
+        LINK.write(json.dumps(reply).encode() + b"\n")
+        if flush:
+            LINK.flush()
 
 
 class Pool:
@@ -84,7 +88,7 @@ class Message:
         self.type = request["type"]
         self.__dict__.update(request["fields"])
         self._shapes = request["arrays"]
-        for name in ["gaze", "words"] if self.type != "record" else []:
+        for name in ["gaze", "words"] if request["type"] != "record" else []:
             if name in self.__dict__:
                 self.__dict__[name] = [SimpleNamespace(**item) for item in self.__dict__[name]]
 
@@ -95,11 +99,14 @@ class Message:
             raise AttributeError(f"this message has no `{name}`; it has {known}")
         array = None
         if shapes[name]:
-            offset, array = POOL.take(shapes[name], TYPES[name])
-            send({"fill": {"array": name, "offset": offset}})
-            LINK.readline()
-            array.flags.writeable = False
-        self.__dict__[name] = array
+            with TALKING:
+                if name in self.__dict__:
+                    return self.__dict__[name]
+                offset, array = POOL.take(shapes[name], TYPES[name])
+                send({"fill": {"array": name, "offset": offset}})
+                LINK.readline()
+                array.flags.writeable = False
+                self.__dict__[name] = array
         return array
 
     def __getitem__(self, name: str) -> Any:
@@ -131,7 +138,8 @@ def send_frame(result: Any, message: Message | None) -> None:
         return send({"frame": None}, flush=False)
     if getattr(result, "dtype", None) != "u1" or result.shape[2:] != (3,):
         raise TypeError("return the frame itself, or a NumPy array of uint8 [height, width, 3], or None")
-    send({"frame": [POOL.lend(result), *result.shape[:2]]}, flush=False)
+    with TALKING:
+        send({"frame": [POOL.lend(result), *result.shape[:2]]}, flush=False)
 
 
 def deliver(results: Any, message: Message | None, emits: str) -> None:
