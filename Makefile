@@ -42,7 +42,7 @@ bench: bench-build
 	$(PYTHON) benches/run.py $(ONLY)
 
 bench-long: bench-build
-	$(PYTHON) benches/run.py growth live
+	$(PYTHON) benches/run.py growth growth-model live
 
 bench-gpu: bench-build
 	$(SCANPATH) setup --cuda --no-models

@@ -44,6 +44,28 @@ def growth(out: Path) -> Iterator[str]:
         yield row("its peak memory", "on 30 minutes", [(long.megabytes, short.megabytes)], "MB", 0.91)
 
 
+def growth_with_the_model(out: Path) -> Iterator[str]:
+    timed(SCANPATH, "synth", out / "scan", "--size", "128x96", "--length", "60s")
+    costs = []
+    for minutes in [300, 30]:
+        scan = repeated(out / "scan", 60, minutes, out / str(minutes))
+        timed("ffmpeg", "-i", scan / "video.mp4", "-c", "copy", copy := scan / "copy.mkv")
+        costs.append(
+            cost(
+                SCANPATH, "run", "ultrasound", scan, "--video", copy, "--out", out, "--set=clips.size=[48,40]"
+            )
+        )
+    long, short = costs
+    yield row(
+        "`ultrasound` on 5 hours of Matroska",
+        "ten times 30 minutes",
+        [(long.seconds, 10 * short.seconds)],
+        "s",
+        0.91,
+    )
+    yield row("its peak memory", "on 30 minutes", [(long.megabytes, short.megabytes)], "MB", 0.91)
+
+
 def live(out: Path, minutes: int = 30) -> Iterator[str]:
     """A camera at 30 Hz and gaze at 90 Hz. The delay is from a gaze sample's sending to its frame's line."""
     with socket.socket(type=socket.SOCK_DGRAM) as probe:

@@ -1,4 +1,4 @@
-"""Runs the benchmarks that are named, or all but `growth` and `live`, and prints a Markdown table."""
+"""Runs the benchmarks that are named, or all but the long ones, and prints a Markdown table."""
 
 import sys
 import tempfile
@@ -32,7 +32,11 @@ USUAL: dict[str, Callable[[Path], Iterator[str]]] = {
     "clip": models.clip,
     "load": lasting.load,
 }
-LONG: dict[str, Callable[[Path], Iterator[str]]] = {"growth": lasting.growth, "live": lasting.live}
+LONG: dict[str, Callable[[Path], Iterator[str]]] = {
+    "growth": lasting.growth,
+    "growth-model": lasting.growth_with_the_model,
+    "live": lasting.live,
+}
 
 
 def main() -> None:
