@@ -1,17 +1,14 @@
 //! Finds the recordings of a batch.
 
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
 use walkdir::WalkDir;
 
 use crate::error::{Error, Result};
 use crate::formats::log;
-use crate::formats::recording::{Recording, is_a_video};
+use crate::formats::recording::{DEPTH, Recording, is_a_video, is_hidden, is_plain_name};
 use crate::report;
-
-/// How many folders down a recording may lie.
-const DEPTH: usize = 3;
 
 pub struct Found {
     /// Its place in the folder, such as `p17/scan-2`.
@@ -24,9 +21,8 @@ pub fn find(folder: &Path, out: &Path) -> Result<Vec<Found>> {
     folder.read_dir().map_err(|cause| Error::in_file(folder, cause))?;
     let is_out = |path: &Path| same_file::is_same_file(path, out).unwrap_or(false);
     let walk = WalkDir::new(folder).min_depth(1).max_depth(DEPTH).follow_links(true).sort_by_file_name();
-    let mut entries = walk.into_iter().filter_entry(|entry| {
-        !entry.file_name().as_encoded_bytes().starts_with(b".") && !is_out(entry.path())
-    });
+    let mut entries =
+        walk.into_iter().filter_entry(|entry| !is_hidden(entry.file_name()) && !is_out(entry.path()));
     let (mut found, mut passed) = (Vec::new(), Vec::<PathBuf>::new());
     while let Some(entry) = entries.next() {
         // What cannot be looked into counts as a recording, whose run will say what is wrong.
@@ -70,9 +66,7 @@ fn holds_streams(folder: &Path) -> bool {
 /// The recording that [`find`] would call `name`.
 pub fn named(folder: &Path, name: &str) -> Result<Found> {
     let (name, path) = (name.trim_end_matches('/'), folder.join(name));
-    let is_plain =
-        |part| matches!(part, Component::Normal(part) if !part.as_encoded_bytes().starts_with(b"."));
-    if name.is_empty() || !Path::new(name).components().all(is_plain) || path.symlink_metadata().is_err() {
+    if name.is_empty() || !is_plain_name(name) || path.symlink_metadata().is_err() {
         return Err(Error::in_file(folder, format_args!("it has no recording `{name}`")));
     }
     Ok(Found { name: name.to_owned(), path })

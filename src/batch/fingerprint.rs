@@ -6,7 +6,7 @@ use std::time::UNIX_EPOCH;
 use sha2::{Digest, Sha256};
 use walkdir::WalkDir;
 
-use crate::formats::recording::Recording;
+use crate::formats::recording::{Recording, is_hidden};
 use crate::models::package::KNOWN;
 use crate::ops::Graph;
 
@@ -45,9 +45,7 @@ impl Fingerprint {
     /// A file, or all in a folder. Where it lies does not matter, and what cannot be read is as if it were absent.
     fn add_files(&mut self, root: &Path) {
         let entries = WalkDir::new(root).max_depth(3).follow_links(true).sort_by_file_name().into_iter();
-        let shown = entries.filter_entry(|entry| {
-            entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".")
-        });
+        let shown = entries.filter_entry(|entry| entry.depth() == 0 || !is_hidden(entry.file_name()));
         for entry in shown.flatten().filter(|entry| entry.file_type().is_file()) {
             let Ok(metadata) = entry.metadata() else { continue };
             self.add(entry.path().strip_prefix(root).unwrap_or(root).as_os_str().as_encoded_bytes());

@@ -75,9 +75,7 @@ impl Batch {
     }
 
     pub fn is_done(&self, recording: &Found) -> bool {
-        self.results
-            .current(&recording.name, &self.fingerprint.with(&recording.path))
-            .is_ok_and(|stamp| stamp.is_some())
+        self.results.is_current(&recording.name, &self.fingerprint.with(&recording.path)).unwrap_or(false)
     }
 
     /// Dropping the future ends the run.
@@ -99,7 +97,7 @@ impl Batch {
         }
         self.results.recover(name);
         let fingerprint = block_in_place(|| self.fingerprint.with(path));
-        if self.results.current(name, &fingerprint)?.is_some() && !again {
+        if self.results.is_current(name, &fingerprint)? && !again {
             return Ok(Outcome::Skipped);
         }
         let notes = self.in_a_process(path, &self.results.begin(name)?, &self.results.own(name, "log")).await;

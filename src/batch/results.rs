@@ -68,10 +68,10 @@ impl Results {
         Ok(Some(stamp))
     }
 
-    /// The stamp of a result that is whole and has `fingerprint`.
-    pub fn current(&self, name: &str, fingerprint: &str) -> Result<Option<Stamp>> {
+    /// Whether there is a result that is whole and has `fingerprint`.
+    pub fn is_current(&self, name: &str, fingerprint: &str) -> Result<bool> {
         let is_whole = |stamp: &Stamp| stamp.files.iter().all(|file| self.0.join(name).join(file).exists());
-        Ok(self.stamp(name)?.filter(|stamp| stamp.fingerprint == fingerprint && is_whole(stamp)))
+        Ok(self.stamp(name)?.is_some_and(|stamp| stamp.fingerprint == fingerprint && is_whole(&stamp)))
     }
 
     /// Gives the new result the files of the old one that `is_kept` picks, unless it has such a file.

@@ -1,11 +1,14 @@
 //! Finds the files of a recording.
 
-use std::path::{Path, PathBuf};
+use std::ffi::OsStr;
+use std::path::{Component, Path, PathBuf};
 
 use super::manifest::Manifest;
 use super::{gaze, neon, stamps};
 use crate::error::{Error, Result};
 
+/// How many folders down a recording may lie in a folder of many.
+pub const DEPTH: usize = 3;
 pub const STREAMS: [&str; 4] = ["video", "gaze", "audio", "transcript"];
 /// What sits beside a stream's file without being one: notes, sidecars and backups.
 const COMPANIONS: &[&str] = &["yaml", "yml", "md", "bak", "npy", "png", "jsonl", "time", "rttm", "mcap"];
@@ -45,6 +48,15 @@ fn name(file: &Path) -> String {
 
 fn has_extension(file: &Path, extensions: &[&str]) -> bool {
     name(file).rsplit_once('.').is_some_and(|(_, extension)| extensions.contains(&extension))
+}
+
+pub fn is_hidden(name: &OsStr) -> bool {
+    name.as_encoded_bytes().starts_with(b".")
+}
+
+/// Whether a recording's `name` leads only down, and through nothing hidden.
+pub fn is_plain_name(name: &str) -> bool {
+    Path::new(name).components().all(|part| matches!(part, Component::Normal(part) if !is_hidden(part)))
 }
 
 pub fn is_a_video(file: &Path) -> bool {

@@ -1,7 +1,7 @@
 //! The recordings and graphs that clients can name. No name leads anywhere else.
 
 use std::collections::BTreeMap;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use tonic::Status;
 use walkdir::WalkDir;
@@ -12,21 +12,14 @@ use crate::compute::DeviceChoice;
 use crate::config::nearest;
 use crate::error::{Error, Result};
 use crate::formats::log;
-use crate::formats::recording::Recording;
+use crate::formats::recording::{DEPTH, Recording, is_hidden, is_plain_name};
 use crate::graph::{GraphText, Param};
 use crate::ops::Request;
-
-/// How many folders down a recording may lie.
-const DEPTH: usize = 3;
 
 pub struct Library {
     recordings: PathBuf,
     graphs: Option<PathBuf>,
     device: DeviceChoice,
-}
-
-fn is_hidden(name: &std::ffi::OsStr) -> bool {
-    name.as_encoded_bytes().starts_with(b".")
 }
 
 fn remote_params(graph: &GraphText) -> Vec<Param> {
@@ -135,11 +128,8 @@ impl Library {
     }
 
     fn recording(&self, name: &str) -> Result<PathBuf, Status> {
-        let is_plain = Path::new(name)
-            .components()
-            .all(|part| matches!(part, Component::Normal(part) if !is_hidden(part)));
         let path = self.recordings.join(name);
-        if !is_plain || !self.is_inside(&path) {
+        if !is_plain_name(name) || !self.is_inside(&path) {
             return Err(Status::not_found("there is no such recording; ListRecordings has the names"));
         }
         self.check_links(&path, DEPTH)?;

@@ -7,7 +7,7 @@ use crate::config::nearest;
 use crate::error::{Error, Result};
 use crate::formats::labels::{self, Labels};
 use crate::formats::log;
-use crate::formats::recording::Recording;
+use crate::formats::recording::{Recording, is_hidden};
 use crate::report;
 
 pub struct Named {
@@ -28,7 +28,7 @@ fn recordings_at(path: &Path) -> Result<Vec<PathBuf>> {
     if path.is_file() || (entries().is_ok() && is_recording(path)) {
         return Ok(vec![path.to_owned()]);
     }
-    let inside = entries()?.flatten().filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."));
+    let inside = entries()?.flatten().filter(|entry| !is_hidden(&entry.file_name()));
     let (mut found, passed): (Vec<_>, Vec<_>) = inside
         .map(|entry| entry.path())
         .filter(|path| path.is_dir() || log::is_log(path))
