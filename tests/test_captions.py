@@ -1,5 +1,6 @@
 """Captions from the real model, as files and through gRPC to a client generated from proto/."""
 
+import os
 import re
 import signal
 from contextlib import contextmanager
@@ -115,6 +116,28 @@ def test_the_prompt_is_a_graph_key():
         "captions", "caption", ".", "--set", "captions.prompt=Is there a dog? Answer: yes or no."
     )
     assert caption["text"].startswith("No")
+
+
+@pytest.mark.parametrize(
+    "keys, fault",
+    [
+        ("op: caption, in: clips, model: ultrasound, prompt: Hello", "takes no `prompt`"),
+        ("op: caption, in: clips, model: whisper-tiny", "such as `ultrasound` or `smolvlm-256m`"),
+        ("op: saliency, in: clips, model: smolvlm-256m", "runs `clip-captioner` models"),
+        ("op: transcribe, in: audio, model: ultrasound", "runs `speech` models"),
+        ("op: transcribe, in: audio, language: english", "no language `english`"),
+    ],
+)
+def test_check_refuses_a_built_in_model_that_cannot_do_the_job_and_fetches_nothing(keys, fault):
+    nodes = graph(video="op: video", audio="op: audio", clips="op: window, in: video, length: 1s", node=keys)
+    assert fault in scanpath("check", nodes, status=2, env={**os.environ, "SCANPATH_CACHE": "cache"}).stderr
+    assert not Path("cache").exists()
+
+
+def test_a_folder_of_the_wrong_kind_is_refused_when_it_is_opened(scan):
+    Path("mine").mkdir()
+    Path("mine/model.yaml").write_text("version: 1\nkind: speech\nname: mine\n")
+    assert "`mine` is a `speech` model" in refusal("run", "caption", scan, "--set", "captions.model=mine")
 
 
 def test_health_reflection_and_refusals(scan, subscribe):

@@ -1,6 +1,7 @@
 """`transcribe` on real speech, `transcript`, and blanking."""
 
 import difflib
+import json
 import re
 import wave
 from pathlib import Path
@@ -78,6 +79,15 @@ def test_long_sound_at_another_rate_keeps_every_sentence_in_its_place():
 def test_nothing_is_made_up_in_silence_or_noise(sound):
     ffmpeg(f"-f lavfi -i {sound} -t 40", "audio.wav")
     assert tap("words", graph(**HEARD), ".") == []
+
+
+def test_check_accepts_every_language_of_the_model():
+    folder = Path(scanpath("models", "pull", "whisper-tiny").stdout.strip())
+    tokens = json.loads((folder / "tokenizer.json").read_text())["added_tokens"]
+    codes = re.findall(r"<\|([a-z]{2,3})\|>", "".join(token["content"] for token in tokens))
+    assert len(codes) == 99
+    nodes = {f"in-{code}": f"op: transcribe, in: audio, language: '{code.upper()}'" for code in codes}
+    scanpath("check", graph(audio="op: audio", **nodes))
 
 
 def test_blanked_sound_reaches_no_node():

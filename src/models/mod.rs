@@ -1,5 +1,6 @@
 //! All use of ONNX Runtime: model packages and the captioners that run them.
 
+pub mod captioner;
 pub mod clip;
 mod decoder;
 mod focus;
@@ -14,5 +15,4 @@ mod smolvlm;
 mod vision_language;
 mod whisper;
 
-pub use vision_language::VisionLanguage;
 pub use whisper::Whisper;

@@ -1,6 +1,7 @@
 //! Model packages: folders with a `model.yaml` and ONNX files.
 
 use std::borrow::Cow;
+use std::fmt::{self, Display};
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -12,6 +13,11 @@ use crate::cache;
 use crate::config::{self, Keys, Value, nearest};
 use crate::error::{Error, Result};
 
+/// The kinds of package.
+pub const CLIP_CAPTIONER: &str = "clip-captioner";
+pub const VISION_LANGUAGE: &str = "vision-language";
+pub const SPEECH: &str = "speech";
+
 const VERSION: u32 = 1;
 const MANIFEST: &str = "model.yaml";
 const ABOUT_KIND: &str = "it says which operator runs the package";
@@ -21,6 +27,7 @@ static BUNDLED: Dir = include_dir!("$CARGO_MANIFEST_DIR/models/ultrasound");
 /// A package that scanpath can fetch by name.
 pub struct Known {
     pub name: &'static str,
+    pub kind: &'static str,
     pub about: &'static str,
     /// Changes whenever `fill` would make something else, so that an old copy is not used.
     revision: u32,
@@ -30,30 +37,35 @@ pub struct Known {
 pub const KNOWN: &[Known] = &[
     Known {
         name: BUNDLED_NAME,
+        kind: CLIP_CAPTIONER,
         about: "fetal ultrasound captions and saliency; trained on simulated scans and FETAL_PLANES_DB's stills; not for clinical use",
         revision: 1,
         fill: |folder| BUNDLED.extract(folder).map_err(|cause| Error::writing(folder, cause)),
     },
     Known {
         name: "smolvlm-256m",
+        kind: VISION_LANGUAGE,
         about: "general captions; Hugging Face's SmolVLM-256M-Instruct, trained on The Cauldron and Docmatix (Apache-2.0, 517 MB)",
         revision: 1,
         fill: smolvlm::fill,
     },
     Known {
         name: "whisper-tiny",
+        kind: SPEECH,
         about: "speech; OpenAI's Whisper tiny, trained on 680,000 hours from the web (Apache-2.0, 154 MB)",
         revision: 1,
         fill: |folder| whisper::TINY.fill(folder),
     },
     Known {
         name: "whisper-base",
+        kind: SPEECH,
         about: "speech; the next size of Whisper (293 MB)",
         revision: 1,
         fill: |folder| whisper::BASE.fill(folder),
     },
     Known {
         name: "whisper-small",
+        kind: SPEECH,
         about: "speech; the size of Whisper after that (970 MB)",
         revision: 1,
         fill: |folder| whisper::SMALL.fill(folder),
@@ -115,19 +127,49 @@ impl crate::config::FromValue for ModelName {
     }
 }
 
-impl ModelName {
-    /// The package's folder, fetched first if need be.
-    pub fn folder(&self) -> Result<PathBuf> {
+impl Display for ModelName {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         match self {
-            Self::Known(known) => known.ensure(),
-            Self::Folder(folder) => Ok(folder.clone()),
+            Self::Known(known) => known.name.fmt(out),
+            Self::Folder(folder) => folder.display().fmt(out),
+        }
+    }
+}
+
+impl ModelName {
+    pub(super) fn known(&self) -> Option<&'static Known> {
+        if let Self::Known(known) = self { Some(known) } else { None }
+    }
+
+    /// What kind of model it is. Nothing is fetched to find out.
+    pub(super) fn kind(&self) -> Result<String> {
+        match self.known() {
+            Some(known) => Ok(known.kind.to_owned()),
+            None => self.package()?.read_keys(|mut keys| keys.required("kind", ABOUT_KIND)),
         }
     }
 
+    /// Refuses a built-in model of another kind. A folder's kind is checked when it is loaded.
+    pub(super) fn check_kind(&self, wanted: &str) -> Result<(), String> {
+        let other = self.known().filter(|known| known.kind != wanted);
+        other.map_or(Ok(()), |known| Err(self.wrong_kind(known.kind, &[wanted])))
+    }
+
+    pub(super) fn wrong_kind(&self, kind: &str, wanted: &[&str]) -> String {
+        let fitting = KNOWN.iter().filter(|known| wanted.contains(&known.kind)).map(|known| known.name);
+        format!(
+            "`{self}` is a `{kind}` model, and this operator runs `{}` models, such as `{}`",
+            wanted.join("` or `"),
+            Vec::from_iter(fitting).join("` or `")
+        )
+    }
+
+    /// Its files, which are fetched first if need be.
     pub fn package(&self) -> Result<Package> {
         match self {
             Self::Known(known) if known.is_bundled() => Ok(Package::Bundled),
-            _ => self.folder().map(Package::Folder),
+            Self::Known(known) => known.ensure().map(Package::Folder),
+            Self::Folder(folder) => Ok(Package::Folder(folder.clone())),
         }
     }
 }
@@ -182,8 +224,8 @@ impl Package {
         )
     }
 
-    pub fn kind(&self) -> Result<String> {
-        self.read_keys(|mut keys| keys.required("kind", ABOUT_KIND))
+    pub(super) fn name(&self) -> Result<String> {
+        self.read_keys(|mut keys| keys.required("name", "results carry it"))
     }
 
     /// Reads its model.yaml, which must be of `kind`, with `read`. It also gives the model's name.

@@ -20,7 +20,7 @@ pub struct Shared<T>(Arc<Loaded<T>>);
 
 struct Loaded<T> {
     model: Mutex<T>,
-    /// The jobs of those who wait for their turn in [`Shared::together`].
+    /// The jobs of those who wait for their turn in [`Shared::run_batched`].
     waiting: Mutex<Vec<Box<dyn Any + Send>>>,
 }
 
@@ -48,9 +48,9 @@ impl<T: Send + 'static> Shared<T> {
         lock(&self.0.model)
     }
 
-    /// The answer to `job`. Whoever gets the model does the jobs of all who wait for it, in one call of `work`,
-    /// so nobody waits for a batch to fill. A model has jobs of one type only.
-    pub fn together<J: Send + 'static, A: Send + 'static>(
+    /// The answer to `job`. Whoever gets the model does every waiting job in one call of `work`, so nobody
+    /// waits for a batch to fill. A model has jobs of one type only.
+    pub fn run_batched<J: Send + 'static, A: Send + 'static>(
         &self,
         job: J,
         work: impl FnOnce(&mut T, &[J]) -> Vec<A>,
@@ -92,7 +92,7 @@ mod tests {
         std::thread::scope(|scope| {
             let _busy = shared.lock();
             for job in 0..3 {
-                scope.spawn(move || assert_eq!(shared.together(job, double), 2 * job));
+                scope.spawn(move || assert_eq!(shared.run_batched(job, double), 2 * job));
             }
             while lock(&shared.0.waiting).len() < 3 {
                 std::thread::yield_now();

@@ -1,6 +1,5 @@
 //! Runs a `vision-language` package: one picture and a prompt in, greedy tokens out.
 
-use std::path::Path;
 use std::sync::Arc;
 
 use ort::session::{Session, SessionInputValue};
@@ -9,7 +8,7 @@ use tokenizers::Tokenizer;
 
 use super::decoder::DecoderState;
 use super::focus::focus;
-use super::package::Package;
+use super::package::{Package, VISION_LANGUAGE};
 use super::runtime::{Runtime, failed};
 use super::sentence;
 use crate::compute::{Compute, Cpu, Device, Preparation, Prepared};
@@ -55,7 +54,6 @@ struct Token {
 }
 
 pub struct VisionLanguage {
-    pub name: String,
     manifest: Manifest,
     compute: Arc<dyn Compute>,
     runtime: Runtime,
@@ -69,10 +67,9 @@ pub struct VisionLanguage {
 }
 
 impl VisionLanguage {
-    pub fn load(folder: &Path, prompt: Option<&str>, device: &Device) -> Result<Self> {
-        let (name, manifest) =
-            Package::Folder(folder.to_owned()).manifest("vision-language", Manifest::read)?;
-        let path = folder.join("tokenizer.json");
+    pub fn load(package: &Package, prompt: Option<&str>, device: &Device) -> Result<Self> {
+        let (_, manifest) = package.manifest(VISION_LANGUAGE, Manifest::read)?;
+        let path = package.path("tokenizer.json");
         let mut tokenizer = Tokenizer::from_file(&path).map_err(|cause| Error::in_file(&path, cause))?;
         let mut encode = |text: &str, as_plain_text| {
             tokenizer.set_encode_special_tokens(as_plain_text);
@@ -92,9 +89,8 @@ impl VisionLanguage {
 
         let runtime = Runtime::on(device)?;
         let [vision, embed, decoder] =
-            ["vision.onnx", "embed.onnx", "decoder.onnx"].map(|file| runtime.load(&folder.join(file)));
+            ["vision.onnx", "embed.onnx", "decoder.onnx"].map(|file| runtime.load(&package.path(file)));
         Ok(Self {
-            name,
             manifest,
             compute: device.compute.clone(),
             runtime,
@@ -244,7 +240,7 @@ mod tests {
             serde_json::from_str(include_str!("../../tests/reference/smolvlm_tokens.json")).unwrap();
         let folder = crate::models::package::Known::named("smolvlm-256m").unwrap().ensure().unwrap();
         let mut model = VisionLanguage::load(
-            &folder,
+            &Package::Folder(folder),
             reference["prompt"].as_str(),
             &Device::open(DeviceChoice::Auto).unwrap(),
         )

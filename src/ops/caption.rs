@@ -1,16 +1,15 @@
 use std::collections::HashSet;
+use std::sync::Arc;
 use std::time::SystemTime;
 
 use super::{Configured, Context, Node, Op};
 use crate::config::{Keys, Prose};
 use crate::data::{Caption, Kind, Message};
 use crate::engine::{Behaviour, Operator, Output, SHED};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::graph::{InputPort, OpKind, Ports};
-use crate::models::VisionLanguage;
-use crate::models::clip::{self, ClipCaptioner};
+use crate::models::captioner::{self, Answer, Captioner, Settings};
 use crate::models::package::ModelName;
-use crate::models::shared::Shared;
 
 pub const OP: super::Kind = OpKind {
     name: "caption",
@@ -23,8 +22,7 @@ const MAX_PROMPT_BYTES: usize = 2000;
 
 struct Config {
     model: ModelName,
-    prompt: Option<String>,
-    beam: u32,
+    settings: Settings,
 }
 
 fn configure(keys: &mut Keys) -> Configured {
@@ -44,9 +42,11 @@ fn configure(keys: &mut Keys) -> Configured {
     if !(1..=100).contains(&beam) {
         keys.reject("beam", "it must be from 1 to 100");
     }
+    let settings = Settings { prompt, beam };
+    captioner::check(&model, &settings).unwrap_or_else(|fault| keys.reject("model", &fault));
     (
         Ports::new([InputPort::new("windows", &[Kind::Windows])], Kind::Captions),
-        Box::new(Config { model, prompt, beam }),
+        Box::new(Config { model, settings }),
     )
 }
 
@@ -62,25 +62,8 @@ impl Op for Config {
             .filter(|drop| drop.node == node.name && drop.what == SHED)
             .map(|drop| drop.time)
             .collect();
-        let (device, package) = (context.device()?, self.model.package()?);
-        let model = match (package.kind()? == clip::KIND, self.prompt.as_deref()) {
-            (true, None) => {
-                let load = || ClipCaptioner::load(&package, self.beam as usize, &device);
-                Model::Clip(Shared::get(&package, self.beam, &device, load)?)
-            }
-            (true, Some(_)) => {
-                return Err(Error::input("its model is a clip captioner, which takes no `prompt`"));
-            }
-            (false, prompt) => {
-                let load = || VisionLanguage::load(&self.model.folder()?, prompt, &device);
-                Model::Picture(Shared::get(&package, prompt, &device, load)?)
-            }
-        };
-        let name = match &model {
-            Model::Clip(model) => model.lock().name.clone(),
-            Model::Picture(model) => model.lock().name.clone(),
-        };
-        Ok(Behaviour::operator(Captioner { model, name, shed }))
+        let model = captioner::open(&self.model, &self.settings, &context.device()?)?;
+        Ok(Behaviour::operator(Captioning { model, shed }))
     }
 
     fn sheds_when_live(&self) -> bool {
@@ -88,34 +71,22 @@ impl Op for Config {
     }
 }
 
-enum Model {
-    Clip(Shared<ClipCaptioner>),
-    Picture(Shared<VisionLanguage>),
-}
-
-struct Captioner {
-    model: Model,
-    name: String,
+struct Captioning {
+    model: Arc<dyn Captioner>,
     /// The starts of the windows that the run being replayed was too slow for.
     shed: HashSet<i64>,
 }
 
-impl Operator for Captioner {
+impl Operator for Captioning {
     fn message(&mut self, _: usize, message: Message, out: &mut Output) -> Result<()> {
         let Message::Window(window) = message else { unreachable!("the graph check lets only windows in") };
         if self.shed.contains(&window.start.nanos()) {
             out.count_dropped(1, "windows that the logged run was too slow for");
             return Ok(());
         }
-        let (class, words) = match &self.model {
-            Model::Picture(model) => (None, model.lock().caption(&window)?),
-            Model::Clip(model) => {
-                let Some((class, words)) = model.together(window.clone(), ClipCaptioner::captions)? else {
-                    out.count_dropped(1, "windows that show none of the model's classes");
-                    return Ok(());
-                };
-                (Some(class), words)
-            }
+        let Answer::Said { class, words } = self.model.caption(&window)? else {
+            out.count_dropped(1, "windows that show none of the model's classes");
+            return Ok(());
         };
         if words.is_empty() {
             out.count_dropped(1, "windows that the model said nothing about");
@@ -129,7 +100,7 @@ impl Operator for Captioner {
             words,
             class,
             gaze_coverage: window.gaze_coverage,
-            model: self.name.clone(),
+            model: self.model.name().to_owned(),
             made_at: SystemTime::now(),
         });
         Ok(())

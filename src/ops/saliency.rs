@@ -25,6 +25,7 @@ struct Config {
 fn configure(keys: &mut Keys) -> Configured {
     let model =
         keys.or("model", "ultrasound", "`ultrasound`, or the folder of a package with a saliency model.");
+    Saliency::check(&model).unwrap_or_else(|fault| keys.reject("model", &fault));
     let always = keys.or("always", "false", "Whether predicted maps replace real ones too.");
     let windows = InputPort::new("windows", &[Kind::Windows]).gives(Carries::Map);
     (Ports::new([windows], Kind::Windows), Box::new(Config { model, always }))

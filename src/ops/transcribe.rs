@@ -32,7 +32,9 @@ fn configure(keys: &mut Keys) -> Configured {
         "whisper-tiny",
         "`whisper-tiny`, `whisper-base`, `whisper-small`, or the folder of a model package.",
     );
-    let language = keys.or("language", "en", "The code of the language that is spoken.");
+    let language: String = keys.or("language", "en", "The code of the language that is spoken.");
+    Whisper::check(&model).unwrap_or_else(|fault| keys.reject("model", &fault));
+    Whisper::check_language(&model, &language).unwrap_or_else(|fault| keys.reject("language", &fault));
     (
         Ports::new([InputPort::new("audio", &[Kind::Audio])], Kind::Words),
         Box::new(Config { model, language, speakers: SpeakerKeys::read(keys) }),
@@ -46,9 +48,9 @@ impl Op for Config {
 
     fn open(&self, _: &Node, context: &mut Context) -> Result<Behaviour> {
         let speakers = self.speakers.open(None, &[], context)?;
-        let device = context.device()?;
-        let load = || Whisper::load(&self.model.folder()?, &self.language, &device);
-        let model = Shared::get(&self.model.package()?, &self.language, &device, load)?;
+        let (device, package) = (context.device()?, self.model.package()?);
+        let load = || Whisper::load(&package, &self.language, &device);
+        let model = Shared::get(&package, &self.language, &device, load)?;
         Ok(Behaviour::operator(Transcriber {
             model,
             speakers,

@@ -13,8 +13,6 @@ use crate::error::{Error, Result};
 use crate::models::package::Package;
 use crate::models::runtime::Runtime;
 
-pub const KIND: &str = "clip-captioner";
-
 /// The maps that the captioners were trained on.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Gaze {

@@ -12,11 +12,10 @@ use std::sync::Arc;
 use ort::session::Session;
 use ort::value::{Tensor, TensorRef};
 
-pub use manifest::KIND;
 pub use maps::window_maps;
 pub use saliency::Saliency;
 
-use super::package::Package;
+use super::package::{CLIP_CAPTIONER, Package};
 use super::runtime::{Runtime, failed};
 use crate::compute::{Compute, Device};
 use crate::data::{ScoredWord, Size, Window};
@@ -30,13 +29,14 @@ pub const OTHER: &str = "other";
 
 type Classed = (String, Vec<ScoredWord>);
 
-struct Captioner {
+/// The networks that caption one class.
+struct EncoderDecoder {
     encoder: Session,
     decoder: Session,
 }
 
 pub struct ClipCaptioner {
-    pub name: String,
+    name: String,
     manifest: Manifest,
     compute: Arc<dyn Compute>,
     vocabulary: Vec<String>,
@@ -44,7 +44,7 @@ pub struct ClipCaptioner {
     classifier: Session,
     /// Only for a model that was trained on predicted maps.
     saliency: Option<Session>,
-    captioners: Vec<Captioner>,
+    captioners: Vec<EncoderDecoder>,
     beam: usize,
 }
 
@@ -55,12 +55,12 @@ fn values(outputs: &ort::session::SessionOutputs, name: &str) -> Result<Vec<f32>
 
 #[cfg(feature = "bench")]
 pub fn check_manifest(package: &Package) -> Result<()> {
-    package.manifest(KIND, Manifest::read).map(drop)
+    package.manifest(CLIP_CAPTIONER, Manifest::read).map(drop)
 }
 
 impl ClipCaptioner {
     pub fn load(package: &Package, beam: usize, device: &Device) -> Result<Self> {
-        let (name, manifest) = package.manifest(KIND, Manifest::read)?;
+        let (name, manifest) = package.manifest(CLIP_CAPTIONER, Manifest::read)?;
         let runtime = Runtime::on(device)?;
         let files = manifest.files(package, &runtime)?;
         let vocabulary: Vec<String> =
@@ -70,7 +70,7 @@ impl ClipCaptioner {
             let maps = [("features", None), ("maps", Some(frames * grid.area())), ("state", None)];
             let scores =
                 [("state", None), ("word", None), ("scores", Some(vocabulary.len())), ("next", None)];
-            Ok(Captioner {
+            Ok(EncoderDecoder {
                 encoder: files.session(&format!("encoder-{index}.onnx"), &maps, true)?,
                 decoder: files.session(&format!("decoder-{index}.onnx"), &scores, false)?,
             })
@@ -126,7 +126,7 @@ impl ClipCaptioner {
         };
         let maps = Tensor::from_array(([frames, grid.height as usize, grid.width as usize], maps))
             .map_err(failed)?;
-        let Captioner { encoder, decoder } = &mut self.captioners[class % self.manifest.captioners];
+        let EncoderDecoder { encoder, decoder } = &mut self.captioners[class % self.manifest.captioners];
         let encoded =
             encoder.run(ort::inputs!["features" => features.tensor()?, "maps" => maps]).map_err(failed)?;
         let step = |state: &Vec<f32>, word: usize| {

@@ -3,11 +3,11 @@
 use ort::session::Session;
 
 use super::features::{Backbone, Features, sampled};
-use super::manifest::{Files, KIND, Manifest};
+use super::manifest::{Files, Manifest};
 use crate::compute::Device;
 use crate::data::{Predicted, Size, Window};
 use crate::error::{Error, Result};
-use crate::models::package::Package;
+use crate::models::package::{CLIP_CAPTIONER, ModelName, Package};
 use crate::models::runtime::{Runtime, failed};
 
 const FILE: &str = "saliency.onnx";
@@ -27,8 +27,13 @@ pub struct Saliency {
 }
 
 impl Saliency {
+    /// Refuses what is known to fail from the model's name alone. It opens and fetches nothing.
+    pub fn check(model: &ModelName) -> Result<(), String> {
+        model.check_kind(CLIP_CAPTIONER)
+    }
+
     pub fn load(package: &Package, device: &Device) -> Result<Self> {
-        let (name, manifest) = package.manifest(KIND, Manifest::read)?;
+        let (name, manifest) = package.manifest(CLIP_CAPTIONER, Manifest::read)?;
         let runtime = Runtime::on(device)?;
         let files = manifest.files(package, &runtime)?;
         if !files.has(FILE) {

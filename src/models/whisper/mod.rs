@@ -4,7 +4,6 @@ mod graphs;
 mod mel;
 mod timing;
 
-use std::path::Path;
 use std::time::Duration;
 
 pub use graphs::{BASE, SMALL, TINY};
@@ -13,7 +12,7 @@ use ort::value::Tensor;
 use tokenizers::Tokenizer;
 
 use super::decoder::DecoderState;
-use super::package;
+use super::package::{ModelName, Package, SPEECH};
 use super::runtime::{Runtime, failed};
 use crate::compute::Device;
 use crate::data::{Audio, Word};
@@ -26,6 +25,15 @@ const NO_SPEECH: f32 = 0.5;
 const MEAN_LOG_PROBABILITY: f32 = -1.5;
 /// Whisper writes what it takes for noise or music with these.
 const NOT_SPOKEN: &str = "[](){}*♪♫#<>_|";
+/// The languages of the built-in models.
+const LANGUAGES: &str = "af am ar as az ba be bg bn bo br bs ca cs cy da de el en es et eu fa fi fo fr gl \
+    gu ha haw he hi hr ht hu hy id is it ja jw ka kk km kn ko la lb ln lo lt lv mg mi mk ml mn mr ms mt my \
+    ne nl nn no oc pa pl ps pt ro ru sa sd si sk sl sn so sq sr su sv sw ta te tg th tk tl tr tt uk ur uz \
+    vi yi yo zh";
+
+fn unknown_language(language: &str) -> String {
+    format!("the model has no language `{language}`; write a code such as `en` or `de`")
+}
 
 pub struct Whisper {
     tokenizer: Tokenizer,
@@ -46,18 +54,27 @@ struct Listening {
 }
 
 impl Whisper {
-    pub fn load(folder: &Path, language: &str, device: &Device) -> Result<Self> {
-        package::Package::Folder(folder.to_owned()).manifest("speech", |_| Some(()))?;
-        let path = folder.join("tokenizer.json");
+    /// Refuses what is known to fail from the model's name alone. It opens and fetches nothing.
+    pub fn check(model: &ModelName) -> Result<(), String> {
+        model.check_kind(SPEECH)
+    }
+
+    /// The same for the language. A folder's languages are checked when it is loaded.
+    pub fn check_language(model: &ModelName, language: &str) -> Result<(), String> {
+        let is_listed = LANGUAGES.split(' ').any(|code| code.eq_ignore_ascii_case(language));
+        if is_listed || model.known().is_none() { Ok(()) } else { Err(unknown_language(language)) }
+    }
+
+    pub fn load(package: &Package, language: &str, device: &Device) -> Result<Self> {
+        package.manifest(SPEECH, |_| Some(()))?;
+        let path = package.path("tokenizer.json");
         let tokenizer = Tokenizer::from_file(&path).map_err(|cause| Error::in_file(&path, cause))?;
         let id = |name: &str| {
             tokenizer
                 .token_to_id(&format!("<|{name}|>"))
                 .ok_or_else(|| Error::in_file(&path, format!("it has no token `{name}`")))
         };
-        let language = id(&language.to_lowercase()).map_err(|_| {
-            Error::input(format!("the model has no language `{language}`; write a code such as `en` or `de`"))
-        })?;
+        let language = id(&language.to_lowercase()).map_err(|_| Error::input(unknown_language(language)))?;
         let (prompt, end) =
             ([id("startoftranscript")?, language, id("transcribe")?, id("notimestamps")?], id("endoftext")?);
         let is_banned = (0..end)
@@ -69,7 +86,7 @@ impl Whisper {
             .collect();
         let runtime = Runtime::on(device)?;
         let (encoder, decoder) =
-            (runtime.load(&folder.join("encoder.onnx"))?, runtime.load(&folder.join("decoder.onnx"))?);
+            (runtime.load(&package.path("encoder.onnx"))?, runtime.load(&package.path("decoder.onnx"))?);
         Ok(Self {
             no_speech: id("nocaptions").or_else(|_| id("nospeech"))?,
             tokenizer,
