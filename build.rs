@@ -1,4 +1,4 @@
-//! Compiles the gRPC contract and the run log's schemas, with no need for `protoc`.
+//! Compiles the gRPC contract, the run log's schemas and ONNX's, with no need for `protoc`.
 
 use prost::Message;
 
@@ -12,6 +12,9 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let log = protox::compile(["scanpath/log/v1/log.proto"], ["proto"])?;
     std::fs::write(out.join("log.bin"), log.encode_to_vec())?;
     tonic_prost_build::configure().compile_fds(log)?;
+    // This leaves out the schema's comments, which rustdoc would take for tests.
+    let onnx = protox::Compiler::new(["proto"])?.open_file("onnx/onnx.proto")?.file_descriptor_set();
+    tonic_prost_build::configure().compile_fds(onnx)?;
     // The viewer speaks JSON.
     let service = tonic_prost_build::configure()
         .btree_map(".")

@@ -57,8 +57,10 @@ def test_the_neon_wearer_looks_at_a_phone_and_a_python_client_hears_of_it(subscr
         printed = process.stdout.readline()
         events = list(subscribe(address))
         (caption,) = captions_in(events)
-        assert "phone" in caption.text and printed == f"00:00:00.000 - 00:00:04.781  {caption.text}\n"
-        assert caption.seq == 1 and caption.gaze_coverage == pytest.approx(112 / 144)
+        assert "phone" in caption.text
+        assert printed == f"00:00:00.000 - 00:00:04.781  {caption.text}\n"
+        assert caption.seq == 1
+        assert caption.gaze_coverage == pytest.approx(112 / 144)
         assert events[-1].end.last_seq == 1
         process.send_signal(signal.SIGINT)
         assert process.wait(30) == 0
@@ -82,14 +84,20 @@ def test_gaze_steers_the_captions_and_every_reader_gets_the_same_ones(subscribe)
         resumed = list(subscribe(address, run=first.run, after_seq=1))
         captions = [first.caption, *captions_in(resumed)]
         assert [caption.seq for caption in captions] == [1, 2, 3]
-        assert resumed[-1].end.outcome == 1 and any(event.HasField("progress") for event in resumed)
+        assert resumed[-1].end.outcome == 1
+        assert any(event.HasField("progress") for event in resumed)
 
         left, right, whole = (caption.text.lower() for caption in captions)
-        assert "red" in left and "blue" not in left and "blue" in right and "red " not in right
-        assert "red" in whole and "blue" in whole
+        assert "red" in left
+        assert "blue" not in left
+        assert "blue" in right
+        assert "red " not in right
+        assert "red" in whole
+        assert "blue" in whole
         assert [caption.gaze_coverage for caption in captions] == [1, 1, 0]
         for caption in captions:
-            assert re.fullmatch(r"[A-Z][^.]+\.", caption.text) and "this image" not in caption.text
+            assert re.fullmatch(r"[A-Z][^.]+\.", caption.text)
+            assert "this image" not in caption.text
             assert " ".join(word.text for word in caption.words) == caption.text
             assert all(0 < word.probability <= 1 for word in caption.words)
 
@@ -107,7 +115,8 @@ def test_gaze_steers_the_captions_and_every_reader_gets_the_same_ones(subscribe)
     )
     for name in ["c.vtt", "c.srt"]:
         cues = ffmpeg(f"-i {name} -f srt").decode().splitlines()
-        assert cues[2::4] == texts and cues[5] == "00:00:01,000 --> 00:00:02,000"
+        assert cues[2::4] == texts
+        assert cues[5] == "00:00:01,000 --> 00:00:02,000"
 
 
 def test_the_prompt_is_a_graph_key():

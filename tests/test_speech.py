@@ -45,7 +45,9 @@ def test_words_and_their_times_on_real_speech():
         ).get_matching_blocks():
             lags += [abs(known.start_s.iloc[a + k] - words[b + k][1]) for k in range(size)]
     print("word error rate", errors / count, "of", count, "median lag", np.median(lags))
-    assert errors / count <= 0.08 and np.median(lags) <= 0.15 and len(lags) > 25
+    assert errors / count <= 0.08
+    assert np.median(lags) <= 0.15
+    assert len(lags) > 25
 
 
 def test_long_sound_at_another_rate_keeps_every_sentence_in_its_place():
@@ -95,7 +97,8 @@ def test_blanked_sound_reaches_no_node():
     nodes = graph(audio="op: audio, blank: 2.5s", out="op: write, in: audio, path: a.npy")
     for more, blank in [([], 20000), (["--from", "2s"], 4000)]:
         scanpath("run", nodes, ".", *more)
-        assert not np.load("a.npy")[:blank].any() and np.load("a.npy")[blank : blank + 5].any()
+        assert not np.load("a.npy")[:blank].any()
+        assert np.load("a.npy")[blank : blank + 5].any()
 
 
 @pytest.mark.parametrize(
@@ -103,12 +106,14 @@ def test_blanked_sound_reaches_no_node():
     [
         (
             "vtt",
-            "WEBVTT\n\nNOTE hi\n\nfirst\n00:01.000 --> 00:02.000 line:0\n<v Ann>the <b>head</b>\n\n00:03.000 --> 00:03.500\n<v.loud Bo>yes</v>\n",
+            "WEBVTT\n\nNOTE hi\n\nfirst\n00:01.000 --> 00:02.000 line:0\n"
+            "<v Ann>the <b>head</b>\n\n00:03.000 --> 00:03.500\n<v.loud Bo>yes</v>\n",
         ),
         ("csv", "Speaker;Word;Start;End\nAnn;the;1;1,5\nAnn;head;1,5;2\n\nBo;yes;3;3,5\n"),
         (
             "srt",
-            "\ufeff1\r\n00:00:01,000 --> 00:00:02,000\r\n- the\r\nhead\r\n2\r\n00:00:03,000 --> 00:00:03,500\r\n<i>yes</i>\r\n",
+            "\ufeff1\r\n00:00:01,000 --> 00:00:02,000\r\n- the\r\nhead\r\n"
+            "2\r\n00:00:03,000 --> 00:00:03,500\r\n<i>yes</i>\r\n",
         ),
     ],
 )

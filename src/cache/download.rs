@@ -11,38 +11,47 @@ use ureq::tls::{RootCerts, TlsConfig};
 use crate::error::{Error, Result};
 use crate::report;
 
-pub struct HubFile {
-    pub repository: &'static str,
+/// Some files of one commit of a model on Hugging Face.
+pub struct Repository {
     pub name: &'static str,
-    pub bytes: u64,
-    pub sha256: &'static str,
+    pub revision: &'static str,
+    /// Each file's name, size in bytes and SHA-256.
+    pub files: &'static [(&'static str, u64, &'static str)],
 }
 
-/// Fetches `file` into `folder` from Hugging Face, or from the mirror that `HF_ENDPOINT` names.
-pub fn download(file: &HubFile, folder: &Path) -> Result<()> {
-    let hub = std::env::var("HF_ENDPOINT").unwrap_or_else(|_| "https://huggingface.co".to_owned());
-    let url = format!("{}/{}/resolve/main/{}", hub.trim_end_matches('/'), file.repository, file.name);
-    report::note(format_args!(
-        "fetching {}/{} ({} MB)",
-        file.repository,
-        file.name,
-        file.bytes.div_ceil(1_000_000)
-    ));
+impl Repository {
+    /// Fetches the files into `folder`, from Hugging Face or from the mirror that `HF_ENDPOINT` names.
+    pub fn download(&self, folder: &Path) -> Result<()> {
+        self.files.iter().try_for_each(|&(name, bytes, sha256)| {
+            self.fetch(name, bytes, &folder.join(name))?;
+            verify(&folder.join(name), sha256)
+        })
+    }
 
-    let tls = TlsConfig::builder().root_certs(RootCerts::PlatformVerifier);
-    let config = ureq::Agent::config_builder()
-        .tls_config(tls.build())
-        .timeout_connect(Some(Duration::from_secs(30)))
-        .timeout_recv_body(Some(Duration::from_secs(600 + file.bytes / 50_000)));
-    let broken = |cause: &dyn std::fmt::Display| Error::failed(format!("{url}: {cause}"));
-    let response = config.build().new_agent().get(&url).call().map_err(|cause| broken(&cause))?;
-    let body = response.into_body().into_with_config().limit(file.bytes + 1).reader();
-
-    let path = folder.join(Path::new(file.name).file_name().expect("it names a file"));
-    let mut saved = File::create(&path).map_err(|cause| Error::writing(&path, cause))?;
-    let mut body = BufReader::with_capacity(1 << 20, report::progress(file.name, file.bytes).wrap_read(body));
-    io::copy(&mut body, &mut saved).and_then(|_| saved.sync_all()).map_err(|cause| broken(&cause))?;
-    verify(&path, file.sha256)
+    fn fetch(&self, name: &str, bytes: u64, path: &Path) -> Result<()> {
+        report::note(format_args!("fetching {}/{name} ({} MB)", self.name, bytes.div_ceil(1_000_000)));
+        let config = ureq::Agent::config_builder()
+            .tls_config(TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build())
+            .timeout_connect(Some(Duration::from_secs(30)))
+            .timeout_recv_body(Some(Duration::from_secs(600 + bytes / 50_000)));
+        let agent = config.build().new_agent();
+        let hub = std::env::var("HF_ENDPOINT").unwrap_or_else(|_| "https://huggingface.co".to_owned());
+        let get = |revision: &str| {
+            let url = format!("{}/{}/resolve/{revision}/{name}", hub.trim_end_matches('/'), self.name);
+            (agent.get(&url).call(), url)
+        };
+        let (response, url) = match get(self.revision) {
+            // Some mirrors keep only the newest commit. The checksum shows whether its file is the same.
+            (Err(ureq::Error::StatusCode(_)), _) => get("main"),
+            pinned => pinned,
+        };
+        let broken = |cause: &dyn std::fmt::Display| Error::failed(format!("{url}: {cause}"));
+        let body = response.map_err(|cause| broken(&cause))?.into_body().into_with_config().limit(bytes + 1);
+        let mut saved = File::create(path).map_err(|cause| Error::writing(path, cause))?;
+        let mut body =
+            BufReader::with_capacity(1 << 20, report::progress(name, bytes).wrap_read(body.reader()));
+        io::copy(&mut body, &mut saved).and_then(|_| saved.sync_all()).map_err(|cause| broken(&cause))
+    }
 }
 
 pub(super) fn verify(path: &Path, sha256: &str) -> Result<()> {

@@ -1,4 +1,4 @@
-//! Native libraries, taken out of the Python wheels that their makers publish.
+//! Native libraries, taken out of their publishers' Python wheels.
 //!
 //! pip does the fetching, so the user's index, proxy and certificates apply. Nothing is installed
 //! into Python, and once a library is in the cache Python is not needed.
@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use super::download::verify;
+use super::entry;
 use crate::error::{Error, Result};
 use crate::report;
 
@@ -126,7 +127,7 @@ impl Wheel {
         format!("{}-{}", self.project, self.version)
     }
 
-    /// Whether its makers build it for this kind of machine.
+    /// Whether its publisher builds it for this kind of machine.
     pub fn exists_here(&self) -> bool {
         self.build().is_some()
     }
@@ -138,12 +139,12 @@ impl Wheel {
 
     /// The folder of its libraries, if they have been fetched.
     pub fn find(&self) -> Option<PathBuf> {
-        super::find(&format!("libraries/{}", self.name()))
+        entry::find(&format!("libraries/{}", self.name()))
     }
 
     /// The folder of its libraries, which are fetched first if need be.
     pub fn ensure(&self) -> Result<PathBuf> {
-        super::ensure(&format!("libraries/{}", self.name()), |folder| {
+        entry::ensure(&format!("libraries/{}", self.name()), |folder| {
             let (tag, sha256) =
                 self.build().ok_or_else(|| Error::failed(format!("it is not built for {OS} on {ARCH}")))?;
             let scratch = tempfile::tempdir_in(folder).map_err(|cause| Error::writing(folder, cause))?;
@@ -167,7 +168,10 @@ impl Wheel {
             .status();
         let saved = fs::read_dir(folder).ok().and_then(|mut files| files.next()?.ok());
         saved.filter(|_| status.is_ok_and(|status| status.success())).map(|file| file.path()).ok_or_else(|| {
-            Error::failed("`python3 -m pip download` failed; it needs the network and pip (on Debian or Ubuntu, the package python3-pip)")
+            Error::failed(
+                "`python3 -m pip download` failed; it needs the network and pip (on Debian or Ubuntu, the \
+                 package python3-pip)",
+            )
         })
     }
 }

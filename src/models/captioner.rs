@@ -103,3 +103,15 @@ fn open_vision_language(
         caption: |model, window| Ok(Answer::Said { class: None, words: model.lock().caption(window)? }),
     }))
 }
+
+#[test]
+fn a_captioner_opens_and_gives_its_name_while_another_run_holds_the_model() {
+    let device = Device::open(crate::compute::DeviceChoice::Cpu).unwrap();
+    let model = ModelName::Known(super::package::Known::named("ultrasound").unwrap());
+    let package = model.package().unwrap();
+    let shared = Shared::get(&package, 3, &device, || ClipCaptioner::load(&package, 3, &device)).unwrap();
+    let (_busy, (sender, name)) = (shared.lock(), std::sync::mpsc::channel());
+    let settings = Settings { prompt: None, beam: 3 };
+    std::thread::spawn(move || sender.send(open(&model, &settings, &device).unwrap().name().to_owned()));
+    assert_eq!(name.recv_timeout(std::time::Duration::from_secs(30)).unwrap(), "ultrasound");
+}

@@ -9,7 +9,7 @@ use ort::value::{DynValue, Tensor};
 use super::runtime::{Runtime, failed};
 use crate::error::{Error, Result};
 
-/// The inputs that outlast a step, which stay on the device. Input `past.NAME` is renewed from output `present.NAME`.
+/// The inputs that outlast a step, which stay on the device. Output `present.NAME` becomes `past.NAME`.
 pub struct DecoderState(Vec<(String, DynValue)>);
 
 impl DecoderState {
@@ -17,13 +17,8 @@ impl DecoderState {
     pub fn new(decoder: &Session, fixed: Vec<(String, DynValue)>) -> Result<Self> {
         let mut kept = fixed;
         for input in decoder.inputs().iter().filter(|input| input.name().starts_with("past.")) {
-            let shape: Vec<i64> = input
-                .dtype()
-                .tensor_shape()
-                .into_iter()
-                .flat_map(|shape| shape.iter())
-                .map(|&size| size.max(0))
-                .collect();
+            let shape = input.dtype().tensor_shape().into_iter().flat_map(|shape| shape.iter());
+            let shape = Vec::from_iter(shape.map(|&size| size.max(0)));
             let empty = Tensor::<f32>::new(&Allocator::default(), shape).map_err(failed)?;
             kept.push((input.name().to_owned(), empty.into_dyn()));
         }

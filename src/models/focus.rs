@@ -21,11 +21,8 @@ pub fn focus(window: &Window) -> (&Frame, Rect) {
         frames.iter().filter_map(|&(frame, map)| Some((frame, map?))).collect();
     // Each frame has one vote, shared among its marks.
     let support = |at: [u32; 2]| -> f64 {
-        let vote = |map: &Attention| {
-            map.marks
-                .iter()
-                .map(|&mark| nearness(mark, at, 2.0 * map.sigma) / map.marks.len() as f64)
-                .sum::<f64>()
+        let vote = |map: &Attention| -> f64 {
+            map.marks.iter().map(|&mark| nearness(mark, at, 2.0 * map.sigma) / map.marks.len() as f64).sum()
         };
         maps.iter().map(|(_, map)| vote(map)).sum()
     };

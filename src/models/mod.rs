@@ -2,16 +2,15 @@
 
 pub mod captioner;
 pub mod clip;
+mod convert;
 mod decoder;
 mod focus;
-mod network;
 mod onnx;
 pub mod package;
 pub mod runtime;
 pub mod self_test;
 mod sentence;
 pub mod shared;
-mod smolvlm;
 mod vision_language;
 mod whisper;
 

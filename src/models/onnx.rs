@@ -1,208 +1,106 @@
-//! Writes ONNX graphs. The messages are the few parts of `onnx.proto` that ours need.
+//! Writes ONNX graphs, with the types that build.rs generates from ONNX's own schema.
+
+use std::ops::Range;
 
 use prost::Message;
 
-pub const FLOAT: i32 = 1;
-pub const INT64: i32 = 7;
-pub const BFLOAT16: i32 = 16;
+use proto::attribute_proto::AttributeType;
+use proto::tensor_proto::DataLocation;
+pub use proto::tensor_proto::DataType;
+use proto::tensor_shape_proto::{Dimension, dimension};
+use proto::*;
 
-#[derive(Clone, PartialEq, Message)]
-struct ModelProto {
-    #[prost(int64, tag = "1")]
-    ir_version: i64,
-    #[prost(message, optional, tag = "7")]
-    graph: Option<Graph>,
-    #[prost(message, repeated, tag = "8")]
-    opset_import: Vec<OperatorSet>,
+#[allow(clippy::all, dead_code)]
+mod proto {
+    include!(concat!(env!("OUT_DIR"), "/onnx.rs"));
 }
 
-#[derive(Clone, PartialEq, Message)]
-struct OperatorSet {
-    #[prost(string, tag = "1")]
-    domain: String,
-    #[prost(int64, tag = "2")]
-    version: i64,
+fn attribute(name: &str, kind: AttributeType) -> AttributeProto {
+    AttributeProto { name: Some(name.into()), r#type: Some(kind.into()), ..Default::default() }
 }
 
-/// A graph being built. Each method that adds a value gives its name.
-#[derive(Clone, PartialEq, Message)]
-pub struct Graph {
-    #[prost(message, repeated, tag = "1")]
-    nodes: Vec<Node>,
-    #[prost(string, tag = "2")]
-    name: String,
-    #[prost(message, repeated, tag = "5")]
-    initializers: Vec<Tensor>,
-    #[prost(message, repeated, tag = "11")]
-    inputs: Vec<ValueInfo>,
-    #[prost(message, repeated, tag = "12")]
-    outputs: Vec<ValueInfo>,
+pub fn float(name: &str, value: f32) -> AttributeProto {
+    AttributeProto { f: Some(value), ..attribute(name, AttributeType::Float) }
 }
 
-#[derive(Clone, PartialEq, Message)]
-struct Node {
-    #[prost(string, repeated, tag = "1")]
-    inputs: Vec<String>,
-    #[prost(string, repeated, tag = "2")]
-    outputs: Vec<String>,
-    #[prost(string, tag = "4")]
-    op_type: String,
-    #[prost(message, repeated, tag = "5")]
-    attributes: Vec<Attribute>,
-    #[prost(string, tag = "7")]
-    domain: String,
+pub fn int(name: &str, value: i64) -> AttributeProto {
+    AttributeProto { i: Some(value), ..attribute(name, AttributeType::Int) }
 }
 
-#[derive(Clone, PartialEq, Message)]
-pub struct Attribute {
-    #[prost(string, tag = "1")]
-    name: String,
-    #[prost(float, optional, tag = "2")]
-    float: Option<f32>,
-    #[prost(int64, optional, tag = "3")]
-    int: Option<i64>,
-    #[prost(int64, repeated, tag = "8")]
-    ints: Vec<i64>,
-    #[prost(int32, tag = "20")]
-    kind: i32,
-}
-
-#[derive(Clone, PartialEq, Message)]
-struct Tensor {
-    #[prost(int64, repeated, tag = "1")]
-    dims: Vec<i64>,
-    #[prost(int32, tag = "2")]
-    data_type: i32,
-    #[prost(string, tag = "8")]
-    name: String,
-    #[prost(bytes, optional, tag = "9")]
-    raw_data: Option<Vec<u8>>,
-    #[prost(message, repeated, tag = "13")]
-    external_data: Vec<Pair>,
-    #[prost(bool, tag = "14")]
-    is_external: bool,
-}
-
-#[derive(Clone, PartialEq, Message)]
-struct Pair {
-    #[prost(string, tag = "1")]
-    key: String,
-    #[prost(string, tag = "2")]
-    value: String,
-}
-
-#[derive(Clone, PartialEq, Message)]
-struct ValueInfo {
-    #[prost(string, tag = "1")]
-    name: String,
-    #[prost(message, required, tag = "2")]
-    value_type: ValueType,
-}
-
-#[derive(Clone, PartialEq, Message)]
-struct ValueType {
-    #[prost(message, required, tag = "1")]
-    tensor: TensorType,
-}
-
-#[derive(Clone, PartialEq, Message)]
-struct TensorType {
-    #[prost(int32, tag = "1")]
-    element: i32,
-    #[prost(message, required, tag = "2")]
-    shape: Shape,
-}
-
-#[derive(Clone, PartialEq, Message)]
-struct Shape {
-    #[prost(message, repeated, tag = "1")]
-    dims: Vec<Dimension>,
-}
-
-#[derive(Clone, PartialEq, Message)]
-struct Dimension {
-    #[prost(int64, optional, tag = "1")]
-    size: Option<i64>,
-}
-
-pub fn float(name: &str, value: f32) -> Attribute {
-    Attribute { name: name.into(), float: Some(value), kind: 1, ..Attribute::default() }
-}
-
-pub fn int(name: &str, value: i64) -> Attribute {
-    Attribute { name: name.into(), int: Some(value), kind: 2, ..Attribute::default() }
-}
-
-pub fn ints(name: &str, values: &[i64]) -> Attribute {
-    Attribute { name: name.into(), ints: values.into(), kind: 7, ..Attribute::default() }
+pub fn ints(name: &str, values: &[i64]) -> AttributeProto {
+    AttributeProto { ints: values.into(), ..attribute(name, AttributeType::Ints) }
 }
 
 /// In `shape`, -1 is a size that varies.
-fn value_info(name: &str, element: i32, shape: &[i64]) -> ValueInfo {
-    let dims = shape.iter().map(|&size| Dimension { size: (size >= 0).then_some(size) }).collect();
-    ValueInfo {
-        name: name.into(),
-        value_type: ValueType { tensor: TensorType { element, shape: Shape { dims } } },
-    }
+fn value_info(name: &str, element: DataType, shape: &[i64]) -> ValueInfoProto {
+    let size = |&size: &i64| (size >= 0).then_some(dimension::Value::DimValue(size));
+    let dim = shape.iter().map(size).map(|value| Dimension { value, denotation: None }).collect();
+    let tensor =
+        type_proto::Tensor { elem_type: Some(element.into()), shape: Some(TensorShapeProto { dim }) };
+    let r#type = Some(TypeProto { value: Some(type_proto::Value::TensorType(tensor)), denotation: None });
+    ValueInfoProto { name: Some(name.into()), r#type, ..Default::default() }
 }
 
-impl Graph {
-    pub fn input(&mut self, name: &str, element: i32, shape: &[i64]) -> String {
-        self.inputs.push(value_info(name, element, shape));
+/// Each method that adds a value gives its name.
+#[derive(Default)]
+pub struct GraphBuilder(GraphProto);
+
+impl GraphBuilder {
+    pub fn input(&mut self, name: &str, element: DataType, shape: &[i64]) -> String {
+        self.0.input.push(value_info(name, element, shape));
         name.into()
     }
 
     pub fn output(&mut self, name: &str, value: &str, shape: &[i64]) {
         self.op("Identity", &[value], []);
-        self.nodes.last_mut().expect("it has just been added").outputs = vec![name.into()];
-        self.outputs.push(value_info(name, FLOAT, shape));
+        self.0.node.last_mut().expect("it has just been added").output = vec![name.into()];
+        self.0.output.push(value_info(name, DataType::Float, shape));
     }
 
     /// `op` may have a domain before it, as in `com.microsoft.FastGelu`.
-    pub fn op(&mut self, op: &str, inputs: &[&str], attributes: impl Into<Vec<Attribute>>) -> String {
-        let (domain, op_type) = op.rsplit_once('.').unwrap_or(("", op));
-        let output = format!("{op_type}_{}", self.nodes.len());
-        self.nodes.push(Node {
-            inputs: inputs.iter().map(|&input| input.into()).collect(),
-            outputs: vec![output.clone()],
-            op_type: op_type.into(),
-            attributes: attributes.into(),
-            domain: domain.into(),
+    pub fn op(&mut self, op: &str, inputs: &[&str], attributes: impl Into<Vec<AttributeProto>>) -> String {
+        let (domain, op_type) = op.rsplit_once('.').unzip();
+        let op_type = op_type.unwrap_or(op);
+        let output = format!("{op_type}_{}", self.0.node.len());
+        self.0.node.push(NodeProto {
+            input: inputs.iter().map(|&input| input.into()).collect(),
+            output: vec![output.clone()],
+            op_type: Some(op_type.into()),
+            attribute: attributes.into(),
+            domain: domain.map(Into::into),
+            ..Default::default()
         });
         output
     }
 
-    fn tensor(&mut self, data_type: i32, dims: &[i64], contents: Tensor) -> String {
-        let name = format!("tensor_{}", self.initializers.len());
-        self.initializers.push(Tensor { name: name.clone(), data_type, dims: dims.into(), ..contents });
+    fn tensor(&mut self, element: DataType, shape: &[i64], contents: TensorProto) -> String {
+        let (name, data_type) = (format!("tensor_{}", self.0.initializer.len()), Some(element.into()));
+        self.0.initializer.push(TensorProto {
+            name: Some(name.clone()),
+            data_type,
+            dims: shape.into(),
+            ..contents
+        });
         name
     }
 
     pub fn floats(&mut self, values: &[f32], shape: &[i64]) -> String {
-        let raw_data = Some(values.iter().flat_map(|value| value.to_le_bytes()).collect());
-        self.tensor(FLOAT, shape, Tensor { raw_data, ..Tensor::default() })
+        self.tensor(DataType::Float, shape, TensorProto { float_data: values.into(), ..Default::default() })
     }
 
     pub fn integers(&mut self, values: &[i64]) -> String {
-        let raw_data = Some(values.iter().flat_map(|value| value.to_le_bytes()).collect());
-        self.tensor(INT64, &[values.len() as i64], Tensor { raw_data, ..Tensor::default() })
+        let contents = TensorProto { int64_data: values.into(), ..Default::default() };
+        self.tensor(DataType::Int64, &[values.len() as i64], contents)
     }
 
     /// A tensor that stays where it is, at `bytes` of a `file` beside the graph.
-    pub fn external(
-        &mut self,
-        file: &str,
-        bytes: std::ops::Range<usize>,
-        data_type: i32,
-        shape: &[i64],
-    ) -> String {
-        let pairs = [
-            ("location", file.to_owned()),
-            ("offset", bytes.start.to_string()),
-            ("length", bytes.len().to_string()),
-        ];
-        let external_data = pairs.map(|(key, value)| Pair { key: key.into(), value }).into();
-        self.tensor(data_type, shape, Tensor { external_data, is_external: true, ..Tensor::default() })
+    pub fn external(&mut self, file: &str, bytes: Range<usize>, element: DataType, shape: &[i64]) -> String {
+        let (offset, length) = (bytes.start.to_string(), bytes.len().to_string());
+        let external_data = [("location", file.to_owned()), ("offset", offset), ("length", length)]
+            .map(|(key, value)| StringStringEntryProto { key: Some(key.into()), value: Some(value) })
+            .into();
+        let data_location = Some(DataLocation::External.into());
+        self.tensor(element, shape, TensorProto { external_data, data_location, ..Default::default() })
     }
 
     pub fn reshape(&mut self, value: &str, shape: &[i64]) -> String {
@@ -218,10 +116,10 @@ impl Graph {
     }
 
     pub fn into_model(self) -> Vec<u8> {
-        let opset_import = [("", 20), ("com.microsoft", 1)]
-            .map(|(domain, version)| OperatorSet { domain: domain.into(), version })
+        let opset_import = [(None, 20), (Some("com.microsoft".into()), 1)]
+            .map(|(domain, version)| OperatorSetIdProto { domain, version: Some(version) })
             .into();
-        ModelProto { ir_version: 9, graph: Some(Self { name: "scanpath".into(), ..self }), opset_import }
-            .encode_to_vec()
+        let graph = Some(GraphProto { name: Some("scanpath".into()), ..self.0 });
+        ModelProto { ir_version: Some(9), graph, opset_import, ..Default::default() }.encode_to_vec()
     }
 }

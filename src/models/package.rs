@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use include_dir::{Dir, include_dir};
 use sha2::{Digest, Sha256};
 
-use super::{smolvlm, whisper};
+use super::convert::{smolvlm, whisper};
 use crate::cache;
 use crate::config::{self, Keys, Value, nearest};
 use crate::error::{Error, Result};
@@ -38,14 +38,16 @@ pub const KNOWN: &[Known] = &[
     Known {
         name: BUNDLED_NAME,
         kind: CLIP_CAPTIONER,
-        about: "fetal ultrasound captions and saliency; trained on simulated scans and FETAL_PLANES_DB's stills; not for clinical use",
+        about: "fetal ultrasound captions and saliency; trained on simulated scans and FETAL_PLANES_DB's \
+                stills; not for clinical use",
         revision: 1,
         fill: |folder| BUNDLED.extract(folder).map_err(|cause| Error::writing(folder, cause)),
     },
     Known {
         name: "smolvlm-256m",
         kind: VISION_LANGUAGE,
-        about: "general captions; Hugging Face's SmolVLM-256M-Instruct, trained on The Cauldron and Docmatix (Apache-2.0, 517 MB)",
+        about: "general captions; Hugging Face's SmolVLM-256M-Instruct, trained on The Cauldron and \
+                Docmatix (Apache-2.0, 517 MB)",
         revision: 1,
         fill: smolvlm::fill,
     },
@@ -54,21 +56,21 @@ pub const KNOWN: &[Known] = &[
         kind: SPEECH,
         about: "speech; OpenAI's Whisper tiny, trained on 680,000 hours from the web (Apache-2.0, 154 MB)",
         revision: 1,
-        fill: |folder| whisper::TINY.fill(folder),
+        fill: |folder| whisper::fill(&whisper::TINY, folder),
     },
     Known {
         name: "whisper-base",
         kind: SPEECH,
         about: "speech; the next size of Whisper (293 MB)",
         revision: 1,
-        fill: |folder| whisper::BASE.fill(folder),
+        fill: |folder| whisper::fill(&whisper::BASE, folder),
     },
     Known {
         name: "whisper-small",
         kind: SPEECH,
         about: "speech; the size of Whisper after that (970 MB)",
         revision: 1,
-        fill: |folder| whisper::SMALL.fill(folder),
+        fill: |folder| whisper::fill(&whisper::SMALL, folder),
     },
 ];
 
@@ -76,7 +78,8 @@ impl Known {
     pub fn named(name: &str) -> Result<&'static Self> {
         KNOWN.iter().find(|known| known.name.eq_ignore_ascii_case(name)).ok_or_else(|| {
             let help = nearest(name, KNOWN.iter().map(|known| known.name));
-            Error::input(format!("there is no model `{name}`; {help} (a package of your own is named by its folder, as in `./{name}`)"))
+            let own = format!("a package of your own is named by its folder, as in `./{name}`");
+            Error::input(format!("there is no model `{name}`; {help} ({own})"))
         })
     }
 
@@ -181,7 +184,7 @@ pub enum Package {
 }
 
 impl Package {
-    /// What messages call its file `name`.
+    /// The path of its file `name`. For the bundled package, it serves only in messages.
     pub(super) fn path(&self, name: &str) -> PathBuf {
         match self {
             Self::Folder(folder) => folder.join(name),
@@ -189,14 +192,11 @@ impl Package {
         }
     }
 
-    /// It changes when the package is written again.
+    /// A key for the loaded copy, which changes when the package is written again.
     pub(super) fn identity(&self) -> String {
         let Self::Folder(folder) = self else { return BUNDLED_NAME.to_owned() };
-        format!(
-            "{:?} {:?}",
-            folder.canonicalize(),
-            folder.join(MANIFEST).metadata().and_then(|file| file.modified())
-        )
+        let modified = folder.join(MANIFEST).metadata().and_then(|file| file.modified());
+        format!("{:?} {modified:?}", folder.canonicalize())
     }
 
     pub(super) fn read(&self, name: &str) -> io::Result<Cow<'static, [u8]>> {
@@ -214,14 +214,8 @@ impl Package {
                 String::from_utf8_lossy(&self.read(MANIFEST).map_err(Error::failed)?).into_owned()
             }
         };
-        config::parse_manifest(
-            &path.display().to_string(),
-            &text,
-            "the model package",
-            example,
-            VERSION,
-            read,
-        )
+        let path = path.display().to_string();
+        config::parse_manifest(&path, &text, "the model package", example, VERSION, read)
     }
 
     pub(super) fn name(&self) -> Result<String> {

@@ -1,28 +1,44 @@
 //! Loads ONNX Runtime, and makes sessions on the CPU or a GPU.
 
 use std::path::Path;
-use std::sync::OnceLock;
+use std::sync::{Arc, Mutex};
 
 use ort::environment::Environment;
 use ort::logging::LogLevel;
 use ort::memory::{AllocationDevice, AllocatorType, MemoryInfo, MemoryType};
-use ort::session::Session;
 use ort::session::builder::SessionBuilder;
+use ort::session::{Session, SessionOutputs};
 use ort::value::{DynValue, TensorRefMut};
 
 use crate::cache::{self, CUDA_LIBRARIES, ONNX_RUNTIME, ONNX_RUNTIME_GPU};
-use crate::compute::{Device, Prepared};
+use crate::compute::{Compute, Cpu, Device, Preparation, Prepared};
+use crate::data::Picture;
 use crate::error::{Error, Result};
 use crate::report;
+use crate::sync::lock;
 
 const MOST_THREADS: usize = 8;
+
+/// ONNX Runtime reports to Microsoft unless this variable is set when it starts; its API turns off only part
+/// of that. The loader calls this before `main`, so it covers tests and programs that embed scanpath too.
+#[used]
+#[cfg_attr(target_os = "macos", unsafe(link_section = "__DATA,__mod_init_func"))]
+#[cfg_attr(not(target_os = "macos"), unsafe(link_section = ".init_array"))]
+static DISABLE_TELEMETRY: extern "C" fn() = {
+    extern "C" fn disable() {
+        // SAFETY: before `main` there is no other thread that could read the environment.
+        unsafe { std::env::set_var("ORT_DISABLE_TELEMETRY", "1") }
+    }
+    disable
+};
 
 /// Where a model's sessions run.
 #[derive(Clone)]
 pub struct Runtime {
     environment: Environment,
-    pub gpu: Option<usize>,
-    /// On a GPU, the stream that its kernels are on.
+    gpu: Option<usize>,
+    /// The kernels of the same device as the sessions, and on a GPU the stream that both are on.
+    compute: Arc<dyn Compute>,
     stream: usize,
     most_threads: usize,
 }
@@ -31,39 +47,44 @@ pub(super) fn failed<T>(cause: ort::Error<T>) -> Error {
     Error::failed(format!("ONNX Runtime: {cause}"))
 }
 
+pub(super) fn values(outputs: &SessionOutputs, name: &str) -> Result<Vec<f32>> {
+    Ok(outputs[name].try_extract_tensor::<f32>().map_err(failed)?.1.to_vec())
+}
+
 /// Whether `scanpath setup --cuda` has been run.
 pub fn has_cuda_libraries() -> bool {
     ONNX_RUNTIME_GPU.find().is_some() && CUDA_LIBRARIES.iter().all(|(wheel, _)| wheel.find().is_some())
 }
 
-/// A process holds one build of the library: the one that was asked for first.
+/// A process holds one build of the library: the first that loaded. A failure is not remembered.
 fn environment(for_gpu: bool) -> Result<Environment> {
-    static LOADED: OnceLock<Result<Environment>> = OnceLock::new();
-    let load = || {
-        let folder = if for_gpu { ONNX_RUNTIME_GPU.ensure() } else { ONNX_RUNTIME.ensure() }?;
-        let version = ONNX_RUNTIME.version;
-        let name = if cfg!(target_os = "macos") {
-            format!("libonnxruntime.{version}.dylib")
-        } else {
-            format!("libonnxruntime.so.{version}")
-        };
-        let builder = ort::init_from(folder.join(name)).map_err(|cause| cache::damaged(&folder, &cause))?;
-        let environment = builder.with_telemetry(false).build().map_err(failed)?;
-        environment.set_log_level(LogLevel::Fatal);
-        Ok(environment)
-    };
-    LOADED.get_or_init(load).clone()
+    static LOADED: Mutex<Option<Environment>> = Mutex::new(None);
+    let mut loaded = lock(&LOADED);
+    if let Some(environment) = &*loaded {
+        return Ok(environment.clone());
+    }
+    let wheel = if for_gpu { ONNX_RUNTIME_GPU } else { ONNX_RUNTIME };
+    let (folder, version) = (wheel.ensure()?, wheel.version);
+    let suffix = if cfg!(target_os = "macos") { format!("{version}.dylib") } else { format!("so.{version}") };
+    let builder = ort::init_from(folder.join(format!("libonnxruntime.{suffix}")))
+        .map_err(|cause| cache::damaged(&folder, &cause))?;
+    let environment = builder.with_telemetry(false).build().map_err(failed)?;
+    environment.set_log_level(LogLevel::Fatal);
+    Ok(loaded.insert(environment).clone())
 }
 
 impl Runtime {
     /// On the device's GPU if it has one. Only a GPU that the user did not demand may give way to the CPU.
     pub fn on(device: &Device) -> Result<Self> {
         let cpu = || {
-            Ok(Self { environment: environment(false)?, gpu: None, stream: 0, most_threads: MOST_THREADS })
+            let (environment, compute) = (environment(false)?, Arc::new(Cpu));
+            Ok(Self { environment, gpu: None, compute, stream: 0, most_threads: MOST_THREADS })
         };
-        let Some(index) = device.gpu else { return cpu() };
+        if device.gpu.is_none() {
+            return cpu();
+        }
         let gpu = if device.demanded || has_cuda_libraries() {
-            Self::on_gpu(index, device.stream)
+            Self::on_gpu(device)
         } else {
             Err(Error::failed(
                 "ONNX Runtime's GPU build is not in the cache; `scanpath setup --cuda` fetches it",
@@ -78,14 +99,19 @@ impl Runtime {
         }
     }
 
-    fn on_gpu(index: usize, stream: usize) -> Result<Self> {
+    fn on_gpu(device: &Device) -> Result<Self> {
         for (wheel, libraries) in CUDA_LIBRARIES {
             cache::preload(&wheel.ensure()?, libraries)?;
         }
+        let Device { gpu, compute, stream, .. } = device.clone();
         let runtime =
-            Self { environment: environment(true)?, gpu: Some(index), stream, most_threads: MOST_THREADS };
+            Self { environment: environment(true)?, gpu, compute, stream, most_threads: MOST_THREADS };
         runtime.builder()?;
         Ok(runtime)
+    }
+
+    pub(super) fn is_on_gpu(&self) -> bool {
+        self.gpu.is_some()
     }
 
     /// For models so small that waking another thread takes longer than running them.
@@ -95,10 +121,8 @@ impl Runtime {
 
     fn builder(&self) -> Result<SessionBuilder> {
         let threads = std::thread::available_parallelism().map_or(1, usize::from).min(self.most_threads);
-        let builder = Session::builder(&self.environment)
-            .map_err(failed)?
-            .with_intra_threads(threads)
-            .map_err(failed)?;
+        let builder = Session::builder(&self.environment).map_err(failed)?;
+        let builder = builder.with_intra_threads(threads).map_err(failed)?;
         // Threads that spin between operators would starve the video decoder.
         let builder = builder.with_intra_op_spinning(false).map_err(failed)?;
         let Some(index) = self.gpu else { return Ok(builder) };
@@ -115,24 +139,24 @@ impl Runtime {
             .map_err(failed)
     }
 
-    /// `prepared`, which has as many values as `shape`, as a tensor in the place where it is.
-    pub(super) fn tensor<'a>(
+    /// Prepares `picture` where the sessions run, and lends it to `read` as a tensor `[3, height, width]`.
+    pub(super) fn with_pixels<T>(
         &self,
-        prepared: &'a mut Prepared,
-        shape: [usize; 3],
-    ) -> Result<TensorRefMut<'a, f32>> {
-        match prepared {
+        picture: &Picture,
+        how: &Preparation,
+        read: impl FnOnce(TensorRefMut<f32>) -> Result<T>,
+    ) -> Result<T> {
+        let shape = vec![3, i64::from(how.size.height), i64::from(how.size.width)];
+        let mut prepared = self.compute.prepare_and_keep(picture, how)?;
+        let tensor = match &mut prepared {
             Prepared::OnHost(values) => TensorRefMut::from_array_view_mut((shape, &mut values[..])),
-            // SAFETY: the memory is on this GPU, is kept for as long as it is borrowed, and is filled on the sessions' stream.
+            // SAFETY: this runtime's own device has just allocated three planes of `how.size` there, and
+            // fills them on the sessions' stream. `prepared` outlives `read`, which cannot keep the tensor.
             Prepared::OnGpu { address, .. } => unsafe {
-                TensorRefMut::from_raw(
-                    Self::memory(self.gpu)?,
-                    *address as *mut _,
-                    shape.map(|size| size as i64).to_vec().into(),
-                )
+                TensorRefMut::from_raw(Self::memory(self.gpu)?, *address as *mut _, shape.into())
             },
-        }
-        .map_err(failed)
+        };
+        read(tensor.map_err(failed)?)
     }
 
     /// Runs `session`, and gives all of its outputs. Only those named in `read` leave the device.
@@ -142,13 +166,12 @@ impl Runtime {
         inputs: impl IntoIterator<Item = (&'a str, &'a DynValue)>,
         read: &[&str],
     ) -> Result<Vec<(String, DynValue)>> {
-        let (mut binding, places) =
-            (session.create_binding().map_err(failed)?, [Self::memory(self.gpu)?, Self::memory(None)?]);
+        let mut binding = session.create_binding().map_err(failed)?;
+        let (device, host) = (Self::memory(self.gpu)?, Self::memory(None)?);
         inputs.into_iter().try_for_each(|(name, value)| binding.bind_input(name, value)).map_err(failed)?;
         for name in session.outputs().iter().map(|output| output.name()) {
-            binding
-                .bind_output_to_device(name, &places[usize::from(read.contains(&name))])
-                .map_err(failed)?;
+            let place = if read.contains(&name) { &host } else { &device };
+            binding.bind_output_to_device(name, place).map_err(failed)?;
         }
         let outputs = session.run_binding(&binding).map_err(failed)?;
         Ok(outputs.into_iter().map(|(name, value)| (name.to_owned(), value)).collect())

@@ -2,7 +2,7 @@
 
 use ort::value::Tensor;
 
-use super::onnx::{FLOAT, Graph};
+use super::onnx::{DataType, GraphBuilder};
 use super::runtime::{Runtime, failed};
 use crate::error::{Error, Result};
 
@@ -14,8 +14,8 @@ pub fn run(runtime: &Runtime) -> Result<()> {
     let weights: Vec<f32> = (0..SIDE * SIDE).map(|index| (index as f32 * 0.7).cos()).collect();
     let shape = [1, SIDE as i64];
 
-    let mut graph = Graph::default();
-    let (x, w) = (graph.input("x", FLOAT, &shape), graph.floats(&weights, &[SIDE as i64; 2]));
+    let mut graph = GraphBuilder::default();
+    let (x, w) = (graph.input("x", DataType::Float, &shape), graph.floats(&weights, &[SIDE as i64; 2]));
     let product = graph.op("MatMul", &[&x, &w], []);
     let y = graph.op("Relu", &[&product], []);
     graph.output("y", &y, &shape);

@@ -2,32 +2,16 @@
 
 use crate::data::ScoredWord;
 
-const PICTURE: &[&str] = &["image", "picture", "photo", "photograph", "screenshot", "scene"];
-const SEEING: &[&str] = &[
-    "we can see",
-    "i can see",
-    "you can see",
-    "we see",
-    "i see",
-    "there is",
-    "there are",
-    "there's",
-    "it looks like",
-    "shows",
-    "depicts",
-    "features",
-    "displays",
-    "contains",
-    "showcases",
-    "presents",
-    "captures",
-    "is of",
-    "appears to be",
-    "is",
-    "of",
-];
+const PICTURE: &str = "image|picture|photo|photograph|screenshot|scene";
+/// Phrases that only announce what is seen. `SEEING` can also begin a sentence.
+const SEEING: &str = "we can see|i can see|you can see|we see|i see";
+const SHOWING: &str = "there is|there are|there's|it looks like|shows|depicts|features|displays|contains|\
+    showcases|presents|captures|is of|appears to be|is|of";
+/// What can come before "the picture" in a lead-in.
+const OPENINGS: &str = "in the center of|in the middle of|in the foreground of|in|this is|it is|\
+    the main object in|the main object of";
 /// Where a clause that was cut off may have begun.
-const JOINTS: &[&str] = &[
+const CONNECTIVES: &[&str] = &[
     "and", "or", "but", "with", "which", "that", "while", "in", "on", "at", "of", "to", "by", "for", "from",
 ];
 const ABBREVIATIONS: &[&str] = &["mr.", "mrs.", "ms.", "dr.", "st.", "vs.", "no.", "approx."];
@@ -56,10 +40,10 @@ pub fn finish(mut words: Vec<ScoredWord>, cut_off: bool) -> Vec<ScoredWord> {
         words.truncate(last + 1);
     } else if cut_off {
         let starts_clause = |&index: &usize| {
-            words[index - 1].text.ends_with(',') || JOINTS.contains(&bare(&words[index]).as_str())
+            words[index - 1].text.ends_with(',') || CONNECTIVES.contains(&bare(&words[index]).as_str())
         };
         let mut end = (2..words.len()).rev().find(starts_clause).unwrap_or(words.len());
-        while end > 2 && JOINTS.contains(&bare(&words[end - 1]).as_str()) {
+        while end > 2 && CONNECTIVES.contains(&bare(&words[end - 1]).as_str()) {
             end -= 1;
         }
         words.truncate(end);
@@ -77,33 +61,19 @@ pub fn finish(mut words: Vec<ScoredWord>, cut_off: bool) -> Vec<ScoredWord> {
 /// How many words only say that there is a picture: "In this image we can see", "The photo shows".
 fn lead_in(words: &[ScoredWord]) -> usize {
     let said: Vec<String> = words.iter().map(bare).collect();
-    let phrase_at = |at: usize, phrases: &[&str]| {
-        let fits = |phrase: &&&str| {
-            phrase
-                .split(' ')
-                .enumerate()
-                .all(|(index, word)| said.get(at + index).is_some_and(|said| said == word))
-        };
-        phrases.iter().find(fits).map(|phrase| at + phrase.split(' ').count())
+    // Where the first of `phrases` that starts at word `at` ends.
+    let phrase_at = |at: usize, phrases: &str| {
+        let mut phrases = phrases.split('|').map(|phrase| Vec::from_iter(phrase.split(' ')));
+        let phrase =
+            phrases.find(|phrase| said.get(at..at + phrase.len()).is_some_and(|said| said == phrase));
+        phrase.map(|phrase| at + phrase.len())
     };
-    let places = [
-        "in the center of",
-        "in the middle of",
-        "in the foreground of",
-        "in",
-        "this is",
-        "it is",
-        "the main object in",
-        "the main object of",
-    ];
-    let placed = phrase_at(0, &places);
-    let named =
-        phrase_at(placed.unwrap_or(0), &["this", "the", "an", "a"]).and_then(|at| phrase_at(at, PICTURE));
-    let length =
-        named.and_then(|at| phrase_at(at, SEEING).or(placed.filter(|_| said[0] == "in").map(|_| at)));
-    let length = length
-        .or_else(|| phrase_at(0, &SEEING[..5]))
-        .or_else(|| phrase_at(0, &["the main object is"]))
+    let opened = phrase_at(0, OPENINGS);
+    let named = phrase_at(opened.unwrap_or(0), "this|the|an|a").and_then(|at| phrase_at(at, PICTURE));
+    let length = named
+        .and_then(|at| phrase_at(at, SEEING).or(phrase_at(at, SHOWING)))
+        .or_else(|| opened.and(named).filter(|_| said[0] == "in"))
+        .or_else(|| phrase_at(0, SEEING).or(phrase_at(0, "the main object is")))
         .unwrap_or(0);
     if length < words.len() { length } else { 0 }
 }

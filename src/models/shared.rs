@@ -10,17 +10,17 @@ use crate::compute::Device;
 use crate::error::Result;
 use crate::sync::lock;
 
-/// Each model's place has a lock of its own, so that loading one holds up only those who want the same.
-type Place = Arc<Mutex<Option<Weak<dyn Any + Send + Sync>>>>;
+/// Each model has its own lock, so that loading one holds up only the runs that want that model.
+type Slot = Arc<Mutex<Option<Weak<dyn Any + Send + Sync>>>>;
 
-static PLACES: Mutex<BTreeMap<String, Place>> = Mutex::new(BTreeMap::new());
+static SLOTS: Mutex<BTreeMap<String, Slot>> = Mutex::new(BTreeMap::new());
 
 /// The model is unloaded with the last of these.
 pub struct Shared<T>(Arc<Loaded<T>>);
 
 struct Loaded<T> {
     model: Mutex<T>,
-    /// The jobs of those who wait for their turn in [`Shared::run_batched`].
+    /// The jobs that wait for the model in [`Shared::run_batched`].
     waiting: Mutex<Vec<Box<dyn Any + Send>>>,
 }
 
@@ -34,13 +34,13 @@ impl<T: Send + 'static> Shared<T> {
     ) -> Result<Self> {
         let key =
             format!("{} {} {settings:?} {:?}", std::any::type_name::<T>(), package.identity(), device.gpu);
-        let place = lock(&PLACES).entry(key).or_default().clone();
-        let mut place = lock(&place);
-        if let Some(model) = place.as_ref().and_then(|model| model.upgrade()?.downcast().ok()) {
+        let slot = lock(&SLOTS).entry(key).or_default().clone();
+        let mut slot = lock(&slot);
+        if let Some(model) = slot.as_ref().and_then(|model| model.upgrade()?.downcast().ok()) {
             return Ok(Self(model));
         }
         let model = Arc::new(Loaded { model: Mutex::new(load()?), waiting: Mutex::default() });
-        *place = Some(Arc::downgrade(&model) as Weak<_>);
+        *slot = Some(Arc::downgrade(&model) as Weak<_>);
         Ok(Self(model))
     }
 
@@ -62,20 +62,19 @@ impl<T: Send + 'static> Shared<T> {
             let waiting = std::mem::take(&mut *lock(&self.0.waiting)).into_iter();
             let (jobs, senders): (Vec<J>, Vec<mpsc::Sender<A>>) =
                 waiting.map(|job| *job.downcast().expect("jobs have one type")).unzip();
-            senders
-                .into_iter()
-                .zip(work(&mut model, &jobs))
-                .for_each(|(sender, made)| drop(sender.send(made)));
+            for (sender, made) in senders.into_iter().zip(work(&mut model, &jobs)) {
+                drop(sender.send(made));
+            }
             answer.recv().expect("`work` answers every job")
         })
     }
 }
 
 pub fn loaded() -> usize {
-    let is_loaded = |place: &&Place| {
-        place.try_lock().is_ok_and(|model| model.as_ref().is_some_and(|model| model.strong_count() > 0))
+    let is_loaded = |slot: &&Slot| {
+        slot.try_lock().is_ok_and(|model| model.as_ref().is_some_and(|model| model.strong_count() > 0))
     };
-    lock(&PLACES).values().filter(is_loaded).count()
+    lock(&SLOTS).values().filter(is_loaded).count()
 }
 
 #[cfg(test)]

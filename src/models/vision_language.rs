@@ -1,9 +1,7 @@
 //! Runs a `vision-language` package: one picture and a prompt in, greedy tokens out.
 
-use std::sync::Arc;
-
 use ort::session::{Session, SessionInputValue};
-use ort::value::Tensor;
+use ort::value::{Tensor, TensorRefMut};
 use tokenizers::Tokenizer;
 
 use super::decoder::DecoderState;
@@ -11,7 +9,7 @@ use super::focus::focus;
 use super::package::{Package, VISION_LANGUAGE};
 use super::runtime::{Runtime, failed};
 use super::sentence;
-use crate::compute::{Compute, Cpu, Device, Preparation, Prepared};
+use crate::compute::{Device, Preparation};
 use crate::config::Keys;
 use crate::data::{ScoredWord, Size, Window};
 use crate::error::{Error, Result};
@@ -55,7 +53,6 @@ struct Token {
 
 pub struct VisionLanguage {
     manifest: Manifest,
-    compute: Arc<dyn Compute>,
     runtime: Runtime,
     tokenizer: Tokenizer,
     vision: Session,
@@ -73,10 +70,8 @@ impl VisionLanguage {
         let mut tokenizer = Tokenizer::from_file(&path).map_err(|cause| Error::in_file(&path, cause))?;
         let mut encode = |text: &str, as_plain_text| {
             tokenizer.set_encode_special_tokens(as_plain_text);
-            tokenizer
-                .encode(text, false)
-                .map(|tokens| tokens.get_ids().to_vec())
-                .map_err(|cause| Error::in_file(&path, cause))
+            let tokens = tokenizer.encode(text, false).map_err(|cause| Error::in_file(&path, cause));
+            tokens.map(|tokens| tokens.get_ids().to_vec())
         };
         let prompt = encode(prompt.unwrap_or(&manifest.prompt), true)?;
         let after_image =
@@ -88,19 +83,9 @@ impl VisionLanguage {
             .ok_or_else(|| Error::in_file(&path, "it lacks the package's `stop` token"))?;
 
         let runtime = Runtime::on(device)?;
-        let [vision, embed, decoder] =
-            ["vision.onnx", "embed.onnx", "decoder.onnx"].map(|file| runtime.load(&package.path(file)));
-        Ok(Self {
-            manifest,
-            compute: device.compute.clone(),
-            runtime,
-            tokenizer,
-            vision: vision?,
-            embed: embed?,
-            decoder: decoder?,
-            around_image,
-            stop,
-        })
+        let load = |file| runtime.load(&package.path(file));
+        let (vision, embed, decoder) = (load("vision.onnx")?, load("embed.onnx")?, load("decoder.onnx")?);
+        Ok(Self { manifest, runtime, tokenizer, vision, embed, decoder, around_image, stop })
     }
 
     /// One sentence about what the window's attention rests on. It is empty if the model says nothing.
@@ -110,28 +95,24 @@ impl VisionLanguage {
         let scale = std.map(|std| (1.0 / (255.0 * std)) as f32);
         let offset = [0, 1, 2].map(|channel| (-mean[channel] / std[channel]) as f32);
         let how = Preparation { crop, size, scale, offset };
-        // The kernels can be on a GPU while the model is not.
-        let compute = if self.runtime.gpu.is_some() { &*self.compute } else { &Cpu };
-        let pixels = compute.prepare_and_keep(&frame.picture, &how)?;
-
+        let encode = |pixels: TensorRefMut<f32>| embeddings(&mut self.vision, pixels.into());
+        let (_, image) = self.runtime.with_pixels(&frame.picture, &how, encode)?;
         let tokens =
-            self.generate(pixels, |model, tokens| Ok(sentence::is_complete(&model.words(tokens)?)))?;
+            self.generate(image, |model, tokens| Ok(sentence::is_complete(&model.words(tokens)?)))?;
         Ok(sentence::finish(self.words(&tokens)?, tokens.len() == MAX_TOKENS))
     }
 
-    /// Greedy tokens, until the model stops or `enough` says so.
+    /// Greedy tokens about the embeddings of an `image`, until the model stops or `enough` says so.
     fn generate(
         &mut self,
-        mut pixels: Prepared,
+        image: Vec<f32>,
         enough: impl Fn(&Self, &[Token]) -> Result<bool>,
     ) -> Result<Vec<Token>> {
-        let shape = [3, self.manifest.size.height as usize, self.manifest.size.width as usize];
         let [before, after] = &self.around_image;
-        let (_, image) = embeddings(&mut self.vision, self.runtime.tensor(&mut pixels, shape)?.into())?;
         let (width, before) = embed(&mut self.embed, before)?;
         let mut input = [before, image, embed(&mut self.embed, after)?.1].concat();
 
-        let mut cache = Cache { state: DecoderState::new(&self.decoder, Vec::new())?, length: 0 };
+        let mut cache = KeyValueCache { state: DecoderState::new(&self.decoder, Vec::new())?, length: 0 };
         let mut tokens = Vec::new();
         loop {
             let token = cache.step(&self.runtime, &mut self.decoder, input, width)?;
@@ -177,12 +158,12 @@ fn embeddings(session: &mut Session, input: SessionInputValue) -> Result<(usize,
 }
 
 /// The keys and values of the tokens so far.
-struct Cache {
+struct KeyValueCache {
     state: DecoderState,
     length: usize,
 }
 
-impl Cache {
+impl KeyValueCache {
     /// Takes in rows of `embeddings`, and gives the likeliest token to follow them.
     fn step(
         &mut self,
@@ -219,6 +200,7 @@ impl Cache {
 mod tests {
     use super::*;
     use crate::compute::DeviceChoice;
+    use crate::models::package::Known;
 
     /// The same picture as `pixels` in tests/reference/smolvlm_tokens.py.
     fn pixels(case: usize) -> Vec<f32> {
@@ -238,25 +220,18 @@ mod tests {
     fn greedy_tokens_equal_those_of_the_transformers_library() {
         let reference: serde_json::Value =
             serde_json::from_str(include_str!("../../tests/reference/smolvlm_tokens.json")).unwrap();
-        let folder = crate::models::package::Known::named("smolvlm-256m").unwrap().ensure().unwrap();
-        let mut model = VisionLanguage::load(
-            &Package::Folder(folder),
-            reference["prompt"].as_str(),
-            &Device::open(DeviceChoice::Auto).unwrap(),
-        )
-        .unwrap();
+        let package = Package::Folder(Known::named("smolvlm-256m").unwrap().ensure().unwrap());
+        let device = Device::open(DeviceChoice::Auto).unwrap();
+        let mut model = VisionLanguage::load(&package, reference["prompt"].as_str(), &device).unwrap();
         for case in 0..2 {
-            let tokens = model.generate(Prepared::OnHost(pixels(case)), |_, _| Ok(false)).unwrap();
+            let pixels = Tensor::from_array(([3, 512, 512], pixels(case))).unwrap();
+            let (_, image) = embeddings(&mut model.vision, pixels.into()).unwrap();
+            let tokens = model.generate(image, |_, _| Ok(false)).unwrap();
             let expected = &reference["cases"][case];
-            assert_eq!(
-                tokens.iter().map(|token| token.id).collect::<serde_json::Value>(),
-                expected["tokens"]
-            );
+            assert_eq!(serde_json::Value::from_iter(tokens.iter().map(|token| token.id)), expected["tokens"]);
             for (token, expected) in tokens.iter().zip(expected["probabilities"].as_array().unwrap()) {
-                assert!(
-                    (token.probability - expected.as_f64().unwrap()).abs() < 1e-3,
-                    "{token:?} against {expected}"
-                );
+                let difference = (token.probability - expected.as_f64().unwrap()).abs();
+                assert!(difference < 1e-3, "{token:?} against {expected}");
             }
         }
     }

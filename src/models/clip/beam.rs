@@ -1,4 +1,4 @@
-//! Beam search that does not stutter. python/src/scanpath/train/search.py is its twin.
+//! Beam search that never repeats a phrase. python/src/scanpath/train/search.py must do the same.
 
 use crate::error::Result;
 
@@ -32,10 +32,8 @@ impl Search {
     fn stutters(&self, words: &[usize]) -> bool {
         (1..=words.len() / 2).any(|length| {
             let (before, last) = words.split_at(words.len() - length);
-            before.ends_with(last)
-                || before
-                    .split_last()
-                    .is_some_and(|(&joint, before)| Some(joint) == self.and && before.ends_with(last))
+            let before_and = self.and.and_then(|and| before.strip_suffix(&[and]));
+            before.ends_with(last) || before_and.is_some_and(|before| before.ends_with(last))
         })
     }
 
@@ -62,12 +60,9 @@ impl Search {
                 let (scores, state) = step(&beam.state, beam.words.last().copied().unwrap_or(END))?;
                 beam.state = state;
                 let before = total(&beam.scores);
-                candidates.extend(
-                    scores
-                        .into_iter()
-                        .enumerate()
-                        .map(|(word, score)| (before + f64::from(score), index, word, score)),
-                );
+                for (word, score) in scores.into_iter().enumerate() {
+                    candidates.push((before + f64::from(score), index, word, score));
+                }
             }
             candidates.sort_by(|a, b| b.0.total_cmp(&a.0));
             let allowed =
@@ -93,7 +88,7 @@ mod tests {
 
     const WORDS: [&str; 6] = ["", "?", "and", "rib", "spine", "the"];
 
-    /// `next` gives the probabilities after a caption so far; words that it leaves out are all but impossible.
+    /// `next` gives the probabilities after a caption so far; any other word is all but impossible.
     fn search(width: usize, next: impl Fn(&str) -> Vec<(&'static str, f32)>) -> String {
         let step = |said: &String, word: usize| {
             let said = format!("{said} {}", WORDS[word]).trim().to_owned();

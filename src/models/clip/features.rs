@@ -9,7 +9,7 @@ use super::manifest::{Files, Manifest};
 use crate::compute::{Compute, Device};
 use crate::data::{Size, Window};
 use crate::error::Result;
-use crate::models::runtime::failed;
+use crate::models::runtime::{failed, values};
 
 /// Which of `given` frames is the `index`th of `wanted`, by the rule that samples a window.
 pub fn sampled(index: usize, wanted: usize, given: usize) -> usize {
@@ -41,7 +41,7 @@ pub struct Backbone {
     size: Size,
     grid: Size,
     batch: usize,
-    /// The pictures of the last windows, with their features. One that comes again, in a freeze or an overlap, is not worked out again.
+    /// The last windows' pictures with their features, to reuse in a freeze or an overlap.
     seen: Vec<(Arc<[u8]>, Vec<f32>)>,
 }
 
@@ -51,7 +51,7 @@ impl Backbone {
         let session =
             files.session("features.onnx", &[("frame", Some(3 * size.area())), ("features", None)], true)?;
         let takes_any = session.inputs()[0].dtype().tensor_shape().is_some_and(|shape| shape[0] < 0);
-        let batch = if takes_any && files.runtime.gpu.is_some() { GPU_BATCH } else { 1 };
+        let batch = if takes_any && files.runtime.is_on_gpu() { GPU_BATCH } else { 1 };
         Ok(Self { session, compute: device.compute.clone(), frames, size, grid, batch, seen: Vec::new() })
     }
 
@@ -61,8 +61,8 @@ impl Backbone {
         frames.map(|frame| Ok(self.compute.rgb(&frame.picture, self.size)?.into())).collect()
     }
 
-    /// Works out the features of `pictures`, which may be of several windows, and forgets those of all others.
-    pub fn study<'a>(&mut self, pictures: impl IntoIterator<Item = &'a Arc<[u8]>>) -> Result<()> {
+    /// Computes the features of `pictures`, which may be of several windows, and forgets all others.
+    pub fn extract<'a>(&mut self, pictures: impl IntoIterator<Item = &'a Arc<[u8]>>) -> Result<()> {
         let (mut before, mut new) = (std::mem::take(&mut self.seen), Vec::<Arc<[u8]>>::new());
         for picture in pictures {
             if let Some(index) = before.iter().position(|(other, _)| other == picture) {
@@ -72,31 +72,25 @@ impl Backbone {
             }
         }
         for batch in new.chunks(self.batch) {
-            let (shape, bytes) =
-                ([batch.len(), self.size.height as usize, self.size.width as usize, 3], batch.concat());
+            let (Size { width, height }, bytes) = (self.size, batch.concat());
+            let shape = [batch.len(), height as usize, width as usize, 3];
             let frames = TensorRef::from_array_view((shape, &bytes[..])).map_err(failed)?;
-            let values = super::values(
-                &self.session.run(ort::inputs!["frame" => frames]).map_err(failed)?,
-                "features",
-            )?;
-            self.seen.extend(
-                batch.iter().cloned().zip(values.chunks(values.len() / batch.len()).map(<[f32]>::to_vec)),
-            );
+            let all =
+                values(&self.session.run(ort::inputs!["frame" => frames]).map_err(failed)?, "features")?;
+            self.seen.extend(batch.iter().cloned().zip(all.chunks(all.len() / batch.len()).map(Vec::from)));
         }
         Ok(())
     }
 
-    /// Of a window whose `pictures` have just been studied.
+    /// The features of a window whose `pictures` were in the last call of [`Self::extract`].
     pub fn features(&self, pictures: &Pictures) -> Features {
         let of = |picture| {
-            &self.seen.iter().find(|(other, _)| other == picture).expect("it has been studied").1[..]
+            &self.seen.iter().find(|(other, _)| other == picture).expect("it has been extracted").1[..]
         };
         let values = Vec::from_iter(pictures.iter().map(of)).concat();
         let channels = values.len() / (self.frames * self.grid.area());
-        Features {
-            shape: [self.frames, channels, self.grid.height as usize, self.grid.width as usize],
-            values,
-        }
+        let shape = [self.frames, channels, self.grid.height as usize, self.grid.width as usize];
+        Features { shape, values }
     }
 }
 
@@ -104,22 +98,25 @@ impl Backbone {
 mod tests {
     use super::*;
     use crate::compute::DeviceChoice;
-    use crate::models::clip::ClipCaptioner;
-    use crate::models::package::Package;
+    use crate::models::package::{CLIP_CAPTIONER, Package};
+    use crate::models::runtime::Runtime;
 
     #[test]
     fn a_batch_gives_each_picture_the_features_that_it_gets_alone() {
         let device = Device::open(DeviceChoice::Cpu).unwrap();
+        let (_, manifest) = Package::Bundled.manifest(CLIP_CAPTIONER, Manifest::read).unwrap();
+        let runtime = Runtime::on(&device).unwrap();
+        let files = manifest.files(&Package::Bundled, &runtime).unwrap();
         let picture =
             |seed: usize| (0..224 * 224 * 3).map(|at| (at / 3 % 224 * seed + at / 700) as u8).collect();
         let pictures: Pictures = (0..12).map(|index| picture(index % 7)).collect();
         let [alone, batched] = [1, 5].map(|batch| {
-            let mut backbone =
-                Backbone { batch, ..ClipCaptioner::load(&Package::Bundled, 1, &device).unwrap().backbone };
-            backbone.study(&pictures).unwrap();
+            let mut backbone = Backbone { batch, ..Backbone::load(&files, &manifest, &device).unwrap() };
+            backbone.extract(&pictures).unwrap();
             backbone.features(&pictures).values
         });
-        assert!(alone.len() == batched.len() && alone[..1000] != alone[alone.len() / 12..][..1000]);
+        assert_eq!(alone.len(), batched.len());
+        assert!(alone[..1000] != alone[alone.len() / 12..][..1000]);
         assert!(alone.iter().zip(batched).all(|(alone, batched)| (alone - batched).abs() < 1e-3));
     }
 }

@@ -1,4 +1,4 @@
-//! What a `clip-captioner` package says of itself, and the checks that it is whole.
+//! A `clip-captioner` package's model.yaml, and the checks of its files.
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -6,22 +6,24 @@ use std::collections::BTreeMap;
 use ort::session::Session;
 use sha2::{Digest, Sha256};
 
-use super::OTHER;
 use crate::config::{Data, FromValue, Keys, Value, choice};
 use crate::data::Size;
 use crate::error::{Error, Result};
 use crate::models::package::Package;
 use crate::models::runtime::Runtime;
 
+/// The class of pictures that are none of a model's classes.
+pub const OTHER: &str = "other";
+
 /// The maps that the captioners were trained on.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Gaze {
+pub enum TrainingMaps {
     None,
     Real,
     Predicted,
 }
 
-impl FromValue for Gaze {
+impl FromValue for TrainingMaps {
     fn from_value(value: &Value) -> Result<Self, String> {
         choice(value, &[("GL", Self::None), ("RG", Self::Real), ("PG", Self::Predicted)])
     }
@@ -49,7 +51,7 @@ pub struct Manifest {
     pub size: Size,
     pub map_size: Size,
     pub grid: Size,
-    pub gaze: Gaze,
+    pub gaze: TrainingMaps,
     pub classes: Vec<String>,
     /// One that all classes share, or one for each.
     pub captioners: usize,
@@ -126,10 +128,7 @@ impl Files<'_> {
     }
 
     pub fn bytes(&self, name: &str) -> Result<&[u8]> {
-        self.contents
-            .get(name)
-            .map(|bytes| &**bytes)
-            .ok_or_else(|| self.damaged(name, "model.yaml does not list it"))
+        Ok(self.contents.get(name).ok_or_else(|| self.damaged(name, "model.yaml does not list it"))?)
     }
 
     /// The model in `name`, which must have each of `ports`, with as many values as is given.

@@ -41,9 +41,8 @@ fn resized(map: &[f32], from: Size, to: Size) -> Vec<f32> {
     for y in 0..to.height {
         let mut row = vec![0.0; from.width as usize];
         for (line, share) in covered(y, from.height, to.height) {
-            row.iter_mut()
-                .zip(&map[line * from.width as usize..])
-                .for_each(|(sum, value)| *sum += share * value);
+            let values = &map[line * from.width as usize..];
+            row.iter_mut().zip(values).for_each(|(sum, value)| *sum += share * value);
         }
         let mean = |x| covered(x, from.width, to.width).map(|(cell, share)| share * row[cell]).sum::<f32>();
         out.extend((0..to.width).map(mean));

@@ -12,22 +12,20 @@ use std::sync::Arc;
 use ort::session::Session;
 use ort::value::{Tensor, TensorRef};
 
+pub use manifest::OTHER;
 pub use maps::window_maps;
 pub use saliency::Saliency;
 
 use super::package::{CLIP_CAPTIONER, Package};
-use super::runtime::{Runtime, failed};
+use super::runtime::{Runtime, failed, values};
 use crate::compute::{Compute, Device};
 use crate::data::{ScoredWord, Size, Window};
 use crate::error::Result;
 use crate::report;
 use features::{Backbone, Features};
-use manifest::{Gaze, Manifest};
+use manifest::{Manifest, TrainingMaps};
 
-/// The class of pictures that are none of a model's classes.
-pub const OTHER: &str = "other";
-
-type Classed = (String, Vec<ScoredWord>);
+type ClassAndWords = (String, Vec<ScoredWord>);
 
 /// The networks that caption one class.
 struct EncoderDecoder {
@@ -46,11 +44,6 @@ pub struct ClipCaptioner {
     saliency: Option<Session>,
     captioners: Vec<EncoderDecoder>,
     beam: usize,
-}
-
-/// The values of a session's output.
-fn values(outputs: &ort::session::SessionOutputs, name: &str) -> Result<Vec<f32>> {
-    Ok(outputs[name].try_extract_tensor::<f32>().map_err(failed)?.1.to_vec())
 }
 
 #[cfg(feature = "bench")]
@@ -75,14 +68,14 @@ impl ClipCaptioner {
                 decoder: files.session(&format!("decoder-{index}.onnx"), &scores, false)?,
             })
         };
-        let verdict =
+        let classes =
             [("features", None), ("probabilities", Some(manifest.classes.len())), ("novelty", Some(1))];
         Ok(Self {
             name,
             compute: device.compute.clone(),
             backbone: Backbone::load(&files, &manifest, device)?,
-            classifier: files.session("classifier.onnx", &verdict, true)?,
-            saliency: (manifest.gaze == Gaze::Predicted)
+            classifier: files.session("classifier.onnx", &classes, true)?,
+            saliency: (manifest.gaze == TrainingMaps::Predicted)
                 .then(|| saliency::load(&files, &manifest))
                 .transpose()?,
             captioners: (0..manifest.captioners).map(captioner).collect::<Result<_>>()?,
@@ -93,17 +86,17 @@ impl ClipCaptioner {
     }
 
     /// For each window, its class and its words, unless it shows none of the model's classes.
-    pub fn captions(&mut self, windows: &[Arc<Window>]) -> Vec<Result<Option<Classed>>> {
+    pub fn captions(&mut self, windows: &[Arc<Window>]) -> Vec<Result<Option<ClassAndWords>>> {
         let pictures = Vec::from_iter(windows.iter().map(|window| self.backbone.pictures(window)));
-        let studied = self.backbone.study(pictures.iter().flatten().flatten());
+        let extracted = self.backbone.extract(pictures.iter().flatten().flatten());
         let caption = |(window, pictures): (&Arc<Window>, Result<_>)| {
-            self.caption(window, self.backbone.features(&studied.clone().and(pictures)?))
+            self.caption(window, self.backbone.features(&extracted.clone().and(pictures)?))
         };
         windows.iter().zip(pictures).map(caption).collect()
     }
 
-    fn caption(&mut self, window: &Window, features: Features) -> Result<Option<Classed>> {
-        let has_gaze = self.manifest.gaze == Gaze::Real;
+    fn caption(&mut self, window: &Window, features: Features) -> Result<Option<ClassAndWords>> {
+        let has_gaze = self.manifest.gaze == TrainingMaps::Real;
         if has_gaze && window.frames[0].attention.is_none() && window.predicted.is_none() {
             report::warn_once(format!(
                 "`{}` can use gaze, but its windows have no attention maps",

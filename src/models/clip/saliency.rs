@@ -8,7 +8,7 @@ use crate::compute::Device;
 use crate::data::{Predicted, Size, Window};
 use crate::error::{Error, Result};
 use crate::models::package::{CLIP_CAPTIONER, ModelName, Package};
-use crate::models::runtime::{Runtime, failed};
+use crate::models::runtime::{Runtime, failed, values};
 
 const FILE: &str = "saliency.onnx";
 
@@ -17,7 +17,7 @@ pub(super) fn load(files: &Files, manifest: &Manifest) -> Result<Session> {
 }
 
 pub(super) fn predict(session: &mut Session, features: &Features) -> Result<Vec<f32>> {
-    super::values(&session.run(ort::inputs!["features" => features.tensor()?]).map_err(failed)?, "maps")
+    values(&session.run(ort::inputs!["features" => features.tensor()?]).map_err(failed)?, "maps")
 }
 
 pub struct Saliency {
@@ -51,7 +51,7 @@ impl Saliency {
     /// One map for each of the window's frames.
     pub fn predict(&mut self, window: &Window) -> Result<Predicted> {
         let pictures = self.backbone.pictures(window)?;
-        self.backbone.study(&pictures)?;
+        self.backbone.extract(&pictures)?;
         let maps = predict(&mut self.session, &self.backbone.features(&pictures))?;
         let maps: Vec<&[f32]> = maps.chunks_exact(self.grid.area()).collect();
         let count = window.frames.len();

@@ -1,4 +1,4 @@
-//! What Whisper hears: 30 s of 16 kHz sound as a log-mel spectrogram.
+//! Whisper's input: 30 s of 16 kHz sound as a log-mel spectrogram.
 
 use std::f64::consts::PI;
 
@@ -61,12 +61,8 @@ pub fn spectrogram(samples: &[f32]) -> Vec<f32> {
         // It fails only on lengths, or on values that are not finite, which leave the frame as it was.
         let _ = transform.process(&mut (0..WINDOW).map(sample).collect::<Vec<_>>(), &mut spectrum);
         for (band, filter) in filters.iter().enumerate() {
-            levels[band * FRAMES + frame] = filter
-                .iter()
-                .map(|&(bin, weight)| weight * spectrum[bin].norm_sqr())
-                .sum::<f32>()
-                .max(1e-10)
-                .log10();
+            let power: f32 = filter.iter().map(|&(bin, weight)| weight * spectrum[bin].norm_sqr()).sum();
+            levels[band * FRAMES + frame] = power.max(1e-10).log10();
         }
     }
     let floor = levels.iter().copied().fold(f32::MIN, f32::max) - 8.0;

@@ -1,12 +1,10 @@
 //! Runs a `speech` package: Whisper, greedily, with a time for each word.
 
-mod graphs;
 mod mel;
 mod timing;
 
 use std::time::Duration;
 
-pub use graphs::{BASE, SMALL, TINY};
 use ort::session::Session;
 use ort::value::Tensor;
 use tokenizers::Tokenizer;
@@ -20,7 +18,7 @@ use crate::error::{Error, Result};
 
 /// The encoder has one position for this much sound.
 const POSITION: Duration = Duration::from_millis(20);
-/// Nothing is taken down if the model finds "no speech" this likely, or its own tokens this unlikely on average.
+/// A stretch is dropped if "no speech" is likelier than this, or its tokens are less likely than the next.
 const NO_SPEECH: f32 = 0.5;
 const MEAN_LOG_PROBABILITY: f32 = -1.5;
 /// Whisper writes what it takes for noise or music with these.
@@ -48,7 +46,7 @@ pub struct Whisper {
 }
 
 /// The decoder's state for one stretch of sound.
-struct Listening {
+struct Decoding {
     decoder: DecoderState,
     position: i64,
 }
@@ -77,34 +75,22 @@ impl Whisper {
         let language = id(&language.to_lowercase()).map_err(|_| Error::input(unknown_language(language)))?;
         let (prompt, end) =
             ([id("startoftranscript")?, language, id("transcribe")?, id("notimestamps")?], id("endoftext")?);
-        let is_banned = (0..end)
-            .map(|token| {
-                tokenizer
-                    .decode(&[token], false)
-                    .is_ok_and(|text| text.contains(|letter| NOT_SPOKEN.contains(letter)))
-            })
-            .collect();
+        let is_not_spoken = |text: String| text.contains(|letter| NOT_SPOKEN.contains(letter));
+        let is_banned =
+            (0..end).map(|token| tokenizer.decode(&[token], false).is_ok_and(is_not_spoken)).collect();
         let runtime = Runtime::on(device)?;
-        let (encoder, decoder) =
-            (runtime.load(&package.path("encoder.onnx"))?, runtime.load(&package.path("decoder.onnx"))?);
-        Ok(Self {
-            no_speech: id("nocaptions").or_else(|_| id("nospeech"))?,
-            tokenizer,
-            runtime,
-            encoder,
-            decoder,
-            prompt,
-            end,
-            is_banned,
-        })
+        let encoder = runtime.load(&package.path("encoder.onnx"))?;
+        let decoder = runtime.load(&package.path("decoder.onnx"))?;
+        let no_speech = id("nocaptions").or_else(|_| id("nospeech"))?;
+        Ok(Self { tokenizer, runtime, encoder, decoder, prompt, end, no_speech, is_banned })
     }
 
-    /// The words in up to 30 s of sound; none if the model does not believe that there are any.
+    /// The words in up to 30 s of sound; none if the model doubts that there are any.
     pub fn words(&mut self, sound: &Audio) -> Result<Vec<Word>> {
         let mel = mel::spectrogram(&mel::resample(&sound.samples, sound.rate));
         let mel = Tensor::from_array(([1, mel::BANDS, mel::FRAMES], mel)).map_err(failed)?.into_dyn();
         let heard = self.runtime.run(&mut self.encoder, [("mel", &mel)], &[])?;
-        let mut state = Listening { decoder: DecoderState::new(&self.decoder, heard)?, position: 0 };
+        let mut state = Decoding { decoder: DecoderState::new(&self.decoder, heard)?, position: 0 };
 
         let (scores, _) = self.step(&mut state, self.prompt[0])?;
         if scores.get(self.no_speech as usize).is_some_and(|score| score.exp() > NO_SPEECH) {
@@ -112,21 +98,21 @@ impl Whisper {
         }
         self.step(&mut state, self.prompt[1])?;
         self.step(&mut state, self.prompt[2])?;
-        // Nobody speaks faster than this, so more is the model going round in circles.
+        // Nobody speaks faster than this, so more is the model repeating itself.
         let length = sound.end().since(sound.time);
         let most = (10 + 10 * length.as_secs() as usize).min(224);
-        let (mut tokens, mut attention, mut belief) = (Vec::new(), Vec::new(), 0.0);
+        let (mut tokens, mut attention, mut total_score) = (Vec::new(), Vec::new(), 0.0);
         while tokens.last() != Some(&self.end) {
             let (scores, attended) = self.step(&mut state, *tokens.last().unwrap_or(&self.prompt[3]))?;
             let allowed = (0..=self.end)
                 .zip(scores)
                 .filter(|(token, _)| self.is_banned.get(*token as usize) != Some(&true));
             let (token, score) = allowed.max_by(|a, b| a.1.total_cmp(&b.1)).unwrap_or((self.end, 0.0));
-            belief += score;
-            tokens.push(if tokens.len() < most && !is_circling(&tokens) { token } else { self.end });
+            total_score += score;
+            tokens.push(if tokens.len() < most && !is_repeating(&tokens) { token } else { self.end });
             attention.push(attended);
         }
-        if tokens.len() < 2 || belief / (tokens.len() as f32) < MEAN_LOG_PROBABILITY {
+        if tokens.len() < 2 || total_score / (tokens.len() as f32) < MEAN_LOG_PROBABILITY {
             return Ok(Vec::new());
         }
         let used = (length.div_duration_f64(POSITION) as usize).clamp(1, mel::FRAMES / 2);
@@ -139,21 +125,15 @@ impl Whisper {
         let (mut words, mut first) = (Vec::new(), 0);
         for word in tokens[..tokens.len() - 1].chunk_by(|_, next| !decode(&[*next]).starts_with(' ')) {
             // The time of a closing mark is the pause after the word.
-            let spoken = word
-                .iter()
-                .rposition(|&token| !decode(&[token]).chars().all(|letter| letter.is_ascii_punctuation()))
-                .map_or(1, |last| last + 1);
+            let is_spoken =
+                |&token: &u32| !decode(&[token]).chars().all(|letter| letter.is_ascii_punctuation());
+            let spoken = word.iter().rposition(is_spoken).map_or(1, |last| last + 1);
             let text = decode(word).trim().to_owned();
             if text.chars().any(char::is_alphanumeric) {
                 let ends_utterance =
                     text.ends_with(['.', '?', '!']) && !["Mr.", "Mrs.", "Dr."].contains(&text.as_str());
-                words.push(Word {
-                    start: times[first],
-                    end: times[first + spoken],
-                    text,
-                    speaker: None,
-                    ends_utterance,
-                });
+                let (start, end) = (times[first], times[first + spoken]);
+                words.push(Word { start, end, text, speaker: None, ends_utterance });
             }
             first += word.len();
         }
@@ -161,7 +141,7 @@ impl Whisper {
     }
 
     /// The log probability of each token to follow, and where in the sound the aligning heads attended.
-    fn step(&mut self, state: &mut Listening, token: u32) -> Result<(Vec<f32>, Vec<f32>)> {
+    fn step(&mut self, state: &mut Decoding, token: u32) -> Result<(Vec<f32>, Vec<f32>)> {
         let one = |value: i64| Tensor::from_array(([1], vec![value])).map_err(failed);
         let inputs =
             [("token", one(token.into())?.into_dyn()), ("position", one(state.position)?.into_dyn())];
@@ -175,6 +155,6 @@ impl Whisper {
 }
 
 /// Whether the tokens end in one phrase said five times over.
-fn is_circling(tokens: &[u32]) -> bool {
+fn is_repeating(tokens: &[u32]) -> bool {
     (1..=tokens.len() / 5).any(|period| tokens.rchunks(period).take(5).all(|phrase| tokens.ends_with(phrase)))
 }

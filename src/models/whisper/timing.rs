@@ -1,6 +1,7 @@
 //! Finds when each token was said, by the best path through the decoder's attention to the sound.
 
-/// For each token, the position at which it starts. `attention[token]` is `[heads, width]`, of which `used` positions had sound.
+/// For each token, the position at which it starts. `attention[token]` is `[heads, width]`, of which
+/// `used` positions had sound.
 pub fn starts(attention: &[Vec<f32>], width: usize, used: usize) -> Vec<usize> {
     let (tokens, heads) = (attention.len(), attention[0].len() / width);
     let mut scores = vec![vec![0.0_f32; used]; tokens];
@@ -10,13 +11,10 @@ pub fn starts(attention: &[Vec<f32>], width: usize, used: usize) -> Vec<usize> {
         for position in 0..used {
             let column = || attention.iter().map(|row| row[head * width + position]);
             let mean = column().sum::<f32>() / tokens as f32;
-            let spread = (column().map(|weight| (weight - mean).powi(2)).sum::<f32>() / tokens as f32)
-                .sqrt()
-                .max(1e-12);
-            standard
-                .iter_mut()
-                .zip(column())
-                .for_each(|(row, weight)| row[position] = (weight - mean) / spread);
+            let variance = column().map(|weight| (weight - mean).powi(2)).sum::<f32>() / tokens as f32;
+            for (row, weight) in standard.iter_mut().zip(column()) {
+                row[position] = (weight - mean) / variance.sqrt().max(1e-12);
+            }
         }
         for (sums, row) in scores.iter_mut().zip(&standard) {
             for (position, sum) in sums.iter_mut().enumerate() {

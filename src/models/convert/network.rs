@@ -1,5 +1,4 @@
-//! ONNX graphs that hold no weights of their own. They point into their makers' safetensors file, so
-//! installing a model needs no PyTorch and no second copy.
+//! ONNX graphs that hold no weights. They point into the publisher's safetensors file, to save a copy.
 
 use std::fs::{self, File};
 use std::io::{self, Read};
@@ -9,10 +8,15 @@ use std::path::Path;
 use safetensors::Dtype;
 use safetensors::tensor::Metadata;
 
-use super::onnx::{BFLOAT16, FLOAT, Graph, float, int};
 use crate::error::{Error, Result};
+use crate::models::onnx::{DataType, GraphBuilder, float, int};
 
 pub const WEIGHTS: &str = "model.safetensors";
+
+pub fn read_config<T: serde::de::DeserializeOwned>(folder: &Path, name: &str) -> Result<T> {
+    let read = || -> io::Result<T> { Ok(serde_json::from_slice(&fs::read(folder.join(name))?)?) };
+    read().map_err(|cause| Error::failed(format!("{name}: {cause}")))
+}
 
 /// Writes the graph that `build` makes as `name`, in the `folder` that has the weights.
 pub fn write_graph(folder: &Path, name: &str, build: impl FnOnce(&mut Network)) -> Result<()> {
@@ -21,7 +25,8 @@ pub fn write_graph(folder: &Path, name: &str, build: impl FnOnce(&mut Network)) 
         file.read_exact(&mut length)?;
         let length = u64::from_le_bytes(length);
         let index: Metadata = serde_json::from_reader(io::BufReader::new(file.take(length)))?;
-        let mut network = Network { graph: Graph::default(), index: &index, data_start: 8 + length as usize };
+        let mut network =
+            Network { graph: GraphBuilder::default(), index: &index, data_start: 8 + length as usize };
         build(&mut network);
         fs::write(folder.join(name), network.graph.into_model())
     };
@@ -30,42 +35,38 @@ pub fn write_graph(folder: &Path, name: &str, build: impl FnOnce(&mut Network)) 
 
 /// A graph that can name the weights in the safetensors file.
 pub struct Network<'a> {
-    graph: Graph,
+    graph: GraphBuilder,
     index: &'a Metadata,
     data_start: usize,
 }
 
 impl Deref for Network<'_> {
-    type Target = Graph;
+    type Target = GraphBuilder;
 
-    fn deref(&self) -> &Graph {
+    fn deref(&self) -> &GraphBuilder {
         &self.graph
     }
 }
 
 impl DerefMut for Network<'_> {
-    fn deref_mut(&mut self) -> &mut Graph {
+    fn deref_mut(&mut self) -> &mut GraphBuilder {
         &mut self.graph
     }
 }
 
 impl Network<'_> {
-    /// In the file's own type, with any axes after the first made one.
+    /// The weight `name` in the file's own type, with any axes after the first flattened.
     pub fn stored(&mut self, name: &str) -> String {
         let tensor = self.index.info(name).expect("the checksum fixes which tensors there are");
         let mut shape = vec![tensor.shape[0] as i64];
         shape.extend(tensor.shape[1..].iter().map(|&size| size as i64).reduce(|a, b| a * b));
         let (start, end) = tensor.data_offsets;
-        self.graph.external(
-            WEIGHTS,
-            self.data_start + start..self.data_start + end,
-            if tensor.dtype == Dtype::BF16 { BFLOAT16 } else { FLOAT },
-            &shape,
-        )
+        let element = if tensor.dtype == Dtype::BF16 { DataType::Bfloat16 } else { DataType::Float };
+        self.graph.external(WEIGHTS, self.data_start + start..self.data_start + end, element, &shape)
     }
 
     pub fn widen(&mut self, value: &str) -> String {
-        self.op("Cast", &[value], [int("to", FLOAT.into())])
+        self.op("Cast", &[value], [int("to", DataType::Float as i64)])
     }
 
     pub fn weight(&mut self, name: &str) -> String {
@@ -88,15 +89,39 @@ impl Network<'_> {
         self.op("LayerNormalization", &[x, &scale, &bias], [float("epsilon", epsilon)])
     }
 
-    /// Attention of `rows` rows of `x` to one another, with no mask.
-    pub fn self_attention(&mut self, x: &str, layer: &str, rows: i64, heads: i64) -> String {
+    /// `x` plus the attention of the `rows` rows of `normal` to one another, with no mask.
+    pub fn add_self_attention(
+        &mut self,
+        x: &str,
+        normal: &str,
+        layer: &str,
+        rows: i64,
+        heads: i64,
+    ) -> String {
         let [query, key, value] = ["q", "k", "v"].map(|part| {
-            let projected = self.linear(x, &format!("{layer}.{part}_proj"));
+            let projected = self.linear(normal, &format!("{layer}.self_attn.{part}_proj"));
             self.reshape(&projected, &[1, rows, -1])
         });
         let attended =
             self.op("com.microsoft.MultiHeadAttention", &[&query, &key, &value], [int("num_heads", heads)]);
         let attended = self.reshape(&attended, &[rows, -1]);
-        self.linear(&attended, &format!("{layer}.out_proj"))
+        let attended = self.linear(&attended, &format!("{layer}.self_attn.out_proj"));
+        self.op("Add", &[x, &attended], [])
+    }
+
+    /// `x` plus what two linear layers, with `activation` between them, make of `normal`.
+    pub fn add_feed_forward(&mut self, x: &str, normal: &str, layer: &str, activation: &str) -> String {
+        let wide = self.linear(normal, &format!("{layer}.fc1"));
+        let active = self.op(activation, &[&wide], []);
+        let fed = self.linear(&active, &format!("{layer}.fc2"));
+        self.op("Add", &[x, &fed], [])
+    }
+
+    /// Joins `new` to the input `past.NAME` along the last axis but one, as the output `present.NAME`.
+    pub fn append_to_past(&mut self, name: &str, new: &str, shape: &[i64]) -> String {
+        let past = self.input(&format!("past.{name}"), DataType::Float, shape);
+        let present = self.op("Concat", &[&past, new], [int("axis", shape.len() as i64 - 2)]);
+        self.output(&format!("present.{name}"), &present, shape);
+        present
     }
 }

@@ -1,0 +1,7 @@
+//! Makes model packages from publishers' safetensors and configs, so that installing one needs no PyTorch.
+
+mod llama;
+mod network;
+mod siglip;
+pub mod smolvlm;
+pub mod whisper;
