@@ -2,13 +2,17 @@
 
 import os
 import platform
+import re
 import threading
 import zipfile
+from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 import pytest
 from helpers import scanpath
+from scanpath import ScanpathError
+from serving import Server
 
 
 def environment(**more):
@@ -19,27 +23,80 @@ def entries():
     return [path.name for path in Path("cache").glob("*/*") if path.is_dir()]
 
 
+def pulled(name):
+    return Path(scanpath("models", "pull", name).stdout.strip())
+
+
+@contextmanager
+def hub(answer):
+    """Gives an environment that names the hub, and the revisions asked for.
+
+    `answer` takes a revision and a file's name, and gives a status, the length to declare, and a body.
+    """
+    asked = []
+
+    class Hub(BaseHTTPRequestHandler):
+        def do_GET(self):
+            *_, revision, name = self.path.split("/")
+            asked.append(revision)
+            status, length, body = answer(revision, name)
+            self.send_response(status)
+            self.send_header("Content-Length", length)
+            self.end_headers()
+            self.wfile.write(body)
+
+    with HTTPServer(("127.0.0.1", 0), Hub) as server:
+        threading.Thread(target=server.serve_forever).start()
+        try:
+            yield environment(HF_ENDPOINT=f"http://127.0.0.1:{server.server_port}"), asked
+        finally:
+            server.shutdown()
+
+
 @pytest.mark.parametrize(
     "status, length, fault", [(200, 5, "wrong checksum"), (200, 5000, "tokenizer.json"), (404, 5, "404")]
 )
 def test_a_wrong_or_broken_download_leaves_nothing_in_the_cache(status, length, fault):
-    class Hub(BaseHTTPRequestHandler):
-        def do_GET(self):
-            self.send_response(status)
-            self.send_header("Content-Length", length)
-            self.end_headers()
-            self.wfile.write(b"other")
-
-    with HTTPServer(("127.0.0.1", 0), Hub) as hub:
-        threading.Thread(target=hub.handle_request).start()
-        env = environment(HF_ENDPOINT=f"http://127.0.0.1:{hub.server_port}")
+    with hub(lambda *_: (status, length, b"other")) as (env, _):
         stderr = scanpath("models", "pull", "smolvlm-256m", status=1, env=env).stderr
-    assert fault in stderr.split("error:")[1] and "SCANPATH_CACHE" in stderr
+    assert fault in stderr.split("error:")[1]
+    assert "SCANPATH_CACHE" in stderr
     assert entries() == []
 
 
+@pytest.fixture(scope="module")
+def whisper(tmp_path_factory):
+    """The publisher's files. A cache that an earlier version filled lacks the configs."""
+    env = environment(SCANPATH_CACHE=str(tmp_path_factory.mktemp("cache")))
+    return Path(scanpath("models", "pull", "whisper-tiny", env=env).stdout.strip())
+
+
+def test_a_model_is_fetched_by_its_commit_after_its_publisher_has_changed_it(whisper):
+    def answer(revision, name):
+        body = b"newer" if revision == "main" else (whisper / name).read_bytes()
+        return 200, len(body), body
+
+    with hub(answer) as (env, asked):
+        scanpath("models", "pull", "whisper-tiny", env=env)
+    (revision,) = set(asked)
+    assert re.fullmatch("[0-9a-f]{40}", revision)
+
+
+@pytest.mark.parametrize("refusal", [403, 404])
+@pytest.mark.parametrize("is_changed", [False, True])
+def test_a_mirror_that_has_only_main_serves_if_the_checksums_match(whisper, refusal, is_changed):
+    def answer(revision, name):
+        body = b"newer" if is_changed else (whisper / name).read_bytes()
+        return (200, len(body), body) if revision == "main" else (refusal, 0, b"")
+
+    with hub(answer) as (env, _):
+        stderr = scanpath("models", "pull", "whisper-tiny", status=int(is_changed), env=env).stderr
+    assert ("wrong checksum" in stderr) == is_changed
+    assert entries() == ([] if is_changed else ["whisper-tiny-1"])
+
+
 @pytest.mark.skipif(platform.system() != "Linux", reason="the stand-in wheel is named for Linux")
-def test_a_wheel_that_is_not_its_makers_is_refused():
+def test_a_wheel_that_is_not_its_publishers_is_refused():
     Path("wheels").mkdir()
     with zipfile.ZipFile(
         f"wheels/onnxruntime-1.32.0-cp312-cp312-manylinux_2_28_{platform.machine()}.whl", "w"
@@ -55,15 +112,33 @@ def test_a_wheel_that_is_not_its_makers_is_refused():
 
 
 def test_a_copy_of_the_cache_needs_no_network_and_no_python():
-    Path("cache").symlink_to(Path(scanpath("models", "pull", "smolvlm-256m").stdout.strip()).parent.parent)
+    Path("cache").symlink_to(pulled("smolvlm-256m").parent.parent)
     env = environment(PATH="/nowhere")
     assert "fetching" not in scanpath("setup", env=env).stderr
     assert "runs a test model" in scanpath("doctor", env=env).stdout
 
 
+def test_a_server_loads_onnx_runtime_once_the_cache_is_mended(recordings):
+    scanpath("setup", "--no-models")
+    library = Path("cache/libraries/onnxruntime-1.32.0")
+    with Server(recordings, "--device", "cpu", env=environment(PATH="/nowhere")) as server:
+        with pytest.raises(ScanpathError, match="cannot fetch"):
+            server.client.start("chatty", "scan")
+        library.mkdir()
+        with pytest.raises(ScanpathError, match="delete "):
+            server.client.start("chatty", "scan")
+        library.rmdir()
+        library.symlink_to(pulled("ultrasound").parent.parent / "libraries" / library.name)
+        assert list(server.client.captions(server.client.start("chatty", "scan", end=1)))
+
+
 def test_doctor_says_how_to_mend_what_is_missing_or_damaged():
-    assert "`scanpath setup`" in scanpath("doctor", "--device", "cpu", env=environment()).stdout
+    report = scanpath("doctor", "--device", "cpu", env=environment()).stdout
+    assert "absent  ONNX Runtime: not in the cache; `scanpath setup`" in report
+    assert "absent  whisper-base: not in the cache; `scanpath models pull whisper-base`" in report
+    assert "ok      ultrasound: built in" in report
     Path("cache/libraries/onnxruntime-1.32.0").mkdir(parents=True)
     env = environment(GST_PLUGIN_SYSTEM_PATH_1_0="", GST_REGISTRY_1_0="registry.bin")
     report = scanpath("doctor", "--device", "cpu", status=1, env=env).stdout
-    assert "BROKEN  ONNX Runtime:" in report and "delete " in report and "apt-get install" in report
+    assert re.search("BROKEN  ONNX Runtime: .*delete ", report)
+    assert "apt-get install" in report

@@ -17,7 +17,7 @@ pub struct Args {
 
 enum Finding {
     Works(String),
-    /// Not there, which is no fault.
+    /// Not installed, which does not fail the check.
     Absent(String),
     Broken(String),
 }
@@ -34,7 +34,7 @@ struct Checks {
 }
 
 impl Checks {
-    fn tell(&mut self, what: &str, finding: impl Into<Finding>) -> Result<()> {
+    fn report(&mut self, what: &str, finding: impl Into<Finding>) -> Result<()> {
         let (mark, detail) = match finding.into() {
             Finding::Works(detail) => ("ok", detail),
             Finding::Absent(detail) => ("absent", detail),
@@ -49,53 +49,41 @@ impl Checks {
     #[cfg(feature = "media")]
     fn gstreamer(&mut self) -> Result<()> {
         use crate::media::{INSTALL_HELP, has_element, init};
-        self.tell("GStreamer", init())?;
+        self.report("GStreamer", init())?;
+        let reading = "decodebin qtdemux matroskademux h264parse avdec_h264 avdec_aac audioconvert";
         for (what, elements) in [
-            (
-                "reading MP4 and Matroska with H.264 and AAC",
-                &[
-                    "decodebin",
-                    "qtdemux",
-                    "matroskademux",
-                    "h264parse",
-                    "avdec_h264",
-                    "avdec_aac",
-                    "audioconvert",
-                ][..],
-            ),
-            ("writing video, for `synth`", &["x264enc", "mp4mux", "videoscale"]),
+            ("reading MP4 and Matroska with H.264 and AAC", reading),
+            ("writing video, for `synth`", "x264enc mp4mux videoscale"),
         ] {
-            match elements.iter().find(|element| !has_element(element)) {
-                Some(missing) => {
-                    self.tell(what, Finding::Broken(format!("`{missing}` is missing; {INSTALL_HELP}")))
-                }
-                None => self.tell(what, Finding::Works("the plugins are installed".to_owned())),
-            }?;
+            let finding = match elements.split(' ').find(|element| !has_element(element)) {
+                Some(missing) => Finding::Broken(format!("`{missing}` is missing; {INSTALL_HELP}")),
+                None => Finding::Works("the plugins are installed".to_owned()),
+            };
+            self.report(what, finding)?;
         }
         Ok(())
     }
 
     /// Gives the GPU, if its kernels could be loaded.
     fn gpu(&mut self, choice: DeviceChoice) -> Result<Option<Device>> {
+        let mut no_gpu = |finding: Finding| self.report("GPU", finding).map(|()| None);
         let index = match (choice, Gpu::detect()) {
             (DeviceChoice::Cpu, _) => return Ok(None),
             (DeviceChoice::Auto, Err(why)) => {
-                return self.tell("GPU", Finding::Absent(format!("{why}; runs use the CPU"))).map(|()| None);
+                return no_gpu(Finding::Absent(format!("{why}; runs use the CPU")));
             }
             (_, Ok(_)) if NVRTC.find().is_none() => {
-                return self
-                    .tell("GPU", Finding::Broken("it needs NVRTC; run `scanpath setup`".to_owned()))
-                    .map(|()| None);
+                return no_gpu(Finding::Broken("it needs NVRTC; run `scanpath setup`".to_owned()));
             }
             (DeviceChoice::Auto, Ok(_)) => 0,
             (DeviceChoice::Cuda(index), _) => index,
         };
         let device = Device::open(DeviceChoice::Cuda(index));
-        self.tell("GPU", device.clone().map(|device| device.description))?;
+        self.report("GPU", device.clone().map(|device| device.description))?;
         if let Ok(Device { compute, .. }) = &device {
             let agrees = |largest: f32| format!("within {largest:.1e} of the CPU");
-            self.tell("attention maps on the GPU", agreement::attention(&**compute).map(agrees))?;
-            self.tell("preparing pictures on the GPU", agreement::prepare(&**compute).map(agrees))?;
+            self.report("attention maps on the GPU", agreement::attention(&**compute).map(agrees))?;
+            self.report("preparing pictures on the GPU", agreement::prepare(&**compute).map(agrees))?;
         }
         Ok(device.ok())
     }
@@ -105,33 +93,26 @@ impl Checks {
             self_test::run(&Runtime::on(device)?)
                 .map(|()| format!("{} runs a test model on the {place}", ONNX_RUNTIME.version))
         };
-        match gpu {
-            Some(gpu) if has_cuda_libraries() => self.tell("ONNX Runtime with CUDA", test(&gpu, "GPU")),
-            _ if has_cuda_libraries() => self.tell(
-                "ONNX Runtime with CUDA",
-                Finding::Absent("it is in the cache, but no GPU is in use".to_owned()),
-            ),
-            _ => self.tell(
-                "ONNX Runtime with CUDA",
-                Finding::Absent("models run on the CPU; with a GPU, run `scanpath setup --cuda`".to_owned()),
-            ),
-        }?;
-        self.tell(
-            "ONNX Runtime",
-            if_fetched(&ONNX_RUNTIME, || test(&Device::open(DeviceChoice::Cpu)?, "CPU")),
-        )
+        let with_cuda = match (gpu, has_cuda_libraries()) {
+            (Some(gpu), true) => test(&gpu, "GPU").into(),
+            (None, true) => Finding::Absent("it is in the cache, but no GPU is in use".to_owned()),
+            _ => Finding::Absent("models run on the CPU; with a GPU, run `scanpath setup --cuda`".to_owned()),
+        };
+        self.report("ONNX Runtime with CUDA", with_cuda)?;
+        let on_cpu = if_fetched(&ONNX_RUNTIME, || test(&Device::open(DeviceChoice::Cpu)?, "CPU"));
+        self.report("ONNX Runtime", on_cpu)
     }
 }
 
-fn not_fetched() -> Finding {
-    Finding::Absent("not in the cache; `scanpath setup` or its first use fetches it".to_owned())
+fn not_fetched(command: &str) -> Finding {
+    Finding::Absent(format!("not in the cache; `scanpath {command}` or its first use fetches it"))
 }
 
 fn if_fetched(wheel: &Wheel, check: impl FnOnce() -> Result<String>) -> Finding {
     match wheel.find() {
         Some(_) => check().into(),
-        None if wheel.exists_here() => not_fetched(),
-        None => Finding::Absent("its makers do not build it for this kind of machine".to_owned()),
+        None if wheel.exists_here() => not_fetched("setup"),
+        None => Finding::Absent("its publisher does not build it for this kind of machine".to_owned()),
     }
 }
 
@@ -140,23 +121,22 @@ impl Args {
         let mut checks = Checks::default();
         #[cfg(feature = "media")]
         checks.gstreamer()?;
-        checks.tell(
-            "cache",
-            cache::root().map(|folder| format!("{} (SCANPATH_CACHE names another)", folder.display())),
-        )?;
-        checks.tell("CPU kernels", Finding::Works(Cpu::instructions().to_owned()))?;
+        let cache =
+            cache::root().map(|folder| format!("{} (SCANPATH_CACHE names another)", folder.display()));
+        checks.report("cache", cache)?;
+        checks.report("CPU kernels", Finding::Works(Cpu::instructions().to_owned()))?;
         let compile = || KERNELS.iter().try_for_each(|kernel| nvrtc::compile(kernel).map(drop));
-        checks.tell(
-            "NVRTC",
-            if_fetched(&NVRTC, || compile().map(|()| format!("{} compiles the CUDA kernels", NVRTC.version))),
-        )?;
+        let compiles = |()| format!("{} compiles the CUDA kernels", NVRTC.version);
+        checks.report("NVRTC", if_fetched(&NVRTC, || compile().map(compiles)))?;
         let gpu = checks.gpu(self.device)?;
         checks.onnx_runtime(gpu)?;
         for model in KNOWN {
-            checks.tell(
-                model.name,
-                model.find().map_or_else(not_fetched, |folder| Finding::Works(folder.display().to_string())),
-            )?;
+            let finding = match model.find() {
+                _ if model.is_bundled() => Finding::Works("built in".to_owned()),
+                Some(folder) => Finding::Works(folder.display().to_string()),
+                None => not_fetched(&format!("models pull {}", model.name)),
+            };
+            checks.report(model.name, finding)?;
         }
         match checks.broken {
             0 => Ok(()),
