@@ -5,20 +5,14 @@ use crate::data::{Attention, Frame, Rect, Size, Window};
 /// A frame, and the part of it to show: a square around the place where gaze dwelt longest, or
 /// all of the middle frame if there is no gaze.
 pub fn focus(window: &Window) -> (&Frame, Rect) {
-    let peaks =
-        window.predicted.iter().flat_map(|predicted| predicted.peaks().map(|peak| (peak, predicted.size)));
+    let peaks = window.predicted.iter().flat_map(|maps| maps.peaks().map(|peak| (peak, maps.size)));
     let predicted: Vec<Attention> =
         window.frames.iter().zip(peaks).map(|(frame, (peak, grid))| at_peak(frame, peak, grid)).collect();
-    let mut frames: Vec<(&Frame, Option<&Attention>)> = window
-        .frames
-        .iter()
-        .enumerate()
-        .map(|(index, frame)| (frame, predicted.get(index).or(frame.attention.as_ref())))
-        .collect();
+    let map_of = |index: usize| predicted.get(index).or(window.frames[index].attention.as_ref());
+    let mut frames = Vec::from_iter(window.frames.iter().zip((0..window.frames.len()).map(map_of)));
     // A short window repeats its last frame, which is no sign that it mattered.
     frames.dedup_by_key(|(frame, _)| frame.number);
-    let maps: Vec<(&Frame, &Attention)> =
-        frames.iter().filter_map(|&(frame, map)| Some((frame, map?))).collect();
+    let maps = Vec::from_iter(frames.iter().filter_map(|&(frame, map)| Some((frame, map?))));
     // Each frame has one vote, shared among its marks.
     let support = |at: [u32; 2]| -> f64 {
         let vote = |map: &Attention| -> f64 {

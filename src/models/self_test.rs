@@ -3,7 +3,7 @@
 use ort::value::Tensor;
 
 use super::onnx::{DataType, GraphBuilder};
-use super::runtime::{Runtime, failed};
+use super::runtime::{Runtime, failed, values};
 use crate::error::{Error, Result};
 
 const SIDE: usize = 16;
@@ -21,10 +21,8 @@ pub fn run(runtime: &Runtime) -> Result<()> {
     graph.output("y", &y, &shape);
 
     let mut session = runtime.load_bytes(&graph.into_model())?;
-    let outputs = session
-        .run(ort::inputs![Tensor::from_array((shape, input.clone())).map_err(failed)?])
-        .map_err(failed)?;
-    let (_, found) = outputs[0].try_extract_tensor::<f32>().map_err(failed)?;
+    let tensor = Tensor::from_array((shape, input.clone())).map_err(failed)?;
+    let found = values(&session.run(ort::inputs![tensor]).map_err(failed)?, "y")?;
     let expected = (0..SIDE).map(|column| {
         input.iter().zip(weights[column..].iter().step_by(SIDE)).map(|(x, w)| x * w).sum::<f32>().max(0.0)
     });

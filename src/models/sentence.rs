@@ -11,9 +11,7 @@ const SHOWING: &str = "there is|there are|there's|it looks like|shows|depicts|fe
 const OPENINGS: &str = "in the center of|in the middle of|in the foreground of|in|this is|it is|\
     the main object in|the main object of";
 /// Where a clause that was cut off may have begun.
-const CONNECTIVES: &[&str] = &[
-    "and", "or", "but", "with", "which", "that", "while", "in", "on", "at", "of", "to", "by", "for", "from",
-];
+const CONNECTIVES: &str = "and|or|but|with|which|that|while|in|on|at|of|to|by|for|from";
 const ABBREVIATIONS: &[&str] = &["mr.", "mrs.", "ms.", "dr.", "st.", "vs.", "no.", "approx."];
 
 fn bare(word: &ScoredWord) -> String {
@@ -39,11 +37,10 @@ pub fn finish(mut words: Vec<ScoredWord>, cut_off: bool) -> Vec<ScoredWord> {
     if let Some(last) = words.iter().position(ends_sentence) {
         words.truncate(last + 1);
     } else if cut_off {
-        let starts_clause = |&index: &usize| {
-            words[index - 1].text.ends_with(',') || CONNECTIVES.contains(&bare(&words[index]).as_str())
-        };
+        let connects = |index: usize| CONNECTIVES.split('|').any(|word| word == bare(&words[index]));
+        let starts_clause = |&index: &usize| words[index - 1].text.ends_with(',') || connects(index);
         let mut end = (2..words.len()).rev().find(starts_clause).unwrap_or(words.len());
-        while end > 2 && CONNECTIVES.contains(&bare(&words[end - 1]).as_str()) {
+        while end > 2 && connects(end - 1) {
             end -= 1;
         }
         words.truncate(end);

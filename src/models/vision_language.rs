@@ -1,5 +1,7 @@
 //! Runs a `vision-language` package: one picture and a prompt in, greedy tokens out.
 
+use std::ops::Range;
+
 use ort::session::{Session, SessionInputValue};
 use ort::value::{Tensor, TensorRefMut};
 use tokenizers::Tokenizer;
@@ -112,10 +114,11 @@ impl VisionLanguage {
         let (width, before) = embed(&mut self.embed, before)?;
         let mut input = [before, image, embed(&mut self.embed, after)?.1].concat();
 
-        let mut cache = KeyValueCache { state: DecoderState::new(&self.decoder, Vec::new())?, length: 0 };
+        let mut state = DecoderState::new(&self.decoder, Vec::new())?;
+        let mut new = 0..input.len() / width;
         let mut tokens = Vec::new();
         loop {
-            let token = cache.step(&self.runtime, &mut self.decoder, input, width)?;
+            let token = self.step(&mut state, input, new.clone())?;
             if token.id == self.stop {
                 return Ok(tokens);
             }
@@ -123,8 +126,29 @@ impl VisionLanguage {
             if tokens.len() == MAX_TOKENS || enough(self, &tokens)? {
                 return Ok(tokens);
             }
-            input = embed(&mut self.embed, &[token.id])?.1;
+            (input, new) = (embed(&mut self.embed, &[token.id])?.1, new.end..new.end + 1);
         }
+    }
+
+    /// Takes in the `embeddings` of the positions `new`, and gives the likeliest token to follow them.
+    fn step(&mut self, state: &mut DecoderState, embeddings: Vec<f32>, new: Range<usize>) -> Result<Token> {
+        let positions = Vec::from_iter(new.clone().map(|position| position as f32));
+        let mask_of = |row| (0..new.end).map(move |seen| if seen <= row { 0.0 } else { f32::MIN });
+        let tensor = |shape: &[usize], values: Vec<f32>| Tensor::from_array((shape, values)).map_err(failed);
+        let inputs = [
+            ("embeddings", tensor(&[new.len(), embeddings.len() / new.len()], embeddings)?.into_dyn()),
+            ("positions", tensor(&[new.len()], positions)?.into_dyn()),
+            ("mask", tensor(&[new.len(), new.end], new.clone().flat_map(mask_of).collect())?.into_dyn()),
+        ];
+        let [logits] = state.step(&self.runtime, &mut self.decoder, &inputs, ["logits"])?;
+        let (id, best) = (0..)
+            .zip(&logits)
+            .fold((0, f32::MIN), |best, (id, &logit)| if logit > best.1 { (id, logit) } else { best });
+        let probability = 1.0 / logits.iter().map(|&logit| f64::from(logit - best).exp()).sum::<f64>();
+        if !probability.is_finite() {
+            return Err(Error::failed("the model gives no finite scores; its package may be damaged"));
+        }
+        Ok(Token { id, probability })
     }
 
     /// A word's probability is the product of its tokens'.
@@ -157,45 +181,6 @@ fn embeddings(session: &mut Session, input: SessionInputValue) -> Result<(usize,
     Ok((shape.last().map_or(1, |&width| width.max(1) as usize), values.to_vec()))
 }
 
-/// The keys and values of the tokens so far.
-struct KeyValueCache {
-    state: DecoderState,
-    length: usize,
-}
-
-impl KeyValueCache {
-    /// Takes in rows of `embeddings`, and gives the likeliest token to follow them.
-    fn step(
-        &mut self,
-        runtime: &Runtime,
-        decoder: &mut Session,
-        embeddings: Vec<f32>,
-        width: usize,
-    ) -> Result<Token> {
-        let new = self.length..self.length + embeddings.len() / width;
-        self.length = new.end;
-        let positions: Vec<f32> = new.clone().map(|position| position as f32).collect();
-        let mask: Vec<f32> = new
-            .clone()
-            .flat_map(|row| (0..new.end).map(move |seen| if seen <= row { 0.0 } else { f32::MIN }))
-            .collect();
-        let inputs = [
-            ("embeddings", Tensor::from_array(([new.len(), width], embeddings)).map_err(failed)?.into_dyn()),
-            ("positions", Tensor::from_array(([new.len()], positions)).map_err(failed)?.into_dyn()),
-            ("mask", Tensor::from_array(([new.len(), new.end], mask)).map_err(failed)?.into_dyn()),
-        ];
-        let [logits] = self.state.step(runtime, decoder, &inputs, ["logits"])?;
-        let (id, best) = (0..)
-            .zip(&logits)
-            .fold((0, f32::MIN), |best, (id, &logit)| if logit > best.1 { (id, logit) } else { best });
-        let probability = 1.0 / logits.iter().map(|&logit| f64::from(logit - best).exp()).sum::<f64>();
-        if !probability.is_finite() {
-            return Err(Error::failed("the model gives no finite scores; its package may be damaged"));
-        }
-        Ok(Token { id, probability })
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -209,11 +194,8 @@ mod tests {
             0 => [255, 255, 255],
             _ => [x / 2, y / 2, (x / 64 + y / 64) % 2 * 255],
         };
-        (0..3)
-            .flat_map(|channel| {
-                (0..512 * 512).map(move |at| colour(at % 512, at / 512)[channel] as f32 / 127.5 - 1.0)
-            })
-            .collect()
+        let value = |channel: usize, at: usize| colour(at % 512, at / 512)[channel] as f32 / 127.5 - 1.0;
+        (0..3).flat_map(|channel| (0..512 * 512).map(move |at| value(channel, at))).collect()
     }
 
     #[test]

@@ -70,14 +70,13 @@ impl ClipCaptioner {
         };
         let classes =
             [("features", None), ("probabilities", Some(manifest.classes.len())), ("novelty", Some(1))];
+        let predicts_maps = manifest.gaze == TrainingMaps::Predicted;
         Ok(Self {
             name,
             compute: device.compute.clone(),
             backbone: Backbone::load(&files, &manifest, device)?,
             classifier: files.session("classifier.onnx", &classes, true)?,
-            saliency: (manifest.gaze == TrainingMaps::Predicted)
-                .then(|| saliency::load(&files, &manifest))
-                .transpose()?,
+            saliency: predicts_maps.then(|| saliency::load(&files, &manifest)).transpose()?,
             captioners: (0..manifest.captioners).map(captioner).collect::<Result<_>>()?,
             vocabulary,
             manifest,
@@ -103,7 +102,7 @@ impl ClipCaptioner {
                 self.name
             ));
         }
-        let Manifest { frames, size, .. } = self.manifest;
+        let Manifest { frames, size, grid, map_size, longest, .. } = self.manifest;
         if window.size != size || window.frames.len() < frames {
             let (name, Size { width, height }) = (&self.name, size);
             report::warn_once(format!(
@@ -111,7 +110,6 @@ impl ClipCaptioner {
             ));
         }
         let Some(class) = self.classify(&features)? else { return Ok(None) };
-        let Manifest { grid, map_size, longest, .. } = self.manifest;
         let maps = match &mut self.saliency {
             Some(saliency) => saliency::predict(saliency, &features)?,
             None if has_gaze => maps::for_model(window, frames, map_size, grid, &*self.compute)?,

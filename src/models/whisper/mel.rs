@@ -15,17 +15,13 @@ pub fn resample(samples: &[f32], rate: u32) -> Vec<f32> {
     }
     let step = f64::from(rate) / f64::from(RATE);
     let (width, sinc) = (step.max(1.0), |x: f64| if x == 0.0 { 1.0 } else { (PI * x).sin() / (PI * x) });
-    let kernel: Vec<f32> = (0..=6 * 256 + 1)
-        .map(|index| f64::from(index) / 256.0)
-        .map(|x| (sinc(x) * sinc(x / 6.0) / width) as f32)
-        .collect();
+    let weight = |x: f64| (sinc(x) * sinc(x / 6.0) / width) as f32;
+    let kernel: Vec<f32> = (0..=6 * 256 + 1).map(|index| weight(f64::from(index) / 256.0)).collect();
     let at = |centre: f64| {
         let near = (centre - 6.0 * width).ceil().max(0.0) as usize
             ..((centre + 6.0 * width) as usize + 1).min(samples.len());
-        near.map(|index| {
-            samples[index] * kernel[((index as f64 - centre).abs() / width * 256.0 + 0.5) as usize]
-        })
-        .sum()
+        let tap = |index: usize| kernel[((index as f64 - centre).abs() / width * 256.0 + 0.5) as usize];
+        near.map(|index| samples[index] * tap(index)).sum()
     };
     (0..(samples.len() as f64 / step) as usize).map(|index| at(index as f64 * step)).collect()
 }

@@ -67,11 +67,8 @@ impl Whisper {
         package.manifest(SPEECH, |_| Some(()))?;
         let path = package.path("tokenizer.json");
         let tokenizer = Tokenizer::from_file(&path).map_err(|cause| Error::in_file(&path, cause))?;
-        let id = |name: &str| {
-            tokenizer
-                .token_to_id(&format!("<|{name}|>"))
-                .ok_or_else(|| Error::in_file(&path, format!("it has no token `{name}`")))
-        };
+        let missing = |name: &str| Error::in_file(&path, format!("it has no token `{name}`"));
+        let id = |name: &str| tokenizer.token_to_id(&format!("<|{name}|>")).ok_or_else(|| missing(name));
         let language = id(&language.to_lowercase()).map_err(|_| Error::input(unknown_language(language)))?;
         let (prompt, end) =
             ([id("startoftranscript")?, language, id("transcribe")?, id("notimestamps")?], id("endoftext")?);
