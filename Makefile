@@ -1,10 +1,12 @@
 # Each target installs what it needs.
 PYTHON := .venv/bin/python
 SCANPATH := target/release/scanpath
+# rustfmt does not find modules that a macro declares.
+IN_MACROS := $(wildcard src/*/mod.rs src/cli/*.rs src/ops/*.rs)
 RECIPE := recipes/ultrasound
 TRAIN := SCANPATH_BINARY=$(SCANPATH) .venv/bin/scanpath-train --work target/ultrasound/work
 
-.PHONY: demo install check-install test debug lint bench bench-long bench-gpu bench-build fuzz model study faults docs generated gpu-bundle packages test-packages
+.PHONY: demo install check-install test debug format lint bench bench-long bench-gpu bench-build fuzz model study faults docs generated gpu-bundle packages test-packages
 
 demo: packages
 	cargo build --release --locked
@@ -29,8 +31,12 @@ debug: test-packages
 	cargo build --locked --bins --examples
 	target/debug/scanpath setup
 
+format: .venv/ready
+	cargo fmt -- $(IN_MACROS)
+	$(PYTHON) -m ruff format
+
 lint: packages .venv/ready
-	cargo fmt --check
+	cargo fmt --check -- $(IN_MACROS)
 	cargo clippy --locked --all-targets --all-features -- -D warnings
 	cargo clippy --locked --no-default-features -- -D warnings
 	$(PYTHON) -m ruff format --check

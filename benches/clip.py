@@ -57,7 +57,9 @@ class ClipCaptioner:
         ).stderr
 
     def in_scanpath(self) -> float:
-        """The seconds that the `caption` node is busy with one clip, drawing its maps and scaling its frames included."""
+        """The seconds that the `caption` node is busy with one clip, drawing its maps and scaling its frames
+        included.
+        """
         summary = self._call("run", "captions.yaml", "short", "--device", "cpu")
         [(clips, busy)] = re.findall(r"^captions +\d+ +(\d+) +0 +([\d.]+) s", summary, re.M)
         return float(busy) / int(clips)

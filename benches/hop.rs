@@ -1,12 +1,15 @@
-//! Prints p50 and p99, in microseconds, of one hop of a message of BYTES: between two operators, then through a bare channel.
+//! Prints p50 and p99, in microseconds, of one hop of a message of BYTES: between two operators, then through
+//! a bare channel.
 //!
-//! In both, a thread wakes the first of two tasks now and then, which notes the time and sends a shared payload to the second.
+//! In both, a thread wakes the first of two tasks now and then, which notes the time and sends a shared
+//! payload to the second.
 
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use scanpath::bench::{
-    Behaviour, Flow, Message, Operator, Options, Output, Result, Source, Stop, Stream, Task, Time, run,
+    Audio, Behaviour, Capacity, Controls, Flow, Message, Outlet, Output, Processor, Reader, Result, Task,
+    Time, run,
 };
 use tokio::sync::mpsc;
 
@@ -34,20 +37,22 @@ impl Clock {
     }
 }
 
-struct Ticks(i64, Arc<str>);
+struct Ticks(i64, Arc<[f32]>);
 
-impl Source for Ticks {
-    fn next(&mut self, out: &mut Output) -> Result<Flow> {
+impl Reader for Ticks {
+    fn read(&mut self, out: &mut Output) -> Result<Flow> {
         std::thread::sleep(PAUSE);
         self.0 += 1;
-        out.emit(Message::Line(Time::from_nanos(self.0), self.1.clone()));
+        out.emit(Audio::new(Time::from_nanos(self.0), 1000, self.1.clone()));
         Ok(if self.0 < COUNT { Flow::More } else { Flow::Ended })
     }
 }
 
 struct End(Clock, fn(&Clock));
 
-impl Operator for End {
+impl Processor for End {
+    type Input = Message;
+
     fn message(&mut self, _: usize, message: Message, out: &mut Output) -> Result<()> {
         self.1(&self.0);
         out.emit(message);
@@ -55,15 +60,15 @@ impl Operator for End {
     }
 }
 
-async fn operators(payload: Arc<str>, clock: Clock) {
+async fn operators(payload: Arc<[f32]>, clock: Clock) {
     let end = |node, note| {
-        Task::hidden(String::new(), Behaviour::operator(End(clock.clone(), note)), [Stream { node, port: 0 }])
+        Task::new(String::new(), Behaviour::task(End(clock.clone(), note)), [Outlet { node, port: 0 }])
     };
-    let ticks = Task::hidden(String::new(), Behaviour::source(Ticks(0, payload)), []);
-    run(vec![ticks, end(0, Clock::sent), end(1, Clock::arrived)], Options::default(), Stop::default()).await;
+    let ticks = Task::new(String::new(), Behaviour::reader(Ticks(0, payload)), []);
+    run(vec![ticks, end(0, Clock::sent), end(1, Clock::arrived)], Capacity::USUAL, Controls::default()).await;
 }
 
-async fn channel(payload: Arc<str>, clock: Clock) {
+async fn channel(payload: Arc<[f32]>, clock: Clock) {
     let ((tick, mut ticks), (send, mut receive)) = (mpsc::channel(512), mpsc::channel(512));
     std::thread::spawn(move || {
         for _ in 0..COUNT {
@@ -88,8 +93,8 @@ async fn channel(payload: Arc<str>, clock: Clock) {
 
 #[tokio::main]
 async fn main() {
-    let payload: Arc<str> =
-        "x".repeat(std::env::args().nth(1).and_then(|bytes| bytes.parse().ok()).expect("BYTES")).into();
+    let bytes: usize = std::env::args().nth(1).and_then(|bytes| bytes.parse().ok()).expect("BYTES");
+    let payload: Arc<[f32]> = vec![1.0; bytes / 4].into();
     let (ours, theirs) = (Clock::default(), Clock::default());
     operators(payload.clone(), ours.clone()).await;
     channel(payload, theirs.clone()).await;

@@ -9,17 +9,22 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from measure import EXAMPLES, ROOT, SCANPATH, cost, numbers, repeated, row, timed
+import numpy as np
+from measure import EXAMPLES, ROOT, ROUNDS, SCANPATH, Cost, cost, numbers, repeated, row, timed
 
 LIVE = """\
 version: 1
 nodes:
-  video:    { op: video, pipeline: "videotestsrc is-live=true pattern=ball ! video/x-raw,format=I420,width=320,height=240,framerate=30/1" }
+  video:    { op: video, pipeline: "videotestsrc is-live=true pattern=ball
+    ! video/x-raw,format=I420,width=320,height=240,framerate=30/1" }
   gaze:     { op: gaze, pipeline: "udpsrc address=127.0.0.1 port=PORT", clock: unix }
   maps:     { graph: maps, in: { frames: video, gaze: gaze } }
   clips:    { op: window, in: maps }
   captions: { op: caption, in: clips, model: ultrasound }
 """
+SIGNAL = (
+    "{ version: 1, nodes: { signal: { op: signal }, array: { op: write, in: signal, path: signal.npy } } }"
+)
 
 
 def growth(out: Path) -> Iterator[str]:
@@ -125,3 +130,23 @@ def load(out: Path) -> Iterator[str]:
                 )
         finally:
             server.terminate()
+
+
+def signal(out: Path) -> Iterator[str]:
+    """A table of 64 channels at 1 kHz, read and written as an array."""
+    values = np.random.default_rng(1).normal(0, 50, (60_000, 64))
+    rows = [",".join(f"{value:.3f}" for value in row) for row in values]
+    (out / "signal.npy").symlink_to("/dev/null")
+    (out / "graph.yaml").write_text(SIGNAL)
+
+    def run(minutes: int) -> list[Cost]:
+        with (out / "signal.csv").open("w") as table:
+            print("time_ms", *(f"c{channel}" for channel in range(64)), sep=",", file=table)
+            table.writelines(f"{index},{rows[index % len(rows)]}\n" for index in range(minutes * 60_000))
+        return [cost(SCANPATH, "run", out / "graph.yaml", out, "--out", out) for _ in range(ROUNDS)]
+
+    long, short = run(30), run(3)
+    work = "a signal of 64 channels at 1 kHz, for 30 minutes"
+    yield row(work, "real time", [(one.seconds, 1800) for one in long], "s", 100)
+    peaks = [(one.megabytes, other.megabytes) for one, other in zip(long, short, strict=True)]
+    yield row("its peak memory", "on 3 minutes", peaks, "MB", 0.91)

@@ -1,7 +1,8 @@
 //! Subscribes COUNT times to a new run, each on a connection of its own, and prints how late captions arrive.
 //!
-//! Usage: bench-load ADDR COUNT. With more than one subscriber, one stops reading until the run is over. It fails
-//! unless every one gets each caption once and in order. It prints their number, then p50 and p99 in milliseconds.
+//! Usage: bench-load ADDR COUNT. With more than one subscriber, one stops reading until the run is over. It
+//! fails unless every one gets each caption once and in order. It prints their number, then p50 and p99 in
+//! milliseconds.
 
 use std::time::SystemTime;
 

@@ -27,6 +27,7 @@ USUAL: dict[str, Callable[[Path], Iterator[str]]] = {
     "python": passing.python,
     "narrow": partial(parts.gaze_table, 2_000_000, 0),
     "wide": partial(parts.gaze_table, 100_000, 67),
+    "signal": lasting.signal,
     "smolvlm": models.smolvlm,
     "transcribe": models.transcribe,
     "clip": models.clip,

@@ -3,9 +3,12 @@
 use std::fmt::Display;
 use std::path::Path;
 
+/// A value, or an [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
+/// What ends a run. It is shown under the name of the node that it came from.
 #[derive(Debug, Clone, thiserror::Error)]
+#[non_exhaustive]
 pub enum Error {
     /// The command line, the graph or an input is wrong: exit status 2.
     #[error("{0}")]
@@ -16,10 +19,12 @@ pub enum Error {
 }
 
 impl Error {
+    /// A fault in the graph or in an input.
     pub fn input(message: impl Display) -> Self {
         Self::Input(message.to_string())
     }
 
+    /// A failure while running.
     pub fn failed(message: impl Display) -> Self {
         Self::Failed(message.to_string())
     }
@@ -35,14 +40,14 @@ impl Error {
     }
 
     /// The same error, saying first where it happened.
-    pub fn within(self, place: impl Display) -> Self {
+    pub(crate) fn within(self, place: impl Display) -> Self {
         match self {
             Self::Input(message) => Self::Input(format!("{place}: {message}")),
             Self::Failed(message) => Self::Failed(format!("{place}: {message}")),
         }
     }
 
-    pub fn exit_status(&self) -> u8 {
+    pub(crate) fn exit_status(&self) -> u8 {
         match self {
             Self::Input(_) => 2,
             Self::Failed(_) => 1,

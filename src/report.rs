@@ -1,6 +1,5 @@
 //! What the user sees: results on standard output; notes, warnings and progress on standard error.
 
-use std::cell::Cell;
 use std::collections::HashSet;
 use std::fmt::Display;
 use std::io::{IsTerminal, Write};
@@ -24,18 +23,6 @@ pub fn stop_repeating() {
     lock(&NOTED).get_or_insert_default();
 }
 
-thread_local! {
-    static IS_QUIET: Cell<bool> = const { Cell::new(false) };
-}
-
-/// Does `work` without the notes that it would give on this thread.
-pub fn quietly<T>(work: impl FnOnce() -> T) -> T {
-    IS_QUIET.set(true);
-    let result = work();
-    IS_QUIET.set(false);
-    result
-}
-
 /// From now on, notes and warnings are `tracing` events, which `SCANPATH_LOG` filters. Unless that is set, or
 /// logging is `wanted`, nothing changes.
 pub fn start_logging(wanted: bool) -> Result<()> {
@@ -51,7 +38,7 @@ pub fn start_logging(wanted: bool) -> Result<()> {
 
 fn tell(message: String, is_warning: bool) {
     let is_new = |noted: &mut HashSet<String>| noted.insert(message.clone());
-    if IS_QUIET.get() || !lock(&NOTED).as_mut().is_none_or(is_new) {
+    if !lock(&NOTED).as_mut().is_none_or(is_new) {
         return;
     }
     match (tracing::dispatcher::has_been_set(), is_warning) {
@@ -77,19 +64,9 @@ pub fn error(error: &Error) {
     let _ = BARS.suspend(|| writeln!(std::io::stderr(), "error: {error}"));
 }
 
-/// For a fault of a file that a run reads more than once.
-pub fn warn_once(message: String) {
-    static GIVEN: Mutex<Vec<String>> = Mutex::new(Vec::new());
-    let mut given = lock(&GIVEN);
-    if !given.contains(&message) {
-        warn(&message);
-        given.push(message);
-    }
-}
-
 /// Prints `text`, which brings its own line breaks.
-pub fn result(text: &str) -> Result<()> {
-    let print = || std::io::stdout().write_all(text.as_bytes());
+pub fn result(text: &(impl AsRef<[u8]> + ?Sized)) -> Result<()> {
+    let print = || std::io::stdout().write_all(text.as_ref());
     // A pipe may block for long, and must not do so while it holds the bars.
     let printed = if *ON_TERMINAL { BARS.suspend(print) } else { print() };
     printed.map_err(|cause| Error::failed(format!("cannot write to standard output: {cause}")))

@@ -24,7 +24,8 @@ def refused(call, *arguments):
 
 def test_another_address_needs_a_token_and_tls():
     serve = ["serve", "--recordings", ".", "--store", "store", "--listen", "0.0.0.0:0"]
-    assert "--token-file" in refusal(*serve) and "--token-file" in refusal(*serve, "--no-tls")
+    assert "--token-file" in refusal(*serve)
+    assert "--token-file" in refusal(*serve, "--no-tls")
     Path("token").write_text(TOKEN + "\n")
     assert "--tls-cert" in refusal(*serve, "--token-file", "token")
     assert "not a certificate" in refusal(
@@ -96,7 +97,8 @@ def test_tls_serves_every_kind_of_client(recordings):
 def test_another_site_can_neither_read_nor_start_anything(server, headers):
     assert [server.get(page, **headers)[0] for page in PAGES] == [403] * len(PAGES)
     assert server.get("/api/runs", START, Content_Type="application/json", **headers)[0] == 403
-    assert server.get("/api/runs", START, Content_Type="text/plain")[0] == 415 and server.client.runs() == []
+    assert server.get("/api/runs", START, Content_Type="text/plain")[0] == 415
+    assert server.client.runs() == []
     assert (
         server.get("/api/runs", START, Content_Type="application/json", Origin=f"http://{server.address}")[0]
         == 200
@@ -128,4 +130,5 @@ def test_no_name_leads_out_of_the_recordings_folder(server, recordings):
     ]:
         assert refused(start, name, "scan") == "NOT_FOUND"
     assert [one.name for one in server.client.recordings()] == ["alias", "group/inner", "manifest", "scan"]
-    assert start("chatty", "alias", end=1) and start("chatty", "group/inner", end=1)
+    assert start("chatty", "alias", end=1)
+    assert start("chatty", "group/inner", end=1)

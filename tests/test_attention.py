@@ -69,7 +69,8 @@ def test_maps_are_within_the_tolerance_of_the_reference(frame, sigma, size):
         "run", graph(**ALIGNED, attention=attention, out="op: write, in: attention, path: maps.npy"), "."
     )
     maps = np.load("maps.npy")
-    assert maps.dtype == np.float32 and maps.shape == (len(cases), size[1], size[0])
+    assert maps.dtype == np.float32
+    assert maps.shape == (len(cases), size[1], size[0])
     for found, points in zip(maps, cases, strict=True):
         assert np.abs(found - reference(points, frame, sigma, size)).max() < 0.002
 
@@ -79,11 +80,9 @@ def test_the_heat_map_is_hot_where_the_gaze_was_and_bare_elsewhere():
     gaze_table((sample / 90, 500, 100) for sample in range(180))
     scanpath("run", "attention", ".", "--out", "new/folder")
     blue, _, red = cv2.imread("new/folder/attention.png").astype(int).transpose(2, 0, 1)
-    assert (
-        red.shape == (480, 640)
-        and red[100, 500] - blue[100, 500] > 100
-        and abs(red[400, 100] - blue[400, 100]) < 3
-    )
+    assert red.shape == (480, 640)
+    assert red[100, 500] - blue[100, 500] > 100
+    assert abs(red[400, 100] - blue[400, 100]) < 3
 
 
 def test_the_built_in_graph_runs_without_gaze_and_says_so():

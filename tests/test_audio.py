@@ -53,4 +53,5 @@ def test_a_missing_track_is_an_error_unless_it_is_optional():
     video()
     assert "has no audio track" in refusal("run", graph(**JOINED), ".")
     done = scanpath("run", "graph.yaml", ".", "--set", "audio.optional=true", "--tap", "aligned")
-    assert "running without audio" in done.stderr and done.stdout.count('"audio":[]') == 60
+    assert "running without audio" in done.stderr
+    assert done.stdout.count('"audio":[]') == 60

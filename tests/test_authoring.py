@@ -50,7 +50,8 @@ nodes:
     assert "name=a  Names the file." in scanpath("check", "my.yaml").stdout
     assert "did you mean `length`?" in errors("my.yaml", "--set", "lenght=1s")
     fault = errors("my.yaml", "--set", "length=7px")
-    assert "--set:1:1" in fault and "my.yaml:5:" in fault
+    assert "--set:1:1" in fault
+    assert "my.yaml:5:" in fault
 
 
 def test_a_dollar_is_only_a_dollar_in_a_graph_without_parameters():
@@ -84,7 +85,10 @@ def test_a_graph_is_a_node_as_often_as_it_is_wanted():
         "parts/half.yaml",
         "inputs: [x]\noutput: cut\nnodes: { cut: { graph: cutter.yaml, in: x, length: 0.5s } }",
     )
-    text = "nodes: { video: { op: video }, long: { graph: parts/cutter.yaml, in: video }, short: { graph: parts/half.yaml, in: video } }"
+    text = (
+        "nodes: { video: { op: video }, long: { graph: parts/cutter.yaml, in: video }, short: { "
+        "graph: parts/half.yaml, in: video } }"
+    )
     write("my.yaml", text)
     assert [len(tap(name, "my.yaml", ".")) for name in ["long", "long/clips", "short"]] == [2, 2, 4]
     assert len(tap("long", "my.yaml", ".", "--set", "long.count=5")[0]["frames"]) == 5
@@ -97,7 +101,9 @@ def test_an_error_in_an_included_graph_names_both_files():
     own, wrong_type, inner = sorted(
         errors("my.yaml").split("error: ")[1:], key=lambda text: "frmaes`" in text
     )
-    assert "cutter.yaml:8:" in inner and "my.yaml:4:" in inner and "`cut/clips`" in inner
+    assert "cutter.yaml:8:" in inner
+    assert "my.yaml:4:" in inner
+    assert "`cut/clips`" in inner
     assert "did you mean `length`?" in own + wrong_type
     assert re.search(r"takes frames here.*my\.yaml:4.*cutter\.yaml:8", own + wrong_type, re.S)
     Path("cutter.yaml").write_text("nodes: [")
@@ -209,9 +215,7 @@ def test_a_graph_is_drawn():
         scanpath("check", "overlay", "--draw", name)
     mermaid = Path("a.mmd").read_text()
     ids = {name: id for id, name in re.findall(r'(n\d+)\["(\w+)', mermaid)}
-    assert (
-        f'{ids["freezes"]} -->|"onsets: events"| {ids["clips"]}' in mermaid
-        and mermaid in Path("a.md").read_text()
-    )
+    assert f'{ids["freezes"]} -->|"onsets: events"| {ids["clips"]}' in mermaid
+    assert mermaid in Path("a.md").read_text()
     assert set(ids) < set(" ".join(ElementTree.parse("a.SVG").getroot().itertext()).split())
     assert ".svg" in refusal("check", "overlay", "--draw", "a.png")

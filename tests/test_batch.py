@@ -18,7 +18,8 @@ COUNT = """
 import os, time
 class Count:
     def __init__(self):
-        with open("starts", "a") as file: print(os.getppid(), os.environ.get("CUDA_VISIBLE_DEVICES") or "-", file=file)
+        with open("starts", "a") as file:
+            print(os.getppid(), os.environ.get("CUDA_VISIBLE_DEVICES") or "-", file=file)
     def __call__(self, frame):
         while frame.frame == 2 and os.path.exists("hold"): time.sleep(0.02)
         return {"frame": frame.frame}
@@ -75,11 +76,13 @@ def test_results_are_those_of_run_and_load_as_one_table(scans):
 def test_it_does_again_only_what_has_changed(corpus):
     assert counts(corpus, "in") == [4, 0, 0]
     assert table().groupby("recording").size().to_dict() == dict(zip(NAMES, [3, 4, 5, 6], strict=True))
-    assert counts(corpus, "./in/") == [0, 4, 0] and len(table()) == 18
+    assert counts(corpus, "./in/") == [0, 4, 0]
+    assert len(table()) == 18
     video("in/001/video.mp4", seconds=1, rate=10)
     Path("results/001/notes.txt").write_text("mine")
     Path("results/a b/t.csv").unlink()
-    assert counts(corpus, "in") == [2, 2, 0] and len(table()) == 25
+    assert counts(corpus, "in") == [2, 2, 0]
+    assert len(table()) == 25
     assert Path("results/001/notes.txt").read_text() == "mine"
     for file in ["count.py", corpus]:
         Path(file).write_text(Path(file).read_text() + "# changed\n")
@@ -91,7 +94,8 @@ def test_it_does_again_only_what_has_changed(corpus):
 def test_a_changed_model_is_noticed(corpus):
     shutil.copytree(ROOT / "models/ultrasound", "model")
     command = ["ultrasound", "in", "--set", "model=./model", "--shard", "0/4"]
-    assert counts(*command) == [1, 0, 0] and counts(*command) == [0, 1, 0]
+    assert counts(*command) == [1, 0, 0]
+    assert counts(*command) == [0, 1, 0]
     os.utime("model/features.onnx", (1, 1))
     assert counts(*command) == [1, 0, 0]
 
@@ -103,8 +107,10 @@ def test_a_bad_recording_stops_no_other_and_leaves_no_result(corpus):
     Path("results/001/thesis.txt").write_text("mine")
     done = scanpath("batch", corpus, "in", status=1)
     assert "a b        failed  node `video`: in/a b/video.mp4: cannot be read" in done.stderr
-    assert "results/001: it is not a result" in done.stderr and "in/empty is left out" in done.stderr
-    assert set(table().recording) == {"p1/x", "p2/x"} and not Path("results/a b").exists()
+    assert "results/001: it is not a result" in done.stderr
+    assert "in/empty is left out" in done.stderr
+    assert set(table().recording) == {"p1/x", "p2/x"}
+    assert not Path("results/a b").exists()
     assert os.listdir("results/001") == ["thesis.txt"]
 
 
@@ -118,14 +124,16 @@ def test_a_batch_that_is_stopped_leaves_no_half_result_and_no_run(corpus, sign):
     eventually(lambda: all(not Path(f"/proc/{pid}/cwd").exists() for pid, _ in starts()))
     assert not Path("results/001").exists()
     Path("hold").unlink()
-    assert counts(corpus, "in") == [4, 0, 0] and not list(Path("results/.batch").glob("*.part"))
+    assert counts(corpus, "in") == [4, 0, 0]
+    assert not list(Path("results/.batch").glob("*.part"))
 
 
 def test_two_batches_at_once_do_each_recording_once(corpus):
     with start("batch", corpus, "in") as other:
         counts(corpus, "in")
         assert other.wait(60) == 0
-    assert len(starts()) == 4 and len(table()) == 18
+    assert len(starts()) == 4
+    assert len(table()) == 18
 
 
 @pytest.mark.parametrize("indices", ["012", "123"])
@@ -139,7 +147,8 @@ def test_the_slurm_script_covers_all_whether_it_counts_from_0_or_1(corpus, indic
         subprocess.run(
             ["sh", ROOT / "examples/batch.sbatch", corpus, "in", "out"], env=os.environ | slurm, check=True
         )
-    assert len(starts()) == 4 and len(table("out")) == 18
+    assert len(starts()) == 4
+    assert len(table("out")) == 18
 
 
 def test_it_never_replaces_a_log_or_a_recording(corpus):
@@ -156,7 +165,8 @@ def test_a_version_1_result_is_still_known_as_one(corpus):
     Path("results/001").mkdir(parents=True)
     shutil.copy(ROOT / "tests/fixtures/batch-v1.json", "results/001/batch.json")
     Path("results/001/captions.vtt").touch()
-    assert counts(corpus, "in") == [4, 0, 0] and not Path("results/001/captions.vtt").exists()
+    assert counts(corpus, "in") == [4, 0, 0]
+    assert not Path("results/001/captions.vtt").exists()
 
 
 @pytest.fixture
@@ -201,11 +211,13 @@ def test_on_ray_a_node_is_killed_and_every_recording_is_still_done_once(corpus, 
         eventually(lambda: sum(Path(f"/proc/{pid}/cwd").exists() for pid, _ in starts()) == 1)
         Path("hold").unlink()
         said = driver.communicate(timeout=180)[1]
-    assert driver.returncode == 1 and "4 done, 0 skipped as done before, 1 failed" in said, said
+    assert driver.returncode == 1, said
+    assert "4 done, 0 skipped as done before, 1 failed" in said, said
     assert "bad failed:\n  node `video`: in/bad/video.mp4: cannot be read" in said
     assert [gpu for _, gpu in starts()] == ["-"] * 5
     counts(corpus, "in", status=1)
-    assert files("ray") == files("results") and len(table("ray")) == 18
+    assert files("ray") == files("results")
+    assert len(table("ray")) == 18
 
     for name in ["bad", "a b", "p1", "p2"]:
         shutil.rmtree(f"in/{name}")

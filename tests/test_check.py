@@ -37,7 +37,9 @@ def test_every_error_is_reported_at_once_with_its_place():
         ("takes captions or words here, but `clips` gives windows", "12:25", ""),
     ]
     for error, (fault, place, cure) in zip(errors, expected, strict=True):
-        assert fault in error and f"my.yaml:{place}\n" in error and cure in error
+        assert fault in error
+        assert f"my.yaml:{place}\n" in error
+        assert cure in error
 
 
 @pytest.mark.parametrize(

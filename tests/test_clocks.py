@@ -38,18 +38,20 @@ def test_a_32_minute_scan_with_drift_ends_within_a_millisecond(by_sync_points):
     clock = f"sync: [{pairs}]" if by_sync_points else "offset: -12.5s, drift: 200ppm"
     Path("recording.yaml").write_text(f"version: 1\ngaze: {{ {clock} }}\naudio: {{ offset: 90s }}\n")
     _, gaze, audio = inspect(".")
-    assert gaze["end"] == pytest.approx(truth[-1], abs=1e-3) and audio["start"] == 90
-    assert gaze["mean_rate"] == pytest.approx(90, abs=0.001) and gaze["lost"] == pytest.approx(15 / 400)
+    assert gaze["end"] == pytest.approx(truth[-1], abs=1e-3)
+    assert audio["start"] == 90
+    assert gaze["mean_rate"] == pytest.approx(90, abs=0.001)
+    assert gaze["lost"] == pytest.approx(15 / 400)
     last = tap("aligned", graph(**ALIGNED), ".", "--from", "31:59")[-1]["gaze"][-1]
     assert last["time"] == pytest.approx(truth[-1], abs=1e-3)
 
 
 def test_inspect_shows_how_the_real_neon_streams_fit():
-    pictures, gaze, audio = inspect(shared("recordings/neon"))
+    pictures, gaze, audio, events = inspect(shared("recordings/neon"))
+    assert (events["kind"], events["samples"]) == ("events", 2)
     assert (pictures["samples"], gaze["samples"], audio["rate"]) == (144, 639, 44100)
-    assert gaze["start"] == pytest.approx(1.06, abs=0.01) and gaze["frames_with_gaze"] == pytest.approx(
-        112 / 144
-    )
+    assert gaze["start"] == pytest.approx(1.06, abs=0.01)
+    assert gaze["frames_with_gaze"] == pytest.approx(112 / 144)
     assert inspect(shared("gaze/neon/multi_part"))[0]["samples"] == 795 + 1778 + 1627
 
 
@@ -106,4 +108,6 @@ def test_a_span_is_sought_instead_of_decoded_up_to(name):
 def test_a_video_that_cannot_be_sought_in_says_so():
     video("video.h264", seconds=8)
     done = scanpath("run", graph(video="op: video"), ".", "--from", "5.99s", "--tap", "video")
-    assert "from its start" in done.stderr and '"seq":1,' in done.stdout and done.stdout.count("\n") == 60
+    assert "from its start" in done.stderr
+    assert '"seq":1,' in done.stdout
+    assert done.stdout.count("\n") == 60

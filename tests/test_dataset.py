@@ -41,7 +41,10 @@ def test_each_freeze_is_paired_with_what_was_said(scans, data_set):
 
 
 def test_its_arrays_are_those_that_serving_makes(scans, data_set):
-    writers = "  a: { op: write, in: clips, path: frames.npy }\n  b: { op: write, in: clips, path: maps.npy, maps: true }\n"
+    writers = (
+        "  a: { op: write, in: clips, path: frames.npy }\n  b: { op: write, in: "
+        "clips, path: maps.npy, maps: true }\n"
+    )
     Path("graph.yaml").write_text(
         (ROOT / "graphs/ultrasound.yaml").read_text().split("  captions:")[0] + writers
     )
@@ -49,7 +52,8 @@ def test_its_arrays_are_those_that_serving_makes(scans, data_set):
     frames = np.load("frames.npy")
     scanpath("run", "graph.yaml", scans / "scan-0", *SMALL, "--set", "clips.size=[32,28]")
     arrays = np.load(data_set / clips(data_set)[0]["file"])
-    assert arrays["frames"].shape == (12, 40, 48, 3) and arrays["maps"].max() > 0.5
+    assert arrays["frames"].shape == (12, 40, 48, 3)
+    assert arrays["maps"].max() > 0.5
     np.testing.assert_array_equal(arrays["frames"], frames[0])
     np.testing.assert_array_equal(arrays["maps"], np.load("maps.npy")[0])
 
@@ -66,7 +70,8 @@ def test_a_recording_with_no_transcript_is_transcribed():
     "table",
     [
         "recording,start,end,class,patient,caption\na,,,heart,P7,\na,1,2.5,other,,\nb,,,,p7,The valve!\n",
-        "Our labels\n\nRecording;Start;End;Class;Patient;Caption\r\nA;;;Heart;P7;\r\n;;;;;\r\n./a/;0:01;2,5;OTHER;;\r\nb;;;;p7;The valve!\r\n",
+        "Our labels\n\nRecording;Start;End;Class;Patient;Caption\r\nA;;;Heart;P7;\r\n;;;;;\r\n./a/;"
+        "0:01;2,5;OTHER;;\r\nb;;;;p7;The valve!\r\n",
     ],
 )
 def test_labels_come_before_the_word_lists(table):
@@ -103,7 +108,9 @@ def test_labels_that_are_unclear_are_refused(table, fault):
 def test_what_is_left_out_is_counted():
     Path("labels.csv").write_text("recording,patient,clas\nsacn,1,head\n")
     notes = build(recording("scan"), recording("b", "0.2,0.4,hello\n"), "--labels", "labels.csv")
-    assert "`clas` is not used" in notes and "did you mean `scan`?" in notes and "b gave no clips" in notes
+    assert "`clas` is not used" in notes
+    assert "did you mean `scan`?" in notes
+    assert "b gave no clips" in notes
     assert json.loads(Path("dataset/dataset.json").read_text())["dropped"] == {
         "windows in which nothing was said": 1,
         "windows with no label, whose words are of no one class": 1,
@@ -122,10 +129,12 @@ def test_nothing_already_written_is_lost():
     before = clips("dataset")
     Path(recording("b"), "video.mp4").write_text("not a video")
     assert "recording `b`" in build("b", recording("c"), status=2)
-    assert clips("dataset") == before and len(clips("dataset.partial")) == 2
+    assert clips("dataset") == before
+    assert len(clips("dataset.partial")) == 2
     assert "would be lost" in build("a", "--out", "a", status=2)
     build("c")
-    assert clips("dataset")[0]["recording"] == "c" and not Path("dataset.partial").exists()
+    assert clips("dataset")[0]["recording"] == "c"
+    assert not Path("dataset.partial").exists()
 
 
 def test_stats_count_the_language_and_draw_it(data_set):

@@ -66,9 +66,8 @@ def test_cut_connections_and_killed_servers_lose_and_double_nothing(server):
             server.start()
             for reader in readers:
                 captions, outcome = reader.result(120)
-                assert outcome == "INTERRUPTED" and [caption.seq for caption in captions] == list(
-                    range(1, len(captions) + 1)
-                )
+                assert outcome == "INTERRUPTED"
+                assert [caption.seq for caption in captions] == list(range(1, len(captions) + 1))
                 assert (
                     [(caption.seq, caption.start, caption.text) for caption in captions] == stored(run) != []
                 )
@@ -81,7 +80,8 @@ def test_a_restart_keeps_an_ended_run_and_owns_up_to_what_was_not_stored(server)
     before = heard(server.client, run)
     server.kill()
     server.start()
-    assert heard(server.client, run) == before and len(before[0]) > 256
+    assert heard(server.client, run) == before
+    assert len(before[0]) > 256
     assert list(server.client.captions(run, after_seq=200)) == before[0][200:]
     assert list(server.client.subscribe("video", run, after_seq=7)) == [Gap(8, 300)]
     assert "another server" in refusal("serve", "--recordings", ".", "--store", "store", "--listen", "0")
@@ -100,7 +100,8 @@ def test_the_command_resumes_after_a_restart_and_says_that_the_run_was_cut_short
 
     threading.Thread(target=restart).start()
     done = scanpath("subscribe", server.address, "--patience", "30s", status=1)
-    assert "cut short" in done.stderr and done.stdout.count("\n") == len(stored(run))
+    assert "cut short" in done.stderr
+    assert done.stdout.count("\n") == len(stored(run))
 
 
 def test_a_client_that_stops_reading_holds_up_nobody(server):
@@ -112,7 +113,8 @@ def test_a_client_that_stops_reading_holds_up_nobody(server):
     eventually(lambda: server.metric("subscribers") == [1])
     server.client.resume(run)
     assert len(list(server.client.subscribe("attention", run, maps=False))) == 1920
-    assert server.metric("subscriber_sent_total") < [50] and max(server.metric("subscriber_lag")) > 1800
+    assert server.metric("subscriber_sent_total") < [50]
+    assert max(server.metric("subscriber_lag")) > 1800
     assert [message.seq for message in stalled if message.seq] == list(range(1, 1921))
 
 
@@ -124,13 +126,12 @@ def test_a_full_disk_fails_the_run_by_name_and_harms_nothing_stored(recordings):
     with Server(recordings, preexec_fn=limit_files, restore_signals=False) as server:
         run = server.client.start("chatty", "scan")
         captions, outcome = heard(server.client, run)
-        assert (
-            outcome == "FAILED"
-            and "cannot write to the store store/runs.sqlite" in server.client.run(run).error
-        )
+        assert outcome == "FAILED"
+        assert "cannot write to the store store/runs.sqlite" in server.client.run(run).error
         assert heard(server.client, run)[0] == captions != []
     with Server(recordings) as server:
-        assert heard(server.client, run)[0] == captions and len(stored(run)) == len(captions)
+        assert heard(server.client, run)[0] == captions
+        assert len(stored(run)) == len(captions)
 
 
 def test_a_store_of_version_1_opens_until_its_runs_are_past_the_retention(recordings):
@@ -138,7 +139,8 @@ def test_a_store_of_version_1_opens_until_its_runs_are_past_the_retention(record
     shutil.copy(ROOT / "tests/fixtures/store-v1.sqlite", "store/runs.sqlite")
     with Server(recordings, "--keep-days", "100000") as server:
         [run] = server.client.runs()
-        assert run.state == "completed" and [caption.seq for caption in server.client.captions()] == [1]
+        assert run.state == "completed"
+        assert [caption.seq for caption in server.client.captions()] == [1]
     with closing(sqlite3.connect("store/runs.sqlite")) as store, store:
         store.execute("UPDATE runs SET ended_at = ?", [time.time() - 31 * 86400])
     files = [Path("store/runs", run.id, name) for name in ["captions.vtt", "run.mcap"]]
@@ -146,7 +148,8 @@ def test_a_store_of_version_1_opens_until_its_runs_are_past_the_retention(record
     files[0].write_text("WEBVTT")
     shutil.copy(ROOT / "tests/fixtures/log-v1.mcap", files[1])
     with Server(recordings) as server:
-        assert server.client.runs() == [] == stored(run) and [file.exists() for file in files] == [
+        assert server.client.runs() == [] == stored(run)
+        assert [file.exists() for file in files] == [
             False,
             True,
         ]
@@ -160,7 +163,5 @@ def test_a_newer_or_damaged_store_is_refused_and_left_alone(fault):
     path.write_bytes(
         changed := old[:63] + b"\2" + old[64:] if fault == "version 2" else b"x" * 100 + old[100:]
     )
-    assert (
-        fault in refusal("serve", "--recordings", ".", "--store", "store", "--listen", "0")
-        and path.read_bytes() == changed
-    )
+    assert fault in refusal("serve", "--recordings", ".", "--store", "store", "--listen", "0")
+    assert path.read_bytes() == changed

@@ -31,7 +31,8 @@ def cut_runs(path, *command):
     for length in [len(whole), *(places.randrange(len(whole)) for _ in range(CUTS))]:
         Path(path).write_bytes(whole[:length])
         done = subprocess.run([SCANPATH, *command], capture_output=True, text=True, timeout=60)
-        assert done.returncode in (0, 2) and "panicked" not in done.stderr, (length, done.stderr)
+        assert done.returncode in (0, 2), (length, done.stderr)
+        assert "panicked" not in done.stderr, (length, done.stderr)
         assert done.returncode == 0 or (length < len(whole) and "error: " in done.stderr)
         if done.returncode == 0:
             yield done.stdout
@@ -42,7 +43,8 @@ def assert_each_cut_gives_a_beginning(path, stream, *command, spare=1):
     whole, *cuts = map(lines, cut_runs(path, "run", *command, "--tap", stream))
     for found in cuts:
         kept = max(len(found) - spare, 0)
-        assert found[:kept] == whole[:kept] and len(found) <= len(whole)
+        assert found[:kept] == whole[:kept]
+        assert len(found) <= len(whole)
     assert len(whole) > 3
 
 
@@ -143,7 +145,8 @@ def test_a_folder_that_cannot_be_written_is_named(scan, scans, command):
         text=True,
         timeout=60,
     )
-    assert done.returncode in (1, 2) and "file/out" in done.stderr.split("error: ")[1]
+    assert done.returncode in (1, 2)
+    assert "file/out" in done.stderr.split("error: ")[1]
 
 
 @pytest.mark.parametrize(
@@ -156,7 +159,8 @@ def test_a_closed_pipe_is_no_panic(scan, command):
         [SCANPATH, *command.format(scan=scan).split()], stdout=writer, stderr=subprocess.PIPE, text=True
     )
     os.close(writer)
-    assert done.returncode == 1 and "cannot write to standard output" in done.stderr
+    assert done.returncode == 1
+    assert "cannot write to standard output" in done.stderr
 
 
 def test_two_first_runs_at_once_fetch_once_and_both_succeed(scan):
@@ -169,5 +173,6 @@ def test_two_first_runs_at_once_fetch_once_and_both_succeed(scan):
         for out in "ab"
     ]
     (first, second), said = zip(*[run.communicate(timeout=240) for run in runs], strict=True)
-    assert [run.returncode for run in runs] == [0, 0] and first == second != ""
+    assert [run.returncode for run in runs] == [0, 0]
+    assert first == second != ""
     assert "".join(said).count("fetching onnxruntime-1.32.0 with pip") == 1

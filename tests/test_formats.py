@@ -135,13 +135,15 @@ def test_stamps_that_go_back_jump_or_reset_are_reported():
     times = list(1000 + np.arange(400) / 200)
     times[100], times[102] = times[102], times[100]
     done = pldata(times)
-    assert [s["time"] for s in lines(done.stdout)] == pytest.approx(
-        np.arange(400) / 200
-    ) and "put back in order" in done.stderr
+    assert [s["time"] for s in lines(done.stdout)] == pytest.approx(np.arange(400) / 200)
+    assert "put back in order" in done.stderr
     done = pldata([*times[:200], 1000 + 86400 * 3, *times[200:]])
-    assert len(lines(done.stdout)) == 400 and "dropped 1 gaze samples whose time stamp jumps" in done.stderr
+    assert len(lines(done.stdout)) == 400
+    assert "dropped 1 gaze samples whose time stamp jumps" in done.stderr
     done = pldata(times + [t - 900 for t in times])
-    assert len(lines(done.stdout)) == 400 and "reset" in done.stderr and "dropped 400" in done.stderr
+    assert len(lines(done.stdout)) == 400
+    assert "reset" in done.stderr
+    assert "dropped 400" in done.stderr
 
 
 def test_the_timestamp_file_wins_over_a_false_frame_rate():
@@ -149,9 +151,8 @@ def test_the_timestamp_file_wins_over_a_false_frame_rate():
     np.save("world_timestamps.npy", 999.5 + np.arange(30) / 10)
     pldata([1000.05, 1000.25])
     frames = tap("aligned", graph(**ALIGNED), ".")
-    assert frames[29]["time"] == pytest.approx(2.9) and [
-        frame["frame"] for frame in frames if frame["gaze"]
-    ] == [5, 7]
+    assert frames[29]["time"] == pytest.approx(2.9)
+    assert [frame["frame"] for frame in frames if frame["gaze"]] == [5, 7]
     assert frames[5]["gaze"][0]["y"] == 0.75
 
 
@@ -198,7 +199,8 @@ def test_an_unknown_table_shows_the_keys_that_make_it_work():
     text = "t;gx;gy;ok\n5000;0,25;0,5;1\n5020;0;0;0\n"
     Path("gaze.txt").write_text(text)
     stderr = scanpath("inspect", "gaze.txt", status=2).stderr
-    assert "`t`, `gx`, `gy`, `ok`" in stderr and "columns: { time:" in stderr
+    assert "`t`, `gx`, `gy`, `ok`" in stderr
+    assert "columns: { time:" in stderr
     keys = "columns: { time: t, x: gx, y: gy, valid: ok }, units: { time: ms, position: fraction }"
     assert samples(text, keys=keys) == [(0, 25, 50), (0.02, None, None)]
 
@@ -212,7 +214,9 @@ def test_two_recordings_in_one_export_are_not_run_together():
 def test_an_export_of_events_alone_says_so():
     Path("a.csv").write_text("fixation id,start timestamp [ns],fixation x [px]\n1,2,3\n")
     Path("a.asc").write_bytes(asc("LEFT", "EFIX L 1 2 3\n"))
-    assert "events" in refusal("inspect", "a.csv") and "events" in refusal("inspect", "a.asc")
+    for name in ["a.csv", "a.asc"]:
+        assert "events" in refusal("run", graph(gaze="op: gaze"), "--gaze", name)
+    assert inspect("a.csv")[0]["kind"] == "events"
 
 
 def test_glasses_2_is_tied_to_its_video_by_its_vts_lines():

@@ -131,4 +131,6 @@ def test_a_neon_file_cut_short_yields_what_it_holds():
     shutil.copytree(shared("recordings/neon"), "neon", copy_function=shutil.copyfile)
     Path("neon/gaze ps1.raw").write_bytes(Path("neon/gaze ps1.raw").read_bytes()[:803])
     done = scanpath("run", graph(gaze="op: gaze"), "neon", "--tap", "gaze")
-    assert len(lines(done.stdout)) == 100 and "cut short" in done.stderr and "dropped 539" in done.stderr
+    assert len(lines(done.stdout)) == 100
+    assert "cut short" in done.stderr
+    assert "dropped 539" in done.stderr

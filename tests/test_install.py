@@ -20,7 +20,8 @@ def test_the_crate_holds_every_file_that_the_build_read():
         for file in read
         if file.is_relative_to(ROOT) and ROOT / "target" not in file.parents
     }
-    assert "src/ops/python/worker.py" in own and own <= set(listed.splitlines())
+    assert "src/ops/python/worker.py" in own
+    assert own <= set(listed.splitlines())
 
 
 def test_the_wheel_has_the_extras_the_commands_and_the_presets():

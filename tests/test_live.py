@@ -70,10 +70,8 @@ def test_gaze_that_is_early_late_or_stops_is_joined_by_its_stamps():
         {"time": 3.05, "x": 0.5, "y": 0.25},
     ]
     assert all(0 <= sample["time"] - shown < 0.11 for shown, sample in joined)
-    assert (
-        "dropped 1 gaze samples that came too late" in stderr
-        and "dropped 1 lines that are not gaze" in stderr
-    )
+    assert "dropped 1 gaze samples that came too late" in stderr
+    assert "dropped 1 lines that are not gaze" in stderr
 
 
 def test_a_camera_that_drops_and_returns_and_its_log():
@@ -107,11 +105,10 @@ def test_a_camera_that_drops_and_returns_and_its_log():
             read_until(process, lambda seen: seen[-1]["start"] > 7)
             _, stderr = interrupt(process)
     frames = lines(Path("frames.jsonl").read_text())
-    assert (
-        "is lost" in stderr
-        and max(b["time"] - a["time"] for a, b in zip(frames, frames[1:], strict=False)) > 2
-    )
-    assert sum(len(frame["gaze"]) for frame in frames) == 50 and any(frame["audio"] for frame in frames[-30:])
+    assert "is lost" in stderr
+    assert max(b["time"] - a["time"] for a, b in zip(frames, frames[1:], strict=False)) > 2
+    assert sum(len(frame["gaze"]) for frame in frames) == 50
+    assert any(frame["audio"] for frame in frames[-30:])
     scanpath("run", "graph.yaml", "run.mcap", "--out", "again")
     for name in ["frames.jsonl", "clips.npy"]:
         assert Path("again", name).read_bytes() == Path(name).read_bytes(), name
@@ -132,14 +129,16 @@ def test_a_slow_model_skips_windows_and_the_log_gives_the_same_captions():
         int(re.search(pattern, stderr)[1])
         for pattern in [r"clips +\d+ +(\d+)", r"`captions` dropped (\d+) messages"]
     )
-    assert len(captions) + skipped == windows and len(rest) <= 3
+    assert len(captions) + skipped == windows
+    assert len(rest) <= 3
     assert tap("captions", nodes, "run.mcap") == captions
 
 
 def test_a_source_that_cannot_be_opened_is_named():
     address = f"127.0.0.1:{free_port(socket.SOCK_STREAM)}/camera"
     error = refusal("run", graph(video="op: video"), "--video", f"rtsp://me:secret@{address}")
-    assert address in error and "secret" not in error
+    assert address in error
+    assert "secret" not in error
     assert "nosuchsrc" in refusal("run", graph(video="op: video, pipeline: nosuchsrc"))
     assert "v4l2:///dev/video63" in refusal("run", graph(video="op: video, path: /dev/video63"))
 

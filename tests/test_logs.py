@@ -41,8 +41,10 @@ def test_a_replay_gives_the_same_frames_and_pixels(name, options, more):
     gaze_table((at / 90, at % 150, 5) for at in range(180))
     first, pictures = tap("aligned", graph(**LOGGED), ".", *more), Path("clips.npy").read_bytes()
     log = Path("run.mcap").read_bytes()
-    assert tap("aligned", "graph.yaml", "run.mcap") == first and Path("clips.npy").read_bytes() == pictures
-    assert Path("run.mcap").read_bytes() == log and Path("run-2.mcap").exists()
+    assert tap("aligned", "graph.yaml", "run.mcap") == first
+    assert Path("clips.npy").read_bytes() == pictures
+    assert Path("run.mcap").read_bytes() == log
+    assert Path("run-2.mcap").exists()
 
 
 def test_python_reads_it_and_the_video_is_as_it_was_compressed():
@@ -50,7 +52,8 @@ def test_python_reads_it_and_the_video_is_as_it_was_compressed():
     gaze_table([(0.5, 80, 30), (9, 1, 1)])
     scanpath("run", graph(**LOGGED), ".")
     packets = [packet.data for frame in records("run.mcap", "video") for packet in frame.packets]
-    assert len(packets) == 60 and all(packet[-8:] in source for packet in packets)
+    assert len(packets) == 60
+    assert all(packet[-8:] in source for packet in packets)
     assert (records("run.mcap", "gaze")[0].x, len(records("run.mcap", "clips"))) == (80, 4)
     assert [(drop.node, drop.count) for drop in records("run.mcap", "scanpath/drops")] == [("aligned", 1)]
 
@@ -81,7 +84,8 @@ def test_a_log_cut_off_by_a_kill_opens_up_to_its_last_second(scan):
     process.kill()
     process.communicate()
     done = scanpath("run", graph(**ALIGNED), "run.mcap", "--tap", "aligned")
-    assert "cut short" in done.stderr and done.stdout.count("\n") >= 45
+    assert "cut short" in done.stderr
+    assert done.stdout.count("\n") >= 45
 
 
 def test_a_version_1_log_still_opens_and_a_later_one_is_refused():

@@ -44,9 +44,8 @@ def test_heat_trail_captions_and_sound_are_where_they_belong():
     assert [np.ptp(frame[200:]) > 100 for frame in frames] == [True] * 30 + [False] * 30 + [True] * 30
     assert np.ptp(frames[-1, :190]) < 12
     sound = np.frombuffer(ffmpeg("-i overlay.mp4 -f s16le -ar 16000"), "<i2")
-    assert np.argmax(np.abs(sound) > 3000) / 16000 == pytest.approx(1.5, abs=0.03) and len(
-        sound
-    ) / 16000 == pytest.approx(3, abs=0.1)
+    assert np.argmax(np.abs(sound) > 3000) / 16000 == pytest.approx(1.5, abs=0.03)
+    assert len(sound) / 16000 == pytest.approx(3, abs=0.1)
 
 
 @pytest.mark.parametrize("size", ["33x17", "160x120"])

@@ -72,9 +72,8 @@ class f:
     assert record["times"] == [[k / 10, (k + 1) / 10, k < 8] for k in range(10)]
     assert (record["start"], record["end"]) == (0, 1)
     seen, clips = np.load("seen.npz"), np.load("clips.npy")
-    assert np.array_equal(seen["pixels"], np.concatenate(clips)) and np.array_equal(
-        seen["views"], clips[:, ::2]
-    )
+    assert np.array_equal(seen["pixels"], np.concatenate(clips))
+    assert np.array_equal(seen["views"], clips[:, ::2])
     assert np.array_equal(seen["maps"], np.load("maps.npy")[:8])
 
 
@@ -102,10 +101,12 @@ def f(frame, code, scale):
     }
     assert done.stderr.count("not a result") == done.stderr.count("nor this") == 10
     table = pd.read_csv("a.csv")
-    assert list(table)[4:] == ["n", "code", "'=x"] and list(table.n) == list(range(0, 20, 2))
+    assert list(table)[4:] == ["n", "code", "'=x"]
+    assert list(table.n) == list(range(0, 20, 2))
     with open("b.mcap", "rb") as file:
         logged = list(make_reader(file, decoder_factories=[DecoderFactory()]).iter_decoded_messages("own"))
-    assert len(logged) == 10 and '"n":6' in logged[3].decoded_message.json
+    assert len(logged) == 10
+    assert '"n":6' in logged[3].decoded_message.json
 
 
 def test_its_events_centre_windows_and_its_captions_become_subtitles():
@@ -140,7 +141,8 @@ def test_it_passes_drops_and_repaints_frames():
     )
     after, before = ([line for line in lines(done.stdout) if line["stream"] == name] for name in nodes)
     assert [(line["n"], line["width"]) for line in after[:3]] == [(0, 160), (2, 80), (3, 160)]
-    assert after[1]["red"] == 255 - before[2]["red"] and after[1]["x"] == before[2]["x"] != []
+    assert after[1]["red"] == 255 - before[2]["red"]
+    assert after[1]["x"] == before[2]["x"] != []
     assert "dropped 3 frames that the Python code did not return" in done.stderr
 
 
@@ -161,7 +163,8 @@ def g(frame):
         ).stdout
     )
     through, direct = ([line["sum"] for line in found if line["stream"] == name] for name in nodes)
-    assert through == direct and len(set(direct)) == 10
+    assert through == direct
+    assert len(set(direct)) == 10
 
 
 @pytest.mark.parametrize(
@@ -192,7 +195,8 @@ def f(frame):
     done = scanpath(
         "run", own(code, "in: video, timeout: 2s", table="op: write, in: own, path: a.csv"), ".", status=1
     )
-    assert fault in done.stderr and ("node `own`: at 0.300 s" in done.stderr or "other" in line)
+    assert fault in done.stderr
+    assert "node `own`: at 0.300 s" in done.stderr or "other" in line
     assert list(pd.read_csv("a.csv").n) == [0, 1, 2]
     eventually(lambda: not any(map(is_running, Path("pids").read_text().split())))
 
@@ -254,4 +258,5 @@ def test_the_rust_example_is_scanpath_with_one_more_operator():
     assert "dropped 2 frames with no attention map" in done.stderr
     assert list(pd.read_csv("brightness.csv").is_dark.drop(4)) == [True] * 4 + [False] * 3
     assert "from 0 to 255" in program("check", example, "--set", "brightness.dark=300").stderr
-    assert "| `dark` | `40` |" in program("ops", "brightness").stdout and '"dark"' in program("schema").stdout
+    assert "| `dark` | `40` |" in program("ops", "brightness").stdout
+    assert '"dark"' in program("schema").stdout

@@ -79,9 +79,11 @@ def test_ctrl_c_drains_and_closes_every_output(scan, sign):
     process.send_signal(sign)
     _, stderr = process.communicate(timeout=60)
     shown = summary(stderr)["video"][1]
-    assert process.returncode == 130 and 20 <= shown < 600
+    assert process.returncode == 130
+    assert 20 <= shown < 600
     assert [len(frame["gaze"]) for frame in lines(Path("frames.jsonl").read_text())] == [3] * shown
-    assert len(np.load("maps.npy")) == shown and len(np.load("clips.npy")) >= 1
+    assert len(np.load("maps.npy")) == shown
+    assert len(np.load("clips.npy")) >= 1
     assert Path("heat.png").read_bytes().endswith(b"IEND\xaeB`\x82")
 
 
@@ -91,10 +93,8 @@ def test_outputs_open_after_a_kill(scan):
         process.stdout.readline()
     process.kill()
     process.communicate()
-    assert (
-        len(np.load("maps.npy")) > 0
-        and json.loads(Path("frames.jsonl").read_text().splitlines()[0])["seq"] == 1
-    )
+    assert len(np.load("maps.npy")) > 0
+    assert json.loads(Path("frames.jsonl").read_text().splitlines()[0])["seq"] == 1
 
 
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="there is no /dev/full here")
@@ -109,7 +109,8 @@ def test_a_closed_pipe_ends_the_run(scan):
     process = start("run", graph(**ALIGNED), scan, "--speed", "1", "--tap", "gaze")
     process.stdout.readline()
     process.stdout.close()
-    assert "cannot write to standard output" in process.stderr.read() and process.wait() == 1
+    assert "cannot write to standard output" in process.stderr.read()
+    assert process.wait() == 1
 
 
 @pytest.mark.parametrize("path", ["gaze.csv", "new/../gaze.csv", "link.csv"])

@@ -79,10 +79,8 @@ def test_the_class_scores_follow_their_definitions():
 
 def test_what_cannot_be_computed_is_null():
     found = score([{"text": "The Skull.", "reference": "the skull"}])
-    assert (
-        found["rouge_l"] == 1
-        and [found[name] for name in ["f1", "ars", "efficiency", "richness"]] == [None] * 4
-    )
+    assert found["rouge_l"] == 1
+    assert [found[name] for name in ["f1", "ars", "efficiency", "richness"]] == [None] * 4
     assert score([{"text": "skull", "reference": "x", "reference_class": "head"}])["ars"] is None
     rows = [{"text": "toe", "reference": "toe", "reference_class": "foot"}]
     assert "`foot` has no word list" in scanpath("score", write(rows)).stderr
@@ -107,18 +105,15 @@ def test_a_baseline_gets_paired_intervals():
     rows = [row | {"recording": f"scan {index % 6}"} for index, row in enumerate(corpus(4))]
     write(rows, "baseline.jsonl")
     same = score(rows, "--baseline", "baseline.jsonl", "--no-grammar")
-    assert (
-        same["difference"]["bleu1"] == {"value": 0, "low": 0, "high": 0} and same["resampled"] == "recordings"
-    )
+    assert same["difference"]["bleu1"] == {"value": 0, "low": 0, "high": 0}
+    assert same["resampled"] == "recordings"
 
     better = [row | {"text": row["reference"][0]} for row in rows]
     found = score(better, "--baseline", "baseline.jsonl", "--no-grammar")
     lead = found["difference"]["rouge_l"]
     assert 0 < lead["low"] < lead["value"] < lead["high"]
-    assert (
-        lead["value"] == pytest.approx(1 - found["baseline"]["rouge_l"])
-        and found["difference"]["ars"] is None
-    )
+    assert lead["value"] == pytest.approx(1 - found["baseline"]["rouge_l"])
+    assert found["difference"]["ars"] is None
     assert "same order" in refusal("score", write(rows[::-1]), "--baseline", "baseline.jsonl")
 
 
@@ -136,7 +131,8 @@ def test_references_can_come_from_a_recording(scan):
         {"text": "x", "start": 0, "end": 1},
     ]
     done = scanpath("score", write(rows), "--said", scan)
-    assert f"said:    {said['text']}" in done.stdout and "1 captions are left out" in done.stderr
+    assert f"said:    {said['text']}" in done.stdout
+    assert "1 captions are left out" in done.stderr
     assert json.loads(scanpath("score", "captions.jsonl", "--said", scan, "--json").stdout)["f1"] == 1
 
 
@@ -156,7 +152,8 @@ def test_references_can_come_from_a_recording(scan):
 def test_a_bad_line_is_named(line, fault):
     Path("captions.jsonl").write_text('{"text": "a", "reference": "a"}\n\n' + line + "\n")
     error = refusal("score", "captions.jsonl")
-    assert "captions.jsonl:3" in error and fault in error
+    assert "captions.jsonl:3" in error
+    assert fault in error
 
 
 def test_a_word_list_without_commas_is_refused():

@@ -39,7 +39,8 @@ def test_a_served_run_gives_what_the_command_gives(server, recordings):
     found = [(caption.seq, caption.start, caption.text, caption.class_) for caption in client.captions()]
     assert found == [(line["seq"], line["start"], line["text"], line["class"]) for line in expected]
     assert lines(scanpath("subscribe", server.address, run.id, "--json").stdout) == expected
-    assert client.run(run).state == "completed" and client.run(run).streams["attention"] == "frames"
+    assert client.run(run).state == "completed"
+    assert client.run(run).streams["attention"] == "frames"
 
 
 def test_any_stream_can_be_subscribed_to_and_maps_are_arrays(server, recordings):
@@ -62,17 +63,14 @@ def test_any_stream_can_be_subscribed_to_and_maps_are_arrays(server, recordings)
     frames = served("attention")
     maps = [np.zeros((24, 32), np.float32) if frame.map is None else frame.map for frame in frames]
     np.testing.assert_array_equal(maps, np.load(f"store/runs/{run.id}/maps.npy"))
-    assert [frame.number for frame in frames] == list(range(600)) and sum(
-        len(frame.gaze) for frame in frames
-    ) == 1800
+    assert [frame.number for frame in frames] == list(range(600))
+    assert sum(len(frame.gaze) for frame in frames) == 1800
     assert all(frame.map is None for frame in client.subscribe("attention", run, maps=False))
     assert [(one.time, one.x) for one in served("gaze")] == [
         (line["time"], line["x"]) for line in tap("gaze", nodes, recordings / "scan", "--to", 20)
     ]
-    assert (
-        sum(len(chunk.samples) for chunk in served("audio")) == 20 * 16000
-        and len(served("clips")[0].frames) == 12
-    )
+    assert sum(len(chunk.samples) for chunk in served("audio")) == 20 * 16000
+    assert len(served("clips")[0].frames) == 12
     assert " ".join(word.text for word in served("words")).startswith(known["utterances"][0]["text"])
     assert served("freezes")[0].start == pytest.approx(known["freezes"][0]["start"], abs=0.1)
     blinks = [blink["start"] for blink in known["blinks"] if blink["end"] < 20]
@@ -82,9 +80,8 @@ def test_any_stream_can_be_subscribed_to_and_maps_are_arrays(server, recordings)
 def test_a_client_that_falls_behind_is_told_exactly_what_it_missed(server):
     run = ended(server.client, server.client.start("attention", "scan"))
     gap, *rest = server.client.subscribe("gaze", run, after_seq=10)
-    assert gap == Gap(11, rest[0].seq - 1) and [sample.seq for sample in rest] == list(
-        range(gap.last_seq + 1, 64 * 90 + 1)
-    )
+    assert gap == Gap(11, rest[0].seq - 1)
+    assert [sample.seq for sample in rest] == list(range(gap.last_seq + 1, 64 * 90 + 1))
 
 
 def test_a_run_pauses_resumes_and_stops(server):
@@ -93,7 +90,8 @@ def test_a_run_pauses_resumes_and_stops(server):
     time.sleep(0.3)
     assert (client.run(run).state, client.run(run).position) == ("paused", 0)
     captions = client.captions(run)
-    assert client.resume(run).state == "running" and next(captions).seq == 1
+    assert client.resume(run).state == "running"
+    assert next(captions).seq == 1
     client.pause(run)
 
     def rests():
@@ -103,16 +101,17 @@ def test_a_run_pauses_resumes_and_stops(server):
 
     eventually(rests)
     client.stop(run)
-    assert list(captions)[-1].end < 60 and client.run(run).state == "stopped"
-    assert code_of(client.pause, run) == "FAILED_PRECONDITION" and client.stop(run).state == "stopped"
+    assert list(captions)[-1].end < 60
+    assert client.run(run).state == "stopped"
+    assert code_of(client.pause, run) == "FAILED_PRECONDITION"
+    assert client.stop(run).state == "stopped"
 
 
 def test_runs_go_at_once_and_share_a_model(server):
     client = server.client
     runs = [client.start("chatty", "scan", end=2, paused=True) for _ in range(3)]
-    assert server.metric("models_loaded") == [1] and [run.id for run in client.runs()] == [
-        run.id for run in runs[::-1]
-    ]
+    assert server.metric("models_loaded") == [1]
+    assert [run.id for run in client.runs()] == [run.id for run in runs[::-1]]
     first = server.stub.ListRuns(pb.ListRunsRequest(page_size=2))
     assert [
         run.id for run in server.stub.ListRuns(pb.ListRunsRequest(page_token=first.next_page_token)).runs
@@ -164,7 +163,8 @@ def test_refusals_have_the_usual_codes(server, recordings):
     for wrong in [{"speed": -1}, {"speed": float("nan")}, {"start": 3, "end": 2}, {"start": float("inf")}]:
         assert code_of(client.start, "chatty", "scan", **wrong) == "INVALID_ARGUMENT"
     (recordings / "scan/gaze.csv").write_text("time,x,y\n0,a,b\n")
-    assert code_of(client.start, "chatty") == "FAILED_PRECONDITION" and client.runs() == []
+    assert code_of(client.start, "chatty") == "FAILED_PRECONDITION"
+    assert client.runs() == []
     (recordings / "scan/gaze.csv").unlink()
     run = client.start("attention", "scan", end=1)
     assert "did you mean `attention`" in str(
@@ -211,14 +211,10 @@ def test_metrics_cover_nodes_edges_and_subscribers_and_the_log_tells_of_runs(ser
         ]
         return found
 
-    assert (
-        value("node_sent_total", node="video") >= 3
-        and value("edge_passed_total", writer="clips", reader="captions") >= 1
-    )
-    assert (
-        value("subscriber_sent_total", stream="captions", run=run.id) >= 1
-        and value("runs", state="running") == 1
-    )
+    assert value("node_sent_total", node="video") >= 3
+    assert value("edge_passed_total", writer="clips", reader="captions") >= 1
+    assert value("subscriber_sent_total", stream="captions", run=run.id) >= 1
+    assert value("runs", state="running") == 1
     server.process.send_signal(signal.SIGTERM)
     list(captions)
     assert server.process.wait(30) == 0
@@ -233,10 +229,8 @@ def test_run_with_listen_has_the_same_service_for_its_one_run(recordings):
     with start("run", nodes, recordings / "scan", "--listen", "0") as process:
         try:
             client = connect(process.stderr.readline().split()[2])
-            assert (
-                isinstance(next(client.subscribe("video")), Frame)
-                and code_of(client.start, "caption") == "FAILED_PRECONDITION"
-            )
+            assert isinstance(next(client.subscribe("video")), Frame)
+            assert code_of(client.start, "caption") == "FAILED_PRECONDITION"
             assert client.push_gaze([Gaze(0, 0.5, 0.5)], clock="arrival") == 1
             assert next(client.subscribe("gaze")).x == 0.5
             assert ended(client, client.stop()).state == "stopped"

@@ -37,7 +37,8 @@ def share_decoded(*flags, **options):
         run(*flags, **options),
         run(*flags, "--set", "video.skip=false", **options),
     )
-    assert outputs == expected and len(np.load("clips.npy")) > 0
+    assert outputs == expected
+    assert len(np.load("clips.npy")) > 0
     return packets / every
 
 
@@ -103,7 +104,9 @@ def test_a_run_that_is_stopped_at_an_undecoded_frame_still_has_its_picture():
         process.send_signal(signal.SIGINT)
         next(line for line in process.stderr if line.startswith("stopping"))
         last = 1 + len(process.stdout.readlines())
-        assert process.wait(60) == 130 and last < 6000
+        assert process.wait(60) == 130
+        assert last < 6000
     stopped = np.load("clips.npy")
     scanpath("run", nodes, ".", "--to", (last - 0.5) / 30, "--set", "video.skip=false")
-    assert np.array_equal(stopped, np.load("clips.npy")) and stopped.any()
+    assert np.array_equal(stopped, np.load("clips.npy"))
+    assert stopped.any()

@@ -11,12 +11,14 @@ from helpers import ffmpeg, ffprobe_times, refusal, scanpath, video
 
 def test_the_files_agree_with_the_ground_truth(scan):
     truth = json.loads((scan / "truth.json").read_text())
-    assert truth["simulated"] and len(ffprobe_times(scan / "video.mp4")) == truth["frames"] == 600
+    assert truth["simulated"]
+    assert len(ffprobe_times(scan / "video.mp4")) == truth["frames"] == 600
 
     gaze = pd.read_csv(scan / "gaze.csv")
     np.testing.assert_allclose(gaze.time, np.arange(1800) / 90, atol=1e-9)
     blinking = sum(gaze.time.between(blink["start"], blink["end"]) for blink in truth["blinks"]) > 0
-    assert blinking.any() and (gaze.x.isna() == blinking).all()
+    assert blinking.any()
+    assert (gaze.x.isna() == blinking).all()
     for fixation in truth["fixations"]:
         held = gaze[gaze.time.between(fixation["start"], fixation["end"])].dropna()
         assert (np.hypot(held.x - fixation["x"], held.y - fixation["y"]) < 2).all()
@@ -30,9 +32,8 @@ def test_the_files_agree_with_the_ground_truth(scan):
     assert change[first : last - 1].max() < change[:first].min()
     with wave.open(str(scan / "audio.wav")) as sound:
         samples = np.frombuffer(sound.readframes(10**6), "<i2")
-    assert (
-        len(samples) == 320_000 and abs(np.argmax(np.abs(samples) > 3000) / 16000 - freeze["start"]) < 0.002
-    )
+    assert len(samples) == 320_000
+    assert abs(np.argmax(np.abs(samples) > 3000) / 16000 - freeze["start"]) < 0.002
 
 
 def test_the_seed_decides_the_scan():
@@ -45,7 +46,8 @@ def test_the_seed_decides_the_scan():
         )
 
     first = made(1)
-    assert made(1) == first and all(a != b for a, b in zip(made(2), first, strict=True))
+    assert made(1) == first
+    assert all(a != b for a, b in zip(made(2), first, strict=True))
 
 
 def test_a_real_recording_is_not_replaced():

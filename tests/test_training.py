@@ -74,7 +74,8 @@ def test_rust_gives_the_words_of_pytorch(scans, data_set, changes):
         for clip, (features, maps) in zip(own, inputs, strict=True):
             label, words = model.caption(features, maps, beam)
             caption = served[clip.start]
-            assert words and (caption["class"], caption["text"].split()) == (
+            assert words
+            assert (caption["class"], caption["text"].split()) == (
                 label,
                 [word for word, _ in words],
             )
@@ -99,14 +100,14 @@ def test_a_run_that_is_stopped_goes_on_to_the_same_model(data_set):
         while process.poll() is None and not list(Path().glob("model.work/stages/captioner-*/checkpoint.pt")):
             pass
         process.send_signal(signal.SIGINT)
-        assert "goes on" in process.stderr.read() and process.wait() == 130
+        assert "goes on" in process.stderr.read()
+        assert process.wait() == 130
     [stopped] = Path().glob("model.work/stages/captioner-*")
     assert len(history(stopped)) < 60
     same = {"captioner": {"epochs": 60, "patience": 60}, "classifier.epochs": 1}
     resumed, unbroken = (trained(data_set, same, work=work) for work in ["model.work", "other"])
-    assert resumed.stages["captioner"].name == stopped.name and history(stopped) == history(
-        unbroken.stages["captioner"]
-    )
+    assert resumed.stages["captioner"].name == stopped.name
+    assert history(stopped) == history(unbroken.stages["captioner"])
     torch.testing.assert_close(
         resumed.captioners[0].state_dict(), unbroken.captioners[0].state_dict(), rtol=0, atol=0
     )
@@ -117,7 +118,8 @@ def test_training_stops_when_validation_no_longer_improves(data_set):
         data_set, BRIEF | {"captioner.epochs": 500, "captioner.patience": 3, "captioner.schedule": "constant"}
     )
     losses = [float(row["validation"]) for row in history(model.stages["captioner"])]
-    assert len(losses) == losses.index(min(losses)) + 1 + 3 and min(losses) < losses[0]
+    assert len(losses) == losses.index(min(losses)) + 1 + 3
+    assert min(losses) < losses[0]
 
 
 @pytest.mark.parametrize("frames", [12, 1])
@@ -138,7 +140,8 @@ def test_the_papers_config_trains_with_random_weights(data_set):
     brief = {f"{stage}.epochs": 1 for stage in ["tuning", "classifier", "saliency", "captioner"]}
     small = {"backbone": {"pretrained": False, "size": 32}, "frames": 2, "gaze": "PG", "validation": 0}
     model = trained(data_set, brief | small, "paper", count=2)
-    assert (model.backbone.channels, model.backbone.grid) == (512, [2, 2]) and len(model.captioners) == 2
+    assert (model.backbone.channels, model.backbone.grid) == (512, [2, 2])
+    assert len(model.captioners) == 2
     assert (
         model.caption(*extract(model.backbone, data.read([data_set])[0], model.config), 3)[0] in model.classes
     )
@@ -169,10 +172,8 @@ def test_evaluation_leaves_each_recording_out(data_set, capsys):
     Path("fold.jsonl").write_text(
         "\n".join(json.dumps(line) for line in captions if line["fold"] == "scan-0")
     )
-    assert (
-        len(rouge) == 3
-        and rouge[0] == json.loads(scanpath("score", "fold.jsonl", "--json").stdout)["rouge_l"]
-    )
+    assert len(rouge) == 3
+    assert rouge[0] == json.loads(scanpath("score", "fold.jsonl", "--json").stdout)["rouge_l"]
     tables = capsys.readouterr().out
     assert f"{np.mean(rouge):.2f} ± {np.std(rouge, ddof=1):.2f}" in tables
     assert all(f"## {part}" in tables for part in ["The harder half", "Class heart", "Kept back"])
@@ -202,7 +203,8 @@ def test_bad_input_is_refused_by_name(data_set, capsys):
 def test_the_command_turns_a_data_set_of_version_1_into_a_model():
     fixture = ROOT / "tests/fixtures/dataset-v1"
     assert train(TINY, "--data", fixture, "--set", "half=true") == 0
-    assert captions_of("model")[0]["model"] == "tiny" and Path("model.work/curves.png").exists()
+    assert captions_of("model")[0]["model"] == "tiny"
+    assert Path("model.work/curves.png").exists()
 
 
 def captioning(package):
@@ -220,7 +222,8 @@ def captions_of(package):
 
 def test_a_package_of_version_1_opens():
     [caption] = captions_of(ROOT / "tests/fixtures/clip-captioner-v1")
-    assert caption["class"] in ["abdomen", "head", "heart", "spine"] and "the" in caption["text"]
+    assert caption["class"] in ["abdomen", "head", "heart", "spine"]
+    assert "the" in caption["text"]
 
 
 @pytest.mark.parametrize(

@@ -89,7 +89,8 @@ def test_maps_move_with_their_frames():
         torch.testing.assert_close(pixels[:, 0], moved)
         torch.testing.assert_close(moved[0], moved[2])
         places.add(int(moved[0].sum(0).argmax()))
-    assert min(places) < 14 and max(places) > 18
+    assert min(places) < 14
+    assert max(places) > 18
 
 
 def test_a_masked_region_has_no_say():
@@ -100,7 +101,8 @@ def test_a_masked_region_has_no_say():
     )
     frames[1, :4, 16:], frames[2, 4:8, 16:] = 255, 255
     plain, masked, unmasked = backbone(frames)
-    assert torch.equal(plain, masked) and not torch.equal(plain, unmasked)
+    assert torch.equal(plain, masked)
+    assert not torch.equal(plain, unmasked)
 
 
 @pytest.mark.parametrize("name", ["test_vit", "test_convnext", "swin_tiny_patch4_window7_224"])
@@ -108,7 +110,8 @@ def test_other_kinds_of_backbone_give_a_grid_of_features(name):
     backbone = Backbone(
         config.Backbone(name=name, pretrained=False, size=64, stage=1), data.Shape(1, (20, 20), (1, 1))
     )
-    assert backbone.grid[0] == backbone.grid[1] in (4, 8) and backbone.channels > 8
+    assert backbone.grid[0] == backbone.grid[1] in (4, 8)
+    assert backbone.channels > 8
 
 
 def test_difficulties_follow_the_paper():
@@ -132,7 +135,8 @@ def test_each_curriculum_has_its_weights_and_runs_from_easy_to_hard():
         0.3,
         0.4,
     ]
-    assert curriculum.weights("DC", []) == (1, 1) and curriculum.weights("NC", []) is None
+    assert curriculum.weights("DC", []) == (1, 1)
+    assert curriculum.weights("NC", []) is None
     hard = torch.tensor([[0.9, 0], [0, 1], [0.3, 0.3]])
     assert [curriculum.order(hard, chosen) for chosen in [(1, 0), (0, 1), (1, 1)]] == [
         [1, 2, 0],
@@ -164,7 +168,9 @@ def test_no_recording_or_patient_is_on_both_sides(seed):
         splits.validation(clips, 0.3, seed),
         splits.kept_back(clips, [clips[0].recording]),
     ]:
-        assert one and other and len(one) + len(other) == len(clips)
+        assert one
+        assert other
+        assert len(one) + len(other) == len(clips)
         assert not {clip.recording for clip in one} & {clip.recording for clip in other}
         assert not {clip.patient for clip in one} & {clip.patient for clip in other} - {None}
     with pytest.raises(InputError, match="shares its name or its patient"):
@@ -193,7 +199,8 @@ def test_embeddings_come_from_a_bert_model():
     vocabulary = Vocabulary([["cerebellum", "heart", "left", "right"]])
     table = vocabulary.embeddings(config.Captioner(bert="sentence-transformers/all-MiniLM-L6-v2"))
     likeness = torch.cosine_similarity(table[2:], table[vocabulary.places["left"]])
-    assert table.shape == (6, 384) and likeness[3] > likeness[:2].max()
+    assert table.shape == (6, 384)
+    assert likeness[3] > likeness[:2].max()
 
 
 @pytest.mark.parametrize(

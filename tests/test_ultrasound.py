@@ -34,7 +34,8 @@ def named(scan, *options):
     """How many captions name the landmark that was being looked at. All must have the right class."""
     captions = tap("captions", "ultrasound", scan, "--set", "attention.sigma=17px", *options)
     said = truth(scan)["utterances"]
-    assert [caption["class"] for caption in captions] == [one["class"] for one in said] and len(said) == 8
+    assert [caption["class"] for caption in captions] == [one["class"] for one in said]
+    assert len(said) == 8
     return sum(
         f"the {one['landmark']} " in caption["text"] + " "
         for caption, one in zip(captions, said, strict=True)
@@ -89,7 +90,8 @@ def test_the_real_test_patients_get_their_classes():
     print(
         f"weighted F1 {score:.3f} on {len(known)}, silent on {silent}; of {len(others)} other planes, silent on {others.count('silence')}"
     )
-    assert score >= 0.93 and others.count("silence") > len(others) / 2
+    assert score >= 0.93
+    assert others.count("silence") > len(others) / 2
 
 
 @pytest.mark.parametrize(
@@ -98,7 +100,8 @@ def test_the_real_test_patients_get_their_classes():
 def test_it_says_nothing_about_other_pictures_and_counts_that(source):
     path = shared(source)
     done = scanpath("run", sliding("200ms"), *([path] if path.is_dir() else ["--video", path]))
-    assert done.stdout == "" and "windows that show none of the model's classes" in done.stderr
+    assert done.stdout == ""
+    assert "windows that show none of the model's classes" in done.stderr
 
 
 def test_saliency_stands_in_where_there_is_no_gaze(scan):
@@ -113,7 +116,8 @@ def test_saliency_stands_in_where_there_is_no_gaze(scan):
     }
     Path("half.csv").write_text("\n".join((scan / "gaze.csv").read_text().splitlines()[: 4 * 90]))
     tracked, untracked = tap("guessed", graph(**nodes), scan, "--gaze", "half.csv", "--to", "8s")
-    assert "predicted" not in tracked and len(untracked["predicted"]) == 6
+    assert "predicted" not in tracked
+    assert len(untracked["predicted"]) == 6
     looked = np.mean(
         [(one["x"] / 320, one["y"] / 240) for one in truth(scan)["fixations"] if one["end"] < 8], 0
     )
@@ -121,4 +125,5 @@ def test_saliency_stands_in_where_there_is_no_gaze(scan):
         np.hypot(peak["x"] - looked[0], peak["y"] - looked[1]) < 0.3 for peak in untracked["predicted"]
     )
     maps = np.load("maps.npy")
-    assert maps.shape == (2, 6, 30, 40) and maps[1, :, 8:24, 10:30].mean() > 10 * maps[1, :, :, :4].mean()
+    assert maps.shape == (2, 6, 30, 40)
+    assert maps[1, :, 8:24, 10:30].mean() > 10 * maps[1, :, :, :4].mean()

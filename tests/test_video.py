@@ -79,7 +79,8 @@ def assert_picture_equals_ffmpegs(path, width, height):
     expected = np.frombuffer(ffmpeg(f"-i {path} -frames:v 1 -f rawvideo -pix_fmt rgb24"), np.uint8)
     difference = np.abs(np.load("a.npy")[0, 0] - expected.reshape(height, width, 3).astype(int))
     # The two differ at sharp edges of colour, which they interpolate in different ways.
-    assert np.median(difference) <= 2 and difference.mean() < 6
+    assert np.median(difference) <= 2
+    assert difference.mean() < 6
 
 
 @pytest.mark.parametrize(
@@ -171,5 +172,6 @@ def test_bad_files_get_one_line_that_names_them():
         ("pipe.mp4", "not a regular file"),
     ]:
         error = refusal("run", "attention", "--video", name)
-        assert name in error and cause in error
+        assert name in error
+        assert cause in error
     assert not Path("attention.png").exists()

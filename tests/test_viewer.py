@@ -42,7 +42,8 @@ def page(browser, request):
     if folder := os.environ.get("SCANPATH_SCREENSHOTS"):
         page.screenshot(path=Path(folder, f"{request.node.name}.png"))
     page.close()
-    assert not faults and hosts <= {"127.0.0.1"}
+    assert not faults
+    assert hosts <= {"127.0.0.1"}
 
 
 def picture(page):

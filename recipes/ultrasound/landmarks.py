@@ -1,6 +1,7 @@
 """Prints how often each file of captions names the landmark that was looked at, and no other.
 
-Usage: landmarks.py FILE... where each is JSON lines of captions of the unseen scans, with `recording` and `seed`.
+Usage: landmarks.py FILE... where each is JSON lines of captions of the unseen scans, with
+`recording` and `seed`.
 """
 
 import json

@@ -1,14 +1,14 @@
 //! Sums up all that a result depends on.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::UNIX_EPOCH;
 
 use sha2::{Digest, Sha256};
 use walkdir::WalkDir;
 
-use crate::formats::recording::{Recording, is_hidden};
 use crate::models::package::KNOWN;
-use crate::ops::Graph;
+use crate::operator::definition::Graph;
+use crate::recording::files::{Recording, is_hidden};
 
 /// A larger file is known by its size and the time when it was written, since reading a corpus takes hours.
 const READ_BYTES: u64 = 1 << 20;
@@ -32,7 +32,11 @@ impl Fingerprint {
         let mut print = self.clone();
         print.add_files(recording);
         if let Ok(opened) = Recording::open(recording) {
-            opened.manifest.files().for_each(|path| print.add_files(path));
+            opened
+                .manifest
+                .files()
+                .chain(opened.inherited.iter().map(PathBuf::as_path))
+                .for_each(|path| print.add_files(path));
         }
         hex::encode(print.0.finalize())
     }
@@ -42,7 +46,8 @@ impl Fingerprint {
         self.0.update(part);
     }
 
-    /// A file, or all in a folder. Where it lies does not matter, and what cannot be read is as if it were absent.
+    /// A file, or all in a folder. Where it lies does not matter, and what cannot be read is as if it were
+    /// absent.
     fn add_files(&mut self, root: &Path) {
         let entries = WalkDir::new(root).max_depth(3).follow_links(true).sort_by_file_name().into_iter();
         let shown = entries.filter_entry(|entry| entry.depth() == 0 || !is_hidden(entry.file_name()));

@@ -2,7 +2,6 @@
 
 use std::ffi::OsString;
 use std::fs::{File, TryLockError};
-use std::io::{BufRead, BufReader};
 use std::path::{Component, Path};
 use std::process::Stdio;
 use std::time::Duration;
@@ -10,15 +9,13 @@ use std::time::Duration;
 use tokio::process::Command;
 use tokio::task::block_in_place;
 
+use super::find::Found;
 use super::fingerprint::Fingerprint;
-use super::results::{STAMP, TABLE};
-use super::{Found, Results, Stamp};
+use super::results::{Results, STAMP, Stamp, TABLE};
+use super::run_report::{Reported, RunReport, StoredNotice};
 use crate::data::Kind;
 use crate::error::{Error, Result};
-use crate::ops::Graph;
-
-const MOST_NOTES: usize = 100;
-const MOST_ERROR_LINES: usize = 200;
+use crate::operator::definition::Graph;
 
 pub enum Outcome {
     Done(Stamp),
@@ -46,7 +43,7 @@ impl Batch {
         results: Results,
     ) -> Result<Self> {
         for node in &graph.nodes {
-            let Some(path) = &node.writes else { continue };
+            let Some(path) = &node.ports.writes else { continue };
             let parts = Vec::from_iter(path.components().filter(|part| *part != Component::CurDir));
             let fault = match parts[..] {
                 [Component::Normal(only)] if only == TABLE || only == STAMP => {
@@ -57,9 +54,9 @@ impl Batch {
             };
             return Err(Error::input(format!("node `{}` writes {}: {fault}", node.name, path.display())));
         }
-        let usual = graph.streams().filter(|stream| {
-            taps.is_empty() && [Kind::Captions, Kind::Records].contains(&stream.stream_type.kind)
-        });
+        let usual = graph
+            .streams()
+            .filter(|stream| taps.is_empty() && [Kind::Captions, Kind::Records].contains(&stream.kind));
         let taps =
             taps.iter().map(|name| graph.stream(name)).chain(usual.map(Ok)).collect::<Result<Vec<_>>>()?;
         let flags = settings.iter().map(|setting| format!("--set={setting}"));
@@ -100,18 +97,28 @@ impl Batch {
         if self.results.is_current(name, &fingerprint)? && !again {
             return Ok(Outcome::Skipped);
         }
-        let notes = self.in_a_process(path, &self.results.begin(name)?, &self.results.own(name, "log")).await;
-        let stamp = notes.and_then(|notes| block_in_place(|| self.results.publish(name, fingerprint, notes)));
+        let notices =
+            self.in_a_process(path, &self.results.begin(name)?, &self.results.own(name, "log")).await;
+        let stamp =
+            notices.and_then(|notices| block_in_place(|| self.results.publish(name, fingerprint, notices)));
         self.results.recover(name);
         stamp.map(Outcome::Done)
     }
 
-    /// Gives the run's warnings and drops.
-    async fn in_a_process(&self, recording: &Path, out: &Path, log: &Path) -> Result<Vec<String>> {
+    /// Gives the run's notices.
+    async fn in_a_process(&self, recording: &Path, out: &Path, log: &Path) -> Result<Vec<StoredNotice>> {
         let create = |path: &Path| File::create(path).map_err(|cause| Error::writing(path, cause));
         let table = create(&out.join(TABLE))?;
         let mut command = Command::new(std::env::current_exe().map_err(Error::failed)?);
-        command.args(["run", "--out"]).arg(Path::new(".").join(out)).args(&self.arguments).arg(recording);
+        let report = Path::new(".").join(log.with_extension("report"));
+        RunReport::take(&report);
+        command
+            .args(["run", "--report"])
+            .arg(&report)
+            .arg("--out")
+            .arg(Path::new(".").join(out))
+            .args(&self.arguments)
+            .arg(recording);
         command
             .stdin(Stdio::null())
             .stdout(if self.prints { table.into() } else { Stdio::null() })
@@ -128,20 +135,12 @@ impl Batch {
         let status =
             command.status().await.map_err(|cause| Error::failed(format!("cannot start a run: {cause}")))?;
 
-        let lines = BufReader::new(File::open(log).map_err(|cause| Error::in_file(log, cause))?).split(b'\n');
-        let lines = lines.map_while(Result::ok).map(|line| String::from_utf8_lossy(&line).into_owned());
-        if status.success() {
-            let is_a_note = |line: &String| {
-                line.starts_with("warning: ") || (line.starts_with('`') && line.contains("` dropped "))
-            };
-            return Ok(lines.filter(is_a_note).take(MOST_NOTES).collect());
+        match RunReport::take(&report) {
+            Some(Reported { error: Some(error), .. }) => Err(Error::failed(error)),
+            Some(Reported { notices, .. }) if status.success() => Ok(notices),
+            _ => {
+                Err(Error::failed(format!("the run died ({status}); its messages are in {}", log.display())))
+            }
         }
-        let error =
-            Vec::from_iter(lines.skip_while(|line| !line.starts_with("error: ")).take(MOST_ERROR_LINES))
-                .join("\n");
-        Err(Error::failed(match error.strip_prefix("error: ") {
-            Some(error) => error.to_owned(),
-            None => format!("the run died ({status}); its messages are in {}", log.display()),
-        }))
     }
 }

@@ -4,7 +4,9 @@ mod find;
 mod fingerprint;
 mod job;
 mod results;
+mod run_report;
 
 pub use find::{Found, Shard, find, named};
 pub use job::{Batch, Outcome};
-pub use results::{Results, Stamp, TABLE};
+pub use results::{Results, TABLE};
+pub use run_report::RunReport;

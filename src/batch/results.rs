@@ -7,14 +7,16 @@ use std::path::{Path, PathBuf};
 use sha2::{Digest, Sha256};
 use walkdir::WalkDir;
 
+use super::run_report::StoredNotice;
 use crate::error::{Error, Result};
 
 /// The tapped streams: in a result its own, and beside the results those of all.
 pub const TABLE: &str = "results.jsonl";
 pub const STAMP: &str = "batch.json";
 /// Has locks, the messages of each run, and results that are not finished.
-pub(super) const OWN: &str = ".batch";
+const OWN: &str = crate::recording::search::BATCH_RECORDS;
 const VERSION: u32 = 1;
+const MOST_NOTES: usize = 100;
 
 /// What a result says of itself.
 #[derive(serde::Serialize, serde::Deserialize)]
@@ -23,8 +25,10 @@ pub struct Stamp {
     pub fingerprint: String,
     /// What the run wrote. Other files in the folder are the user's.
     files: Vec<PathBuf>,
-    /// The run's warnings, and what it dropped.
+    /// The run's warnings, and what it dropped, as the batch's table has them.
     pub notes: Vec<String>,
+    #[serde(default)]
+    notices: Vec<StoredNotice>,
 }
 
 pub struct Results(pub PathBuf);
@@ -55,7 +59,8 @@ impl Results {
         self.0.join(OWN).join(format!("{readable}-{}.{extension}", hex::encode(&Sha256::digest(name)[..6])))
     }
 
-    /// `None` if there is no result. A folder that holds something else is an error, since it must not be replaced.
+    /// `None` if there is no result. A folder that holds something else is an error, since it must not be
+    /// replaced.
     pub fn stamp(&self, name: &str) -> Result<Option<Stamp>> {
         let folder = self.0.join(name);
         if !folder.exists() || folder.read_dir().is_ok_and(|mut entries| entries.next().is_none()) {
@@ -63,7 +68,11 @@ impl Results {
         }
         let read = || serde_json::from_slice::<Stamp>(&fs::read(folder.join(STAMP)).ok()?).ok();
         let stamp = read().filter(|stamp| stamp.version <= VERSION).ok_or_else(|| {
-            Error::in_file(&folder, "it is not a result of this version's batches, so it is not replaced; move it, or choose another --out")
+            Error::in_file(
+                &folder,
+                "it is not a result of this version's batches, so it is not replaced; \
+                                     move it, or choose another --out",
+            )
         })?;
         Ok(Some(stamp))
     }
@@ -102,9 +111,10 @@ impl Results {
         Ok(new)
     }
 
-    pub fn publish(&self, name: &str, fingerprint: String, notes: Vec<String>) -> Result<Stamp> {
+    pub fn publish(&self, name: &str, fingerprint: String, notices: Vec<StoredNotice>) -> Result<Stamp> {
         let (new, folder) = (self.own(name, "part"), self.0.join(name));
-        let stamp = Stamp { version: VERSION, fingerprint, files: files_in(&new), notes };
+        let notes = notices.iter().filter_map(StoredNotice::line).take(MOST_NOTES).collect();
+        let stamp = Stamp { version: VERSION, fingerprint, files: files_in(&new), notes, notices };
         let written_before = self.stamp(name)?.map(|old| old.files).unwrap_or_default();
         let publish = || -> io::Result<()> {
             fs::write(new.join(STAMP), format!("{:#}\n", serde_json::to_value(&stamp)?))?;
@@ -120,7 +130,8 @@ impl Results {
         Ok(stamp)
     }
 
-    /// Joins the tables of the results that `names` gives, with each line's `recording`, and counts the lines.
+    /// Joins the tables of the results that `names` gives, with each line's `recording`, and counts the
+    /// lines.
     pub fn collect<'a>(&self, names: impl Iterator<Item = &'a str>) -> Result<u64> {
         let (path, own) = (self.0.join(TABLE), self.0.join(OWN));
         let collect = || -> io::Result<u64> {

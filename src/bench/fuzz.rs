@@ -2,13 +2,14 @@
 
 use std::path::Path;
 
-use crate::formats::gaze::settings::Settings;
-use crate::formats::manifest::Manifest;
 use crate::formats::{Tally, labels, log, stamps, transcript};
 use crate::graph::GraphText;
 use crate::models::package::Package;
-use crate::research::lexicon::WordLists;
-use crate::{ops, report, research};
+use crate::notices::Notices;
+use crate::ops;
+use crate::recording::manifest::Manifest;
+use crate::recording::{Located, Series, inspect};
+use crate::study::lexicon::WordLists;
 
 /// The first byte picks the file's name, and the rest is its content.
 fn as_file(bytes: &[u8], names: &[&str], read: impl FnOnce(&str, &Path)) {
@@ -19,7 +20,7 @@ fn as_file(bytes: &[u8], names: &[&str], read: impl FnOnce(&str, &Path)) {
     if name.ends_with(".raw") {
         std::fs::write(folder.path().join(name).with_extension("time"), content).expect("room for its times");
     }
-    report::quietly(|| read(name, &folder.path().join(name)));
+    Notices::default().reporter(None).during(|| read(name, &folder.path().join(name)));
 }
 
 pub fn gaze(bytes: &[u8]) {
@@ -34,9 +35,17 @@ pub fn gaze(bytes: &[u8]) {
     ];
     as_file(bytes, &names, |name, path| match name {
         "world_timestamps.npy" => {
-            drop(stamps::open(path).map(|stamps| stamps.take_while(Result::is_ok).count()))
+            drop(stamps::open(path, None).map(|stamps| stamps.take_while(Result::is_ok).count()))
         }
-        _ => drop(research::inspect::gaze::inspect(path, &Settings::default(), None)),
+        _ => {
+            let stream = Located::of_file(path, Default::default());
+            drop(inspect::gaze::inspect(&stream, None));
+            for mut series in
+                [Series::signal(&stream, true), Series::events(&stream, true)].into_iter().flatten()
+            {
+                while matches!((series.messages)(&mut series.tally), Ok(Some(_))) {}
+            }
+        }
     });
 }
 
@@ -62,9 +71,13 @@ pub fn graph(bytes: &[u8]) {
 
 pub fn manifest(bytes: &[u8]) {
     as_file(bytes, &["recording.yaml", "model.yaml", "words.yaml", "run.mcap"], |name, path| match name {
-        "recording.yaml" => drop(Manifest::read(path)),
+        "recording.yaml" => drop(Manifest::read(path, Path::new(""))),
         "model.yaml" => drop(crate::models::clip::check_manifest(&Package::Folder(path.with_file_name("")))),
         "words.yaml" => drop(WordLists::read(Some(path))),
-        _ => drop(log::Log::open(path).and_then(|log| log.drops())),
+        _ => drop(
+            log::Log::open(path)
+                .and_then(|log| log.drops())
+                .map(|drops| drops.take_while(Result::is_ok).count()),
+        ),
     });
 }

@@ -5,8 +5,8 @@ pub mod fuzz;
 pub use crate::compute::cuda::{Gpu, Kernels, Launch, Launcher};
 pub use crate::compute::{Compute, Cpu, Preparation};
 pub use crate::data::{
-    Attention, Channel, Colour, Layout, Message, Orientation, OwnedPixels, Picture, Size, Time,
+    Attention, Audio, Channel, Colour, Layout, Message, Orientation, OwnedPixels, Picture, Size, Time,
 };
-pub use crate::engine::{Behaviour, Flow, Operator, Options, Output, Source, Stop, Stream, Task, run};
+pub use crate::engine::{Behaviour, Capacity, Controls, Flow, Outlet, Output, Processor, Reader, Task, run};
 pub use crate::error::Result;
 pub use crate::server::proto;

@@ -9,7 +9,7 @@ use sha2::{Digest, Sha256};
 use ureq::tls::{RootCerts, TlsConfig};
 
 use crate::error::{Error, Result};
-use crate::report;
+use crate::{notices, report};
 
 /// Some files of one commit of a model on Hugging Face.
 pub struct Repository {
@@ -29,7 +29,10 @@ impl Repository {
     }
 
     fn fetch(&self, name: &str, bytes: u64, path: &Path) -> Result<()> {
-        report::note(format_args!("fetching {}/{name} ({} MB)", self.name, bytes.div_ceil(1_000_000)));
+        notices::note(
+            "fetching",
+            format_args!("fetching {}/{name} ({} MB)", self.name, bytes.div_ceil(1_000_000)),
+        );
         let config = ureq::Agent::config_builder()
             .tls_config(TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build())
             .timeout_connect(Some(Duration::from_secs(30)))

@@ -4,7 +4,7 @@ use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
 
 use crate::error::{Error, Result};
-use crate::report;
+use crate::notices;
 
 /// `SCANPATH_CACHE`, or else `scanpath` in the platform's cache folder.
 pub fn root() -> Result<PathBuf> {
@@ -34,7 +34,7 @@ pub fn ensure(name: &str, fill: impl FnOnce(&Path) -> Result<()>) -> Result<Path
     fs::create_dir_all(folder.parent().expect("it is inside the cache")).map_err(unwritable)?;
     let lock = File::create(folder.with_added_extension("lock")).map_err(unwritable)?;
     if let Err(TryLockError::WouldBlock) = lock.try_lock() {
-        report::note(format_args!("waiting for another scanpath that is fetching {name}"));
+        notices::note("fetching", format_args!("waiting for another scanpath that is fetching {name}"));
     }
     lock.lock().map_err(unwritable)?;
     if !folder.is_dir() {

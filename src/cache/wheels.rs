@@ -12,7 +12,7 @@ use std::process::{Command, Stdio};
 use super::download::verify;
 use super::entry;
 use crate::error::{Error, Result};
-use crate::report;
+use crate::notices;
 
 pub struct Wheel {
     project: &'static str,
@@ -155,7 +155,7 @@ impl Wheel {
     }
 
     fn fetch(&self, tag: &str, folder: &Path) -> Result<PathBuf> {
-        report::note(format_args!("fetching {} with pip", self.name()));
+        notices::note("fetching", format_args!("fetching {} with pip", self.name()));
         let status = Command::new("python3")
             .args(["-m", "pip", "download", "--disable-pip-version-check", "--no-deps", "--no-cache-dir"])
             .args(["--retries", "2", "--only-binary", ":all:", "--python-version", "3.12", "--platform", tag])

@@ -9,7 +9,8 @@ pub const MAX_SUBSCRIBERS: u32 = 4096;
 
 #[derive(clap::Args)]
 pub struct AccessArgs {
-    /// A file with the token that clients must send, instead of SCANPATH_TOKEN; any address but loopback needs one
+    /// A file with the token that clients must send, instead of SCANPATH_TOKEN; any address but loopback
+    /// needs one
     #[arg(long, value_name = "FILE")]
     token_file: Option<PathBuf>,
     /// The server's certificate chain, in PEM

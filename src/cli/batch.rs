@@ -32,7 +32,7 @@ pub struct Args {
     #[arg(long, value_name = "I/N")]
     shard: Option<Shard>,
     /// Where to compute: auto, cpu, cuda or cuda:N
-    #[arg(long, default_value = "auto", value_parser = |text: &str| text.parse::<DeviceChoice>().map(|_| text.to_owned()))]
+    #[arg(long, default_value = "auto", value_parser = checked_device)]
     device: String,
     /// Run even those that are done
     #[arg(long)]
@@ -46,6 +46,11 @@ pub struct Args {
     /// For schedulers: run nothing, and renew the table of all
     #[arg(long)]
     collect: bool,
+}
+
+/// It stays text, since it is passed on to each run.
+fn checked_device(text: &str) -> Result<String, &'static str> {
+    text.parse::<DeviceChoice>().map(|_| text.to_owned())
 }
 
 impl Args {
@@ -65,9 +70,12 @@ impl Args {
         let own: Vec<&Found> =
             self.shard.map_or_else(|| all.iter().collect(), |shard| shard.of(&all).collect());
         if self.plan {
-            let describe = |recording: &&Found| json!({ "name": recording.name, "done": !self.force && batch.is_done(recording) });
+            let describe = |recording: &&Found| {
+                let is_done = !self.force && batch.is_done(recording);
+                json!({ "name": recording.name, "done": is_done })
+            };
             let gpu = !self.device.eq_ignore_ascii_case("cpu")
-                && graph.nodes.iter().any(|node| node.op.runs_a_model());
+                && graph.nodes.iter().any(|node| node.op.declaration.runs_a_model);
             report::result(&format!(
                 "{}\n",
                 json!({ "gpu": gpu, "recordings": Vec::from_iter(own.iter().map(describe)) })

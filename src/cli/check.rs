@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 use crate::error::{Error, Result};
 use crate::formats::write::create;
 use crate::graph::{GraphText, Param};
-use crate::ops::{self, Graph};
-use crate::report;
+use crate::operator::definition::Graph;
+use crate::{ops, report, run};
 
 #[derive(clap::Args)]
 pub struct GraphArgs {
@@ -62,9 +62,10 @@ fn describe(Param { name, default, help, choices, remote }: &Param) -> String {
 impl Args {
     pub fn run(self) -> Result<()> {
         let graph = self.graph.check()?;
+        run::check_pipelines(&graph)?;
         self.draw.map_or(Ok(()), |path| draw(&graph, &path))?;
-        let streams: Vec<String> =
-            graph.streams().map(|stream| format!("{} ({})", stream.name, stream.stream_type.kind)).collect();
+        let named = graph.nodes.iter().filter(|node| !node.is_implicit).flat_map(|node| &node.outputs);
+        let streams: Vec<String> = named.map(|stream| format!("{} ({})", stream.name, stream.kind)).collect();
         let mut text = format!("{} is ok. Its streams: {}\n", self.graph.graph.display(), streams.join(", "));
         if !graph.params.is_empty() {
             text += "Its parameters:\n";

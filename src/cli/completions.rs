@@ -13,6 +13,6 @@ impl Args {
     pub fn run(self) -> Result<()> {
         let mut script = Vec::new();
         clap_complete::generate(self.shell, &mut super::Command::command(), "scanpath", &mut script);
-        report::result(&String::from_utf8_lossy(&script))
+        report::result(&script)
     }
 }

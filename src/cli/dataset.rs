@@ -4,9 +4,9 @@ use crate::compute::DeviceChoice;
 use crate::error::Result;
 use crate::graph::GraphText;
 use crate::report;
-use crate::research::dataset::build::{Settings, build};
-use crate::research::dataset::stats::Stats;
-use crate::research::lexicon::WordLists;
+use crate::study::dataset::build::{Settings, build};
+use crate::study::dataset::stats::Stats;
+use crate::study::lexicon::WordLists;
 
 /// Make or describe a data set of clips and captions, for scanpath-train
 #[derive(clap::Subcommand)]

@@ -3,13 +3,13 @@ use std::path::PathBuf;
 use serde_json::{Value, json};
 
 use crate::error::Result;
+use crate::recording::inspect::inspect;
 use crate::report;
-use crate::research::inspect::inspect;
 
 /// Show the streams of a file or a recording: their spans, rates, gaps and losses
 #[derive(clap::Args)]
 pub struct Args {
-    /// A recording, a run log, or one file of video, sound, gaze or words
+    /// A recording, a run log, or one file of video, sound, gaze, words, signals or events
     path: PathBuf,
     /// Print one JSON object
     #[arg(long)]
@@ -51,6 +51,8 @@ fn describe(stream: &Value) -> String {
         }),
     );
     row("size", number("width").zip(number("height")).map(|(width, height)| format!("{width} × {height}")));
+    let channels = stream["channels"].as_array();
+    row("channels", channels.map(|names| Vec::from_iter(names.iter().filter_map(Value::as_str)).join(", ")));
     row("lost", number("lost").map(|share| format!("{:.1} % of the samples", 100.0 * share)));
     row(
         "mean",
@@ -63,5 +65,7 @@ fn describe(stream: &Value) -> String {
         row("left out", Some(format!("{count} {what}")));
     }
     let rows: String = rows.iter().map(|(name, value)| format!("  {name:10}{value}\n")).collect();
-    format!("{}: {} ({})\n{rows}", text("kind"), text("name"), text("format"))
+    let is_named = !["", "transcript", text("kind")].contains(&text("stream"));
+    let name = if is_named { format!(" `{}`", text("stream")) } else { String::new() };
+    format!("{}{name}: {} ({})\n{rows}", text("kind"), text("name"), text("format"))
 }

@@ -1,6 +1,7 @@
 use crate::config::nearest;
 use crate::error::{Error, Result};
-use crate::ops::{catalog, reference};
+use crate::graph::reference;
+use crate::ops::catalog;
 use crate::report;
 
 /// Describe the operators: their inputs, outputs and keys

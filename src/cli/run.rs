@@ -5,15 +5,18 @@ use std::sync::Arc;
 use super::access::{AccessArgs, MAX_SUBSCRIBERS};
 use super::check::GraphArgs;
 use super::signals::{INTERRUPTED, watch_signals};
+use crate::batch::RunReport;
 use crate::compute::DeviceChoice;
 use crate::data::{Kind, Time, parse_duration};
-use crate::engine::Pace;
+use crate::engine::{Controls, Pace};
 use crate::error::{Error, Result};
 use crate::graph::Stream;
-use crate::ops::print::{self, Style};
-use crate::ops::{self, Context, Graph, Request};
+use crate::notices::{self, Notices};
+use crate::operator::definition::Graph;
 use crate::report;
-use crate::server::{Hub, Limits, Plan, ServedRun, Server, Store};
+use crate::run::print::{self, Style};
+use crate::run::{Builder, Plan, Request};
+use crate::server::{Hub, Limits, ServedRun, Server, Store};
 
 /// Run a graph on a recording
 #[derive(clap::Args)]
@@ -52,6 +55,9 @@ pub struct Args {
     /// Serve the run over gRPC, with a viewer, at this address, until Ctrl-C
     #[arg(long, value_name = "ADDR")]
     listen: Option<String>,
+    /// For `batch`: the file to write the run's notices and error to
+    #[arg(long, hide = true)]
+    report: Option<PathBuf>,
     #[command(flatten)]
     access: AccessArgs,
 }
@@ -73,39 +79,46 @@ fn parse_time(text: &str) -> Result<Time, String> {
 
 impl Args {
     pub async fn run(self) -> Result<ExitCode> {
+        let notices = Notices::on_terminal();
+        let report = self.report.as_ref().map(|path| (path, RunReport::watch(&notices)));
+        let result = notices.reporter(None).during_task(self.run_with(notices)).await;
+        report.map_or(Ok(()), |(path, report)| report.save(path, result.as_ref().err())).and(result)
+    }
+
+    async fn run_with(&self, notices: Notices) -> Result<ExitCode> {
         let plan =
             Plan { graph: self.graph.text()?, overrides: self.graph.set.clone(), request: self.request()? };
         let graph = plan.check()?;
         let (printed, style) = self.printed(&graph)?;
-        let pace = Pace::new(self.speed, plan.request.span.start);
+        let controls =
+            Controls { pace: Pace::new(self.speed, plan.request.span.start), notices, ..Controls::default() };
         let served = match &self.listen {
-            Some(address) => Some(self.listen(address, &plan, &graph, pace.clone()).await?),
+            Some(address) => Some(self.listen(address, &plan, &graph, controls.clone()).await?),
             None => None,
         };
         report::start_logging(false)?;
 
-        let mut context = Context::new(plan.request)?;
-        graph.files().for_each(|path| context.also_reads(path));
-        (context.pace, context.may_skip) = (pace, served.is_none() && self.speed.is_none());
-        let mut tasks = match &served {
-            Some((_, hub, run)) => run.assemble(&graph, &mut context, &hub.store)?,
-            None => ops::assemble(&graph, &mut context)?,
+        let mut builder = Builder::new(&graph, &plan.request, controls.clone());
+        print::attach(&mut builder, &printed, style);
+        let run = match &served {
+            Some((_, hub, served)) => served.open(&graph, builder, &hub.store)?,
+            None => builder.open()?,
         };
-        print::attach(&mut tasks, &printed, style);
-        let stop = served.as_ref().map(|(.., run)| run.stop.clone()).unwrap_or_default();
-        let interrupted = watch_signals(stop.clone())?;
+        let (interrupted, outputs, is_live) =
+            (watch_signals(controls.stop)?, run.outputs.clone(), run.is_live);
         let mut summary = match &served {
-            Some((_, hub, run)) => run.execute(tasks, &mut context, &hub.store, None).await,
-            None => ops::execute(tasks, &mut context, Default::default(), stop).await,
+            Some((_, hub, served)) => served.execute(run, &hub.store, None).await,
+            None => run.execute().await,
         };
 
         report::note(&summary);
         let failure = (!summary.errors.is_empty()).then(|| summary.errors.remove(0));
         summary.errors.iter().for_each(|error| report::note(format_args!("error: {error}")));
-        // A client may hear of the end before this line is reached, and a Ctrl-C after the end cuts nothing short.
+        // A client may hear of the end before this line is reached, and a Ctrl-C after the end cuts nothing
+        // short.
         let was_interrupted = summary.was_stopped && interrupted.is_cancelled();
-        let written = context.outputs.iter();
-        written
+        outputs
+            .iter()
             .filter(|path| failure.is_none() && path.exists())
             .for_each(|path| report::note(format_args!("wrote {}", path.display())));
 
@@ -119,10 +132,8 @@ impl Args {
             }
             server.stop().await;
         }
-        failure.map_or(
-            Ok(if was_interrupted && !context.is_live() { INTERRUPTED.into() } else { ExitCode::SUCCESS }),
-            Err,
-        )
+        failure
+            .map_or(Ok(if was_interrupted && !is_live { INTERRUPTED.into() } else { ExitCode::SUCCESS }), Err)
     }
 
     async fn listen(
@@ -130,19 +141,22 @@ impl Args {
         address: &str,
         plan: &Plan,
         graph: &Graph,
-        pace: Pace,
+        controls: Controls,
     ) -> Result<(Server, Arc<Hub>, Arc<ServedRun>)> {
         let hub =
             Hub::new(Store::in_memory()?, None, Limits { runs: 1, subscribers: MAX_SUBSCRIBERS as usize })?;
         let recording = self.recording.as_ref().or(self.video.as_ref()).and_then(|path| path.file_name());
         let recording = recording.unwrap_or_default().to_string_lossy().into_owned();
-        let run = Arc::new(ServedRun::new(hub.new_id(), recording, [].into(), plan.clone(), graph, pace));
+        let run = Arc::new(ServedRun::new(hub.new_id(), recording, [].into(), plan.clone(), graph, controls));
         hub.add(&run)?;
         let server = Server::start(address, self.access.read()?, hub.clone()).await?;
         report::note(format_args!("listening on {} with {}", server.address, run.id));
         report::note(format_args!("the viewer is at {}", server.viewer));
         if !run.has_captions() {
-            report::warn("the graph has no `caption` node, so there are no captions to subscribe to");
+            notices::warn(
+                "no-captions",
+                "the graph has no `caption` node, so there are no captions to subscribe to",
+            );
         }
         Ok((server, hub, run))
     }
@@ -151,7 +165,7 @@ impl Args {
     fn printed<'a>(&self, graph: &'a Graph) -> Result<(Vec<&'a Stream>, Style)> {
         if self.tap.is_empty() {
             return Ok((
-                graph.streams().filter(|stream| stream.stream_type.kind == Kind::Captions).collect(),
+                graph.streams().filter(|stream| stream.kind == Kind::Captions).collect(),
                 Style::Plain,
             ));
         }

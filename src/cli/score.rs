@@ -4,13 +4,13 @@ use serde_json::json;
 
 use crate::compute::DeviceChoice;
 use crate::error::Result;
-use crate::ops::print::caption_line;
 use crate::report;
-use crate::research::lexicon::WordLists;
-use crate::research::said::{Said, usual_words};
-use crate::research::score::bootstrap::{Comparison, RESAMPLES, compare};
-use crate::research::score::file::{self, Pair};
-use crate::research::score::{Judge, NAMES, Scores};
+use crate::run::print::caption_line;
+use crate::run::said::{Said, usual_words};
+use crate::study::lexicon::WordLists;
+use crate::study::score::bootstrap::{Comparison, RESAMPLES, compare};
+use crate::study::score::file::{self, Pair};
+use crate::study::score::{Judge, NAMES, Scores};
 
 /// Score captions against references
 #[derive(clap::Args)]

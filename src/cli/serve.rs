@@ -25,7 +25,8 @@ pub struct Args {
     /// The address to listen on
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:50051")]
     listen: String,
-    /// The folder for stored captions and the runs' files [default: one for these recordings, in the user's data folder]
+    /// The folder for stored captions and the runs' files [default: one for these recordings, in the user's
+    /// data folder]
     #[arg(long, value_name = "DIR")]
     store: Option<PathBuf>,
     /// Delete a run this many days after it ended
@@ -35,7 +36,8 @@ pub struct Args {
     #[arg(long, value_name = "N", default_value_t = 8, value_parser = value_parser!(u32).range(1..=256))]
     max_runs: u32,
     /// The most subscriptions at once
-    #[arg(long, value_name = "N", default_value_t = MAX_SUBSCRIBERS, value_parser = value_parser!(u32).range(1..))]
+    #[arg(long, value_name = "N", default_value_t = MAX_SUBSCRIBERS)]
+    #[arg(value_parser = value_parser!(u32).range(1..))]
     max_subscribers: u32,
     /// Where to compute: auto, cpu, cuda or cuda:N
     #[arg(long, default_value = "auto")]

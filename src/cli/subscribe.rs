@@ -1,14 +1,13 @@
 use std::path::PathBuf;
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, Instant};
 
 use tonic::transport::{Certificate, ClientTlsConfig, Endpoint};
 use tonic::{Code, Status};
 
-use crate::data::{Caption, ScoredWord, Time, parse_duration};
+use crate::data::{Caption, Message, ScoredWord, Time, parse_duration};
 use crate::error::{Error, Result};
-use crate::formats::write::json_line;
-use crate::ops::print::caption_line;
 use crate::report;
+use crate::run::print::caption_line;
 use crate::server::Token;
 use crate::server::proto::caption_event::Event;
 use crate::server::proto::scanpath_client::ScanpathClient;
@@ -79,6 +78,7 @@ impl Args {
             run: self.run.clone().unwrap_or_default(),
             after_seq: self.after_seq,
             stream: self.stream.clone().unwrap_or_default(),
+            notices_after_seq: Some(0),
         };
         let mut last_heard = Instant::now();
         loop {
@@ -145,38 +145,33 @@ impl Args {
                         gap.first_seq, gap.last_seq
                     ));
                 }
+                Some(Event::Notice(notice)) => {
+                    position.notices_after_seq = Some(notice.seq);
+                    if notice.level == "warning" {
+                        report::warn(notice.text);
+                    }
+                }
                 Some(Event::End(end)) => return Ok(Ok(end)),
                 Some(Event::Progress(_)) | None => {}
             }
         }
     }
 
-    fn line(&self, caption: proto::Caption) -> String {
+    fn line(&self, caption: proto::Caption) -> Vec<u8> {
         let proto::Caption { seq, start, end, text, words, gaze_coverage, model, stream, class, .. } =
             caption;
         let [start, end] = [start, end].map(|seconds| Time::from_seconds(seconds).unwrap_or_default());
         if !self.json {
-            return caption_line(start, end, &text);
+            return caption_line(start, end, &text).into();
         }
         let words = words
             .into_iter()
             .map(|word| ScoredWord { text: word.text, probability: word.probability })
             .collect();
-        json_line(
-            &stream,
-            seq,
-            &Caption {
-                start,
-                end,
-                text,
-                words,
-                class,
-                gaze_coverage,
-                model,
-                made_at: SystemTime::UNIX_EPOCH,
-            }
-            .into(),
-        )
+        let (caption, mut line) =
+            (Caption { words, class, gaze_coverage, ..Caption::new(start..end, text, model) }, Vec::new());
+        Message::from(caption).numbered(&stream, seq).write_line(&mut line);
+        line
     }
 }
 

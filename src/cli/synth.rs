@@ -4,7 +4,7 @@ use std::time::Duration;
 use crate::data::{Size, parse_duration};
 use crate::error::Result;
 use crate::report;
-use crate::research::synth::{self, Settings};
+use crate::study::synth::{self, Settings};
 
 /// Make a simulated ultrasound scan: video, gaze, speech and the ground truth
 #[derive(clap::Args)]

@@ -2,8 +2,9 @@
 //! the list of known keys and the source of the reference page.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
-use super::{Data, Entry, FromValue, Place, Problems, Shape, Value, nearest};
+use super::{Data, Entry, FromValue, Place, Problems, Shape, Value, choice, nearest};
 
 #[derive(Debug, Clone)]
 pub struct KeyDoc {
@@ -14,6 +15,10 @@ pub struct KeyDoc {
     pub is_required: bool,
 }
 
+/// The keys of a node. Reading one also declares it, for `check`, `ops` and `schema`.
+///
+/// A value can be read as `String`, `PathBuf`, `bool`, `u32`, `f64`, `Duration`, `Time` or `Size`, or as a
+/// `Vec` or an array of these. A fault is reported at its place in the graph, and reading goes on.
 pub struct Keys<'a, 'p> {
     entries: &'a [Entry],
     /// Completes "unknown key `x` in ...".
@@ -22,17 +27,27 @@ pub struct Keys<'a, 'p> {
     place: Place,
     declared: Vec<KeyDoc>,
     /// The files and folders that the keys read so far have named.
-    pub files: Vec<PathBuf>,
-    pub problems: &'p mut Problems,
+    pub(crate) files: Vec<PathBuf>,
+    pub(crate) problems: &'p mut Problems,
 }
 
 impl<'a, 'p> Keys<'a, 'p> {
-    pub fn new(entries: &'a [Entry], owner: String, place: &Place, problems: &'p mut Problems) -> Self {
+    pub(crate) fn new(
+        entries: &'a [Entry],
+        owner: String,
+        place: &Place,
+        problems: &'p mut Problems,
+    ) -> Self {
         Self { entries, owner, place: place.clone(), declared: Vec::new(), files: Vec::new(), problems }
     }
 
     /// The keys of `value`, unless it is not a mapping, which is reported with an `example` of one.
-    pub fn of(value: &'a Value, owner: String, example: &str, problems: &'p mut Problems) -> Option<Self> {
+    pub(crate) fn of(
+        value: &'a Value,
+        owner: String,
+        example: &str,
+        problems: &'p mut Problems,
+    ) -> Option<Self> {
         let fault = match &value.data {
             Data::Map(entries) => return Some(Self::new(entries, owner, &value.place, problems)),
             Data::Null => format!("{owner} is empty"),
@@ -47,12 +62,20 @@ impl<'a, 'p> Keys<'a, 'p> {
         (!matches!(entry.value.data, Data::Null)).then_some(&entry.value)
     }
 
+    /// Whether the key is given.
     pub fn has(&self, name: &str) -> bool {
         self.find(name).is_some()
     }
 
+    /// Whether the node's `in` names a stream for the input `port`.
+    pub fn has_input(&self, port: &str) -> bool {
+        self.find("in")
+            .and_then(Value::entries)
+            .is_some_and(|ports| ports.iter().any(|entry| entry.key == port))
+    }
+
     /// The value of `name` as it was written.
-    pub fn raw(&mut self, name: &str, about: &'static str) -> Option<&'a Value> {
+    pub(crate) fn raw(&mut self, name: &str, about: &'static str) -> Option<&'a Value> {
         self.declared.push(KeyDoc {
             name: name.to_owned(),
             default: None,
@@ -63,11 +86,16 @@ impl<'a, 'p> Keys<'a, 'p> {
         self.find(name)
     }
 
+    /// The value of `name`, if it is given. `about` goes into the reference.
     pub fn optional<T: FromValue>(&mut self, name: &str, about: &'static str) -> Option<T> {
         let value = self.raw(name, about);
         self.latest().shape = T::shape();
         if value?.holds_remote() && !T::shape().is_harmless() {
-            self.reject(name, "it could name a file, a pipeline or code, so clients cannot set it freely; give the parameter `choices`, or take away `remote`");
+            self.reject(
+                name,
+                "it could name a file, a pipeline or code, so clients cannot set it freely; \
+                               give the parameter `choices`, or take away `remote`",
+            );
             return None;
         }
         let value = T::from_value(value?).map_err(|fault| self.reject(name, &fault)).ok()?;
@@ -80,7 +108,7 @@ impl<'a, 'p> Keys<'a, 'p> {
     }
 
     /// The folder of the file in which the value of `name` was written, or else the current one.
-    pub fn folder_of(&self, name: &str) -> PathBuf {
+    pub(crate) fn folder_of(&self, name: &str) -> PathBuf {
         self.find(name).map(|value| self.problems.folder_of(&value.place)).unwrap_or_default()
     }
 
@@ -103,6 +131,30 @@ impl<'a, 'p> Keys<'a, 'p> {
             let value = Value::parse("", default, &mut Problems::default()).expect("defaults are YAML");
             T::from_value(&value).expect("defaults are valid")
         })
+    }
+
+    /// The one of `options` that `name` names, or else the first.
+    pub fn choice<T: Copy>(&mut self, name: &str, options: &[(&'static str, T)], about: &'static str) -> T {
+        let value = self.raw(name, about);
+        (self.latest().shape, self.latest().default) = (Shape::choice(options), Some(options[0].0));
+        let chosen =
+            value.and_then(|value| choice(value, options).map_err(|fault| self.reject(name, &fault)).ok());
+        chosen.unwrap_or(options[0].1)
+    }
+
+    /// A length of time of up to `most` seconds.
+    pub(crate) fn duration_up_to(
+        &mut self,
+        most: u64,
+        name: &str,
+        default: &'static str,
+        about: &'static str,
+    ) -> Duration {
+        let length = self.or(name, default, about);
+        if length > Duration::from_secs(most) {
+            self.reject(name, &format!("the limit is {most}s"));
+        }
+        length
     }
 
     /// Reads the nested mapping `name` with `read`.
@@ -134,7 +186,7 @@ impl<'a, 'p> Keys<'a, 'p> {
     }
 
     /// Reads `version`, and says whether this build can read a file that has it.
-    pub fn version(&mut self, newest: u32) -> bool {
+    pub(crate) fn version(&mut self, newest: u32) -> bool {
         let version = self.required::<u32>("version", "begin the file with `version: 1`");
         let readable = version.is_none_or(|version| (1..=newest).contains(&version));
         if !readable {
@@ -147,7 +199,7 @@ impl<'a, 'p> Keys<'a, 'p> {
     }
 
     /// Reports the keys that nothing asked for, and gives those that something did.
-    pub fn finish(self) -> Vec<KeyDoc> {
+    pub(crate) fn finish(self) -> Vec<KeyDoc> {
         let known = || self.declared.iter().map(|key| key.name.as_str()).filter(|name| !name.contains('.'));
         for entry in self.entries.iter().filter(|entry| known().all(|name| name != entry.key)) {
             let problem = entry.place.problem(format!("unknown key `{}` in {}", entry.key, self.owner));

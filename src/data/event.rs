@@ -1,11 +1,57 @@
-use super::Time;
+use std::borrow::Cow;
+use std::ops::Range;
 
-/// Something that lasts a while, such as a freeze or a fixation.
+use serde::ser::SerializeMap;
+
+use super::Time;
+use super::content::{Content, Fields, parse, write_entries};
+
+/// Something that lasts a while, such as a freeze, a fixation or a trial.
 #[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
 pub struct Event {
+    /// When it begins.
     pub start: Time,
+    /// When it ends. A marker ends where it starts.
     pub end: Time,
-    pub kind: std::borrow::Cow<'static, str>,
+    /// What it is, such as `freeze`.
+    pub kind: Cow<'static, str>,
     /// Where it was, in fractions of the frame.
     pub centre: Option<[f64; 2]>,
+}
+
+impl Event {
+    /// An event with no place.
+    pub fn new(span: Range<Time>, kind: impl Into<Cow<'static, str>>) -> Self {
+        Self { start: span.start, end: span.end, kind: kind.into(), centre: None }
+    }
+}
+
+impl Content for Event {
+    const COLUMNS: &[&str] = &["start", "end", "kind", "x", "y"];
+
+    fn span(&self) -> Range<Time> {
+        self.start..self.end
+    }
+
+    fn bytes(&self) -> usize {
+        self.kind.len()
+    }
+
+    fn write_fields<M: SerializeMap>(&self, map: &mut M) -> Result<(), M::Error> {
+        write_entries!(map, "start": self.start, "end": self.end, "kind": self.kind)?;
+        self.centre.map_or(Ok(()), |[x, y]| write_entries!(map, "x": x, "y": y))
+    }
+
+    fn from_fields(span: Range<Time>, fields: Fields) -> Result<Self, String> {
+        #[derive(serde::Deserialize)]
+        #[serde(deny_unknown_fields)]
+        struct Given {
+            kind: String,
+            x: Option<f64>,
+            y: Option<f64>,
+        }
+        let Given { kind, x, y } = parse(fields)?;
+        Ok(Self { centre: x.zip(y).map(Into::into), ..Self::new(span, kind) })
+    }
 }

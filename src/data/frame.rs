@@ -1,56 +1,142 @@
+use std::collections::BTreeMap;
+use std::ops::Range;
 use std::sync::Arc;
+use std::time::Duration;
 
-use super::{Audio, Coded, Gaze, Picture, Size, Time, Word};
+use serde::ser::SerializeMap;
+
+use super::content::{Content, write_entries};
+use super::{Coded, Gaze, Message, Picture, Size, Time};
+
+/// Frames may be missing for this long in a video that goes on.
+const LONGEST_GAP: Duration = Duration::from_secs(1);
 
 /// One frame of a video and what is known about it. Cloning copies no pixels.
 #[derive(Clone)]
+#[non_exhaustive]
 pub struct Frame {
+    /// When it is first shown.
     pub time: Time,
     /// When the next frame replaces it.
     pub end: Time,
     /// From 0, in display order.
     pub number: u64,
+    /// Its pixels, which are fetched when they are read.
     pub picture: Picture,
-    /// `None` until gaze has been joined to the frames.
-    pub gaze: Option<Arc<[Gaze]>>,
-    /// `None` until sound has been joined to the frames.
-    pub audio: Option<Arc<[Audio]>>,
-    /// `None` until words have been joined to the frames.
-    pub words: Option<Arc<[Word]>>,
+    pub(crate) attachments: Vec<Attachment>,
     /// Kept only for a run log, and only while the picture is as it was decoded.
-    pub coded: Option<Arc<Coded>>,
+    pub(crate) coded: Option<Arc<Coded>>,
     /// `None` until maps have been added to the frames.
-    pub attention: Option<Attention>,
+    pub(crate) attention: Option<Attention>,
+}
+
+/// The messages of another stream that `align` has given a frame.
+#[derive(Clone)]
+pub struct Attachment {
+    /// The input of `align` that they came by, which is also their JSON field.
+    pub input: &'static str,
+    /// `None` if that input takes only one stream.
+    pub stream: Option<Arc<str>>,
+    pub messages: Arc<[Message]>,
 }
 
 impl Frame {
+    /// A frame that is shown from `time` until `end`.
     pub fn new(number: u64, time: Time, end: Time, picture: Picture) -> Self {
-        Self {
-            time,
-            end,
-            number,
-            picture,
-            gaze: None,
-            audio: None,
-            words: None,
-            coded: None,
-            attention: None,
+        Self { time, end, number, picture, attachments: Vec::new(), coded: None, attention: None }
+    }
+
+    /// What `align` gave it from its `input`, each with its stream if that input takes a list.
+    pub fn attached(&self, input: &str) -> impl Iterator<Item = (Option<&str>, &Message)> {
+        let attachments = self.attachments.iter().filter(move |attachment| attachment.input == input);
+        attachments.flat_map(|one| one.messages.iter().map(|message| (one.stream.as_deref(), message)))
+    }
+
+    /// The gaze that `align` gave it.
+    pub fn gaze(&self) -> impl Iterator<Item = &Gaze> {
+        self.attached("gaze").filter_map(|(_, message)| match message {
+            Message::Gaze(sample) => Some(sample),
+            _ => None,
+        })
+    }
+
+    /// Adds `new`, in place of whatever came by the same input and stream before.
+    pub(crate) fn attach(&mut self, new: Attachment) {
+        match self.attachments.iter_mut().find(|old| (old.input, &old.stream) == (new.input, &new.stream)) {
+            Some(old) => *old = new,
+            None => self.attachments.push(new),
         }
     }
 
-    /// The pixels that its gaze fell in.
-    pub fn gazed_pixels(&self) -> impl Iterator<Item = [u32; 2]> {
-        let size = self.picture.size();
-        let samples = self.gaze.as_deref().unwrap_or_default();
-        samples.iter().filter_map(move |sample| size.pixel_at(sample.position?))
+    /// The same frame with another `picture`. `moved` moves its gaze, and `zoom` scales its map's Gaussian.
+    pub(crate) fn showing(&self, picture: Picture, moved: impl Fn(Gaze) -> Gaze, zoom: f64) -> Self {
+        // The packets hold the old picture, with whatever has been cut away.
+        let mut frame = Self { picture, coded: None, ..self.clone() };
+        if let Some(gaze) = frame.attachments.iter_mut().find(|attachment| attachment.input == "gaze") {
+            gaze.messages = self.gaze().map(|sample| moved(*sample).into()).collect();
+        }
+        frame.attention = self.attention.as_ref().map(|map| {
+            Attention::new(frame.gazed_pixels().collect(), frame.picture.size(), map.sigma * zoom, map.size)
+        });
+        frame
     }
 
-    pub fn bytes(&self) -> usize {
-        let audio = self.audio.as_deref().unwrap_or_default();
-        size_of::<Self>()
-            + self.picture.bytes()
-            + size_of_val(self.gaze.as_deref().unwrap_or_default())
-            + audio.iter().map(|chunk| size_of_val(&*chunk.samples)).sum::<usize>()
+    /// The same frame with a `copy` of its picture, holding no decoder's buffer, so that it can wait for
+    /// long.
+    pub(crate) fn kept_as(&self, copy: Picture) -> Self {
+        let mut frame = Self { picture: copy, coded: None, ..self.clone() };
+        for views in frame.attachments.iter_mut().filter(|attachment| attachment.input == "views") {
+            let frames = views.messages.iter().filter_map(|view| Arc::<Self>::try_from(view.clone()).ok());
+            views.messages = frames.map(|view| view.kept_as(view.picture.without_pixels()).into()).collect();
+        }
+        frame
+    }
+
+    /// The pixels that its gaze fell in.
+    pub(crate) fn gazed_pixels(&self) -> impl Iterator<Item = [u32; 2]> {
+        let size = self.picture.size();
+        self.gaze().filter_map(move |sample| size.pixel_at(sample.position?))
+    }
+
+    /// Whether any of its gaze is on the picture.
+    pub(crate) fn has_gaze(&self) -> bool {
+        self.gazed_pixels().next().is_some()
+    }
+
+    /// If no frame follows by this time, the video has ended or its camera is away.
+    pub(crate) fn next_due_by(&self) -> Time {
+        self.end + LONGEST_GAP.max(self.end.since(self.time) * 3 / 2)
+    }
+}
+
+impl Content for Frame {
+    const COLUMNS: &[&str] = &["time", "frame", "width", "height"];
+
+    fn span(&self) -> Range<Time> {
+        self.time..self.end
+    }
+
+    fn bytes(&self) -> usize {
+        let attached = self.attachments.iter().flat_map(|attachment| &*attachment.messages);
+        size_of::<Self>() + self.picture.bytes() + attached.map(Message::bytes).sum::<usize>()
+    }
+
+    fn write_fields<M: SerializeMap>(&self, map: &mut M) -> Result<(), M::Error> {
+        let Size { width, height } = self.picture.size();
+        write_entries!(map, "time": self.time, "frame": self.number, "width": width, "height": height)?;
+        let (mut lists, mut views) = (BTreeMap::<_, BTreeMap<_, _>>::new(), BTreeMap::new());
+        for Attachment { input, stream, messages } in &self.attachments {
+            match (stream.as_deref(), *input, &**messages) {
+                (None, ..) => map.serialize_entry(input, &**messages)?,
+                (Some(stream), "views", [Message::Frame(view)]) => {
+                    _ = views.insert(stream, Some(view.number))
+                }
+                (Some(stream), "views", _) => _ = views.insert(stream, None),
+                (Some(stream), ..) => _ = lists.entry(input).or_default().insert(stream, &**messages),
+            }
+        }
+        lists.iter().try_for_each(|(input, streams)| map.serialize_entry(input, streams))?;
+        if views.is_empty() { Ok(()) } else { map.serialize_entry("views", &views) }
     }
 }
 
@@ -77,10 +163,18 @@ impl Attention {
 #[cfg(test)]
 impl Frame {
     /// A grey frame of 100 × 50 pixels, shown between two times in milliseconds.
-    pub fn sample(number: u64, from: i64, to: i64) -> Self {
-        let pixels = super::OwnedPixels::rgb(Size::new(100, 50), vec![128; 15_000]);
-        let picture = Picture::new(pixels, super::Orientation::default());
-        let time = |millis| Time::from_nanos(millis * 1_000_000);
-        Self::new(number, time(from), time(to), picture)
+    pub(crate) fn sample(number: u64, from: i64, to: i64) -> Self {
+        let picture = Picture::rgb(Size::new(100, 50), vec![128; 15_000]).unwrap();
+        Self::new(number, Time::from_millis(from), Time::from_millis(to), picture)
+    }
+
+    /// The same frame with gaze at these pixels.
+    pub(crate) fn with_gaze(mut self, points: &[[f64; 2]]) -> Self {
+        let sample = |&[x, y]: &[f64; 2]| {
+            Gaze::new(self.time, Some(super::Point { x, y }), self.picture.size()).into()
+        };
+        let messages = points.iter().map(sample).collect();
+        self.attach(Attachment { input: "gaze", stream: None, messages });
+        self
     }
 }

@@ -1,8 +1,15 @@
+use std::ops::Range;
+
+use serde::ser::SerializeMap;
+
+use super::content::{Content, Fields, parse, write_entries};
 use super::{Point, Rect, Size, Time};
 
 /// One sample of an eye tracker.
 #[derive(Debug, Clone, Copy, PartialEq)]
+#[non_exhaustive]
 pub struct Gaze {
+    /// When it was taken.
     pub time: Time,
     /// `None` where the tracker lost the eye. It may lie off the frame.
     pub position: Option<Point>,
@@ -11,9 +18,9 @@ pub struct Gaze {
     /// In the file's own unit.
     pub pupil: Option<f64>,
     /// `None` unless the screen's geometry is known.
-    pub viewing: Option<Viewing>,
+    pub(crate) viewing: Option<Viewing>,
     /// `None` until fixations have been told from saccades.
-    pub movement: Option<Movement>,
+    pub(crate) movement: Option<Movement>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -24,7 +31,11 @@ pub enum Movement {
 }
 
 impl Movement {
-    pub const ALL: [Self; 3] = [Self::Fixation, Self::Saccade, Self::Lost];
+    const ALL: [Self; 3] = [Self::Fixation, Self::Saccade, Self::Lost];
+
+    pub fn named(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|movement| movement.name() == name)
+    }
 
     pub fn name(self) -> &'static str {
         match self {
@@ -60,12 +71,19 @@ impl Viewing {
 }
 
 impl Gaze {
+    /// A sample at `position` in the pixels of `surface`.
     pub fn new(time: Time, position: Option<Point>, surface: Size) -> Self {
         Self { time, position, surface, pupil: None, viewing: None, movement: None }
     }
 
+    /// Its position in fractions of the frame.
+    pub fn fractions(&self) -> Option<[f64; 2]> {
+        let Point { x, y } = self.position?;
+        Some([x / f64::from(self.surface.width), y / f64::from(self.surface.height)])
+    }
+
     /// The same sample on a picture that shows the same view at another size.
-    pub fn on(self, surface: Size) -> Self {
+    pub(crate) fn on(self, surface: Size) -> Self {
         let scale = |new: u32, old: u32| f64::from(new) / f64::from(old);
         let (across, down) =
             (scale(surface.width, self.surface.width), scale(surface.height, self.surface.height));
@@ -78,9 +96,44 @@ impl Gaze {
     }
 
     /// The same sample on a part of its surface.
-    pub fn within(self, part: Rect) -> Self {
+    pub(crate) fn within(self, part: Rect) -> Self {
         let place = |Point { x, y }| Point { x: x - f64::from(part.x), y: y - f64::from(part.y) };
         let viewing = self.viewing.map(|viewing| Viewing { middle: place(viewing.middle), ..viewing });
         Self { position: self.position.map(place), surface: part.size, viewing, ..self }
+    }
+}
+
+impl Content for Gaze {
+    const COLUMNS: &[&str] = &["time", "x", "y", "pupil"];
+
+    fn span(&self) -> Range<Time> {
+        self.time..self.time
+    }
+
+    fn bytes(&self) -> usize {
+        0
+    }
+
+    fn write_fields<M: SerializeMap>(&self, map: &mut M) -> Result<(), M::Error> {
+        let (x, y) = self.fractions().map(|[x, y]| (x, y)).unzip();
+        write_entries!(map, "time": self.time, "x": x, "y": y)?;
+        self.movement.map_or(Ok(()), |movement| write_entries!(map, "kind": movement.name()))?;
+        self.pupil.map_or(Ok(()), |pupil| write_entries!(map, "pupil": pupil))
+    }
+
+    fn from_fields(span: Range<Time>, fields: Fields) -> Result<Self, String> {
+        #[derive(serde::Deserialize)]
+        #[serde(deny_unknown_fields)]
+        struct Given {
+            x: Option<f64>,
+            y: Option<f64>,
+            pupil: Option<f64>,
+            kind: Option<String>,
+        }
+        let Given { x, y, pupil, kind } = parse(fields)?;
+        let movement =
+            |kind: String| Movement::named(&kind).ok_or("`kind` is `fixation`, `saccade` or `lost`");
+        let sample = Self::new(span.start, x.zip(y).map(|(x, y)| Point { x, y }), Size::new(1, 1));
+        Ok(Self { pupil, movement: kind.map(movement).transpose()?, ..sample })
     }
 }

@@ -2,15 +2,20 @@
 
 use std::fmt;
 
+use crate::error::{Error, Result};
+
+/// A size in pixels.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Size {
+    /// Across.
     pub width: u32,
+    /// Down.
     pub height: u32,
 }
 
 impl Size {
     /// With the same shape, and no larger than it is.
-    pub fn shrunk_to_fit(self, most: Self) -> Self {
+    pub(crate) fn shrunk_to_fit(self, most: Self) -> Self {
         let zoom = (f64::from(most.width) / f64::from(self.width))
             .min(f64::from(most.height) / f64::from(self.height));
         let side = |side: u32| (f64::from(side) * zoom.min(1.0)).round().max(1.0) as u32;
@@ -18,18 +23,27 @@ impl Size {
     }
 
     /// The longest side of any picture or map.
-    pub const MAX_SIDE: u32 = 16_384;
+    pub(crate) const MAX_SIDE: u32 = 16_384;
 
+    pub(crate) fn checked(self) -> Result<Self> {
+        if [self.width, self.height].iter().all(|side| (1..=Self::MAX_SIDE).contains(side)) {
+            return Ok(self);
+        }
+        Err(Error::failed(format!("a side must be from 1 to {} pixels", Self::MAX_SIDE)))
+    }
+
+    /// `width` by `height`.
     pub const fn new(width: u32, height: u32) -> Self {
         Self { width, height }
     }
 
+    /// The number of pixels.
     pub fn area(self) -> usize {
         self.width as usize * self.height as usize
     }
 
     /// The pixel that `point` falls in, unless it is off the picture.
-    pub fn pixel_at(self, point: Point) -> Option<[u32; 2]> {
+    pub(crate) fn pixel_at(self, point: Point) -> Option<[u32; 2]> {
         let inside = (0.0..f64::from(self.width)).contains(&point.x)
             && (0.0..f64::from(self.height)).contains(&point.y);
         inside.then_some([point.x as u32, point.y as u32])
@@ -45,7 +59,9 @@ impl fmt::Display for Size {
 /// A position in the pixels of the displayed frame.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Point {
+    /// From the left.
     pub x: f64,
+    /// From the top.
     pub y: f64,
 }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{Orientation, Rect, Size};
-use crate::error::Result;
+use crate::error::{Error, Result};
 
 /// Where one 8-bit channel lies. Planar, semi-planar and packed formats differ only in these numbers.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -105,18 +105,45 @@ impl Pixels for Reduced {
     }
 }
 
+/// Stands for pixels that were let go.
+struct NotKept(Size);
+
+impl Pixels for NotKept {
+    fn size(&self) -> Size {
+        self.0
+    }
+
+    fn bytes(&self) -> usize {
+        0
+    }
+
+    fn read(&self, _: &mut dyn FnMut(&Layout, &[&[u8]])) -> Result<()> {
+        Err(Error::failed("a window keeps only the numbers of other cameras' frames, not their pixels"))
+    }
+}
+
 /// A shared handle to pixels, with the way they are turned and cropped for display.
 #[derive(Clone)]
 pub struct Picture {
     pixels: Arc<dyn Pixels>,
     /// The size of the pixels before any turning. They may be stored at a smaller one.
-    pub whole: Size,
-    pub orientation: Orientation,
+    pub(crate) whole: Size,
+    pub(crate) orientation: Orientation,
     /// What is shown of the turned pixels.
-    pub region: Rect,
+    pub(crate) region: Rect,
 }
 
 impl Picture {
+    /// A picture of `size`, from rows of RGB bytes.
+    pub fn rgb(size: Size, bytes: Vec<u8>) -> Result<Self> {
+        if bytes.len() != 3 * size.checked()?.area() {
+            return Err(Error::failed(format!("{} bytes are no RGB picture of {size}", bytes.len())));
+        }
+        Ok(Self::new(OwnedPixels::rgb(size, bytes), Orientation::default()))
+    }
+
+    // Only the benchmarks can name its arguments' types.
+    #[doc(hidden)]
     pub fn new(pixels: impl Pixels + 'static, orientation: Orientation) -> Self {
         let whole = pixels.size();
         Self { pixels: Arc::new(pixels), whole, orientation, region: orientation.turn(whole).into() }
@@ -127,12 +154,12 @@ impl Picture {
         self.region.size
     }
 
-    pub fn is_cropped(&self) -> bool {
+    pub(crate) fn is_cropped(&self) -> bool {
         self.region != self.orientation.turn(self.whole).into()
     }
 
     /// The `part` of what is displayed, which must lie inside it.
-    pub fn cropped(&self, part: Rect) -> Self {
+    pub(crate) fn cropped(&self, part: Rect) -> Self {
         Self {
             region: Rect { x: self.region.x + part.x, y: self.region.y + part.y, size: part.size },
             ..self.clone()
@@ -140,27 +167,31 @@ impl Picture {
     }
 
     /// Where the `part` of what is displayed lies before any turning.
-    pub fn stored_rect(&self, part: Rect) -> Rect {
+    pub(crate) fn stored_rect(&self, part: Rect) -> Rect {
         self.orientation.stored_rect(self.cropped(part).region, self.whole)
     }
 
-    pub fn bytes(&self) -> usize {
+    pub(crate) fn bytes(&self) -> usize {
         self.pixels.bytes()
     }
 
-    pub fn read<T>(&self, reader: impl FnOnce(&Layout, &[&[u8]]) -> T) -> Result<T> {
+    pub(crate) fn read<T>(&self, reader: impl FnOnce(&Layout, &[&[u8]]) -> T) -> Result<T> {
         let (mut reader, mut result) = (Some(reader), None);
         self.pixels.read(&mut |layout, planes| result = reader.take().map(|read| read(layout, planes)))?;
         Ok(result.expect("`Pixels::read` calls its reader once"))
     }
 
     /// The same picture, with `copy` of all that is displayed for its pixels.
-    pub fn reduced_to(&self, copy: OwnedPixels) -> Self {
+    pub(crate) fn reduced_to(&self, copy: OwnedPixels) -> Self {
         Self::new(Reduced(copy, self.size()), Orientation::default())
     }
 
+    pub(crate) fn without_pixels(&self) -> Self {
+        Self::new(NotKept(self.size()), Orientation::default())
+    }
+
     /// A copy that can be kept for long without starving a decoder of its buffers.
-    pub fn detach(&self) -> Result<Self> {
+    pub(crate) fn detach(&self) -> Result<Self> {
         let pixels = self.read(|&layout, planes| OwnedPixels {
             layout,
             planes: planes.iter().map(|plane| plane.to_vec()).collect(),

@@ -1,19 +1,69 @@
+use std::ops::Range;
+
+use serde::ser::SerializeMap;
+use serde_json::Value;
+
 use super::Time;
+use super::content::{Content, Fields, write_entries};
+
+/// What outputs put beside a record's own fields.
+const RESERVED: [&str; 5] = ["recording", "stream", "seq", "start", "end"];
 
 /// What a user's own operator has to say about a stretch of time.
 #[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
 pub struct Record {
+    /// When it begins.
     pub start: Time,
+    /// When it ends.
     pub end: Time,
-    /// None has a name in [`Self::RESERVED`].
-    pub fields: serde_json::Map<String, serde_json::Value>,
+    pub(crate) fields: Fields,
 }
 
 impl Record {
-    /// What outputs put beside a record's own fields.
-    pub const RESERVED: [&str; 5] = ["recording", "stream", "seq", "start", "end"];
+    /// It fails if a field is called `recording`, `stream`, `seq`, `start` or `end`.
+    pub fn new(span: Range<Time>, fields: Fields) -> Result<Self, String> {
+        match RESERVED.iter().find(|name| fields.contains_key(**name)) {
+            Some(name) => {
+                Err(format!("a record cannot have the field `{name}`, which outputs add; rename it"))
+            }
+            None => Ok(Self { start: span.start, end: span.end, fields }),
+        }
+    }
 
-    pub fn json(&self) -> String {
-        serde_json::to_string(&self.fields).expect("its keys are text")
+    /// Its own fields, without its times.
+    pub fn fields(&self) -> &Fields {
+        &self.fields
+    }
+}
+
+fn bytes_of(value: &Value) -> usize {
+    size_of::<Value>()
+        + match value {
+            Value::String(text) => text.len(),
+            Value::Array(items) => items.iter().map(bytes_of).sum(),
+            Value::Object(fields) => fields.values().map(bytes_of).sum(),
+            _ => 0,
+        }
+}
+
+impl Content for Record {
+    const COLUMNS: &[&str] = &["start", "end"];
+
+    fn span(&self) -> Range<Time> {
+        self.start..self.end
+    }
+
+    fn bytes(&self) -> usize {
+        self.fields.values().map(bytes_of).sum()
+    }
+
+    fn write_fields<M: SerializeMap>(&self, map: &mut M) -> Result<(), M::Error> {
+        write_entries!(map, "start": self.start, "end": self.end)?;
+        self.fields.iter().try_for_each(|(name, value)| map.serialize_entry(name, value))
+    }
+
+    fn from_fields(span: Range<Time>, fields: Fields) -> Result<Self, String> {
+        Self::new(span, fields)
     }
 }

@@ -9,12 +9,24 @@ use std::time::Duration;
 pub struct Time(i64);
 
 impl Time {
+    /// The first frame.
     pub const ZERO: Self = Self(0);
     /// The bound of a stream that has promised nothing yet.
     pub const MIN: Self = Self(i64::MIN);
     /// The bound of a stream that has ended.
     pub const MAX: Self = Self(i64::MAX);
 
+    #[cfg(test)]
+    pub(crate) const fn from_millis(millis: i64) -> Self {
+        Self(millis * 1_000_000)
+    }
+
+    #[cfg(test)]
+    pub(crate) const fn millis(self) -> i64 {
+        self.0 / 1_000_000
+    }
+
+    /// The instant `nanos` nanoseconds after 0.
     pub const fn from_nanos(nanos: i64) -> Self {
         Self(nanos)
     }
@@ -24,10 +36,12 @@ impl Time {
         (seconds.abs() < 8e9).then(|| Self((seconds * 1e9).round() as i64))
     }
 
+    /// Nanoseconds since 0.
     pub const fn nanos(self) -> i64 {
         self.0
     }
 
+    /// Seconds since 0.
     pub fn seconds(self) -> f64 {
         self.0 as f64 / 1e9
     }
@@ -38,22 +52,22 @@ impl Time {
     }
 
     /// How far apart the two are, whichever is later.
-    pub fn distance(self, other: Self) -> Duration {
+    pub(crate) fn distance(self, other: Self) -> Duration {
         Duration::from_nanos(self.0.abs_diff(other.0))
     }
 
     /// The same instant on a clock whose 0 is `origin`.
-    pub fn counted_from(self, origin: Self) -> Self {
+    pub(crate) fn counted_from(self, origin: Self) -> Self {
         // Half the range, so that no message can take the time that means "ended".
         Self(self.0.saturating_sub(origin.0).clamp(i64::MIN / 2, i64::MAX / 2))
     }
 
     /// The reverse of [`Self::counted_from`].
-    pub fn after(self, origin: Self) -> Self {
+    pub(crate) fn after(self, origin: Self) -> Self {
         self.counted_from(Self(origin.0.saturating_neg()))
     }
 
-    pub fn midpoint(self, other: Self) -> Self {
+    pub(crate) fn midpoint(self, other: Self) -> Self {
         Self(self.0.midpoint(other.0))
     }
 }
@@ -75,6 +89,13 @@ impl Sub<Duration> for Time {
 
     fn sub(self, length: Duration) -> Self {
         Self(self.0.saturating_sub(nanos_of(length)))
+    }
+}
+
+/// As seconds.
+impl serde::Serialize for Time {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_f64(self.seconds())
     }
 }
 

@@ -1,11 +1,18 @@
+use std::ops::Range;
 use std::sync::Arc;
 
+use serde::ser::SerializeMap;
+
+use super::content::{Content, write_entries};
 use super::{Frame, Size, Time};
 
 /// A stretch of video, as the frames sampled from it.
 #[derive(Clone)]
+#[non_exhaustive]
 pub struct Window {
+    /// When it begins.
     pub start: Time,
+    /// When it ends.
     pub end: Time,
     /// Never empty. A frame appears once for each sample that falls on it.
     pub frames: Vec<Frame>,
@@ -14,7 +21,37 @@ pub struct Window {
     /// The share of all its frames, sampled or not, that had gaze on the picture.
     pub gaze_coverage: f64,
     /// Maps that stand in for the frames' own.
-    pub predicted: Option<Predicted>,
+    pub(crate) predicted: Option<Predicted>,
+}
+
+impl Window {
+    /// A window of `frames`, which are exported at `size`. `None` if there are none.
+    pub fn new(span: Range<Time>, frames: Vec<Frame>, size: Size) -> Option<Self> {
+        let with_gaze = frames.iter().filter(|frame| frame.has_gaze()).count();
+        let gaze_coverage = with_gaze as f64 / frames.len() as f64;
+        let window = Self { start: span.start, end: span.end, frames, size, gaze_coverage, predicted: None };
+        (!window.frames.is_empty()).then_some(window)
+    }
+}
+
+impl Content for Window {
+    const COLUMNS: &[&str] = &["start", "end", "frames"];
+
+    fn span(&self) -> Range<Time> {
+        self.start..self.end
+    }
+
+    fn bytes(&self) -> usize {
+        self.frames.iter().map(Content::bytes).sum()
+    }
+
+    fn write_fields<M: SerializeMap>(&self, map: &mut M) -> Result<(), M::Error> {
+        let numbers = Vec::from_iter(self.frames.iter().map(|frame| frame.number));
+        write_entries!(map, "start": self.start, "end": self.end, "frames": numbers)?;
+        let Some(predicted) = &self.predicted else { return Ok(()) };
+        let peaks = predicted.peaks().map(|[x, y]| serde_json::json!({ "x": x, "y": y }));
+        map.serialize_entry("predicted", &Vec::from_iter(peaks))
+    }
 }
 
 /// Where a model expects a viewer to look.

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
 use super::Task;
-use super::edges::Edges;
+use super::edges::{Edges, Traffic};
 use super::summary::Counts;
 use crate::sync::lock;
 
@@ -22,31 +22,29 @@ impl Counter {
 
 /// One node's counts.
 #[derive(Default)]
-pub(super) struct Tally {
+pub(super) struct Counters {
     pub received: Counter,
     pub sent: Counter,
     pub busy_nanos: Counter,
     pub dropped: Mutex<BTreeMap<&'static str, u64>>,
+    pub filtered: Mutex<BTreeMap<&'static str, u64>>,
 }
 
-impl Tally {
-    pub fn counts(&self) -> Counts {
+impl Counters {
+    /// `unread` is what was sent to the node and never reached it.
+    pub fn counts(&self, unread: impl IntoIterator<Item = (&'static str, u64)>) -> Counts {
         let [received, sent, busy] =
             [&self.received, &self.sent, &self.busy_nanos].map(|count| count.0.load(Relaxed));
-        Counts { received, sent, busy: Duration::from_nanos(busy), dropped: lock(&self.dropped).clone() }
+        let (mut dropped, filtered) = (lock(&self.dropped).clone(), lock(&self.filtered).clone());
+        for (what, count) in unread.into_iter().filter(|(_, count)| *count > 0) {
+            *dropped.entry(what).or_default() += count;
+        }
+        Counts { received, sent, busy: Duration::from_nanos(busy), dropped, filtered }
     }
 }
 
-#[derive(Default)]
-pub struct Traffic {
-    pub names: [String; 2],
-    pub passed: u64,
-    pub queued: u64,
-    pub dropped: u64,
-}
-
 struct Watched {
-    nodes: Vec<(String, Arc<Tally>)>,
+    nodes: Vec<(String, usize, Arc<Counters>)>,
     edges: Arc<Edges>,
 }
 
@@ -55,23 +53,24 @@ struct Watched {
 pub struct Monitor(Arc<OnceLock<Watched>>);
 
 impl Monitor {
-    pub(super) fn watch(&self, tasks: &[Task], tallies: &[Arc<Tally>], edges: &Arc<Edges>) {
-        let listed = tasks.iter().zip(tallies).filter(|(task, _)| task.listed);
-        let nodes = listed.map(|(task, tally)| (task.name.clone(), tally.clone())).collect();
+    pub(super) fn watch(&self, tasks: &[Task], counters: &[Arc<Counters>], edges: &Arc<Edges>) {
+        let listed = tasks.iter().enumerate().filter(|(_, task)| task.is_listed);
+        let nodes = listed.map(|(index, task)| (task.name.clone(), index, counters[index].clone())).collect();
         self.0.get_or_init(|| Watched { nodes, edges: edges.clone() });
     }
 
     pub fn nodes(&self) -> Vec<(String, Counts)> {
-        let nodes = self.0.get().into_iter().flat_map(|watched| &watched.nodes);
-        nodes.map(|(name, tally)| (name.clone(), tally.counts())).collect()
+        let Some(Watched { nodes, edges }) = self.0.get() else { return Vec::new() };
+        let counts = |index: usize, counters: &Counters| counters.counts(edges.unread_by(index));
+        nodes.iter().map(|(name, index, counters)| (name.clone(), counts(*index, counters))).collect()
     }
 
-    /// A stage has the name of the node that it stands before, so the edge from one to the other is left out.
+    /// A stage has the name of the node that it stands before, so the edge between them is left out.
     pub fn edges(&self) -> Vec<Traffic> {
         let Some(Watched { nodes, edges }) = self.0.get() else { return Vec::new() };
         let mut traffic = edges.traffic();
         traffic.retain(|Traffic { names: [from, to], .. }| {
-            from != to && nodes.iter().any(|(name, _)| name == to)
+            from != to && nodes.iter().any(|(name, ..)| name == to)
         });
         traffic
     }

@@ -54,6 +54,12 @@ impl Pace {
         self.change(|stopwatch| stopwatch.is_paused = is_paused);
     }
 
+    pub(super) fn resume(&self) {
+        if self.is_paused() {
+            self.set_paused(false);
+        }
+    }
+
     pub fn is_paused(&self) -> bool {
         self.stopwatch.borrow().is_paused
     }

@@ -27,10 +27,9 @@ impl Stop {
         self.token.cancelled().await;
     }
 
-    /// Whether a source that is waiting at `bound` should end. One that has promised nothing is not waited for.
+    /// Whether a source that is at `bound` has caught up with the video.
     pub(super) fn has_passed(&self, bound: Time) -> bool {
-        let shown_until = *lock(&self.shown_until);
-        self.is_requested() && (bound == Time::MIN || Some(bound) >= shown_until)
+        Some(bound) >= *lock(&self.shown_until)
     }
 
     /// Whether a source may still send `message`. After a request, video stops at once and other

@@ -2,8 +2,7 @@
 
 use crate::config::{FromValue, Keys, Shape, Value, quantity};
 use crate::data::Time;
-use crate::error::{Error, Result};
-use crate::report;
+use crate::notices;
 
 const MAX_SYNC_POINTS: usize = 2000;
 /// Real clocks differ by a few hundred parts in a million. Beyond this, something else is wrong.
@@ -14,7 +13,8 @@ const MAX_DRIFT: f64 = 0.05;
 pub struct Timing {
     pub offset: Option<Time>,
     drift: Option<f64>,
-    sync: Option<Vec<[Time; 2]>>,
+    /// The line through the `sync` points, and how well it fits them.
+    sync: Option<(Mapping, String)>,
 }
 
 struct Drift(f64);
@@ -34,17 +34,20 @@ impl FromValue for Drift {
 
 impl Timing {
     pub fn read(keys: &mut Keys) -> Self {
-        let timing = Self {
-            offset: keys.optional("offset", "Added to the stream's times: `90s` if it starts 90 s after the video."),
-            drift: keys.optional("drift", "How much its clock gains on the video's, such as `200ppm`; negative if it loses.").map(|Drift(drift)| drift),
-            sync: keys.optional("sync", "Instead of those two: pairs `[its time, the recording's time]` of the same moments, such as `[[12.5s, 2s], [1912.9s, 1902s]]`."),
-        };
-        if timing.sync.as_ref().is_some_and(|points| !(1..=MAX_SYNC_POINTS).contains(&points.len())) {
-            keys.reject("sync", &format!("it takes from 1 to {MAX_SYNC_POINTS} pairs"));
-        } else if keys.has("sync") && (keys.has("offset") || keys.has("drift")) {
+        let offset =
+            keys.optional("offset", "Added to the stream's times: `90s` if it starts 90 s after the video.");
+        let about = "How much its clock gains on the recording's, such as `200ppm`; negative if it loses.";
+        let drift = keys.optional("drift", about).map(|Drift(drift)| drift);
+        let points: Option<Vec<[Time; 2]>> = keys.optional(
+            "sync",
+            "Instead of those two: pairs `[its time, the recording's time]` of the same moments, such as \
+             `[[12.5s, 2s], [1912.9s, 1902s]]`.",
+        );
+        if keys.has("sync") && (keys.has("offset") || keys.has("drift")) {
             keys.reject("sync", "it replaces `offset` and `drift`; keep one or the other");
         }
-        timing
+        let sync = points.and_then(|points| fit(&points).map_err(|fault| keys.reject("sync", &fault)).ok());
+        Self { offset, drift, sync }
     }
 
     pub fn or(self, fallback: &Self) -> Self {
@@ -62,7 +65,10 @@ impl Timing {
     /// All that applies to a live stream, whose clock is followed as it goes.
     pub fn live_offset(&self) -> Time {
         if self.drift.is_some() || self.sync.is_some() {
-            report::warn("`drift` and `sync` are not used for a live stream; only `offset` is");
+            notices::warn(
+                "unused-setting",
+                "`drift` and `sync` are not used for a live stream; only `offset` is",
+            );
         }
         self.offset.unwrap_or_default()
     }
@@ -72,15 +78,13 @@ impl Timing {
     }
 
     /// The mapping for a stream whose time `zero` would be the first frame if the user had said nothing.
-    pub fn mapping(&self, zero: Time) -> Result<Mapping> {
-        match &self.sync {
-            Some(points) => fit(points),
-            None => Ok(Mapping {
-                own: zero,
-                recording: self.offset.unwrap_or_default(),
-                gain: (1.0 + self.drift.unwrap_or_default()).recip() - 1.0,
-            }),
+    pub fn mapping(&self, zero: Time) -> Mapping {
+        if let Some((mapping, quality)) = &self.sync {
+            notices::note("sync-fit", quality);
+            return *mapping;
         }
+        let gain = (1.0 + self.drift.unwrap_or_default()).recip() - 1.0;
+        Mapping { own: zero, recording: self.offset.unwrap_or_default(), gain }
     }
 }
 
@@ -94,6 +98,17 @@ pub struct Mapping {
 }
 
 impl Mapping {
+    /// It takes the time `own` to `recording`, and keeps lengths as they are.
+    pub fn shift(own: Time, recording: Time) -> Self {
+        Self { own, recording, gain: 0.0 }
+    }
+
+    /// This mapping, followed by `next`.
+    pub fn then(&self, next: &Self) -> Self {
+        let gain = self.gain + next.gain + self.gain * next.gain;
+        Self { own: self.own, recording: next.apply(self.recording), gain }
+    }
+
     pub fn apply(&self, time: Time) -> Time {
         let elapsed = time.counted_from(self.own);
         Time::from_nanos((elapsed.nanos() as f64 * self.gain).round() as i64)
@@ -107,7 +122,10 @@ impl Mapping {
 }
 
 /// Fits the sync points, leaving out those that the others contradict.
-fn fit(pairs: &[[Time; 2]]) -> Result<Mapping> {
+fn fit(pairs: &[[Time; 2]]) -> Result<(Mapping, String), String> {
+    if !(1..=MAX_SYNC_POINTS).contains(&pairs.len()) {
+        return Err(format!("it takes from 1 to {MAX_SYNC_POINTS} pairs"));
+    }
     let [own, recording] = pairs[0];
     let point = |pair: &[Time; 2]| {
         [
@@ -121,24 +139,21 @@ fn fit(pairs: &[[Time; 2]]) -> Result<Mapping> {
     points.retain(|&point| rough.miss(point) <= limit);
     let line = Line::huber(&points, f64::INFINITY);
     if line.slope.abs() > MAX_DRIFT {
-        return Err(Error::input(format!(
-            "the `sync` points make one clock run {:.4} times as fast as the other; check their order and units",
+        return Err(format!(
+            "the points make one clock run {:.4} times as fast as the other; check their order and units",
             1.0 + line.slope
-        )));
+        ));
     }
     let worst = points.iter().map(|&point| line.miss(point)).fold(0.0, f64::max);
-    report::note(format_args!(
+    let quality = format!(
         "sync: a drift of {:.1} ppm fits {} of {} points within {:.1} ms",
         ((1.0 + line.slope).recip() - 1.0) * 1e6,
         points.len(),
         pairs.len(),
         worst * 1e3
-    ));
-    Ok(Mapping {
-        own,
-        recording: Time::from_seconds(line.at(0.0)).unwrap_or_default().after(recording),
-        gain: line.slope,
-    })
+    );
+    let recording = Time::from_seconds(line.at(0.0)).unwrap_or_default().after(recording);
+    Ok((Mapping { own, recording, gain: line.slope }, quality))
 }
 
 /// 0 for no values.

@@ -7,11 +7,11 @@ use std::path::Path;
 use super::Tally;
 use super::lines::Text;
 use super::table::{Header, Table};
-use super::transcript::{END_NAMES, START_NAMES, time_column, time_in};
+use super::times::{END_NAMES, START_NAMES, time_column, time_in};
 use crate::config::nearest;
 use crate::data::Time;
 use crate::error::{Error, Result};
-use crate::report;
+use crate::notices;
 
 const MAX_ROWS: usize = 1_000_000;
 const ALWAYS: Range<Time> = Time::MIN..Time::MAX;
@@ -118,7 +118,10 @@ pub fn read(path: &Path, tally: &mut Tally) -> Result<BTreeMap<String, Labels>> 
         header.names.iter().enumerate().filter(|(column, name)| !name.is_empty() && !columns.has(*column));
     for (_, name) in unread {
         let help = nearest(name, ["patient", "class", "caption", "start", "end"]);
-        report::warn(format_args!("{}: the column `{name}` is not used; {help}", path.display()));
+        notices::warn(
+            "unused-column",
+            format_args!("{}: the column `{name}` is not used; {help}", path.display()),
+        );
     }
     let (mut table, mut all, mut rows) = (text.into_table(header)?, BTreeMap::<String, Labels>::new(), 0);
     while table.next_row(tally)? {

@@ -7,9 +7,10 @@ use std::path::{Path, PathBuf};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::bufread::MultiGzDecoder;
 
+use super::Tally;
 use crate::error::{Error, Result};
 
-/// A format must show itself this near the start.
+/// How much of a file is looked at to recognise its format.
 const HEAD_BYTES: u64 = 256 << 10;
 pub const MAX_LINE_BYTES: usize = 1 << 20;
 
@@ -21,17 +22,17 @@ pub struct Text {
 }
 
 /// A gzip file that is cut short ends, with a warning, where its data does.
-struct Salvaged<R>(R, Option<PathBuf>);
+struct UntilCut<R>(R, Option<PathBuf>);
 
-impl<R: Read> Read for Salvaged<R> {
+impl<R: Read> Read for UntilCut<R> {
     fn read(&mut self, buffer: &mut [u8]) -> std::io::Result<usize> {
         match self.0.read(buffer) {
             Err(cause) if cause.kind() == std::io::ErrorKind::UnexpectedEof => {
                 if let Some(path) = self.1.take() {
-                    crate::report::warn_once(format!(
-                        "{}: the file is cut short; what it holds is used",
-                        path.display()
-                    ));
+                    crate::notices::warn(
+                        "cut-short",
+                        format!("{}: the file is cut short; what it holds is used", path.display()),
+                    );
                 }
                 Ok(0)
             }
@@ -45,7 +46,7 @@ impl Text {
         let unreadable = |cause| Error::in_file(path, cause);
         let mut file = BufReader::with_capacity(64 << 10, File::open(path).map_err(unreadable)?);
         let bytes: Box<dyn Read + Send> = match file.fill_buf().map_err(unreadable)? {
-            [0x1f, 0x8b, ..] => Box::new(Salvaged(MultiGzDecoder::new(file), Some(path.to_owned()))),
+            [0x1f, 0x8b, ..] => Box::new(UntilCut(MultiGzDecoder::new(file), Some(path.to_owned()))),
             _ => Box::new(file),
         };
         let mut rest = DecodeReaderBytesBuilder::new().strip_bom(true).utf8_passthru(true).build(bytes);
@@ -108,6 +109,21 @@ impl Lines {
             }
             length => Ok(length > 0),
         }
+    }
+
+    /// The next line that is not empty, as JSON.
+    pub fn next_json(&mut self, tally: &mut Tally) -> Result<Option<serde_json::Value>> {
+        while self.advance()? {
+            match serde_json::from_slice(self.line()) {
+                Ok(value) => return Ok(Some(value)),
+                Err(_) if self.line().is_empty() => {}
+                Err(_) if self.is_unfinished() => {
+                    tally.add("cut-row", "rows cut short at the end of the file")
+                }
+                Err(_) => return Err(self.fault("the line is not JSON")),
+            }
+        }
+        Ok(None)
     }
 
     pub fn line(&self) -> &[u8] {

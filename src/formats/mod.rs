@@ -1,18 +1,23 @@
-//! Readers of recordings, gaze, transcripts and run logs, and writers of results.
+//! Readers of recordings, gaze, signals, events, transcripts and run logs, and writers of results.
 
 pub mod clock;
+pub mod events;
+mod file_event;
+pub mod files;
 pub mod gaze;
 pub mod json_lines;
 pub mod labels;
 mod lines;
 pub mod log;
-pub mod manifest;
 pub mod neon;
 mod number;
-pub mod recording;
+pub mod signal;
 pub mod stamps;
 mod table;
 mod tally;
+#[cfg(test)]
+mod testing;
+mod times;
 pub mod transcript;
 pub mod write;
 pub mod xdf;

@@ -5,7 +5,9 @@ use std::fs::File;
 use std::io::{BufReader, Read};
 use std::path::{Path, PathBuf};
 
-use super::recording::files_in;
+use super::Tally;
+use super::files::files_in;
+use super::lines::Text;
 use crate::data::Time;
 use crate::error::{Error, Result};
 
@@ -16,6 +18,8 @@ fn part_of(file: &Path) -> Option<(&'static str, u32)> {
     let (sensor, number) = stem.rsplit_once(" ps")?;
     let stream = match (sensor, extension) {
         ("gaze", "raw") => "gaze",
+        ("imu", "raw") => "imu",
+        ("extimu", "raw") => "extimu",
         (camera, "mp4") if camera.starts_with("neon scene camera") || camera.starts_with("pi world") => {
             "video"
         }
@@ -42,6 +46,21 @@ pub fn parts(folder: &Path, stream: &str) -> Result<Vec<PathBuf>> {
     Ok(parts)
 }
 
+/// Gives `tally` the events in `event.txt`, whose times are in the `.time` file beside it.
+pub fn read_events(names: &Path, tally: &mut Tally) -> Result<()> {
+    let (mut times, mut names) =
+        (Records::open(&names.with_extension("time"))?, Text::open(names)?.into_lines());
+    loop {
+        match (names.advance()?, times.next_time()?) {
+            (true, Some(time)) => tally.event(time, names.line()),
+            (true, None) if names.line().is_empty() => {}
+            (true, None) => tally.add("no-time", "events with no time"),
+            (false, Some(_)) => tally.add("incomplete-sample", "events with no name"),
+            (false, None) => return Ok(()),
+        }
+    }
+}
+
 /// A file of 8-byte records.
 pub struct Records {
     path: PathBuf,
@@ -49,7 +68,7 @@ pub struct Records {
     /// How many whole records are still to be read.
     pub left: u64,
     /// Whether the file ends inside a record.
-    pub ragged: bool,
+    pub is_cut_short: bool,
 }
 
 impl Records {
@@ -60,7 +79,7 @@ impl Records {
             path: path.to_owned(),
             file: BufReader::new(file),
             left: bytes / 8,
-            ragged: bytes % 8 != 0,
+            is_cut_short: bytes % 8 != 0,
         })
     }
 

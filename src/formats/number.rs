@@ -65,6 +65,13 @@ impl Numbers {
     /// `None` for a blank or a value that is not finite.
     #[inline]
     pub fn float(&mut self, cell: &[u8]) -> Result<Option<f64>, String> {
+        // Once the mark is known to be a point, a long number need not be scanned twice.
+        if cell.len() > 15
+            && self.mark == Some(b'.')
+            && let Some(value) = standard(cell)
+        {
+            return Ok(value.is_finite().then_some(value));
+        }
         match self.decimal(cell)? {
             // With so few digits both are exact as floats, so their quotient is correctly rounded.
             Some(Decimal { whole, part, places, .. }) if cell.len() <= 15 => {
@@ -95,7 +102,8 @@ impl Numbers {
     fn decimal(&mut self, cell: &[u8]) -> Result<Option<Decimal>, String> {
         match Decimal::parse(cell) {
             Some(Decimal { mark: Some(mark), .. }) if *self.mark.get_or_insert(mark) != mark => Err(format!(
-                "`{}` mixes decimal points and commas with earlier cells; save the numbers without thousands separators",
+                "`{}` mixes decimal points and commas with earlier cells; \
+                 save the numbers without thousands separators",
                 shown(cell)
             )),
             decimal => Ok(decimal),
@@ -103,8 +111,15 @@ impl Numbers {
     }
 }
 
+/// A number as Rust and Python write it.
+fn standard(cell: &[u8]) -> Option<f64> {
+    str::from_utf8(cell).ok()?.parse().ok()
+}
+
 fn general(cell: &[u8]) -> Result<Option<f64>, String> {
-    if BLANKS.iter().any(|blank| blank.as_bytes().eq_ignore_ascii_case(cell)) {
+    if let Some(value) = standard(cell) {
+        return Ok(value.is_finite().then_some(value));
+    } else if BLANKS.iter().any(|blank| blank.as_bytes().eq_ignore_ascii_case(cell)) {
         return Ok(None);
     }
     let text = String::from_utf8_lossy(cell);

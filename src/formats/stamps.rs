@@ -1,15 +1,18 @@
-//! The files in which trackers keep a time for each frame, and their events.
+//! The files in which trackers keep a time for each frame.
 
 use std::fs::File;
 use std::io::BufReader;
 use std::path::{Path, PathBuf};
 
-use super::gaze::{SECOND, signature};
+use super::files::signature;
 use super::lines::Text;
 use super::neon::Records;
+use super::times::SECOND;
+use super::xdf::XdfStream;
 use super::{Tally, xdf};
 use crate::data::Time;
 use crate::error::{Error, Result};
+use crate::notices;
 
 pub type Stamps = Box<dyn Iterator<Item = Result<Time>> + Send>;
 
@@ -21,15 +24,15 @@ const COLUMNS: &[(&str, i64)] = &[
     ("time", SECOND),
 ];
 
-/// The file of frame times that belongs to `video`, if there is one beside it.
-pub fn beside(video: &Path) -> Option<PathBuf> {
+/// The file of frame times that belongs to `video`, if there is one beside it. The folder's
+/// `world_timestamps` belongs only to `world.*`, or to the video that `is_main` in its recording.
+pub fn beside(video: &Path, is_main: bool) -> Option<PathBuf> {
     let stem = video.file_stem()?.to_string_lossy();
     let own = [format!("{stem}.time"), format!("{stem}_timestamps.npy"), format!("{stem}_timestamps.csv")];
     // Pupil Cloud names its video after the recording.
-    let shared = ["world_timestamps.csv", "world_timestamps.npy"]
-        .map(String::from)
-        .into_iter()
-        .filter(|_| !stem.starts_with("eye"));
+    let is_world = stem.eq_ignore_ascii_case("world") || (is_main && !stem.starts_with("eye"));
+    let shared = ["world_timestamps.csv", "world_timestamps.npy"].map(String::from);
+    let shared = shared.into_iter().filter(|_| is_world);
     own.into_iter().chain(shared).map(|name| video.with_file_name(name)).find(|path| path.is_file())
 }
 
@@ -37,7 +40,32 @@ fn from_calls(mut next: impl FnMut() -> Result<Option<Time>> + Send + 'static) -
     Box::new(std::iter::from_fn(move || next().transpose()))
 }
 
-pub fn open(path: &Path) -> Result<Stamps> {
+/// The stream of an XDF file that has a sample for each frame.
+fn frame_stream(path: &Path, select: Option<&str>) -> Result<XdfStream> {
+    let streams = xdf::streams(path)?;
+    if let Some(name) = select {
+        return xdf::named(path, &streams, name).cloned();
+    }
+    let candidates: Vec<&XdfStream> = streams.iter().filter(|stream| stream.stamps_frames()).collect();
+    let first = *candidates.first().ok_or_else(|| {
+        Error::in_file(path, "no stream has `video`, `frame` or `camera` in its name or type")
+    })?;
+    if candidates.len() > 1 {
+        notices::warn(
+            "stamps-assumed",
+            format!(
+                "{}: the streams {} could each hold the frames' times; the first is used, \
+             and the video key `select` chooses another",
+                path.display(),
+                xdf::listed(candidates)
+            ),
+        );
+    }
+    Ok(first.clone())
+}
+
+/// Opens a file of frame times. In an XDF file, `select` names the stream that has them.
+pub fn open(path: &Path, select: Option<&str>) -> Result<Stamps> {
     let (unreadable, owned) = (|cause| Error::in_file(path, cause), path.to_owned());
     if path.extension().is_some_and(|extension| extension == "time") {
         let mut records = Records::open(path)?;
@@ -59,12 +87,7 @@ pub fn open(path: &Path) -> Result<Stamps> {
         return Ok(Box::new(seconds.map(time)));
     }
     if signature.starts_with(b"XDF:") {
-        let stream = xdf::streams(path)?.into_iter().find(xdf::Stream::stamps_frames);
-        let mut reader = stream
-            .ok_or_else(|| {
-                Error::in_file(path, "no stream has `video`, `frame` or `camera` in its name or type")
-            })?
-            .read(path)?;
+        let mut reader = frame_stream(path, select)?.read(path)?;
         return Ok(from_calls(move || reader.next_time()));
     }
     let text = Text::open(path)?;
@@ -79,30 +102,28 @@ pub fn open(path: &Path) -> Result<Stamps> {
     }))
 }
 
-/// Searches the events that Pupil's software keeps in files of their own beside `gaze`.
-pub fn events_beside(gaze: &Path, tally: &mut Tally) -> Result<()> {
-    let file = |name: &str| {
-        Some(if gaze.is_dir() { gaze.join(name) } else { gaze.with_file_name(name) })
-            .filter(|path| path.is_file())
-    };
-    if let Some((names, times)) = file("event.txt").zip(file("event.time")).filter(|_| tally.is_seeking()) {
-        let (mut names, mut times) = (Text::open(&names)?.into_lines(), Records::open(&times)?);
-        while names.advance()?
-            && let Some(time) = times.next_time()?
-        {
-            tally.event(time, names.line());
-        }
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::formats::testing::{folder_with, xdf_file};
+
+    #[test]
+    fn a_second_camera_does_not_take_the_folders_frame_times() {
+        let folder = folder_with(&[("world_timestamps.csv", b"x"), ("side_timestamps.csv", b"x")]);
+        let path = |name: &str| folder.path().join(name);
+        assert_eq!(beside(&path("scene.mp4"), true), Some(path("world_timestamps.csv")));
+        assert_eq!(beside(&path("world.mp4"), false), Some(path("world_timestamps.csv")));
+        assert_eq!(beside(&path("side.mp4"), false), Some(path("side_timestamps.csv")));
+        assert_eq!(beside(&path("room.mp4"), false), None);
     }
-    for path in ["events.csv", "annotations.csv"].into_iter().filter_map(file) {
-        let text = Text::open(&path)?;
-        let found = text.headers().find_map(|header| {
-            Some((header.find_with_unit(COLUMNS)?, header.find(&["name", "label"])?, header))
-        });
-        let Some(((column, unit), name, header)) = found else { continue };
-        let mut table = text.into_table(header)?;
-        while tally.is_seeking() && table.next_row(tally)? {
-            table.time(column, unit)?.inspect(|&time| tally.event(time, table.cell(name)));
-        }
+
+    #[test]
+    fn select_chooses_the_stream_that_stamps_the_frames() {
+        let file = xdf_file(&[("Front", "Video", &["n"]), ("Room", "Video", &["n"])]);
+        let folder = folder_with(&[("a.xdf", &file)]);
+        let first = |select| open(&folder.path().join("a.xdf"), select)?.next().unwrap().map(Time::seconds);
+        assert_eq!(first(None).unwrap(), 1.0);
+        assert_eq!(first(Some("room")).unwrap(), 2.0);
+        assert!(first(Some("back")).unwrap_err().to_string().contains("`Front` (Video), `Room`"));
     }
-    Ok(())
 }

@@ -14,6 +14,7 @@ use crate::error::{Error, Result};
 const SEPARATORS: &[u8] = b"\t;,| ";
 
 /// Where a table starts in a [`Text`].
+#[derive(Clone)]
 pub struct Header {
     pub names: Vec<String>,
     /// The names, simplified.
@@ -45,7 +46,8 @@ impl Header {
         }
     }
 
-    /// The column of the first of `keys` that there is. They are simplified names, where a final `#` stands for a number.
+    /// The column of the first of `keys` that there is.
+    /// They are simplified names, where a final `#` stands for a number.
     pub fn find(&self, keys: &[&str]) -> Option<usize> {
         let fits = |key: &str, found: &str| match key.strip_suffix('#') {
             Some(stem) => found
@@ -59,6 +61,22 @@ impl Header {
     /// The same for keys that each have a unit, which comes with the column.
     pub fn find_with_unit<U: Copy>(&self, keys: &[(&str, U)]) -> Option<(usize, U)> {
         keys.iter().find_map(|&(key, unit)| Some((self.find(&[key])?, unit)))
+    }
+
+    pub fn is_first_line(&self) -> bool {
+        self.skipped.0 == 0
+    }
+
+    /// Whether the line was split by its own separator, so that no name still holds another.
+    pub fn is_fully_split(&self) -> bool {
+        (self.separator != b' ' && self.names.len() > 1)
+            || !self.names.iter().any(|name| name.contains(['\t', ';', ',', '|']))
+    }
+
+    /// The first of `columns` whose name another column has too.
+    pub fn repeated_name(&self, columns: impl IntoIterator<Item = usize>) -> Option<&str> {
+        let mut names = columns.into_iter().map(|column| self.names[column].as_str());
+        names.find(|name| self.names.iter().filter(|other| other == name).count() > 1)
     }
 
     /// The column that a user calls `name`.
@@ -97,6 +115,10 @@ impl Text {
                 move |&separator| {
                     let mut row = reader(separator, line).into_byte_records().next()?.ok()?;
                     squeeze(&mut row, separator);
+                    // In `# time x y`, as NumPy writes a header, the mark is no column.
+                    if separator == b' ' && row.get(0) == Some(b"#") {
+                        row = row.iter().skip(1).collect();
+                    }
                     let name = |cell| {
                         String::from_utf8_lossy(cell)
                             .trim_start_matches('#')
@@ -124,6 +146,14 @@ impl Text {
             self.headers().filter(|header| header.separator != b' ' && words(header) > 1).collect();
         let best = headers.into_iter().rev().max_by_key(words);
         best.map_or_else(Vec::new, |header| header.names.iter().map(|name| shown(name.as_bytes())).collect())
+    }
+
+    /// What to say of this table's columns when it lacks one.
+    pub fn describe_columns(&self) -> String {
+        match &self.likely_columns()[..] {
+            [] => "it has no header in its first 200 lines".to_owned(),
+            names => format!("its columns are `{}`", names.join("`, `")),
+        }
     }
 
     /// The rows under `header`.
@@ -172,6 +202,30 @@ impl Read for Source {
     }
 }
 
+/// Refuses a table that runs several recordings together.
+pub struct OneRecording {
+    column: Option<usize>,
+    first: Option<Vec<u8>>,
+}
+
+impl OneRecording {
+    pub fn new(header: &Header) -> Self {
+        Self { column: header.find(&["recordingid", "recordingname", "recording"]), first: None }
+    }
+
+    pub fn check(&mut self, table: &Table) -> Result<()> {
+        let cell = self.column.map(|column| table.cell(column)).filter(|cell| !cell.is_empty());
+        match cell.map(|cell| (cell, self.first.get_or_insert_with(|| cell.to_vec()))) {
+            Some((cell, first)) if cell != first => Err(table.fault(format_args!(
+                "the table holds several recordings: `{}` follows `{}`; keep the rows of one",
+                shown(cell),
+                shown(first)
+            ))),
+            _ => Ok(()),
+        }
+    }
+}
+
 pub struct Table {
     path: PathBuf,
     pub header: Header,
@@ -217,7 +271,7 @@ impl Table {
                 continue;
             }
             if self.row.len() < columns && self.reader.get_ref().ended {
-                tally.add("rows cut short at the end of the file");
+                tally.add("cut-row", "rows cut short at the end of the file");
                 continue;
             }
             if (self.header.names.len()..self.row.len()).any(|extra| !self.cell(extra).is_empty()) {

@@ -1,22 +1,29 @@
-//! What a reader meets besides its samples.
+//! What a reader reports besides its samples: what it dropped, and the tracker's events.
 
 use std::collections::BTreeMap;
 
+use super::file_event::{EventClass, FileEvent, MAX_EVENTS, holds};
 use super::number::shown;
-use crate::data::Time;
+use crate::data::{Reason, Time};
 
 const MOST_REMEMBERED: usize = 12;
 
 #[derive(Debug, Default)]
 pub struct Tally {
     /// What was left out, by what it was: "rows cut short".
-    pub dropped: BTreeMap<&'static str, usize>,
+    pub dropped: BTreeMap<Reason, usize>,
+    /// How many the reader was asked to remove.
+    pub filtered: usize,
     /// Texts in lower case, one of which the wanted event contains.
     sought: Vec<String>,
     /// The time of the first such event.
     pub found: Option<Time>,
     /// The latest other events, to show the user what there is to choose from.
     pub others: Vec<String>,
+    /// The events to collect, if any.
+    class: Option<EventClass>,
+    /// It stops growing at one more than the limit.
+    pub collected: Vec<FileEvent>,
 }
 
 impl Tally {
@@ -24,31 +31,57 @@ impl Tally {
         Self { sought: texts.iter().map(|text| text.to_lowercase()).collect(), ..Self::default() }
     }
 
-    pub fn is_seeking(&self) -> bool {
-        !self.sought.is_empty() && self.found.is_none()
+    pub fn collecting(class: EventClass) -> Self {
+        Self { class: Some(class), ..Self::default() }
     }
 
-    pub fn add(&mut self, what: &'static str) {
-        *self.dropped.entry(what).or_default() += 1;
+    /// Whether a reader need report the tracker's messages.
+    pub fn is_seeking(&self) -> bool {
+        self.class == Some(EventClass::Messages) || (!self.sought.is_empty() && self.found.is_none())
+    }
+
+    pub fn collects(&self) -> Option<EventClass> {
+        self.class
+    }
+
+    /// Counts one that is left out.
+    pub fn add(&mut self, code: &'static str, what: &'static str) {
+        *self.dropped.entry(Reason { what, code }).or_default() += 1;
+    }
+
+    pub fn dropped_as_json(&self) -> serde_json::Value {
+        self.dropped.iter().map(|(reason, count)| (reason.what, *count)).collect()
     }
 
     /// Notes a tracker's message or event.
     pub fn event(&mut self, time: Time, text: &[u8]) {
-        if !self.is_seeking() {
+        self.search(time, text);
+        self.collect_message(time, text);
+    }
+
+    /// Compares `text` with the texts that are sought.
+    pub fn search(&mut self, time: Time, text: &[u8]) {
+        if self.sought.is_empty() || self.found.is_some() {
             return;
         }
         let lower = String::from_utf8_lossy(text).to_lowercase();
-        // `TRIAL 1` must not be found in `TRIAL 10`.
-        let holds = |sought: &String| {
-            lower
-                .match_indices(sought)
-                .any(|(at, _)| !lower[at + sought.len()..].starts_with(|next: char| next.is_ascii_digit()))
-        };
-        if self.sought.iter().any(holds) {
+        if self.sought.iter().any(|sought| holds(&lower, sought)) {
             self.found = Some(time);
         } else if !self.others.contains(&shown(text)) {
             self.others.drain(..self.others.len().saturating_sub(MOST_REMEMBERED - 1));
             self.others.push(shown(text));
+        }
+    }
+
+    pub fn collect_message(&mut self, time: Time, text: &[u8]) {
+        if self.class == Some(EventClass::Messages) {
+            self.collect(FileEvent::instant(time, &String::from_utf8_lossy(text)));
+        }
+    }
+
+    pub fn collect(&mut self, event: FileEvent) {
+        if self.collected.len() <= MAX_EVENTS {
+            self.collected.push(event);
         }
     }
 }

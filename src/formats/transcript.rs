@@ -4,10 +4,9 @@ use std::path::Path;
 use std::time::Duration;
 
 use super::Tally;
-use super::gaze::SECOND;
 use super::lines::{Lines, Text};
 use super::number::Numbers;
-use super::table::{Header, Table};
+use super::times::{END_NAMES, SECOND, START_NAMES, clock_time, time_column, time_in};
 use crate::data::{Time, Word};
 use crate::error::{Error, Result};
 
@@ -37,18 +36,6 @@ pub fn read(path: &Path, tally: &mut Tally) -> Result<Transcript> {
         };
     transcript.words.sort_by_key(|word| word.start);
     Ok(transcript)
-}
-
-/// `[HH:]MM:SS.mmm`, with a point or a comma.
-fn clock_time(text: &str) -> Option<Time> {
-    let (minutes, seconds) = text.trim().rsplit_once(':')?;
-    let minutes = minutes
-        .split(':')
-        .try_fold(0_u32, |sum, part| sum.checked_mul(60)?.checked_add(part.parse().ok()?))?;
-    Some(
-        Numbers::default().time(seconds.as_bytes(), SECOND).ok()??
-            + Duration::from_secs(60 * u64::from(minutes)),
-    )
 }
 
 /// A stretch of speech whose words have no times of their own, unless `timed` gives some.
@@ -169,23 +156,6 @@ fn cues(mut lines: Lines) -> Result<Vec<Word>> {
     Ok(words)
 }
 
-pub(super) const START_NAMES: &[&str] = &["start", "starttime", "onset", "begin"];
-pub(super) const END_NAMES: &[&str] = &["end", "endtime", "offset", "stop"];
-
-/// The column with one of `names`, and its unit.
-pub(super) fn time_column(header: &Header, names: &[&str]) -> Option<(usize, i64)> {
-    let units = [("", SECOND), ("s", SECOND), ("sec", SECOND), ("seconds", SECOND), ("ms", SECOND / 1000)];
-    names.iter().find_map(|name| {
-        units.iter().find_map(|(suffix, unit)| Some((header.find(&[&format!("{name}{suffix}")])?, *unit)))
-    })
-}
-
-/// A number in the column's unit, or a clock's reading.
-pub(super) fn time_in(table: &mut Table, (column, unit): (usize, i64)) -> Result<Option<Time>> {
-    clock_time(&String::from_utf8_lossy(table.cell(column)))
-        .map_or_else(|| table.time(column, unit), |time| Ok(Some(time)))
-}
-
 fn table(text: Text, tally: &mut Tally) -> Result<Vec<Word>> {
     let found = text.headers().find_map(|header| {
         let (start, end) = (time_column(&header, START_NAMES)?, time_column(&header, END_NAMES)?);
@@ -203,7 +173,7 @@ fn table(text: Text, tally: &mut Tally) -> Result<Vec<Word>> {
     while table.next_row(tally)? {
         let [start, end] = times.map(|column| time_in(&mut table, column));
         let Some((start, end)) = start?.zip(end?) else {
-            tally.add("words with no time");
+            tally.add("no-time", "words with no time");
             continue;
         };
         let cell = |column| String::from_utf8_lossy(table.cell(column)).into_owned();

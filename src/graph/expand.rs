@@ -1,11 +1,11 @@
 //! Turns a graph and those that it includes into one flat list of nodes.
 
 use std::collections::{BTreeMap, HashMap};
+use std::rc::Rc;
 
 use super::GraphText;
 use super::overrides::Overrides;
-use super::params::{self, Filling, Param};
-use super::parse::is_name;
+use super::params::{self, Filling, Param, is_name};
 use crate::config::{Data, Entry, FromValue, Keys, Place, Problems, Value, nearest};
 
 pub(super) const VERSION: u32 = 1;
@@ -18,13 +18,25 @@ const EXAMPLE: &str = "{ version: 1, nodes: { video: { op: video } } }";
 
 #[derive(Default)]
 pub struct Expanded {
-    /// Under their full names. One with a fault that has been reported is `false`.
-    pub nodes: Vec<(Entry, bool)>,
-    /// The stream that each of these names stands for. It is `None` after a fault that has been reported.
-    pub aliases: BTreeMap<String, Option<String>>,
+    pub nodes: Vec<ExpandedNode>,
+    pub aliases: super::model::Aliases,
     /// Of the outermost graph.
     pub params: Vec<Param>,
     pub texts: Vec<GraphText>,
+}
+
+pub struct ExpandedNode {
+    /// Under its full name, and with the full names of the streams in its `in`.
+    pub entry: Entry,
+    /// False after a fault that has been reported.
+    pub is_sound: bool,
+    pub scope: Rc<Scope>,
+}
+
+/// What the names of streams mean in one file.
+pub struct Scope {
+    prefix: String,
+    inputs: BTreeMap<String, Value>,
 }
 
 /// A node that is a graph.
@@ -102,19 +114,30 @@ fn header<'a>(root: &'a Value, problems: &mut Problems) -> Option<Header<'a>> {
     Some(Header { params: params.flatten(), inputs, output, nodes })
 }
 
-/// Gives the streams that `value` names their full names.
-fn rename(value: &mut Value, prefix: &str, inputs: &BTreeMap<String, Value>) {
-    match &mut value.data {
-        Data::Text(name) => match inputs.get(name) {
-            Some(outer) => {
-                let inner = std::mem::replace(value, outer.clone());
-                value.place.used_at(&inner.place);
-            }
-            None => name.insert_str(0, prefix),
-        },
-        Data::List(items) => items.iter_mut().for_each(|item| rename(item, prefix, inputs)),
-        Data::Map(entries) => entries.iter_mut().for_each(|entry| rename(&mut entry.value, prefix, inputs)),
-        Data::Null => {}
+impl Scope {
+    /// Gives the streams that `value` names their full names, and says whether it may name any.
+    pub fn resolve(&self, value: &mut Value, problems: &mut Problems) -> bool {
+        let is_remote = value.holds_remote();
+        if is_remote {
+            problems.add(value.place.problem("a parameter that clients can set cannot choose an input"));
+        }
+        self.rename(value);
+        !is_remote
+    }
+
+    fn rename(&self, value: &mut Value) {
+        match &mut value.data {
+            Data::Text(name) => match self.inputs.get(name) {
+                Some(outer) => {
+                    let inner = std::mem::replace(value, outer.clone());
+                    value.place.used_at(&inner.place);
+                }
+                None => name.insert_str(0, &self.prefix),
+            },
+            Data::List(items) => items.iter_mut().for_each(|item| self.rename(item)),
+            Data::Map(entries) => entries.iter_mut().for_each(|entry| self.rename(&mut entry.value)),
+            Data::Null => {}
+        }
     }
 }
 
@@ -123,11 +146,12 @@ impl Expander<'_> {
         let header = header(root, self.problems)?;
         let (values, inputs) = self.bind(&header, root, include)?;
         let prefix = include.map_or("", |include| &include.prefix);
+        let scope = Rc::new(Scope { prefix: prefix.to_owned(), inputs });
         self.done.texts.push(graph.clone());
         self.open.push(graph);
         for written in header.nodes {
             let mut node = Entry { key: format!("{prefix}{}", written.key), ..written.clone() };
-            if !self.claim_name(written, &node.key, &inputs) {
+            if !self.claim_name(written, &node.key, &scope.inputs) {
                 continue;
             }
             // Without `params`, a `$` is only a `$`.
@@ -136,12 +160,7 @@ impl Expander<'_> {
             if let Data::Map(keys) = &mut node.value.data
                 && let Some(links) = keys.iter_mut().find(|entry| entry.key == "in")
             {
-                if links.value.holds_remote() {
-                    self.problems
-                        .add(links.place.problem("a parameter that clients can set cannot choose an input"));
-                    is_sound = false;
-                }
-                rename(&mut links.value, prefix, &inputs);
+                is_sound &= scope.resolve(&mut links.value, self.problems);
             }
             self.overrides.apply(&mut node);
             match node.value.entries().filter(|keys| keys.iter().any(|entry| entry.key == "graph")) {
@@ -150,7 +169,7 @@ impl Expander<'_> {
                         self.done.aliases.insert(node.key, None);
                     }
                 }
-                None => self.done.nodes.push((node, is_sound)),
+                None => self.done.nodes.push(ExpandedNode { entry: node, is_sound, scope: scope.clone() }),
             }
         }
         self.open.pop();

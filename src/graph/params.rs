@@ -2,11 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use super::parse::is_name;
 use crate::config::{Data, Entry, Keys, MAX_WEIGHT, Problems, Value, nearest};
 
 /// A node that includes a graph has these keys beside that graph's parameters.
 const RESERVED: [&str; 4] = ["graph", "in", "flat", "op"];
+
+pub fn is_name(name: &str) -> bool {
+    !name.is_empty() && name.chars().all(|letter| letter.is_alphanumeric() || "_-".contains(letter))
+}
 
 #[derive(Debug, Clone)]
 pub struct Param {

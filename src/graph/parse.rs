@@ -1,21 +1,34 @@
 //! Turns YAML into configured nodes, each checked on its own.
 
+use std::collections::HashMap;
 use std::path::{Component, PathBuf};
 
-use super::{OpKind, Ports};
+use super::expand::ExpandedNode;
+use super::model::OpKind;
+use super::ports::Ports;
 use crate::config::{Data, Entry, Keys, Place, Problems, Value, nearest};
+
+/// The operator whose stream every graph has.
+const NOTICES: &str = "notices";
+/// That stream's name, and its name in a graph where a node has the first. No node can have a space in its
+/// name.
+pub const NOTICE_STREAMS: [&str; 2] = [NOTICES, "all notices"];
 
 pub struct ParsedNode<T> {
     pub name: String,
+    pub place: Place,
     /// The operator's name.
-    pub kind: &'static str,
+    pub operator: &'static str,
+    pub is_implicit: bool,
     pub reads: Vec<PathBuf>,
     /// `None` if the operator is unknown.
     pub op: Option<(Ports, T)>,
     pub links: Vec<Link>,
+    /// What its key `video` names.
+    pub camera: Option<Link>,
 }
 
-/// One entry of a node's `in`.
+/// One stream that a node names.
 pub struct Link {
     /// `None` if the port is unknown.
     pub port: Option<usize>,
@@ -23,60 +36,94 @@ pub struct Link {
     pub place: Place,
 }
 
-pub fn is_name(name: &str) -> bool {
-    !name.is_empty() && name.chars().all(|letter| letter.is_alphanumeric() || "_-".contains(letter))
+impl<T> ParsedNode<T> {
+    fn unknown(name: &str, place: &Place) -> Self {
+        let (reads, op, links, camera) = Default::default();
+        Self {
+            name: name.into(),
+            place: place.clone(),
+            operator: "",
+            is_implicit: false,
+            reads,
+            op,
+            links,
+            camera,
+        }
+    }
 }
 
 /// Of a node that is not sound, only the name is taken.
 pub fn nodes<T>(
-    entries: &[(Entry, bool)],
+    expanded: &[ExpandedNode],
     catalog: &[OpKind<T>],
     problems: &mut Problems,
 ) -> Vec<ParsedNode<T>> {
-    let parse = |(entry, is_sound): &(Entry, bool)| {
-        let unknown = || ParsedNode {
-            name: entry.key.clone(),
-            kind: "",
-            reads: Vec::new(),
-            op: None,
-            links: Vec::new(),
-        };
-        is_sound.then(|| node(entry, catalog, problems)).flatten().unwrap_or_else(unknown)
+    let parse = |written: &ExpandedNode| {
+        let parsed = written.is_sound.then(|| node(written, catalog, problems)).flatten();
+        parsed.unwrap_or_else(|| ParsedNode::unknown(&written.entry.key, &written.entry.place))
     };
-    let nodes: Vec<_> = entries.iter().map(parse).collect();
-    check_files(&nodes, entries, problems);
+    let mut nodes: Vec<_> = expanded.iter().map(parse).collect();
+    check_clashes(&nodes, problems);
+    if let Some(kind) =
+        catalog.iter().find(|kind| kind.name == NOTICES && kind.describe().0.inputs.is_empty())
+    {
+        let name = NOTICE_STREAMS[usize::from(nodes.iter().any(|node| node.name == NOTICES))];
+        let place = Place::default();
+        let op = Some((kind.configure)(&mut Keys::new(&[], String::new(), &place, problems)));
+        nodes.push(ParsedNode {
+            operator: NOTICES,
+            is_implicit: true,
+            op,
+            ..ParsedNode::unknown(name, &place)
+        });
+    }
     nodes
 }
 
-fn node<T>(entry: &Entry, catalog: &[OpKind<T>], problems: &mut Problems) -> Option<ParsedNode<T>> {
-    let name = entry.key.clone();
+fn node<T>(written: &ExpandedNode, catalog: &[OpKind<T>], problems: &mut Problems) -> Option<ParsedNode<T>> {
+    let (entry, name) = (&written.entry, &written.entry.key);
     let mut keys = Keys::of(&entry.value, format!("node `{name}`"), "{ op: video }", problems)?;
-    let written = keys.required::<String>(
+    let operator = keys.required::<String>(
         "op",
         "it names the operator, as in `op: video`; or else `graph` names a graph to include",
     );
-    let kind = catalog.iter().find(|kind| Some(kind.name) == written.as_deref());
-    if let (None, Some(written), Some(value)) = (kind, written, keys.raw("op", "")) {
-        let problem = value.place.problem(format!("unknown operator `{written}` in node `{name}`"));
-        keys.problems.add(problem.help(nearest(&written, catalog.iter().map(|kind| kind.name))));
+    let kind = catalog.iter().find(|kind| Some(kind.name) == operator.as_deref());
+    if let (None, Some(operator), Some(value)) = (kind, operator, keys.raw("op", "")) {
+        let problem = value.place.problem(format!("unknown operator `{operator}` in node `{name}`"));
+        keys.problems.add(problem.help(nearest(&operator, catalog.iter().map(|kind| kind.name))));
     }
     let inputs = keys.raw("in", "");
-    let mut op = kind.map(|kind| (kind.configure)(&mut keys));
-    let mut reads = std::mem::take(&mut keys.files);
-    reads.retain(|file| op.as_ref().is_some_and(|(ports, _)| ports.writes.as_ref() != Some(file)));
-    // Only the operator knows its keys.
-    if op.is_some() {
-        keys.finish();
-    }
-    if let Some((ports, _)) = op.as_mut().filter(|(ports, _)| ports.repeats) {
-        ports.inputs.resize(inputs.map_or(1, |inputs| listed(inputs).len().max(1)), ports.inputs[0].clone());
-    }
-    let links = links(entry, inputs, op.as_ref().map(|(ports, _)| ports), problems);
-    Some(ParsedNode { name, kind: kind.map_or("", |kind| kind.name), reads, op, links })
+    let mut parsed = ParsedNode::unknown(name, &entry.place);
+    let Some(kind) = kind else {
+        // Only the operator knows its keys, but its inputs can still be looked for.
+        let streams = inputs.map(items).unwrap_or_default().into_iter().flat_map(items);
+        parsed.links = streams.filter_map(|value| link(name, None, value, problems)).collect();
+        return Some(parsed);
+    };
+    let (mut ports, op) = (kind.configure)(&mut keys);
+    parsed.reads = keys.files.drain(..).filter(|file| ports.writes.as_ref() != Some(file)).collect();
+    let mut streams_in = |key: &str| {
+        let mut value = keys.raw(key, "")?.clone();
+        written.scope.resolve(&mut value, keys.problems).then_some(value)
+    };
+    // A list of streams can stand beside `in` as well as inside it.
+    let lists = ports.inputs.iter().enumerate().filter(|(_, port)| port.is_list);
+    let lists = Vec::from_iter(lists.filter_map(|(index, port)| Some((index, streams_in(port.name)?))));
+    let camera = ports.names_a_camera.then(|| streams_in("video")).flatten();
+    keys.finish();
+
+    let mut given = match inputs {
+        Some(value) => by_port(name, value, &mut ports, problems),
+        None => Vec::new(),
+    };
+    given.extend(lists.iter().map(|(port, value)| (Some(*port), value)));
+    parsed.links = links(entry, given, &mut ports, problems);
+    parsed.camera = camera.and_then(|value| link(name, None, &value, problems));
+    Some(ParsedNode { operator: kind.name, op: Some((ports, op)), ..parsed })
 }
 
 /// The items of a list, the values of a mapping, or else the one value.
-fn listed(value: &Value) -> Vec<&Value> {
+fn items(value: &Value) -> Vec<&Value> {
     match &value.data {
         Data::List(items) => items.iter().collect(),
         Data::Map(entries) => entries.iter().map(|entry| &entry.value).collect(),
@@ -84,64 +131,94 @@ fn listed(value: &Value) -> Vec<&Value> {
     }
 }
 
-fn links(node: &Entry, inputs: Option<&Value>, ports: Option<&Ports>, problems: &mut Problems) -> Vec<Link> {
-    let name = &node.key;
-    let known = ports.map_or(&[][..], |ports| &ports.inputs);
-    let written: Vec<(Option<usize>, &Value)> = match inputs {
-        None => Vec::new(),
-        Some(value) if ports.is_some() && known.is_empty() => {
-            problems.add(
-                value
-                    .place
-                    .problem(format!("node `{name}` is a source and takes no input"))
-                    .help("remove `in`"),
-            );
-            Vec::new()
-        }
-        Some(value) if ports.is_some_and(|ports| ports.repeats) => {
-            (0..).map(Some).zip(listed(value)).collect()
-        }
-        Some(Value { data: Data::Map(entries), .. }) => {
-            let port_of = |entry: &Entry| known.iter().position(|port| port.name == entry.key);
-            for entry in entries.iter().filter(|entry| ports.is_some() && port_of(entry).is_none()) {
-                let problem = entry.place.problem(format!("unknown input `{}` in node `{name}`", entry.key));
-                problems.add(problem.help(nearest(&entry.key, known.iter().map(|port| port.name))));
-            }
-            entries.iter().map(|entry| (port_of(entry), &entry.value)).collect()
-        }
-        Some(value) => vec![(ports.map(|_| 0), value)],
+/// What the `in` of the node `name` gives each port.
+fn by_port<'a>(
+    name: &str,
+    value: &'a Value,
+    ports: &mut Ports,
+    problems: &mut Problems,
+) -> Vec<(Option<usize>, &'a Value)> {
+    let Some(last) = ports.inputs.last().cloned() else {
+        problems.add(
+            value.place.problem(format!("node `{name}` is a source and takes no input")).help("remove `in`"),
+        );
+        return Vec::new();
     };
+    if ports.repeats {
+        ports.inputs.resize(items(value).len().max(1), last);
+        ports.inputs[0].is_optional = false;
+        return (0..).map(Some).zip(items(value)).collect();
+    }
+    let Some(entries) = value.entries() else { return vec![(Some(0), value)] };
+    let with_port = |entry: &'a Entry| {
+        let port = ports.inputs.iter().position(|port| port.name == entry.key);
+        if port.is_none() {
+            let problem = entry.place.problem(format!("unknown input `{}` in node `{name}`", entry.key));
+            problems.add(problem.help(nearest(&entry.key, ports.inputs.iter().map(|port| port.name))));
+        }
+        (port, &entry.value)
+    };
+    entries.iter().map(with_port).collect()
+}
+
+/// Each stream of a list gets a port of its own, after the others.
+fn links(
+    node: &Entry,
+    given: Vec<(Option<usize>, &Value)>,
+    ports: &mut Ports,
+    problems: &mut Problems,
+) -> Vec<Link> {
+    let name = &node.key;
     // A misspelt port has been reported already; it need not be reported as missing too.
-    if written.iter().all(|(port, _)| port.is_some()) {
-        for (index, port) in known.iter().enumerate() {
-            if !port.optional && written.iter().all(|(given, _)| *given != Some(index)) {
+    if given.iter().all(|(port, _)| port.is_some()) {
+        for (index, port) in ports.inputs.iter().enumerate() {
+            if !port.is_optional && given.iter().all(|(other, _)| *other != Some(index)) {
                 let problem = node.place.problem(format!("node `{name}` needs its input `{}`", port.name));
                 problems.add(problem.help(format!("add `in: {{ {}: NODE }}`", port.name)));
             }
         }
     }
-    let link = |(port, value): (Option<usize>, &Value)| {
-        if value.text().is_none() {
-            let problem = value.place.problem(format!("an input of node `{name}` must name a stream"));
-            problems.add(problem.help("write `in: NODE`, or `in: { PORT: NODE, ... }` for several"));
+    let mut links = Vec::new();
+    for (port, value) in given {
+        let Some(list) = port.map(|port| ports.inputs[port].clone()).filter(|port| port.is_list) else {
+            links.extend(link(name, port, value, problems));
+            continue;
+        };
+        for item in items(value) {
+            links.extend(link(name, Some(ports.inputs.len()), item, problems));
+            ports.inputs.push(list.clone());
         }
-        Some(Link { port, stream: value.text()?.to_owned(), place: value.place.clone() })
-    };
-    written.into_iter().filter_map(link).collect()
+    }
+    links
 }
 
-fn check_files<T>(nodes: &[ParsedNode<T>], entries: &[(Entry, bool)], problems: &mut Problems) {
-    let mut writers = std::collections::HashMap::new();
-    for (node, (entry, _)) in nodes.iter().zip(entries) {
-        let Some(path) = node.op.as_ref().and_then(|(ports, _)| ports.writes.as_ref()) else { continue };
-        let parts: Vec<_> = path.components().filter(|part| *part != Component::CurDir).collect();
-        if let Some(other) = writers.insert(parts, &node.name) {
-            let problem = entry.place.problem(format!(
-                "nodes `{other}` and `{}` both write {}",
-                node.name,
-                path.display()
-            ));
-            problems.add(problem.help("give each its own `path`"));
+fn link(node: &str, port: Option<usize>, value: &Value, problems: &mut Problems) -> Option<Link> {
+    if value.text().is_none() {
+        let problem = value.place.problem(format!("an input of node `{node}` must name a stream"));
+        problems.add(problem.help("write `in: NODE`, or `in: { PORT: NODE, ... }` for several"));
+    }
+    Some(Link { port, stream: value.text()?.to_owned(), place: value.place.clone() })
+}
+
+/// Reports two nodes that write one file, or that have a setting which only one can have.
+fn check_clashes<T>(nodes: &[ParsedNode<T>], problems: &mut Problems) {
+    let mut owners = HashMap::new();
+    for node in nodes {
+        let Some((ports, _)) = &node.op else { continue };
+        let file = ports.writes.as_ref().map(|path| {
+            let path = PathBuf::from_iter(path.components().filter(|part| *part != Component::CurDir));
+            (format!("write {}", path.display()), "give each its own `path`")
+        });
+        let setting =
+            ports.exclusive.map(|setting| (format!("have {setting}"), "only one node of a graph can"));
+        for (claim, help) in file.into_iter().chain(setting) {
+            if let Some(other) = owners.insert(claim.clone(), &node.name) {
+                problems.add(
+                    node.place
+                        .problem(format!("nodes `{other}` and `{}` both {claim}", node.name))
+                        .help(help),
+                );
+            }
         }
     }
 }

@@ -2,71 +2,79 @@
 
 use crate::data::Kind;
 
-/// What has been added to frames, and so to the windows made of them.
+/// What has been added to a stream's messages.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Carries {
-    Gaze,
-    Audio,
-    Words,
+    /// On frames: what came by the input of `align` that has this name.
+    Attached(&'static str),
+    /// On frames: attention maps.
     Map,
     /// On gaze: whether each sample is a fixation.
     Movement,
 }
 
 impl Carries {
-    /// Its name in a message, and how frames come by it.
-    pub fn describe(self) -> (&'static str, &'static str) {
+    pub const GAZE: Self = Self::Attached("gaze");
+
+    /// Its name in a message, and how a stream comes by it.
+    pub fn describe(self) -> (&'static str, String) {
         match self {
-            Self::Gaze => ("gaze", "put an `align` node with a `gaze` input before it"),
-            Self::Audio => ("audio", "put an `align` node with an `audio` input before it"),
-            Self::Words => ("words", "put an `align` node with a `words` input before it"),
-            Self::Movement => ("fixations", "put a `fixations` node before it"),
-            Self::Map => ("attention maps", "put an `attention` node before it"),
+            Self::Attached(input) => (input, format!("put an `align` node with a `{input}` input before it")),
+            Self::Movement => ("fixations", "put a `fixations` node before it".to_owned()),
+            Self::Map => ("attention maps", "put an `attention` node before it".to_owned()),
         }
     }
 }
 
-#[derive(Debug, Clone)]
-pub struct StreamType {
-    pub kind: Kind,
-    pub carries: Vec<Carries>,
-}
-
+/// One input of an operator.
 #[derive(Debug, Clone)]
 pub struct InputPort {
-    pub name: &'static str,
-    pub accepts: &'static [Kind],
+    pub(crate) name: &'static str,
+    pub(crate) accepts: Vec<Kind>,
     /// What frames must carry to be of use here.
-    pub needs: Option<Carries>,
-    pub optional: bool,
+    pub(crate) needs: Option<Carries>,
+    pub(crate) is_optional: bool,
+    pub(crate) is_list: bool,
     /// What the node's output carries when this port is connected.
-    pub gives: Option<Carries>,
+    pub(crate) gives: Option<Carries>,
     /// An output that it reads instead of the main one, from a node that has it.
-    pub prefers: Option<&'static str>,
+    pub(crate) prefers: Option<&'static str>,
 }
 
 impl InputPort {
-    pub fn new(name: &'static str, accepts: &'static [Kind]) -> Self {
-        Self { name, accepts, needs: None, optional: false, gives: None, prefers: None }
+    /// An input that must be given one stream, of a kind that it `accepts`.
+    pub fn new(name: &'static str, accepts: &[Kind]) -> Self {
+        let (needs, gives, prefers) = Default::default();
+        Self { name, accepts: accepts.into(), needs, is_optional: false, is_list: false, gives, prefers }
     }
 
-    /// What it takes, in words.
-    pub fn describe(&self) -> String {
-        let kinds = Vec::from_iter(self.accepts.iter().map(ToString::to_string)).join(", ");
-        let needs = self.needs.map(|carried| format!(" that carry {}", carried.describe().0));
-        format!("{kinds}{}{}", needs.unwrap_or_default(), if self.optional { " (optional)" } else { "" })
-    }
-
+    /// It may be left out.
     pub fn optional(self) -> Self {
-        Self { optional: true, ..self }
+        Self { is_optional: true, ..self }
     }
 
-    pub fn needs(self, carries: Carries) -> Self {
+    /// It takes any number of streams, as in `signals: [imu, ecg]`. They are numbered after all other inputs.
+    pub fn list(self) -> Self {
+        Self { is_list: true, ..self.optional() }
+    }
+
+    pub(crate) fn needs(self, carries: Carries) -> Self {
         Self { needs: Some(carries), ..self }
     }
 
-    pub fn gives(self, carries: Carries) -> Self {
+    pub(crate) fn gives(self, carries: Carries) -> Self {
         Self { gives: Some(carries), ..self }
+    }
+
+    /// What it takes, in words.
+    pub(crate) fn describe(&self) -> String {
+        let mut text = Vec::from_iter(self.accepts.iter().map(ToString::to_string)).join(", ");
+        text.extend(self.needs.map(|carried| format!(" that carry {}", carried.describe().0)));
+        text + match (self.is_list, self.is_optional) {
+            (true, _) => " (a list, optional)",
+            (false, true) => " (optional)",
+            (false, false) => "",
+        }
     }
 }
 
@@ -77,28 +85,19 @@ pub struct OutputPort {
     pub kind: Kind,
 }
 
-/// Outputs keep whatever the first input carries.
+/// What the graph's check needs to know of a node. Outputs keep what a first input of their kind carries.
 #[derive(Debug, Clone, Default)]
 pub struct Ports {
     pub inputs: Vec<InputPort>,
-    /// Whether its first input can be given any number of streams.
+    /// Whether `in` is a list of any length, whose further streams go to the last input.
     pub repeats: bool,
     pub outputs: Vec<OutputPort>,
     /// The file that the node writes, as the graph gives it.
     pub writes: Option<std::path::PathBuf>,
-}
-
-impl Ports {
-    pub fn new(inputs: impl Into<Vec<InputPort>>, output: Kind) -> Self {
-        Self {
-            inputs: inputs.into(),
-            outputs: vec![OutputPort { name: None, kind: output }],
-            ..Self::default()
-        }
-    }
-
-    pub fn and_output(mut self, name: &'static str, kind: Kind) -> Self {
-        self.outputs.push(OutputPort { name: Some(name), kind });
-        self
-    }
+    /// A setting that only one node of a graph can have.
+    pub exclusive: Option<&'static str>,
+    /// Whether its key `video` names a camera's node.
+    pub names_a_camera: bool,
+    /// Whether its keys say where its stream comes from.
+    pub has_own_input: bool,
 }

@@ -3,7 +3,7 @@
 use serde_json::{Map, Value, json};
 
 use super::expand::VERSION;
-use super::{GraphText, OpKind, Ports};
+use super::{GraphText, InputPort, OpKind, Ports};
 use crate::config::{self, KeyDoc, Problems, Shape};
 
 const NAME: &str = r"^[^\s./$]+$";
@@ -15,7 +15,8 @@ fn shape(of: &Shape) -> Value {
         Shape::Whole => json!({ "type": "integer", "minimum": 0 }),
         Shape::Number => json!({ "type": "number" }),
         Shape::Quantity(units) => {
-            json!({ "type": "string", "pattern": format!(r"^[-+]?[0-9.]+([eE][-+]?[0-9]+)? *({})$", units.join("|")) })
+            json!({ "type": "string", "pattern": format!(r"^[-+]?[0-9.]+([eE][-+]?[0-9]+)? \
+                *({})$", units.join("|")) })
         }
         Shape::Choice(names) => json!({ "enum": names }),
         Shape::List(item, None) => json!({ "type": "array", "items": or_param(shape(item)) }),
@@ -54,15 +55,17 @@ fn mapping(keys: &[KeyDoc], prefix: &str) -> Value {
     json!({ "type": "object", "properties": properties, "required": required, "additionalProperties": false })
 }
 
+fn link(port: &InputPort) -> Value {
+    let kind = if port.is_list { json!(["string", "array"]) } else { json!("string") };
+    json!({ "type": kind, "description": port.describe() })
+}
+
 fn links(ports: &Ports) -> Value {
     if ports.repeats {
         return json!({ "type": ["string", "array", "object"], "description": "The streams that it reads." });
     }
-    let named = ports
-        .inputs
-        .iter()
-        .map(|port| (port.name.to_owned(), json!({ "type": "string", "description": port.describe() })));
-    let required = Vec::from_iter(ports.inputs.iter().filter(|port| !port.optional).map(|port| port.name));
+    let named = ports.inputs.iter().map(|port| (port.name.to_owned(), link(port)));
+    let required = Vec::from_iter(ports.inputs.iter().filter(|port| !port.is_optional).map(|port| port.name));
     json!({
         "description": "The stream that its first input reads, or one for each input.",
         "type": ["string", "object"],
@@ -78,7 +81,11 @@ fn operator<T>(kind: &OpKind<T>) -> Value {
     schema["properties"]["op"] = json!({ "description": kind.about });
     if !ports.inputs.is_empty() {
         schema["properties"]["in"] = links(&ports);
-        schema["required"].as_array_mut().expect("it is a list").push("in".into());
+        let required = schema["required"].as_array_mut().expect("it is a list");
+        required.extend((!ports.inputs[0].is_optional).then(|| "in".into()));
+    }
+    for port in ports.inputs.iter().filter(|port| port.is_list) {
+        schema["properties"][port.name] = link(port);
     }
     json!({ "if": { "properties": { "op": { "const": kind.name } }, "required": ["op"] }, "then": schema })
 }
@@ -91,15 +98,18 @@ pub fn schema<T>(catalog: &[OpKind<T>]) -> Value {
             "op": or_param(json!({ "enum": names, "description": "The operator." })),
             "graph": {
                 "type": "string",
-                "description": "Instead of `op`: a graph to include, from this file's folder, or a built-in one. Other keys set its parameters.",
+                "description": "Instead of `op`: a graph to include, from this file's folder, or a built-in \
+                                one. Other keys set its parameters.",
                 "examples": Vec::from_iter(GraphText::built_in_names()),
             },
         },
         "oneOf": [{ "required": ["op"] }, { "required": ["graph"] }],
         "if": { "required": ["graph"] },
         "then": { "properties": {
-            "in": { "type": ["string", "object"], "description": "A stream for each of that graph's `inputs`." },
-            "flat": { "type": "boolean", "description": "Whether its nodes keep their own names, instead of NODE/NAME." },
+            "in": { "type": ["string", "object"], "description": "A stream for each of that graph's \
+                `inputs`." },
+            "flat": { "type": "boolean", "description": "Whether its nodes keep their own names, instead of \
+                NODE/NAME." },
         } },
         "allOf": Vec::from_iter(catalog.iter().map(operator)),
     });
@@ -118,10 +128,21 @@ pub fn schema<T>(catalog: &[OpKind<T>]) -> Value {
         "type": "object",
         "properties": {
             "version": { "type": "integer", "minimum": 1, "maximum": VERSION },
-            "params": { "type": "object", "description": "What `$NAME` stands for, and `--set NAME=VALUE` changes.", "additionalProperties": param },
-            "inputs": { "type": "array", "items": { "type": "string" }, "description": "The streams that a graph which includes this one gives it." },
-            "output": { "type": "string", "description": "The stream that this graph stands for when it is a node." },
-            "nodes": { "type": "object", "minProperties": 1, "propertyNames": { "pattern": NAME }, "additionalProperties": node },
+            "params": { "type": "object", "description": "What `$NAME` stands for, and `--set NAME=VALUE` \
+                changes.", "additionalProperties": param },
+            "inputs": {
+                "type": "array",
+                "items": { "type": "string" },
+                "description": "The streams that a graph which includes this one gives it.",
+            },
+            "output": { "type": "string", "description": "The stream that this graph stands for when it is a \
+                node." },
+            "nodes": {
+                "type": "object",
+                "minProperties": 1,
+                "propertyNames": { "pattern": NAME },
+                "additionalProperties": node,
+            },
         },
         "required": ["version", "nodes"],
         "additionalProperties": false,

@@ -2,15 +2,15 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use super::cameras;
+use super::model::{Aliases, Node, Stream};
 use super::parse::{Link, ParsedNode};
-use super::{InputPort, Node, Stream, StreamType};
+use super::ports::{InputPort, OutputPort};
 use crate::config::{Problems, nearest};
 use crate::data::Kind;
 
 /// A node's position in the file and one of its output ports.
 type Origin = (usize, usize);
-
-pub type Aliases = BTreeMap<String, Option<String>>;
 
 pub fn connect<T>(
     mut parsed: Vec<ParsedNode<T>>,
@@ -26,39 +26,64 @@ pub fn connect<T>(
 
     let mut parsed: Vec<_> = parsed.into_iter().map(Some).collect();
     let mut streams: HashMap<Origin, (Stream, bool)> = HashMap::new();
-    let mut nodes = Vec::new();
+    let (mut nodes, mut written) = (Vec::new(), Vec::new());
     for index in order {
-        let ParsedNode { name, kind, reads, op, links } =
+        let ParsedNode { name, place, operator, is_implicit, reads, op, links, camera } =
             parsed[index].take().expect("each node is ordered once");
         let Some((ports, op)) = op else { continue };
-        let mut inputs = vec![None; ports.inputs.len()];
-        let mut carries = Vec::new();
+        let mut inputs: Vec<Option<Stream>> = vec![None; ports.inputs.len()];
         // After a fault upstream, what the frames carry is unknown and is not complained about.
-        let mut certain = !links.is_empty() || ports.inputs.is_empty();
+        let mut is_certain = !links.is_empty() || ports.inputs.is_empty();
         for (link, origin) in links.iter().zip(&origins[index]) {
-            let (Some(port), Some((stream, known))) =
+            let (Some(port), Some((stream, is_known))) =
                 (link.port, origin.and_then(|origin| streams.get(&origin)))
             else {
-                certain = false;
+                is_certain = false;
                 continue;
             };
-            certain &=
-                *known & check_type(&name, &ports.inputs[port], link, &stream.stream_type, *known, problems);
-            carries.extend(
-                stream.stream_type.carries.iter().filter(|_| port == 0).chain(&ports.inputs[port].gives),
-            );
+            let input = &ports.inputs[port];
+            is_certain &= *is_known & check_type(&name, input, link, stream, *is_known, problems);
+            let mut earlier = inputs.iter().zip(&ports.inputs).filter(|(_, other)| other.name == input.name);
+            if (input.is_list || ports.writes.is_some())
+                && earlier.any(|(other, _)| other.as_ref().is_some_and(|other| other.name == stream.name))
+            {
+                let problem = link.place.problem(format!("node `{name}` is given `{}` twice", stream.name));
+                problems.add(problem.help("name it once"));
+            }
             inputs[port] = Some(stream.clone());
         }
-        let output = |(port, output): (usize, &super::OutputPort)| {
-            let stream_type = StreamType { kind: output.kind, carries: carries.clone() };
-            let stream =
-                Stream { name: stream_name(&name, output.name), node: nodes.len(), port, stream_type };
-            streams.insert((index, port), (stream.clone(), certain));
+        let first = inputs.first().and_then(Option::as_ref);
+        let output = |(port, &OutputPort { name: port_name, kind }): (usize, &OutputPort)| {
+            let kept = first
+                .filter(|first| first.kind == kind || (first.kind, kind) == (Kind::Frames, Kind::Windows));
+            let mut carries = kept.map(|first| first.carries.clone()).unwrap_or_default();
+            for (input, _) in
+                ports.inputs.iter().zip(&inputs).filter(|(_, stream)| stream.is_some() && port == 0)
+            {
+                carries.extend(input.gives.filter(|given| !carries.contains(given)));
+            }
+            let (node, source) = (nodes.len(), first.map_or(nodes.len(), |first| first.source));
+            let stream = Stream { name: stream_name(&name, port_name), node, port, kind, carries, source };
+            streams.insert((index, port), (stream.clone(), is_certain));
             stream
         };
         let outputs = ports.outputs.iter().enumerate().map(output).collect();
-        nodes.push(Node { name, kind, reads, op, inputs, outputs, writes: ports.writes });
+        written.push((place, camera));
+        let (camera, aligned_with) = Default::default();
+        nodes.push(Node {
+            name,
+            operator,
+            is_implicit,
+            reads,
+            op,
+            ports,
+            inputs,
+            outputs,
+            camera,
+            aligned_with,
+        });
     }
+    cameras::assign(&mut nodes, &written, aliases, problems);
     nodes
 }
 
@@ -139,7 +164,7 @@ fn check_type(
     node: &str,
     port: &InputPort,
     link: &Link,
-    given: &StreamType,
+    given: &Stream,
     certain: bool,
     problems: &mut Problems,
 ) -> bool {

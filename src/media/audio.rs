@@ -5,9 +5,11 @@ use std::time::Duration;
 use gstreamer as gst;
 use gstreamer_audio::AudioInfo;
 
-use super::decoding::{Input, Wanted};
-use super::feed::Arrival;
-use super::track::{Pulled, Track, time_of};
+use super::connection::Arrival;
+use super::decoding::Wanted;
+use super::input::Input;
+use super::times::time_of;
+use super::track::{Pulled, Track};
 use crate::data::{Audio, Time};
 use crate::error::{Error, Result};
 

@@ -1,16 +1,17 @@
 //! Builds the pipeline that decodes the wanted tracks of an input.
 
-use std::fmt;
-use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
 use gst::prelude::*;
 use gstreamer as gst;
-use gstreamer_app::{AppSink, AppSrc};
+use gstreamer_app::{AppSink, AppSinkCallbacks};
 
 use super::edits::Edits;
-use super::packets::PacketTap;
+use super::input::Input;
+use super::tap::PacketTap;
+use super::times::stream_time;
+use super::wakeup::Wakeup;
 use super::{Pipeline, element, file_element};
 use crate::data::Time;
 use crate::error::{Error, Result};
@@ -18,54 +19,6 @@ use crate::sync::lock;
 
 /// How long an RTSP source waits for packets that are out of order, in milliseconds.
 const RTSP_LATENCY: u32 = 200;
-
-#[derive(Debug, Clone, PartialEq)]
-pub enum Input {
-    File(PathBuf),
-    Uri(String),
-    /// The user's own elements, in GStreamer's syntax.
-    Description(String),
-    Packets(AppSrc),
-}
-
-impl Input {
-    /// A file, unless `path` is a URI or a camera.
-    pub fn at(path: &Path) -> Self {
-        match path.to_str() {
-            Some(device) if device.starts_with("/dev/video") || device.starts_with("/dev/v4l/") => {
-                Self::Uri(format!("v4l2://{device}"))
-            }
-            Some(uri)
-                if uri
-                    .split_once("://")
-                    .is_some_and(|(scheme, _)| scheme.chars().all(char::is_alphanumeric))
-                    && !path.exists() =>
-            {
-                Self::Uri(uri.to_owned())
-            }
-            _ => Self::File(path.to_owned()),
-        }
-    }
-
-    pub fn fault(&self, message: impl fmt::Display) -> Error {
-        Error::input(format!("{self}: {message}"))
-    }
-}
-
-impl fmt::Display for Input {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::File(path) => path.display().fmt(f),
-            // With no password, since messages end up in logs.
-            Self::Uri(uri) => match uri.split_once("://").zip(uri.rsplit_once('@')) {
-                Some(((scheme, _), (_, host))) => write!(f, "{scheme}://{host}"),
-                None => f.write_str(uri),
-            },
-            Self::Description(_) => f.write_str("the pipeline"),
-            Self::Packets(_) => f.write_str("the run log"),
-        }
-    }
-}
 
 /// A track, and the form in which it is wanted.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -118,7 +71,7 @@ impl Wanted {
     }
 }
 
-/// What the demuxer has shown of the input.
+/// What the pipeline has shown of the input.
 #[derive(Default)]
 pub struct Seen {
     pub linked: Vec<Wanted>,
@@ -127,6 +80,10 @@ pub struct Seen {
     pub undecodable: Option<String>,
     /// The latest time that any unwanted track has reached.
     pub reached: Time,
+    /// The first error.
+    pub error: Option<String>,
+    /// How often a decoder has failed.
+    pub damage: u64,
 }
 
 pub struct Decoding {
@@ -134,6 +91,8 @@ pub struct Decoding {
     /// One for each wanted track.
     pub sinks: Vec<AppSink>,
     seen: Arc<Mutex<Seen>>,
+    /// Rings at each sample, at the end, at an error, and when all tracks have been shown.
+    pub wakeup: Arc<Wakeup>,
     pub edits: Edits,
     pub packets: Option<PacketTap>,
 }
@@ -143,7 +102,7 @@ impl Decoding {
         super::init()?;
         let is_raw = matches!((input, wanted), (Input::Description(_), [Wanted::Text]));
         let (pipeline, decoder) = front(input, is_raw)?;
-        let (mut sinks, mut entries) = (Vec::new(), Vec::new());
+        let (mut sinks, mut entries, wakeup) = (Vec::new(), Vec::new(), Arc::<Wakeup>::default());
         for &track in wanted {
             let (tail, sink) = track.tail()?;
             pipeline
@@ -152,25 +111,56 @@ impl Decoding {
                 .and_then(|()| gst::Element::link_many(&tail))
                 .map_err(Error::failed)?;
             entries.push((track, tail[0].static_pad("sink").expect("each of these has one")));
+            let [at_sample, at_end] = [wakeup.clone(), wakeup.clone()];
+            let callbacks = AppSinkCallbacks::builder().eos(move |_| at_end.ring()).new_sample(move |_| {
+                at_sample.ring();
+                Ok(gst::FlowSuccess::Ok)
+            });
+            sink.set_callbacks(callbacks.build());
             sinks.push(sink);
         }
         let seen = Arc::<Mutex<Seen>>::default();
+        watch_bus(&pipeline, &seen, &wakeup);
         if is_raw {
             decoder.link(&sinks[0]).map_err(Error::failed)?;
             lock(&seen).linked.push(Wanted::Text);
         } else {
             choose_decoders(&decoder, wanted.to_vec(), matches!(input, Input::Packets(_)), &seen);
             link_tracks(&decoder, entries, &seen);
+            let (seen, wakeup) = (seen.clone(), wakeup.clone());
+            decoder.connect_no_more_pads(move |_| {
+                lock(&seen).complete = true;
+                wakeup.ring();
+            });
         }
         let packets = wanted
             .contains(&Wanted::Pictures { with_packets: true })
             .then(|| PacketTap::on(pipeline.0.upcast_ref()));
-        Ok(Self { edits: Edits::watch(pipeline.0.upcast_ref()), pipeline, sinks, seen, packets })
+        Ok(Self { edits: Edits::watch(pipeline.0.upcast_ref()), pipeline, sinks, seen, wakeup, packets })
     }
 
     pub fn seen(&self) -> MutexGuard<'_, Seen> {
         lock(&self.seen)
     }
+}
+
+fn watch_bus(pipeline: &Pipeline, seen: &Arc<Mutex<Seen>>, wakeup: &Arc<Wakeup>) {
+    let (seen, wakeup) = (seen.clone(), wakeup.clone());
+    pipeline.0.bus().expect("a pipeline has a bus").set_sync_handler(move |_, message| {
+        match message.view() {
+            gst::MessageView::Error(error) => {
+                lock(&seen)
+                    .error
+                    .get_or_insert_with(|| error.error().to_string().trim_end_matches('.').into());
+                wakeup.ring();
+            }
+            gst::MessageView::Warning(warning) if warning.error().matches(gst::StreamError::Decode) => {
+                lock(&seen).damage += 1
+            }
+            _ => {}
+        }
+        gst::BusSyncReply::Drop
+    });
 }
 
 /// The pipeline as far as the element that the tracks come out of.
@@ -264,7 +254,7 @@ fn link_tracks(decoder: &gst::Element, entries: Vec<(Wanted, gst::Pad)>, seen: &
         pad.add_probe(gst::PadProbeType::BUFFER, move |pad, probe| {
             if let (Some(buffer), Some(segment)) =
                 (probe.buffer(), pad.sticky_event::<gst::event::Segment>(0))
-                && let Some(time) = super::track::stream_time(segment.segment(), buffer)
+                && let Some(time) = stream_time(segment.segment(), buffer)
             {
                 let mut seen = lock(&shared);
                 seen.reached = seen.reached.max(time + buffer.duration().map_or(Duration::ZERO, Into::into));
@@ -272,6 +262,4 @@ fn link_tracks(decoder: &gst::Element, entries: Vec<(Wanted, gst::Pad)>, seen: &
             gst::PadProbeReturn::Drop
         });
     });
-    let shared = seen.clone();
-    decoder.connect_no_more_pads(move |_| lock(&shared).complete = true);
 }

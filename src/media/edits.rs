@@ -45,8 +45,8 @@ impl Edits {
             if time < start + ClockTime::USECOND {
                 *lock(&starts).entry(start).or_default() |= time + ClockTime::USECOND > start;
             }
-            // B-frames with no edit list delay every frame but not the end, which would cut off the last ones.
-            // A fragmented file that is cut short gets a new end with each fragment.
+            // B-frames with no edit list delay every frame but not the end, which would cut off the last
+            // ones. A fragmented file that is cut short gets a new end with each fragment.
             let delay = *delay.get_or_init(|| time.saturating_sub(start));
             if !delay.is_zero() && segment.stop() != *lock(&proper_stop) {
                 let stop = segment.stop().map(|stop| stop.saturating_add(delay));

@@ -5,7 +5,7 @@ use gstreamer as gst;
 use gstreamer_app::{AppSink, AppSrc};
 use gstreamer_video::{VideoFormat, VideoInfo};
 
-use super::packets::packet_of;
+use super::tap::packet_of;
 use super::{Pipeline, element};
 use crate::data::{Coded, Colour, Layout, Picture, Rect};
 use crate::error::{Error, Result};

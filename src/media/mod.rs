@@ -1,31 +1,38 @@
 //! All use of GStreamer.
 
 mod audio;
+mod connection;
 mod decoding;
 mod edits;
 mod encode;
-mod feed;
 mod film;
+mod input;
+mod liveness;
 mod lossless;
 mod packets;
 mod pixels;
 mod skipping;
+mod tap;
 mod text;
+mod times;
 mod track;
 mod truncation;
 mod video;
+mod wakeup;
 
 use gstreamer as gst;
 
 pub use audio::{AudioReader, SampleClock};
-pub use decoding::{Input, Wanted};
+pub use connection::{Connection, Received};
+pub use decoding::Wanted;
 pub use encode::VideoWriter;
-pub use feed::{Feed, Subscription};
 pub use film::Film;
+pub use input::Input;
+pub use liveness::{Liveness, check_description, liveness};
 pub use lossless::LosslessEncoder;
 pub use packets::PacketDecoder;
 pub use skipping::Demand;
-pub use text::TextReader;
+pub use text::{TextPiece, TextReader};
 pub use track::Pulled;
 pub use video::{Decoded, VideoReader};
 
@@ -43,14 +50,17 @@ pub fn init() -> Result<String> {
 /// From now on, pipelines try the video decoders that run on a card before the others.
 pub fn prefer_hardware_decoders() -> Result<()> {
     use gst::prelude::PluginFeatureExtManual;
+    static PREFERRED: std::sync::Once = std::sync::Once::new();
     init()?;
     let kind = gst::ElementFactoryType::DECODER
         | gst::ElementFactoryType::MEDIA_VIDEO
         | gst::ElementFactoryType::HARDWARE;
     // One with no rank is one that its makers, or the user, do not want chosen.
-    for decoder in gst::ElementFactory::factories_with_type(kind, gst::Rank::MARGINAL) {
-        decoder.set_rank(decoder.rank().max(gst::Rank::PRIMARY + 1));
-    }
+    PREFERRED.call_once(|| {
+        for decoder in gst::ElementFactory::factories_with_type(kind, gst::Rank::MARGINAL) {
+            decoder.set_rank(decoder.rank().max(gst::Rank::PRIMARY + 1));
+        }
+    });
     Ok(())
 }
 

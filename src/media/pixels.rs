@@ -6,7 +6,8 @@ use gst_video::{VideoColorRange, VideoFormat, VideoFrameRef, VideoInfo};
 use gstreamer as gst;
 use gstreamer_video as gst_video;
 
-use crate::data::{Channel, Colour, Layout, Pixels, Size};
+use super::input::Input;
+use crate::data::{Channel, Colour, Layout, Orientation, Pixels, Size};
 use crate::error::{Error, Result};
 
 pub struct DecodedPixels {
@@ -90,4 +91,34 @@ fn to_rgb(frame: &VideoFrameRef<&gst::BufferRef>) -> Result<DecodedPixels, gst::
     gst_video::VideoConverter::new(from, &info, None)?.frame_ref(frame, &mut converted);
     drop(converted);
     Ok(DecodedPixels { buffer, info, colour: None })
+}
+
+pub(super) fn decoded_pixels(sample: &gst::Sample, input: &Input) -> Result<DecodedPixels> {
+    let info = sample.caps().and_then(|caps| VideoInfo::from_caps(caps).ok());
+    let (buffer, info) = sample
+        .buffer_owned()
+        .zip(info)
+        .ok_or_else(|| input.fault("the decoder gave a frame with no format"))?;
+    if info.width().max(info.height()) > Size::MAX_SIDE {
+        return Err(input.fault(format!("its frames are over the limit of {} pixels a side", Size::MAX_SIDE)));
+    }
+    Ok(DecodedPixels { buffer, info, colour: None })
+}
+
+/// What the tags that have reached `sink` say.
+pub(super) fn orientation_at(sink: &gstreamer_app::AppSink) -> Orientation {
+    let pad = sink.static_pad("sink").expect("a sink has one");
+    let mut tags = (0..).map_while(|index| pad.sticky_event::<gst::event::Tag>(index));
+    let tag: Option<String> = tags.find_map(|event| event.tag().generic("image-orientation")?.get().ok());
+    let (mirror_x, mirror_y, transpose) = match tag.unwrap_or_default().as_str() {
+        "rotate-90" => (false, true, true),
+        "rotate-180" => (true, true, false),
+        "rotate-270" => (true, false, true),
+        "flip-rotate-0" => (true, false, false),
+        "flip-rotate-90" => (false, false, true),
+        "flip-rotate-180" => (false, true, false),
+        "flip-rotate-270" => (true, true, true),
+        _ => (false, false, false),
+    };
+    Orientation { mirror_x, mirror_y, transpose }
 }

@@ -11,9 +11,10 @@ use std::time::Duration;
 use gst::prelude::*;
 use gstreamer as gst;
 
-use super::decoding::{Input, Wanted};
-use super::track::{Track, is_before_stop, stream_time, time_of};
-use super::video::{USUAL_LENGTH, counted};
+use super::decoding::Wanted;
+use super::input::Input;
+use super::times::{USUAL_LENGTH, counted, is_before_stop, stream_time, time_of};
+use super::track::Track;
 use crate::data::Time;
 use crate::sync::lock;
 

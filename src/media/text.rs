@@ -2,40 +2,54 @@
 
 use gstreamer as gst;
 
-use super::decoding::{Input, Wanted};
-use super::feed::Arrival;
-use super::track::{Pulled, Track, time_of};
+use super::connection::Arrival;
+use super::decoding::Wanted;
+use super::input::Input;
+use super::times::time_of;
+use super::track::Track;
 use crate::data::Time;
 use crate::error::Result;
 
 pub struct TextReader(Track);
 
-fn bytes(sample: &gst::Sample) -> Vec<u8> {
-    sample
-        .buffer()
-        .and_then(|buffer| buffer.map_readable().ok())
-        .map(|bytes| bytes.to_vec())
-        .unwrap_or_default()
+pub struct TextPiece {
+    pub bytes: Vec<u8>,
+    /// In the input, if it has one.
+    pub time: Option<Time>,
+    /// Whether it is a datagram or a cue, and not a stretch of a stream that may be cut anywhere.
+    pub is_whole: bool,
+}
+
+fn piece(sample: &gst::Sample) -> TextPiece {
+    let buffer = sample.buffer();
+    let bytes = buffer.and_then(|buffer| buffer.map_readable().ok()).map(|bytes| bytes.to_vec());
+    let has_sender = |buffer: &gst::BufferRef| {
+        buffer.iter_meta::<gst::Meta>().any(|meta| meta.api().name() == "GstNetAddressMetaAPI")
+    };
+    let is_whole = buffer.is_some_and(|buffer| buffer.duration().is_some() || has_sender(buffer));
+    TextPiece { bytes: bytes.unwrap_or_default(), time: time_of(sample), is_whole }
 }
 
 impl TextReader {
     /// The reader and its first piece, unless `input` has no text.
-    pub fn open(input: &Input) -> Result<Option<(Self, Vec<u8>)>> {
-        Ok(Track::open(input, Wanted::Text)?.map(|(track, first)| (Self(track), bytes(&first))))
+    pub fn open(input: &Input) -> Result<Option<(Self, TextPiece)>> {
+        Ok(Track::open(input, Wanted::Text)?.map(|(track, first)| (Self(track), piece(&first))))
     }
 
-    /// The next piece, with its time in the input if it has one.
-    pub fn pull(&mut self) -> Pulled<(Option<Time>, Vec<u8>)> {
-        match self.0.pull() {
-            Pulled::Item(sample) => Pulled::Item((time_of(&sample), bytes(&sample))),
-            Pulled::Idle => Pulled::Idle,
-            Pulled::End => Pulled::End,
+    pub fn next_piece(&mut self) -> Option<TextPiece> {
+        self.0.next_sample().as_ref().map(piece)
+    }
+
+    /// Warns if the text, whose last time was `end`, was cut short.
+    pub fn report_end(&self, end: Time) {
+        if self.0.decoding.seen().error.is_some() {
+            self.0.report_end(end);
         }
     }
 }
 
 impl Arrival {
-    pub fn text(&self) -> Vec<u8> {
-        bytes(&self.sample)
+    pub fn text(&self) -> TextPiece {
+        piece(&self.sample)
     }
 }

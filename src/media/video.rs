@@ -3,22 +3,20 @@
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use gst::prelude::*;
 use gstreamer as gst;
-use gstreamer_video::VideoInfo;
 
-use super::decoding::{Input, Wanted};
-use super::feed::Arrival;
-use super::packets::PacketTap;
-use super::pixels::DecodedPixels;
+use super::connection::Arrival;
+use super::decoding::Wanted;
+use super::input::Input;
+use super::pixels::{decoded_pixels, orientation_at};
 use super::skipping::{Demand, Next, Planned, Planner};
-use super::track::{Pulled, Track, is_before_stop, time_of};
+use super::tap::PacketTap;
+use super::times::{USUAL_LENGTH, counted, is_before_stop, time_of};
+use super::track::{Pulled, Track};
 use crate::data::{Coded, Layout, Orientation, Picture, Pixels, Size, Time};
 use crate::error::Result;
 use crate::sync::lock;
 
-/// How long a picture lasts if nothing says.
-pub(super) const USUAL_LENGTH: Duration = Duration::from_millis(40);
 /// No codec shows a picture more than this many packets after a later one.
 const REORDERING: usize = 32;
 /// How far rounding can move a time.
@@ -48,6 +46,11 @@ impl Decoded {
         Ok(Self { length, picture: Picture::new(pixels, orientation), pts, ordinal: None, packets })
     }
 
+    /// A picture that came from no decoder.
+    pub fn of(picture: Picture) -> Self {
+        Self { length: USUAL_LENGTH, picture, pts: None, ordinal: None, packets: None }
+    }
+
     /// Its packets, with those of any pictures since the last that claimed its own.
     pub fn claim_packets(&self) -> Option<Coded> {
         self.packets.as_ref()?.claim(self.pts, self.ordinal)
@@ -58,18 +61,6 @@ impl Arrival {
     pub fn picture(&self, input: &Input) -> Result<Decoded> {
         Decoded::new(&self.sample, input, self.orientation, self.packets.clone())
     }
-}
-
-pub(super) fn decoded_pixels(sample: &gst::Sample, input: &Input) -> Result<DecodedPixels> {
-    let info = sample.caps().and_then(|caps| VideoInfo::from_caps(caps).ok());
-    let (buffer, info) = sample
-        .buffer_owned()
-        .zip(info)
-        .ok_or_else(|| input.fault("the decoder gave a frame with no format"))?;
-    if info.width().max(info.height()) > Size::MAX_SIDE {
-        return Err(input.fault(format!("its frames are over the limit of {} pixels a side", Size::MAX_SIDE)));
-    }
-    Ok(DecodedPixels { buffer, info, colour: None })
 }
 
 pub struct VideoReader {
@@ -89,7 +80,8 @@ pub struct VideoReader {
     planned: Option<Time>,
 }
 
-/// A picture that was not expected to be wanted. If it is after all, as when a run is stopped at it, it is decoded then.
+/// A picture that was not expected to be wanted. If it is after all, as when a run is stopped at it, it is
+/// decoded then.
 struct Undecoded {
     input: Input,
     time: Time,
@@ -131,7 +123,8 @@ impl VideoReader {
         counted(time, self.origin)
     }
 
-    /// From now on, decodes only what it takes to make the pictures that `demand` asks for, if the file allows.
+    /// From now on, decodes only what it takes to make the pictures that `demand` asks for, if the file
+    /// allows.
     pub fn skip_all_but(&mut self, demand: Demand) {
         let first = self.track.ahead.as_ref().and_then(time_of).map(|time| self.counted(time));
         self.planner = first.and_then(|first| Planner::start(&self.track, self.origin, first, demand));
@@ -154,11 +147,11 @@ impl VideoReader {
             let pixels =
                 Undecoded { input: self.track.input.clone(), time, size: self.orientation.turn(self.size) };
             let picture = Picture::new(pixels, self.orientation);
-            return Some(Decoded { length, picture, pts: None, ordinal: None, packets: None });
+            return Some(Decoded { length, ..Decoded::of(picture) });
         }
         let (found, sample) = self.sample_from(time)?;
-        let is_sound =
-            self.track.damage == 0 && !sample.buffer()?.flags().contains(gst::BufferFlags::CORRUPTED);
+        let is_sound = self.track.decoding.seen().damage == 0
+            && !sample.buffer()?.flags().contains(gst::BufferFlags::CORRUPTED);
         Decoded::new(&sample, &self.track.input, self.orientation, None)
             .ok()
             .filter(|_| is_sound && found == time)
@@ -241,7 +234,8 @@ impl VideoReader {
         is_sound.then_some(times)
     }
 
-    /// Makes the picture at `time` the next, and says whether that worked. If not, the reader is of no more use.
+    /// Makes the picture at `time` the next, and says whether that worked. If not, the reader is of no more
+    /// use.
     pub fn seek(&mut self, time: Time) -> bool {
         // From a little before, so that the decoder does not move a picture's time to the seek's.
         if !self.track.seek(time.after(self.origin) - Duration::from_millis(1)) {
@@ -251,35 +245,4 @@ impl VideoReader {
         self.track.ahead = Some(sample);
         found.since(time) <= SLACK
     }
-}
-
-/// `time` in a file, from its first picture at `origin`.
-pub(super) fn counted(time: Time, origin: Time) -> Time {
-    mend_rounding(time.counted_from(origin).nanos())
-}
-
-/// GStreamer rounds each of several terms down, which can leave 0.1 s as 99,999,999 ns, and so a gaze
-/// sample of that instant with the wrong frame. The usual frame rates all fall on ticks of 9 MHz.
-fn mend_rounding(nanos: i64) -> Time {
-    let ticks = (i128::from(nanos) * 9 + 500).div_euclid(1000);
-    let exact = (ticks * 1000 + 4).div_euclid(9) as i64;
-    Time::from_nanos(if exact.abs_diff(nanos) <= 2 { exact } else { nanos })
-}
-
-/// What the tags that have reached `sink` say.
-pub(super) fn orientation_at(sink: &gstreamer_app::AppSink) -> Orientation {
-    let pad = sink.static_pad("sink").expect("a sink has one");
-    let mut tags = (0..).map_while(|index| pad.sticky_event::<gst::event::Tag>(index));
-    let tag: Option<String> = tags.find_map(|event| event.tag().generic("image-orientation")?.get().ok());
-    let (mirror_x, mirror_y, transpose) = match tag.unwrap_or_default().as_str() {
-        "rotate-90" => (false, true, true),
-        "rotate-180" => (true, true, false),
-        "rotate-270" => (true, false, true),
-        "flip-rotate-0" => (true, false, false),
-        "flip-rotate-90" => (false, false, true),
-        "flip-rotate-180" => (false, true, false),
-        "flip-rotate-270" => (true, true, true),
-        _ => (false, false, false),
-    };
-    Orientation { mirror_x, mirror_y, transpose }
 }

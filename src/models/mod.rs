@@ -6,6 +6,7 @@ mod convert;
 mod decoder;
 mod focus;
 mod onnx;
+pub mod own;
 pub mod package;
 pub mod runtime;
 pub mod self_test;

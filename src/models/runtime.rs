@@ -14,7 +14,7 @@ use crate::cache::{self, CUDA_LIBRARIES, ONNX_RUNTIME, ONNX_RUNTIME_GPU};
 use crate::compute::{Compute, Cpu, Device, Preparation, Prepared};
 use crate::data::Picture;
 use crate::error::{Error, Result};
-use crate::report;
+use crate::notices;
 use crate::sync::lock;
 
 const MOST_THREADS: usize = 8;
@@ -92,7 +92,7 @@ impl Runtime {
         };
         match gpu {
             Err(error) if !device.demanded => {
-                report::warn(format_args!("models run on the CPU: {error}"));
+                notices::warn("model-on-cpu", format_args!("models run on the CPU: {error}"));
                 cpu()
             }
             other => other,

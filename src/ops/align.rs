@@ -2,24 +2,17 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{Configured, Context, Node, Op, PixelUse};
-use crate::config::{FromValue, Keys, Shape, Value, choice};
-use crate::data::{Audio, Frame, Gaze, Kind, Message, Point, Time, Word};
-use crate::engine::{Behaviour, Operator, Output};
-use crate::error::Result;
-use crate::graph::{Carries, InputPort, OpKind, Ports};
+use crate::graph::Carries;
+use crate::operator::typed::*;
+use crate::recording::Overlap;
+use lane::Lane;
 
-pub use overlap::Overlap;
-
-mod overlap;
+mod lane;
 #[cfg(test)]
 mod tests;
 
-pub const OP: super::Kind = OpKind {
-    name: "align",
-    about: "Gives each frame the gaze, the sound and the words of its time. What belongs to no frame is counted as dropped.",
-    configure,
-};
+/// With no frame waiting, samples older than this can belong to none that is still to come.
+const MEMORY: Duration = Duration::from_secs(5);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum Assign {
@@ -28,93 +21,95 @@ enum Assign {
     Interpolate,
 }
 
-impl Assign {
-    const OPTIONS: &[(&str, Self)] =
-        &[("during", Self::During), ("nearest", Self::Nearest), ("interpolate", Self::Interpolate)];
-}
-
-impl FromValue for Assign {
-    fn shape() -> Shape {
-        Shape::choice(Self::OPTIONS)
-    }
-
-    fn from_value(value: &Value) -> Result<Self, String> {
-        choice(value, Self::OPTIONS)
-    }
-}
-
 #[derive(Clone, Copy)]
-struct Config {
+pub struct Align {
     assign: Assign,
     max_gap: Duration,
 }
 
-fn configure(keys: &mut Keys) -> Configured {
-    let assign = keys.or(
-        "assign",
-        "during",
-        "`during` gives a frame the gaze from its own time up to the next frame's. `nearest` gives each sample to the nearest \
-         frame. `interpolate` gives a frame one point at its own time. Sound is always cut as in `during`.",
-    );
-    let max_gap = keys.or(
-        "max_gap",
-        "75ms",
-        "For `interpolate`: the longest time between two good samples that is bridged, up to 5s.",
-    );
-    if max_gap > Duration::from_secs(5) {
-        keys.reject("max_gap", "the limit is 5s");
-    }
-    let inputs = [
-        InputPort::new("frames", &[Kind::Frames]),
-        InputPort::new("gaze", &[Kind::Gaze]).optional().gives(Carries::Gaze),
-        InputPort::new("audio", &[Kind::Audio]).optional().gives(Carries::Audio),
-        InputPort::new("words", &[Kind::Words]).optional().gives(Carries::Words),
-    ];
-    (Ports::new(inputs, Kind::Frames), Box::new(Config { assign, max_gap }))
-}
+impl Operator for Align {
+    const NAME: &str = "align";
+    const ABOUT: &str = "Gives each frame the gaze, sound, words, `signals` and `events` of its time, and \
+                         the frame that each camera in `views` showed at its start. What belongs to no frame \
+                         is counted as dropped.";
 
-impl Op for Config {
-    fn pixel_use(&self, _: &Node) -> PixelUse {
-        PixelUse::Nothing
+    fn configure(keys: &mut Keys) -> (Self, Declaration) {
+        let assign = keys.choice(
+            "assign",
+            &[("during", Assign::During), ("nearest", Assign::Nearest), ("interpolate", Assign::Interpolate)],
+            "`during` gives a frame the gaze from its own time up to the next frame's. `nearest` gives each \
+             sample to the nearest frame. `interpolate` gives a frame one point at its own time. Other \
+             streams always go as in `during`.",
+        );
+        let about = "For `interpolate`: the longest time between two good samples that is bridged, up to 5s.";
+        let port = |name, kind| InputPort::new(name, &[kind]).optional().gives(Carries::Attached(name));
+        let declaration = Declaration::new()
+            .input(InputPort::new("frames", &[Kind::Frames]))
+            .input(port("gaze", Kind::Gaze))
+            .input(port("audio", Kind::Audio))
+            .input(port("words", Kind::Words))
+            .input(port("signals", Kind::Signal).list())
+            .input(port("events", Kind::Events).list())
+            .input(port("views", Kind::Frames).list());
+        let config = Self { assign, max_gap: keys.duration_up_to(5, "max_gap", "75ms", about) };
+        (config, declaration.output(Kind::Frames).reads_no_pixels())
     }
 
-    fn open(&self, node: &Node, _: &mut Context) -> Result<Behaviour> {
-        Ok(Behaviour::operator(Align {
-            words: node.inputs[3].as_ref().map(|_| VecDeque::new()),
-            ..Align::new(*self, node.inputs[1].is_some(), node.inputs[2].is_some())
-        }))
+    fn open(&self, setup: &mut Setup) -> Result<Behaviour> {
+        Ok(Behaviour::task(Aligner::new(*self, setup.inputs.streams().skip(1))))
     }
 }
 
-/// With no frame waiting, gaze and sound older than this can belong to none that is still to come.
-const MEMORY: Duration = Duration::from_secs(5);
-
-struct Align {
-    config: Config,
+struct Aligner {
+    config: Align,
     frames: VecDeque<Frame>,
-    /// `None` if that input is not connected.
-    gaze: Option<VecDeque<Gaze>>,
-    audio: Option<VecDeque<Audio>>,
-    words: Option<VecDeque<Word>>,
-    /// The latest good sample that has left `gaze`.
+    /// Each with the number of its input.
+    lanes: Vec<(usize, Lane)>,
+    /// The latest good sample before the first frame that waits.
     last_good: Option<Gaze>,
     /// Where the last frame sent ends.
     shown_until: Time,
     overlap: Overlap,
 }
 
-impl Align {
-    fn new(config: Config, gaze: bool, audio: bool) -> Self {
-        let (gaze, audio) = (gaze.then(VecDeque::new), audio.then(VecDeque::new));
+fn good(message: &Message) -> Option<Gaze> {
+    Gaze::try_from(message.clone()).ok().filter(|sample| sample.position.is_some())
+}
+
+/// `sample` in the pixels of `picture`, which may have been cropped or scaled since its camera.
+fn placed(sample: Gaze, picture: &Picture) -> Message {
+    let is_on_the_whole = picture.is_cropped() && sample.surface == picture.orientation.turn(picture.whole);
+    if is_on_the_whole { sample.within(picture.region) } else { sample.on(picture.size()) }.into()
+}
+
+/// The point at `time` between the good samples on either side, if they are close enough.
+fn interpolate(before: Option<Gaze>, after: Gaze, time: Time, max_gap: Duration) -> Option<Gaze> {
+    if after.time == time {
+        return Some(after);
+    }
+    let before = before.filter(|before| after.time.since(before.time) <= max_gap)?;
+    let share = time.since(before.time).div_duration_f64(after.time.since(before.time));
+    let mix = |from: f64, to: f64| from + (to - from) * share;
+    let (from, to) = before.position.zip(after.position)?;
+    let position = Some(Point { x: mix(from.x, to.x), y: mix(from.y, to.y) });
+    Some(Gaze {
+        time,
+        position,
+        pupil: before.pupil.zip(after.pupil).map(|(from, to)| mix(from, to)),
+        ..before
+    })
+}
+
+impl Aligner {
+    fn new<'a>(config: Align, streams: impl Iterator<Item = (usize, &'a InputStream)>) -> Self {
+        let lanes = streams.map(|(input, stream)| (input, Lane::new(stream))).collect();
         Self {
             config,
             frames: VecDeque::new(),
-            gaze,
-            audio,
-            words: None,
+            lanes,
             last_good: None,
             shown_until: Time::MIN,
-            overlap: Default::default(),
+            overlap: Overlap::default(),
         }
     }
 
@@ -126,119 +121,80 @@ impl Align {
         }
     }
 
-    fn take_gaze(&mut self, before: Time) -> Vec<Gaze> {
-        let Some(waiting) = &mut self.gaze else { return Vec::new() };
-        let taken: Vec<Gaze> =
-            waiting.drain(..waiting.partition_point(|sample| sample.time < before)).collect();
-        self.last_good = taken.iter().rfind(|sample| sample.position.is_some()).copied().or(self.last_good);
-        taken
-    }
-
-    fn take_audio(&mut self, before: Time) -> Vec<Audio> {
-        let Some(waiting) = &mut self.audio else { return Vec::new() };
-        let begun = waiting.partition_point(|chunk| chunk.time < before);
-        let (heads, tails): (Vec<_>, Vec<_>) =
-            waiting.drain(..begun).map(|chunk| chunk.split(before)).unzip();
-        tails.into_iter().flatten().rev().for_each(|tail| waiting.push_front(tail));
-        heads.into_iter().flatten().collect()
-    }
-
-    fn take_words(&mut self, before: Time) -> Option<Arc<[Word]>> {
-        self.words
-            .as_mut()
-            .map(|words| words.drain(..words.partition_point(|word| word.start < before)).collect())
-    }
-
-    fn drop_before(&mut self, gaze: Time, audio: Time, out: &mut Output) {
-        out.count_dropped(
-            self.take_words(gaze).map_or(0, |words| words.len()),
-            "words that began while no frame was shown",
-        );
-        let (gaze, audio) = (
-            self.take_gaze(gaze).len(),
-            self.take_audio(audio).iter().map(|chunk| chunk.samples.len()).sum(),
-        );
-        out.count_dropped(
-            gaze,
-            if self.shown_until > Time::MIN {
-                "gaze samples after the last frame or in a gap of the video"
-            } else {
-                "gaze samples before the first frame"
-            },
-        );
-        out.count_dropped(
-            audio,
-            if self.shown_until > Time::MIN {
-                "audio samples after the last frame or in a gap of the video"
-            } else {
-                "audio samples before the first frame"
-            },
-        );
+    /// `limit` gives the time for each lane.
+    fn drop_before(&mut self, limit: impl Fn(&Lane) -> Time, out: &mut Output) {
+        for (_, lane) in &mut self.lanes {
+            let time = limit(lane);
+            if lane.kind == Kind::Gaze {
+                let dropped = lane.waiting.iter().take_while(|sample| sample.time() < time);
+                self.last_good = dropped.filter_map(good).last().or(self.last_good);
+            }
+            lane.drop_before(time, self.shown_until == Time::MIN, out);
+        }
     }
 
     fn send_first(&mut self, out: &mut Output) {
         let Some(mut frame) = self.frames.pop_front() else { return };
-        let nearest = self.config.assign == Assign::Nearest;
-        // Also after a gap, where a live camera was away.
+        let Align { assign, max_gap } = self.config;
+        // Also after a gap, where a frame is missing or a live camera was away.
         if self.shown_until < frame.time {
-            let reach = if nearest { (frame.end.since(frame.time) / 2).min(MEMORY) } else { Duration::ZERO };
-            self.drop_before(frame.time - reach, frame.time, out);
+            let reach = if assign == Assign::Nearest {
+                (frame.end.since(frame.time) / 2).min(MEMORY)
+            } else {
+                Duration::ZERO
+            };
+            self.drop_before(
+                |lane| if lane.kind == Kind::Gaze { frame.time - reach } else { frame.time },
+                out,
+            );
         }
         self.shown_until = frame.end;
-        if self.gaze.is_some() {
-            let point = (self.config.assign == Assign::Interpolate).then(|| self.interpolate(frame.time));
-            let taken = self.take_gaze(
-                if nearest && self.frames.front().is_some_and(|next| next.time == frame.end) {
-                    frame.time.midpoint(frame.end)
-                } else {
-                    frame.end
-                },
-            );
-            let samples = point.map_or(taken, Vec::from_iter);
-            frame.gaze = Some(samples.into_iter().map(|sample| sample.on(frame.picture.size())).collect());
-            self.overlap.see_video(frame.time, frame.end);
+        let is_shared =
+            assign == Assign::Nearest && self.frames.front().is_some_and(|next| next.time == frame.end);
+        for (_, lane) in &mut self.lanes {
+            let messages = match lane.kind {
+                Kind::Gaze => {
+                    let after = (assign == Assign::Interpolate).then(|| lane.waiting.iter().find_map(good));
+                    let point = after.map(|after| interpolate(self.last_good, after?, frame.time, max_gap));
+                    let taken = lane.take(if is_shared { frame.time.midpoint(frame.end) } else { frame.end });
+                    self.last_good = taken.iter().rev().find_map(good).or(self.last_good);
+                    self.overlap.see_video(frame.time, frame.end);
+                    let samples = point
+                        .map_or_else(|| taken.into_iter().flat_map(Gaze::try_from).collect(), Vec::from_iter);
+                    samples.into_iter().map(|sample| placed(sample, &frame.picture)).collect()
+                }
+                Kind::Events => lane.events_during(&frame),
+                Kind::Frames => {
+                    let view = lane.view_at(frame.time);
+                    lane.drop_before(frame.end, false, out);
+                    Vec::from_iter(view)
+                }
+                _ => lane.take(frame.end),
+            };
+            frame.attach(lane.attachment(messages));
         }
-        if self.audio.is_some() {
-            frame.audio = Some(self.take_audio(frame.end).into());
-        }
-        frame.words = self.take_words(frame.end);
         out.emit(frame);
-    }
-
-    /// The point at `time` between the good samples on either side, if they are close enough.
-    fn interpolate(&self, time: Time) -> Option<Gaze> {
-        let after = *self.gaze.as_ref()?.iter().find(|sample| sample.position.is_some())?;
-        if after.time == time {
-            return Some(after);
-        }
-        let before = self.last_good.filter(|before| after.time.since(before.time) <= self.config.max_gap)?;
-        let share = time.since(before.time).div_duration_f64(after.time.since(before.time));
-        let mix = |from: f64, to: f64| from + (to - from) * share;
-        let position = before
-            .position
-            .zip(after.position)
-            .map(|(from, to)| Point { x: mix(from.x, to.x), y: mix(from.y, to.y) });
-        Some(Gaze {
-            time,
-            position,
-            pupil: before.pupil.zip(after.pupil).map(|(from, to)| mix(from, to)),
-            ..before
-        })
     }
 }
 
-impl Operator for Align {
-    fn message(&mut self, _: usize, message: Message, _: &mut Output) -> Result<()> {
-        match message {
-            Message::Frame(frame) => self.frames.push_back(Arc::unwrap_or_clone(frame)),
-            Message::Gaze(sample) => {
-                self.overlap.see_gaze(&sample);
-                self.gaze.get_or_insert_default().push_back(sample);
+impl Processor for Aligner {
+    type Input = Message;
+
+    fn message(&mut self, input: usize, message: Message, _: &mut Output) -> Result<()> {
+        let Some((_, lane)) = self.lanes.iter_mut().find(|(number, _)| *number == input) else {
+            self.frames.extend(message.try_into().map(Arc::<Frame>::unwrap_or_clone));
+            return Ok(());
+        };
+        match &message {
+            Message::Gaze(sample) => self.overlap.see_gaze(sample),
+            // A view that no frame begins in is let go at once, since it holds a decoder's buffer.
+            Message::Frame(_) => {
+                lane.waiting
+                    .pop_back_if(|view| self.frames.iter().all(|frame| !view.span().contains(&frame.time)));
             }
-            Message::Audio(chunk) => self.audio.get_or_insert_default().push_back(chunk),
-            Message::Word(word) => self.words.get_or_insert_default().push_back(Arc::unwrap_or_clone(word)),
-            _ => unreachable!("the graph check lets nothing else in"),
+            _ => {}
         }
+        lane.waiting.push_back(message);
         Ok(())
     }
 
@@ -248,8 +204,15 @@ impl Operator for Align {
         }
         if self.frames.is_empty() {
             // Only whole chunks, so that where sound is cut does not depend on when bounds arrive.
-            let straddling = self.audio.iter().flatten().find(|chunk| chunk.end() > bound - MEMORY);
-            self.drop_before(bound - MEMORY, straddling.map_or(bound, |chunk| chunk.time), out);
+            let limit = |lane: &Lane| match lane.kind {
+                Kind::Audio => lane
+                    .waiting
+                    .iter()
+                    .find(|chunk| chunk.end() > bound - MEMORY)
+                    .map_or(bound, Message::time),
+                _ => bound - MEMORY,
+            };
+            self.drop_before(limit, out);
         }
         out.advance(self.frames.front().map_or(bound, |frame| frame.time));
         Ok(())
@@ -259,8 +222,8 @@ impl Operator for Align {
         while !self.frames.is_empty() {
             self.send_first(out);
         }
-        self.drop_before(Time::MAX, Time::MAX, out);
-        self.overlap.doubt().inspect(|doubt| crate::report::warn(doubt));
+        self.drop_before(|_| Time::MAX, out);
+        self.overlap.warn();
         Ok(())
     }
 }

@@ -1,18 +1,9 @@
 use std::sync::Arc;
 
-use super::{Configured, Context, Node, Op, PixelUse};
-use crate::config::{FromValue, Keys, Shape, Value, quantity};
-use crate::data::{Attention, Kind, Message, Size};
-use crate::engine::{Behaviour, Operator, Output};
-use crate::error::{Error, Result};
-use crate::graph::{Carries, InputPort, OpKind, Ports};
-
-pub const OP: super::Kind = OpKind {
-    name: "attention",
-    about: "Adds a map of where the viewer looked: the frame's gaze pixels, blurred by a Gaussian, scaled so that the peak is 1 \
-            at full size, and resized by averaging over areas. A frame with no gaze on the picture has no map.",
-    configure,
-};
+use crate::config::{FromValue, Shape, Value, quantity};
+use crate::data::Attention;
+use crate::graph::Carries;
+use crate::operator::typed::*;
 
 #[derive(Clone, Copy)]
 enum Sigma {
@@ -37,50 +28,61 @@ impl FromValue for Sigma {
 const PIXELS: std::ops::RangeInclusive<f64> = 0.1..=4000.0;
 
 #[derive(Clone, Copy)]
-struct Config {
+pub struct AttentionMaps {
     sigma: Sigma,
     size: Size,
 }
 
-fn configure(keys: &mut Keys) -> Configured {
-    let sigma = keys.or(
-        "sigma",
-        "40px",
-        "The Gaussian's standard deviation, in the frame's pixels or as a visual angle such as `1.5deg`.",
-    );
-    let size = keys.or("size", "[224, 224]", "The size of the map.");
-    let frames = InputPort::new("frames", &[Kind::Frames]).needs(Carries::Gaze).gives(Carries::Map);
-    (Ports::new([frames], Kind::Frames), Box::new(Config { sigma, size }))
-}
+impl Operator for AttentionMaps {
+    const NAME: &str = "attention";
+    const ABOUT: &str = "Adds a map of where the viewer looked: the frame's gaze pixels, blurred by a \
+                         Gaussian, scaled so that the peak is 1 at full size, and resized by averaging over \
+                         areas. A frame with no gaze on the picture has no map.";
 
-impl Op for Config {
-    fn pixel_use(&self, _: &Node) -> PixelUse {
-        PixelUse::Nothing
+    fn configure(keys: &mut Keys) -> (Self, Declaration) {
+        let about =
+            "The Gaussian's standard deviation, in the frame's pixels or as a visual angle such as `1.5deg`.";
+        let config = Self {
+            sigma: keys.or("sigma", "40px", about),
+            size: keys.or("size", "[224, 224]", "The size of the map."),
+        };
+        let frames = InputPort::new("frames", &[Kind::Frames]).needs(Carries::GAZE).gives(Carries::Map);
+        (config, Declaration::new().input(frames).output(Kind::Frames).reads_no_pixels())
     }
 
-    fn open(&self, _: &Node, context: &mut Context) -> Result<Behaviour> {
-        // Maps are drawn by the nodes that read them, but this is where users look to hear on what.
-        context.device()?;
-        Ok(Behaviour::operator(*self))
+    fn open(&self, setup: &mut Setup) -> Result<Behaviour> {
+        // Maps are drawn by the nodes that read them. Opening the device here tells the user which it is.
+        setup.inputs.imaging()?;
+        Ok(Behaviour::task(*self))
     }
 }
 
-impl Operator for Config {
-    fn message(&mut self, _: usize, message: Message, out: &mut Output) -> Result<()> {
-        let Message::Frame(frame) = message else { unreachable!("the graph check lets only frames in") };
-        let mut frame = Arc::unwrap_or_clone(frame);
-        let sigma = match (self.sigma, frame.gaze.as_deref().and_then(<[_]>::first)) {
+impl Processor for AttentionMaps {
+    type Input = Arc<Frame>;
+
+    fn message(&mut self, _: usize, frame: Arc<Frame>, out: &mut Output) -> Result<()> {
+        let sigma = match (self.sigma, frame.gaze().next()) {
             (Sigma::Pixels(pixels), _) => pixels,
             (Sigma::Degrees(degrees), Some(sample)) => {
-                let viewing = sample.viewing.ok_or_else(|| Error::input("a `sigma` in degrees needs the gaze key `screen` with `width`, `height` and `distance`"))?;
+                let fault =
+                    "a `sigma` in degrees needs the gaze key `screen` with `width`, `height` and `distance`";
+                let viewing = sample.viewing.ok_or_else(|| Error::input(fault))?;
                 viewing.pixels(degrees).clamp(*PIXELS.start(), *PIXELS.end())
             }
             // With no gaze there is no map to draw.
             (Sigma::Degrees(_), None) => 1.0,
         };
-        frame.attention =
-            Some(Attention::new(frame.gazed_pixels().collect(), frame.picture.size(), sigma, self.size));
-        out.emit(frame);
+        let map = Attention::new(frame.gazed_pixels().collect(), frame.picture.size(), sigma, self.size);
+        out.emit(Frame { attention: Some(map), ..Arc::unwrap_or_clone(frame) });
         Ok(())
     }
+}
+
+#[test]
+fn a_map_marks_each_pixel_once_and_none_off_the_picture() {
+    let frame = Frame::sample(0, 0, 40).with_gaze(&[[10.2, 5.0], [10.8, 5.5], [3.0, 4.0], [100.0, 1.0]]);
+    let out =
+        crate::operator::testing::run::<AttentionMaps>("{ sigma: 9px, size: [8, 4] }", [(0, frame.into())]);
+    let expected = Attention::new(vec![[3, 4], [10, 5]], Size::new(100, 50), 9.0, Size::new(8, 4));
+    assert_eq!(out.emitted::<Arc<Frame>>(0)[0].attention, Some(expected));
 }

@@ -1,80 +1,70 @@
 use std::sync::Arc;
 
-use super::{Configured, Context, Node, Op, PixelUse, replay};
-use crate::config::Keys;
-use crate::data::{Attention, Kind, Message, Rect};
-use crate::engine::{Behaviour, Operator, Output};
-use crate::error::{Error, Result};
-use crate::graph::{InputPort, OpKind, Ports};
-use crate::report;
+use crate::data::Rect;
+use crate::operator::typed::*;
 
-pub const OP: super::Kind = OpKind {
-    name: "crop",
-    about: "Cuts away a scanner's interface, and moves the frames' gaze with the picture. Without its keys it takes `video.crop` from \
-            recording.yaml, and without that it passes frames through and says so.",
-    configure,
-};
-
-struct Crop(Option<Rect>);
-
-fn configure(keys: &mut Keys) -> Configured {
-    let at = keys
-        .optional::<[u32; 2]>("at", "The top left corner of what is kept, `[x, y]` in the frame's pixels.");
-    let size = keys.optional("size", "The size of what is kept.");
-    if keys.has("at") != keys.has("size") {
-        keys.reject(if keys.has("at") { "at" } else { "size" }, "give `at` and `size` together");
-    }
-    (
-        Ports::new([InputPort::new("frames", &[Kind::Frames])], Kind::Frames),
-        Box::new(Crop(at.zip(size).map(|([x, y], size)| Rect { x, y, size }))),
-    )
-}
-
-impl Op for Crop {
-    fn pixel_use(&self, _: &Node) -> PixelUse {
-        PixelUse::Nothing
-    }
-
-    fn open(&self, node: &Node, context: &mut Context) -> Result<Behaviour> {
-        let is_done = context.log.as_deref().map_or(Ok(false), replay::is_cropped)?;
-        let region = self.0.or(context.manifest().crop).filter(|_| !is_done);
-        if region.is_none() {
-            let why = if is_done {
-                "the log's frames are cropped already"
-            } else {
-                "neither its keys nor recording.yaml give a region"
-            };
-            report::note(format_args!("`{}` passes frames through: {why}", node.name));
-        }
-        Ok(Behaviour::operator(Self(region)))
-    }
-}
+pub struct Crop(Option<Rect>);
 
 impl Operator for Crop {
-    fn message(&mut self, _: usize, message: Message, out: &mut Output) -> Result<()> {
-        let (Some(region), Message::Frame(frame)) = (self.0, &message) else {
-            out.emit(message);
-            return Ok(());
-        };
-        if !region.fits_in(frame.picture.size()) {
-            return Err(Error::input(format!(
-                "the region of {} at [{}, {}] does not fit in the frame of {}",
-                region.size,
-                region.x,
-                region.y,
-                frame.picture.size()
-            )));
+    const NAME: &str = "crop";
+    const ABOUT: &str = "Cuts away a scanner's interface, and moves the frames' gaze with the picture. \
+                         Without its keys it takes its camera's `crop` from recording.yaml, and without that \
+                         it passes frames through and says so.";
+
+    fn configure(keys: &mut Keys) -> (Self, Declaration) {
+        let at = keys.optional("at", "The top left corner of what is kept, `[x, y]` in the frame's pixels.");
+        let size = keys.optional("size", "The size of what is kept.");
+        if keys.has("at") != keys.has("size") {
+            keys.reject(if keys.has("at") { "at" } else { "size" }, "give `at` and `size` together");
         }
-        let mut frame = (**frame).clone();
-        // The packets hold what has been cut away.
-        (frame.picture, frame.coded) = (frame.picture.cropped(region), None);
-        frame.gaze =
-            frame.gaze.map(|samples| samples.iter().map(|sample| sample.within(region)).collect::<Arc<_>>());
-        frame.attention = frame
-            .attention
-            .as_ref()
-            .map(|map| Attention::new(frame.gazed_pixels().collect(), region.size, map.sigma, map.size));
-        out.emit(frame);
+        let declaration =
+            Declaration::new().input(InputPort::new("frames", &[Kind::Frames])).output(Kind::Frames);
+        (
+            Self(at.zip(size).map(|([x, y], size): ([u32; 2], _)| Rect { x, y, size })),
+            declaration.reads_no_pixels(),
+        )
+    }
+
+    fn open(&self, setup: &mut Setup) -> Result<Behaviour> {
+        let camera = setup.inputs.camera.as_deref();
+        let is_done = camera.is_some_and(|camera| camera.logged_crop.is_some());
+        let region = self.0.or(camera.and_then(|camera| camera.crop)).filter(|_| !is_done);
+        if region.is_none() {
+            let why = match is_done {
+                true => "the log's frames are cropped already",
+                false => "neither its keys nor recording.yaml give a region",
+            };
+            note("no-crop", format_args!("`{}` passes frames through: {why}", setup.name));
+        }
+        Ok(Behaviour::task(Self(region)))
+    }
+}
+
+impl Processor for Crop {
+    type Input = Arc<Frame>;
+
+    fn message(&mut self, _: usize, frame: Arc<Frame>, out: &mut Output) -> Result<()> {
+        let whole = frame.picture.size();
+        match self.0 {
+            None => out.emit(Message::Frame(frame)),
+            Some(region) if region.fits_in(whole) => {
+                out.emit(frame.showing(frame.picture.cropped(region), |sample| sample.within(region), 1.0));
+            }
+            Some(Rect { x, y, size }) => {
+                return Err(Error::input(format!(
+                    "the region of {size} at [{x}, {y}] does not fit in the frame of {whole}"
+                )));
+            }
+        }
         Ok(())
     }
+}
+
+#[test]
+fn gaze_moves_with_the_picture() {
+    let frame = Frame::sample(0, 0, 40).with_gaze(&[[30.0, 15.0], [10.0, 10.0]]);
+    let out = crate::operator::testing::run::<Crop>("{ at: [20, 10], size: [40, 20] }", [(0, frame.into())]);
+    let frame = &out.emitted::<Arc<Frame>>(0)[0];
+    assert_eq!(frame.picture.size(), Size::new(40, 20));
+    assert_eq!(Vec::from_iter(frame.gaze().filter_map(Gaze::fractions)), [[0.25, 0.25], [-0.25, 0.0]]);
 }

@@ -1,30 +1,20 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use super::{Configured, Context, Node, Op};
-use crate::config::{FromValue, Keys, Shape, Value, choice, quantity};
-use crate::data::{Event, Gaze, Kind, Message, Movement, Point, Time};
-use crate::engine::{Behaviour, Operator, Output};
-use crate::error::Result;
-use crate::graph::{Carries, InputPort, OpKind, Ports};
-use crate::report;
+use crate::config::{FromValue, Shape, Value, quantity};
+use crate::data::Movement;
+use crate::graph::Carries;
+use crate::operator::typed::*;
 use velocity::{Measured, Velocity};
 
 #[cfg(test)]
 mod tests;
 mod velocity;
 
-pub const OP: super::Kind = OpKind {
-    name: "fixations",
-    about: "Labels each sample `fixation`, `saccade` or `lost` by Tobii's I-VT filter, with its defaults. Positions are not changed. \
-            `NODE.table` has one event for each fixation, with its centre. Without the screen's geometry it passes gaze through and says so.",
-    configure,
-};
-
 const TABLE: usize = 1;
 
 #[derive(Clone, Copy)]
-struct Config {
+pub struct Fixations {
     threshold: f64,
     window: Duration,
     fill: Duration,
@@ -36,7 +26,6 @@ struct Config {
 
 struct Speed(f64);
 struct Angle(f64);
-struct KeepsAll(bool);
 
 impl FromValue for Speed {
     fn shape() -> Shape {
@@ -58,53 +47,45 @@ impl FromValue for Angle {
     }
 }
 
-impl KeepsAll {
-    const OPTIONS: &[(&str, bool)] = &[("all", true), ("fixations", false)];
-}
+impl Operator for Fixations {
+    const NAME: &str = "fixations";
+    const ABOUT: &str = "Labels each sample `fixation`, `saccade` or `lost` by Tobii's I-VT filter, with its \
+                         defaults. Positions are not changed. `NODE.table` has one event for each fixation, \
+                         with its centre. Without the screen's geometry it passes gaze through and warns.";
 
-impl FromValue for KeepsAll {
-    fn shape() -> Shape {
-        Shape::choice(Self::OPTIONS)
+    fn configure(keys: &mut Keys) -> (Self, Declaration) {
+        let Speed(threshold) =
+            keys.or("threshold", "30deg/s", "The eye fixates while it moves slower than this.");
+        let mut length = |name, default, about| keys.duration_up_to(5, name, default, about);
+        let config = Self {
+            threshold,
+            window: length("window", "20ms", "The time over which speed is measured."),
+            fill: length("fill", "75ms", "Gaps up to this long are bridged before speed is measured."),
+            merge_within: length(
+                "merge_within",
+                "75ms",
+                "Fixations this close in time are one, if they are close in place too.",
+            ),
+            shortest: length("shortest", "60ms", "Shorter fixations are discarded."),
+            merge_angle: keys.or::<Angle>("merge_angle", "0.5deg", "How close in place that is.").0,
+            keeps_all: keys.choice(
+                "keep",
+                &[("all", true), ("fixations", false)],
+                "`all`, or `fixations` to filter out every other sample.",
+            ),
+        };
+        let input = InputPort::new("gaze", &[Kind::Gaze]).gives(Carries::Movement);
+        (config, Declaration::new().input(input).output(Kind::Gaze).named_output("table", Kind::Events))
     }
 
-    fn from_value(value: &Value) -> Result<Self, String> {
-        choice(value, Self::OPTIONS).map(Self)
-    }
-}
-
-fn read(keys: &mut Keys) -> Config {
-    let Speed(threshold) =
-        keys.or("threshold", "30deg/s", "The eye fixates while it moves slower than this.");
-    let mut length = |name, default, about| {
-        let length: Duration = keys.or(name, default, about);
-        if length > Duration::from_secs(5) {
-            keys.reject(name, "the limit is 5s");
-        }
-        length
-    };
-    Config {
-        threshold,
-        window: length("window", "20ms", "The time over which speed is measured."),
-        fill: length("fill", "75ms", "Gaps up to this long are bridged before speed is measured."),
-        merge_within: length(
-            "merge_within",
-            "75ms",
-            "Fixations this close in time are one, if they are close in place too.",
-        ),
-        shortest: length("shortest", "60ms", "Shorter fixations are discarded."),
-        merge_angle: keys.or::<Angle>("merge_angle", "0.5deg", "How close in place that is.").0,
-        keeps_all: keys.or::<KeepsAll>("keep", "all", "`all`, or `fixations` to drop every other sample.").0,
-    }
-}
-
-fn configure(keys: &mut Keys) -> Configured {
-    let input = InputPort::new("gaze", &[Kind::Gaze]).gives(Carries::Movement);
-    (Ports::new([input], Kind::Gaze).and_output("table", Kind::Events), Box::new(read(keys)))
-}
-
-impl Op for Config {
-    fn open(&self, node: &Node, _: &mut Context) -> Result<Behaviour> {
-        Ok(Behaviour::operator(Filter::new(*self, node.name.clone())))
+    fn open(&self, setup: &mut Setup) -> Result<Behaviour> {
+        Ok(Behaviour::task(Filter {
+            config: *self,
+            name: Some(setup.name.to_owned()),
+            velocity: Velocity::new(self.window, self.fill),
+            current: None,
+            undecided: VecDeque::new(),
+        }))
     }
 }
 
@@ -119,7 +100,7 @@ struct Fixation {
 }
 
 struct Filter {
-    config: Config,
+    config: Fixations,
     /// Taken when the user is told that there is no geometry.
     name: Option<String>,
     velocity: Velocity,
@@ -129,23 +110,13 @@ struct Filter {
 }
 
 impl Filter {
-    fn new(config: Config, name: String) -> Self {
-        Self {
-            config,
-            name: Some(name),
-            velocity: Velocity::new(config.window, config.fill),
-            current: None,
-            undecided: VecDeque::new(),
-        }
-    }
-
     fn decide(&mut self, movement: Movement, out: &mut Output) {
         for sample in self.undecided.drain(..) {
             let movement = sample.position.map_or(Movement::Lost, |_| movement);
             if self.config.keeps_all || movement == Movement::Fixation {
                 out.emit(Gaze { movement: Some(movement), ..sample });
             } else {
-                out.count_dropped(1, "gaze samples outside fixations");
+                out.count_filtered(1, "gaze samples outside fixations");
             }
         }
     }
@@ -210,17 +181,20 @@ impl Filter {
     }
 }
 
-impl Operator for Filter {
-    fn message(&mut self, _: usize, message: Message, out: &mut Output) -> Result<()> {
-        let Message::Gaze(sample) = message else { unreachable!("the graph check lets only gaze in") };
+impl Processor for Filter {
+    type Input = Gaze;
+
+    fn message(&mut self, _: usize, sample: Gaze, out: &mut Output) -> Result<()> {
         if sample.viewing.is_some() {
             self.velocity.push(sample);
             return Ok(());
         }
         if let Some(name) = self.name.take() {
-            report::note(format_args!(
-                "`{name}` passes gaze through: it needs the gaze key `screen` with `width`, `height` and `distance`"
-            ));
+            let text = format!(
+                "`{name}` finds no fixations, and passes gaze through: it needs the gaze key `screen` with \
+                 `width`, `height` and `distance`"
+            );
+            warn("no-geometry", text);
         }
         out.emit(sample);
         Ok(())
@@ -232,7 +206,7 @@ impl Operator for Filter {
         }
         let next = self.velocity.next_time().unwrap_or(bound);
         self.expire(next, out);
-        out.advance(self.undecided.front().map_or(next, |sample| sample.time));
+        out.advance_on(0, self.undecided.front().map_or(next, |sample| sample.time));
         out.advance_on(TABLE, self.current.as_ref().map_or(next, |fixation| fixation.start));
         Ok(())
     }

@@ -1,83 +1,64 @@
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
-use super::{Configured, Context, Node, Op};
-use crate::config::Keys;
-use crate::data::{Event, Frame, Kind, Message, Rect, Time};
-use crate::engine::{Behaviour, Operator, Output};
-use crate::error::Result;
-use crate::graph::{InputPort, OpKind, Ports};
+use crate::data::Rect;
+use crate::operator::typed::*;
+use verdict::{Judge, Verdict};
 
 mod mark;
 mod stillness;
-
-pub const OP: super::Kind = OpKind {
-    name: "freeze",
-    about: "Finds frozen pictures, by their stillness or by the scanner's own mark. A freeze is sent when it ends. `NODE.onsets` has \
-            its start as soon as it has lasted long enough, which is what `window` reads.",
-    configure,
-};
+mod verdict;
 
 const ONSETS: usize = 1;
 
-struct Config {
+pub struct Freeze {
     shortest: Duration,
     moving: f64,
     mark: Option<(Rect, PathBuf)>,
 }
 
-fn configure(keys: &mut Keys) -> Configured {
-    let shortest = keys.or("shortest", "1s", "A freeze lasts at least this long, which can be up to 60s.");
-    if shortest > Duration::from_secs(60) {
-        keys.reject("shortest", "the limit is 60s");
+impl Operator for Freeze {
+    const NAME: &str = "freeze";
+    const ABOUT: &str = "Finds frozen pictures, by their stillness or by the scanner's own mark. A freeze is \
+                         sent when it ends. `NODE.onsets` has its start as soon as it has lasted long \
+                         enough, which is what `window` reads.";
+
+    fn configure(keys: &mut Keys) -> (Self, Declaration) {
+        let shortest = keys.duration_up_to(
+            60,
+            "shortest",
+            "1s",
+            "A freeze lasts at least this long, which can be up to 60s.",
+        );
+        let about =
+            "The share of the lit picture that may change in a freeze, for clocks, callipers and text.";
+        let moving = keys.or("moving", "0.1", about);
+        if !(0.0..1.0).contains(&moving) {
+            keys.reject("moving", "it must be from 0 to under 1");
+        }
+        let about = "Instead of stillness: a picture of the freeze mark, which is the region alone or a \
+                     whole frozen frame.";
+        let mark = keys.section("mark", "{ at: [20, 640], size: [60, 60], picture: frozen.png }", |mark| {
+            Rect::read(mark).zip(mark.required("picture", about))
+        });
+        let declaration =
+            Declaration::new().input(InputPort::new("frames", &[Kind::Frames])).output(Kind::Events);
+        (Self { shortest, moving, mark }, declaration.named_output("onsets", Kind::Events))
     }
-    let moving = keys.or(
-        "moving",
-        "0.1",
-        "The share of the lit picture that may change in a freeze, for clocks, callipers and text.",
-    );
-    if !(0.0..1.0).contains(&moving) {
-        keys.reject("moving", "it must be from 0 to under 1");
-    }
-    let mark = keys.section("mark", "{ at: [20, 640], size: [60, 60], picture: frozen.png }", |mark| {
-        let region = Rect::read(mark);
-        region.zip(mark.required("picture", "Instead of stillness: a picture of the freeze mark, which is the region alone or a whole frozen frame."))
-    });
-    let ports = Ports::new([InputPort::new("frames", &[Kind::Frames])], Kind::Events)
-        .and_output("onsets", Kind::Events);
-    (ports, Box::new(Config { shortest, moving, mark }))
-}
 
-/// What a frame shows about the stretch of frozen frames that it may belong to.
-enum Verdict {
-    /// Any stretch ended at this time, and none has begun.
-    Live(Time),
-    /// Any stretch ended at this time, and one may begin with this frame.
-    New(Time),
-    /// It goes on, or begins with this frame.
-    Frozen,
-    /// It is too early to say.
-    Open,
-}
-
-trait Judge: Send {
-    fn judge(&mut self, frame: &Frame) -> Result<Verdict>;
-}
-
-impl Op for Config {
-    fn open(&self, _: &Node, context: &mut Context) -> Result<Behaviour> {
+    fn open(&self, _: &mut Setup) -> Result<Behaviour> {
         let judge: Box<dyn Judge> = match &self.mark {
-            Some((region, picture)) => {
-                context.also_reads(picture);
-                Box::new(mark::Mark::load(*region, picture)?)
-            }
+            Some((region, picture)) => Box::new(mark::Mark::load(*region, picture)?),
             None => Box::new(stillness::Stillness::new(self.moving)),
         };
-        Ok(Behaviour::operator(Freezes {
+        let (shown_until, next_due_by) = (Time::MIN, Time::MIN);
+        Ok(Behaviour::thread(Freezes {
             judge,
             shortest: self.shortest,
             stretch: None,
-            shown_until: Time::MIN,
+            shown_until,
+            next_due_by,
         }))
     }
 }
@@ -88,20 +69,22 @@ struct Freezes {
     /// Where the frozen frames began, and whether that has been announced.
     stretch: Option<(Time, bool)>,
     shown_until: Time,
+    next_due_by: Time,
 }
 
 impl Freezes {
     fn end(&mut self, end: Time, out: &mut Output) {
         if let Some((start, true)) = self.stretch.take() {
-            out.emit(Event { start, end, kind: "freeze".into(), centre: None });
+            out.emit(Event::new(start..end, "freeze"));
         }
     }
 }
 
-impl Operator for Freezes {
-    fn message(&mut self, _: usize, message: Message, out: &mut Output) -> Result<()> {
-        let Message::Frame(frame) = message else { unreachable!("the graph check lets only frames in") };
-        self.shown_until = frame.end;
+impl Processor for Freezes {
+    type Input = Arc<Frame>;
+
+    fn message(&mut self, _: usize, frame: Arc<Frame>, out: &mut Output) -> Result<()> {
+        (self.shown_until, self.next_due_by) = (frame.end, frame.next_due_by());
         match self.judge.judge(&frame)? {
             Verdict::Live(end) => self.end(end, out),
             Verdict::New(end) => {
@@ -111,10 +94,7 @@ impl Operator for Freezes {
             Verdict::Frozen => {
                 let (start, is_announced) = self.stretch.get_or_insert((frame.time, false));
                 if frame.end.since(*start) >= self.shortest && !std::mem::replace(is_announced, true) {
-                    out.emit_on(
-                        ONSETS,
-                        Event { start: *start, end: *start, kind: "freeze".into(), centre: None },
-                    );
+                    out.emit_on(ONSETS, Event::new(*start..*start, "freeze"));
                 }
             }
             Verdict::Open => {}
@@ -123,11 +103,11 @@ impl Operator for Freezes {
     }
 
     fn advance(&mut self, bound: Time, out: &mut Output) -> Result<()> {
-        // A camera that is away is not frozen.
-        if bound > self.shown_until {
+        // A camera that is away is not frozen, but a few missing frames end nothing.
+        if bound > self.next_due_by {
             self.end(self.shown_until, out);
         }
-        out.advance(self.stretch.map_or(bound, |(start, _)| start));
+        out.advance_on(0, self.stretch.map_or(bound, |(start, _)| start));
         out.advance_on(
             ONSETS,
             self.stretch.filter(|(_, is_announced)| !is_announced).map_or(bound, |(start, _)| start),
@@ -139,8 +119,32 @@ impl Operator for Freezes {
         self.end(self.shown_until, out);
         Ok(())
     }
+}
 
-    fn blocks(&self) -> bool {
-        true
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::operator::testing::run;
+
+    /// The freezes in milliseconds, of 6 s at 10 frames a second that stand still from 1 s to 5 s.
+    fn freezes(missing: std::ops::Range<i64>) -> Vec<(i64, i64)> {
+        let frame = |number: i64| {
+            let grey = if (10..50).contains(&number) { 128 } else { [60, 200][number as usize % 2] };
+            let picture = Picture::rgb(Size::new(8, 8), vec![grey; 192]).unwrap();
+            (0, Frame { picture, ..Frame::sample(number as u64, number * 100, number * 100 + 100) }.into())
+        };
+        let out = run::<Freeze>("{}", (0..60).filter(|number| !missing.contains(number)).map(frame));
+        out.emitted(0).into_iter().map(|freeze: Event| (freeze.start.millis(), freeze.end.millis())).collect()
+    }
+
+    #[test]
+    fn a_missing_frame_does_not_cut_a_freeze() {
+        assert_eq!(freezes(0..0), [(1000, 5000)]);
+        assert_eq!(freezes(25..26), [(1000, 5000)]);
+    }
+
+    #[test]
+    fn a_camera_that_is_away_is_not_frozen() {
+        assert_eq!(freezes(22..38), [(1000, 2200), (3800, 5000)]);
     }
 }

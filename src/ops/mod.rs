@@ -1,124 +1,67 @@
-//! The operators. A new one is a file here and a line in [`BUILT_IN`].
-
-mod align;
-mod assemble;
-mod attention;
-pub mod audio;
-mod caption;
-mod context;
-mod crop;
-mod demand;
-mod emitter;
-pub mod extract;
-mod fixations;
-mod freeze;
-pub mod gaze;
-mod live;
-mod overlay;
-pub mod print;
-mod python;
-mod reference;
-mod replay;
-mod saliency;
-pub mod scene;
-pub mod source;
-mod transcribe;
-mod transcript;
-mod video;
-mod window;
-mod write;
-
-pub use align::Overlap;
-pub use assemble::{assemble, execute};
-pub use context::{Context, Request};
-use demand::PixelUse;
-pub use emitter::Emitter;
-pub use reference::reference;
+//! The operators. A new one is a file here and a line in the list below.
 
 use std::sync::OnceLock;
 
-use crate::engine::Behaviour;
 use crate::error::{Error, Result};
-use crate::graph::{self, GraphText, OpKind};
+use crate::graph::{GraphText, OpKind};
+use crate::operator::Definition;
+use crate::operator::definition::{Configured, Graph};
 
-pub type Graph = graph::Graph<Box<dyn Op>>;
-type Node = graph::Node<Box<dyn Op>>;
-type Kind = OpKind<Box<dyn Op>>;
-type Configured = (graph::Ports, Box<dyn Op>);
+macro_rules! operators {
+    ($($module:ident::$operator:ident,)*) => {
+        $(mod $module;)*
 
-const BUILT_IN: &[Kind] = &[
-    video::OP,
-    audio::OP,
-    gaze::OP,
-    transcript::OP,
-    fixations::OP,
-    align::OP,
-    crop::OP,
-    attention::OP,
-    freeze::OP,
-    window::OP,
-    saliency::OP,
-    transcribe::OP,
-    caption::OP,
-    overlay::OP,
-    write::OP,
-    python::OP,
-];
-
-static CATALOG: OnceLock<Vec<Kind>> = OnceLock::new();
-
-pub fn catalog() -> &'static [Kind] {
-    CATALOG.get().map_or(BUILT_IN, Vec::as_slice)
+        fn built_in() -> Vec<OpKind<Configured>> {
+            vec![$(Definition::typed::<$module::$operator>().0),*]
+        }
+    };
 }
 
-/// Adds a program's own operators to the built-in ones. It can be done once.
-pub fn register(own: impl IntoIterator<Item = Kind>) -> Result<()> {
-    let mut all = Vec::from_iter(BUILT_IN.iter().map(|kind| OpKind { ..*kind }));
-    for kind in own {
-        if all.iter().any(|other| other.name == kind.name) {
+operators! {
+    video::Video,
+    audio::Sound,
+    gaze::EyeTracker,
+    transcript::Transcript,
+    signal::Sensor,
+    events::EventList,
+    notices::RunNotices,
+    fixations::Fixations,
+    align::Align,
+    crop::Crop,
+    attention::AttentionMaps,
+    freeze::Freeze,
+    window::Windows,
+    saliency::PredictMaps,
+    transcribe::Transcribe,
+    caption::Captioning,
+    overlay::Overlay,
+    write::WriteFile,
+    python::Python,
+}
+
+static CATALOG: OnceLock<Vec<OpKind<Configured>>> = OnceLock::new();
+
+pub fn catalog() -> &'static [OpKind<Configured>] {
+    CATALOG.get_or_init(built_in)
+}
+
+/// Adds a program's own operators, which can be done once. One that has a built-in one's name takes its
+/// place, so that a program goes on working when a release adds an operator of that name.
+pub fn register(definitions: impl IntoIterator<Item = Definition>) -> Result<()> {
+    let mut own: Vec<OpKind<Configured>> = Vec::new();
+    for Definition(kind) in definitions {
+        if own.iter().any(|other| other.name == kind.name) {
             return Err(Error::failed(format!("there are two operators called `{}`", kind.name)));
         }
-        all.push(kind);
+        own.push(kind);
     }
+    let mut all = built_in();
+    all.retain(|kind| own.iter().all(|other| other.name != kind.name));
+    all.extend(own);
     CATALOG.set(all).map_err(|_| Error::failed("operators have been registered already"))
 }
 
 /// Checks `graph` with the `settings` of `--set`.
 pub fn check(graph: &GraphText, settings: &[String]) -> Result<Graph> {
     Graph::check(graph, settings, catalog())
-}
-
-/// An operator with its keys read.
-pub trait Op: Send + Sync {
-    /// Opens the files and models that `node`, whose operator this is, needs for one run.
-    fn open(&self, node: &Node, context: &mut Context) -> Result<Behaviour>;
-
-    /// An operator to stand before one input. It takes each message as it comes, while the node may be waiting for another input.
-    fn stage(&self, _node: &Node, _input: usize, _context: &mut Context) -> Result<Option<Behaviour>> {
-        Ok(None)
-    }
-
-    /// Whether, in a live run, it takes the newest message and leaves those it is too slow for.
-    fn sheds_when_live(&self) -> bool {
-        false
-    }
-
-    fn pixel_use(&self, _node: &Node) -> PixelUse {
-        PixelUse::Any
-    }
-
-    /// Whether a GPU would be of much use to it.
-    fn runs_a_model(&self) -> bool {
-        false
-    }
-
-    /// Whether it writes a run log, which never replaces a file and needs the video's packets.
-    fn is_a_log(&self) -> bool {
-        false
-    }
-
-    /// Whether it reads a video, which then sets the recording clock for the other sources.
-    fn sets_the_clock(&self) -> bool {
-        false
-    }
 }

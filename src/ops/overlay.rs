@@ -2,50 +2,21 @@ use std::collections::VecDeque;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::window::Spool;
-use super::{Configured, Context, Node, Op};
 use crate::compute::Compute;
-use crate::config::Keys;
-use crate::data::{Caption, Frame, Kind, Message, Size, Time};
-use crate::engine::{Behaviour, Operator, Output};
-use crate::error::{Error, Result};
-use crate::formats::write;
-use crate::graph::{Carries, InputPort, OpKind, Ports};
+use crate::graph::Carries;
 use crate::media::Film;
+use crate::operator::spool::Spool;
+use crate::operator::typed::*;
 use crate::paint::{Canvas, Trail};
-use crate::report;
 use sound::Soundtrack;
 
 mod sound;
 
-pub const OP: super::Kind = OpKind {
-    name: "overlay",
-    about: "Writes an MP4 of the frames with their heat map, the last second of gaze, the `captions`, and the `audio` or else the sound \
-            that the frames carry. It starts with the first frame, and plays in a browser even if the run is killed.",
-    configure,
-};
-
 const CAPTIONS: usize = 1;
 const AUDIO: usize = 2;
 
-struct Config {
-    path: PathBuf,
+pub struct Overlay {
     size: Size,
-}
-
-fn configure(keys: &mut Keys) -> Configured {
-    let path: PathBuf =
-        keys.or("path", "overlay.mp4", "The file to write. A relative path is inside `--out`.");
-    if !path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("mp4")) {
-        keys.reject("path", "it must end in `.mp4`");
-    }
-    let size = keys.or("size", "[1280, 720]", "Larger frames are shrunk to fit in this.");
-    let inputs = vec![
-        InputPort::new("frames", &[Kind::Frames]),
-        InputPort::new("captions", &[Kind::Captions]).optional(),
-        InputPort::new("audio", &[Kind::Audio]).optional(),
-    ];
-    (Ports { inputs, writes: Some(path.clone()), ..Ports::default() }, Box::new(Config { path, size }))
 }
 
 /// As large as fits in `most` but no larger than `frame`, with sides that an encoder takes.
@@ -54,38 +25,54 @@ fn fitted(frame: Size, most: Size) -> Size {
     Size::new((width / 4 * 4).max(16), (height / 2 * 2).max(16))
 }
 
-impl Op for Config {
-    fn open(&self, node: &Node, context: &mut Context) -> Result<Behaviour> {
-        let path = context.output_path(&self.path);
-        context.outputs.push(path.clone());
-        write::create(&path).map_err(|cause| Error::writing(&path, cause))?;
-        let has_own_sound = node.inputs[AUDIO].is_some();
+impl Operator for Overlay {
+    const NAME: &str = "overlay";
+    const ABOUT: &str = "Writes an MP4 of the frames with their heat map, the last second of gaze, the \
+                         `captions`, and the `audio` or else the sound that the frames carry. It starts with \
+                         the first frame, and plays in a browser even if the run is killed.";
+
+    fn configure(keys: &mut Keys) -> (Self, Declaration) {
+        let path: PathBuf =
+            keys.or("path", "overlay.mp4", "The file to write. A relative path is inside `--out`.");
+        if !path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("mp4")) {
+            keys.reject("path", "it must end in `.mp4`");
+        }
+        let declaration = Declaration::new()
+            .input(InputPort::new("frames", &[Kind::Frames]))
+            .input(InputPort::new("captions", &[Kind::Captions]).optional())
+            .input(InputPort::new("audio", &[Kind::Audio]).optional());
+        (
+            Self { size: keys.or("size", "[1280, 720]", "Larger frames are shrunk to fit in this.") },
+            declaration.writes(path),
+        )
+    }
+
+    fn open(&self, setup: &mut Setup) -> Result<Behaviour> {
+        let (inputs, most) = (&setup.inputs, self.size);
+        let has_own_sound = inputs.stream(AUDIO).is_some();
         let carries_sound =
-            node.inputs[0].iter().any(|frames| frames.stream_type.carries.contains(&Carries::Audio));
-        Ok(Behaviour::operator(Overlay {
-            path,
-            most: self.size,
-            compute: context.device()?.compute,
+            inputs.stream(0).is_some_and(|frames| frames.carries.contains(&Carries::Attached("audio")));
+        let painter = Behaviour::thread(Painter {
+            path: setup.outputs.create()?.1,
+            most,
+            compute: inputs.imaging()?.0,
             film: None,
             sound: (has_own_sound || carries_sound).then(Soundtrack::default),
             has_own_sound,
             trail: Trail::default(),
             captions: VecDeque::new(),
             held: None,
-        }))
-    }
-
-    /// A frame waits for its caption until the window has ended and the model has spoken.
-    fn stage(&self, node: &Node, input: usize, context: &mut Context) -> Result<Option<Behaviour>> {
-        let most = self.size;
-        let spool = |compute| Behaviour::operator(Spool::new(move |frame| fitted(frame, most), compute));
-        (input == 0 && node.inputs[CAPTIONS].is_some())
-            .then(|| Ok(spool(context.device()?.compute)))
-            .transpose()
+        });
+        if inputs.stream(CAPTIONS).is_none() {
+            return Ok(painter);
+        }
+        // A frame waits for its caption until the window has ended and the model has spoken.
+        let spool = Spool::new(move |frame| fitted(frame, most), inputs.imaging()?.0);
+        Ok(painter.with_stage(0, Behaviour::thread(spool)))
     }
 }
 
-struct Overlay {
+struct Painter {
     path: PathBuf,
     most: Size,
     compute: Arc<dyn Compute>,
@@ -99,7 +86,7 @@ struct Overlay {
     held: Option<Arc<Frame>>,
 }
 
-impl Overlay {
+impl Painter {
     fn draw(&mut self, frame: &Frame, until: Time) -> Result<()> {
         let (film, origin, size) = match &mut self.film {
             Some(film) => film,
@@ -122,7 +109,9 @@ impl Overlay {
     }
 }
 
-impl Operator for Overlay {
+impl Processor for Painter {
+    type Input = Message;
+
     fn message(&mut self, _: usize, message: Message, _: &mut Output) -> Result<()> {
         match message {
             Message::Caption(caption) => self.captions.push_back(caption),
@@ -134,11 +123,9 @@ impl Operator for Overlay {
                     self.draw(&before, frame.time)?;
                 }
                 if let Some(sound) = self.sound.as_mut().filter(|_| !self.has_own_sound) {
-                    frame
-                        .audio
-                        .iter()
-                        .flat_map(|chunks| &**chunks)
-                        .for_each(|chunk| sound.hear(chunk.clone(), true));
+                    let chunks =
+                        frame.attached("audio").flat_map(|(_, chunk)| Audio::try_from(chunk.clone()));
+                    chunks.for_each(|chunk| sound.hear(chunk, true));
                 }
             }
             _ => unreachable!("the graph check lets nothing else in"),
@@ -151,13 +138,26 @@ impl Operator for Overlay {
             self.draw(&last, last.end)?;
         }
         let Some((film, ..)) = self.film.take() else {
-            report::warn(format_args!("there were no frames, so {} is not written", self.path.display()));
+            warn(
+                "empty-output",
+                format_args!("there were no frames, so {} is not written", self.path.display()),
+            );
             return std::fs::remove_file(&self.path).map_err(|cause| Error::writing(&self.path, cause));
         };
         film.finish()
     }
+}
 
-    fn blocks(&self) -> bool {
-        true
-    }
+#[test]
+fn each_frame_is_in_the_film_at_a_size_that_fits() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("overlay.mp4");
+    let frames = (0..5).map(|number| (0, Frame::sample(number as u64, number * 40, number * 40 + 40).into()));
+    crate::operator::testing::run_to::<Overlay>(
+        "size: [64, 64]",
+        frames,
+        Outputs { path: Some(path.clone()), ..Outputs::default() },
+    );
+    let film = crate::media::VideoReader::open(&crate::media::Input::File(path), false).unwrap();
+    assert_eq!((film.size, film.index(|_, _| false).map(|times| times.len())), (Size::new(64, 32), Some(5)));
 }

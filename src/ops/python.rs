@@ -1,51 +1,23 @@
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::json;
 
-use super::emitter::Emitter;
-use super::{Configured, Context, Node, Op};
-use crate::config::{FromValue, Keys, Shape, Value, choice};
-use crate::data::{Attention, Frame, Kind, Message, Orientation, Picture, Size, Time};
-use crate::engine::{Behaviour, Operator, Output};
-use crate::error::{Error, Result};
-use crate::formats::write::json_fields;
-use crate::graph::{InputPort, OpKind, Ports};
+use crate::config::{FromValue, Shape, Value};
+use crate::operator::emitter::Emitter;
+use crate::operator::live::read_wait;
+use crate::operator::typed::*;
+use arrays::Arrays;
+use calls::Calls;
+use process::{Process, Reply};
+use results::Results;
 
 mod arrays;
+mod calls;
+mod function;
+mod generator;
 mod process;
-
-use arrays::{Arrays, Lent};
-use process::{Process, Reply};
-
-pub const OP: super::Kind = OpKind {
-    name: "python",
-    about: "Calls a Python function or class with each message of its inputs, as in `in: [clips, words]`, in a process of its own. \
-            Pictures, maps and sound are NumPy arrays in shared memory. See [Operators of your own](own-operators.md).",
-    configure,
-};
-
-struct Emits(Kind);
-
-impl Emits {
-    const OPTIONS: &[(&str, Kind)] = &[
-        ("records", Kind::Records),
-        ("events", Kind::Events),
-        ("captions", Kind::Captions),
-        ("frames", Kind::Frames),
-    ];
-}
-
-impl FromValue for Emits {
-    fn shape() -> Shape {
-        Shape::choice(Self::OPTIONS)
-    }
-
-    fn from_value(value: &Value) -> Result<Self, String> {
-        choice(value, Self::OPTIONS).map(Self)
-    }
-}
+mod results;
 
 struct Arguments(serde_json::Value);
 
@@ -59,224 +31,139 @@ impl FromValue for Arguments {
     }
 }
 
-struct Config {
-    /// A file, or a module's name.
-    place: String,
-    name: String,
-    folder: PathBuf,
-    arguments: serde_json::Value,
+pub struct Python {
+    /// The file, unless the code is a module.
+    script: Option<PathBuf>,
+    /// What the worker is to load.
+    task: serde_json::Value,
     emits: Kind,
     size: Option<Size>,
     interpreter: PathBuf,
-    timeout: Duration,
+    timeout: Option<Duration>,
     start_timeout: Duration,
     emitter: Emitter,
+    skips_errors: bool,
+    /// For a live source: its `clock` and its `wait`.
+    live: Option<(SenderClock, Duration)>,
 }
 
-fn configure(keys: &mut Keys) -> Configured {
-    let call: Option<String> = keys.required(
-        "call",
-        "`FILE.py:NAME`, from the graph's folder, or `MODULE:NAME`. A class is made once, and its instance is called.",
-    );
-    let parts = call.as_deref().and_then(|call| call.rsplit_once(':'));
-    let (place, name) = parts.unwrap_or_default();
+/// Reads `call` and `args`, and gives the file of the code, if it is one, and the worker's task.
+fn read_code(keys: &mut Keys) -> (Option<PathBuf>, serde_json::Value) {
+    let about = "`FILE.py:NAME`, from the graph's folder, or `MODULE:NAME`. A class is made once, and its \
+                 instance is called.";
+    let call: Option<String> = keys.required("call", about);
+    let (place, name) = call.as_deref().and_then(|call| call.rsplit_once(':')).unwrap_or_default();
     if call.is_some() && (place.is_empty() || name.is_empty()) {
         keys.reject("call", "write `FILE.py:NAME` or `MODULE:NAME`");
     }
     let arguments =
         keys.optional("args", "Keyword arguments, for the class or for each call of the function.");
-    let Emits(emits) =
-        keys.or("emits", "records", "What it returns: `records`, `events`, `captions` or `frames`.");
-    let config = Config {
-        place: place.to_owned(),
-        name: name.to_owned(),
-        folder: keys.folder_of("call"),
-        arguments: arguments.map_or_else(|| json!({}), |Arguments(arguments)| arguments),
-        emits,
-        size: keys.optional(
+    let folder = keys.folder_of("call");
+    let script = Path::new(place).extension().is_some_and(|end| end == "py").then(|| folder.join(place));
+    keys.files.extend(script.clone());
+    let task = json!({
+        "script": script.as_deref().map(Path::to_string_lossy),
+        "module": place,
+        "folder": folder.to_string_lossy(),
+        "name": name,
+        "args": arguments.map_or_else(|| json!({}), |Arguments(arguments)| arguments),
+        "is_source": !keys.has("in"),
+    });
+    (script, task)
+}
+
+impl Operator for Python {
+    const NAME: &str = "python";
+    const ABOUT: &str = "Calls a Python function or class with each message of its inputs, as in `in: \
+                         [clips, words]`, in a process of its own. With no `in`, it is a generator and a \
+                         source. Pictures, maps and sound are NumPy arrays in shared memory. See [Operators \
+                         of your own](own-operators.md).";
+
+    fn configure(keys: &mut Keys) -> (Self, Declaration) {
+        let ((script, task), is_source) = (read_code(keys), !keys.has("in"));
+        let mut kinds = Vec::from_iter(Kind::ALL.iter().map(|&kind| (kind.name(), kind)));
+        kinds.sort_by_key(|&(_, kind)| kind != Kind::Records);
+        let emits =
+            keys.choice("emits", &kinds, "The kind of stream that it returns, such as `events` or `frames`.");
+        let size = keys.optional(
             "size",
             "The size at which it gets pictures. Without it, a frame's own, or the `window` node's.",
-        ),
-        interpreter: keys
-            .or::<String>(
-                "interpreter",
-                "python3",
-                "A path, or a name on `PATH`. It needs NumPy only for arrays.",
-            )
-            .into(),
-        timeout: keys.or("timeout", "60s", "A call that takes longer counts as hung, and fails the run."),
-        start_timeout: keys.or(
-            "start_timeout",
-            "10min",
-            "The same for importing the code and making the class.",
-        ),
-        emitter: Emitter::read(keys),
-    };
-    keys.files.extend(config.script());
-    let ports = Ports { repeats: true, ..Ports::new([InputPort::new("streams", Kind::ALL)], emits) };
-    (ports, Box::new(config))
-}
-
-impl Config {
-    fn script(&self) -> Option<PathBuf> {
-        Path::new(&self.place)
-            .extension()
-            .is_some_and(|end| end == "py")
-            .then(|| self.folder.join(&self.place))
-    }
-}
-
-impl Op for Config {
-    fn open(&self, node: &Node, context: &mut Context) -> Result<Behaviour> {
-        let inputs = || node.inputs.iter().flatten();
-        if self.emits == Kind::Frames
-            && inputs().next().is_none_or(|first| first.stream_type.kind != Kind::Frames)
-        {
-            return Err(Error::input("it emits frames, so its first input must be frames"));
-        }
-        if let Some(script) = self.script() {
-            script.metadata().map_err(|cause| Error::in_file(&script, cause))?;
-            context.also_reads(&script);
-        }
-        let arrays = Arrays::new(self.size, context.device()?.compute)?;
-        let mut process = Process::start(&self.interpreter, arrays.file())?;
-        let task = json!({
-            "script": self.script().map(|script| script.to_string_lossy().into_owned()),
-            "module": self.place,
-            "folder": self.folder.to_string_lossy(),
-            "name": self.name,
-            "args": self.arguments,
-            "emits": self.emits.to_string(),
-        });
-        let started = process.ask(&task, self.start_timeout, "start_timeout").and_then(|()| process.reply());
-        let Reply::Ready { finishes } = started.map_err(Error::input)? else {
-            return Err(out_of_turn());
-        };
-        Ok(Behaviour::operator(Caller {
-            process,
-            arrays,
-            node: node.name.clone(),
-            streams: inputs().map(|stream| (stream.name.clone(), stream.stream_type.kind, 0)).collect(),
-            emits: self.emits,
-            emitter: self.emitter.clone(),
-            finishes,
-            timeout: self.timeout,
-        }))
-    }
-}
-
-fn out_of_turn() -> Error {
-    Error::failed("the Python process answered out of turn; has a fork of it gone on running?")
-}
-
-struct Caller {
-    process: Process,
-    arrays: Arrays,
-    node: String,
-    /// Each input's name and kind, and how many messages it has brought.
-    streams: Vec<(String, Kind, u64)>,
-    emits: Kind,
-    emitter: Emitter,
-    /// Whether it has more to say after the last message.
-    finishes: bool,
-    timeout: Duration,
-}
-
-/// `frame` with another picture of the same view.
-fn repainted(frame: &Frame, pixels: Lent) -> Frame {
-    let picture = Picture::new(pixels, Orientation::default());
-    let size = picture.size();
-    let zoom = f64::from(size.width) / f64::from(frame.picture.size().width);
-    let mut frame = Frame { picture, coded: None, ..frame.clone() };
-    frame.gaze = frame.gaze.map(|samples| samples.iter().map(|sample| sample.on(size)).collect());
-    frame.attention = (frame.attention.as_ref())
-        .map(|map| Attention::new(frame.gazed_pixels().collect(), size, map.sigma * zoom, map.size));
-    frame
-}
-
-impl Caller {
-    /// Makes one call, and serves it until it returns. `passing` is the frame that it may pass on.
-    fn call(
-        &mut self,
-        request: &serde_json::Value,
-        message: Option<&Message>,
-        mut passing: Option<&Arc<Frame>>,
-        out: &mut Output,
-    ) -> Result<()> {
-        self.process.ask(request, self.timeout, "timeout")?;
-        loop {
-            match self.process.reply()? {
-                Reply::Fill { array, offset } => {
-                    self.arrays.fill(message.ok_or_else(out_of_turn)?, array, offset)?;
-                    self.process.send(&json!({}))?;
-                }
-                Reply::Emit(fields) => self.emitter.emit(self.emits, &self.node, fields, out)?,
-                Reply::Frame(painted) => {
-                    let frame = passing.take().ok_or_else(|| {
-                        Error::failed(
-                            "it can return one frame for each frame of its first input, and no others",
-                        )
-                    })?;
-                    out.emit(match painted {
-                        None => Message::Frame(frame.clone()),
-                        Some([offset, height, width]) => {
-                            repainted(frame, self.arrays.picture(offset, width, height)?).into()
-                        }
-                    });
-                }
-                Reply::Done => {
-                    out.count_dropped(
-                        passing.into_iter().len(),
-                        "frames that the Python code did not return",
-                    );
-                    return Ok(());
-                }
-                Reply::Ready { .. } | Reply::Error(_) => return Err(out_of_turn()),
+        );
+        let interpreter: String =
+            keys.or("interpreter", "python3", "A path, or a name on `PATH`. It needs NumPy only for arrays.");
+        let about = "A call that takes longer counts as hung, and fails the run. A source has no limit \
+                     unless it is given one.";
+        let timeout = Some(keys.or("timeout", "60s", about)).filter(|_| !is_source || keys.has("timeout"));
+        let start_timeout =
+            keys.or("start_timeout", "10min", "The same for importing the code and making the class.");
+        let emitter = Emitter::read(keys);
+        let about = "`wait` gives it every message. With `newest`, those that it is too slow for are counted \
+                     and dropped.";
+        let when_slow =
+            keys.choice("when_slow", &[("wait", WhenSlow::Wait), ("newest", WhenSlow::Newest)], about);
+        let about = "Whether an exception or an unfit result ends the run (`fail`), or is counted and passed \
+                     over (`skip`).";
+        let skips_errors = keys.choice("on_error", &[("fail", false), ("skip", true)], about);
+        let is_live =
+            keys.or("live", "false", "For a source: whether it yields in real time, and cannot wait.");
+        let live = Some((SenderClock::read(keys), read_wait(keys))).filter(|_| is_live);
+        for (key, is_unused, fault) in [
+            ("when_slow", is_source, "a source has no input to be too slow for"),
+            ("live", !is_source, "it is only for a source, which has no `in`"),
+            ("clock", !is_live, "it is only for a source that has `live: true`"),
+            ("wait", !is_live, "it is only for a source that has `live: true`"),
+        ] {
+            if is_unused && keys.has(key) {
+                keys.reject(key, fault);
             }
         }
-    }
-}
-
-impl Operator for Caller {
-    fn message(&mut self, input: usize, message: Message, out: &mut Output) -> Result<()> {
-        self.emitter.take(&message, out);
-        let (stream, kind, seq) = &mut self.streams[input];
-        *seq += 1;
-        let mut fields = json_fields(stream, *seq, &message);
-        fields.extend(
-            [("start", message.time()), ("end", message.end())]
-                .map(|(name, time)| (name.to_owned(), time.seconds().into())),
-        );
-        let request = json!({
-            "type": kind.to_string().trim_end_matches('s'),
-            "fields": fields,
-            "arrays": self.arrays.shapes(&message),
-            "returned": self.arrays.take_returned(),
-        });
-        let passing = match &message {
-            Message::Frame(frame) if input == 0 && self.emits == Kind::Frames => Some(frame),
-            _ => None,
-        };
-        let called = self.call(&request, Some(&message), passing, out);
-        called.map_err(|error| error.within(format_args!("at {}", message.time())))
-    }
-
-    fn advance(&mut self, bound: Time, out: &mut Output) -> Result<()> {
-        if self.emits == Kind::Frames {
-            out.advance(bound);
-        } else if !self.finishes {
-            // What `finish` may emit must not depend on which bounds happened to come before it.
-            self.emitter.advance(bound, out);
+        let mut declaration =
+            Declaration { is_live, ..Declaration::new().output(emits).when_slow(when_slow).stops_early() };
+        // The reference, which is made with no keys, shows the inputs too.
+        if !is_source || !keys.has("call") {
+            if emits == Kind::Frames {
+                declaration = declaration.input(InputPort::new("streams", &[Kind::Frames]));
+            }
+            declaration = declaration.input(InputPort::new("streams", Kind::ALL).optional()).repeating();
         }
-        Ok(())
+        let interpreter = interpreter.into();
+        (
+            Self {
+                script,
+                task,
+                emits,
+                size,
+                interpreter,
+                timeout,
+                start_timeout,
+                emitter,
+                skips_errors,
+                live,
+            },
+            declaration,
+        )
     }
 
-    fn finish(&mut self, out: &mut Output) -> Result<()> {
-        self.emitter.finish();
-        self.call(&json!({ "type": "finish" }), None, None, out)
-    }
-
-    fn blocks(&self) -> bool {
-        true
+    fn open(&self, setup: &mut Setup) -> Result<Behaviour> {
+        self.script.as_deref().map(|script| setup.inputs.file(script)).transpose()?;
+        let arrays = Arrays::new(self.size, setup.inputs.imaging()?)?;
+        let (mut process, mut task) = (Process::start(&self.interpreter, arrays.file())?, self.task.clone());
+        task["emits"] = self.emits.name().into();
+        process.set_limit(Some(self.start_timeout), "start_timeout")?;
+        let Reply::Ready { finishes } =
+            process.ask(&task).and_then(|()| process.reply()).map_err(Error::input)?
+        else {
+            return Err(process::out_of_turn());
+        };
+        process.set_limit(self.timeout, "timeout")?;
+        let calls = Calls { process, arrays, skips_errors: self.skips_errors };
+        let results = Results::new(self.emits, setup, self.emitter.clone());
+        Ok(match (setup.inputs.stream(0), self.live) {
+            (Some(_), _) => function::open(calls, results, finishes, &setup.inputs),
+            (None, None) => generator::stored(calls, results),
+            (None, Some((sender, wait))) => {
+                generator::live(calls, results, sender, LiveStream::new(&setup.clock, wait))
+            }
+        })
     }
 }

@@ -1,49 +1,35 @@
 use std::sync::Arc;
 
-use super::{Configured, Context, Node, Op};
-use crate::config::Keys;
-use crate::data::{Kind, Message, Window};
-use crate::engine::{Behaviour, Operator, Output};
-use crate::error::Result;
-use crate::graph::{Carries, InputPort, OpKind, Ports};
+use crate::graph::Carries;
 use crate::models::clip::Saliency;
 use crate::models::package::ModelName;
 use crate::models::shared::Shared;
+use crate::operator::typed::*;
 
-pub const OP: super::Kind = OpKind {
-    name: "saliency",
-    about: "Predicts where a viewer would look, for windows in which no sampled frame has an attention map. Later nodes use the \
-            predicted maps as they would use real ones.",
-    configure,
-};
-
-struct Config {
+pub struct PredictMaps {
     model: ModelName,
     always: bool,
 }
 
-fn configure(keys: &mut Keys) -> Configured {
-    let model =
-        keys.or("model", "ultrasound", "`ultrasound`, or the folder of a package with a saliency model.");
-    Saliency::check(&model).unwrap_or_else(|fault| keys.reject("model", &fault));
-    let always = keys.or("always", "false", "Whether predicted maps replace real ones too.");
-    let windows = InputPort::new("windows", &[Kind::Windows]).gives(Carries::Map);
-    (Ports::new([windows], Kind::Windows), Box::new(Config { model, always }))
-}
+impl Operator for PredictMaps {
+    const NAME: &str = "saliency";
+    const ABOUT: &str = "Predicts where a viewer would look, for windows in which no sampled frame has an \
+                         attention map. Later nodes use the predicted maps as they would use real ones.";
 
-impl Op for Config {
-    fn runs_a_model(&self) -> bool {
-        true
+    fn configure(keys: &mut Keys) -> (Self, Declaration) {
+        let model =
+            keys.or("model", "ultrasound", "`ultrasound`, or the folder of a package with a saliency model.");
+        Saliency::check(&model).unwrap_or_else(|fault| keys.reject("model", &fault));
+        let always = keys.or("always", "false", "Whether predicted maps replace real ones too.");
+        let windows = InputPort::new("windows", &[Kind::Windows]).gives(Carries::Map);
+        let declaration = Declaration::new().input(windows).output(Kind::Windows);
+        (Self { model, always }, declaration.runs_a_model().when_slow(WhenSlow::NewestIfLive))
     }
 
-    fn open(&self, _: &Node, context: &mut Context) -> Result<Behaviour> {
-        let (package, device) = (self.model.package()?, context.device()?);
-        let model = Shared::get(&package, (), &device, || Saliency::load(&package, &device))?;
-        Ok(Behaviour::operator(Predictor { model, always: self.always }))
-    }
-
-    fn sheds_when_live(&self) -> bool {
-        true
+    fn open(&self, setup: &mut Setup) -> Result<Behaviour> {
+        let (package, device) = (self.model.package()?, setup.inputs.device.get()?);
+        let model = Shared::get(&package, (), device, || Saliency::load(&package, device))?;
+        Ok(Behaviour::thread(Predictor { model, always: self.always }))
     }
 }
 
@@ -52,9 +38,10 @@ struct Predictor {
     always: bool,
 }
 
-impl Operator for Predictor {
-    fn message(&mut self, _: usize, message: Message, out: &mut Output) -> Result<()> {
-        let Message::Window(window) = message else { unreachable!("the graph check lets only windows in") };
+impl Processor for Predictor {
+    type Input = Arc<Window>;
+
+    fn message(&mut self, _: usize, window: Arc<Window>, out: &mut Output) -> Result<()> {
         let has_map =
             window.frames.iter().flat_map(|frame| &frame.attention).any(|map| !map.marks.is_empty());
         if has_map && !self.always {
@@ -65,8 +52,16 @@ impl Operator for Predictor {
         }
         Ok(())
     }
+}
 
-    fn blocks(&self) -> bool {
-        true
-    }
+#[test]
+fn maps_are_predicted_only_for_a_window_that_has_none() {
+    let window = |marks: Vec<[u32; 2]>| {
+        let attention = Some(crate::data::Attention::new(marks, Size::new(100, 50), 5.0, Size::new(8, 8)));
+        let frames = vec![Frame { attention, ..Frame::sample(0, 0, 40) }; 12];
+        (0, Window::new(Time::ZERO..Time::from_millis(40), frames, Size::new(224, 224)).unwrap().into())
+    };
+    let out = crate::operator::testing::run::<PredictMaps>("{}", [window(vec![[1, 1]]), window(Vec::new())]);
+    let counts = |window: Arc<Window>| window.predicted.as_ref().map(|predicted| predicted.maps().count());
+    assert_eq!(Vec::from_iter(out.emitted(0).into_iter().map(counts)), [None, Some(12)]);
 }

@@ -1,66 +1,35 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{Configured, Context, Node, Op, PixelUse};
-use crate::config::Keys;
-use crate::data::{Kind, Size, Time};
-use crate::engine::Behaviour;
-use crate::error::{Error, Result};
-use crate::graph::{InputPort, OpKind, Ports};
+use crate::operator::declaration::PixelUse;
+use crate::operator::spool::Spool;
+use crate::operator::typed::*;
+use sampling::Sampling;
 
 mod centred;
+mod sampling;
 mod sliding;
-mod spool;
-
-pub use spool::Spool;
-
-pub const OP: super::Kind = OpKind {
-    name: "window",
-    about: "Cuts the video into windows: sliding ones, or one centred on the start of each of the `events`, or one for each utterance in \
-            the `words`. Sample k of n is the frame shown at start + (k + ½) × length / n.",
-    configure,
-};
+#[cfg(test)]
+mod tests;
 
 const MAX_PIXELS: usize = 2_000_000_000;
 const MAX_OVERLAP: u32 = 1000;
-/// Frame times are rounded, so a sample this near the next frame falls on it.
-const ROUNDING: Duration = Duration::from_micros(1);
 
-#[derive(Clone, Copy)]
-struct Config {
-    length: Duration,
-    step: Duration,
-    frames: u32,
-    size: Size,
+pub struct Windows {
+    sampling: Sampling,
     pause: Duration,
+    spans: bool,
 }
 
-impl Config {
-    /// When sample `k` is taken in a window of `length` from `start`.
-    fn sample_time(&self, start: Time, length: Duration, k: u32) -> Time {
-        start + length * (2 * k + 1) / (2 * self.frames) + ROUNDING
-    }
-}
-
-fn configure(keys: &mut Keys) -> Configured {
-    let length = keys.or(
-        "length",
-        "7s",
-        "How long a window lasts, from 1ms to 1h. An utterance's is no longer than the utterance.",
-    );
-    let step = keys
-        .optional(
-            "step",
-            "From the start of one sliding window to the start of the next. Without it, the length.",
-        )
-        .unwrap_or(length);
+fn read_sampling(keys: &mut Keys) -> Sampling {
+    let about = "How long a window lasts, from 1ms to 1h. An utterance's is no longer than the utterance.";
+    let length = keys.or("length", "7s", about);
+    let about = "From the start of one sliding window to the start of the next. Without it, the length.";
+    let step = keys.optional("step", about).unwrap_or(length);
     let frames = keys.or("frames", "12", "How many frames are sampled, from 1 to 1000.");
-    let size = keys.or("size", "[224, 224]", "The size of the frames in an .npy file, and of the copies that a centred window keeps and a model then sees.");
-    let pause = keys.or(
-        "pause",
-        "1s",
-        "A silence this long ends an utterance, as the end of a sentence or a cue does.",
-    );
+    let about = "The size of the frames in an .npy file, and of the copies that a window on events or words \
+                 keeps and a model then sees.";
+    let size: Size = keys.or("size", "[224, 224]", about);
     if !(Duration::from_millis(1)..=Duration::from_secs(3600)).contains(&length) {
         keys.reject("length", "it must be from 1ms to 1h");
     } else if step < (length / MAX_OVERLAP).max(Duration::from_millis(1)) {
@@ -68,50 +37,65 @@ fn configure(keys: &mut Keys) -> Configured {
     }
     if !(1..=1000).contains(&frames) {
         keys.reject("frames", "it must be from 1 to 1000");
-    }
-    if (1..=1000).contains(&frames) && frames as usize * Size::area(size) > MAX_PIXELS {
+    } else if frames as usize * size.area() > MAX_PIXELS {
         keys.reject(
             "size",
             &format!("all the pictures of a window are over the limit of {MAX_PIXELS} pixels"),
         );
     }
-    let inputs = [
-        InputPort::new("frames", &[Kind::Frames]),
-        InputPort { prefers: Some("onsets"), ..InputPort::new("events", &[Kind::Events]).optional() },
-        InputPort::new("words", &[Kind::Words]).optional(),
-    ];
-    (Ports::new(inputs, Kind::Windows), Box::new(Config { length, step, frames, size, pause }))
+    Sampling { length, step, frames, size }
 }
 
-impl Op for Config {
-    fn pixel_use(&self, node: &Node) -> PixelUse {
-        let config = *self;
-        match node.inputs[1..] {
-            [None, None] => {
-                PixelUse::Samples(Arc::new(move |shown, is_last| sliding::samples(&config, shown, is_last)))
+impl Operator for Windows {
+    const NAME: &str = "window";
+    const ABOUT: &str = "Cuts the video into windows: sliding ones, or one for each of the `events`, or one \
+                         for each utterance in the `words`. Sample k of n is the frame shown at start + (k + \
+                         ½) × length / n.";
+
+    fn configure(keys: &mut Keys) -> (Self, Declaration) {
+        let sampling = read_sampling(keys);
+        let pause = keys.or(
+            "pause",
+            "1s",
+            "A silence this long ends an utterance, as the end of a sentence or a cue does.",
+        );
+        let about = "Whether an event's window spans it, instead of having the `length` and being centred on \
+                     its start.";
+        let spans: bool = keys.or("span", "false", about);
+        let pixels = match (keys.has_input("events"), keys.has_input("words")) {
+            (false, _) if spans => {
+                Err(("span", "it is for windows on events; add `in: { frames: NODE, events: NODE }`"))
             }
-            _ => PixelUse::Any,
-        }
+            (true, true) => {
+                Err(("in", "it can be centred on `events` or on `words`, not on both; use two nodes"))
+            }
+            (false, false) => Ok(PixelUse::Samples(Arc::new(move |shown, is_last| {
+                sliding::samples(&sampling, shown, is_last)
+            }))),
+            _ => Ok(PixelUse::Any),
+        };
+        let declaration = Declaration::new()
+            .input(InputPort::new("frames", &[Kind::Frames]))
+            .input(InputPort {
+                prefers: (!spans).then_some("onsets"),
+                ..InputPort::new("events", &[Kind::Events]).optional()
+            })
+            .input(InputPort::new("words", &[Kind::Words]).optional())
+            .output(Kind::Windows)
+            .pixels(pixels.map_err(|(key, fault)| keys.reject(key, fault)).unwrap_or_default());
+        (Self { sampling, pause, spans }, declaration)
     }
 
-    fn open(&self, node: &Node, context: &mut Context) -> Result<Behaviour> {
-        match (&node.inputs[1], &node.inputs[2]) {
-            (None, None) => {
-                let shrinker = context.demands.is_exported.then(|| context.device()).transpose()?;
-                Ok(Behaviour::operator(sliding::Sliding::new(*self, shrinker.map(|device| device.compute))))
-            }
-            (Some(_), Some(_)) => {
-                Err(Error::input("it can be centred on `events` or on `words`, not on both; use two nodes"))
-            }
-            _ => Ok(Behaviour::operator(centred::Centred::new(*self))),
-        }
-    }
-
-    fn stage(&self, node: &Node, input: usize, context: &mut Context) -> Result<Option<Behaviour>> {
-        let looks_back = input == 0 && node.inputs[1..].iter().any(Option::is_some);
-        let size = self.size;
-        looks_back
-            .then(|| Ok(Behaviour::operator(Spool::new(move |_| size, context.device()?.compute))))
-            .transpose()
+    fn open(&self, setup: &mut Setup) -> Result<Behaviour> {
+        let Self { sampling, pause, spans } = *self;
+        Ok(if setup.inputs.streams().count() > 1 {
+            let spool = Spool::new(move |_| sampling.size, setup.inputs.imaging()?.0);
+            Behaviour::task(centred::Centred::new(sampling, pause, spans))
+                .with_stage(0, Behaviour::thread(spool))
+        } else if setup.outputs.is_read_at_window_size {
+            Behaviour::thread(sliding::Sliding::new(sampling, Some(setup.inputs.imaging()?)))
+        } else {
+            Behaviour::task(sliding::Sliding::new(sampling, None))
+        })
     }
 }

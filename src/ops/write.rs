@@ -1,29 +1,15 @@
-use std::fs::File;
-use std::io;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex};
 
-use super::{Configured, Context, Node, Op, PixelUse};
-use crate::config::{Keys, nearest};
-use crate::data::{Kind, Message};
-use crate::engine::{Behaviour, Operator, Output};
-use crate::error::{Error, Result};
-use crate::formats::log::LogWriter;
-use crate::formats::write::{self, CsvTable, JsonLines, Subtitles, TextWriter};
-use crate::graph::{Carries, InputPort, OpKind, Ports, Stream};
+use crate::config::nearest;
+use crate::formats::write::{CsvTable, JsonLines, Subtitles, TextFormat};
+use crate::graph::Carries;
+use crate::operator::declaration::PixelUse;
+use crate::operator::typed::*;
 
 mod array;
 mod heat_map;
 mod log;
-
-pub use log::Logs;
-
-pub const OP: super::Kind = OpKind {
-    name: "write",
-    about: "Writes a stream to a file, in the format of its extension: `.jsonl` and `.csv` for any stream, `.vtt` and `.srt` for \
-            captions or words, `.npy` for attention maps, windows or audio, `.png` for a heat map of all the attention maps, and `.mcap` for a run log of any streams, as in `in: [video, gaze]`.",
-    configure,
-};
+mod text;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Format {
@@ -46,146 +32,102 @@ const FORMATS: &[(&str, Format)] = &[
     ("mcap", Format::Mcap),
 ];
 
-struct Config {
-    path: PathBuf,
+pub struct WriteFile {
     format: Format,
     maps: bool,
 }
 
-fn configure(keys: &mut Keys) -> Configured {
-    let path: Option<PathBuf> =
-        keys.required("path", "The file to write. A relative path is inside `--out`.");
-    let extension =
-        path.as_ref().map(|path| path.extension().unwrap_or_default().to_string_lossy().to_lowercase());
-    let format =
-        FORMATS.iter().find(|(name, _)| Some(*name) == extension.as_deref()).map(|(_, format)| *format);
-    if let (None, Some(extension)) = (format, extension) {
-        keys.reject(
-            "path",
-            &format!(
-                "no format has the extension `{extension}`; {}",
-                nearest(&extension, FORMATS.iter().map(|(name, _)| *name))
-            ),
-        );
-    }
-    let format = format.unwrap_or(Format::JsonLines);
-    let maps = keys.or("maps", "false", "For windows in an `.npy` file: whether to write their maps, real or predicted, instead of their frames.");
-    if maps && format != Format::Npy {
-        keys.reject("maps", "it is only for an `.npy` file");
-    }
-    let input = match format {
-        Format::Npy if maps => InputPort::new("stream", &[Kind::Windows]),
-        Format::JsonLines | Format::Csv | Format::Mcap => InputPort::new("stream", Kind::ALL),
-        Format::Vtt | Format::Srt => InputPort::new("stream", &[Kind::Captions, Kind::Words]),
-        Format::Npy => {
-            InputPort::new("stream", &[Kind::Frames, Kind::Windows, Kind::Audio]).needs(Carries::Map)
+impl Operator for WriteFile {
+    const NAME: &str = "write";
+    const ABOUT: &str = "Writes a stream to a file, in the format of its extension: `.jsonl` and `.csv` for \
+                         any stream, `.vtt` and `.srt` for captions or words, `.npy` for attention maps, \
+                         windows, audio or a signal, `.png` for a heat map of all the attention maps, and \
+                         `.mcap` for a run log of any streams, as in `in: [video, gaze]`.";
+
+    fn configure(keys: &mut Keys) -> (Self, Declaration) {
+        let path: Option<PathBuf> =
+            keys.required("path", "The file to write. A relative path is inside `--out`.");
+        let extension =
+            path.as_ref().map(|path| path.extension().unwrap_or_default().to_string_lossy().to_lowercase());
+        let format =
+            FORMATS.iter().find(|(name, _)| Some(*name) == extension.as_deref()).map(|(_, format)| *format);
+        if let (None, Some(extension)) = (format, extension) {
+            let help = nearest(&extension, FORMATS.iter().map(|(name, _)| *name));
+            keys.reject("path", &format!("no format has the extension `{extension}`; {help}"));
         }
-        Format::Png => InputPort::new("stream", &[Kind::Frames]).needs(Carries::Map),
-    };
-    let ports = Ports {
-        inputs: vec![input],
-        repeats: format == Format::Mcap,
-        outputs: Vec::new(),
-        writes: path.clone(),
-    };
-    (ports, Box::new(Config { path: path.unwrap_or_default(), format, maps }))
-}
-
-impl Op for Config {
-    fn pixel_use(&self, _: &Node) -> PixelUse {
-        if matches!(self.format, Format::Png | Format::Mcap) { PixelUse::Any } else { PixelUse::Nothing }
-    }
-
-    fn open(&self, node: &Node, context: &mut Context) -> Result<Behaviour> {
-        let stream = node.inputs[0].as_ref().expect("the input is not optional");
-        let path = context.output_path(&self.path);
-        if self.is_a_log() {
-            let streams: Vec<_> = node
-                .inputs
-                .iter()
-                .flatten()
-                .map(|stream| (stream.name.as_str(), stream.stream_type.kind))
-                .collect();
-            if let Some((name, _)) = streams
-                .iter()
-                .enumerate()
-                .find(|(index, stream)| streams[..*index].contains(stream))
-                .map(|(_, stream)| stream)
-            {
-                return Err(Error::input(format!("it is given `{name}` twice")));
+        let format = format.unwrap_or(Format::JsonLines);
+        let about = "For windows in an `.npy` file: whether to write their maps, real or predicted, instead \
+                     of their frames.";
+        let maps = keys.or("maps", "false", about);
+        if maps && format != Format::Npy {
+            keys.reject("maps", "it is only for an `.npy` file");
+        }
+        let (kinds, pixels): (&[Kind], _) = match format {
+            Format::JsonLines | Format::Csv => (Kind::ALL, PixelUse::Nothing),
+            Format::Vtt | Format::Srt => (&[Kind::Captions, Kind::Words], PixelUse::Nothing),
+            Format::Npy if maps => (&[Kind::Windows], PixelUse::AtWindowSize),
+            Format::Npy => {
+                (&[Kind::Frames, Kind::Windows, Kind::Audio, Kind::Signal], PixelUse::AtWindowSize)
             }
-            let log = LogWriter::create(&path, &streams)?;
-            context.outputs.push(log.path.clone());
-            context.logs.0.push(Arc::new(Mutex::new(log)));
-            return Ok(Behaviour::operator(log::Counter));
+            Format::Png => (&[Kind::Frames], PixelUse::Any),
+            Format::Mcap => (Kind::ALL, PixelUse::Packets),
+        };
+        let needs = (matches!(format, Format::Npy | Format::Png) && !maps).then_some(Carries::Map);
+        let mut declaration =
+            Declaration::new().input(InputPort { needs, ..InputPort::new("stream", kinds) }).pixels(pixels);
+        (declaration.ports.repeats, declaration.ports.writes) = (format == Format::Mcap, path);
+        (Self { format, maps }, declaration)
+    }
+
+    fn open(&self, setup: &mut Setup) -> Result<Behaviour> {
+        if self.format == Format::Mcap {
+            return log::open(setup);
         }
-        context.outputs.push(path.clone());
-        let file = write::create(&path).map_err(|cause| Error::writing(&path, cause))?;
-        Ok(match self.format {
-            Format::Npy => Behaviour::operator(array::Array::new(
-                file,
-                path,
-                stream.stream_type.kind,
-                self.maps,
-                context.device()?.compute,
-            )?),
-            Format::Png => Behaviour::operator(heat_map::HeatMap::new(file, path, context.device()?.compute)),
-            text => {
-                let writer = text_writer(text, file, stream).map_err(|cause| Error::writing(&path, cause))?;
-                Behaviour::operator(Text { path, writer, seq: 0 })
+        let (stream, (file, path)) =
+            (setup.inputs.stream(0).expect("the input is not optional"), setup.outputs.create()?);
+        let format: Box<dyn TextFormat> = match self.format {
+            Format::Npy => {
+                return array::Array::new(file, path, stream.kind, self.maps, setup.inputs.imaging()?.0)
+                    .map(Behaviour::thread);
             }
-        })
-    }
-
-    fn stage(&self, _: &Node, stream: usize, context: &mut Context) -> Result<Option<Behaviour>> {
-        let log = context.logs.0.last().filter(|_| self.is_a_log()).cloned();
-        Ok(log.map(|log| Behaviour::operator(log::Recorder { log, stream, encoder: Default::default() })))
-    }
-
-    fn is_a_log(&self) -> bool {
-        self.format == Format::Mcap
+            Format::Png => {
+                return Ok(Behaviour::thread(heat_map::HeatMap::new(file, path, setup.inputs.imaging()?.0)));
+            }
+            Format::Csv => Box::new(CsvTable::new(&stream.name, stream.kind, &added_fields(stream))),
+            Format::Vtt => Box::new(Subtitles::Vtt),
+            Format::Srt => Box::new(Subtitles::Srt),
+            _ => Box::new(JsonLines(stream.name.clone())),
+        };
+        text::TextFile::new(file, path, format).map(Behaviour::thread)
     }
 }
 
-fn text_writer(format: Format, file: File, stream: &Stream) -> io::Result<Box<dyn TextWriter>> {
-    Ok(match format {
-        Format::Csv => {
-            let lists = [
-                (Carries::Gaze, "gaze"),
-                (Carries::Audio, "audio"),
-                (Carries::Words, "words"),
-                (Carries::Movement, "kind"),
-            ]
-            .into_iter();
-            let joined: Vec<_> = lists
-                .filter(|(carried, _)| stream.stream_type.carries.contains(carried))
-                .map(|(_, name)| name)
-                .collect();
-            Box::new(CsvTable::new(file, &stream.name, stream.stream_type.kind, &joined)?)
-        }
-        Format::Vtt => Box::new(Subtitles::vtt(file)?),
-        Format::Srt => Box::new(Subtitles::Srt(file)),
-        _ => Box::new(JsonLines { file, stream: stream.name.clone() }),
-    })
+/// The fields that earlier nodes have added to the messages of `stream`.
+fn added_fields(stream: &InputStream) -> Vec<&'static str> {
+    let field = |carried: &Carries| match *carried {
+        Carries::Attached(input) if stream.kind == Kind::Frames => Some(input),
+        Carries::Movement => Some("kind"),
+        _ => None,
+    };
+    let mut fields = Vec::from_iter(stream.carries.iter().filter_map(field));
+    // The columns' order does not depend on the order of the `align` nodes.
+    fields.sort_by_key(|&field| {
+        ["gaze", "audio", "words"].iter().position(|&usual| usual == field).ok_or(field)
+    });
+    fields
 }
 
-struct Text {
-    path: PathBuf,
-    writer: Box<dyn TextWriter>,
-    seq: u64,
-}
-
-impl Operator for Text {
-    fn message(&mut self, _: usize, message: Message, _: &mut Output) -> Result<()> {
-        self.seq += 1;
-        self.writer.write(self.seq, &message).map_err(|cause| Error::writing(&self.path, cause))
-    }
-
-    fn finish(&mut self, _: &mut Output) -> Result<()> {
-        self.writer.finish().map_err(|cause| Error::writing(&self.path, cause))
-    }
-
-    fn blocks(&self) -> bool {
-        true
+#[test]
+fn the_extension_picks_the_format() {
+    let folder = tempfile::tempdir().unwrap();
+    for (name, expected) in [
+        ("a.CSV", "stream,seq,start,end,text,speaker\nlisted,1,1.0,1.5,head,\n"),
+        ("a.srt", "1\n00:00:01,000 --> 00:00:01,500\nhead\n\n"),
+    ] {
+        let (path, word) =
+            (folder.path().join(name), Word::new(Time::from_millis(1000)..Time::from_millis(1500), "head"));
+        let outputs = Outputs { path: Some(path.clone()), ..Outputs::default() };
+        crate::operator::testing::run_to::<WriteFile>(&format!("path: {name}"), [(0, word.into())], outputs);
+        assert_eq!(std::fs::read_to_string(path).unwrap(), expected);
     }
 }

@@ -19,7 +19,7 @@ impl Trail {
 
     pub fn follow(&mut self, frame: &Frame) {
         self.now = frame.end;
-        for sample in frame.gaze.as_deref().unwrap_or_default() {
+        for sample in frame.gaze() {
             let Some(point) = sample.position else { continue };
             let at = [point.x / f64::from(sample.surface.width), point.y / f64::from(sample.surface.height)];
             if at.iter().all(|along| (0.0..1.0).contains(along)) {

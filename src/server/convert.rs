@@ -1,10 +1,11 @@
 //! The engine's messages as the contract has them.
 
+use std::sync::Arc;
 use std::time::SystemTime;
 
 use super::proto::{self, subscribe_response::Item};
 use crate::compute::{Compute, Cpu};
-use crate::data::{Attention, Gaze, Message};
+use crate::data::{Attention, Event, Frame, Gaze, Message, Signal};
 use crate::error::Result;
 
 pub fn unix_seconds(time: SystemTime) -> f64 {
@@ -14,11 +15,56 @@ pub fn unix_seconds(time: SystemTime) -> f64 {
 fn gaze(sample: &Gaze) -> proto::Gaze {
     proto::Gaze {
         time: sample.time.seconds(),
-        x: sample.position.map(|point| point.x / f64::from(sample.surface.width)),
-        y: sample.position.map(|point| point.y / f64::from(sample.surface.height)),
+        x: sample.fractions().map(|[x, _]| x),
+        y: sample.fractions().map(|[_, y]| y),
         pupil: sample.pupil,
         kind: sample.movement.map(|movement| movement.name().to_owned()).unwrap_or_default(),
     }
+}
+
+fn signal(sample: &Signal) -> proto::Signal {
+    proto::Signal {
+        time: sample.time.seconds(),
+        channels: sample.channels.to_vec(),
+        values: sample.values.to_vec(),
+    }
+}
+
+fn event(event: &Event) -> proto::Event {
+    let (x, y) = event.centre.map(|[x, y]| (x, y)).unzip();
+    proto::Event {
+        start: event.start.seconds(),
+        end: event.end.seconds(),
+        kind: event.kind.to_string(),
+        x,
+        y,
+    }
+}
+
+fn frame(frame: &Frame) -> proto::Frame {
+    let (time, number, size) = (frame.time.seconds(), frame.number, frame.picture.size());
+    let gaze = frame.gaze().map(gaze).collect();
+    let mut sent =
+        proto::Frame { time, number, width: size.width, height: size.height, gaze, ..Default::default() };
+    for attachment in &frame.attachments {
+        let Some(stream) = attachment.stream.as_deref().map(str::to_owned) else { continue };
+        let messages = attachment.messages.iter().cloned();
+        match attachment.input {
+            "signals" => {
+                let samples = messages.flat_map(Signal::try_from).map(|sample| signal(&sample)).collect();
+                sent.signals.insert(stream, proto::Signals { samples });
+            }
+            "events" => {
+                let events = messages.flat_map(Event::try_from).map(|one| event(&one)).collect();
+                sent.events.insert(stream, proto::Events { events });
+            }
+            _ => {
+                let number = messages.flat_map(Arc::<Frame>::try_from).map(|view| view.number).next();
+                sent.views.insert(stream, proto::View { number });
+            }
+        }
+    }
+    sent
 }
 
 /// A frame comes without its map, which is drawn only for a client that wants it.
@@ -42,25 +88,12 @@ pub fn item(message: &Message, stream: &str, seq: u64) -> Item {
             stream: stream.to_owned(),
             made_at: unix_seconds(caption.made_at),
         }),
-        Message::Frame(frame) => Item::Frame(proto::Frame {
-            time: start,
-            number: frame.number,
-            width: frame.picture.size().width,
-            height: frame.picture.size().height,
-            gaze: frame.gaze.as_deref().unwrap_or_default().iter().map(gaze).collect(),
-            map: None,
-        }),
+        Message::Frame(shown) => Item::Frame(frame(shown)),
         Message::Gaze(sample) => Item::Gaze(gaze(sample)),
         Message::Audio(chunk) => {
             Item::Audio(proto::Audio { time: start, rate: chunk.rate, samples: chunk.samples.to_vec() })
         }
-        Message::Event(event) => Item::Event(proto::Event {
-            start,
-            end: event.end.seconds(),
-            kind: event.kind.to_string(),
-            x: event.centre.map(|[x, _]| x),
-            y: event.centre.map(|[_, y]| y),
-        }),
+        Message::Event(one) => Item::Event(event(one)),
         Message::Word(word) => Item::Word(proto::SpokenWord {
             start,
             end: word.end.seconds(),
@@ -72,10 +105,19 @@ pub fn item(message: &Message, stream: &str, seq: u64) -> Item {
             end: window.end.seconds(),
             frames: window.frames.iter().map(|frame| frame.number).collect(),
         }),
-        Message::Record(record) => {
-            Item::Record(proto::Record { start, end: record.end.seconds(), json: record.json() })
+        Message::Signal(sample) => Item::Signal(signal(sample)),
+        Message::Notice(notice) => Item::Notice(proto::Notice {
+            seq,
+            time: start,
+            level: notice.level.name().to_owned(),
+            code: notice.code.to_string(),
+            node: notice.node.clone(),
+            text: notice.text.clone(),
+            count: notice.count,
+        }),
+        other => {
+            Item::Record(proto::Record { start, end: other.end().seconds(), json: other.untimed_json() })
         }
-        Message::Line(..) => unreachable!("no stream of a graph has lines"),
     }
 }
 

@@ -51,7 +51,8 @@ pub struct Feed {
 
 impl Feed {
     pub fn new(name: String, kind: Kind) -> Self {
-        let stored = matches!(kind, Kind::Captions | Kind::Events | Kind::Words | Kind::Records);
+        let stored =
+            matches!(kind, Kind::Captions | Kind::Events | Kind::Words | Kind::Records | Kind::Notices);
         Self::of(proto::Stream { name, kind: kind.to_string(), stored, last_seq: 0 })
     }
 

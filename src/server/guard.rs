@@ -22,7 +22,8 @@ const SHORTEST_TOKEN: usize = 16;
 const HEADERS: [(&str, &str); 5] = [
     (
         "content-security-policy",
-        "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'; base-uri 'none'; form-action 'self'",
+        "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'; base-uri 'none'; form-action \
+         'self'",
     ),
     ("cross-origin-resource-policy", "same-origin"),
     ("x-content-type-options", "nosniff"),
@@ -34,7 +35,8 @@ const HEADERS: [(&str, &str); 5] = [
 pub struct Token(String);
 
 impl Token {
-    /// From `file`, or else from `SCANPATH_TOKEN`. There is no flag for it, since other users can read a command line.
+    /// From `file`, or else from `SCANPATH_TOKEN`. There is no flag for it, since other users can read a
+    /// command line.
     pub fn read(file: Option<&Path>) -> Result<Option<Self>> {
         let (text, place) = match (file, std::env::var("SCANPATH_TOKEN")) {
             (Some(path), _) => (crate::config::read_text(path)?, path.display().to_string()),
@@ -44,7 +46,8 @@ impl Token {
         let token = text.trim();
         if token.len() < SHORTEST_TOKEN || !token.bytes().all(|byte| byte.is_ascii_graphic()) {
             return Err(Error::input(format!(
-                "{place}: a token is {SHORTEST_TOKEN} or more ASCII characters with no spaces; `openssl rand -hex 24` makes one"
+                "{place}: a token is {SHORTEST_TOKEN} or more ASCII characters with no spaces; `openssl rand \
+                 -hex 24` makes one"
             )));
         }
         Ok(Some(Self(token.to_owned())))

@@ -105,7 +105,12 @@ impl Hub {
             return Ok(run);
         }
         let past = self.store.past_run(id)?.map(ServedRun::past).map(Arc::new);
-        past.ok_or_else(|| Status::not_found("there is no such run, or it is past the store's retention; ListRuns has those that there are"))
+        past.ok_or_else(|| {
+            Status::not_found(
+                "there is no such run, or it is past the store's retention; \
+            ListRuns has those that there are",
+            )
+        })
     }
 
     /// An empty `id` means the only run.

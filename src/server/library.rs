@@ -7,14 +7,13 @@ use tonic::Status;
 use walkdir::WalkDir;
 
 use super::proto;
-use super::run::Plan;
 use crate::compute::DeviceChoice;
 use crate::config::nearest;
 use crate::error::{Error, Result};
-use crate::formats::log;
-use crate::formats::recording::{DEPTH, Recording, is_hidden, is_plain_name};
 use crate::graph::{GraphText, Param};
-use crate::ops::Request;
+use crate::recording::files::{DEPTH, Recording, is_hidden, is_plain_name};
+use crate::recording::search::{self, Access};
+use crate::run::{Plan, Request};
 
 pub struct Library {
     recordings: PathBuf,
@@ -64,35 +63,24 @@ impl Library {
         path.canonicalize().is_ok_and(|real| real.starts_with(&self.recordings))
     }
 
-    /// The streams that `path` has files of, if it is a recording. One that is faulty counts, so that starting it says why.
-    fn streams(&self, path: &Path) -> Option<Vec<String>> {
-        if path.is_file() {
-            return log::is_log(path).then(Vec::new);
-        } else if self.check_links(path, 1).is_err() {
-            return None;
+    /// A folder with a link that leads out is not opened, since readers would follow the link.
+    fn access(&self, path: &Path) -> Access {
+        if !self.is_inside(path) {
+            Access::Skip
+        } else if path.is_dir() && self.check_links(path, 1).is_err() {
+            Access::OnlyBelow
+        } else {
+            Access::Open
         }
-        let Ok(recording) = Recording::open(path) else { return Some(Vec::new()) };
-        Some(Vec::from_iter(recording.streams().into_iter().map(str::to_owned)))
-            .filter(|streams| !streams.is_empty())
     }
 
     pub(super) fn list(&self) -> proto::ListRecordingsResponse {
-        let mut entries =
-            WalkDir::new(&self.recordings).min_depth(1).max_depth(DEPTH).sort_by_file_name().into_iter();
-        let mut recordings = Vec::new();
-        while let Some(entry) = entries.next() {
-            let Ok(entry) = entry else { continue };
-            let is_shown = !is_hidden(entry.file_name()) && self.is_inside(entry.path());
-            let name =
-                entry.path().strip_prefix(&self.recordings).ok().and_then(Path::to_str).filter(|_| is_shown);
-            let found = name.and_then(|name| {
-                Some(proto::Recording { name: name.to_owned(), streams: self.streams(entry.path())? })
-            });
-            if entry.file_type().is_dir() && (found.is_some() || !is_shown) {
-                entries.skip_current_dir();
-            }
-            recordings.extend(found);
-        }
+        let listing = search::list(&self.recordings, &|path| self.access(path)).unwrap_or_default();
+        let describe = |found: search::Found| {
+            let name = found.path.strip_prefix(&self.recordings).ok()?.to_str()?.to_owned();
+            Some(proto::Recording { name, streams: found.streams })
+        };
+        let recordings = listing.found.into_iter().filter_map(describe).collect();
         let (graphs, mut params) = (self.graphs(), Vec::new());
         for (graph, file) in &graphs {
             let remote = GraphText::find(file).map(|text| remote_params(&text)).unwrap_or_default();

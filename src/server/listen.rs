@@ -54,10 +54,12 @@ fn resolve(address: &str, access: &Access) -> Result<SocketAddr> {
         None => "is not an address; write it as in 127.0.0.1:50051",
         Some(found) if found.ip().is_loopback() => return Ok(found),
         Some(_) if access.token.is_none() => {
-            "would show the recordings to anyone who can reach this machine; give a token in --token-file or SCANPATH_TOKEN, or listen on 127.0.0.1"
+            "would show the recordings to anyone who can reach this machine; give a token in --token-file or \
+             SCANPATH_TOKEN, or listen on 127.0.0.1"
         }
         Some(_) if access.tls.is_none() && !access.allows_no_tls => {
-            "would send the token and the recordings unencrypted; give --tls-cert and --tls-key, or --no-tls if something else encrypts them"
+            "would send the token and the recordings unencrypted; give --tls-cert and --tls-key, or --no-tls \
+             if something else encrypts them"
         }
         Some(found) => return Ok(found),
     };

@@ -11,6 +11,7 @@ mod publish;
 mod push;
 mod run;
 mod service;
+mod shots;
 mod starting;
 mod store;
 mod subscription;
@@ -20,7 +21,7 @@ pub use guard::Token;
 pub use hub::{Hub, Limits};
 pub use library::Library;
 pub use listen::{Access, Server};
-pub use run::{Plan, ServedRun};
+pub use run::ServedRun;
 pub use store::Store;
 
 use crate::sync::lock;

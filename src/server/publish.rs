@@ -1,4 +1,4 @@
-//! The operators that carry a run's streams to its feeds.
+//! The processors that carry a run's streams to its feeds.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -7,8 +7,8 @@ use super::convert;
 use super::feed::{Entry, Feed};
 use super::proto::SubscribeResponse;
 use super::store::Store;
-use crate::data::{Event, Message, Time};
-use crate::engine::{Operator, Output};
+use crate::data::{Event, Gaze, Message, Time};
+use crate::engine::{Output, Processor};
 use crate::error::Result;
 
 /// Samples further apart than this have lost gaze between them.
@@ -22,7 +22,9 @@ pub struct Publish {
     pub store: Arc<Store>,
 }
 
-impl Operator for Publish {
+impl Processor for Publish {
+    type Input = Message;
+
     fn message(&mut self, _: usize, message: Message, _: &mut Output) -> Result<()> {
         let seq = self.feed.last_seq() + 1;
         let map = if let Message::Frame(frame) = &message { frame.attention.clone() } else { None };
@@ -39,10 +41,6 @@ impl Operator for Publish {
         self.feed.advance(bound);
         Ok(())
     }
-
-    fn blocks(&self) -> bool {
-        self.feed.is_stored
-    }
 }
 
 /// Turns gaze into events for the stretches that have no position.
@@ -55,14 +53,15 @@ pub struct Losses {
 impl Losses {
     fn end(&mut self, end: Time, out: &mut Output) {
         if let Some(start) = self.lost_since.take().filter(|&start| end.since(start) >= SHORTEST_LOSS) {
-            out.emit(Event { start, end, kind: "lost".into(), centre: None });
+            out.emit(Event::new(start..end, "lost"));
         }
     }
 }
 
-impl Operator for Losses {
-    fn message(&mut self, _: usize, message: Message, out: &mut Output) -> Result<()> {
-        let Message::Gaze(sample) = message else { unreachable!("it reads only gaze") };
+impl Processor for Losses {
+    type Input = Gaze;
+
+    fn message(&mut self, _: usize, sample: Gaze, out: &mut Output) -> Result<()> {
         let gap_from = self.last.replace(sample.time).filter(|&last| sample.time.since(last) > LONGEST_STEP);
         self.lost_since = self.lost_since.or(gap_from).or(sample.position.is_none().then_some(sample.time));
         if sample.position.is_some() {
@@ -85,7 +84,7 @@ impl Operator for Losses {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::data::{Gaze, Point, Size};
+    use crate::data::{Point, Size};
 
     #[test]
     fn blinks_and_silences_are_losses_but_a_flicker_is_not() {
@@ -103,7 +102,10 @@ mod tests {
             let position = is_seen.then_some(Point { x: 1.0, y: 1.0 });
             (0, Gaze::new(Time::from_nanos(millis * 1_000_000), position, Size::new(2, 2)).into())
         };
-        let out = Output::of(Losses::default(), samples.map(gaze).into());
-        assert_eq!(Vec::from_iter(out.emitted().map(|loss| loss.time().nanos() / 1_000_000)), [30, 130, 910]);
+        let out = Output::of(crate::engine::Behaviour::task(Losses::default()), samples.map(gaze).into());
+        assert_eq!(
+            Vec::from_iter(out.emitted(0).iter().map(|loss: &Event| loss.start.millis())),
+            [30, 130, 910]
+        );
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, SystemTime};
 
 use tokio::sync::OwnedSemaphorePermit;
@@ -14,35 +14,21 @@ use super::feed::Feed;
 use super::lock;
 use super::proto::{self, Action, Outcome, RunState};
 use super::publish::{Losses, Publish};
-use super::push::Allowance;
+use super::push::{Inbox, has_ended};
+use super::shots::{ShotTaker, Shots, shown_stream};
 use super::store::Store;
-use super::viewer::{Camera, Shots, shown_stream};
 use crate::config::nearest;
 use crate::data::{Kind, Time};
-use crate::engine::{self, Behaviour, Monitor, Pace, Stop, Summary, Task};
+use crate::engine::{Behaviour, Controls, Outlet, Summary};
 use crate::error::Result;
-use crate::graph::GraphText;
-use crate::ops::gaze::Inbox;
-use crate::ops::{self, Context, Graph, Request};
+use crate::graph::NOTICE_STREAMS;
+use crate::operator::definition::Graph;
+use crate::run::{Builder, Plan, Run};
 
 /// How often subscribers hear how far a stream has come.
 const PROGRESS: Duration = Duration::from_millis(250);
 /// The run is saved at every so many of those.
 const SAVED_EVERY: u32 = 8;
-
-/// All that it takes to run something, or to read its frames again.
-#[derive(Clone)]
-pub struct Plan {
-    pub graph: GraphText,
-    pub overrides: Vec<String>,
-    pub request: Request,
-}
-
-impl Plan {
-    pub fn check(&self) -> Result<Graph> {
-        ops::check(&self.graph, &self.overrides)
-    }
-}
 
 #[derive(Default)]
 pub struct ServedRun {
@@ -51,18 +37,26 @@ pub struct ServedRun {
     pub(super) plan: Option<Plan>,
     record: Mutex<proto::Run>,
     pub(super) feeds: Vec<Arc<Feed>>,
-    pub stop: Stop,
-    pace: Pace,
+    pub(super) controls: Controls,
+    /// The feed of all of the run's notices. A run that an earlier release stored has none.
+    pub(super) notices: Option<Arc<Feed>>,
     has_live_source: AtomicBool,
-    monitor: Monitor,
-    pub(super) inbox: Inbox,
-    pub(super) allowance: Allowance,
+    /// Only a run that takes pushed gaze has one.
+    inbox: OnceLock<Inbox>,
     pub(super) shots: Shots,
     pub(super) ended: CancellationToken,
 }
 
 fn lost_name(gaze: &str) -> String {
     format!("{gaze}.lost")
+}
+
+fn notices_among(feeds: &[Arc<Feed>]) -> Option<Arc<Feed>> {
+    NOTICE_STREAMS
+        .iter()
+        .rev()
+        .find_map(|name| feeds.iter().find(|feed| feed.name == *name && feed.holds(Kind::Notices)))
+        .cloned()
 }
 
 impl ServedRun {
@@ -73,16 +67,18 @@ impl ServedRun {
         params: BTreeMap<String, String>,
         plan: Plan,
         graph: &Graph,
-        pace: Pace,
+        controls: Controls,
     ) -> Self {
         let sources = graph.nodes.iter().filter(|node| node.inputs.is_empty()).flat_map(|node| &node.outputs);
         let losses = sources
-            .filter(|stream| stream.stream_type.kind == Kind::Gaze)
+            .filter(|stream| stream.kind == Kind::Gaze)
             .map(|gaze| Feed::new(lost_name(&gaze.name), Kind::Events));
         let feeds = graph
             .streams()
-            .map(|stream| Feed::new(stream.name.clone(), stream.stream_type.kind))
-            .chain(losses);
+            .map(|stream| Feed::new(stream.name.clone(), stream.kind))
+            .chain(losses)
+            .map(Arc::new)
+            .collect::<Vec<_>>();
         let record = proto::Run {
             id: id.clone(),
             graph: plan.graph.name.clone(),
@@ -97,8 +93,9 @@ impl ServedRun {
             id,
             plan: Some(plan),
             record: record.into(),
-            feeds: feeds.map(Arc::new).collect(),
-            pace,
+            notices: notices_among(&feeds),
+            feeds,
+            controls,
             ..Self::default()
         }
     }
@@ -106,7 +103,13 @@ impl ServedRun {
     pub(super) fn past(record: proto::Run) -> Self {
         let feeds: Vec<_> = record.streams.iter().cloned().map(Feed::of).map(Arc::new).collect();
         feeds.iter().for_each(|feed| feed.end(&record));
-        let run = Self { id: record.id.clone(), record: record.into(), feeds, ..Self::default() };
+        let run = Self {
+            id: record.id.clone(),
+            record: record.into(),
+            notices: notices_among(&feeds),
+            feeds,
+            ..Self::default()
+        };
         run.ended.cancel();
         run
     }
@@ -126,49 +129,43 @@ impl ServedRun {
         })
     }
 
-    /// Opens the graph's inputs, models and outputs, and adds the tasks that fill the feeds.
-    pub fn assemble(&self, graph: &Graph, context: &mut Context, store: &Arc<Store>) -> Result<Vec<Task>> {
-        (context.pace, context.inbox) = (self.pace.clone(), Some(self.inbox.clone()));
-        let mut tasks = ops::assemble(graph, context)?;
-        let publish = |feed: Arc<Feed>, from: engine::Stream| {
-            let name = format!("serving {}", feed.name);
-            Task::hidden(
-                name,
-                Behaviour::operator(Publish { run: self.id.clone(), feed, store: store.clone() }),
-                [from],
-            )
+    /// Adds the tasks that fill the feeds, and opens the run.
+    pub fn open(&self, graph: &Graph, mut builder: Builder, store: &Arc<Store>) -> Result<Run> {
+        let publish = |builder: &mut Builder, feed: &Arc<Feed>, from: Outlet| {
+            let publish = Publish { run: self.id.clone(), feed: feed.clone(), store: store.clone() };
+            let behaviour =
+                if feed.is_stored { Behaviour::thread(publish) } else { Behaviour::task(publish) };
+            builder.attach(format!("serving {}", feed.name), behaviour, [from]);
         };
         for (stream, feed) in graph.streams().zip(&self.feeds) {
-            tasks.push(publish(feed.clone(), stream.into()));
-            if let Some(feed) = self.feeds.iter().find(|feed| feed.name == lost_name(&stream.name)).cloned() {
-                tasks.push(Task::hidden(
-                    feed.name.clone(),
-                    Behaviour::operator(Losses::default()),
-                    [stream.into()],
-                ));
-                tasks.push(publish(feed, engine::Stream { node: tasks.len() - 1, port: 0 }));
+            publish(&mut builder, feed, stream.into());
+            let mut further = self.feeds.iter().skip(graph.streams().count());
+            if let Some(feed) = further.find(|feed| feed.name == lost_name(&stream.name)) {
+                let losses =
+                    builder.attach(feed.name.clone(), Behaviour::task(Losses::default()), [stream.into()]);
+                publish(&mut builder, feed, losses);
             }
         }
-        let camera = || Behaviour::operator(Camera::new(self.shots.clone(), Time::MIN));
-        tasks.extend(
-            shown_stream(graph)
-                .map(|frames| Task::hidden("the viewer".to_owned(), camera(), [frames.into()])),
-        );
-        self.has_live_source.store(context.is_live(), Relaxed);
+        if let Some(frames) = shown_stream(graph) {
+            let taker = ShotTaker::new(self.shots.clone(), Time::MIN);
+            builder.attach("the viewer".to_owned(), Behaviour::task(taker), [frames.into()]);
+        }
+        let (inbox, pushed) = Inbox::new();
+        (builder.watches_frames, builder.pushed) = (true, Some(pushed));
+        let run = builder.open()?;
+        if run.takes_pushed_gaze {
+            self.inbox.get_or_init(|| inbox);
+        }
+        self.has_live_source.store(run.is_live, Relaxed);
         let mut record = lock(&self.record);
-        record.live = context.is_live() || self.inbox.sender().is_some();
-        record.speed = context.pace.speed.unwrap_or(0.0);
-        Ok(tasks)
+        (record.live, record.speed) =
+            (run.is_live || run.takes_pushed_gaze, run.controls.pace.speed.unwrap_or(0.0));
+        Ok(run)
     }
 
-    /// Runs what [`Self::assemble`] gave, and ends the feeds. Its `place` under the limit on runs is free by then.
-    pub async fn execute(
-        &self,
-        tasks: Vec<Task>,
-        context: &mut Context,
-        store: &Store,
-        place: Option<OwnedSemaphorePermit>,
-    ) -> Summary {
+    /// Runs what [`Self::open`] gave, and ends the feeds. Its `place` under the limit on runs is free by
+    /// then.
+    pub async fn execute(&self, run: Run, store: &Store, place: Option<OwnedSemaphorePermit>) -> Summary {
         let keep_up = async {
             for tick in 1_u32.. {
                 tokio::time::sleep(PROGRESS).await;
@@ -181,7 +178,7 @@ impl ServedRun {
             std::future::pending().await
         };
         let summary = tokio::select! {
-            summary = ops::execute(tasks, context, self.monitor.clone(), self.stop.clone()) => summary,
+            summary = run.execute() => summary,
             never = keep_up => never,
         };
         let mut record = proto::Run { ended_at: unix_seconds(SystemTime::now()), ..self.describe() };
@@ -208,23 +205,40 @@ impl ServedRun {
         if run.state() == RunState::Ended {
             return run;
         }
-        run.set_state(if self.pace.is_paused() { RunState::Paused } else { RunState::Running });
+        run.set_state(if self.controls.pace.is_paused() { RunState::Paused } else { RunState::Running });
         // Gaze and sound are read ahead of the frames.
-        let frames = self.feeds.iter().find(|feed| feed.holds(Kind::Frames)).or(self.feeds.first());
+        let frames = self
+            .feeds
+            .iter()
+            .find(|feed| feed.holds(Kind::Frames))
+            .or(self.feeds.iter().find(|feed| !feed.holds(Kind::Notices)));
         run.position = frames.and_then(|feed| feed.bound()).map_or(run.start, Time::seconds);
         run.streams = self.feeds.iter().map(|feed| feed.describe()).collect();
-        run.nodes = Vec::from_iter(self.monitor.nodes().into_iter().map(|(name, counts)| proto::Node {
-            name,
-            received: counts.received,
-            sent: counts.sent,
-            dropped: counts.dropped.into_iter().map(|(what, count)| (what.to_owned(), count)).collect(),
-            busy: counts.busy.as_secs_f64(),
-        }));
-        run.edges = Vec::from_iter(self.monitor.edges().into_iter().map(|edge| {
+        let owned = |(what, count): (&str, u64)| (what.to_owned(), count);
+        run.nodes =
+            Vec::from_iter(self.controls.monitor.nodes().into_iter().map(|(name, counts)| proto::Node {
+                name,
+                received: counts.received,
+                sent: counts.sent,
+                dropped: counts.dropped.into_iter().map(owned).collect(),
+                filtered: counts.filtered.into_iter().map(owned).collect(),
+                busy: counts.busy.as_secs_f64(),
+            }));
+        run.edges = Vec::from_iter(self.controls.monitor.edges().into_iter().map(|edge| {
             let [writer, reader] = edge.names;
             proto::Edge { writer, reader, passed: edge.passed, queued: edge.queued, dropped: edge.dropped }
         }));
         run
+    }
+
+    pub(super) fn push(&self, request: &proto::PushGazeRequest) -> Result<(), Status> {
+        match self.inbox.get() {
+            Some(inbox) => inbox.push(request),
+            None if self.ended.is_cancelled() => Err(has_ended()),
+            None => Err(Status::failed_precondition(
+                "this run takes no gaze; start it with `push_gaze`, or give its `gaze` node `push: true`",
+            )),
+        }
     }
 
     pub(super) fn control(&self, action: Action) -> Result<(), Status> {
@@ -232,7 +246,7 @@ impl ServedRun {
             Action::Unspecified => {
                 return Err(Status::invalid_argument("set `action` to pause, resume or stop"));
             }
-            Action::Stop => self.stop.request(),
+            Action::Stop => self.controls.stop.request(),
             _ if self.ended.is_cancelled() => {
                 return Err(Status::failed_precondition("the run has ended; start another"));
             }
@@ -241,7 +255,7 @@ impl ServedRun {
                     "a live source cannot wait, so this run can only be stopped",
                 ));
             }
-            _ => self.pace.set_paused(action == Action::Pause),
+            _ => self.controls.pace.set_paused(action == Action::Pause),
         }
         tracing::info!(run = self.id, ?action, "a run was controlled");
         Ok(())

@@ -48,6 +48,7 @@ fn caption_event(SubscribeResponse { run, item, .. }: SubscribeResponse) -> Capt
         Item::Caption(caption) => Some(Event::Caption(caption)),
         Item::Progress(progress) => Some(Event::Progress(progress)),
         Item::Gap(gap) => Some(Event::Gap(gap)),
+        Item::Notice(notice) => Some(Event::Notice(notice)),
         Item::End(end) => Some(Event::End(end)),
         _ => None,
     });
@@ -63,17 +64,19 @@ impl scanpath_server::Scanpath for Service {
         &self,
         request: Request<SubscribeCaptionsRequest>,
     ) -> Answer<Self::SubscribeCaptionsStream> {
-        let SubscribeCaptionsRequest { run, after_seq, stream } = request.into_inner();
+        let SubscribeCaptionsRequest { run, after_seq, stream, notices_after_seq } = request.into_inner();
         let run = self.0.find(run).await?;
         let subscription = Subscription::open(&self.0, &run.id, caption_feed(&run, &stream)?, after_seq)?;
-        Ok(Response::new(subscription.messages(false).map_ok(caption_event).boxed()))
+        let messages = subscription.with_notices(false, run.notices.clone().zip(notices_after_seq));
+        Ok(Response::new(messages.map_ok(caption_event).boxed()))
     }
 
     async fn subscribe(&self, request: Request<SubscribeRequest>) -> Answer<Self::SubscribeStream> {
-        let SubscribeRequest { run, after_seq, stream, omit_maps } = request.into_inner();
+        let SubscribeRequest { run, after_seq, stream, omit_maps, notices_after_seq } = request.into_inner();
         let run = self.0.find(run).await?;
+        let subscription = Subscription::open(&self.0, &run.id, run.feed(&stream)?, after_seq)?;
         Ok(Response::new(
-            Subscription::open(&self.0, &run.id, run.feed(&stream)?, after_seq)?.messages(!omit_maps).boxed(),
+            subscription.with_notices(!omit_maps, run.notices.clone().zip(notices_after_seq)).boxed(),
         ))
     }
 

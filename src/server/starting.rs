@@ -10,8 +10,9 @@ use super::library::Library;
 use super::proto::{self, StartRunRequest};
 use super::run::ServedRun;
 use crate::data::Time;
-use crate::engine::Pace;
-use crate::ops::Context;
+use crate::engine::{Controls, Pace};
+use crate::notices::Notices;
+use crate::run::Builder;
 
 fn span(request: &StartRunRequest) -> Result<std::ops::Range<Time>, Status> {
     let time = |seconds: Option<f64>, usual| {
@@ -56,17 +57,18 @@ impl Hub {
             let _logged = tracing::info_span!("starting", run = id).entered();
             (plan.request.span, plan.request.out) = (span.clone(), hub.store.outputs_of(&id));
             plan.overrides.extend(request.push_gaze.then(|| "gaze.push=true".to_owned()));
-            let (graph, mut context) = (plan.check()?, Context::new(plan.request.clone())?);
+            let graph = plan.check()?;
             let pace = Pace::new(Some(request.speed).filter(|&speed| speed > 0.0), span.start);
+            let controls = Controls { pace, notices: Notices::on_terminal(), ..Controls::default() };
             let run = Arc::new(ServedRun::new(
                 id,
                 request.recording.clone(),
                 request.params.clone(),
-                plan,
+                plan.clone(),
                 &graph,
-                pace,
+                controls.clone(),
             ));
-            let tasks = run.assemble(&graph, &mut context, &hub.store)?;
+            let opened = run.open(&graph, Builder::new(&graph, &plan.request, controls), &hub.store)?;
             if request.paused {
                 run.control(proto::Action::Pause)?;
             }
@@ -76,11 +78,11 @@ impl Hub {
             tokio::spawn(async move {
                 let closing = async {
                     hub.closing.cancelled().await;
-                    run.stop.request();
+                    run.controls.stop.request();
                     std::future::pending().await
                 };
                 tokio::select! {
-                    _ = run.execute(tasks, &mut context, &hub.store, Some(place)) => {}
+                    _ = run.execute(opened, &hub.store, Some(place)) => {}
                     () = closing => {}
                 }
             });

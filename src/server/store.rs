@@ -113,7 +113,8 @@ impl Store {
         })
     }
 
-    /// The run as it was last saved. If that was before its end, it is given the end of one that was cut short.
+    /// The run as it was last saved. If that was before its end, it is given the end of one that was cut
+    /// short.
     pub fn past_run(&self, id: &str) -> Result<Option<Run>> {
         self.with("read", |store| {
             let found = store

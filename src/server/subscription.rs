@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use futures_util::Stream;
+use futures_util::{Stream, StreamExt, TryStreamExt, stream};
 use tonic::Status;
 
 use super::feed::{Entry, Feed};
@@ -24,21 +24,31 @@ pub struct Subscriber {
     pub missed: AtomicU64,
 }
 
+impl Subscriber {
+    fn new(run: &str, feed: Arc<Feed>, after_seq: u64) -> Arc<Self> {
+        Arc::new(Self {
+            run: run.to_owned(),
+            feed,
+            position: after_seq.into(),
+            sent: 0.into(),
+            missed: 0.into(),
+        })
+    }
+}
+
 /// A subscriber's place under the hub's limit, which is given up when this is dropped.
 pub struct Subscription {
     hub: Arc<Hub>,
-    number: u64,
+    /// `None` for the notices that go with another subscription, which take no place of their own.
+    number: Option<u64>,
     subscriber: Arc<Subscriber>,
 }
 
 impl Drop for Subscription {
     fn drop(&mut self) {
-        lock(&self.hub.subscribers).remove(&self.number);
-        tracing::debug!(
-            subscriber = self.number,
-            sent = self.subscriber.sent.load(Relaxed),
-            "a subscriber left"
-        );
+        let Some(number) = self.number else { return };
+        lock(&self.hub.subscribers).remove(&number);
+        tracing::debug!(subscriber = number, sent = self.subscriber.sent.load(Relaxed), "a subscriber left");
     }
 }
 
@@ -61,15 +71,39 @@ impl Subscription {
             )));
         }
         tracing::debug!(subscriber = number, run, stream = feed.name, after_seq, "a subscriber came");
-        let subscriber = Subscriber {
-            run: run.to_owned(),
-            feed,
-            position: after_seq.into(),
-            sent: 0.into(),
-            missed: 0.into(),
-        };
-        let subscriber = subscribers.entry(number).or_insert(Arc::new(subscriber)).clone();
-        Ok(Self { hub: hub.clone(), number, subscriber })
+        let subscriber = subscribers.entry(number).or_insert(Subscriber::new(run, feed, after_seq)).clone();
+        Ok(Self { hub: hub.clone(), number: Some(number), subscriber })
+    }
+
+    /// As [`Self::messages`], and among them the `notices` after a `seq`, all of which come before the end.
+    pub fn with_notices(
+        self,
+        with_maps: bool,
+        notices: Option<(Arc<Feed>, u64)>,
+    ) -> impl Stream<Item = Result<SubscribeResponse, Status>> + Send {
+        let notices =
+            notices.filter(|(feed, _)| !Arc::ptr_eq(feed, &self.subscriber.feed)).map(|(feed, after_seq)| {
+                let subscriber = Subscriber::new(&self.subscriber.run, feed, after_seq);
+                Self { hub: self.hub.clone(), number: None, subscriber }.messages(false)
+            });
+        let notices =
+            stream::iter(notices).flatten().try_filter(|message| std::future::ready(message.seq > 0));
+        let mut notices = notices.map_ok(|notice| SubscribeResponse { seq: 0, ..notice }).boxed().fuse();
+        let mut messages = self.messages(with_maps).boxed();
+        async_stream::stream! {
+            while let Some(next) = tokio::select! {
+                biased;
+                Some(notice) = notices.next() => Some(notice),
+                message = messages.next() => message,
+            } {
+                if matches!(next, Ok(SubscribeResponse { item: Some(Item::End(_)), .. })) {
+                    while let Some(notice) = notices.next().await {
+                        yield notice;
+                    }
+                }
+                yield next;
+            }
+        }
     }
 
     async fn stored_after(&self, seq: u64) -> Result<Vec<SubscribeResponse>, Status> {
@@ -106,7 +140,8 @@ impl Subscription {
                         None if seq < tail.forgotten() => Next::Forgotten(tail.forgotten()),
                         None if tail.bound > told => {
                             told = tail.bound;
-                            Next::Other(Item::Progress(Progress { bound: told.unwrap_or_default().seconds() }))
+                            let bound = told.unwrap_or_default().seconds();
+                            Next::Other(Item::Progress(Progress { bound }))
                         }
                         None => tail.end.clone().map_or(Next::Nothing, |end| Next::Other(Item::End(end))),
                     }
@@ -120,7 +155,8 @@ impl Subscription {
                         yield self.pass(message);
                     }
                     Next::Forgotten(last_seq) => {
-                        let page = if self.subscriber.feed.is_stored { self.stored_after(seq).await? } else { Vec::new() };
+                        let is_stored = self.subscriber.feed.is_stored;
+                        let page = if is_stored { self.stored_after(seq).await? } else { Vec::new() };
                         if page.is_empty() {
                             yield self.pass(unnumbered(Item::Gap(Gap { first_seq: seq + 1, last_seq })));
                         }

@@ -5,8 +5,22 @@ for caption in scanpath.connect("127.0.0.1:50051").captions():
 """
 
 from .client import Client, connect
-from .errors import RunFailed, ScanpathError
-from .messages import Audio, Caption, Event, Frame, Gap, Gaze, Message, Record, ScoredWord, Window, Word
+from .errors import RunFailed, ScanpathError, ScanpathWarning
+from .messages import (
+    Audio,
+    Caption,
+    Event,
+    Frame,
+    Gap,
+    Gaze,
+    Message,
+    Notice,
+    Record,
+    ScoredWord,
+    Signal,
+    Window,
+    Word,
+)
 from .runs import Recording, Run
 
 __all__ = [
@@ -18,12 +32,15 @@ __all__ = [
     "Gap",
     "Gaze",
     "Message",
+    "Notice",
     "Record",
     "Recording",
     "Run",
     "RunFailed",
     "ScanpathError",
+    "ScanpathWarning",
     "ScoredWord",
+    "Signal",
     "Window",
     "Word",
     "connect",

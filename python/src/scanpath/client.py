@@ -4,15 +4,15 @@ import json
 import os
 import time
 import warnings
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Literal, Self
 
 import grpc
 
-from .errors import RunFailed, ScanpathError
-from .messages import Caption, Gaze, Message, caption_of, message_of
+from .errors import RunFailed, ScanpathError, ScanpathWarning
+from .messages import Caption, Gaze, Message, Notice, caption_of, message_of, notice_of
 from .runs import Recording, Run, outcome_name, run_of
 from .v1 import scanpath_pb2 as pb
 from .v1.scanpath_pb2_grpc import ScanpathStub
@@ -48,14 +48,28 @@ def _id(run: Run | str) -> str:
     return run if isinstance(run, str) else run.id
 
 
+def _warn(notice: Notice) -> None:
+    if notice.level == "warning":
+        # Past this function, `_follow` and the method that uses it is the user's loop.
+        warnings.warn(ScanpathWarning(notice), stacklevel=4)
+
+
 def connect(
-    address: str, *, token: str | None = None, tls: bool | str | Path = False, patience: float | None = 60
+    address: str,
+    *,
+    token: str | None = None,
+    tls: bool | str | Path = False,
+    patience: float | None = 60,
+    on_notice: Callable[[Notice], object] | None = _warn,
 ) -> "Client":
     """A client of the server at `address`, such as `127.0.0.1:50051` or `https://HOST:PORT`.
 
     `token` is by default SCANPATH_TOKEN. `tls` is True to trust the usual authorities, or else the file of
     a certificate to trust. A subscription gives up when the server has been out of reach for `patience`
     seconds, or with None never.
+
+    Each subscription passes its run's notices to `on_notice`. By default, warnings and drops become a
+    `ScanpathWarning`. With None they are not fetched.
     """
     target = address.removeprefix("http://").removeprefix("https://").rstrip("/")
     if tls or address.startswith("https://"):
@@ -63,14 +77,20 @@ def connect(
         channel = grpc.secure_channel(target, grpc.ssl_channel_credentials(trusted), OPTIONS)
     else:
         channel = grpc.insecure_channel(target, OPTIONS)
-    return Client(channel, token or os.environ.get("SCANPATH_TOKEN"), patience)
+    return Client(channel, token or os.environ.get("SCANPATH_TOKEN"), patience, on_notice)
 
 
 class Client:
     """Made by `connect`. Where a method takes a run, it is a `Run` or its id, and none means the only run."""
 
-    def __init__(self, channel: grpc.Channel, token: str | None, patience: float | None) -> None:
-        self._channel, self._patience = channel, patience
+    def __init__(
+        self,
+        channel: grpc.Channel,
+        token: str | None,
+        patience: float | None,
+        on_notice: Callable[[Notice], object] | None = _warn,
+    ) -> None:
+        self._channel, self._patience, self._on_notice = channel, patience, on_notice
         self._stub: Any = ScanpathStub(channel)  # type: ignore[no-untyped-call]
         self._metadata = [("authorization", f"Bearer {token.strip()}")] if token else []
 
@@ -172,6 +192,8 @@ class Client:
     ) -> Iterator[Any]:
         """All that the server sends before the end, over as many connections as it takes."""
         lost_at = None
+        if self._on_notice:
+            request.notices_after_seq = 0
         while True:
             call = getattr(self._stub, method)(request, metadata=self._metadata)
             try:
@@ -182,6 +204,10 @@ class Client:
                             if sent.end.outcome in (pb.OUTCOME_COMPLETED, pb.OUTCOME_STOPPED):
                                 return
                             raise RunFailed(outcome_name(sent.end.outcome), sent.end.error)
+                        if self._on_notice and sent.HasField("notice") and not getattr(sent, "seq", 0):
+                            request.notices_after_seq = sent.notice.seq
+                            self._on_notice(notice_of(sent.notice))
+                            continue
                         request.after_seq = max(
                             request.after_seq, getattr(sent, "seq", 0), sent.caption.seq, sent.gap.last_seq
                         )
@@ -202,7 +228,7 @@ class Client:
                 call.cancel()
 
     def captions(self, run: Run | str = "", *, after_seq: int = 0, stream: str = "") -> Iterator[Caption]:
-        """Each caption once and in order, until the run ends. If it failed or was cut short, RunFailed comes after the last."""
+        """Each caption once and in order, until the run ends. If it failed, RunFailed follows the last."""
         request = pb.SubscribeCaptionsRequest(run=_id(run), after_seq=after_seq, stream=stream)
         for sent in self._follow("SubscribeCaptions", request):
             if sent.HasField("caption"):

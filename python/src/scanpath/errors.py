@@ -1,5 +1,7 @@
 """What the client raises."""
 
+from .messages import Notice
+
 
 class ScanpathError(Exception):
     """The server refused a call, or could not be reached. `code` is gRPC's, such as `NOT_FOUND`."""
@@ -14,3 +16,14 @@ class ScanpathError(Exception):
 
 class RunFailed(ScanpathError):
     """A run ended before its input did, and not on request. `code` is `FAILED` or `INTERRUPTED`."""
+
+
+class ScanpathWarning(UserWarning):
+    """A run has warned of something, or dropped something. `notice` has its code, node, time and count."""
+
+    def __init__(self, notice: Notice) -> None:
+        super().__init__(notice)
+        self.notice = notice
+
+    def __str__(self) -> str:
+        return self.notice.text

@@ -1,7 +1,8 @@
 """The messages of streams. Times are seconds on the recording clock; positions are fractions of the frame."""
 
 import json
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -42,6 +43,15 @@ class Gaze:
     seq: int = 0
 
 
+@dataclass(frozen=True)
+class Signal:
+    time: float
+    # Each channel's value, or None where it has none.
+    values: dict[str, float | None]
+    # 0 for a sample that is part of a frame.
+    seq: int = 0
+
+
 @dataclass(frozen=True, eq=False)
 class Frame:
     seq: int
@@ -52,6 +62,11 @@ class Frame:
     gaze: tuple[Gaze, ...]
     # [rows, columns], from 0 to 1.
     map: NDArray[np.float32] | None
+    # After `align`, by stream: its samples, its events, and the number of the frame that another camera
+    # showed.
+    signals: dict[str, tuple[Signal, ...]] = field(default_factory=dict)
+    events: dict[str, tuple["Event", ...]] = field(default_factory=dict)
+    views: dict[str, int | None] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,6 +115,22 @@ class Record:
 
 
 @dataclass(frozen=True)
+class Notice:
+    """A run's note, warning or drop."""
+
+    seq: int
+    time: float
+    # `note` or `warning`.
+    level: str
+    # It stays the same from release to release, which the text does not.
+    code: str
+    node: str | None
+    text: str
+    # For a drop: how many were left out.
+    count: int | None
+
+
+@dataclass(frozen=True)
 class Gap:
     """Messages that the server no longer has."""
 
@@ -107,7 +138,7 @@ class Gap:
     last_seq: int
 
 
-Message = Caption | Frame | Gaze | Audio | Event | Word | Window | Record | Gap
+Message = Caption | Frame | Gaze | Audio | Event | Word | Window | Record | Signal | Notice | Gap
 
 
 def _place(sent: pb.Gaze | pb.Event) -> tuple[float | None, float | None]:
@@ -120,10 +151,28 @@ def _gaze(sent: pb.Gaze, seq: int = 0) -> Gaze:
     )
 
 
+def _signal(sent: pb.Signal, seq: int = 0) -> Signal:
+    values = (None if math.isnan(value) else value for value in sent.values)
+    return Signal(sent.time, dict(zip(sent.channels, values, strict=False)), seq)
+
+
+def _event(sent: pb.Event, seq: int = 0) -> Event:
+    return Event(seq, sent.start, sent.end, sent.kind, *_place(sent))
+
+
+def notice_of(sent: pb.Notice) -> Notice:
+    count = sent.count if sent.HasField("count") else None
+    return Notice(sent.seq, sent.time, sent.level, sent.code, sent.node or None, sent.text, count)
+
+
 def _frame(sent: pb.Frame, seq: int) -> Frame:
     values = np.frombuffer(sent.map.values, "<f4").reshape(sent.map.height, sent.map.width)
     heat = values.astype(np.float32) if sent.HasField("map") else None
-    return Frame(seq, sent.time, sent.number, sent.width, sent.height, tuple(map(_gaze, sent.gaze)), heat)
+    gaze = tuple(map(_gaze, sent.gaze))
+    signals = {name: tuple(map(_signal, one.samples)) for name, one in sent.signals.items()}
+    events = {name: tuple(map(_event, one.events)) for name, one in sent.events.items()}
+    views = {name: one.number if one.HasField("number") else None for name, one in sent.views.items()}
+    return Frame(seq, sent.time, sent.number, sent.width, sent.height, gaze, heat, signals, events, views)
 
 
 def caption_of(sent: pb.Caption, run: str) -> Caption:
@@ -136,7 +185,7 @@ def caption_of(sent: pb.Caption, run: str) -> Caption:
 
 def message_of(sent: pb.SubscribeResponse) -> Message | None:
     """None for what is no message, or is of a kind that only a later client knows."""
-    seq, event, word, window = sent.seq, sent.event, sent.word, sent.window
+    seq, word, window = sent.seq, sent.word, sent.window
     match sent.WhichOneof("item"):
         case "caption":
             return caption_of(sent.caption, sent.run)
@@ -147,13 +196,17 @@ def message_of(sent: pb.SubscribeResponse) -> Message | None:
         case "audio":
             return Audio(seq, sent.audio.time, sent.audio.rate, np.array(sent.audio.samples, np.float32))
         case "event":
-            return Event(seq, event.start, event.end, event.kind, *_place(event))
+            return _event(sent.event, seq)
         case "word":
             return Word(seq, word.start, word.end, word.text, word.speaker or None)
         case "window":
             return Window(seq, window.start, window.end, tuple(window.frames))
         case "record":
             return Record(seq, sent.record.start, sent.record.end, json.loads(sent.record.json))
+        case "signal":
+            return _signal(sent.signal, seq)
+        case "notice":
+            return notice_of(sent.notice)
         case "gap":
             return Gap(sent.gap.first_seq, sent.gap.last_seq)
     return None

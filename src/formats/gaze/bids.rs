@@ -4,14 +4,15 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
+use super::sample::{Clock, GazeFile, Sample, Samples, Space};
 use super::settings::{Columns, Layout};
-use super::table::{Found, Rows};
-use super::{Clock, GazeFile, MICROSECOND, MILLISECOND, SECOND, Sample, Samples, Space};
+use super::table::{FoundColumns, Rows};
 use crate::data::Time;
 use crate::error::{Error, Result};
 use crate::formats::Tally;
 use crate::formats::lines::Text;
 use crate::formats::table::Header;
+use crate::formats::times::{MICROSECOND, MILLISECOND, SECOND};
 
 /// The sidecar of `text`, if it has one and no header of its own.
 pub fn sidecar(text: &Text) -> Option<PathBuf> {
@@ -54,13 +55,17 @@ pub fn open(text: Text, sidecar: &Path) -> Result<GazeFile> {
     };
     let rows = |text: Text, unit| {
         let header = Header::given(names.clone());
-        let found = Found::named(&columns, columns.time.as_deref(), unit, &header)
+        let found = FoundColumns::named(&columns, columns.time.as_deref(), unit, &header)
             .ok_or_else(|| Error::in_file(sidecar, "its `Columns` lack `x_coordinate` or `y_coordinate`"))?;
         Ok(Rows::new(found, text.into_rows(header), &Layout::default()))
     };
     let unit = match stamped {
         Some(_) => time_unit(rows(Text::open(&text.path)?, MICROSECOND)?, rate)?.ok_or_else(|| {
-            Error::in_file(sidecar, format!("its `Columns` do not fit the data: the one called `timestamp` does not advance at {rate} Hz; they are probably listed in the wrong order"))
+            let fault = format!(
+                "its `Columns` do not fit the data: the one called `timestamp` does not advance at \
+                 {rate} Hz; they are probably listed in the wrong order"
+            );
+            Error::in_file(sidecar, fault)
         })?,
         None => 1,
     };

@@ -2,12 +2,17 @@
 
 use std::time::Duration;
 
-use super::{Clock, GazeFile, MILLISECOND, Sample, Samples, Space, mean, mean_pupil};
+use super::sample::{Clock, GazeFile, Sample, Samples, Space, mean, mean_pupil};
 use crate::data::{Size, Time};
 use crate::error::Result;
 use crate::formats::Tally;
+use crate::formats::file_event::{EventClass, FileEvent};
 use crate::formats::lines::{Lines, Text};
 use crate::formats::number::Numbers;
+use crate::formats::times::MILLISECOND;
+
+/// The name of this format, the only one that has fixations, saccades and blinks among its samples.
+pub const EYELINK: &str = "EyeLink ASC";
 
 fn words(line: &[u8]) -> impl Iterator<Item = &[u8]> {
     line.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty())
@@ -39,7 +44,7 @@ pub fn open(text: Text) -> GazeFile {
         is_fast: false,
         previous: None,
     };
-    GazeFile { screen, ..GazeFile::new("EyeLink ASC", Clock::Tracker, Space::SCREEN_PIXELS, asc) }
+    GazeFile { screen, ..GazeFile::new(EYELINK, Clock::Tracker, Space::SCREEN_PIXELS, asc) }
 }
 
 struct Asc {
@@ -73,6 +78,23 @@ impl Asc {
         }))
     }
 
+    /// Where both eyes are recorded, each has its own events, and their kind names the eye.
+    fn eye_event(&self, class: EventClass, values: &[&[u8]], x_at: Option<usize>) -> Option<FileEvent> {
+        let time = |at: usize| Numbers::default().time(values.get(at)?, MILLISECOND).ok()?;
+        let number = |at: usize| Numbers::default().float(values.get(at)?).ok();
+        let position = match x_at {
+            Some(at) => number(at)?.zip(number(at + 1)?).map(Into::into),
+            None => None,
+        };
+        let eye = match (self.eyes, *values.first()?) {
+            (2, b"L") => " left",
+            (2, _) => " right",
+            _ => "",
+        };
+        let (start, end) = (time(1)?, time(2)?);
+        (start <= end).then(|| FileEvent { start, end, kind: format!("{}{eye}", class.kind()), position })
+    }
+
     fn other_line(&mut self, tally: &mut Tally) -> Result<()> {
         let words: Vec<&[u8]> = words(self.lines.line()).collect();
         let count_eyes =
@@ -95,14 +117,44 @@ impl Asc {
             [b"END", ..] => self.eyes = 0,
             [b"MSG", stamp, ref text @ ..] if tally.is_seeking() => {
                 let time = |word| Numbers::default().time(word, MILLISECOND).ok().flatten();
-                let Some(sent) = time(stamp) else { return Ok(()) };
+                let Some(sent) = time(stamp) else {
+                    tally.add("no-time", "events with no time");
+                    return Ok(());
+                };
                 // A number before the text says how long before the message the event was.
                 if let [delay, rest @ ..] = text
-                    && let Some(delay) = time(delay)
+                    && let Some(delay) = time(delay).filter(|_| !rest.is_empty())
                 {
                     tally.event(sent.counted_from(delay), &rest.join(&b' '));
+                    tally.search(sent, &text.join(&b' '));
+                } else {
+                    tally.event(sent, &text.join(&b' '));
                 }
-                tally.event(sent, &text.join(&b' '));
+            }
+            [b"EVENTS", b"HREF", ..]
+                if tally.collects().is_some_and(|class| class != EventClass::Messages) =>
+            {
+                return Err(self
+                    .lines
+                    .fault("its events are not in screen positions; convert it again with `edf2asc -eg`"));
+            }
+            [name, ref values @ ..] => {
+                // Each has the eye, the start, the end and the duration, and then its positions.
+                let (class, x_at) = match name {
+                    b"EFIX" => (EventClass::Fixations, Some(4)),
+                    b"ESACC" => (EventClass::Saccades, Some(6)),
+                    b"EBLINK" => (EventClass::Blinks, None),
+                    _ => return Ok(()),
+                };
+                if tally.collects() == Some(class) {
+                    match self.eye_event(class, values, x_at) {
+                        _ if self.lines.is_unfinished() => {
+                            tally.add("cut-row", "rows cut short at the end of the file")
+                        }
+                        Some(event) => tally.collect(event),
+                        None => return Err(self.lines.fault("the event's times or position are damaged")),
+                    }
+                }
             }
             _ => {}
         }
@@ -116,11 +168,13 @@ impl Samples for Asc {
             if !self.lines.line().first().is_some_and(u8::is_ascii_digit) {
                 self.other_line(tally)?;
             } else if self.eyes == 0 {
-                tally.add("lines that look like samples but are outside any START and END");
+                tally.add("outside-block", "lines that look like samples but are outside any START and END");
             } else {
                 match self.sample() {
                     Ok(Some(sample)) => return Ok(Some(sample)),
-                    _ if self.lines.is_unfinished() => tally.add("rows cut short at the end of the file"),
+                    _ if self.lines.is_unfinished() => {
+                        tally.add("cut-row", "rows cut short at the end of the file")
+                    }
                     Ok(None) => {
                         return Err(self
                             .lines

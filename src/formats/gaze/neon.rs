@@ -3,11 +3,11 @@
 use std::collections::VecDeque;
 use std::path::PathBuf;
 
-use super::{Clock, GazeFile, Sample, Samples, Space};
+use super::sample::{Clock, GazeFile, Sample, Samples, Space};
 use crate::error::{Error, Result};
 use crate::formats::Tally;
 use crate::formats::neon::Records;
-use crate::report;
+use crate::notices;
 
 /// The positions and the times of each part.
 struct Parts(VecDeque<(Records, Records)>);
@@ -16,11 +16,15 @@ pub fn open(files: Vec<PathBuf>) -> Result<GazeFile> {
     let mut parts = VecDeque::new();
     for path in &files {
         let (positions, times) = (Records::open(path)?, Records::open(&path.with_extension("time"))?);
-        if positions.left != times.left || positions.ragged || times.ragged {
+        if positions.left != times.left || positions.is_cut_short || times.is_cut_short {
             let (path, positions, times) = (path.display(), positions.left, times.left);
-            report::warn_once(format!(
-                "{path} or its .time file is cut short: there are {positions} whole positions and {times} times"
-            ));
+            notices::warn(
+                "cut-short",
+                format!(
+                    "{path} or its .time file is cut short: \
+                 there are {positions} whole positions and {times} times"
+                ),
+            );
         }
         parts.push_back((positions, times));
     }
@@ -41,7 +45,7 @@ impl Samples for Parts {
                     return Ok(Some(Sample { time, position, pupil: None }));
                 }
                 (None, None) => drop(self.0.pop_front()),
-                _ => tally.add("gaze samples that lack a time or a position"),
+                _ => tally.add("incomplete-sample", "gaze samples that lack a time or a position"),
             }
         }
         Ok(None)

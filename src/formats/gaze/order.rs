@@ -1,40 +1,58 @@
-//! Puts a tracker's samples in time order, in flat memory, whatever its clock did.
+//! Puts a device's samples in time order, in flat memory, whatever its clock did.
 
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use super::{Sample, Samples};
+use super::sample::{Sample, Samples};
 use crate::data::Time;
 use crate::error::{Error, Result};
 use crate::formats::Tally;
-use crate::report;
+use crate::notices;
 
 /// A sample may be this far behind the newest and still be put in its place.
 const TOLERANCE: Duration = Duration::from_millis(500);
 /// How many samples it takes to tell a change of the clock from a stray stamp.
-const WITNESSES: usize = 16;
+const LOOK_AHEAD: usize = 16;
 /// Bounds the memory when the clock stands still.
 const MOST_HELD: usize = 10_000;
 
-pub struct InOrder {
+/// A kind of sample that can be put in order.
+pub trait Timed: Send {
+    /// What the tally calls those that are dropped for being too late, and for being too early.
+    const WENT_BACK: &'static str;
+    const JUMPED_AHEAD: &'static str;
+
+    fn time(&self) -> Time;
+}
+
+impl Timed for Sample {
+    const WENT_BACK: &'static str = "gaze samples that went back in time";
+    const JUMPED_AHEAD: &'static str = "gaze samples whose time stamp jumps ahead of the others";
+
+    fn time(&self) -> Time {
+        self.time
+    }
+}
+
+pub struct InOrder<T = Sample> {
     name: String,
-    source: Box<dyn Samples>,
-    /// Read but not yet judged.
-    ahead: VecDeque<Sample>,
-    /// How the source ended, to be told after all that came before.
+    source: Box<dyn Samples<T>>,
+    /// Read, but not yet sorted or dropped.
+    ahead: VecDeque<T>,
+    /// How the source ended, which is reported once the samples before it are given out.
     ending: Option<Result<(), Error>>,
-    sorted: VecDeque<Sample>,
+    sorted: VecDeque<T>,
     newest: Time,
-    /// Of the sample judged last, and of the one given out last.
+    /// The times of the sample that was sorted or dropped last, and of the one given out last.
     previous: Time,
     given: Time,
     late_in_a_row: usize,
     reordered: u64,
 }
 
-impl InOrder {
+impl<T: Timed> InOrder<T> {
     /// `name` says in a warning whose clock it is.
-    pub fn new(name: String, source: Box<dyn Samples>) -> Self {
+    pub fn new(name: String, source: Box<dyn Samples<T>>) -> Self {
         let (ahead, sorted) = Default::default();
         Self {
             name,
@@ -50,27 +68,30 @@ impl InOrder {
         }
     }
 
-    fn judge(&mut self, sample: Sample, tally: &mut Tally) {
-        let time = sample.time;
+    fn sort_or_drop(&mut self, sample: T, tally: &mut Tally) {
+        let time = sample.time();
         let jumped = time > std::mem::replace(&mut self.previous, time) + TOLERANCE;
         let floor = (self.newest - TOLERANCE).max(self.given);
         // A clock that was reset stays wrong even once it has crept past its old reading.
-        if time < floor || (self.late_in_a_row >= WITNESSES && !jumped) {
+        if time < floor || (self.late_in_a_row >= LOOK_AHEAD && !jumped) {
             self.late_in_a_row += 1;
-            if self.late_in_a_row == WITNESSES {
-                report::warn(format_args!(
-                    "{}: its clock goes back from {} to about {time}, as after a reset; what follows on that clock is left out, \
-                     so split the file there",
-                    self.name, self.newest
-                ));
+            if self.late_in_a_row == LOOK_AHEAD {
+                notices::warn(
+                    "clock-reset",
+                    format_args!(
+                        "{}: its clock goes back from {} to about {time}, as after a reset; \
+                     what follows on that clock is left out, so split the file there",
+                        self.name, self.newest
+                    ),
+                );
             }
-            return tally.add("gaze samples that went back in time");
+            return tally.add("out-of-order", T::WENT_BACK);
         }
         if time > self.newest + TOLERANCE {
             let against =
-                self.ahead.iter().filter(|next| (floor..time - TOLERANCE).contains(&next.time)).count();
+                self.ahead.iter().filter(|next| (floor..time - TOLERANCE).contains(&next.time())).count();
             if 2 * against > self.ahead.len() {
-                return tally.add("gaze samples whose time stamp jumps ahead of the others");
+                return tally.add("stray-time", T::JUMPED_AHEAD);
             }
         }
         self.late_in_a_row = 0;
@@ -79,33 +100,36 @@ impl InOrder {
             return self.sorted.push_back(sample);
         }
         self.reordered += 1;
-        let place = self.sorted.iter().rposition(|held| held.time <= time).map_or(0, |index| index + 1);
+        let place = self.sorted.iter().rposition(|held| held.time() <= time).map_or(0, |index| index + 1);
         self.sorted.insert(place, sample);
     }
 }
 
-impl Samples for InOrder {
-    fn next(&mut self, tally: &mut Tally) -> Result<Option<Sample>> {
+impl<T: Timed> Samples<T> for InOrder<T> {
+    fn next(&mut self, tally: &mut Tally) -> Result<Option<T>> {
         while self.sorted.len() < MOST_HELD
-            && self.sorted.front().is_none_or(|first| first.time >= self.newest - TOLERANCE)
+            && self.sorted.front().is_none_or(|first| first.time() >= self.newest - TOLERANCE)
         {
-            while self.ending.is_none() && self.ahead.len() <= WITNESSES {
+            while self.ending.is_none() && self.ahead.len() <= LOOK_AHEAD {
                 match self.source.next(tally) {
                     Ok(Some(sample)) => self.ahead.push_back(sample),
                     ending => self.ending = Some(ending.map(drop)),
                 }
             }
             let Some(sample) = self.ahead.pop_front() else { break };
-            self.judge(sample, tally);
+            self.sort_or_drop(sample, tally);
         }
         match self.sorted.pop_front() {
             Some(sample) => {
-                self.given = sample.time;
+                self.given = sample.time();
                 Ok(Some(sample))
             }
             None => {
                 if let count @ 1.. = std::mem::take(&mut self.reordered) {
-                    report::note(format_args!("{}: {count} samples were put back in order", self.name));
+                    notices::note(
+                        "reordered",
+                        format_args!("{}: {count} samples were put back in order", self.name),
+                    );
                 }
                 self.ending.clone().transpose().map(|_| None)
             }

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use rmpv::Value;
 use rmpv::decode::read_value_with_max_depth;
 
-use super::{Clock, GazeFile, PUPIL_CONFIDENCE, Sample, Samples, Space};
+use super::sample::{Clock, GazeFile, PUPIL_CONFIDENCE, Sample, Samples, Space, mean_pupil};
 use crate::data::Time;
 use crate::error::{Error, Result};
 use crate::formats::Tally;
@@ -42,7 +42,7 @@ fn sample(datum: &Value) -> Option<Sample> {
     Some(Sample {
         time: Time::from_seconds(datum["timestamp"].as_f64()?)?,
         position: position.filter(|_| is_confident).map(Into::into),
-        pupil: super::mean_pupil(datum["base_data"].as_array().into_iter().flatten().map(diameter)),
+        pupil: mean_pupil(datum["base_data"].as_array().into_iter().flatten().map(diameter)),
     })
 }
 
@@ -53,7 +53,7 @@ impl Samples for Pldata {
             let record =
                 match read_value_with_max_depth(&mut (&mut self.file).take(MAX_RECORD_BYTES), MAX_DEPTH) {
                     Err(cause) if cause.kind() == ErrorKind::UnexpectedEof && at_end(&mut self.file) => {
-                        tally.add("records cut short at the end of the file");
+                        tally.add("cut-row", "records cut short at the end of the file");
                         break;
                     }
                     record => record.map_err(|cause| {

@@ -1,9 +1,9 @@
 //! What a user can say about a gaze file, in a `gaze` node or in recording.yaml.
 
-use super::{MICROSECOND, MILLISECOND, SECOND, Space};
+use super::sample::Space;
 use crate::config::{FromValue, Keys, Metres, Shape, Value, choice};
 use crate::data::{Point, Size};
-use crate::formats::clock::Timing;
+use crate::formats::times::TimeUnit;
 
 #[derive(Debug, Clone)]
 pub struct Columns {
@@ -37,29 +37,10 @@ pub struct Screen {
 #[derive(Debug, Clone, Default)]
 pub struct Settings {
     pub layout: Layout,
-    pub timing: Timing,
-    pub video_starts_at: Option<String>,
     pub screen: Option<Screen>,
     /// The video's corner and size on the screen.
     pub video_on_screen: Option<(Point, Size)>,
     pub shift: Option<[f64; 2]>,
-}
-
-struct TimeUnit(i64);
-
-impl TimeUnit {
-    const OPTIONS: &[(&str, i64)] =
-        &[("s", SECOND), ("ms", MILLISECOND), ("us", MICROSECOND), ("µs", MICROSECOND), ("ns", 1)];
-}
-
-impl FromValue for TimeUnit {
-    fn shape() -> Shape {
-        Shape::choice(Self::OPTIONS)
-    }
-
-    fn from_value(value: &Value) -> Result<Self, String> {
-        choice(value, Self::OPTIONS).map(Self)
-    }
 }
 
 struct Fractions(bool);
@@ -144,7 +125,8 @@ impl Screen {
         let lengths = [
             (
                 "width",
-                "The width of its picture, such as `38cm`. Visual angles need it, the height and the distance.",
+                "The width of its picture, such as `38cm`. Visual angles need it, \
+                 the height and the distance.",
             ),
             ("height", "The height of its picture."),
             ("distance", "Its distance from the eye."),
@@ -170,13 +152,8 @@ impl Screen {
 
 impl Settings {
     pub fn read(keys: &mut Keys) -> Self {
-        let settings = Self {
+        Self {
             layout: Layout::read(keys),
-            timing: Timing::read(keys),
-            video_starts_at: keys.optional(
-                "video_starts_at",
-                "Text in the tracker's message or event at which the video starts. The first match counts.",
-            ),
             screen: keys.section(
                 "screen",
                 "{ size: [1024, 768], width: 38cm, height: 30cm, distance: 67cm }",
@@ -197,11 +174,7 @@ impl Settings {
                 "shift",
                 "`[x, y]` in the frame's pixels, added to every position to correct a constant error.",
             ),
-        };
-        if keys.has("sync") && keys.has("video_starts_at") {
-            keys.reject("video_starts_at", "`sync` places the stream already; keep one of them");
         }
-        settings
     }
 
     /// These settings, with `fallback` for whatever they leave open.
@@ -216,8 +189,6 @@ impl Settings {
                 lost_at: ours.lost_at.or(theirs.lost_at),
                 select: ours.select.or(theirs.select),
             },
-            timing: self.timing.or(&fallback.timing),
-            video_starts_at: self.video_starts_at.or(fallback.video_starts_at.clone()),
             screen: self.screen.or(fallback.screen),
             video_on_screen: self.video_on_screen.or(fallback.video_on_screen),
             shift: self.shift.or(fallback.shift),

@@ -2,15 +2,16 @@
 
 use std::path::Path;
 
+use super::sample::{Clock, GazeFile, Sample, Samples, Space, mean, mean_pupil};
 use super::settings::{Columns, Layout};
 use super::vendors::{EVENT_EXPORTS, FORMATS, Format, Good, PLAIN, Position};
-use super::{Clock, GazeFile, MICROSECOND, MILLISECOND, SECOND, Sample, Samples, Space, mean, mean_pupil};
 use crate::data::{Size, Time};
 use crate::error::{Error, Result};
 use crate::formats::Tally;
 use crate::formats::lines::Text;
 use crate::formats::number::shown;
 use crate::formats::table::{Header, Table};
+use crate::formats::times::{MICROSECOND, MILLISECOND, SECOND};
 
 struct Eye {
     x: usize,
@@ -19,7 +20,7 @@ struct Eye {
 }
 
 /// A format's columns, as found in one header.
-pub(super) struct Found {
+pub(super) struct FoundColumns {
     format: &'static Format,
     /// `None` if the rows have no times, and get 0.
     time: Option<usize>,
@@ -33,7 +34,7 @@ fn all(header: &Header, keys: &[&str]) -> Vec<usize> {
     keys.iter().filter_map(|key| header.find(&[key])).collect()
 }
 
-impl Found {
+impl FoundColumns {
     fn known(format: &'static Format, header: &Header) -> Option<Self> {
         let (time, unit) = header.find_with_unit(format.time)?;
         let eye = |position: &Position| {
@@ -104,21 +105,18 @@ impl Found {
 }
 
 fn unknown(text: &Text, layout: &Layout) -> Error {
-    let names = text.likely_columns();
-    let seen = if names.is_empty() {
-        "it has no header in its first 200 lines".to_owned()
-    } else {
-        format!("its columns are `{}`", names.join("`, `"))
-    };
+    let seen = text.describe_columns();
     let fault = if layout.columns.is_some() {
         format!("it lacks a column that `columns` names; {seen}")
     } else if text.headers().any(|header| header.find(EVENT_EXPORTS).is_some()) {
         format!(
-            "it holds events, such as fixations or blinks, but no gaze samples; export the samples too ({seen})"
+            "it holds events, such as fixations or blinks, but no gaze samples; \
+             export the samples too ({seen})"
         )
     } else {
         format!(
-            "no known format has this table's header; {seen}\nhelp: name them, in the `gaze` node or under `gaze:` in recording.yaml:\n  \
+            "no known format has this table's header; {seen}\n\
+             help: name them, in the `gaze` node or under `gaze:` in recording.yaml:\n  \
              columns: {{ time: NAME, x: NAME, y: NAME }}\n  units: {{ time: ms, position: px }}"
         )
     };
@@ -126,7 +124,7 @@ fn unknown(text: &Text, layout: &Layout) -> Error {
 }
 
 pub fn open(text: Text, layout: &Layout) -> Result<GazeFile> {
-    let (found, header) = Found::search(&text, layout)?;
+    let (found, header) = FoundColumns::search(&text, layout)?;
     let (format, space, path) = (found.format, found.space, text.path.clone());
     let screen = screen_size(&text)?;
     let mut rows = Rows::new(found, text.into_table(header)?, layout);
@@ -140,7 +138,8 @@ pub fn open(text: Text, layout: &Layout) -> Result<GazeFile> {
     })
 }
 
-/// Older Pro Lab exports do not say whether they count ms or µs. No tracker's samples are 200 ms or 200 µs apart.
+/// Older Pro Lab exports do not say whether they count ms or µs.
+/// The steps tell, since no tracker's samples are 200 ms or 200 µs apart.
 fn guess_unit(path: &Path, layout: &Layout) -> Result<i64> {
     let mut samples =
         open(Text::open(path)?, &Layout { time_unit: Some(MICROSECOND), ..layout.clone() })?.samples;
@@ -151,7 +150,8 @@ fn guess_unit(path: &Path, layout: &Layout) -> Result<i64> {
     if times.iter().any(|nanos| nanos % MICROSECOND != 0) {
         return Err(Error::in_file(
             path,
-            "its time stamps name no unit and are not whole numbers; remove any thousands separators, or give the gaze key `units`",
+            "its time stamps name no unit and are not whole numbers; \
+             remove any thousands separators, or give the gaze key `units`",
         ));
     }
     let long_steps =
@@ -202,12 +202,14 @@ fn screen_size(text: &Text) -> Result<Option<Size>> {
 
 pub(super) struct Rows {
     table: Table,
-    found: Found,
+    found: FoundColumns,
     lost_at: Option<[f64; 2]>,
     events: Vec<usize>,
-    sample_signs: Vec<usize>,
+    sample_columns: Vec<usize>,
     row_type: Option<(usize, &'static str)>,
     event_details: Vec<usize>,
+    /// The text of the event in the row before, if it had one.
+    previous_event: Vec<u8>,
     recordings: Vec<usize>,
     select: Option<String>,
     /// What the `recordings` columns hold in the first row that is read.
@@ -215,14 +217,15 @@ pub(super) struct Rows {
 }
 
 impl Rows {
-    pub(super) fn new(found: Found, table: Table, layout: &Layout) -> Self {
+    pub(super) fn new(found: FoundColumns, table: Table, layout: &Layout) -> Self {
         let (format, header) = (found.format, &table.header);
         Self {
             lost_at: layout.lost_at.or(format.zero_is_lost.then_some([0.0; 2])),
             events: all(header, format.events),
-            sample_signs: all(header, format.sample_signs),
+            sample_columns: all(header, format.sample_columns),
             row_type: format.row_type.and_then(|(key, sample)| Some((header.find(&[key])?, sample))),
             event_details: all(header, format.event_details),
+            previous_event: Vec::new(),
             recordings: all(header, format.recordings),
             select: layout.select.clone(),
             recording: None,
@@ -247,7 +250,8 @@ impl Rows {
         let first = self.recording.get_or_insert_with(|| cells().map(<[u8]>::to_vec).collect());
         match cells().zip(first.iter()).find(|(cell, first)| cell != first) {
             Some((cell, first)) => Err(self.table.fault(format!(
-                "the export holds several recordings: `{}` follows `{}`; choose one with the gaze key `select`",
+                "the export holds several recordings: `{}` follows `{}`; \
+                 choose one with the gaze key `select`",
                 shown(cell),
                 shown(first)
             ))),
@@ -262,8 +266,8 @@ impl Rows {
         let is_other = self
             .row_type
             .is_some_and(|(column, sample)| !self.table.cell(column).eq_ignore_ascii_case(sample.as_bytes()));
-        let is_sample =
-            !is_other && if self.sample_signs.is_empty() { !is_event } else { filled(&self.sample_signs) };
+        let is_sample = !is_other
+            && if self.sample_columns.is_empty() { !is_event } else { filled(&self.sample_columns) };
         if tally.is_seeking() && (is_event || is_other) {
             // SMI puts a message wherever the sample's values would be.
             let columns: Vec<usize> = if self.found.format.events.is_empty() {
@@ -277,9 +281,18 @@ impl Rows {
                 .filter(|cell| !cell.is_empty())
                 .collect::<Vec<_>>()
                 .join(&b' ');
-            if let Ok(Some(time)) = self.found.time_in(&mut self.table) {
-                tally.event(time, &text);
+            let is_repeat = self.found.format.repeats_events && text == self.previous_event;
+            match self.found.time_in(&mut self.table) {
+                _ if is_repeat || text.is_empty() => {}
+                Ok(Some(time)) => {
+                    tally.search(time, &text);
+                    tally.collect_message(time, text.strip_prefix(b"# Message:").unwrap_or(&text));
+                }
+                _ => tally.add("no-time", "events with no time"),
             }
+            self.previous_event = text;
+        } else {
+            self.previous_event.clear();
         }
         is_sample
     }
@@ -305,7 +318,7 @@ impl Samples for Rows {
             }
             let (table, found) = (&mut self.table, &self.found);
             let Some(time) = found.time_in(table)? else {
-                tally.add("rows with no time");
+                tally.add("no-time", "rows with no time");
                 continue;
             };
             let (mut positions, mut pupils) = ([None; 2], [None; 2]);

@@ -1,6 +1,8 @@
-//! The gaze tables that are known by their columns. Names here are simplified: lower case, letters and digits only.
+//! The gaze tables that are known by their columns.
+//! Names here are simplified: lower case, letters and digits only.
 
-use super::{Clock, MICROSECOND, MILLISECOND, PUPIL_CONFIDENCE, SECOND, Space};
+use super::sample::{Clock, PUPIL_CONFIDENCE, Space};
+use crate::formats::times::{MICROSECOND, MILLISECOND, SECOND};
 
 /// What a validity column holds for a good sample.
 #[derive(Clone, Copy)]
@@ -9,7 +11,8 @@ pub enum Good {
     AtMost(f64),
 }
 
-/// The columns of one position: an eye's, or the tracker's own mean of both. In a list of names the first found counts.
+/// The columns of one position: an eye's, or the tracker's own mean of both.
+/// In a list of names, the first that the header has is used.
 #[derive(Clone, Copy)]
 pub struct Position {
     pub x: &'static [&'static str],
@@ -32,10 +35,12 @@ pub struct Format {
     /// A row with text in one of these is an event, and no sample...
     pub events: &'static [&'static str],
     /// ...unless it has a value in one of these too.
-    pub sample_signs: &'static [&'static str],
+    pub sample_columns: &'static [&'static str],
     /// A column that says what a row is, and what it holds for a sample.
     pub row_type: Option<(&'static str, &'static str)>,
     pub event_details: &'static [&'static str],
+    /// Whether an event's text is repeated in each row until the next event.
+    pub repeats_events: bool,
     /// Columns that tell several recordings in one export apart.
     pub recordings: &'static [&'static str],
     pub clock: Clock,
@@ -58,15 +63,16 @@ pub const PLAIN: Format = Format {
     zero_is_lost: false,
     pupils: &[(&["pupil"], &[])],
     events: &[],
-    sample_signs: &[],
+    sample_columns: &[],
     row_type: None,
     event_details: &[],
+    repeats_events: false,
     recordings: &[],
     clock: Clock::Recording,
     start_events: &[],
 };
 
-const WITH_UNITS: Format = Format {
+pub const WITH_UNITS: Format = Format {
     name: "table with units",
     time: &[
         ("times", Some(SECOND)),
@@ -146,7 +152,7 @@ const TOBII_STUDIO_3: Format = Format {
     good: Good::AtMost(1.0),
     pupils: &[(&["pupilleft"], &[]), (&["pupilright"], &[])],
     events: &["studioevent", "externalevent", "keypressevent", "mouseevent", "event"],
-    sample_signs: TOBII_VALIDITY,
+    sample_columns: TOBII_VALIDITY,
     event_details: &["studioeventdata", "externaleventvalue", "descriptor"],
     recordings: &["recordingname", "participantname"],
     clock: Clock::Unknown,
@@ -235,7 +241,8 @@ const GAZEPOINT: Format = Format {
     ],
     pupils: &[(&["lpmm", "lpd"], &["lpmmv", "lpv"]), (&["rpmm", "rpd"], &["rpmmv", "rpv"])],
     events: &["user"],
-    sample_signs: &["bpogx", "lpogx", "rpogx"],
+    repeats_events: true,
+    sample_columns: &["bpogx", "lpogx", "rpogx"],
     clock: Clock::Unknown,
     ..PLAIN
 };

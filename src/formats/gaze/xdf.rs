@@ -2,11 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Clock, GazeFile, Layout, PUPIL_CONFIDENCE, Sample, Samples, Space, mean, mean_pupil};
+use super::sample::{Clock, GazeFile, PUPIL_CONFIDENCE, Sample, Samples, Space, mean, mean_pupil};
+use super::settings::Layout;
 use crate::error::{Error, Result};
 use crate::formats::Tally;
 use crate::formats::table::simplified;
-use crate::formats::xdf::{self, Reader, Stream};
+use crate::formats::xdf::{self, Reader, XdfStream};
 
 /// What the labels of x and y are without that letter, best first. Those of one entry are averaged.
 const STEMS: &[&[&str]] = &[
@@ -30,12 +31,12 @@ struct Channels {
     valid: Option<usize>,
 }
 
-fn field(stream: &Stream, channel: usize, name: &str) -> String {
+fn field(stream: &XdfStream, channel: usize, name: &str) -> String {
     stream.channels[channel].get(name).map(|text| simplified(text)).unwrap_or_default()
 }
 
 impl Channels {
-    fn find(stream: &Stream, layout: &Layout) -> Option<Self> {
+    fn find(stream: &XdfStream, layout: &Layout) -> Option<Self> {
         let all = || 0..stream.channels.len();
         let labelled =
             |label: &str| all().find(|&channel| field(stream, channel, "label") == simplified(label));
@@ -74,7 +75,7 @@ impl Channels {
 }
 
 /// Whether `stream` would be read as gaze. Other sensors have an x and a y too.
-pub fn holds_gaze(stream: &Stream, layout: &Layout) -> bool {
+pub fn holds_gaze(stream: &XdfStream, layout: &Layout) -> bool {
     let about = format!("{} {}", stream.name, stream.content).to_lowercase();
     let is_chosen = match &layout.select {
         Some(name) => stream.name.eq_ignore_ascii_case(name),
@@ -88,18 +89,14 @@ pub fn holds_gaze(stream: &Stream, layout: &Layout) -> bool {
 
 pub fn open(path: &Path, layout: &Layout) -> Result<GazeFile> {
     let streams = xdf::streams(path)?;
-    let candidates: Vec<&Stream> = streams.iter().filter(|stream| holds_gaze(stream, layout)).collect();
+    let candidates: Vec<&XdfStream> = streams.iter().filter(|stream| holds_gaze(stream, layout)).collect();
     let ([stream], Some(channels)) =
         (&candidates[..], candidates.first().and_then(|stream| Channels::find(stream, layout)))
     else {
-        let describe = |stream: &Stream| {
-            let labels: Vec<&str> = stream
-                .channels
-                .iter()
-                .filter_map(|channel| Some(channel.get("label")?.as_str()))
-                .take(12)
-                .collect();
-            format!("`{}` ({})", stream.name, [&[stream.content.as_str()], &labels[..]].concat().join(", "))
+        let describe = |stream: &XdfStream| {
+            let labels = stream.channels.iter().filter_map(|channel| channel.get("label")).take(12);
+            let about: Vec<&str> = [&stream.content].into_iter().chain(labels).map(String::as_str).collect();
+            format!("`{}` ({})", stream.name, about.join(", "))
         };
         let (count, all) = (
             if candidates.is_empty() { "no" } else { "more than one" },
@@ -108,7 +105,8 @@ pub fn open(path: &Path, layout: &Layout) -> Result<GazeFile> {
         return Err(Error::in_file(
             path,
             format!(
-                "it has {count} gaze stream; its streams are {all}; the gaze keys `select` and `columns` choose one"
+                "it has {count} gaze stream; its streams are {all}; \
+                 the gaze keys `select` and `columns` choose one"
             ),
         ));
     };
@@ -131,7 +129,7 @@ struct Gaze {
     reader: Reader,
     channels: Channels,
     /// Streams of text that have not been searched for an event yet.
-    markers: Vec<Stream>,
+    markers: Vec<XdfStream>,
 }
 
 impl Samples for Gaze {

@@ -4,8 +4,24 @@ use prost::Message as _;
 
 use super::proto;
 use crate::data::{
-    Audio, Coded, Colour, Frame, Gaze, Message, Movement, Packet, Point, Size, Time, Viewing, Word,
+    Audio, Caption, Coded, Colour, Event, Frame, Gaze, Kind, Level, Message, Movement, Notice, Packet, Point,
+    Signal, Size, Time, Viewing, Word,
 };
+
+pub fn schema_of(kind: Kind) -> &'static str {
+    match kind {
+        Kind::Frames => "Frame",
+        Kind::Gaze => "Gaze",
+        Kind::Audio => "Audio",
+        Kind::Events => "Event",
+        Kind::Words => "Word",
+        Kind::Windows => "Window",
+        Kind::Captions => "Caption",
+        Kind::Signal => "Signal",
+        Kind::Notices => "Notice",
+        _ => "Record",
+    }
+}
 
 /// The record of any message but a frame.
 pub fn record(message: &Message) -> Vec<u8> {
@@ -42,13 +58,64 @@ pub fn record(message: &Message) -> Vec<u8> {
             class: caption.class.clone(),
         }
         .encode_to_vec(),
-        Message::Record(record) => {
-            proto::Record { start, end: record.end.nanos(), json: record.json() }.encode_to_vec()
+        Message::Signal(Signal { channels, values, .. }) => {
+            proto::Signal { time: start, channels: channels.to_vec(), values: values.to_vec() }
+                .encode_to_vec()
         }
-        Message::Frame(_) | Message::Line(..) => {
-            unreachable!("frames have `frame_record`, and lines are never logged")
+        Message::Notice(notice) => {
+            let Notice { level, code, node, text, count, .. } = (**notice).clone();
+            proto::Notice { time: start, level: level.name().into(), code: code.into(), node, text, count }
+                .encode_to_vec()
+        }
+        other => {
+            proto::Record { start, end: other.end().nanos(), json: other.untimed_json() }.encode_to_vec()
         }
     }
+}
+
+/// The reverse of [`record`]. A window cannot be made again, since its pictures are not logged.
+pub fn message(kind: Kind, bytes: &[u8]) -> Result<Message, Box<dyn std::error::Error>> {
+    Ok(match kind {
+        Kind::Gaze => Gaze::from(proto::Gaze::decode(bytes)?).into(),
+        Kind::Audio => {
+            let record = proto::Audio::decode(bytes)?;
+            Audio::new(time(record.time), record.rate.clamp(1000, 384_000), record.samples).into()
+        }
+        Kind::Events => {
+            let proto::Event { start, end, kind, centre } = proto::Event::decode(bytes)?;
+            Event { centre: centre.try_into().ok(), ..Event::new(time(start)..time(end), kind) }.into()
+        }
+        Kind::Words => {
+            let proto::Word { start, end, text, speaker, ends_utterance } = proto::Word::decode(bytes)?;
+            Word { start: time(start), end: time(end), text, speaker, ends_utterance }.into()
+        }
+        Kind::Captions => {
+            let proto::Caption { start, end, text, probabilities, gaze_coverage, model, class } =
+                proto::Caption::decode(bytes)?;
+            let mut caption =
+                Caption { class, gaze_coverage, ..Caption::new(time(start)..time(end), text, model) };
+            caption.words.iter_mut().zip(probabilities).for_each(|(word, logged)| word.probability = logged);
+            caption.into()
+        }
+        Kind::Signal => {
+            let record = proto::Signal::decode(bytes)?;
+            Signal::new(time(record.time), record.channels.into(), record.values).into()
+        }
+        Kind::Notices => {
+            let proto::Notice { time: at, level, code, node, text, count } = proto::Notice::decode(bytes)?;
+            let level = if level == Level::Note.name() { Level::Note } else { Level::Warning };
+            Notice { level, code: code.into(), node, time: time(at), text, count }.into()
+        }
+        Kind::Frames | Kind::Windows => return Err(format!("its {kind} need their pictures").into()),
+        _ => {
+            let record = proto::Record::decode(bytes)?;
+            Message::from_fields(
+                kind,
+                time(record.start)..time(record.end),
+                serde_json::from_str(&record.json)?,
+            )?
+        }
+    })
 }
 
 /// `colour` is given for a picture that was encoded afresh.
@@ -77,7 +144,7 @@ pub fn frame_record(frame: &Frame, coded: &Coded, colour: Option<Colour>) -> Vec
         transpose: picture.orientation.transpose,
         colour: colour.into_iter().flat_map(|colour| colour.0).flatten().collect(),
         corner: if picture.is_cropped() { vec![picture.region.x, picture.region.y] } else { Vec::new() },
-        gaze: frame.gaze.as_deref().unwrap_or_default().iter().map(Into::into).collect(),
+        gaze: frame.gaze().map(Into::into).collect(),
     }
     .encode_to_vec()
 }
@@ -139,23 +206,7 @@ impl From<proto::Gaze> for Gaze {
             pupil: record.pupil,
             viewing: viewing
                 .map(|[x, y, width, height]| Viewing { middle: Point { x, y }, pixel: [width, height] }),
-            movement: Movement::ALL.into_iter().find(|movement| movement.name() == record.kind),
+            movement: Movement::named(&record.kind),
         }
-    }
-}
-
-impl From<proto::Audio> for Audio {
-    fn from(record: proto::Audio) -> Self {
-        Self {
-            time: time(record.time),
-            rate: record.rate.clamp(1000, 384_000),
-            samples: record.samples.into(),
-        }
-    }
-}
-
-impl From<proto::Word> for Word {
-    fn from(proto::Word { start, end, text, speaker, ends_utterance }: proto::Word) -> Self {
-        Self { start: time(start), end: time(end), text, speaker, ends_utterance }
     }
 }

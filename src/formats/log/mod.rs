@@ -17,19 +17,6 @@ pub mod proto {
 const PROFILE: &str = "scanpath/";
 const VERSION: u32 = 1;
 const PACKAGE: &str = "scanpath.log.v1.";
-/// No node can have this name.
+/// The channels that every log has.
 const DROPS: &str = "scanpath/drops";
-
-fn schema_of(kind: crate::data::Kind) -> &'static str {
-    use crate::data::Kind;
-    match kind {
-        Kind::Frames => "Frame",
-        Kind::Gaze => "Gaze",
-        Kind::Audio => "Audio",
-        Kind::Events => "Event",
-        Kind::Words => "Word",
-        Kind::Windows => "Window",
-        Kind::Captions => "Caption",
-        Kind::Records => "Record",
-    }
-}
+const NOTICES: &str = "scanpath/notices";

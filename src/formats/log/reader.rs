@@ -3,16 +3,16 @@
 use std::collections::HashMap;
 use std::fs::File;
 use std::io::{BufReader, Read};
-use std::marker::PhantomData;
 use std::path::{Path, PathBuf};
 
 use mcap::records::Record;
 use mcap::sans_io::{LinearReadEvent, LinearReader, LinearReaderOptions};
 
-use super::{DROPS, PACKAGE, PROFILE, VERSION, proto, schema_of};
-use crate::data::Kind;
+use super::convert::{self, schema_of};
+use super::{DROPS, NOTICES, PACKAGE, PROFILE, VERSION, proto};
+use crate::data::{Kind, Message};
 use crate::error::{Error, Result};
-use crate::report;
+use crate::notices;
 
 const MAX_RECORD_BYTES: usize = 512 << 20;
 
@@ -54,10 +54,10 @@ impl Scanner {
                     }
                 }
                 Err(mcap::McapError::UnexpectedEof) => {
-                    report::warn_once(format!(
-                        "{}: the run log is cut short; what it holds is used",
-                        self.path.display()
-                    ));
+                    notices::warn(
+                        "cut-short",
+                        format!("{}: the run log is cut short; what it holds is used", self.path.display()),
+                    );
                     break;
                 }
                 Err(mcap::McapError::RecordTooLarge { .. }) => {
@@ -77,7 +77,7 @@ impl Scanner {
 pub struct Channel {
     id: u16,
     pub name: String,
-    /// `None` for the drops.
+    /// `None` for the channels that every log has.
     pub kind: Option<Kind>,
 }
 
@@ -96,11 +96,14 @@ impl Log {
                     let is_it = |kind: &&Kind| header.name.strip_prefix(PACKAGE) == Some(schema_of(**kind));
                     kinds.extend(Kind::ALL.iter().find(is_it).map(|&kind| (header.id, kind)));
                 }
-                Record::Channel(channel) => channels.push(Channel {
-                    id: channel.id,
-                    name: channel.topic,
-                    kind: kinds.get(&channel.schema_id).copied(),
-                }),
+                Record::Channel(channel) => {
+                    let named = channel.metadata.get("kind");
+                    let named = Kind::ALL.iter().find(|kind| named.is_some_and(|name| name == kind.name()));
+                    let kind = named.or(kinds.get(&channel.schema_id)).copied();
+                    let kind =
+                        kind.filter(|&kind| (kind, channel.topic.as_str()) != (Kind::Notices, NOTICES));
+                    channels.push(Channel { id: channel.id, name: channel.topic, kind });
+                }
                 // Every channel is declared before the first message.
                 _ => return Some(()),
             }
@@ -118,41 +121,51 @@ impl Log {
         }
     }
 
-    /// The channel of `kind` that is called `name`, or else the first of that kind.
-    pub fn channel(&self, kind: Kind, name: &str) -> Option<&Channel> {
-        self.channels
-            .iter()
-            .filter(|channel| channel.kind == Some(kind))
-            .min_by_key(|channel| channel.name != name)
+    pub fn channels_of(&self, kind: Kind) -> impl Iterator<Item = &Channel> {
+        self.channels.iter().filter(move |channel| channel.kind == Some(kind))
     }
 
-    pub fn records<T>(&self, channel: &Channel) -> Result<Records<T>> {
-        Ok(Records { scanner: Scanner::open(&self.path)?, channel: channel.id, record: PhantomData })
+    fn decoded<T>(
+        &self,
+        channel: &Channel,
+        decode: impl Fn(&[u8]) -> Decoded<T> + Send + 'static,
+    ) -> Result<Records<T>> {
+        let (mut scanner, id) = (Scanner::open(&self.path)?, channel.id);
+        Ok(Box::new(std::iter::from_fn(move || {
+            let found = scanner.find(|record| match record {
+                Record::Message { header, data } if header.channel_id == id => Some(decode(&data)),
+                _ => None,
+            });
+            let damaged = |cause| Error::in_file(&scanner.path, format!("the run log is damaged: {cause}"));
+            found.transpose().map(|decoded| decoded?.map_err(damaged))
+        })))
     }
 
-    pub fn drops(&self) -> Result<Vec<proto::Drop>> {
-        self.channels
-            .iter()
-            .find(|channel| channel.name == DROPS)
-            .map_or(Ok(Vec::new()), |channel| self.records(channel)?.collect())
+    pub fn records<T: prost::Message + Default>(&self, channel: &Channel) -> Result<Records<T>> {
+        self.decoded(channel, |bytes| Ok(T::decode(bytes)?))
+    }
+
+    /// For a channel of any kind but frames and windows.
+    pub fn messages(&self, channel: &Channel) -> Result<Records<Message>> {
+        let kind = channel.kind.unwrap_or(Kind::Notices);
+        self.decoded(channel, move |bytes| convert::message(kind, bytes))
+    }
+
+    pub fn drops(&self) -> Result<Records<proto::Drop>> {
+        let Some(channel) = self.channels.iter().find(|channel| channel.name == DROPS) else {
+            return Ok(Box::new(std::iter::empty()));
+        };
+        self.decoded(channel, |bytes| {
+            let mut drop = <proto::Drop as prost::Message>::decode(bytes)?;
+            // Before drops had codes, this was the one that a replay had to know.
+            if drop.code.is_empty() && drop.what == "messages that it was too slow for" {
+                drop.code = "too-slow".to_owned();
+            }
+            Ok(drop)
+        })
     }
 }
 
-pub struct Records<T> {
-    scanner: Scanner,
-    channel: u16,
-    record: PhantomData<T>,
-}
+type Decoded<T> = Result<T, Box<dyn std::error::Error>>;
 
-impl<T: prost::Message + Default> Iterator for Records<T> {
-    type Item = Result<T>;
-
-    fn next(&mut self) -> Option<Result<T>> {
-        let found = self.scanner.find(|record| match record {
-            Record::Message { header, data } if header.channel_id == self.channel => Some(T::decode(&*data)),
-            _ => None,
-        });
-        let damaged = |cause| Error::in_file(&self.scanner.path, format!("the run log is damaged: {cause}"));
-        found.transpose().map(|decoded| decoded?.map_err(damaged))
-    }
-}
+pub type Records<T> = Box<dyn Iterator<Item = Result<T>> + Send>;

@@ -8,16 +8,18 @@ use std::path::{Path, PathBuf};
 use mcap::records::MessageHeader;
 use prost::Message as _;
 
-use super::{DROPS, PACKAGE, PROFILE, VERSION, proto, schema_of};
-use crate::data::{Kind, Time};
+use super::convert::{record, schema_of};
+use super::{DROPS, NOTICES, PACKAGE, PROFILE, VERSION, proto};
+use crate::data::{Kind, Notice, Time};
 use crate::error::{Error, Result};
+use crate::notices::Dropped;
 
 const DESCRIPTORS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/log.bin"));
 
 pub struct LogWriter {
     pub path: PathBuf,
     writer: mcap::Writer<BufWriter<File>>,
-    /// Each channel's id and count: the streams', then the drops'.
+    /// Each channel's id and count: the streams', then the notices' and the drops'.
     channels: Vec<(u16, u32)>,
     /// After a failed write the file may end in half a record, so nothing more goes into it.
     failure: Option<Error>,
@@ -49,11 +51,12 @@ impl LogWriter {
                 .emit_message_indexes(false);
             let mut writer = options.create(BufWriter::new(file))?;
             let mut channels = Vec::new();
-            for (topic, schema) in
-                streams.iter().map(|&(name, kind)| (name, schema_of(kind))).chain([(DROPS, "Drop")])
-            {
-                let schema = writer.add_schema(&format!("{PACKAGE}{schema}"), "protobuf", DESCRIPTORS)?;
-                channels.push((writer.add_channel(schema, topic, "protobuf", &BTreeMap::new())?, 0));
+            let streams = streams.iter().map(|&(name, kind)| (name, Some(kind)));
+            for (topic, kind) in streams.chain([(NOTICES, Some(Kind::Notices)), (DROPS, None)]) {
+                let schema = format!("{PACKAGE}{}", kind.map_or("Drop", schema_of));
+                let schema = writer.add_schema(&schema, "protobuf", DESCRIPTORS)?;
+                let metadata = BTreeMap::from_iter(kind.map(|kind| ("kind".to_owned(), kind.to_string())));
+                channels.push((writer.add_channel(schema, topic, "protobuf", &metadata)?, 0));
             }
             writer.flush().map(|()| (writer, channels))
         };
@@ -75,9 +78,15 @@ impl LogWriter {
         self.check()
     }
 
-    pub fn write_drop(&mut self, node: &str, time: Time, count: u64, what: &str) {
-        let record = proto::Drop { time: time.nanos(), node: node.into(), count, what: what.into() };
-        // A failure is kept, and fails the next write or the closing.
+    /// A failure is kept, and fails the next write or the closing.
+    pub fn write_notice(&mut self, notice: &Notice) {
+        let _ = self.write(self.channels.len() - 2, notice.time, &record(&notice.clone().into()));
+    }
+
+    /// As for a notice.
+    pub fn write_drop(&mut self, &Dropped { ref node, time, count, reason, input }: &Dropped) {
+        let (what, code, input) = (reason.what.into(), reason.code.into(), input as u32);
+        let record = proto::Drop { time: time.nanos(), node: node.to_string(), count, what, code, input };
         let _ = self.write(self.channels.len() - 1, time, &record.encode_to_vec());
     }
 

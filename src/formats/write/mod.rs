@@ -1,16 +1,14 @@
 //! Writers of results. Each leaves a file that opens however early the run is cut off.
 
-mod json;
 mod npy;
 mod picture;
 mod subtitles;
 mod table;
 
 use std::fs::File;
-use std::io::{self, Write};
+use std::io;
 use std::path::Path;
 
-pub use json::{fields as json_fields, json_line};
 pub use npy::{Npy, npy_header};
 pub use picture::{jpeg, write_png};
 pub use subtitles::{Subtitles, clock_time};
@@ -18,29 +16,33 @@ pub use table::CsvTable;
 
 use crate::data::Message;
 
+/// How much text may be gathered for one write, while more messages are waiting.
+pub const BUFFER_BYTES: usize = 64 << 10;
+
 /// Creates or empties the file at `path`, and the folders above it.
 pub fn create(path: &Path) -> io::Result<File> {
     path.parent().map_or(Ok(()), std::fs::create_dir_all)?;
     File::create(path)
 }
 
-/// Writes each message of a stream as text, straight through to the file.
-pub trait TextWriter: Send {
-    /// `seq` counts the stream's messages from 1.
-    fn write(&mut self, seq: u64, message: &Message) -> io::Result<()>;
+/// Turns the messages of one stream into text.
+pub trait TextFormat: Send {
+    /// Appends the message that is number `seq` of its stream, counting from 1.
+    fn message(&mut self, seq: u64, message: &Message, text: &mut Vec<u8>) -> io::Result<()>;
 
-    fn finish(&mut self) -> io::Result<()> {
+    /// Appends what the file begins with, if that is known and has not been appended yet. It is called before
+    /// the first message, and again after the last with `is_last`.
+    fn header(&mut self, _is_last: bool, _text: &mut Vec<u8>) -> io::Result<()> {
         Ok(())
     }
 }
 
-pub struct JsonLines {
-    pub file: File,
-    pub stream: String,
-}
+/// With the stream's name.
+pub struct JsonLines(pub String);
 
-impl TextWriter for JsonLines {
-    fn write(&mut self, seq: u64, message: &Message) -> io::Result<()> {
-        self.file.write_all(json_line(&self.stream, seq, message).as_bytes())
+impl TextFormat for JsonLines {
+    fn message(&mut self, seq: u64, message: &Message, text: &mut Vec<u8>) -> io::Result<()> {
+        message.numbered(&self.0, seq).write_line(text);
+        Ok(())
     }
 }

@@ -2,19 +2,13 @@
 
 use std::io::{self, Write};
 
-use super::TextWriter;
+use super::TextFormat;
 use crate::data::{Message, Time};
 
-pub enum Subtitles<W> {
-    Vtt(W),
-    Srt(W),
-}
-
-impl<W: Write> Subtitles<W> {
-    pub fn vtt(mut file: W) -> io::Result<Self> {
-        file.write_all(b"WEBVTT\n\n")?;
-        Ok(Self::Vtt(file))
-    }
+#[derive(PartialEq)]
+pub enum Subtitles {
+    Vtt,
+    Srt,
 }
 
 /// `HH:MM:SS.mmm`. Subtitles have no times before 0.
@@ -29,8 +23,12 @@ pub fn clock_time(time: Time) -> String {
     )
 }
 
-impl<W: Write + Send> TextWriter for Subtitles<W> {
-    fn write(&mut self, seq: u64, message: &Message) -> io::Result<()> {
+impl TextFormat for Subtitles {
+    fn header(&mut self, is_last: bool, file: &mut Vec<u8>) -> io::Result<()> {
+        file.write_all(if *self == Self::Vtt && !is_last { b"WEBVTT\n\n" } else { b"" })
+    }
+
+    fn message(&mut self, seq: u64, message: &Message, file: &mut Vec<u8>) -> io::Result<()> {
         let (start, end, text) = match message {
             Message::Caption(caption) => (caption.start, caption.end, &caption.text),
             Message::Word(word) => (word.start, word.end, &word.text),
@@ -39,13 +37,10 @@ impl<W: Write + Send> TextWriter for Subtitles<W> {
         let span = format!("{} --> {}", clock_time(start), clock_time(end));
         // An empty line would end the cue.
         let text = text.split_whitespace().collect::<Vec<_>>().join(" ");
-        let (file, span, text) = match self {
-            Self::Vtt(file) => {
-                (file, span, text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;"))
-            }
+        let (span, text) = match self {
+            Self::Vtt => (span, text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")),
             // SubRip has no escapes. An invisible word joiner keeps players from seeing tags.
-            Self::Srt(file) => (
-                file,
+            Self::Srt => (
                 span.replace('.', ","),
                 text.replace('<', "<\u{2060}").replace('{', "{\u{2060}").replace("-->", "--\u{2060}>"),
             ),
@@ -63,14 +58,16 @@ mod tests {
     fn markup_in_a_caption_stays_text() {
         let caption = Caption::sample(3599, "<b>a</b> &\n\n--> b").into();
         let (mut vtt, mut srt) = (Vec::new(), Vec::new());
-        Subtitles::vtt(&mut vtt).unwrap().write(1, &caption).unwrap();
-        Subtitles::Srt(&mut srt).write(1, &caption).unwrap();
+        Subtitles::Vtt.header(false, &mut vtt).unwrap();
+        Subtitles::Vtt.message(1, &caption, &mut vtt).unwrap();
+        Subtitles::Srt.message(1, &caption, &mut srt).unwrap();
         assert_eq!(
             vtt,
             b"WEBVTT\n\n1\n00:59:59.000 --> 01:00:00.000\n&lt;b&gt;a&lt;/b&gt; &amp; --&gt; b\n\n"
         );
         let srt = String::from_utf8(srt).unwrap();
-        assert!(!srt.contains("<b>") && srt.matches("-->").count() == 1);
+        assert!(!srt.contains("<b>"));
+        assert_eq!(srt.matches("-->").count(), 1);
         assert_eq!(srt.replace('\u{2060}', ""), "1\n00:59:59,000 --> 01:00:00,000\n<b>a</b> & --> b\n\n");
     }
 }

@@ -1,19 +1,21 @@
-//! CSV, with the JSON fields as columns. A list is one cell of JSON.
+//! CSV, with the JSON fields as columns. A list is one cell of JSON, and each channel of a signal is a
+//! column.
 
-use std::io::{self, Write};
+use std::io;
+use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::TextWriter;
-use super::json::fields;
-use crate::data::{Kind, Message};
+use super::TextFormat;
+use crate::data::{Kind, Message, Signal};
 
-pub struct CsvTable<W: Write> {
-    writer: csv::Writer<W>,
+pub struct CsvTable {
     stream: String,
     columns: Vec<String>,
-    /// Records bring their own columns, so their header waits for the first of them.
+    /// Records and signals bring their own columns, so their header waits for the first of them.
+    has_own_columns: bool,
     has_header: bool,
+    channels: Option<Arc<[String]>>,
 }
 
 /// So that a spreadsheet does not run it as a formula.
@@ -21,77 +23,109 @@ fn as_text(text: &str) -> String {
     format!("{}{text}", if text.trim_start().starts_with(['=', '+', '-', '@']) { "'" } else { "" })
 }
 
-impl<W: Write> CsvTable<W> {
-    /// `joined` names the fields that earlier nodes have added.
-    pub fn new(file: W, stream: &str, kind: Kind, joined: &[&'static str]) -> io::Result<Self> {
-        let mut columns = vec!["stream", "seq"];
-        match kind {
-            Kind::Frames => columns.extend(["time", "frame", "width", "height"].iter().chain(joined)),
-            Kind::Gaze => columns.extend(["time", "x", "y", "pupil"].iter().chain(joined)),
-            Kind::Events => columns.extend(["start", "end", "kind", "x", "y"]),
-            Kind::Words => columns.extend(["start", "end", "text", "speaker"]),
-            Kind::Audio => columns.extend(["time", "rate", "samples", "rms"]),
-            Kind::Windows => columns.extend(["start", "end", "frames"]),
-            Kind::Records => columns.extend(["start", "end"]),
-            Kind::Captions => {
-                columns.extend(["start", "end", "text", "words", "gaze_coverage", "model", "class"])
-            }
+fn write_row(cells: impl Iterator<Item = String>, text: &mut Vec<u8>) -> io::Result<()> {
+    let mut writer = csv::WriterBuilder::new().buffer_capacity(256).from_writer(text);
+    writer.write_record(cells)?;
+    writer.flush()
+}
+
+impl CsvTable {
+    /// `added` names the fields that earlier nodes have added.
+    pub fn new(stream: &str, kind: Kind, added: &[&str]) -> Self {
+        let columns = ["stream", "seq"].iter().chain(kind.columns()).chain(added);
+        Self {
+            stream: stream.to_owned(),
+            columns: columns.map(|&name| name.to_owned()).collect(),
+            has_own_columns: matches!(kind, Kind::Records | Kind::Signal),
+            has_header: false,
+            channels: None,
         }
-        let (writer, columns) =
-            (csv::Writer::from_writer(file), columns.into_iter().map(str::to_owned).collect());
-        let mut table = Self { writer, stream: stream.to_owned(), columns, has_header: false };
-        if kind != Kind::Records {
-            table.write_header()?;
-        }
-        Ok(table)
     }
 
-    fn write_header(&mut self) -> io::Result<()> {
-        if !std::mem::replace(&mut self.has_header, true) {
-            self.writer.write_record(self.columns.iter().map(|name| as_text(name)))?;
+    /// It writes numbers straight into the text, since a signal can have millions of them a second.
+    fn signal(&mut self, seq: u64, sample: &Signal, text: &mut Vec<u8>) -> io::Result<()> {
+        let channels = self.channels.get_or_insert_with(|| sample.channels.clone());
+        if !Arc::ptr_eq(channels, &sample.channels) && *channels != sample.channels {
+            return Err(io::Error::other(
+                "the first sample set the columns, and a later one has other channels",
+            ));
         }
-        self.writer.flush()
+        if !self.has_header {
+            let is_taken = |name: &String| self.columns.contains(name);
+            let name = |name: &String| if is_taken(name) { format!("values.{name}") } else { name.clone() };
+            self.columns.extend(Vec::from_iter(sample.channels.iter().map(name)));
+            self.header(true, text)?;
+        }
+        // The name of a stream has no comma or quote in it.
+        text.extend(format!("{},{seq}", as_text(&self.stream)).bytes());
+        for value in [sample.time.seconds()].iter().chain(&*sample.values) {
+            text.push(b',');
+            if value.is_finite() {
+                serde_json::to_writer(&mut *text, value)?;
+            }
+        }
+        text.push(b'\n');
+        Ok(())
     }
 }
 
-impl<W: Write + Send> TextWriter for CsvTable<W> {
-    fn write(&mut self, seq: u64, message: &Message) -> io::Result<()> {
-        let fields = fields(&self.stream, seq, message);
-        if let Message::Record(record) = message {
-            if !self.has_header {
+impl TextFormat for CsvTable {
+    fn header(&mut self, is_last: bool, text: &mut Vec<u8>) -> io::Result<()> {
+        if (self.has_own_columns && !is_last) || std::mem::replace(&mut self.has_header, true) {
+            return Ok(());
+        }
+        write_row(self.columns.iter().map(|name| as_text(name)), text)
+    }
+
+    fn message(&mut self, seq: u64, message: &Message, text: &mut Vec<u8>) -> io::Result<()> {
+        match message {
+            Message::Signal(sample) => return self.signal(seq, sample, text),
+            Message::Record(record) if !self.has_header => {
                 self.columns.extend(record.fields.keys().cloned());
-                self.write_header()?;
-            } else if let Some(name) = record.fields.keys().find(|name| !self.columns.contains(name)) {
+                self.header(true, text)?;
+            }
+            Message::Record(record)
+                if let Some(name) = record.fields.keys().find(|name| !self.columns.contains(name)) =>
+            {
                 return Err(io::Error::other(format!(
-                    "the first record set the columns, and had no `{name}`; give every record the same fields, or write .jsonl"
+                    "the first record set the columns, and had no `{name}`; give every record the same \
+                     fields, or write .jsonl"
                 )));
             }
+            _ => {}
         }
-        self.writer.write_record(self.columns.iter().map(|column| match fields.get(column) {
+        let fields = message.numbered(&self.stream, seq).fields();
+        let cell = |column| match fields.get(column) {
             None | Some(Value::Null) => String::new(),
             Some(Value::String(text)) => as_text(text),
             Some(other) => other.to_string(),
-        }))?;
-        self.writer.flush()
-    }
-
-    fn finish(&mut self) -> io::Result<()> {
-        self.write_header()
+        };
+        write_row(self.columns.iter().map(cell), text)
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::data::Caption;
+    use crate::data::{Caption, Time};
+
+    fn written(message: Message) -> String {
+        let (mut table, mut text) = (CsvTable::new("it", message.kind(), &[]), Vec::new());
+        table.header(false, &mut text).and_then(|()| table.message(1, &message, &mut text)).unwrap();
+        String::from_utf8(text).unwrap()
+    }
 
     #[test]
     fn a_caption_is_never_a_formula() {
-        let mut bytes = Vec::new();
-        CsvTable::new(&mut bytes, "captions", Kind::Captions, &[])
-            .unwrap()
-            .write(1, &Caption::sample(0, "=1+1, \"so\"").into())
-            .unwrap();
-        assert!(String::from_utf8(bytes).unwrap().contains(r#"captions,1,0.0,1.0,"'=1+1, ""so""","#));
+        assert!(
+            written(Caption::sample(0, "=1+1, \"so\"").into()).contains(r#"it,1,0.0,1.0,"'=1+1, ""so""","#)
+        );
+    }
+
+    #[test]
+    fn each_channel_is_a_column_of_its_own() {
+        let channels = ["a, b", "time", "=c"].map(str::to_owned).into();
+        let text = written(Signal::new(Time::from_millis(500), channels, [-1.5, f64::NAN, 3.0]).into());
+        assert_eq!(text, "stream,seq,time,\"a, b\",values.time,'=c\nit,1,0.5,-1.5,,3.0\n");
     }
 }

@@ -5,7 +5,7 @@ use std::io::{self, BufReader, Read, Seek};
 use std::path::{Path, PathBuf};
 
 use crate::error::{Error, Result};
-use crate::report;
+use crate::notices;
 
 pub const STREAM_HEADER: u16 = 2;
 pub const SAMPLES: u16 = 3;
@@ -66,10 +66,13 @@ impl Chunks {
             let Some((length, tag)) =
                 length.filter(|length| (2..=left).contains(length)).zip(take(&mut self.file))
             else {
-                report::warn_once(format!(
-                    "{}: the file is cut short or damaged at byte {start}; what comes before is used",
-                    self.path.display()
-                ));
+                notices::warn(
+                    "cut-short",
+                    format!(
+                        "{}: the file is cut short or damaged at byte {start}; what comes before is used",
+                        self.path.display()
+                    ),
+                );
                 self.size = start;
                 return Ok(None);
             };

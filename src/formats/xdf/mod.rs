@@ -12,17 +12,17 @@ use clock::Corrections;
 use crate::data::Time;
 use crate::error::{Error, Result};
 
-/// The text of each element in a channel's description, in lower case, by the element's name.
+/// The text of each element in a channel's description, by the element's name.
 pub type Channel = HashMap<String, String>;
 
 #[derive(Clone)]
-pub struct Stream {
+pub struct XdfStream {
     id: u32,
     pub name: String,
     /// Its `type`, such as `Gaze` or `Markers`.
     pub content: String,
     pub channels: Vec<Channel>,
-    channel_count: usize,
+    pub channel_count: usize,
     format: String,
     /// Between samples that have no stamp of their own, in seconds.
     interval: f64,
@@ -31,12 +31,12 @@ pub struct Stream {
 }
 
 /// The streams of the file at `path`.
-pub fn streams(path: &Path) -> Result<Vec<Stream>> {
+pub fn streams(path: &Path) -> Result<Vec<XdfStream>> {
     let (mut chunks, mut streams) = (Chunks::open(path)?, Vec::new());
     while let Some((tag, id, mut body)) = chunks.next_chunk(|tag, _| tag != SAMPLES)? {
         if tag == STREAM_HEADER {
             streams.push(
-                Stream::parse(id, body)
+                XdfStream::parse(id, body)
                     .ok_or_else(|| Error::in_file(path, "a stream's header is damaged"))?,
             );
         } else if let (CLOCK_OFFSET, Some(stream)) = (tag, streams.iter_mut().find(|stream| stream.id == id))
@@ -49,7 +49,24 @@ pub fn streams(path: &Path) -> Result<Vec<Stream>> {
     Ok(streams)
 }
 
-impl Stream {
+/// The names and types of `streams`, for a message.
+pub fn listed<'a>(streams: impl IntoIterator<Item = &'a XdfStream>) -> String {
+    let describe = |stream: &XdfStream| format!("`{}` ({})", stream.name, stream.content);
+    streams.into_iter().map(describe).collect::<Vec<_>>().join(", ")
+}
+
+/// The one of the `streams` of the file at `path` that is called `name`, in any letter case.
+pub fn named<'a>(path: &Path, streams: &'a [XdfStream], name: &str) -> Result<&'a XdfStream> {
+    let mut found = streams.iter().filter(|stream| stream.name.eq_ignore_ascii_case(name));
+    let count = match (found.next(), found.next()) {
+        (Some(stream), None) => return Ok(stream),
+        (None, _) => "no",
+        _ => "more than one",
+    };
+    Err(Error::in_file(path, format!("it has {count} stream `{name}`; its streams are {}", listed(streams))))
+}
+
+impl XdfStream {
     fn parse(id: u32, xml: &[u8]) -> Option<Self> {
         let xml = String::from_utf8_lossy(xml);
         let document = roxmltree::Document::parse(xml.trim_end_matches('\0')).ok()?;
@@ -60,7 +77,7 @@ impl Stream {
             channel
                 .children()
                 .filter_map(|child| {
-                    Some((child.tag_name().name().to_owned(), child.text()?.trim().to_lowercase()))
+                    Some((child.tag_name().name().to_owned(), child.text()?.trim().to_owned()))
                 })
                 .collect()
         };
@@ -83,6 +100,16 @@ impl Stream {
 
     pub fn is_text(&self) -> bool {
         self.format == "string"
+    }
+
+    /// Whether its samples are markers: texts, or numeric codes in a stream whose type says so.
+    pub fn holds_markers(&self) -> bool {
+        self.is_text() || (self.content.to_lowercase().starts_with("marker") && !self.stamps_frames())
+    }
+
+    /// Whether it has no fixed rate.
+    pub fn is_irregular(&self) -> bool {
+        self.interval == 0.0
     }
 
     /// Whether it has one sample for each frame of a video.
@@ -111,7 +138,7 @@ impl Stream {
 /// Reads one stream's samples.
 pub struct Reader {
     path: PathBuf,
-    stream: Stream,
+    stream: XdfStream,
     chunks: Chunks,
     corrections: Corrections,
     body: Vec<u8>,
@@ -164,6 +191,9 @@ impl Reader {
                 "int64" => i64::from_le_bytes(take(bytes)?) as f64,
                 _ => {
                     let length = usize::try_from(chunks::length(bytes)?).ok()?;
+                    if !self.text.is_empty() && length > 0 {
+                        self.text.push(b' ');
+                    }
                     self.text.extend(bytes.split_off(..length)?);
                     f64::NAN
                 }

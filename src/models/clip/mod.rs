@@ -21,7 +21,7 @@ use super::runtime::{Runtime, failed, values};
 use crate::compute::{Compute, Device};
 use crate::data::{ScoredWord, Size, Window};
 use crate::error::Result;
-use crate::report;
+use crate::notices;
 use features::{Backbone, Features};
 use manifest::{Manifest, TrainingMaps};
 
@@ -97,17 +97,20 @@ impl ClipCaptioner {
     fn caption(&mut self, window: &Window, features: Features) -> Result<Option<ClassAndWords>> {
         let has_gaze = self.manifest.gaze == TrainingMaps::Real;
         if has_gaze && window.frames[0].attention.is_none() && window.predicted.is_none() {
-            report::warn_once(format!(
-                "`{}` can use gaze, but its windows have no attention maps",
-                self.name
-            ));
+            notices::warn(
+                "model-misfit",
+                format!("`{}` can use gaze, but its windows have no attention maps", self.name),
+            );
         }
         let Manifest { frames, size, grid, map_size, longest, .. } = self.manifest;
         if window.size != size || window.frames.len() < frames {
             let (name, Size { width, height }) = (&self.name, size);
-            report::warn_once(format!(
-                "`{name}` was trained on windows with `frames: {frames}` and `size: [{width}, {height}]`"
-            ));
+            notices::warn(
+                "model-misfit",
+                format!(
+                    "`{name}` was trained on windows with `frames: {frames}` and `size: [{width}, {height}]`"
+                ),
+            );
         }
         let Some(class) = self.classify(&features)? else { return Ok(None) };
         let maps = match &mut self.saliency {

@@ -1,34 +1,28 @@
 use super::*;
-use crate::config::{Place, Problems};
-use crate::data::{Size, Viewing};
+use crate::data::Viewing;
+use crate::operator::testing::run;
 
-/// The fixations' spans in milliseconds, and the labels, of 500 Hz gaze whose x in degrees is `path` of the time.
-fn filter(until: i64, path: impl Fn(i64) -> Option<f64>) -> (Vec<(i64, i64)>, Vec<Movement>) {
+/// Runs 500 Hz gaze whose x in degrees is `path` of the time in milliseconds.
+fn filter_with(keys: &str, until: i64, path: impl Fn(i64) -> Option<f64>) -> Output {
     let viewing = Some(Viewing { middle: Point { x: 0.0, y: 0.0 }, pixel: [1_f64.to_radians(); 2] });
-    let sample = |at: i64| Gaze {
-        viewing,
-        ..Gaze::new(
-            Time::from_nanos(at * 1_000_000),
-            path(at).map(|x| Point { x, y: 0.0 }),
-            Size::new(10, 10),
-        )
+    let sample = |at: i64| {
+        let position = path(at).map(|x| Point { x, y: 0.0 });
+        (0, Gaze { viewing, ..Gaze::new(Time::from_millis(at), position, Size::new(10, 10)) }.into())
     };
-    let config = read(&mut Keys::new(&[], String::new(), &Place::default(), &mut Problems::default()));
-    let out = Output::of(
-        Filter::new(config, String::new()),
-        (0..until).step_by(2).map(|at| (0, sample(at).into())).collect(),
-    );
-    let span = |message: &Message| {
-        if let Message::Event(event) = message {
-            (event.start.nanos() / 1_000_000, event.end.nanos() / 1_000_000)
-        } else {
-            panic!()
-        }
-    };
-    let label = |message: &Message| {
-        if let Message::Gaze(sample) = message { sample.movement.unwrap() } else { panic!() }
-    };
-    (out.emitted_on(TABLE).map(span).collect(), out.emitted().map(label).collect())
+    run::<Fixations>(keys, (0..until).step_by(2).map(sample))
+}
+
+/// The fixations' spans in milliseconds, and the labels.
+fn filter(until: i64, path: impl Fn(i64) -> Option<f64>) -> (Vec<(i64, i64)>, Vec<Movement>) {
+    let out = filter_with("{}", until, path);
+    let spans = out.emitted(TABLE).into_iter().map(|event: Event| (event.start.millis(), event.end.millis()));
+    (spans.collect(), out.emitted(0).into_iter().map(|sample: Gaze| sample.movement.unwrap()).collect())
+}
+
+#[test]
+fn samples_that_keep_removes_are_no_losses() {
+    let out = filter_with("keep: fixations", 600, |at| Some((at - 300).clamp(0, 30) as f64 / 5.0));
+    assert_eq!((out.emitted::<Gaze>(0).len(), out.filtered(), out.dropped()), (268, 32, 0));
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::{Judge, Verdict};
+use super::verdict::{Judge, Verdict};
 use crate::compute::{Compute, Cpu, Preparation};
 use crate::data::{Frame, Picture, Rect, Size};
 use crate::error::{Error, Result};

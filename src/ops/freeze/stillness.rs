@@ -4,14 +4,15 @@
 //! So this counts the places that change, not by how much. A key frame renews the codec's noise
 //! everywhere at once, so one such frame among still ones is let pass.
 
-use super::{Judge, Verdict};
+use super::verdict::{Judge, Verdict};
 use crate::data::{Colour, Frame, Picture, Time};
 use crate::error::Result;
 
 /// The picture is sampled at this many places each way, each a square of `PATCH` pixels.
 const GRID: usize = 64;
 const PATCH: usize = 3;
-/// In grey levels: a place is lit above `DARK`, changes by more than `FLICKER`, and shows something else by more than `CHANGE`.
+/// In grey levels: a place is lit above `DARK`, changes by more than `FLICKER`, and shows something else by
+/// more than `CHANGE`.
 const DARK: f32 = 24.0;
 const FLICKER: f32 = 2.0;
 const CHANGE: f32 = 20.0;

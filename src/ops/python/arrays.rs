@@ -1,4 +1,5 @@
-//! The memory that is shared with Python. Python lays it out, and asks for an array when the user's code reads it.
+//! The memory that is shared with Python. Python lays it out, and asks for an array when the user's code
+//! reads it.
 
 use std::fs::File;
 use std::sync::{Arc, Mutex};
@@ -6,20 +7,11 @@ use std::sync::{Arc, Mutex};
 use memmap2::{Mmap, MmapMut};
 use serde_json::{Value, json};
 
-use crate::compute::Compute;
-use crate::data::{Layout, Message, Pixels, Size};
+use super::process::{Array, out_of_turn};
+use crate::data::{Frame, Layout, Message, Pixels, Size};
 use crate::error::{Error, Result};
-use crate::models::clip::window_maps;
+use crate::operator::setup::Imaging;
 use crate::sync::lock;
-
-#[derive(Clone, Copy, serde::Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Array {
-    Pixels,
-    Map,
-    Maps,
-    Sound,
-}
 
 pub struct Arrays {
     file: File,
@@ -29,28 +21,46 @@ pub struct Arrays {
     /// The offsets of those that nothing looks at any more.
     returned: Arc<Mutex<Vec<usize>>>,
     size: Option<Size>,
-    compute: Arc<dyn Compute>,
+    imaging: Imaging,
 }
 
-/// An RGB picture that Python leaves alone until it hears that this has been dropped.
+/// An array that Python leaves alone until it hears that this has been dropped.
 pub struct Lent {
     view: Arc<Mmap>,
     offset: usize,
-    size: Size,
+    /// Sound has one axis, of floats. Pictures are RGB bytes.
+    shape: Vec<u32>,
     returned: Arc<Mutex<Vec<usize>>>,
+}
+
+fn bytes_of(shape: &[u32]) -> usize {
+    shape.iter().fold(if shape.len() == 1 { 4 } else { 1 }, |bytes: usize, &length| {
+        bytes.saturating_mul(length as usize)
+    })
+}
+
+impl Lent {
+    pub fn data(&self) -> &[u8] {
+        &self.view[self.offset..][..self.bytes()]
+    }
+
+    pub fn picture_size(&self) -> Result<Size> {
+        self.size().checked().map_err(|error| error.within("a picture"))
+    }
 }
 
 impl Pixels for Lent {
     fn size(&self) -> Size {
-        self.size
+        let sides = &self.shape[self.shape.len().saturating_sub(3)..];
+        Size::new(sides.get(1).copied().unwrap_or(0), sides[0])
     }
 
     fn bytes(&self) -> usize {
-        3 * self.size.area()
+        bytes_of(&self.shape)
     }
 
     fn read(&self, reader: &mut dyn FnMut(&Layout, &[&[u8]])) -> Result<()> {
-        reader(&Layout::rgb(self.size), &[&self.view[self.offset..][..self.bytes()]]);
+        reader(&Layout::rgb(self.size()), &[self.data()]);
         Ok(())
     }
 }
@@ -66,22 +76,27 @@ fn failed(cause: impl std::fmt::Display) -> Error {
 }
 
 /// It has no name, so it cannot be left behind, and a container's small /dev/shm does not limit it.
+/// It cannot shrink, which would crash whoever reads the part that has gone.
+#[cfg(target_os = "linux")]
 fn nameless_file() -> std::io::Result<File> {
-    #[cfg(target_os = "linux")]
-    return Ok(rustix::fs::memfd_create("scanpath", rustix::fs::MemfdFlags::CLOEXEC)?.into());
-    #[cfg(not(target_os = "linux"))]
-    tempfile::tempfile()
+    use rustix::fs::{MemfdFlags, SealFlags, fcntl_add_seals, memfd_create};
+    let file = memfd_create("scanpath", MemfdFlags::CLOEXEC | MemfdFlags::ALLOW_SEALING)?;
+    fcntl_add_seals(&file, SealFlags::SHRINK | SealFlags::SEAL)?;
+    Ok(file.into())
 }
 
+#[cfg(not(target_os = "linux"))]
+use tempfile::tempfile as nameless_file;
+
 impl Arrays {
-    pub fn new(size: Option<Size>, compute: Arc<dyn Compute>) -> Result<Self> {
+    pub fn new(size: Option<Size>, imaging: Imaging) -> Result<Self> {
         Ok(Self {
             file: nameless_file().map_err(failed)?,
             memory: None,
             view: None,
             returned: Arc::default(),
             size,
-            compute,
+            imaging,
         })
     }
 
@@ -107,7 +122,8 @@ impl Arrays {
             Message::Frame(frame) => {
                 let size = self.size.unwrap_or(frame.picture.size());
                 let map = frame.attention.as_ref().filter(|map| !map.marks.is_empty());
-                json!({ "pixels": [size.height, size.width, 3], "map": map.map(|map| [map.size.height, map.size.width]) })
+                let map = map.map(|map| [map.size.height, map.size.width]);
+                json!({ "pixels": [size.height, size.width, 3], "map": map })
             }
             Message::Window(window) => {
                 let (count, Size { width, height }) = (window.frames.len(), self.size.unwrap_or(window.size));
@@ -118,9 +134,24 @@ impl Arrays {
         }
     }
 
-    pub fn fill(&mut self, message: &Message, array: Array, offset: usize) -> Result<()> {
-        let compute = self.compute.clone();
+    /// The same for the pixels of each other camera's frame that `message` carries.
+    pub fn view_shapes(&self, message: &Message) -> Value {
+        let frame = if let Message::Frame(frame) = message { Some(&**frame) } else { None };
+        let views = frame.into_iter().flat_map(|frame: &Frame| frame.attached("views"));
+        views.map(|(stream, view)| (stream.unwrap_or_default(), self.shapes(view)["pixels"].take())).collect()
+    }
+
+    /// Writes an array of `message`, or of the frame that it carries from the camera `view`.
+    pub fn fill(&mut self, message: &Message, array: Array, view: Option<&str>, offset: usize) -> Result<()> {
+        let compute = self.imaging.0.clone();
         let values = match (message, array) {
+            (Message::Frame(frame), _) if let Some(name) = view => {
+                let (_, view) = frame
+                    .attached("views")
+                    .find(|(stream, _)| *stream == Some(name))
+                    .ok_or_else(out_of_turn)?;
+                return self.fill(view, array, None, offset);
+            }
             (Message::Frame(frame), Array::Pixels) => {
                 let size = self.size.unwrap_or(frame.picture.size());
                 return compute.rgb_into(&frame.picture, size, self.bytes(offset, 3 * size.area())?);
@@ -141,10 +172,10 @@ impl Arrays {
                 values
             }
             (Message::Window(window), Array::Maps) => {
-                window_maps(window, self.size.unwrap_or(window.size), &*compute)?
+                self.imaging.window_maps(window, self.size.unwrap_or(window.size))?
             }
             (Message::Audio(chunk), Array::Sound) => chunk.samples.to_vec(),
-            _ => return Err(super::out_of_turn()),
+            _ => return Err(out_of_turn()),
         };
         self.bytes(offset, size_of_val(&*values))?.copy_from_slice(bytemuck::cast_slice(&values));
         Ok(())
@@ -154,26 +185,15 @@ impl Arrays {
         std::mem::take(&mut lock(&self.returned))
     }
 
-    /// The RGB picture that Python has put at `offset`.
-    pub fn picture(&mut self, offset: usize, width: usize, height: usize) -> Result<Lent> {
-        if ![width, height].iter().all(|side| (1..=Size::MAX_SIDE as usize).contains(side)) {
-            return Err(Error::failed(format!(
-                "a picture must have from 1 to {} pixels a side",
-                Size::MAX_SIDE
-            )));
-        }
-        let end = offset.saturating_add(3 * width * height);
+    /// The array that Python has put at `offset`.
+    pub fn lent(&mut self, offset: usize, shape: Vec<u32>) -> Result<Lent> {
+        let end = offset.saturating_add(bytes_of(&shape));
         if self.view.as_ref().is_none_or(|view| view.len() < end) {
             // SAFETY: the file only grows, and only lent parts are read, which nobody writes to.
             self.view = Some(unsafe { Mmap::map(&self.file) }.map_err(failed)?.into());
         }
         let view =
             self.view.clone().filter(|view| end <= view.len()).ok_or_else(|| failed("it is too short"))?;
-        Ok(Lent {
-            view,
-            offset,
-            size: Size::new(width as u32, height as u32),
-            returned: self.returned.clone(),
-        })
+        Ok(Lent { view, offset, shape, returned: self.returned.clone() })
     }
 }

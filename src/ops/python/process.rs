@@ -2,26 +2,36 @@
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, ErrorKind, PipeWriter, Read, Write};
-use std::os::fd::{AsRawFd, BorrowedFd};
+use std::net::Shutdown;
+use std::os::fd::{AsRawFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
-use std::process::{Child, Command, ExitStatus, Stdio};
+use std::process::{Child, Command, Stdio};
+use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
-use rustix::io::{FdFlags, fcntl_setfd};
-use rustix::process::{Pid, Signal, kill_process_group};
+use command_fds::CommandFdExt;
+use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process, kill_process_group, waitid};
 use serde_json::Value;
 
-use super::arrays::Array;
+use crate::data::Fields;
 use crate::error::{Error, Result};
+use crate::notices;
 
 const WORKER: &str = include_str!("worker.py");
-const MAX_LINE_BYTES: usize = 1 << 20;
-/// How often a silent process is looked after.
-const TICK: Duration = Duration::from_millis(100);
+const MAX_LINE_BYTES: u64 = 1 << 20;
 /// How long it gets to close its files and exit.
 const GRACE: Duration = Duration::from_secs(5);
+
+#[derive(Clone, Copy, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Array {
+    Pixels,
+    Map,
+    Maps,
+    Sound,
+}
 
 #[derive(serde::Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -31,21 +41,40 @@ pub enum Reply {
     },
     Fill {
         array: Array,
+        view: Option<String>,
         offset: usize,
     },
+    /// The results: the message that it was called with, fields, or an array with fields.
+    Input,
     Emit(Value),
-    /// With the offset, height and width of its new picture, if it has one.
-    Frame(Option<[usize; 3]>),
+    Array {
+        offset: usize,
+        shape: Vec<u32>,
+        fields: Fields,
+    },
+    Warning(String),
+    /// The ends of a call. After an exception, which comes as its traceback, it can be called again.
     Done,
+    Exhausted,
+    Raised(String),
+    /// An exception that has ended the process.
     Error(String),
+}
+
+pub fn out_of_turn() -> Error {
+    Error::failed("the Python process answered out of turn; has a fork of it gone on running?")
 }
 
 pub struct Process {
     child: Child,
+    /// The child's, for as long as it has not been reaped.
+    pid: Option<Arc<Pid>>,
     socket: BufReader<UnixStream>,
+    /// It closes when the process has exited.
+    exited: mpsc::Receiver<()>,
     /// The worker has the kernel kill its whole group when this closes, as it does however we end.
     _lifeline: PipeWriter,
-    /// What the current call may take, and the key that says so.
+    /// What a call may take, and the key that says so.
     limit: (Duration, &'static str),
     waited: Duration,
 }
@@ -54,35 +83,47 @@ impl Process {
     pub fn start(interpreter: &Path, memory: &File) -> Result<Self> {
         let start = || -> io::Result<Self> {
             let ((ours, theirs), (lifeline, held)) = (UnixStream::pair()?, io::pipe()?);
-            ours.set_read_timeout(Some(TICK))?;
             ours.set_write_timeout(Some(GRACE))?;
-            let passed = [theirs.as_raw_fd(), memory.as_raw_fd(), lifeline.as_raw_fd()];
+            let passed: Vec<OwnedFd> = vec![theirs.into(), memory.try_clone()?.into(), lifeline.into()];
             let mut command = Command::new(interpreter);
-            command.args(["-u", "-c", WORKER]).args(passed.map(|descriptor| descriptor.to_string()));
+            command.args(["-u", "-c", WORKER]).args(passed.iter().map(|open| open.as_raw_fd().to_string()));
             // Standard output is for results. In a group of its own, Ctrl-C does not break into a call.
-            command.stdin(Stdio::null()).stdout(io::stderr()).process_group(0);
-            // SAFETY: the descriptors are open until `spawn` returns, and `fcntl` may be called after a fork.
-            unsafe {
-                command.pre_exec(move || {
-                    Ok(passed
-                        .iter()
-                        .try_for_each(|&open| fcntl_setfd(BorrowedFd::borrow_raw(open), FdFlags::empty()))?)
-                })
-            };
-            let (limit, waited) = Default::default();
-            Ok(Self { child: command.spawn()?, socket: BufReader::new(ours), _lifeline: held, limit, waited })
+            command.stdin(Stdio::null()).stdout(io::stderr()).process_group(0).preserved_fds(passed);
+            let (child, watched, (alive, exited)) = (command.spawn()?, ours.try_clone()?, mpsc::channel());
+            let pid = Pid::from_child(&child);
+            // A child of its own may hold the socket open after it has died.
+            std::thread::Builder::new().spawn(move || {
+                let exit = || waitid(WaitId::Pid(pid), WaitIdOptions::EXITED | WaitIdOptions::NOWAIT);
+                let _ = (rustix::io::retry_on_intr(exit), watched.shutdown(Shutdown::Read));
+                drop(alive);
+            })?;
+            let ((limit, waited), socket) = (Default::default(), BufReader::new(ours));
+            Ok(Self { child, pid: Some(pid.into()), socket, exited, _lifeline: held, limit, waited })
         };
+        let name = interpreter.display();
         start().map_err(|cause| {
-            Error::input(format!(
-                "cannot start {}: {cause}; `interpreter` can name another Python",
-                interpreter.display()
-            ))
+            Error::input(format!("cannot start {name}: {cause}; `interpreter` can name another Python"))
         })
     }
 
-    /// Begins a call that may take as long as the key `key` says.
-    pub fn ask(&mut self, request: &Value, limit: Duration, key: &'static str) -> Result<()> {
-        (self.limit, self.waited) = ((limit, key), Duration::ZERO);
+    /// From now on a call may take as long as the key `key` says.
+    pub fn set_limit(&mut self, limit: Option<Duration>, key: &'static str) -> Result<()> {
+        self.limit = (limit.unwrap_or(Duration::MAX), key);
+        let limit = limit.map(|limit| limit.max(Duration::from_millis(1)));
+        self.socket.get_ref().set_read_timeout(limit).map_err(Error::failed)
+    }
+
+    /// What raises `KeyboardInterrupt` in the user's code.
+    pub fn interrupt(&self) -> Box<dyn FnOnce() + Send> {
+        let pid = self.pid.as_ref().map(Arc::downgrade).unwrap_or_default();
+        Box::new(move || {
+            pid.upgrade().into_iter().for_each(|pid| kill_process(*pid, Signal::INT).unwrap_or(()))
+        })
+    }
+
+    /// Begins a call.
+    pub fn ask(&mut self, request: &Value) -> Result<()> {
+        self.waited = Duration::ZERO;
         self.send(request)
     }
 
@@ -91,66 +132,62 @@ impl Process {
     }
 
     pub fn reply(&mut self) -> Result<Reply> {
-        let mut line = Vec::new();
-        while !line.ends_with(b"\n") {
-            let (asked, room) = (Instant::now(), MAX_LINE_BYTES - line.len());
-            if room == 0 {
-                return Err(Error::failed("a result is over the limit of 1 MiB"));
-            }
-            match self.socket.by_ref().take(room as u64).read_until(b'\n', &mut line) {
-                Ok(1..) => {}
-                // A child of its own may hold the socket open after it has died.
-                Err(cause)
-                    if cause.kind() == ErrorKind::WouldBlock && matches!(self.child.try_wait(), Ok(None)) => {
-                }
-                _ => return Err(self.death()),
-            }
-            // Time that we ourselves spent suspended is not held against it.
-            self.waited += asked.elapsed().min(2 * TICK);
-            if self.waited > self.limit.0 {
+        loop {
+            let (mut line, asked, (limit, key)) = (Vec::new(), Instant::now(), self.limit);
+            let read = self.socket.by_ref().take(MAX_LINE_BYTES).read_until(b'\n', &mut line);
+            // One wait counts for half the limit at most, since this process may have been suspended in it.
+            self.waited += asked.elapsed().min(limit / 2);
+            if self.waited > limit || read.is_err_and(|cause| cause.kind() == ErrorKind::WouldBlock) {
                 self.kill();
-                let (limit, key) = self.limit;
-                return Err(Error::failed(format!(
+                let fault = format!(
                     "the Python code hung: it took over {limit:?}; if it needs that long, raise `{key}`"
-                )));
+                );
+                return Err(Error::failed(fault));
+            } else if !line.ends_with(b"\n") {
+                let is_too_long = line.len() as u64 == MAX_LINE_BYTES;
+                return Err(if is_too_long {
+                    Error::failed("a result is over the limit of 1 MiB")
+                } else {
+                    self.death()
+                });
             }
-        }
-        match serde_json::from_slice(&line)
-            .map_err(|cause| Error::failed(format!("a result cannot be read: {cause}")))?
-        {
-            Reply::Error(traceback) => {
-                Err(Error::failed(format!("the Python code failed:\n{}", traceback.trim_end())))
+            match serde_json::from_slice(&line)
+                .map_err(|cause| Error::failed(format!("a result cannot be read: {cause}")))?
+            {
+                Reply::Warning(text) => notices::warn("python-warning", text),
+                Reply::Error(traceback) => {
+                    return Err(Error::failed(format!("the Python code failed:\n{}", traceback.trim_end())));
+                }
+                reply => return Ok(reply),
             }
-            reply => Ok(reply),
         }
     }
 
-    fn exit_status(&mut self) -> Option<ExitStatus> {
-        let deadline = Instant::now() + GRACE;
-        while self.child.try_wait().ok()?.is_none() && Instant::now() < deadline {
-            std::thread::sleep(Duration::from_millis(2));
-        }
-        self.child.try_wait().ok()?
+    fn exits_in_time(&self) -> bool {
+        self.exited.recv_timeout(GRACE) != Err(mpsc::RecvTimeoutError::Timeout)
     }
 
     fn death(&mut self) -> Error {
-        let how = self
-            .exit_status()
-            .map_or_else(|| "closed its connection".to_owned(), |status| format!("died ({status})"));
+        let has_exited = self.exits_in_time();
+        self.kill();
+        let status = self.child.wait().ok().filter(|_| has_exited);
+        let how =
+            status.map_or_else(|| "closed its connection".to_owned(), |status| format!("died ({status})"));
         Error::failed(format!("the Python process {how}"))
     }
 
     fn kill(&mut self) {
-        // Both fail only if it is gone already.
-        let _ = kill_process_group(Pid::from_child(&self.child), Signal::KILL);
-        let _ = self.child.wait();
+        if let Some(pid) = self.pid.take() {
+            // Both fail only if it is gone already.
+            let _ = (kill_process_group(*pid, Signal::KILL), self.child.wait());
+        }
     }
 }
 
 impl Drop for Process {
     fn drop(&mut self) {
-        let _ = self.socket.get_ref().shutdown(std::net::Shutdown::Both);
-        self.exit_status();
+        let _ = self.socket.get_ref().shutdown(Shutdown::Both);
+        self.exits_in_time();
         self.kill();
     }
 }

@@ -138,3 +138,19 @@ impl Stretches {
         true
     }
 }
+
+#[test]
+fn sound_that_rises_and_falls_is_a_stretch_and_a_steady_tone_is_not() {
+    let onsets = |loudness: fn(f32) -> f32| {
+        let sample = |index: i32| {
+            let second = index as f32 / 16_000.0;
+            if (2.0..4.0).contains(&second) { loudness(second) * (second * 3000.0).sin() } else { 0.0 }
+        };
+        let mut stretches = Stretches::default();
+        stretches.push(&Audio::new(Time::ZERO, 16_000, Vec::from_iter((0..96_000).map(sample))));
+        stretches.flush();
+        Vec::from_iter(stretches.found.iter().map(|stretch| stretch.onset.millis()))
+    };
+    assert_eq!(onsets(|second| 0.3 + 0.25 * (second * 25.0).sin()), [2000]);
+    assert_eq!(onsets(|_| 0.3), [0; 0]);
+}

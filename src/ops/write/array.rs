@@ -1,4 +1,4 @@
-//! Maps, windows or sound as a NumPy array.
+//! Maps, windows, sound or a signal as a NumPy array.
 
 use std::fs::File;
 use std::path::PathBuf;
@@ -8,7 +8,7 @@ use bytemuck::cast_slice;
 
 use crate::compute::Compute;
 use crate::data::{Attention, Kind, Message};
-use crate::engine::{Operator, Output};
+use crate::engine::{Output, Processor};
 use crate::error::{Error, Result};
 use crate::formats::write::Npy;
 use crate::models::clip::window_maps;
@@ -54,6 +54,9 @@ pub struct Array {
     maps: MapBatch,
     /// Whether it is the maps of windows that are wanted.
     of_maps: bool,
+    /// A signal's rows that are not written yet, each its time and its channels, and the length of one.
+    rows: Vec<f64>,
+    width: usize,
 }
 
 impl Array {
@@ -68,10 +71,19 @@ impl Array {
             Kind::Windows if of_maps => ("<f4", 4),
             Kind::Windows => ("|u1", 5),
             Kind::Audio => ("<f4", 1),
+            Kind::Signal => ("<f8", 2),
             _ => ("<f4", 3),
         };
         let npy = Npy::new(file, dtype, axes).map_err(|cause| Error::writing(&path, cause))?;
-        Ok(Self { path, npy, maps: MapBatch::new(compute.clone()), of_maps, compute })
+        Ok(Self {
+            path,
+            npy,
+            maps: MapBatch::new(compute.clone()),
+            of_maps,
+            compute,
+            rows: Vec::new(),
+            width: 0,
+        })
     }
 
     fn write_maps(&mut self) -> Result<()> {
@@ -80,7 +92,9 @@ impl Array {
     }
 }
 
-impl Operator for Array {
+impl Processor for Array {
+    type Input = Message;
+
     fn message(&mut self, _: usize, message: Message, _: &mut Output) -> Result<()> {
         let written = match message {
             Message::Frame(frame) => {
@@ -99,16 +113,30 @@ impl Operator for Array {
                 self.npy.append(&shape, &pictures.collect::<Result<Vec<_>>>()?.concat())
             }
             Message::Audio(chunk) => self.npy.append(&[chunk.samples.len()], cast_slice(&chunk.samples)),
+            Message::Signal(sample) => {
+                if self.width != 1 + sample.values.len() || self.rows.len() >= BATCH_VALUES / 16 {
+                    self.flush()?;
+                }
+                self.width = 1 + sample.values.len();
+                self.rows.push(sample.time.seconds());
+                self.rows.extend(&*sample.values);
+                Ok(())
+            }
             _ => unreachable!("the graph check lets nothing else in"),
         };
         written.map_err(|cause| Error::writing(&self.path, cause))
     }
 
-    fn finish(&mut self, _: &mut Output) -> Result<()> {
-        self.write_maps()
+    fn flush(&mut self) -> Result<()> {
+        let rows = std::mem::take(&mut self.rows);
+        if rows.is_empty() {
+            return Ok(());
+        }
+        let shape = [rows.len() / self.width, self.width];
+        self.npy.append(&shape, cast_slice(&rows)).map_err(|cause| Error::writing(&self.path, cause))
     }
 
-    fn blocks(&self) -> bool {
-        true
+    fn finish(&mut self, _: &mut Output) -> Result<()> {
+        self.write_maps()
     }
 }

@@ -7,12 +7,12 @@ use std::sync::Arc;
 
 use super::array::MapBatch;
 use crate::compute::Compute;
-use crate::data::{Message, Picture, Size};
-use crate::engine::{Operator, Output};
+use crate::data::{Frame, Picture, Size};
+use crate::engine::{Output, Processor};
 use crate::error::{Error, Result};
 use crate::formats::write::write_png;
+use crate::notices::warn;
 use crate::paint::Canvas;
-use crate::report;
 
 pub struct HeatMap {
     file: File,
@@ -52,9 +52,10 @@ impl HeatMap {
     }
 }
 
-impl Operator for HeatMap {
-    fn message(&mut self, _: usize, message: Message, _: &mut Output) -> Result<()> {
-        let Message::Frame(frame) = message else { unreachable!("the graph check lets only frames in") };
+impl Processor for HeatMap {
+    type Input = Arc<Frame>;
+
+    fn message(&mut self, _: usize, frame: Arc<Frame>, _: &mut Output) -> Result<()> {
         let map = frame.attention.as_ref().expect("the graph check asks for maps");
         let has_gaze = !map.marks.is_empty();
         self.gazed += u64::from(has_gaze);
@@ -78,14 +79,17 @@ impl Operator for HeatMap {
     fn finish(&mut self, _: &mut Output) -> Result<()> {
         self.add_maps()?;
         let Some([background, _]) = &self.backgrounds else {
-            report::warn(format_args!("there were no frames, so {} is not written", self.path.display()));
+            warn(
+                "empty-output",
+                format_args!("there were no frames, so {} is not written", self.path.display()),
+            );
             return std::fs::remove_file(&self.path).map_err(|cause| Error::writing(&self.path, cause));
         };
         if self.gazed == 0 {
-            report::warn(format_args!(
-                "no frame had gaze on it, so {} shows the bare frame",
-                self.path.display()
-            ));
+            warn(
+                "empty-output",
+                format_args!("no frame had gaze on it, so {} shows the bare frame", self.path.display()),
+            );
         }
         let mut canvas =
             Canvas { rgb: self.compute.rgb(background, background.size())?, size: background.size() };
@@ -94,9 +98,5 @@ impl Operator for HeatMap {
         write_png(&mut file, &canvas.rgb, canvas.size)
             .and_then(|()| file.flush())
             .map_err(|cause| Error::writing(&self.path, cause))
-    }
-
-    fn blocks(&self) -> bool {
-        true
     }
 }

@@ -1,41 +1,41 @@
-//! Any streams as a run log.
+//! Any streams as a run log, which also has the run's notices and drops.
 
 use std::sync::{Arc, Mutex};
 
-use crate::data::Message;
-use crate::engine::{Operator, Output, Witness};
-use crate::error::Result;
 use crate::formats::log::{LogWriter, frame_record, record};
 use crate::media::LosslessEncoder;
+use crate::operator::typed::*;
 use crate::sync::lock;
 
-pub type SharedLog = Arc<Mutex<LogWriter>>;
-
-/// The logs of a run. They stay open until all of it has ended, since any node may still drop something.
-#[derive(Default)]
-pub struct Logs(pub Vec<SharedLog>);
-
-impl Logs {
-    pub fn witness(&self) -> Option<Witness> {
-        let logs = Some(self.0.clone()).filter(|logs| !logs.is_empty())?;
-        Some(Arc::new(move |node, time, count, what| {
-            logs.iter().for_each(|log| lock(log).write_drop(node, time, count, what))
-        }))
-    }
-
-    pub fn close(&self) -> Result<()> {
-        self.0.iter().map(|log| lock(log).close()).fold(Ok(()), Result::and)
-    }
+pub fn open(setup: &mut Setup) -> Result<Behaviour> {
+    let streams =
+        Vec::from_iter(setup.inputs.streams().map(|(_, stream)| (stream.name.as_str(), stream.kind)));
+    let log = LogWriter::create(setup.outputs.path.as_ref().expect("it declared its file"), &streams)?;
+    setup.outputs.path = Some(log.path.clone());
+    let log = Arc::new(Mutex::new(log));
+    let [for_notices, for_drops, to_close] = [(); 3].map(|()| log.clone());
+    setup.inputs.notices.observe(move |notice| lock(&for_notices).write_notice(notice));
+    setup.inputs.notices.observe_drops(move |dropped| lock(&for_drops).write_drop(dropped));
+    // It stays open until the whole run has ended, since any node may still drop something.
+    setup.outputs.closer = Some(Box::new(move || lock(&to_close).close()));
+    let recorder = |stream| {
+        Behaviour::thread(Recorder { log: log.clone(), stream, encoder: LosslessEncoder::default() })
+    };
+    Ok((0..streams.len())
+        .fold(Behaviour::task(Counter), |node, stream| node.with_stage(stream, recorder(stream))))
 }
 
-/// Logs one stream as it comes, without waiting for the others, and passes on a token for each message.
-pub struct Recorder {
-    pub log: SharedLog,
-    pub stream: usize,
-    pub encoder: LosslessEncoder,
+/// Logs one stream as it comes, without waiting for the others, and passes on an empty event for each
+/// message.
+struct Recorder {
+    log: Arc<Mutex<LogWriter>>,
+    stream: usize,
+    encoder: LosslessEncoder,
 }
 
-impl Operator for Recorder {
+impl Processor for Recorder {
+    type Input = Message;
+
     fn message(&mut self, _: usize, message: Message, out: &mut Output) -> Result<()> {
         let record = match &message {
             Message::Frame(frame) => match &frame.coded {
@@ -48,20 +48,18 @@ impl Operator for Recorder {
             other => record(other),
         };
         lock(&self.log).write(self.stream, message.time(), &record)?;
-        out.emit(Message::Line(message.time(), Arc::default()));
+        out.emit(Event::new(message.time()..message.time(), ""));
         Ok(())
-    }
-
-    fn blocks(&self) -> bool {
-        true
     }
 }
 
-/// Takes the tokens, so that the summary counts what was logged.
-pub struct Counter;
+/// Takes those events, so that the summary counts what was logged.
+struct Counter;
 
-impl Operator for Counter {
-    fn message(&mut self, _: usize, _: Message, _: &mut Output) -> Result<()> {
+impl Processor for Counter {
+    type Input = Event;
+
+    fn message(&mut self, _: usize, _: Event, _: &mut Output) -> Result<()> {
         Ok(())
     }
 }

@@ -1,6 +1,5 @@
 //! The viewer's page, and the calls that it makes. These are no public interface: programs use gRPC.
 
-mod camera;
 mod pictures;
 
 use std::sync::Arc;
@@ -16,16 +15,15 @@ use futures_util::stream::{self, Stream, StreamExt, TryStreamExt};
 use serde_json::{Value, json};
 use tonic::{Code, Status};
 
-pub use camera::{Camera, Shots, shown_stream};
-
 use super::blocking;
 use super::hub::Hub;
 use super::proto::{self, ControlRunRequest, StartRunRequest};
-use super::run::{Plan, ServedRun};
+use super::run::ServedRun;
 use super::subscription::Subscription;
 use crate::data::Kind;
-use crate::formats::recording::Recording;
-use crate::research::said::{Said, usual_words};
+use crate::recording::files::Recording;
+use crate::run::Plan;
+use crate::run::said::{Said, usual_words};
 
 const SCRIPT: &str = "text/javascript; charset=utf-8";
 const FILES: [(&str, &str, &str); 9] = [
@@ -169,5 +167,10 @@ async fn speech(State(hub): State<Arc<Hub>>, Path(id): Path<String>) -> Result<J
         Some((words, folder, device)) => Said::read(&words, &folder, device, &mut Default::default()).await?,
         None => Said::default(),
     };
-    Ok(Json(said.utterances().map(|(span, text)| json!({ "start": span.start.seconds(), "end": span.end.seconds(), "text": text })).collect()))
+    let utterances = said.utterances();
+    Ok(Json(
+        utterances
+            .map(|(span, text)| json!({ "start": span.start, "end": span.end, "text": text }))
+            .collect(),
+    ))
 }

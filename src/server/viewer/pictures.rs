@@ -14,20 +14,18 @@ use serde_json::json;
 use tokio_util::sync::CancellationToken;
 use tonic::Status;
 
-use super::camera::{Camera, Shot, Shots, shown_stream};
 use super::{Refusal, plan_of};
 use crate::compute::{Cpu, DeviceChoice};
 use crate::data::{Frame, Size, Time};
-use crate::engine::{Pace, Stop};
+use crate::engine::{Behaviour, Controls, Pace, Stop};
 use crate::error::Error;
 use crate::formats::write::jpeg;
-use crate::ops::extract::Extraction;
-use crate::ops::{self, Context, Request};
 use crate::paint::{Canvas, Trail};
-use crate::report;
+use crate::run::{Extraction, Request};
 use crate::server::blocking;
 use crate::server::hub::Hub;
 use crate::server::run::ServedRun;
+use crate::server::shots::{Shot, ShotTaker, Shots, shown_stream};
 
 const LARGEST: Size = Size { width: 1024, height: 768 };
 
@@ -72,19 +70,18 @@ fn play(
     let plan = plan_of(hub, run)?;
     let graph = plan.check()?;
     let frames = shown_stream(&graph).cloned().ok_or_else(|| Status::not_found("this run has no video"))?;
-    let mut context = Context::new(Request {
-        span: from - Trail::LENGTH..Time::MAX,
-        device: DeviceChoice::Cpu,
-        ..plan.request
-    })?;
-    context.pace = Pace::new(is_paced.then_some(1.0), from);
-    let tasks =
-        report::quietly(|| Extraction::new(graph, &frames).tasks(&mut context, Camera::new(shots, from)))?;
-    let playback = Playback(Stop::default());
-    let stop = playback.0.clone();
+    let request =
+        Request { span: from - Trail::LENGTH..Time::MAX, device: DeviceChoice::Cpu, ..plan.request };
+    let controls = Controls { pace: Pace::new(is_paced.then_some(1.0), from), ..Controls::default() };
+    let playback = Playback(controls.stop.clone());
+    let run = Extraction { graph, stream: frames }.open(
+        &request,
+        controls,
+        Behaviour::task(ShotTaker::new(shots, from)),
+    )?;
     tokio::spawn(async move {
         let _held = (place, ended.drop_guard());
-        for error in ops::execute(tasks, &mut context, Default::default(), stop).await.errors {
+        for error in run.execute().await.errors {
             tracing::warn!("the viewer's playback failed: {error}");
         }
     });

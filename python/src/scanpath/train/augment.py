@@ -40,7 +40,9 @@ def augmented(pixels: Tensor, maps: Tensor | None, settings: Augment) -> tuple[T
 
 
 def decoy(pixels: Tensor) -> Tensor:
-    """A picture with the texture of `pixels` and none of their anatomy: pieces from anywhere, blended together."""
+    """A picture with the texture of `pixels` and none of their anatomy: pieces from anywhere, blended
+    together.
+    """
     _, _, height, width = pixels.shape
     pieces = []
     for _ in range(6):

@@ -62,7 +62,9 @@ class Backbone(nn.Module):
             ).shape
 
     def pixels(self, frames: Tensor) -> Tensor:
-        """From RGB bytes to channels from 0 to 1. The mask comes first, or augmentation would move text out of it."""
+        """From RGB bytes to channels from 0 to 1. The mask comes first, or augmentation would move text out
+        of it.
+        """
         return F.conv2d(frames.permute(0, 3, 1, 2).float(), self.mix) * self.kept
 
     def features(self, pixels: Tensor) -> Tensor:

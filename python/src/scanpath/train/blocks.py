@@ -8,7 +8,8 @@ from torch import Tensor, nn
 
 from . import config
 
-# The logit of a steered input gate begins at GATE_GAIN × V - GATE_SHUT, and the forget gate's is raised by KEEPING.
+# The logit of a steered input gate begins at GATE_GAIN × V - GATE_SHUT, and the forget gate's is raised by
+# KEEPING.
 GATE_GAIN, GATE_SHUT, KEEPING = 8, 5, 3
 
 
@@ -56,7 +57,9 @@ class ConvLSTM(nn.Module):
 
     @torch.no_grad()
     def open_at_gaze(self) -> None:
-        """For inputs whose mean over channels is 1 + V: it begins by taking in only where V is high, and keeps that."""
+        """For inputs whose mean over channels is 1 + V: it begins by taking in only where V is high, and
+        keeps that.
+        """
         weight, bias, channels = (
             self.from_input.weight,
             self.from_input.get_parameter("bias"),

@@ -15,9 +15,11 @@ def _device(text: str) -> str:
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="scanpath-train",
-        description="Trains a captioner on data sets from `scanpath dataset build`, and exports it as a model package. "
+        description="Trains a captioner on data sets from `scanpath dataset build`, and "
+        "exports it as a model package. "
         "Run again, it goes on where it stopped.",
-        epilog="Exit status: 0 done, 1 failed while running, 2 bad usage, config or data, 130 stopped by Ctrl-C.",
+        epilog="Exit status: 0 done, 1 failed while running, 2 bad usage, config or "
+        "data, 130 stopped by Ctrl-C.",
     )
     add = parser.add_argument
     add(

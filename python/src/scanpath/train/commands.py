@@ -51,7 +51,10 @@ def train(config: Config, out: Path, work: Path, device: torch.device) -> None:
     recordings = len({clip.recording for clip in training.train})
     sets = ", ".join(folder.resolve().name for folder in config.data)
     weights = "pretrained" if config.backbone.pretrained else "random"
-    about = f"Trained on {len(training.train)} clips of {recordings} recordings ({sets}), from {weights} weights of {config.backbone.name}. Not for clinical use."
+    about = (
+        f"Trained on {len(training.train)} clips of {recordings} recordings ({sets}), from {weights} "
+        f"weights of {config.backbone.name}. Not for clinical use."
+    )
     export(model, out, about)
     note(f"wrote the model package {out}, and its learning curves {work / 'curves.png'}")
     note(f"run it with: scanpath run ultrasound RECORDING --set captions.model={out.resolve()}")

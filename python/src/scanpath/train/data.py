@@ -98,7 +98,8 @@ def _read(folder: Path) -> list[Clip]:
         manifest = json.loads(Path(place).read_bytes())
         if manifest["version"] > VERSION:
             raise InputError(
-                f"{place}: it has version {manifest['version']}, and this scanpath-train reads up to {VERSION}; update it"
+                f"{place}: it has version {manifest['version']}, and this scanpath-train "
+                f"reads up to {VERSION}; update it"
             )
         shape = Shape(manifest["frames"], tuple(manifest["size"]), tuple(manifest["map_size"]))
         clips = []
@@ -120,6 +121,7 @@ def read(folders: Sequence[Path]) -> list[Clip]:
     for folder, clips in zip(folders, sets, strict=True):
         if clips[0].shape != sets[0][0].shape:
             raise InputError(
-                f"{folder} has {clips[0].shape}, but {folders[0]} has {sets[0][0].shape}; build both with one graph"
+                f"{folder} has {clips[0].shape}, but {folders[0]} has "
+                f"{sets[0][0].shape}; build both with one graph"
             )
     return [clip for clips in sets for clip in clips]

@@ -79,7 +79,8 @@ def evaluate(config: Config, work: Path, device: torch.device) -> list[Trial]:
         captioned = [clip for clip in test if clip.label != OTHER]
         if len(captioned) < len(test):
             note(
-                f"{fold}: {len(test) - len(captioned)} clips of the class `{OTHER}` have no caption, and are not scored"
+                f"{fold}: {len(test) - len(captioned)} clips of the class `{OTHER}` have "
+                "no caption, and are not scored"
             )
         for seed in (config.evaluation.seeds or [config.seed]) if captioned else []:
             for name, variant in variants.items():

@@ -134,7 +134,8 @@ def fit(stage: Stage, folder: Path, seed: int) -> None:
         _save(folder, state if is_done else {**state, "last": weights, "optimiser": optimiser.state_dict()})
         if is_done:
             note(
-                f"{stage.name}: {len(history)} epochs; the best was {best['epoch']}, with a loss of {best['validation']:.4f}"
+                f"{stage.name}: {len(history)} epochs; the best was {best['epoch']}, with a "
+                f"loss of {best['validation']:.4f}"
             )
             break
     module.load_state_dict(state["best"])

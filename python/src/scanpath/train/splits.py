@@ -29,7 +29,9 @@ def groups(clips: Sequence[Clip]) -> list[list[Clip]]:
 
 
 def validation(clips: Sequence[Clip], share: float, seed: int) -> tuple[list[Clip], list[Clip]]:
-    """Those to train on, and about `share` of each data set's groups to validate on. Every class stays in the first."""
+    """Those to train on, and about `share` of each data set's groups to validate on. Every class stays in the
+    first.
+    """
     by_set = defaultdict(list)
     for group in groups(clips):
         by_set[group[0].path.parent].append(group)
@@ -60,7 +62,8 @@ def check_apart(train: Sequence[Clip], test: Sequence[Clip]) -> None:
     for group in groups([*train, *test]):
         if trained.intersection(group) and (shared := [clip for clip in group if clip in tested]):
             raise InputError(
-                f"the test recording `{shared[0].recording}` shares its name or its patient with training data"
+                f"the test recording `{shared[0].recording}` shares its name or "
+                "its patient with training data"
             )
 
 
@@ -69,7 +72,8 @@ def folds(clips: Sequence[Clip], settings: Evaluation) -> Iterator[tuple[str, li
     found = groups(clips)
     if len(found) < max(2, settings.folds or 2):
         raise InputError(
-            f"evaluation needs at least {settings.folds or 2} recordings of different patients, not {len(found)}"
+            f"evaluation needs at least {settings.folds or 2} recordings of "
+            f"different patients, not {len(found)}"
         )
     count = settings.folds or len(found)
     for index in range(count):

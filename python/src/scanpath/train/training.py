@@ -176,7 +176,8 @@ class Training:
             name = "captioner" if label is None else f"captioner of {label}"
             if len(train) < FEW_CLIPS:
                 warn(
-                    f"the {name} has only {len(train)} clips to learn from; expect poor captions under {FEW_CLIPS}"
+                    f"the {name} has only {len(train)} clips to learn from; expect "
+                    f"poor captions under {FEW_CLIPS}"
                 )
             seed_with(config.seed, name)
             captioners.append(Captioner(config, self.shape, embeddings))

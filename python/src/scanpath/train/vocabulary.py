@@ -62,7 +62,9 @@ def _word2vec(path: Path, words: Sequence[str]) -> dict[str, Tensor]:
 
 
 def _bert(model: str, words: Sequence[str]) -> dict[str, Tensor]:
-    """The mean of each word's pieces in the input table of `model`, a folder or a name on the Hugging Face hub."""
+    """The mean of each word's pieces in the input table of `model`, a folder or a name on the Hugging Face
+    hub.
+    """
     from transformers import AutoModel, AutoTokenizer
 
     tokenizer = AutoTokenizer.from_pretrained(model)

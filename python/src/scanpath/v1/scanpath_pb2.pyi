@@ -54,28 +54,32 @@ CLOCK_UNIX: Clock
 CLOCK_ARRIVAL: Clock
 
 class SubscribeCaptionsRequest(_message.Message):
-    __slots__ = ("run", "after_seq", "stream")
+    __slots__ = ("run", "after_seq", "stream", "notices_after_seq")
     RUN_FIELD_NUMBER: _ClassVar[int]
     AFTER_SEQ_FIELD_NUMBER: _ClassVar[int]
     STREAM_FIELD_NUMBER: _ClassVar[int]
+    NOTICES_AFTER_SEQ_FIELD_NUMBER: _ClassVar[int]
     run: str
     after_seq: int
     stream: str
-    def __init__(self, run: _Optional[str] = ..., after_seq: _Optional[int] = ..., stream: _Optional[str] = ...) -> None: ...
+    notices_after_seq: int
+    def __init__(self, run: _Optional[str] = ..., after_seq: _Optional[int] = ..., stream: _Optional[str] = ..., notices_after_seq: _Optional[int] = ...) -> None: ...
 
 class CaptionEvent(_message.Message):
-    __slots__ = ("caption", "progress", "gap", "end", "run")
+    __slots__ = ("caption", "progress", "gap", "end", "notice", "run")
     CAPTION_FIELD_NUMBER: _ClassVar[int]
     PROGRESS_FIELD_NUMBER: _ClassVar[int]
     GAP_FIELD_NUMBER: _ClassVar[int]
     END_FIELD_NUMBER: _ClassVar[int]
+    NOTICE_FIELD_NUMBER: _ClassVar[int]
     RUN_FIELD_NUMBER: _ClassVar[int]
     caption: Caption
     progress: Progress
     gap: Gap
     end: End
+    notice: Notice
     run: str
-    def __init__(self, caption: _Optional[_Union[Caption, _Mapping]] = ..., progress: _Optional[_Union[Progress, _Mapping]] = ..., gap: _Optional[_Union[Gap, _Mapping]] = ..., end: _Optional[_Union[End, _Mapping]] = ..., run: _Optional[str] = ...) -> None: ...
+    def __init__(self, caption: _Optional[_Union[Caption, _Mapping]] = ..., progress: _Optional[_Union[Progress, _Mapping]] = ..., gap: _Optional[_Union[Gap, _Mapping]] = ..., end: _Optional[_Union[End, _Mapping]] = ..., notice: _Optional[_Union[Notice, _Mapping]] = ..., run: _Optional[str] = ...) -> None: ...
 
 class Caption(_message.Message):
     __slots__ = ("seq", "start", "end", "text", "words", "gaze_coverage", "model", "stream", "made_at")
@@ -133,19 +137,21 @@ class End(_message.Message):
     def __init__(self, outcome: _Optional[_Union[Outcome, str]] = ..., error: _Optional[str] = ..., last_seq: _Optional[int] = ...) -> None: ...
 
 class SubscribeRequest(_message.Message):
-    __slots__ = ("run", "after_seq", "stream", "omit_maps")
+    __slots__ = ("run", "after_seq", "stream", "omit_maps", "notices_after_seq")
     RUN_FIELD_NUMBER: _ClassVar[int]
     AFTER_SEQ_FIELD_NUMBER: _ClassVar[int]
     STREAM_FIELD_NUMBER: _ClassVar[int]
     OMIT_MAPS_FIELD_NUMBER: _ClassVar[int]
+    NOTICES_AFTER_SEQ_FIELD_NUMBER: _ClassVar[int]
     run: str
     after_seq: int
     stream: str
     omit_maps: bool
-    def __init__(self, run: _Optional[str] = ..., after_seq: _Optional[int] = ..., stream: _Optional[str] = ..., omit_maps: _Optional[bool] = ...) -> None: ...
+    notices_after_seq: int
+    def __init__(self, run: _Optional[str] = ..., after_seq: _Optional[int] = ..., stream: _Optional[str] = ..., omit_maps: _Optional[bool] = ..., notices_after_seq: _Optional[int] = ...) -> None: ...
 
 class SubscribeResponse(_message.Message):
-    __slots__ = ("run", "seq", "progress", "gap", "end", "caption", "frame", "gaze", "audio", "event", "word", "window", "record")
+    __slots__ = ("run", "seq", "progress", "gap", "end", "caption", "frame", "gaze", "audio", "event", "word", "window", "record", "signal", "notice")
     RUN_FIELD_NUMBER: _ClassVar[int]
     SEQ_FIELD_NUMBER: _ClassVar[int]
     PROGRESS_FIELD_NUMBER: _ClassVar[int]
@@ -159,6 +165,8 @@ class SubscribeResponse(_message.Message):
     WORD_FIELD_NUMBER: _ClassVar[int]
     WINDOW_FIELD_NUMBER: _ClassVar[int]
     RECORD_FIELD_NUMBER: _ClassVar[int]
+    SIGNAL_FIELD_NUMBER: _ClassVar[int]
+    NOTICE_FIELD_NUMBER: _ClassVar[int]
     run: str
     seq: int
     progress: Progress
@@ -172,23 +180,98 @@ class SubscribeResponse(_message.Message):
     word: SpokenWord
     window: Window
     record: Record
-    def __init__(self, run: _Optional[str] = ..., seq: _Optional[int] = ..., progress: _Optional[_Union[Progress, _Mapping]] = ..., gap: _Optional[_Union[Gap, _Mapping]] = ..., end: _Optional[_Union[End, _Mapping]] = ..., caption: _Optional[_Union[Caption, _Mapping]] = ..., frame: _Optional[_Union[Frame, _Mapping]] = ..., gaze: _Optional[_Union[Gaze, _Mapping]] = ..., audio: _Optional[_Union[Audio, _Mapping]] = ..., event: _Optional[_Union[Event, _Mapping]] = ..., word: _Optional[_Union[SpokenWord, _Mapping]] = ..., window: _Optional[_Union[Window, _Mapping]] = ..., record: _Optional[_Union[Record, _Mapping]] = ...) -> None: ...
+    signal: Signal
+    notice: Notice
+    def __init__(self, run: _Optional[str] = ..., seq: _Optional[int] = ..., progress: _Optional[_Union[Progress, _Mapping]] = ..., gap: _Optional[_Union[Gap, _Mapping]] = ..., end: _Optional[_Union[End, _Mapping]] = ..., caption: _Optional[_Union[Caption, _Mapping]] = ..., frame: _Optional[_Union[Frame, _Mapping]] = ..., gaze: _Optional[_Union[Gaze, _Mapping]] = ..., audio: _Optional[_Union[Audio, _Mapping]] = ..., event: _Optional[_Union[Event, _Mapping]] = ..., word: _Optional[_Union[SpokenWord, _Mapping]] = ..., window: _Optional[_Union[Window, _Mapping]] = ..., record: _Optional[_Union[Record, _Mapping]] = ..., signal: _Optional[_Union[Signal, _Mapping]] = ..., notice: _Optional[_Union[Notice, _Mapping]] = ...) -> None: ...
 
 class Frame(_message.Message):
-    __slots__ = ("time", "number", "width", "height", "gaze", "map")
+    __slots__ = ("time", "number", "width", "height", "gaze", "map", "signals", "events", "views")
+    class SignalsEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: Signals
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[_Union[Signals, _Mapping]] = ...) -> None: ...
+    class EventsEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: Events
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[_Union[Events, _Mapping]] = ...) -> None: ...
+    class ViewsEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: View
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[_Union[View, _Mapping]] = ...) -> None: ...
     TIME_FIELD_NUMBER: _ClassVar[int]
     NUMBER_FIELD_NUMBER: _ClassVar[int]
     WIDTH_FIELD_NUMBER: _ClassVar[int]
     HEIGHT_FIELD_NUMBER: _ClassVar[int]
     GAZE_FIELD_NUMBER: _ClassVar[int]
     MAP_FIELD_NUMBER: _ClassVar[int]
+    SIGNALS_FIELD_NUMBER: _ClassVar[int]
+    EVENTS_FIELD_NUMBER: _ClassVar[int]
+    VIEWS_FIELD_NUMBER: _ClassVar[int]
     time: float
     number: int
     width: int
     height: int
     gaze: _containers.RepeatedCompositeFieldContainer[Gaze]
     map: Map
-    def __init__(self, time: _Optional[float] = ..., number: _Optional[int] = ..., width: _Optional[int] = ..., height: _Optional[int] = ..., gaze: _Optional[_Iterable[_Union[Gaze, _Mapping]]] = ..., map: _Optional[_Union[Map, _Mapping]] = ...) -> None: ...
+    signals: _containers.MessageMap[str, Signals]
+    events: _containers.MessageMap[str, Events]
+    views: _containers.MessageMap[str, View]
+    def __init__(self, time: _Optional[float] = ..., number: _Optional[int] = ..., width: _Optional[int] = ..., height: _Optional[int] = ..., gaze: _Optional[_Iterable[_Union[Gaze, _Mapping]]] = ..., map: _Optional[_Union[Map, _Mapping]] = ..., signals: _Optional[_Mapping[str, Signals]] = ..., events: _Optional[_Mapping[str, Events]] = ..., views: _Optional[_Mapping[str, View]] = ...) -> None: ...
+
+class Signals(_message.Message):
+    __slots__ = ("samples",)
+    SAMPLES_FIELD_NUMBER: _ClassVar[int]
+    samples: _containers.RepeatedCompositeFieldContainer[Signal]
+    def __init__(self, samples: _Optional[_Iterable[_Union[Signal, _Mapping]]] = ...) -> None: ...
+
+class Events(_message.Message):
+    __slots__ = ("events",)
+    EVENTS_FIELD_NUMBER: _ClassVar[int]
+    events: _containers.RepeatedCompositeFieldContainer[Event]
+    def __init__(self, events: _Optional[_Iterable[_Union[Event, _Mapping]]] = ...) -> None: ...
+
+class View(_message.Message):
+    __slots__ = ("number",)
+    NUMBER_FIELD_NUMBER: _ClassVar[int]
+    number: int
+    def __init__(self, number: _Optional[int] = ...) -> None: ...
+
+class Signal(_message.Message):
+    __slots__ = ("time", "channels", "values")
+    TIME_FIELD_NUMBER: _ClassVar[int]
+    CHANNELS_FIELD_NUMBER: _ClassVar[int]
+    VALUES_FIELD_NUMBER: _ClassVar[int]
+    time: float
+    channels: _containers.RepeatedScalarFieldContainer[str]
+    values: _containers.RepeatedScalarFieldContainer[float]
+    def __init__(self, time: _Optional[float] = ..., channels: _Optional[_Iterable[str]] = ..., values: _Optional[_Iterable[float]] = ...) -> None: ...
+
+class Notice(_message.Message):
+    __slots__ = ("seq", "time", "level", "code", "node", "text", "count")
+    SEQ_FIELD_NUMBER: _ClassVar[int]
+    TIME_FIELD_NUMBER: _ClassVar[int]
+    LEVEL_FIELD_NUMBER: _ClassVar[int]
+    CODE_FIELD_NUMBER: _ClassVar[int]
+    NODE_FIELD_NUMBER: _ClassVar[int]
+    TEXT_FIELD_NUMBER: _ClassVar[int]
+    COUNT_FIELD_NUMBER: _ClassVar[int]
+    seq: int
+    time: float
+    level: str
+    code: str
+    node: str
+    text: str
+    count: int
+    def __init__(self, seq: _Optional[int] = ..., time: _Optional[float] = ..., level: _Optional[str] = ..., code: _Optional[str] = ..., node: _Optional[str] = ..., text: _Optional[str] = ..., count: _Optional[int] = ...) -> None: ...
 
 class Map(_message.Message):
     __slots__ = ("width", "height", "values")
@@ -437,8 +520,15 @@ class Stream(_message.Message):
     def __init__(self, name: _Optional[str] = ..., kind: _Optional[str] = ..., stored: _Optional[bool] = ..., last_seq: _Optional[int] = ...) -> None: ...
 
 class Node(_message.Message):
-    __slots__ = ("name", "received", "sent", "dropped", "busy")
+    __slots__ = ("name", "received", "sent", "dropped", "busy", "filtered")
     class DroppedEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: int
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[int] = ...) -> None: ...
+    class FilteredEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
         VALUE_FIELD_NUMBER: _ClassVar[int]
@@ -450,12 +540,14 @@ class Node(_message.Message):
     SENT_FIELD_NUMBER: _ClassVar[int]
     DROPPED_FIELD_NUMBER: _ClassVar[int]
     BUSY_FIELD_NUMBER: _ClassVar[int]
+    FILTERED_FIELD_NUMBER: _ClassVar[int]
     name: str
     received: int
     sent: int
     dropped: _containers.ScalarMap[str, int]
     busy: float
-    def __init__(self, name: _Optional[str] = ..., received: _Optional[int] = ..., sent: _Optional[int] = ..., dropped: _Optional[_Mapping[str, int]] = ..., busy: _Optional[float] = ...) -> None: ...
+    filtered: _containers.ScalarMap[str, int]
+    def __init__(self, name: _Optional[str] = ..., received: _Optional[int] = ..., sent: _Optional[int] = ..., dropped: _Optional[_Mapping[str, int]] = ..., busy: _Optional[float] = ..., filtered: _Optional[_Mapping[str, int]] = ...) -> None: ...
 
 class Edge(_message.Message):
     __slots__ = ("writer", "reader", "passed", "queued", "dropped")

@@ -106,8 +106,8 @@ class ScanpathServicer:
         raise NotImplementedError('Method not implemented!')
 
     def Subscribe(self, request, context):
-        """Does the same for any stream. Captions, events, words and records are stored. Of other streams only
-        the latest messages are kept, and a client that falls behind gets a `gap`.
+        """Does the same for any stream. Captions, events, words, records and notices are stored. Of other
+        streams only the latest messages are kept, and a client that falls behind gets a `gap`.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

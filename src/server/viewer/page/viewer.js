@@ -8,6 +8,7 @@ import { Timeline } from "./timeline.js";
 
 const ACTIONS = { pause: 1, resume: 2, stop: 3 };
 const DOUBT = 0.5;
+const MOST_NOTICES = 500;
 const UNREACHABLE = "The server is out of reach. This page goes on when it is back.";
 
 function wordElement({ text, probability }) {
@@ -28,6 +29,8 @@ class RunView {
 
   constructor(id) {
     byId("captions").replaceChildren();
+    byId("notices").replaceChildren();
+    byId("notice-panel").hidden = true;
     byId("spoken").textContent = "";
     this.#events = new EventSource(`/api/${runPath(id, "events")}`);
     this.#events.addEventListener("run", ({ data }) => this.#showRun(JSON.parse(data)));
@@ -57,13 +60,21 @@ class RunView {
     for (const part of [this.#timeline, this.#graph, this.#player]) part.update(run);
   }
 
-  #add({ stream, seq, item: { caption, event, word } }) {
+  #add({ stream, seq, item: { caption, event, word, notice } }) {
     if (seq <= this.#seen.get(stream)) return;
     this.#seen.set(stream, seq);
     if (word) this.#timeline.add("speech", word);
     if (event?.kind === "lost") this.#timeline.add("lost", event);
     if (event?.kind === "freeze" && event.end > event.start) this.#timeline.add("freezes", event);
     if (caption) this.#addCaption(caption);
+    if (notice) this.#addNotice(notice);
+  }
+
+  #addNotice({ time, level, text }) {
+    const list = byId("notices");
+    list.append(element("li", { class: level }, `${clock(time)} · ${level} · ${text}`));
+    if (list.children.length > MOST_NOTICES) list.firstChild.remove();
+    byId("notice-panel").hidden = false;
   }
 
   #addCaption(caption) {

@@ -1,0 +1,130 @@
+//! All that the check and the planner must know of a node before it opens.
+
+use std::path::PathBuf;
+
+use crate::data::Kind;
+use crate::graph::{InputPort, OutputPort, Ports};
+use crate::media::Demand;
+use crate::recording::StreamKeys;
+
+/// What becomes of the messages that a node is too slow for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
+#[non_exhaustive]
+pub enum WhenSlow {
+    /// They wait, and hold their source back.
+    #[default]
+    Wait,
+    /// Only the newest waits. The others are counted as dropped.
+    Newest,
+    /// As `Newest` in a run that has a live source, and else as `Wait`.
+    NewestIfLive,
+}
+
+/// What a node does with the pixels of the frames that it reads.
+#[derive(Clone, Default)]
+pub enum PixelUse {
+    /// At most, it passes them on.
+    Nothing,
+    /// It reads those of some frames, which it knows beforehand.
+    Samples(Demand),
+    /// It reads only those of windows, at their `size`.
+    AtWindowSize,
+    #[default]
+    Any,
+    /// It logs them, and so needs them as they were compressed.
+    Packets,
+}
+
+/// What the run supplies to a built-in source.
+#[derive(Clone, Default)]
+pub enum Supply {
+    #[default]
+    Nothing,
+    /// One of the recording's streams. With `is_pushed`, a server's clients send it instead.
+    Stream {
+        op: &'static str,
+        keys: Box<StreamKeys>,
+        is_pushed: bool,
+    },
+    Notices,
+}
+
+/// What a node takes, gives and needs. A node with no inputs is a source.
+#[derive(Clone, Default)]
+#[must_use]
+pub struct Declaration {
+    pub(crate) ports: Ports,
+    pub(crate) pixels: PixelUse,
+    pub(crate) when_slow: WhenSlow,
+    pub(crate) supply: Supply,
+    pub(crate) runs_a_model: bool,
+    pub(crate) is_live: bool,
+    pub(crate) stops_early: bool,
+}
+
+impl Declaration {
+    /// One with no inputs and no outputs.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Adds an input. Inputs are numbered from 0, and a bare `in: NODE` names the first.
+    pub fn input(mut self, port: InputPort) -> Self {
+        self.ports.inputs.push(port);
+        self
+    }
+
+    /// Its one input takes any number of streams, as in `in: [a, b]`, which are numbered from 0.
+    pub fn repeating(mut self) -> Self {
+        self.ports.repeats = true;
+        self
+    }
+
+    /// Sets output 0, whose stream has the node's name.
+    pub fn output(mut self, kind: Kind) -> Self {
+        self.ports.outputs.retain(|port| port.name.is_some());
+        self.ports.outputs.insert(0, OutputPort { name: None, kind });
+        self
+    }
+
+    /// Adds a further output, whose stream is `NODE.name`.
+    pub fn named_output(mut self, name: &'static str, kind: Kind) -> Self {
+        self.ports.outputs.push(OutputPort { name: Some(name), kind });
+        self
+    }
+
+    /// It writes this file, which [`Outputs::create`](super::typed::Outputs::create) makes.
+    pub fn writes(mut self, path: impl Into<PathBuf>) -> Self {
+        self.ports.writes = Some(path.into());
+        self
+    }
+
+    /// It reads no pixels, so frames need not be decoded for it.
+    pub fn reads_no_pixels(self) -> Self {
+        self.pixels(PixelUse::Nothing)
+    }
+
+    pub(crate) fn pixels(self, pixels: PixelUse) -> Self {
+        Self { pixels, ..self }
+    }
+
+    /// Sets what becomes of the messages that it is too slow for.
+    pub fn when_slow(self, when_slow: WhenSlow) -> Self {
+        Self { when_slow, ..self }
+    }
+
+    /// A GPU would be of much use to it, which schedulers of batches want to know.
+    pub fn runs_a_model(self) -> Self {
+        Self { runs_a_model: true, ..self }
+    }
+
+    /// It is a source that cannot wait. See [`LiveStream`](super::typed::LiveStream).
+    pub fn live(self) -> Self {
+        Self { is_live: true, ..self }
+    }
+
+    /// When the run is stopped, it leaves its waiting input unless that is quickly done.
+    pub fn stops_early(self) -> Self {
+        Self { stops_early: true, ..self }
+    }
+}

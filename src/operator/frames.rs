@@ -1,0 +1,90 @@
+//! Numbers a camera's pictures, and ends each where the next begins.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use crate::data::{Frame, Time};
+use crate::engine::Output;
+use crate::media::Decoded;
+
+/// A live camera whose frames are up to this far apart is slow, not away.
+const SLOWEST: Duration = Duration::from_secs(10);
+
+pub struct FrameSequence {
+    /// Earlier frames are numbered but not sent.
+    from: Time,
+    number: u64,
+    /// A frame waits here until the next one says when it ends.
+    held: Option<(Time, Decoded)>,
+    last_start: Time,
+    last_length: Option<Duration>,
+    /// No frame may be earlier than this.
+    reached: Time,
+}
+
+impl FrameSequence {
+    pub fn new(from: Time, first_number: u64) -> Self {
+        let (number, last_start, reached) = (first_number, Time::MIN, Time::MIN);
+        Self { from, number, held: None, last_start, last_length: None, reached }
+    }
+
+    pub fn push(&mut self, time: Time, decoded: Decoded, out: &mut Output) {
+        if time < self.reached {
+            return out.count_dropped(1, "out-of-order", "frames that went back in time or came too late");
+        }
+        let interval = time.since(self.last_start);
+        if self.held.is_some() || interval <= SLOWEST {
+            self.last_length = Some(interval);
+        }
+        self.release(time, out);
+        (self.held, self.last_start, self.reached) = (Some((time, decoded)), time, time);
+    }
+
+    /// Learns that no picture will come before `bound`. A frame that none follows lasts as long as the one
+    /// before.
+    pub fn advance(&mut self, bound: Time, out: &mut Output) {
+        if let Some((time, decoded)) = &self.held {
+            let length = self.last_length.unwrap_or(decoded.length).max(Duration::from_millis(1));
+            if bound < *time + length * 3 / 2 {
+                return;
+            }
+            self.release(*time + length, out);
+        }
+        self.reached = self.reached.max(bound);
+        out.advance(self.reached);
+    }
+
+    /// Sends the last frame. It promises nothing, so that an error may still follow.
+    pub fn finish(&mut self, out: &mut Output) {
+        if let Some((time, decoded)) = &self.held {
+            self.release(
+                *time + self.last_length.unwrap_or(decoded.length).max(Duration::from_millis(1)),
+                out,
+            );
+        }
+    }
+
+    fn release(&mut self, end: Time, out: &mut Output) {
+        let Some((time, decoded)) = self.held.take() else { return };
+        // A frame before the span leaves its packets to the first one in it, which needs them to be decoded.
+        if time >= self.from {
+            let coded = decoded.claim_packets().map(Arc::new);
+            out.emit(Frame { coded, ..Frame::new(self.number, time, end, decoded.picture) });
+        }
+        out.advance(end);
+        (self.number, self.reached) = (self.number + 1, end);
+    }
+}
+
+#[test]
+fn a_frame_ends_with_the_next_or_after_its_usual_length_and_none_goes_back() {
+    let (mut frames, mut out) = (FrameSequence::new(Time::MIN, 7), Output::default());
+    for (time, bound) in [(0, 0), (100, 0), (50, 20_000), (19_000, 0), (20_000, 0)] {
+        frames.push(Time::from_millis(time), Decoded::of(Frame::sample(0, 0, 0).picture), &mut out);
+        frames.advance(Time::from_millis(bound), &mut out);
+    }
+    frames.finish(&mut out);
+    let describe = |frame: Arc<Frame>| (frame.number, frame.time.millis(), frame.end.millis());
+    let sent = Vec::from_iter(out.emitted(0).into_iter().map(describe));
+    assert_eq!((sent, out.dropped()), (vec![(7, 0, 100), (8, 100, 200), (9, 20_000, 20_100)], 2));
+}

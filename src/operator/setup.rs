@@ -1,0 +1,159 @@
+//! What a node is given when it opens.
+
+use std::cell::OnceCell;
+use std::fs::File;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use tokio::sync::mpsc;
+
+use super::clock::Clock;
+use super::live::Batch;
+use crate::compute::{Compute, Device, DeviceChoice};
+use crate::data::{Frame, Kind, Picture, Size, Window};
+use crate::engine::Behaviour;
+use crate::error::{Error, Result};
+use crate::formats::{gaze, write};
+use crate::graph::Carries;
+use crate::media::{Connection, Demand};
+use crate::models::own::Model;
+use crate::notices::{self, Notices};
+use crate::recording::{Camera, Located};
+
+/// A node's view of the run that it is opened for. Nothing in it changes the run.
+#[non_exhaustive]
+pub struct Setup<'a> {
+    /// The node's name.
+    pub name: &'a str,
+    /// What it can read.
+    pub inputs: Inputs<'a>,
+    /// The run's clock. A source may keep a clone.
+    pub clock: Clock,
+    /// What it can write.
+    pub outputs: Outputs,
+}
+
+/// The stream that one input reads.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct InputStream {
+    /// The input's name.
+    pub input: &'static str,
+    /// The stream's name.
+    pub name: String,
+    /// What it carries.
+    pub kind: Kind,
+    pub(crate) carries: Vec<Carries>,
+}
+
+/// The run's device, which is opened and announced when a node first needs it.
+pub struct LazyDevice(pub DeviceChoice, pub OnceCell<Device>);
+
+impl LazyDevice {
+    pub fn get(&self) -> Result<&Device> {
+        if let Some(device) = self.1.get() {
+            return Ok(device);
+        }
+        let device = Device::open(self.0)?;
+        notices::note("device", format_args!("device: {}", device.description));
+        Ok(self.1.get_or_init(|| device))
+    }
+}
+
+/// The gaze that a server's clients send.
+pub type Pushed = mpsc::Receiver<Batch<gaze::Sample>>;
+
+/// What the run has found for a built-in source.
+pub struct SourceInput<'a> {
+    pub stream: Located,
+    /// Its stream in the run log that is being replayed.
+    pub replayed: Option<Behaviour>,
+    pub pushed: Option<Pushed>,
+    /// For a camera: which frames are looked at, if not all, and whether a run log needs their packets.
+    pub demand: Option<Demand>,
+    pub with_packets: bool,
+    /// The run's live inputs so far.
+    pub connections: &'a mut Vec<Arc<Connection>>,
+}
+
+/// A node's streams, and the means to open models and to read pixels.
+pub struct Inputs<'a> {
+    pub(crate) streams: Vec<Option<InputStream>>,
+    /// That of the frames of its first input.
+    pub(crate) camera: Option<Arc<Camera>>,
+    pub(crate) device: &'a LazyDevice,
+    pub(crate) source: Option<SourceInput<'a>>,
+    pub(crate) notices: &'a Notices,
+}
+
+impl Inputs<'_> {
+    /// The stream of input `number`, if the graph gives it one.
+    pub fn stream(&self, number: usize) -> Option<&InputStream> {
+        self.streams.get(number)?.as_ref()
+    }
+
+    /// Each input that has a stream, with its number.
+    pub fn streams(&self) -> impl Iterator<Item = (usize, &InputStream)> {
+        self.streams.iter().enumerate().filter_map(|(number, stream)| Some((number, stream.as_ref()?)))
+    }
+
+    /// Opens a file. If its path was read as a `PathBuf` key, no run overwrites it and batches notice its
+    /// changes.
+    pub fn file(&self, path: &Path) -> Result<File> {
+        File::open(path).map_err(|cause| Error::in_file(path, cause))
+    }
+
+    /// Loads an ONNX file on the run's device.
+    pub fn model(&self, path: &Path) -> Result<Model> {
+        self.file(path)?;
+        Model::load(path, self.device.get()?)
+    }
+
+    /// What makes pictures and attention maps into arrays, on the run's device.
+    pub fn imaging(&self) -> Result<Imaging> {
+        Ok(Imaging(self.device.get()?.compute.clone()))
+    }
+}
+
+/// Makes pictures and attention maps into arrays. It computes, so use it on a thread.
+#[derive(Clone)]
+pub struct Imaging(pub(crate) Arc<dyn Compute>);
+
+impl Imaging {
+    /// All of `picture` at `size`, as rows of RGB bytes.
+    pub fn rgb(&self, picture: &Picture, size: Size) -> Result<Vec<u8>> {
+        self.0.rgb(picture, size.checked()?)
+    }
+
+    /// The frames' attention maps one after another, from 0 to 1. A frame with no map gives zeros.
+    pub fn maps(&self, frames: &[Frame], size: Size) -> Result<Vec<f32>> {
+        self.0.maps_of(frames, size.checked()?)
+    }
+
+    /// The same for a window, whose maps may be predicted ones.
+    pub fn window_maps(&self, window: &Window, size: Size) -> Result<Vec<f32>> {
+        crate::models::clip::window_maps(window, size.checked()?, &*self.0)
+    }
+}
+
+/// Work for the end of the whole run.
+pub type Closer = Box<dyn FnOnce() -> Result<()> + Send>;
+
+/// Where a node's results go.
+#[derive(Default)]
+pub struct Outputs {
+    /// The file that it declared, inside `--out`.
+    pub(crate) path: Option<PathBuf>,
+    pub(crate) closer: Option<Closer>,
+    /// Whether its windows' pictures are needed only at their `size`.
+    pub(crate) is_read_at_window_size: bool,
+}
+
+impl Outputs {
+    /// Creates or empties the file that the node declared, and gives it with its path.
+    pub fn create(&self) -> Result<(File, PathBuf)> {
+        let path =
+            self.path.clone().ok_or_else(|| Error::failed("it did not declare that it writes a file"))?;
+        Ok((write::create(&path).map_err(|cause| Error::writing(&path, cause))?, path))
+    }
+}

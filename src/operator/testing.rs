@@ -1,0 +1,45 @@
+//! Runs an operator over a list of messages, as its tests do.
+
+use super::clock::Clock;
+use super::definition::{Definition, Operator};
+use super::setup::{InputStream, Inputs, LazyDevice, Outputs, Setup};
+use crate::compute::DeviceChoice;
+use crate::config::{Keys, Problems, Value};
+use crate::data::Message;
+use crate::engine::Output;
+use crate::notices::Notices;
+
+/// What `T`, with the `keys` of this YAML mapping, makes of `messages`. Each is numbered with its input, and
+/// the stream of an input that takes a list is called `listed`.
+pub fn run<T: Operator>(keys: &str, messages: impl IntoIterator<Item = (usize, Message)>) -> Output {
+    run_to::<T>(keys, messages, Outputs::default())
+}
+
+pub fn run_to<T: Operator>(
+    keys: &str,
+    messages: impl IntoIterator<Item = (usize, Message)>,
+    outputs: Outputs,
+) -> Output {
+    let (messages, mut problems) = (Vec::from_iter(messages), Problems::default());
+    let value = Value::parse("keys", keys, &mut problems).unwrap();
+    let mut keys = Keys::of(&value, "the node".to_owned(), "{}", &mut problems).unwrap();
+    let (ports, configured) = (Definition::typed::<T>().0.configure)(&mut keys);
+    keys.raw("in", "");
+    keys.finish();
+    problems.into_result(Some(())).unwrap();
+
+    let stream = |(number, port): (usize, &crate::graph::InputPort)| {
+        let (_, first) = messages.iter().find(|(input, _)| *input == number)?;
+        Some(InputStream {
+            input: port.name,
+            name: "listed".to_owned(),
+            kind: first.kind(),
+            carries: Vec::new(),
+        })
+    };
+    let (device, notices) = (&LazyDevice(DeviceChoice::Cpu, Default::default()), &Notices::default());
+    let streams = ports.inputs.iter().enumerate().map(stream).collect();
+    let inputs = Inputs { streams, camera: None, device, source: None, notices };
+    let mut setup = Setup { name: "node", inputs, clock: Clock::new(0, None), outputs };
+    Output::of((configured.open)(&mut setup).unwrap(), messages)
+}

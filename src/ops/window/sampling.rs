@@ -1,0 +1,55 @@
+//! When a window takes its samples, and what it has seen so far.
+
+use std::ops::Range;
+use std::time::Duration;
+
+use crate::data::{Frame, Size, Time, Window};
+
+/// Frame times are rounded, so a sample this near the next frame falls on it.
+const ROUNDING: Duration = Duration::from_micros(1);
+pub const NO_FRAME: &str = "windows in which no frame was shown";
+
+#[derive(Clone, Copy)]
+pub struct Sampling {
+    pub length: Duration,
+    pub step: Duration,
+    pub frames: u32,
+    pub size: Size,
+}
+
+impl Sampling {
+    /// When sample `k` is taken in a window of `length` from `start`.
+    pub fn time_of(&self, start: Time, length: Duration, k: u32) -> Time {
+        start + length * (2 * k + 1) / (2 * self.frames) + ROUNDING
+    }
+}
+
+/// A window that is being filled.
+pub struct Filling {
+    pub span: Range<Time>,
+    pub sampled: Vec<Frame>,
+    pub seen: u32,
+    with_gaze: u32,
+}
+
+impl Filling {
+    pub fn new(span: Range<Time>) -> Self {
+        Self { span, sampled: Vec::new(), seen: 0, with_gaze: 0 }
+    }
+
+    pub fn count(&mut self, has_gaze: bool) {
+        (self.seen, self.with_gaze) = (self.seen + 1, self.with_gaze + u32::from(has_gaze));
+    }
+
+    /// Whether its next sample is taken before `time`.
+    pub fn samples_before(&self, time: Time, sampling: &Sampling) -> bool {
+        let (k, Range { start, end }) = (self.sampled.len() as u32, self.span.clone());
+        k < sampling.frames && sampling.time_of(start, end.since(start), k) < time
+    }
+
+    pub fn into_window(self, sampling: &Sampling) -> Window {
+        let gaze_coverage = f64::from(self.with_gaze) / f64::from(self.seen.max(1));
+        let (Range { start, end }, frames) = (self.span, self.sampled);
+        Window { start, end, frames, size: sampling.size, gaze_coverage, predicted: None }
+    }
+}

@@ -1,0 +1,316 @@
+//! Puts the pictures of a video, which may be in several files, on the recording clock.
+
+use std::collections::VecDeque;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::sync::watch;
+
+use super::files::video_parts;
+use super::keys::StreamKeys;
+use crate::data::{Rect, Size, Time};
+use crate::error::{Error, Result};
+use crate::formats::Tally;
+use crate::formats::clock::Mapping;
+use crate::formats::log::Channel;
+use crate::formats::stamps::{self, Stamps};
+use crate::media::{Decoded, Demand, Input, Pulled, VideoReader};
+use crate::notices;
+
+/// Two times that are further apart than this are not on one clock.
+pub const SAME_CLOCK: Duration = Duration::from_secs(24 * 3600);
+
+/// The clock of a tracker that has stamped a camera's frames.
+#[derive(Clone, Copy)]
+pub struct TrackerClock {
+    /// The first stamp.
+    pub origin: Time,
+    /// From that clock to the recording's.
+    pub mapping: Mapping,
+}
+
+/// What other nodes need to know of a source of frames.
+#[derive(Default)]
+pub struct Camera {
+    /// `None` until a live camera has shown a frame.
+    pub(super) size: watch::Sender<Option<Size>>,
+    /// From the time since its first frame to the recording clock.
+    pub mapping: Mapping,
+    /// That of its own stamps, or else of the recording's own video.
+    pub tracker: Option<TrackerClock>,
+    pub has_stamps: bool,
+    /// Each file, with the time of its first frame since the camera's first.
+    pub parts: Vec<(Input, Time)>,
+    /// The first frame's time in the first file.
+    pub file_origin: Time,
+    /// Its input, if that is live.
+    pub live: Option<Input>,
+    /// What recording.yaml says is to be kept of it.
+    pub crop: Option<Rect>,
+    /// Its channel, if it is replayed from a run log.
+    pub logged: Option<Channel>,
+    /// For a run log's frames that were cropped before they were logged: what they show.
+    pub logged_crop: Option<Rect>,
+}
+
+impl Camera {
+    /// Only the first size counts.
+    pub fn show_size(&self, size: Size) {
+        if self.known_size().is_none() {
+            self.size.send_replace(Some(size));
+        }
+    }
+
+    pub fn known_size(&self) -> Option<Size> {
+        *self.size.borrow()
+    }
+
+    /// Waits for its first frame, if need be.
+    pub async fn size(&self) -> Size {
+        let mut size = self.size.subscribe();
+        size.wait_for(Option::is_some).await.ok().and_then(|size| *size).expect("it holds the sender")
+    }
+
+    /// When its first frame is shown.
+    pub fn start(&self) -> Time {
+        self.mapping.apply(Time::ZERO)
+    }
+}
+
+struct Part {
+    input: Input,
+    stamps: Option<PathBuf>,
+    select: Option<String>,
+}
+
+impl Part {
+    fn all(input: &Input, keys: &StreamKeys, is_main: bool) -> Result<VecDeque<Self>> {
+        let part = |input, stamps| Self { input, stamps, select: keys.select.clone() };
+        let Input::File(path) = input else {
+            return Ok([part(input.clone(), keys.timestamps.clone())].into());
+        };
+        let files = video_parts(path, keys.timestamps.as_deref(), is_main)?;
+        Ok(files.into_iter().map(|file| part(Input::File(file.path), file.stamps)).collect())
+    }
+
+    fn stamps(&self) -> Result<Option<Stamps>> {
+        self.stamps.as_deref().map(|path| stamps::open(path, self.select.as_deref())).transpose()
+    }
+
+    fn first_stamp(&self) -> Result<Option<Time>> {
+        let none = || {
+            Err(Error::in_file(self.stamps.as_deref().unwrap_or(Path::new("")), "it holds no frame times"))
+        };
+        self.stamps()?.map(|mut stamps| stamps.next().unwrap_or_else(none)).transpose()
+    }
+}
+
+/// The clock of the stamps of the recording's own video, found without decoding it.
+pub fn main_clock(input: &Input, keys: &StreamKeys) -> Result<Option<TrackerClock>> {
+    let origin = Part::all(input, keys, true)?[0].first_stamp()?;
+    Ok(origin.map(|origin| TrackerClock {
+        origin,
+        mapping: Mapping::shift(origin, Time::ZERO).then(&keys.timing.mapping(Time::ZERO)),
+    }))
+}
+
+/// What a part of the recording comes to for one camera.
+pub struct Narrowed {
+    /// When the frame began that is shown at the part's start.
+    pub shown_at_start: Time,
+    /// Where the last frame in the part ends.
+    pub end: Time,
+    /// The time of the last frame, if the part begins after it.
+    pub missed: Option<Time>,
+}
+
+pub struct CameraReader {
+    pub camera: Arc<Camera>,
+    /// The number of the frame that comes next.
+    pub first_number: u64,
+    /// The one being read, and those after it.
+    parts: VecDeque<Part>,
+    video: VideoReader,
+    stamps: Option<Stamps>,
+    first_stamp: Option<Time>,
+    with_packets: bool,
+}
+
+impl CameraReader {
+    /// `main` is `None` for the recording's own video. Another camera is given that video's tracker clock.
+    pub fn open(
+        input: &Input,
+        keys: &StreamKeys,
+        main: Option<Option<TrackerClock>>,
+        with_packets: bool,
+    ) -> Result<Self> {
+        let parts = Part::all(input, keys, main.is_none())?;
+        let (video, first_stamp) =
+            (VideoReader::open(&parts[0].input, with_packets)?, parts[0].first_stamp()?);
+        let mut mapping = keys.timing.mapping(Time::ZERO);
+        match first_stamp.zip(main.flatten()).filter(|_| !keys.timing.has_sync()) {
+            Some((stamp, main)) if stamp.distance(main.origin) <= SAME_CLOCK => {
+                mapping = mapping.then(&Mapping::shift(Time::ZERO, stamp)).then(&main.mapping);
+            }
+            Some(_) if keys.timing.offset.is_none() => notices::warn(
+                "clock-assumed",
+                format_args!(
+                    "{input}: its frame times are not on the clock of the recording's own video, so its \
+                     first frame is put at 0; `offset` or `sync` says otherwise"
+                ),
+            ),
+            _ => {}
+        }
+        let own =
+            |origin| TrackerClock { origin, mapping: Mapping::shift(origin, Time::ZERO).then(&mapping) };
+        let start = |part: &Part| {
+            let start = part.first_stamp()?.unwrap_or_default().counted_from(first_stamp.unwrap_or_default());
+            Ok((part.input.clone(), start))
+        };
+        let camera = Camera {
+            mapping,
+            tracker: first_stamp.map(own).or(main.flatten()),
+            has_stamps: first_stamp.is_some(),
+            parts: parts.iter().map(start).collect::<Result<_>>()?,
+            file_origin: video.origin,
+            crop: keys.crop,
+            ..Camera::default()
+        };
+        camera.show_size(video.size);
+        let stamps = parts[0].stamps()?;
+        Ok(Self { camera: camera.into(), first_number: 0, parts, video, stamps, first_stamp, with_packets })
+    }
+
+    fn restart_part(&mut self) -> Result<()> {
+        (self.video, self.stamps) =
+            (VideoReader::open(&self.parts[0].input, self.with_packets)?, self.parts[0].stamps()?);
+        Ok(())
+    }
+
+    /// The times of each part's frames, found without decoding. They go at least as far as `until`.
+    fn listed_times(&self, until: Time) -> Result<Option<Vec<Vec<Time>>>> {
+        let mapping = self.camera.mapping;
+        let Some(origin) = self.first_stamp else {
+            let times = self.video.index(|_, time| mapping.apply(time) >= until);
+            return Ok(times.map(|times| vec![times.into_iter().map(|time| mapping.apply(time)).collect()]));
+        };
+        let of = |part: &Part| {
+            part.stamps()?
+                .into_iter()
+                .flatten()
+                .map(|stamp| Ok(mapping.apply(stamp?.counted_from(origin))))
+                .collect()
+        };
+        self.parts.iter().map(of).collect::<Result<_>>().map(Some)
+    }
+
+    /// The times of all frames, found without decoding if that can be done.
+    pub fn frame_times(mut self) -> Result<Vec<Time>> {
+        if let Some(parts) = self.listed_times(Time::MAX)? {
+            return Ok(parts.concat());
+        }
+        let next =
+            || self.next_frame(&mut Tally::default()).map(|frame| frame.map(|(time, _)| time)).transpose();
+        std::iter::from_fn(next).collect()
+    }
+
+    /// Skips what it can of the frames before `span`.
+    pub fn narrow(&mut self, span: &Range<Time>) -> Result<Narrowed> {
+        let mut narrowed = Narrowed { shown_at_start: span.start, end: span.end, missed: None };
+        let furthest = if span.end == Time::MAX { span.start } else { span.end };
+        if furthest <= self.camera.start() {
+            return Ok(narrowed);
+        }
+        // Frame numbers leave out frames that go back in time, so where there are any, only decoding can
+        // count.
+        if let Some(parts) = self.listed_times(furthest)?.filter(|parts| parts.iter().flatten().is_sorted()) {
+            let times = || parts.iter().flatten().copied();
+            let last = times().next_back().unwrap_or_default();
+            narrowed = Narrowed {
+                shown_at_start: times().rfind(|&time| time <= span.start).unwrap_or(span.start),
+                end: times().find(|&time| time >= span.end).unwrap_or(span.end),
+                missed: (last < span.start).then_some(last),
+            };
+            self.skip_before(span.start.min(last), &parts)?;
+        }
+        if self.first_number == 0 && span.start > self.camera.start() + Duration::from_secs(2) {
+            let input = &self.parts[0].input;
+            notices::note(
+                "no-seek",
+                format_args!("{input} cannot be sought in exactly, so it is decoded from its start"),
+            );
+        }
+        Ok(narrowed)
+    }
+
+    fn skip_before(&mut self, from: Time, parts: &[Vec<Time>]) -> Result<()> {
+        let part = parts.iter().position(|times| times.last() >= Some(&from)).unwrap_or(0);
+        if part > 0 {
+            self.parts.drain(..part);
+            self.restart_part()?;
+        }
+        self.first_number = parts[..part].iter().map(Vec::len).sum::<usize>() as u64;
+        // One frame early, since the last frame of all lasts as long as the one before it.
+        let count = parts[part].partition_point(|&time| time < from).saturating_sub(1);
+        if count == 0 {
+            return Ok(());
+        }
+        let in_file = match self.first_stamp {
+            Some(_) => self.video.index(|seen, _| seen > count).and_then(|times| times.get(count).copied()),
+            None => Some(self.camera.mapping.reverse().apply(parts[0][count])),
+        };
+        if !in_file.is_some_and(|time| self.video.seek(time)) {
+            return self.restart_part();
+        }
+        self.stamps.iter_mut().for_each(|stamps| drop(stamps.nth(count - 1)));
+        self.first_number += count as u64;
+        Ok(())
+    }
+
+    /// Leaves undecoded what `demand` does not need, unless frames go by a tracker's stamps.
+    pub fn skip_all_but(&mut self, demand: Demand) {
+        let mapping = self.camera.mapping;
+        if self.first_stamp.is_none() {
+            self.video.skip_all_but(Arc::new(move |shown, is_last| {
+                demand(mapping.apply(shown.start)..mapping.apply(shown.end), is_last)
+            }));
+        }
+    }
+
+    /// The next picture with its time on the recording clock, or `None` at the end.
+    pub fn next_frame(&mut self, tally: &mut Tally) -> Result<Option<(Time, Decoded)>> {
+        loop {
+            match self.video.pull()? {
+                Pulled::Item((time, decoded)) => {
+                    let time = match self.stamps.as_mut().zip(self.first_stamp) {
+                        Some((stamps, origin)) => {
+                            stamps.next().transpose()?.map(|stamp| stamp.counted_from(origin))
+                        }
+                        None => Some(time),
+                    };
+                    match time {
+                        Some(time) => return Ok(Some((self.camera.mapping.apply(time), decoded))),
+                        None => tally.add("no-time", "frames that the time stamp file has no time for"),
+                    }
+                }
+                Pulled::Idle => {}
+                Pulled::End => {
+                    if let Some(left @ 1..) =
+                        self.stamps.take().map(|stamps| stamps.take_while(Result::is_ok).count())
+                    {
+                        let input = &self.parts[0].input;
+                        let text = format!("{input}: it has {left} frames fewer than its time stamp file");
+                        notices::warn("cut-short", text);
+                    }
+                    if self.parts.len() == 1 {
+                        return Ok(None);
+                    }
+                    self.parts.pop_front();
+                    self.restart_part()?;
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,57 @@
+//! A stream that has been found, with all that it takes to read it.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use super::camera::{Camera, CameraReader};
+use super::keys::StreamKeys;
+use crate::error::Result;
+use crate::formats::log::{Channel, Log};
+use crate::media::Input;
+
+#[derive(Clone)]
+pub enum Origin {
+    /// An input that can wait.
+    Stored(Input),
+    Live(Input),
+    Log(Arc<Log>, Channel),
+    /// With the reason.
+    Absent(String),
+}
+
+pub struct Located {
+    pub origin: Origin,
+    /// The node's own, with recording.yaml's for what they leave open.
+    pub keys: StreamKeys,
+    /// For a source of frames, itself. For another stream, the camera that it belongs to.
+    pub camera: Option<Arc<Camera>>,
+    /// For a stored video.
+    pub reader: Option<CameraReader>,
+    /// For a signal or events: a gaze file whose clock they may share.
+    pub gaze: Option<Box<Located>>,
+    /// Whether its file was found among the recording's without being named.
+    pub is_discovered: bool,
+}
+
+impl Located {
+    pub fn new(origin: Origin, keys: StreamKeys) -> Self {
+        Self { origin, keys, camera: None, reader: None, gaze: None, is_discovered: false }
+    }
+
+    pub fn of_file(path: &Path, keys: StreamKeys) -> Self {
+        Self::new(Origin::Stored(Input::File(path.to_owned())), keys)
+    }
+
+    pub fn input(&self) -> Option<&Input> {
+        match &self.origin {
+            Origin::Stored(input) | Origin::Live(input) => Some(input),
+            Origin::Log(..) | Origin::Absent(_) => None,
+        }
+    }
+
+    /// For a source that reads only files.
+    pub fn file(&self) -> Result<&Path> {
+        let input = self.input().expect("a run opens no source whose stream is absent or logged");
+        input.file().ok_or_else(|| input.fault("this stream must be a file"))
+    }
+}

@@ -1,0 +1,263 @@
+//! Opens a graph's nodes, and gives the engine its tasks.
+
+use std::collections::{BTreeMap, HashSet};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::request::Request;
+use super::sources::{self, Found};
+use super::{demand, overwrite, replay};
+use crate::compute::DeviceChoice;
+use crate::compute::cuda::Gpu;
+use crate::data::Kind;
+use crate::engine::{self, Behaviour, Capacity, Controls, Outlet, Summary, Task};
+use crate::error::{Error, Result};
+use crate::graph::{InputPort, Stream};
+use crate::media::{self, Connection};
+use crate::operator::clock::Clock;
+use crate::operator::declaration::{PixelUse, Supply, WhenSlow};
+use crate::operator::definition::{Graph, Node};
+use crate::operator::setup::{Closer, InputStream, Inputs, LazyDevice, Outputs, Pushed, Setup, SourceInput};
+use crate::recording::{Camera, Sources};
+
+impl From<&Stream> for Outlet {
+    fn from(stream: &Stream) -> Self {
+        Self { node: stream.node, port: stream.port }
+    }
+}
+
+pub struct Builder<'a> {
+    graph: &'a Graph,
+    request: &'a Request,
+    controls: Controls,
+    /// For each node, whether it runs.
+    runs: Vec<bool>,
+    attached: Vec<Task>,
+    /// Whether an attached task looks at the pixels of any frame, so that none may be left undecoded.
+    pub watches_frames: bool,
+    /// Where a server leaves the gaze that its clients push.
+    pub pushed: Option<Pushed>,
+}
+
+/// A run whose inputs, models and outputs are open.
+pub struct Run {
+    tasks: Vec<Task>,
+    closers: Vec<Closer>,
+    pub controls: Controls,
+    /// The files that it writes.
+    pub outputs: Vec<PathBuf>,
+    pub is_live: bool,
+    pub takes_pushed_gaze: bool,
+}
+
+/// What the nodes share while they are opened.
+struct Opening<'a> {
+    nodes: Vec<(usize, &'a Node)>,
+    sources: Sources,
+    found: BTreeMap<usize, Found>,
+    cameras: BTreeMap<usize, Arc<Camera>>,
+    connections: Vec<Arc<Connection>>,
+    device: LazyDevice,
+    clock: Clock,
+    run: Run,
+}
+
+fn is_a_log(node: &Node) -> bool {
+    matches!(node.op.declaration.pixels, PixelUse::Packets)
+}
+
+fn is_pushed(node: &Node) -> bool {
+    matches!(node.op.declaration.supply, Supply::Stream { is_pushed: true, .. })
+}
+
+impl<'a> Builder<'a> {
+    pub fn new(graph: &'a Graph, request: &'a Request, controls: Controls) -> Self {
+        let runs = vec![true; graph.nodes.len()];
+        Self { graph, request, controls, runs, attached: Vec::new(), watches_frames: false, pushed: None }
+    }
+
+    /// Runs only the nodes that it takes to make `stream`.
+    pub fn only(self, stream: &Stream) -> Self {
+        Self { runs: self.graph.needed_for(stream), ..self }
+    }
+
+    /// Adds a task that the summary does not list, and gives its output.
+    pub fn attach(
+        &mut self,
+        name: String,
+        behaviour: Behaviour,
+        inputs: impl IntoIterator<Item = Outlet>,
+    ) -> Outlet {
+        self.attached.push(Task::new(name, behaviour, inputs));
+        Outlet { node: self.graph.nodes.len() + self.attached.len() - 1, port: 0 }
+    }
+
+    /// It blocks. Inputs are opened first, so that a bad one is reported before a model is fetched, and
+    /// outputs last, so that a run that cannot start leaves the results of the one before it alone.
+    pub fn open(mut self) -> Result<Run> {
+        let notices = self.controls.notices.clone();
+        let mut opening = notices.reporter(None).during(|| self.prepare())?;
+        let idle = |node: &Node| Task::new(node.name.clone(), Behaviour::source(tokio_stream::empty()), []);
+        opening.run.tasks = self.graph.nodes.iter().map(idle).chain(self.attached.drain(..)).collect();
+        let (writers, mut others): (Vec<_>, Vec<_>) =
+            opening.nodes.iter().partition(|(_, node)| node.ports.writes.is_some());
+        others.sort_by_key(|(_, node)| !node.inputs.is_empty());
+        let in_its_name = |node: &Node, work: &mut dyn FnMut() -> Result<()>| {
+            let reporter = notices.reporter(Some(&node.name));
+            reporter.during(work).map_err(|error| reporter.name_in(error))
+        };
+        for (_, node) in writers.iter().filter(|(_, node)| !is_a_log(node)) {
+            in_its_name(node, &mut || self.refuse_overwriting(node, &opening.sources))?;
+        }
+        for (index, node) in others.into_iter().chain(writers) {
+            in_its_name(node, &mut || self.open_node(index, node, &mut opening))?;
+        }
+        Ok(opening.run)
+    }
+
+    /// Decides all that does not depend on how the nodes open.
+    fn prepare(&self) -> Result<Opening<'a>> {
+        let (request, mut controls) = (self.request, self.controls.clone());
+        let sources = Sources::open(request.recording.as_deref(), &request.given)?;
+        let device = LazyDevice(request.device, Default::default());
+        // Even a graph that computes nothing must not seem to have had the GPU that was asked for.
+        if matches!(request.device, DeviceChoice::Cuda(_)) {
+            device.get()?;
+        }
+        if request.device != DeviceChoice::Cpu && Gpu::detect().is_ok() {
+            media::prefer_hardware_decoders()?;
+        }
+        let nodes =
+            Vec::from_iter(self.graph.nodes.iter().enumerate().filter(|(index, _)| self.runs[*index]));
+        let with_packets = nodes.iter().any(|(_, node)| is_a_log(node));
+        let found = sources::find(&nodes, &sources, request, with_packets, &controls.notices)?;
+        let is_live = found.values().any(|source| source.is_live);
+        let takes_pushed_gaze = self.pushed.is_some() && nodes.iter().any(|(_, node)| is_pushed(node));
+        let replay = (takes_pushed_gaze && !is_live).then(|| {
+            controls.pace.speed.get_or_insert(1.0);
+            controls.pace.clone()
+        });
+        let of_frames =
+            || nodes.iter().filter(|(_, node)| node.is_source_of(Kind::Frames)).map(|(index, _)| *index);
+        let cameras = BTreeMap::from_iter(
+            of_frames().filter_map(|index| Some((index, found[&index].stream.camera.clone()?))),
+        );
+        let clock = Clock::new(cameras.len(), replay);
+        let (tasks, closers, outputs, connections) = Default::default();
+        let run = Run { tasks, closers, controls, outputs, is_live, takes_pushed_gaze };
+        Ok(Opening { nodes, sources, found, cameras, connections, device, clock, run })
+    }
+
+    fn refuse_overwriting(&self, writer: &Node, sources: &Sources) -> Result<()> {
+        let given = self.request.given.iter().map(|(_, path)| path).chain(&self.request.recording);
+        let named = self.graph.nodes.iter().flat_map(|node| &node.reads).chain(given).map(PathBuf::as_path);
+        let inputs = named.chain(self.graph.files()).chain(sources.recording.stream_files());
+        overwrite::refuse(
+            &self.request.out.join(writer.ports.writes.as_deref().unwrap_or(Path::new(""))),
+            inputs,
+        )
+    }
+
+    fn open_node(&mut self, index: usize, node: &Node, opening: &mut Opening) -> Result<()> {
+        let (declaration, found) = (&node.op.declaration, opening.found.remove(&index));
+        let span = found.as_ref().map_or(self.request.span.clone(), |found| found.span.clone());
+        let camera = opening.cameras.get(&index).cloned();
+        let mut behaviour = self.behaviour_of(
+            index,
+            node,
+            found,
+            opening.clock.for_node(span.clone(), camera.is_some()),
+            opening,
+        )?;
+        if camera.is_some() {
+            behaviour = sources::as_camera(behaviour, camera, opening.clock.clone());
+        }
+        let (run, log) = (&mut opening.run, opening.sources.log.as_deref());
+        let mut inputs = Vec::from_iter(node.inputs.iter().map(|input| input.as_ref().map(Outlet::from)));
+        for (input, stage) in std::mem::take(&mut behaviour.stages) {
+            let from = inputs[input].replace(Outlet { node: run.tasks.len(), port: 0 });
+            run.tasks.push(Task::new(node.name.clone(), stage, from));
+        }
+        // A replay leaves out what the logged run left out, so that it gives the same results.
+        let sheds = match declaration.when_slow {
+            WhenSlow::Wait => false,
+            WhenSlow::Newest => log.is_none() || run.controls.pace.speed.is_some(),
+            WhenSlow::NewestIfLive => run.is_live,
+        };
+        let shed_before = match log.filter(|_| !sheds && declaration.when_slow != WhenSlow::Wait) {
+            Some(log) => replay::shed_by(log, &node.name)?,
+            None => HashSet::new(),
+        };
+        run.tasks[index] = Task {
+            inputs,
+            outputs: Some(node.outputs.iter().map(|output| output.kind).collect()),
+            is_listed: !node.is_implicit,
+            sheds,
+            shed_before,
+            stops_early: declaration.stops_early,
+            span,
+            gives_notices: matches!(declaration.supply, Supply::Notices),
+            ..Task::new(node.name.clone(), behaviour, [])
+        };
+        Ok(())
+    }
+
+    fn behaviour_of(
+        &mut self,
+        index: usize,
+        node: &Node,
+        found: Option<Found>,
+        clock: Clock,
+        opening: &mut Opening,
+    ) -> Result<Behaviour> {
+        let Opening { nodes, sources, cameras, connections, device, run, .. } = opening;
+        let pushed = self.pushed.take_if(|_| is_pushed(node));
+        if is_pushed(node) && pushed.is_none() && sources.log.is_none() {
+            return Err(Error::input("`push: true` needs `run --listen` or `serve`"));
+        }
+        let mut source = None;
+        if let Some(Found { stream, .. }) = found {
+            let log = sources.log.as_deref().filter(|_| pushed.is_none());
+            let replayed = log.map(|log| replay::source(log, node, &stream)).transpose()?.flatten();
+            if matches!(node.op.declaration.supply, Supply::Nothing)
+                && let Some(replayed) = replayed
+            {
+                return Ok(replayed);
+            }
+            let may_skip = !self.watches_frames && run.controls.pace.speed.is_none();
+            let demand = may_skip.then(|| demand::frames(nodes, index)).flatten();
+            let with_packets = nodes.iter().any(|(_, node)| is_a_log(node));
+            source = Some(SourceInput { stream, replayed, pushed, demand, with_packets, connections });
+        }
+        let describe = |(port, stream): (&InputPort, &Option<Stream>)| {
+            let Stream { name, kind, carries, .. } = stream.clone()?;
+            Some(InputStream { input: port.name, name, kind, carries })
+        };
+        let streams = node.ports.inputs.iter().zip(&node.inputs).map(describe).collect();
+        let camera = node.links().next().and_then(|(_, first)| cameras.get(&first.source)).cloned();
+        let outputs = Outputs {
+            path: node.ports.writes.as_ref().map(|path| self.request.out.join(path)),
+            closer: None,
+            is_read_at_window_size: demand::is_read_at_window_size(nodes, index),
+        };
+        let inputs = Inputs { streams, camera, device, source, notices: &self.controls.notices };
+        let mut setup = Setup { name: &node.name, inputs, clock, outputs };
+        let behaviour = (node.op.open)(&mut setup)?;
+        run.outputs.extend(setup.outputs.path);
+        run.closers.extend(setup.outputs.closer);
+        Ok(behaviour)
+    }
+}
+
+impl Run {
+    /// Runs the tasks, and then closes any run logs.
+    pub async fn execute(self) -> Summary {
+        let capacity = if self.is_live { Capacity::LIVE } else { Capacity::USUAL };
+        let mut summary = engine::run(self.tasks, capacity, self.controls).await;
+        let closed = self.closers.into_iter().map(|close| close()).fold(Ok(()), Result::and);
+        if summary.errors.is_empty() {
+            summary.errors.extend(closed.err());
+        }
+        summary
+    }
+}

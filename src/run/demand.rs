@@ -1,0 +1,33 @@
+//! Works out how much of a node's pixels the rest of a graph will look at.
+
+use std::sync::Arc;
+
+use crate::data::Kind;
+use crate::media::Demand;
+use crate::operator::declaration::PixelUse;
+use crate::operator::definition::Node;
+
+/// Which frames of the camera at `source` are looked at, if not all. `nodes` are those that run.
+pub fn frames(nodes: &[(usize, &Node)], source: usize) -> Option<Demand> {
+    let (mut have_them, mut demands) = (vec![source], Vec::new());
+    for &(index, node) in nodes {
+        if node.links().any(|(_, input)| input.kind == Kind::Frames && have_them.contains(&input.node)) {
+            match &node.op.declaration.pixels {
+                PixelUse::Nothing | PixelUse::AtWindowSize => have_them.push(index),
+                PixelUse::Samples(demand) => demands.push(demand.clone()),
+                PixelUse::Any | PixelUse::Packets => return None,
+            }
+        }
+    }
+    if demands.is_empty() {
+        return None;
+    }
+    Some(Arc::new(move |shown, is_last| demands.iter().any(|demand| demand(shown.clone(), is_last))))
+}
+
+/// Whether the windows of the node at `writer` are read, and only at their own `size`.
+pub fn is_read_at_window_size(nodes: &[(usize, &Node)], writer: usize) -> bool {
+    let readers = || nodes.iter().filter(|(_, node)| node.links().any(|(_, input)| input.node == writer));
+    readers().count() > 0
+        && readers().all(|(_, node)| matches!(node.op.declaration.pixels, PixelUse::AtWindowSize))
+}

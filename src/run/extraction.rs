@@ -1,0 +1,42 @@
+//! Runs the part of a graph that makes one stream, and hands that stream to a processor.
+
+use std::collections::BTreeMap;
+
+use super::builder::{Builder, Run};
+use super::request::Request;
+use crate::data::Kind;
+use crate::engine::{Behaviour, Controls};
+use crate::error::{Error, Result};
+use crate::graph::Stream;
+use crate::notices::Notices;
+use crate::operator::definition::Graph;
+
+/// What was left out, by what it was.
+pub type Dropped = BTreeMap<String, u64>;
+
+pub struct Extraction {
+    pub graph: Graph,
+    pub stream: Stream,
+}
+
+impl Extraction {
+    pub fn open(&self, request: &Request, controls: Controls, sink: Behaviour) -> Result<Run> {
+        let mut builder = Builder::new(&self.graph, request, controls).only(&self.stream);
+        builder.watches_frames = self.stream.kind == Kind::Frames;
+        builder.attach(self.stream.name.clone(), sink, [(&self.stream).into()]);
+        let is_live = || Error::input("the graph has a live source; record it in a run log, and use that");
+        Some(builder.open()?).filter(|run| !run.is_live).ok_or_else(is_live)
+    }
+
+    /// Runs it with its notes and warnings on the terminal, and adds what it leaves out to `dropped`.
+    pub async fn run(&self, request: &Request, sink: Behaviour, dropped: &mut Dropped) -> Result<()> {
+        let controls = Controls { notices: Notices::on_terminal(), ..Controls::default() };
+        let summary = self.open(request, controls, sink)?.execute().await;
+        for (what, count) in
+            summary.rows.iter().flat_map(|row| row.counts.dropped.iter().chain(&row.counts.filtered))
+        {
+            *dropped.entry((*what).to_owned()).or_default() += count;
+        }
+        summary.errors.into_iter().next().map_or(Ok(()), Err)
+    }
+}

@@ -1,0 +1,16 @@
+//! The one way to turn a checked graph and a request into a running run.
+
+mod builder;
+mod demand;
+mod extraction;
+mod overwrite;
+pub mod print;
+mod replay;
+mod request;
+pub mod said;
+mod sources;
+
+pub use builder::{Builder, Run};
+pub use extraction::{Dropped, Extraction};
+pub use request::{Plan, Request};
+pub use sources::check_pipelines;

@@ -1,0 +1,161 @@
+//! The sources' streams, as a run log holds them.
+
+use std::collections::{HashSet, VecDeque};
+use std::sync::Arc;
+
+use crate::data::{Coded, Frame, Gaze, Kind, Message, Orientation, Time};
+use crate::engine::{Behaviour, Flow, Output, Reader, TOO_SLOW};
+use crate::error::Result;
+use crate::formats::Tally;
+use crate::formats::log::{Log, Records, proto};
+use crate::media::{PacketDecoder, Pulled};
+use crate::operator::declaration::Supply;
+use crate::operator::definition::Node;
+use crate::operator::source::MessageReader;
+use crate::recording::{Located, Origin, logged_camera};
+
+/// The inputs and times of the messages that `node` was too slow for in the logged run.
+pub fn shed_by(log: &Log, node: &str) -> Result<HashSet<(usize, Time)>> {
+    let own = log
+        .drops()?
+        .filter(|drop| drop.as_ref().map_or(true, |drop| drop.node == node && drop.code == TOO_SLOW.code));
+    own.map(|drop| drop.map(|drop| (drop.input as usize, Time::from_nanos(drop.time)))).collect()
+}
+
+/// What replays the `stream` of the source `node`, if the log has it.
+pub fn source(log: &Log, node: &Node, stream: &Located) -> Result<Option<Behaviour>> {
+    let is_built_in = !matches!(node.op.declaration.supply, Supply::Nothing);
+    let messages = match (node.outputs[0].kind, &stream.origin) {
+        (Kind::Frames, Origin::Log(_, channel)) => {
+            let (next, decoder, waiting, is_draining, decoded) = Default::default();
+            let frames = Frames {
+                records: log.records(channel)?,
+                next,
+                decoder,
+                waiting,
+                depth: 8,
+                is_draining,
+                decoded,
+            };
+            return Ok(Some(Behaviour::reader(frames)));
+        }
+        (Kind::Gaze, Origin::Log(..) | Origin::Absent(_)) if is_built_in => gaze(log, stream)?,
+        (_, Origin::Log(_, channel)) => Some(log.messages(channel)?),
+        _ => None,
+    };
+    let reader = |mut messages: Records<Message>| {
+        MessageReader::new(Box::new(move |_| messages.next().transpose()), Tally::default())
+    };
+    Ok(messages.map(reader).map(Behaviour::reader))
+}
+
+/// The logged gaze: a stream of its own, or else what its camera's frames carry.
+fn gaze(log: &Log, stream: &Located) -> Result<Option<Records<Message>>> {
+    let first =
+        || log.channels_of(Kind::Frames).next().map(|channel| logged_camera(log, channel)).transpose();
+    let camera = stream
+        .camera
+        .clone()
+        .filter(|camera| camera.logged.is_some())
+        .map_or_else(first, |own| Ok(Some(own)))?;
+    if let Origin::Log(_, channel) = &stream.origin {
+        let crop = camera.and_then(|camera| camera.logged_crop);
+        let sample =
+            move |record: proto::Gaze| crop.into_iter().fold(Gaze::from(record), Gaze::within).into();
+        return Ok(Some(Box::new(log.records(channel)?.map(move |record| record.map(sample)))));
+    }
+    let Some(channel) = camera.as_ref().and_then(|camera| camera.logged.as_ref()) else { return Ok(None) };
+    let samples = log.records::<proto::Frame>(channel)?.flat_map(|frame| match frame {
+        Ok(frame) => frame.gaze.into_iter().map(|record| Ok(Gaze::from(record).into())).collect(),
+        Err(error) => vec![Err(error)],
+    });
+    let mut samples = samples.peekable();
+    Ok(samples.peek().is_some().then(|| Box::new(samples) as _))
+}
+
+struct Frames {
+    records: Records<proto::Frame>,
+    /// A frame that needs a new decoder, and waits for the old one to finish.
+    next: Option<proto::Frame>,
+    decoder: Option<PacketDecoder>,
+    /// Frames whose packets are in the decoder.
+    waiting: VecDeque<(proto::Frame, Coded)>,
+    /// How many of those it takes for the decoder to give one back.
+    depth: usize,
+    is_draining: bool,
+    /// How many pictures the decoder has given.
+    decoded: u64,
+}
+
+const UNDECODED: &str = "frames of the log that could not be decoded";
+
+impl Frames {
+    /// Gives the decoder one more frame's packets, and says whether there is anything left to do.
+    fn feed(&mut self, out: &mut Output) -> Result<bool> {
+        let record = self.next.take().map(Ok).or_else(|| self.records.next()).transpose()?;
+        if let Some(decoder) = self.decoder.as_ref().filter(|_| {
+            record.as_ref().is_none_or(|record| record.packets.iter().any(|packet| packet.restarts))
+        }) {
+            decoder.end();
+            (self.next, self.is_draining) = (record, true);
+            return Ok(true);
+        }
+        let Some(mut record) = record else { return Ok(false) };
+        let packets = record.take_packets();
+        if self.decoder.is_none() {
+            self.decoder =
+                packets.first().filter(|first| first.restarts).map(PacketDecoder::new).transpose()?;
+        }
+        match &self.decoder {
+            Some(decoder) => {
+                packets.iter().try_for_each(|packet| decoder.push(packet))?;
+                let coded = Coded { packets, pts: record.pts, ordinal: record.ordinal };
+                self.waiting.push_back((record, coded));
+            }
+            None => out.count_dropped(1, "damaged", UNDECODED),
+        }
+        Ok(true)
+    }
+}
+
+impl Reader for Frames {
+    fn read(&mut self, out: &mut Output) -> Result<Flow> {
+        let Some(decoder) =
+            self.decoder.as_mut().filter(|_| self.is_draining || self.waiting.len() >= self.depth)
+        else {
+            return Ok(if self.feed(out)? { Flow::More } else { Flow::Ended });
+        };
+        let first = self.waiting.front().map(|(record, _)| record);
+        let orientation = first.map(|record| Orientation {
+            mirror_x: record.mirror_x,
+            mirror_y: record.mirror_y,
+            transpose: record.transpose,
+        });
+        match decoder.pull(orientation.unwrap_or_default(), first.and_then(proto::Frame::own_colour))? {
+            // A picture that matches no frame is one that the logged run left out.
+            Pulled::Item((pts, picture)) => {
+                self.decoded += 1;
+                let is_it = |record: &proto::Frame| {
+                    record.ordinal.map_or(record.pts == pts, |ordinal| ordinal == self.decoded - 1)
+                };
+                if let Some(index) = self.waiting.iter().position(|(record, _)| is_it(record)) {
+                    out.count_dropped(self.waiting.drain(..index).count(), "damaged", UNDECODED);
+                    let (record, coded) = self.waiting.pop_front().expect("it has just been found");
+                    let (time, end) = record.span();
+                    let coded = record.colour.is_empty().then(|| Arc::new(coded));
+                    out.emit(Frame { coded, ..Frame::new(record.number, time, end, picture) });
+                }
+            }
+            Pulled::Idle if self.is_draining => {}
+            Pulled::Idle => {
+                self.depth = (self.depth + 1).min(64);
+                self.feed(out)?;
+            }
+            Pulled::End => {
+                out.count_dropped(self.waiting.drain(..).count(), "damaged", UNDECODED);
+                (self.decoder, self.is_draining, self.decoded) = (None, false, 0);
+            }
+        }
+        Ok(Flow::More)
+    }
+}

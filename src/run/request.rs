@@ -1,0 +1,44 @@
+//! What a user asks for.
+
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use crate::compute::DeviceChoice;
+use crate::data::Time;
+use crate::error::Result;
+use crate::graph::GraphText;
+use crate::operator::definition::Graph;
+use crate::ops;
+
+/// What to run a graph on, and where.
+#[derive(Clone)]
+pub struct Request {
+    pub recording: Option<PathBuf>,
+    /// The files that `--video`, `--gaze` and `--audio` name, each with its source's operator.
+    pub given: Vec<(&'static str, PathBuf)>,
+    pub out: PathBuf,
+    pub device: DeviceChoice,
+    pub span: Range<Time>,
+}
+
+impl Request {
+    /// All of a recording, by a graph that writes no files.
+    pub fn of(recording: &Path, device: DeviceChoice) -> Self {
+        let (given, out) = Default::default();
+        Self { recording: Some(recording.to_owned()), given, out, device, span: Time::MIN..Time::MAX }
+    }
+}
+
+/// All that it takes to run something, or to read its frames again.
+#[derive(Clone)]
+pub struct Plan {
+    pub graph: GraphText,
+    pub overrides: Vec<String>,
+    pub request: Request,
+}
+
+impl Plan {
+    pub fn check(&self) -> Result<Graph> {
+        ops::check(&self.graph, &self.overrides)
+    }
+}

@@ -1,0 +1,166 @@
+//! What was said in a recording, and which of it belongs to a window.
+
+use std::collections::{BTreeSet, HashMap};
+use std::ops::Range;
+use std::path::Path;
+use std::sync::{Arc, mpsc};
+use std::time::Duration;
+
+use super::extraction::{Dropped, Extraction};
+use super::request::Request;
+use crate::compute::DeviceChoice;
+use crate::data::{Kind, Time, Word};
+use crate::engine::{Behaviour, Output, Processor};
+use crate::error::Result;
+use crate::formats::log::{self, Log};
+use crate::graph::GraphText;
+use crate::recording::Recording;
+use crate::{notices, ops};
+
+/// A silence this long ends an utterance.
+const PAUSE: Duration = Duration::from_secs(1);
+const WRITTEN: &str = "{ version: 1, nodes: { words: { op: transcript } } }";
+const HEARD: &str = "{ version: 1, nodes: { audio: { op: audio }, words: { op: transcribe, in: audio } } }";
+
+/// How to come by a recording's words: from its transcript, or else from its sound.
+pub fn usual_words(recording: &Path, speaker: Option<&str>) -> Result<Extraction> {
+    let is_written = if log::is_log(recording) {
+        Log::open(recording)?.channels_of(Kind::Words).next().is_some()
+    } else {
+        Recording::open(recording)?.find("transcript")?.is_some()
+    };
+    let mut settings = Vec::from_iter(speaker.map(|name| format!("words.speaker={name}")));
+    if !is_written {
+        notices::note(
+            "transcribing",
+            format_args!("{} has no transcript, so its sound is transcribed", recording.display()),
+        );
+        let turns = recording.join("transcript.rttm");
+        settings.extend(turns.is_file().then(|| format!("words.turns={}", turns.display())));
+    }
+    let text = if is_written { WRITTEN } else { HEARD };
+    let text = GraphText { name: "the words".to_owned(), text: text.to_owned(), path: None };
+    let graph = ops::check(&text, &settings)?;
+    Ok(Extraction { stream: graph.stream("words")?.clone(), graph })
+}
+
+struct Collect(mpsc::Sender<Arc<Word>>);
+
+impl Processor for Collect {
+    type Input = Arc<Word>;
+
+    fn message(&mut self, _: usize, word: Arc<Word>, _: &mut Output) -> Result<()> {
+        self.0.send(word).expect("the receiver outlives the run");
+        Ok(())
+    }
+}
+
+struct Utterance {
+    span: Range<Time>,
+    words: Vec<Arc<Word>>,
+}
+
+/// Utterances, in order of their starts.
+#[derive(Default)]
+pub struct Said(Vec<Utterance>);
+
+impl Said {
+    pub async fn read(
+        source: &Extraction,
+        recording: &Path,
+        device: DeviceChoice,
+        dropped: &mut Dropped,
+    ) -> Result<Self> {
+        let (sender, receiver) = mpsc::channel();
+        source.run(&Request::of(recording, device), Behaviour::task(Collect(sender)), dropped).await?;
+        let words: Vec<_> = receiver.try_iter().collect();
+        let speakers: BTreeSet<&str> = words.iter().filter_map(|word| word.speaker.as_deref()).collect();
+        if speakers.len() > 1 {
+            notices::warn(
+                "several-speakers",
+                format_args!(
+                    "{}: the words of all speakers are used ({}); --speaker keeps the sonographer's",
+                    recording.display(),
+                    Vec::from_iter(speakers).join(", ")
+                ),
+            );
+        }
+        Ok(Self::new(words))
+    }
+
+    fn new(words: Vec<Arc<Word>>) -> Self {
+        let (mut utterances, mut speaking) = (Vec::<Utterance>::new(), HashMap::new());
+        for word in words {
+            let open = speaking.remove(&word.speaker);
+            let index = open.filter(|&index: &usize| word.start < utterances[index].span.end + PAUSE);
+            let index = index.unwrap_or_else(|| {
+                utterances.push(Utterance { span: word.start..word.end, words: Vec::new() });
+                utterances.len() - 1
+            });
+            if !word.ends_utterance {
+                speaking.insert(word.speaker.clone(), index);
+            }
+            utterances[index].span.end = utterances[index].span.end.max(word.end);
+            utterances[index].words.push(word);
+        }
+        Self(utterances)
+    }
+
+    /// Each one's span and text.
+    pub fn utterances(&self) -> impl Iterator<Item = (&Range<Time>, String)> {
+        self.0
+            .iter()
+            .map(|said| (&said.span, Vec::from_iter(said.words.iter().map(|word| &*word.text)).join(" ")))
+    }
+
+    /// The utterances whose middle is in `window`, or else the one that overlaps it most. They are
+    /// whole, unless one lasts over twice as long as the window: that gives its words inside it.
+    pub fn around(&self, window: Range<Time>) -> String {
+        let overlap = |span: &Range<Time>| span.end.min(window.end).since(span.start.max(window.start));
+        let holds = |start: Time, end: Time| (window.start..=window.end).contains(&start.midpoint(end));
+        let begun = &self.0[..self.0.partition_point(|utterance| utterance.span.start <= window.end)];
+        let mut chosen: Vec<_> = begun.iter().filter(|said| holds(said.span.start, said.span.end)).collect();
+        if chosen.is_empty() {
+            let touching = begun.iter().filter(|said| !overlap(&said.span).is_zero());
+            chosen.extend(touching.max_by_key(|said| overlap(&said.span)));
+        }
+        let words = chosen.into_iter().flat_map(|Utterance { span, words }| {
+            let is_whole = span.end.since(span.start) <= 2 * window.end.since(window.start);
+            words.iter().filter(move |word| is_whole || holds(word.start, word.end))
+        });
+        Vec::from_iter(words.map(|word| &*word.text)).join(" ")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn at(seconds: i64) -> Time {
+        Time::from_nanos(seconds * 1_000_000_000)
+    }
+
+    /// Each word lasts one second from its start.
+    fn said(words: &[(i64, &str)]) -> Said {
+        let word = |&(start, text): &(i64, &str)| {
+            let (end, text) = (at(start + 1), text.to_owned());
+            Arc::new(Word { start: at(start), end, text, speaker: None, ends_utterance: false })
+        };
+        Said::new(words.iter().map(word).collect())
+    }
+
+    #[test]
+    fn a_window_gets_whole_utterances_and_not_its_neighbours() {
+        let said =
+            said(&[(0, "a"), (1, "b"), (2, "c"), (5, "The"), (6, "head."), (9, "x"), (10, "y"), (11, "z")]);
+        assert_eq!(said.around(at(2)..at(10)), "The head.");
+        assert_eq!(said.around(at(11)..at(15)), "x y z");
+        assert!(said.around(at(12)..at(19)).is_empty());
+    }
+
+    #[test]
+    fn talk_that_never_pauses_is_cut_to_the_window() {
+        let said = said(&Vec::from_iter((0..100).map(|second| (second, "on"))));
+        assert_eq!(said.around(at(20)..at(27)).split(' ').count(), 7);
+    }
+}

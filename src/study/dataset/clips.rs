@@ -1,0 +1,76 @@
+//! Gives each window its caption and class, and stores it.
+
+use std::path::PathBuf;
+use std::sync::{Arc, mpsc};
+
+use super::store::{self, Clip, Shape, Store};
+use crate::compute::Compute;
+use crate::data::{Size, Window};
+use crate::engine::{Output, Processor};
+use crate::error::Result;
+use crate::formats::labels::Labels;
+use crate::models::clip::{OTHER, window_maps};
+use crate::run::said::Said;
+use crate::study::lexicon::{WordLists, words_of};
+
+pub struct Clips {
+    /// The recording's name, and its place among all.
+    pub recording: (String, usize),
+    pub labels: Labels,
+    pub said: Said,
+    pub lists: Arc<WordLists>,
+    pub compute: Arc<dyn Compute>,
+    pub folder: PathBuf,
+    pub count: usize,
+    pub made: mpsc::Sender<(Shape, Clip)>,
+}
+
+impl Processor for Clips {
+    type Input = Arc<Window>;
+
+    fn message(&mut self, _: usize, window: Arc<Window>, out: &mut Output) -> Result<()> {
+        let middle = window.start.midpoint(window.end);
+        let words = self
+            .labels
+            .caption
+            .at(middle)
+            .map_or_else(|| words_of(&self.said.around(window.start..window.end)), words_of);
+        let labelled = self.labels.class.at(middle);
+        if words.is_empty() && labelled != Some(OTHER) {
+            out.count_dropped(1, "no-words", "windows in which nothing was said");
+            return Ok(());
+        }
+        let Some(class) = labelled.or_else(|| self.lists.class_of(&words)) else {
+            out.count_dropped(1, "no-class", "windows with no label, whose words are of no one class");
+            return Ok(());
+        };
+        let map_size = window.frames[0].attention.as_ref().map(|map| map.size);
+        let map_size =
+            map_size.or(window.predicted.as_ref().map(|maps| maps.size)).unwrap_or(Size::new(1, 1));
+        let [size, map_sides] = [window.size, map_size].map(|size| [size.width, size.height]);
+        let shape = Shape { frames: window.frames.len(), size, map_size: map_sides };
+        let frames = window.frames.iter().map(|frame| self.compute.rgb(&frame.picture, window.size));
+        let frames = frames.collect::<Result<Vec<_>>>()?.concat();
+        self.count += 1;
+        let file = Store::clip_file(self.recording.1, self.count);
+        store::write_arrays(
+            &self.folder.join(&file),
+            shape,
+            &frames,
+            &window_maps(&window, map_size, &*self.compute)?,
+        )?;
+        let clip = Clip {
+            file,
+            recording: self.recording.0.clone(),
+            patient: self.labels.patient.throughout().map(str::to_owned),
+            start: window.start.seconds(),
+            end: window.end.seconds(),
+            class: class.to_owned(),
+            words,
+            gaze_coverage: window.gaze_coverage,
+            frame_numbers: window.frames.iter().map(|frame| frame.number).collect(),
+        };
+        self.made.send((shape, clip)).expect("the receiver outlives the run");
+        Ok(())
+    }
+}

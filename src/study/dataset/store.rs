@@ -1,0 +1,167 @@
+//! A data set's files.
+
+use std::fs::{self, File};
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+use zip::write::SimpleFileOptions;
+
+use crate::error::{Error, Result};
+use crate::formats::json_lines;
+use crate::formats::write::npy_header;
+use crate::run::Dropped;
+
+pub const VERSION: u32 = 1;
+const MANIFEST: &str = "dataset.json";
+const INDEX: &str = "clips.jsonl";
+const WORDS: &str = "words.yaml";
+const CLIPS: &str = "clips";
+pub const PLOTS: &str = "plots";
+
+/// What all clips of a data set have in common. Sizes are width, then height.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Shape {
+    pub frames: usize,
+    pub size: [u32; 2],
+    pub map_size: [u32; 2],
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Manifest {
+    pub version: u32,
+    #[serde(flatten)]
+    pub shape: Shape,
+    /// The graph's text, and what `--set` changed in it.
+    pub graph: String,
+    pub settings: Vec<String>,
+    pub dropped: Dropped,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Clip {
+    pub file: String,
+    pub recording: String,
+    pub patient: Option<String>,
+    pub start: f64,
+    pub end: f64,
+    pub class: String,
+    pub words: Vec<String>,
+    pub gaze_coverage: f64,
+    pub frame_numbers: Vec<u64>,
+}
+
+/// Builds a data set beside its folder, so that the one in it stays whole until the new one is.
+pub struct Store {
+    folder: PathBuf,
+    pub partial: PathBuf,
+    index: File,
+}
+
+/// Refuses a folder that holds anything but a data set, or the beginning of one.
+fn guard(folder: &Path) -> Result<()> {
+    let entries = match fs::read_dir(folder) {
+        Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(()),
+        entries => entries.map_err(|cause| Error::in_file(folder, cause))?,
+    };
+    let is_a_data_set = folder.join(INDEX).is_file();
+    let is_ours =
+        |name: &std::ffi::OsStr| [MANIFEST, INDEX, WORDS, CLIPS, PLOTS].iter().any(|ours| name == *ours);
+    match entries.flatten().find(|entry| !is_a_data_set || !is_ours(&entry.file_name())) {
+        Some(entry) => Err(Error::in_file(
+            &entry.path(),
+            "this is no part of a data set, and would be lost; choose an empty folder for --out",
+        )),
+        None => Ok(()),
+    }
+}
+
+fn remove(folder: &Path) -> io::Result<()> {
+    if folder.exists() { fs::remove_dir_all(folder) } else { Ok(()) }
+}
+
+impl Store {
+    pub fn create(folder: &Path, word_lists: &str) -> Result<Self> {
+        let folder = folder.canonicalize().unwrap_or_else(|_| folder.components().collect());
+        let partial = folder.with_added_extension("partial");
+        guard(&folder).and_then(|()| guard(&partial))?;
+        let start = || {
+            remove(&partial)?;
+            fs::create_dir_all(partial.join(CLIPS))?;
+            let index = File::create(partial.join(INDEX))?;
+            fs::write(partial.join(WORDS), word_lists).map(|()| index)
+        };
+        let index = start().map_err(|cause| Error::writing(&partial, cause))?;
+        Ok(Self { folder, partial, index })
+    }
+
+    pub fn clip_file(recording: usize, clip: usize) -> String {
+        format!("{CLIPS}/{recording:05}-{clip:05}.npz")
+    }
+
+    /// Lists clips whose arrays have been written.
+    pub fn add(&mut self, clips: &[Clip]) -> Result<()> {
+        let lines: String = clips.iter().map(|clip| format!("{}\n", serde_json::json!(clip))).collect();
+        self.index
+            .write_all(lines.as_bytes())
+            .map_err(|cause| Error::writing(&self.partial.join(INDEX), cause))
+    }
+
+    pub fn describe(&self, manifest: &Manifest) -> Result<()> {
+        let path = self.partial.join(MANIFEST);
+        fs::write(&path, format!("{:#}\n", serde_json::json!(manifest)))
+            .map_err(|cause| Error::writing(&path, cause))
+    }
+
+    pub fn discard(self) -> Result<()> {
+        remove(&self.partial).map_err(|cause| Error::writing(&self.partial, cause))
+    }
+
+    pub fn put_in_place(self) -> Result<()> {
+        guard(&self.folder)?;
+        let moved = remove(&self.folder).and_then(|()| fs::rename(&self.partial, &self.folder));
+        moved.map_err(|cause| Error::writing(&self.folder, cause))
+    }
+}
+
+/// Writes a clip's RGB bytes and its maps as an .npz file.
+pub fn write_arrays(path: &Path, shape: Shape, frames: &[u8], maps: &[f32]) -> Result<()> {
+    let [[width, height], [across, down]] =
+        [shape.size, shape.map_size].map(|size| size.map(|side| side as usize));
+    let arrays = [
+        ("frames.npy", npy_header("|u1", &[shape.frames, height, width, 3]), frames),
+        ("maps.npy", npy_header("<f4", &[shape.frames, down, across]), bytemuck::cast_slice(maps)),
+    ];
+    let write = || -> io::Result<()> {
+        let mut archive = zip::ZipWriter::new(BufWriter::new(File::create(path)?));
+        for (name, header, values) in arrays {
+            let options =
+                SimpleFileOptions::default().compression_level(Some(2)).large_file(values.len() > 1 << 31);
+            archive.start_file(name, options)?;
+            archive.write_all(&header)?;
+            archive.write_all(values)?;
+        }
+        archive.finish()?.flush()
+    };
+    write().map_err(|cause| Error::writing(path, cause))
+}
+
+pub fn read(folder: &Path) -> Result<(Manifest, Vec<Clip>)> {
+    let path = folder.join(MANIFEST);
+    let text = fs::read(&path).map_err(|cause| {
+        Error::in_file(&path, format!("{cause}; `scanpath dataset build` makes a data set"))
+    })?;
+    let damaged = |cause| Error::in_file(&path, format!("it is damaged: {cause}"));
+    let fields: serde_json::Value = serde_json::from_slice(&text).map_err(damaged)?;
+    if fields["version"].as_u64().is_some_and(|version| version > u64::from(VERSION)) {
+        let fault = format!(
+            "it has version {}, and this scanpath reads up to {VERSION}; update scanpath",
+            fields["version"]
+        );
+        return Err(Error::in_file(&path, fault));
+    }
+    Ok((
+        serde_json::from_value(fields).map_err(damaged)?,
+        json_lines::read::<Clip, _>(&folder.join(INDEX), Ok)?,
+    ))
+}

@@ -1,0 +1,6 @@
+//! Data sets, scores and the simulator. Nothing that runs a graph needs them.
+
+pub mod dataset;
+pub mod lexicon;
+pub mod score;
+pub mod synth;
