@@ -13,9 +13,6 @@ use crate::compute::Prepared;
 use crate::error::{Error, Result};
 use crate::sync::lock;
 
-/// CUDA 13.0, as the driver writes it. An older driver cannot read the PTX of this NVRTC.
-const OLDEST_DRIVER: i32 = 13_000;
-
 pub struct Gpu {
     pub name: String,
     stream: Arc<CudaStream>,
@@ -38,8 +35,11 @@ impl Gpu {
         let mut version = 0;
         // SAFETY: the library is present, and the call only writes the integer that it is given.
         unsafe { sys::cuDriverGetVersion(&raw mut version) }.result().map_err(failed)?;
-        if version < OLDEST_DRIVER {
-            return Err(Error::failed("the NVIDIA driver is older than 580, which CUDA 13 needs"));
+        let (major, minor) = (version / 1000, version % 1000 / 10);
+        if (major, minor) < nvrtc::cuda_version() {
+            return Err(Error::failed(format!(
+                "the NVIDIA driver is for CUDA {major}.{minor}, and CUDA 13 needs driver 580 or later"
+            )));
         }
         match CudaContext::device_count().map_err(failed)? {
             ..=0 => Err(Error::failed("the NVIDIA driver finds no GPU")),
