@@ -12,7 +12,8 @@ __device__ float summed_to(const float* integral, int radius, int mark, int cell
     if (whole < 0) return 0.0f;
     if (whole > 2 * radius) return integral[2 * radius + 1];
     const float part = (float)(edge % cells) / (float)cells;
-    return integral[whole] + part * (integral[whole + 1] - integral[whole]);
+    // Not fused, so that it rounds as on the CPU: a share is a small difference of two such sums.
+    return integral[whole] + __fmul_rn(part, integral[whole + 1] - integral[whole]);
 }
 
 __device__ float share(const float* integral, int radius, int mark, int cell, int pixels, int cells) {

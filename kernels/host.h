@@ -9,6 +9,12 @@
 #define __device__ static
 #define __global__
 
+// A product that is never fused with an addition.
+inline float __fmul_rn(float a, float b) {
+    volatile float product = a * b;
+    return product;
+}
+
 struct Index { unsigned x, y, z; };
 static thread_local Index blockIdx, blockDim, threadIdx;
 
@@ -19,7 +25,8 @@ static void call(void (*kernel)(Parameters...), void** arguments, std::index_seq
 
 // Takes its arguments as cuLaunchKernel does. It fails if there are too many or too few.
 template <typename... Parameters>
-static bool launch(void (*kernel)(Parameters...), const Index& grid, const Index& block, void** arguments, size_t count) {
+static bool launch(
+    void (*kernel)(Parameters...), const Index& grid, const Index& block, void** arguments, size_t count) {
     if (count != sizeof...(Parameters)) return false;
     blockDim = block;
     for (blockIdx.z = 0; blockIdx.z < grid.z; ++blockIdx.z)

@@ -9,52 +9,81 @@ use crate::data::{Attention, Channel, Colour, Layout, Orientation, OwnedPixels, 
 use crate::error::{Error, Result};
 
 const CASES: u64 = 48;
+const MAP_TOLERANCE: f32 = 1e-4;
+const TENSOR_TOLERANCE: f32 = 2e-3;
 
 /// Checks the attention kernel, and gives the largest difference seen.
 pub fn attention(other: &dyn Compute) -> Result<f32> {
-    compare(other, 1e-4, |random, compute| {
-        let mut size = |most: u32| Size::new(random.random_range(1..most), random.random_range(1..most));
-        let (frames, size) = ([size(2000), size(60)], size(130));
-        let sigmas = [40.0, random.random_range(0.5..120.0)];
-        let map = |index: usize| {
-            let frame = frames[index / 9];
-            let mut along =
-                |side: u32| [0, side - 1, random.random_range(0..side)][random.random_range(0..5).min(2)];
-            let marks = (0..index % 5).map(|_| [along(frame.width), along(frame.height)]).collect();
-            Attention::new(marks, frame, sigmas[index / 6], size)
-        };
-        let maps: Vec<Attention> = (0..12).map(map).collect();
-        let mut out = vec![f32::NAN; maps.len() * size.area()];
-        compute.attention(&maps.iter().collect::<Vec<_>>(), &mut out).map(|()| out)
-    })
+    compare(other, CASES, MAP_TOLERANCE, maps)
 }
 
-/// Checks the kernel that prepares pictures, and gives the largest difference seen.
+/// Checks the kernel that prepares pictures, and gives the largest difference seen in a tensor.
 pub fn prepare(other: &dyn Compute) -> Result<f32> {
-    compare(other, 2e-3, |random, compute| {
-        let picture = noise(random);
-        let whole = picture.size();
-        let (x, y) = (random.random_range(0..whole.width), random.random_range(0..whole.height));
-        let part =
-            Size::new(random.random_range(1..=whole.width - x), random.random_range(1..=whole.height - y));
-        let how = Preparation {
-            crop: if random.random() { whole.into() } else { Rect { x, y, size: part } },
-            size: Size::new(random.random_range(1..100), random.random_range(1..100)),
-            scale: [0.017, 0.0175, 0.0174],
-            offset: [-2.1, -2.0, -1.8],
-        };
-        let mut out = vec![f32::NAN; 3 * how.size.area()];
-        compute.prepare(&picture, &how, &mut out).map(|()| out)
-    })
+    // A value close to a half may be rounded either way.
+    compare(other, CASES, 1.0, packed)?;
+    // A whole 1080p frame needs larger buffers than the small pictures before it did.
+    let large = compare(other, 2, TENSOR_TOLERANCE, |random, compute| {
+        let picture = noise(Size::new(1920, 1080), random);
+        tensor(&picture, picture.size().into(), Size::new(480, 360), compute)
+    })?;
+    Ok(compare(other, CASES, TENSOR_TOLERANCE, planes)?.max(large))
+}
+
+/// One case for each kernel, which is quick enough to try whenever a device is opened.
+pub fn trial(other: &dyn Compute) -> Result<()> {
+    compare(other, 1, MAP_TOLERANCE, maps).and_then(|_| compare(other, 1, TENSOR_TOLERANCE, planes)).map(drop)
+}
+
+fn maps(random: &mut ChaCha8Rng, compute: &dyn Compute) -> Result<Vec<f32>> {
+    let mut size = |most: u32| Size::new(random.random_range(1..most), random.random_range(1..most));
+    let (frames, size) = ([size(2000), size(60)], size(130));
+    let sigmas = [40.0, random.random_range(0.5..120.0)];
+    let map = |index: usize| {
+        let frame = frames[index / 9];
+        let mut along =
+            |side: u32| [0, side - 1, random.random_range(0..side)][random.random_range(0..5).min(2)];
+        let marks = (0..index % 5).map(|_| [along(frame.width), along(frame.height)]).collect();
+        Attention::new(marks, frame, sigmas[index / 6], size)
+    };
+    let maps: Vec<Attention> = (0..12).map(map).collect();
+    let mut out = vec![f32::NAN; maps.len() * size.area()];
+    compute.attention(&maps.iter().collect::<Vec<_>>(), &mut out).map(|()| out)
+}
+
+fn planes(random: &mut ChaCha8Rng, compute: &dyn Compute) -> Result<Vec<f32>> {
+    let (picture, crop, size) = small_case(random);
+    tensor(&picture, crop, size, compute)
+}
+
+fn packed(random: &mut ChaCha8Rng, compute: &dyn Compute) -> Result<Vec<f32>> {
+    let (picture, crop, size) = small_case(random);
+    Ok(compute.rgb(&picture.cropped(crop), size)?.into_iter().map(f32::from).collect())
+}
+
+fn tensor(picture: &Picture, crop: Rect, size: Size, compute: &dyn Compute) -> Result<Vec<f32>> {
+    let how = Preparation { crop, size, scale: [0.017, 0.0175, 0.0174], offset: [-2.1, -2.0, -1.8] };
+    let mut out = vec![f32::NAN; 3 * size.area()];
+    compute.prepare(picture, &how, &mut out).map(|()| out)
+}
+
+/// A picture, all or a part of it, and the size to make of that.
+fn small_case(random: &mut ChaCha8Rng) -> (Picture, Rect, Size) {
+    let picture = noise(Size::new(random.random_range(1..400), random.random_range(1..300)), random);
+    let whole = picture.size();
+    let (x, y) = (random.random_range(0..whole.width), random.random_range(0..whole.height));
+    let part = Size::new(random.random_range(1..=whole.width - x), random.random_range(1..=whole.height - y));
+    let crop = if random.random() { whole.into() } else { Rect { x, y, size: part } };
+    (picture, crop, Size::new(random.random_range(1..100), random.random_range(1..100)))
 }
 
 fn compare(
     other: &dyn Compute,
+    cases: u64,
     tolerance: f32,
     case: impl Fn(&mut ChaCha8Rng, &dyn Compute) -> Result<Vec<f32>>,
 ) -> Result<f32> {
     let mut largest = 0.0_f32;
-    for seed in 0..CASES {
+    for seed in 0..cases {
         let run = |compute| case(&mut ChaCha8Rng::seed_from_u64(seed), compute);
         for (index, (expected, found)) in run(&Cpu)?.into_iter().zip(run(other)?).enumerate() {
             let difference = (expected - found).abs();
@@ -70,8 +99,7 @@ fn compare(
 }
 
 /// Random bytes as I420, NV12 or BGRx, with padded rows, turned in any way.
-fn noise(random: &mut ChaCha8Rng) -> Picture {
-    let size = Size::new(random.random_range(1..400), random.random_range(1..300));
+fn noise(size: Size, random: &mut ChaCha8Rng) -> Picture {
     // For each channel: its plane, offset, step and shift.
     let (format, colour) = [
         ([(0, 0, 1, 0), (1, 0, 1, 1), (2, 0, 1, 1)], Colour::yuv(0.299, 0.114, false)),

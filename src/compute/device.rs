@@ -6,7 +6,7 @@ use std::str::FromStr;
 use std::sync::{Arc, Mutex};
 
 use super::cuda::{Gpu, Kernels};
-use super::{Compute, Cpu};
+use super::{Compute, Cpu, agreement};
 use crate::error::Result;
 use crate::sync::lock;
 
@@ -61,7 +61,12 @@ impl Device {
         let cuda = |index| -> Result<Self> {
             let kernels = match lock(&GPUS).entry(index) {
                 Entry::Occupied(open) => open.get().clone(),
-                Entry::Vacant(place) => place.insert(Kernels(Gpu::open(index)?).into()).clone(),
+                Entry::Vacant(place) => {
+                    let kernels = Kernels(Gpu::open(index)?);
+                    agreement::trial(&kernels)
+                        .map_err(|error| error.within("a trial of the kernels failed"))?;
+                    place.insert(kernels.into()).clone()
+                }
             };
             let description = format!("cuda:{index} ({})", kernels.0.name);
             Ok(Self { stream: kernels.0.stream(), compute: kernels, gpu: Some(index), demanded, description })

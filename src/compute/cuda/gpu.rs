@@ -15,6 +15,7 @@ use crate::sync::lock;
 
 pub struct Gpu {
     pub name: String,
+    index: usize,
     stream: Arc<CudaStream>,
     functions: HashMap<&'static str, CudaFunction>,
     /// Pinned memory, which the card reads by itself, and the end of the last copy from it.
@@ -59,12 +60,16 @@ impl Gpu {
             functions.insert(kernel.name, module.load_function(kernel.name).map_err(failed)?);
         }
         let (name, stream) = (context.name().map_err(failed)?, context.new_stream().map_err(failed)?);
-        Ok(Self { name, stream, functions, staging: Mutex::default() })
+        Ok(Self { name, index, stream, functions, staging: Mutex::default() })
     }
 
     /// The address of the stream that all of its work is on.
     pub fn stream(&self) -> usize {
         self.stream.cu_stream() as usize
+    }
+
+    fn fault(&self, cause: DriverError) -> Error {
+        failed(cause).within(format_args!("cuda:{} ({})", self.index, self.name))
     }
 
     /// Sends all the buffers of `launch` in one copy.
@@ -113,8 +118,11 @@ impl Gpu {
 
     /// More than once is for benchmarks, which tell the kernel's own time from the difference.
     pub fn launch_times(&self, launch: &Launch, times: u32, out: &mut [f32]) -> Result<()> {
-        let result = self.enqueue(launch, out.len(), times).map_err(failed)?;
-        self.stream.memcpy_dtoh(&result, out).and_then(|()| self.stream.synchronize()).map_err(failed)
+        let result = self.enqueue(launch, out.len(), times).map_err(|cause| self.fault(cause))?;
+        self.stream
+            .memcpy_dtoh(&result, out)
+            .and_then(|()| self.stream.synchronize())
+            .map_err(|cause| self.fault(cause))
     }
 }
 
@@ -124,7 +132,7 @@ impl Launcher for Gpu {
     }
 
     fn launch_and_keep(&self, launch: &Launch, length: usize) -> Result<Prepared> {
-        let result = self.enqueue(launch, length, 1).map_err(failed)?;
+        let result = self.enqueue(launch, length, 1).map_err(|cause| self.fault(cause))?;
         let address = result.device_ptr(&self.stream).0 as usize;
         Ok(Prepared::OnGpu { address, _memory: Box::new(result) })
     }

@@ -6,7 +6,8 @@ use std::process::Command;
 use libloading::Library;
 
 use super::{ATTENTION, BLOCK, Gpu, Kernel, Kernels, Launch, Launcher, PREPARE};
-use crate::compute::agreement;
+use crate::compute::{Compute, agreement};
+use crate::data::{Attention, Size};
 use crate::error::{Error, Result};
 
 /// Words of all ones around each buffer: a stray read gets NaN or 255, and a stray write shows.
@@ -19,13 +20,17 @@ impl Host {
     fn build(kernel: &Kernel, edit: Option<(&str, &str)>) -> Kernels<Self> {
         let folder = tempfile::tempdir().unwrap();
         let (source, library) = (folder.path().join("kernel.cpp"), folder.path().join("kernel.so"));
+        assert!(edit.is_none_or(|(from, _)| kernel.source.contains(from)), "{edit:?} changes nothing");
         let text = edit.map_or(kernel.source.to_owned(), |(from, to)| kernel.source.replace(from, to));
         let shim = include_str!("../../../kernels/host.h");
         std::fs::write(&source, format!("{shim}\n{text}\nHOST_ENTRY({})", kernel.name)).unwrap();
-        let flags = ["-std=c++17", "-O1", "-Wall", "-Werror", "-shared", "-fPIC", "-o"];
+        // NVRTC fuses multiplications with additions, which rounds differently, so this build does too.
+        let fuses = cfg!(target_arch = "x86_64").then_some("-march=native");
+        let flags = "-std=c++17 -O2 -Wall -Werror -Wno-unknown-pragmas -ffp-contract=fast -shared -fPIC -o";
         assert!(
             Command::new("c++")
-                .args(flags)
+                .args(fuses)
+                .args(flags.split(' '))
                 .args([&library, &source])
                 .status()
                 .expect("a C++ compiler")
@@ -44,6 +49,7 @@ fn guarded(bytes: &[u8]) -> Vec<u32> {
 
 impl Launcher for Host {
     fn launch(&self, launch: &Launch, out: &mut [f32]) -> Result<()> {
+        assert!(launch.grid()[1..].iter().all(|&blocks| blocks <= 65_535), "CUDA refuses such a grid");
         let mut buffers = vec![vec![u32::MAX; 2 * GUARD + out.len()]];
         let mut packed = vec![u8::MAX; launch.places().last().unwrap().end];
         launch.pack(&mut packed);
@@ -81,6 +87,15 @@ fn the_attention_kernel_agrees_with_the_cpu() {
 #[test]
 fn the_prepare_kernel_agrees_with_the_cpu() {
     agreement::prepare(&Host::build(&PREPARE, None)).unwrap();
+}
+
+#[test]
+fn more_maps_than_a_grid_holds_are_drawn() {
+    let size = Size::new(1, 1);
+    let map = Attention::new(vec![[0, 0]], size, 1.0, size);
+    let mut values = vec![0.0; 70_000];
+    Host::build(&ATTENTION, None).attention(&vec![&map; values.len()], &mut values).unwrap();
+    assert!(values.iter().all(|value| (value - 1.0).abs() < 1e-4));
 }
 
 #[test]

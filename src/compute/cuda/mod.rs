@@ -26,6 +26,8 @@ const PREPARE: Kernel = Kernel { name: "prepare", source: include_str!("../../..
 pub const KERNELS: [Kernel; 2] = [ATTENTION, PREPARE];
 
 const BLOCK: [u32; 3] = [32, 8, 1];
+/// CUDA allows no more blocks than this along a grid's third axis.
+const MOST_MAPS: usize = 65_535;
 
 /// One launch. A kernel's parameters are its output, then `buffers`, then `numbers`.
 pub struct Launch<'a> {
@@ -76,7 +78,8 @@ pub struct Kernels<L>(pub L);
 impl<L: Launcher> Compute for Kernels<L> {
     fn attention(&self, maps: &[&Attention], mut out: &mut [f32]) -> Result<()> {
         // One launch, unless the video changes its size among these frames.
-        for batch in maps.chunk_by(|a, b| (a.frame, a.sigma) == (b.frame, b.sigma)) {
+        let alike = maps.chunk_by(|a, b| (a.frame, a.sigma) == (b.frame, b.sigma));
+        for batch in alike.flat_map(|maps| maps.chunks(MOST_MAPS)) {
             let Attention { frame, sigma, size, .. } = *batch[0];
             let gaussian = Gaussian::shared(sigma, frame);
             let gains: Vec<f32> = batch.iter().map(|map| gaussian.gain(map)).collect();
