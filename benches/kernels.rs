@@ -1,9 +1,11 @@
-//! Prints the microseconds that one call of a kernel takes: `map`, `zeros` or `prepare`.
+//! Prints the microseconds that one call of a kernel takes on the CPU: `map`, `zeros`, `prepare` or `rgb`.
 //!
-//! With `cuda` after that, a call makes 12 maps, and it prints the time with the copies, then that of the kernel alone.
+//! With `cuda` and a number of maps after that, it prints three times: that of the GPU's kernel alone,
+//! that of a call with its copies, and that of the same call on the CPU.
 
 use std::hint::black_box;
-use std::time::Instant;
+use std::sync::Mutex;
+use std::time::{Duration, Instant};
 
 use scanpath::bench::{
     Attention, Channel, Colour, Compute, Cpu, Gpu, Kernels, Launch, Launcher, Layout, Orientation,
@@ -40,12 +42,13 @@ fn picture() -> Picture {
     Picture::new(OwnedPixels { layout, planes }, Orientation::default())
 }
 
-/// It launches each kernel this many times.
-struct Repeating(Gpu, u32);
+/// A launcher that records how long the kernel takes, and discards its output.
+struct Timing(Gpu, Mutex<Duration>);
 
-impl Launcher for Repeating {
-    fn launch(&self, launch: &Launch, out: &mut [f32]) -> Result<()> {
-        self.0.launch_times(launch, self.1, out)
+impl Launcher for Timing {
+    fn launch(&self, launch: &Launch, out: &mut [u8]) -> Result<()> {
+        *self.1.lock().unwrap() = self.0.time(launch, out.len(), 200)?;
+        Ok(())
     }
 }
 
@@ -53,12 +56,12 @@ fn time(kernel: &str, compute: &dyn Compute, batch: usize, repeats: u32) -> f64 
     let how = Preparation { crop: FRAME.into(), size: SIZE, scale: [0.017; 3], offset: [-2.0; 3] };
     let (picture, mut planes, mut tensor) =
         (picture(), vec![0.0; batch * SIZE.area()], vec![0.0; 3 * SIZE.area()]);
+    let mut bytes = vec![0; tensor.len()];
     match kernel {
-        "map" => {
-            micros(50 * repeats, || compute.attention(&vec![&map(); batch], black_box(&mut planes)).unwrap())
-        }
-        "zeros" => micros(50 * repeats, || black_box(&mut planes).fill(0.0)),
+        "map" => micros(repeats, || compute.attention(&vec![&map(); batch], black_box(&mut planes)).unwrap()),
+        "zeros" => micros(repeats, || black_box(&mut planes).fill(0.0)),
         "prepare" => micros(repeats, || compute.prepare(&picture, &how, black_box(&mut tensor)).unwrap()),
+        "rgb" => micros(repeats, || compute.rgb_into(&picture, SIZE, black_box(&mut bytes)).unwrap()),
         _ => panic!("name a kernel"),
     }
 }
@@ -66,11 +69,17 @@ fn time(kernel: &str, compute: &dyn Compute, batch: usize, repeats: u32) -> f64 
 fn main() -> Result<()> {
     let kernel = std::env::args().nth(1).unwrap_or_default();
     if std::env::args().nth(2).is_none() {
-        println!("{}", time(&kernel, &Cpu, 1, 400));
+        let repeats = if kernel == "map" || kernel == "zeros" { 20_000 } else { 400 };
+        println!("{}", time(&kernel, &Cpu, 1, repeats));
         return Ok(());
     }
-    let on_gpu = |launches| Gpu::open(0).map(|gpu| time(&kernel, &Kernels(Repeating(gpu, launches)), 12, 20));
-    let (once, often) = (on_gpu(1)?, on_gpu(201)?);
-    println!("{once} {}", (often - once) / 200.0);
+    let batch = std::env::args().nth(3).map_or(12, |count| count.parse().expect("a number of maps"));
+    let repeats = (2400 / batch as u32).clamp(2, 100);
+    let timing = Kernels(Timing(Gpu::open(0)?, Mutex::default()));
+    time(&kernel, &timing, batch, 1);
+    let Timing(gpu, alone) = timing.0;
+    let alone = alone.into_inner().unwrap().as_secs_f64() * 1e6;
+    let [on_gpu, on_cpu] = [&Kernels(gpu) as &dyn Compute, &Cpu].map(|on| time(&kernel, on, batch, repeats));
+    println!("{alone} {on_gpu} {on_cpu}");
     Ok(())
 }

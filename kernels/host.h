@@ -4,16 +4,21 @@
 #include <math.h>
 #include <stddef.h>
 
+#include <algorithm>
 #include <utility>
 
 #define __device__ static
 #define __global__
 
+using std::max;
+using std::min;
+struct alignas(16) float4 { float x, y, z, w; };
 // A product that is never fused with an addition.
 inline float __fmul_rn(float a, float b) {
     volatile float product = a * b;
     return product;
 }
+inline float __saturatef(float value) { return value > 0.0f ? fminf(value, 1.0f) : 0.0f; }
 
 struct Index { unsigned x, y, z; };
 static thread_local Index blockIdx, blockDim, threadIdx;

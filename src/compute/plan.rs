@@ -1,5 +1,7 @@
 //! The geometry of preparing a picture, worked out once for both back ends.
 
+use std::ops::Range;
+
 use bytemuck::{Pod, Zeroable};
 
 use super::Preparation;
@@ -31,6 +33,17 @@ pub struct ChannelPlan {
     pub pitch: [f32; 2],
     /// Never under one value, which makes enlarging bilinear.
     pub span: [f32; 2],
+}
+
+impl ChannelPlan {
+    /// The part of its plane that `rows` of output are made from. A row is added at each end for rounding.
+    pub fn bytes_read(&self, rows: u32) -> Range<usize> {
+        let [width, height] = self.size.map(|side| side as usize);
+        let bottom = self.start[1] + (rows as f32 - 1.0) * self.pitch[1] + self.span[1];
+        let [first, last] = [self.start[1] - 1.0, bottom + 1.0].map(|row| (row as usize).min(height - 1));
+        let start = |row: usize| self.offset as usize + row * self.stride as usize;
+        start(first)..start(last) + (width - 1) * self.step as usize + 1
+    }
 }
 
 impl Plan {

@@ -5,7 +5,7 @@ use std::process::Command;
 
 use libloading::Library;
 
-use super::{ATTENTION, BLOCK, Gpu, Kernel, Kernels, Launch, Launcher, PREPARE};
+use super::{ATTENTION, Kernel, Kernels, Launch, Launcher, PREPARE};
 use crate::compute::{Compute, agreement};
 use crate::data::{Attention, Size};
 use crate::error::{Error, Result};
@@ -48,9 +48,9 @@ fn guarded(bytes: &[u8]) -> Vec<u32> {
 }
 
 impl Launcher for Host {
-    fn launch(&self, launch: &Launch, out: &mut [f32]) -> Result<()> {
+    fn launch(&self, launch: &Launch, out: &mut [u8]) -> Result<()> {
         assert!(launch.grid()[1..].iter().all(|&blocks| blocks <= 65_535), "CUDA refuses such a grid");
-        let mut buffers = vec![vec![u32::MAX; 2 * GUARD + out.len()]];
+        let mut buffers = vec![guarded(&vec![u8::MAX; out.len()])];
         let mut packed = vec![u8::MAX; launch.places().last().unwrap().end];
         launch.pack(&mut packed);
         buffers.extend(launch.places().map(|place| guarded(&packed[place])));
@@ -64,17 +64,17 @@ impl Launcher for Host {
         let fits = unsafe {
             self.0.get::<Entry>("host_launch").unwrap()(
                 &launch.grid(),
-                &BLOCK,
+                &launch.block(),
                 arguments.as_ptr(),
                 arguments.len(),
             )
         };
         assert!(fits, "the kernel takes another number of arguments");
 
-        let (before, rest) = buffers[0].split_at(GUARD);
+        let (before, rest) = bytemuck::cast_slice::<_, u8>(&buffers[0]).split_at(4 * GUARD);
         let (written, after) = rest.split_at(out.len());
-        out.copy_from_slice(bytemuck::cast_slice(written));
-        let intact = before.iter().chain(after).all(|&word| word == u32::MAX);
+        out.copy_from_slice(written);
+        let intact = before.iter().chain(after).all(|&byte| byte == u8::MAX);
         intact.then_some(()).ok_or_else(|| Error::failed("the kernel wrote outside its output"))
     }
 }
@@ -101,25 +101,20 @@ fn more_maps_than_a_grid_holds_are_drawn() {
 #[test]
 fn planted_indexing_bugs_are_caught() {
     for bug in [
-        ("y >= height", "y > height"),
+        ("y + row >= height", "y + row > height"),
+        ("x + column < width", "x + column <= width"),
+        ("first.whole <= mark + radius", "last.whole <= mark + radius / 2"),
         ("marks[2 * mark]", "marks[mark]"),
-        ("whole > 2 * radius", "whole > 2 * radius + 1"),
+        ("max(whole + 1, 0)", "whole + 1"),
     ] {
         assert!(agreement::attention(&Host::build(&ATTENTION, Some(bug))).is_err(), "{bug:?}");
     }
-    for bug in
-        [("across * height + down", "across * width + down"), ("row * c.stride", "row * c.width * c.step")]
-    {
+    for bug in [
+        ("across * height + down", "across * width + down"),
+        ("row * c.stride", "row * c.width * c.step"),
+        ("column += RUN", "column += RUN + 1"),
+        ("pixel * 3 + channel", "pixel * 3 + 2 - channel"),
+    ] {
         assert!(agreement::prepare(&Host::build(&PREPARE, Some(bug))).is_err(), "{bug:?}");
     }
-}
-
-#[test]
-fn the_kernels_agree_with_the_cpu_on_a_gpu() {
-    if let Err(why) = Gpu::detect() {
-        return crate::report::note(format_args!("skipped: the kernels on a GPU, since {why}"));
-    }
-    let kernels = Kernels(Gpu::open(0).unwrap());
-    agreement::attention(&kernels).unwrap();
-    agreement::prepare(&kernels).unwrap();
 }

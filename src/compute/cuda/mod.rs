@@ -7,33 +7,46 @@ pub mod nvrtc;
 
 use std::ops::Range;
 
-use bytemuck::{bytes_of, cast_slice};
+use bytemuck::{bytes_of, cast_slice, cast_slice_mut};
 pub use gpu::Gpu;
 
 use super::gaussian::Gaussian;
 use super::plan::Plan;
-use super::{Compute, Preparation, Prepared};
-use crate::data::{Attention, Picture};
+use super::{Compute, Preparation, Prepared, rgb};
+use crate::data::{Attention, Picture, Size};
 use crate::error::Result;
 
 pub struct Kernel {
     pub name: &'static str,
     source: &'static str,
+    /// The columns and rows that one thread makes.
+    tile: [u32; 2],
+    /// The threads of a block, across and down.
+    block: [u32; 2],
 }
 
-const ATTENTION: Kernel = Kernel { name: "attention", source: include_str!("../../../kernels/attention.cu") };
-const PREPARE: Kernel = Kernel { name: "prepare", source: include_str!("../../../kernels/prepare.cu") };
+const ATTENTION: Kernel = Kernel {
+    name: "attention",
+    source: include_str!("../../../kernels/attention.cu"),
+    tile: [4, 4],
+    block: [8, 16],
+};
+const PREPARE: Kernel = Kernel {
+    name: "prepare",
+    source: include_str!("../../../kernels/prepare.cu"),
+    tile: [1, 1],
+    block: [32, 4],
+};
 pub const KERNELS: [Kernel; 2] = [ATTENTION, PREPARE];
 
-const BLOCK: [u32; 3] = [32, 8, 1];
 /// CUDA allows no more blocks than this along a grid's third axis.
 const MOST_MAPS: usize = 65_535;
 
 /// One launch. A kernel's parameters are its output, then `buffers`, then `numbers`.
 pub struct Launch<'a> {
     kernel: &'a Kernel,
-    /// At least this many threads run on each axis.
-    threads: [u32; 3],
+    /// The columns, rows and frames of its output.
+    extent: [u32; 3],
     /// Each is made of parts that are put end to end.
     buffers: &'a [&'a [&'a [u8]]],
     numbers: &'a [u32],
@@ -58,18 +71,24 @@ impl Launch<'_> {
         }
     }
 
+    fn block(&self) -> [u32; 3] {
+        [self.kernel.block[0], self.kernel.block[1], 1]
+    }
+
     fn grid(&self) -> [u32; 3] {
-        [0, 1, 2].map(|axis| self.threads[axis].div_ceil(BLOCK[axis]))
+        let Kernel { tile, block, .. } = self.kernel;
+        let blocks = |axis: usize| self.extent[axis].div_ceil(tile[axis] * block[axis]);
+        [blocks(0), blocks(1), self.extent[2]]
     }
 }
 
 pub trait Launcher: Send + Sync {
-    fn launch(&self, launch: &Launch, out: &mut [f32]) -> Result<()>;
+    fn launch(&self, launch: &Launch, out: &mut [u8]) -> Result<()>;
 
     /// Leaves the `length` values of the output where they are made.
     fn launch_and_keep(&self, launch: &Launch, length: usize) -> Result<Prepared> {
         let mut values = vec![0.0; length];
-        self.launch(launch, &mut values).map(|()| Prepared::OnHost(values))
+        self.launch(launch, cast_slice_mut(&mut values)).map(|()| Prepared::OnHost(values))
     }
 }
 
@@ -90,7 +109,7 @@ impl<L: Launcher> Compute for Kernels<L> {
             }
             let launch = Launch {
                 kernel: &ATTENTION,
-                threads: [size.width, size.height, batch.len() as u32],
+                extent: [size.width, size.height, batch.len() as u32],
                 buffers: &[
                     &marks,
                     &[cast_slice(&first_mark)],
@@ -99,35 +118,65 @@ impl<L: Launcher> Compute for Kernels<L> {
                 ],
                 numbers: &[gaussian.radius as u32, frame.width, frame.height, size.width, size.height],
             };
-            self.0.launch(
-                &launch,
-                out.split_off_mut(..batch.len() * size.area()).expect("`out` fits the maps"),
-            )?;
+            let values = out.split_off_mut(..batch.len() * size.area()).expect("`out` fits the maps");
+            self.0.launch(&launch, cast_slice_mut(values))?;
         }
         Ok(())
     }
 
     fn prepare(&self, picture: &Picture, how: &Preparation, out: &mut [f32]) -> Result<()> {
         assert_eq!(out.len(), 3 * how.size.area(), "the kernel writes three whole planes");
-        preparing(picture, how, |launch| self.0.launch(launch, out))
+        preparing(picture, how, Form::Planes, |launch| self.0.launch(launch, cast_slice_mut(out)))
     }
 
     fn prepare_and_keep(&self, picture: &Picture, how: &Preparation) -> Result<Prepared> {
-        preparing(picture, how, |launch| self.0.launch_and_keep(launch, 3 * how.size.area()))
+        preparing(picture, how, Form::Planes, |launch| self.0.launch_and_keep(launch, 3 * how.size.area()))
     }
+
+    /// The kernel rounds and packs too, which leaves a quarter as much to copy back.
+    fn rgb_into(&self, picture: &Picture, size: Size, out: &mut [u8]) -> Result<()> {
+        assert_eq!(out.len(), 3 * size.area(), "the kernel writes every pixel");
+        if rgb::convert(picture, size, out)? {
+            return Ok(());
+        }
+        let how = Preparation::plain(picture.size().into(), size);
+        preparing(picture, &how, Form::Packed, |launch| self.0.launch(launch, out))
+    }
+}
+
+/// What the `prepare` kernel writes. The number is its `packed` parameter.
+enum Form {
+    Planes = 0,
+    Packed = 1,
 }
 
 fn preparing<T>(
     picture: &Picture,
     how: &Preparation,
+    form: Form,
     launch: impl FnOnce(&Launch) -> Result<T>,
 ) -> Result<T> {
     picture.read(|layout, planes| {
         let mut plan = Plan::new(layout, picture, how);
-        for (planned, channel) in plan.channels.iter_mut().zip(layout.channels) {
-            planned.offset += planes[..channel.plane].iter().map(|plane| plane.len() as u32).sum::<u32>();
+        // Copying takes far longer than the kernel does, so only the rows that it reads are sent.
+        let (mut parts, mut sent) = (Vec::new(), 0);
+        for (index, plane) in planes.iter().enumerate() {
+            let own = || (0..3).filter(move |&channel| layout.channels[channel].plane == index);
+            let needed = own().map(|channel| plan.channels[channel].bytes_read(plan.size[1]));
+            let Some(needed) = needed.reduce(|a, b| a.start.min(b.start)..a.end.max(b.end)) else { continue };
+            // An offset may wrap below zero, and the kernel reads it as signed.
+            for channel in own() {
+                let offset = &mut plan.channels[channel].offset;
+                *offset = (*offset + sent).wrapping_sub(needed.start as u32);
+            }
+            sent += needed.len() as u32;
+            parts.push(&plane[needed]);
         }
-        let threads = [plan.size[0], plan.size[1], 1];
-        launch(&Launch { kernel: &PREPARE, threads, buffers: &[planes, &[bytes_of(&plan)]], numbers: &[] })
+        launch(&Launch {
+            kernel: &PREPARE,
+            extent: [plan.size[0], plan.size[1], 1],
+            buffers: &[&parts, &[bytes_of(&plan)]],
+            numbers: &[form as u32],
+        })
     })?
 }
