@@ -1,4 +1,4 @@
-"""Trackers' files: the real ones against a table made by another script, and small ones that broke other tools."""
+"""Trackers' files: real ones against another script's table, and small ones that broke other tools."""
 
 import csv
 import gzip
@@ -95,12 +95,14 @@ def asc(layout, rows, messages=b""):
             id="unmarked microseconds",
         ),
         pytest.param(
-            "Recording timestamp [μs]\tSensor\tEvent\tGaze point X [DACS px]\tGaze point Y [DACS px]\n0\t\tRecordingStart\t\t\n5\tEye Tracker\t\t1\t2\n6\tMouse\t\t\t\n",
+            "Recording timestamp [μs]\tSensor\tEvent\tGaze point X [DACS px]\tGaze point Y [DACS px]\n"
+            "0\t\tRecordingStart\t\t\n5\tEye Tracker\t\t1\t2\n6\tMouse\t\t\t\n",
             [(0, 1, 2)],
             id="other sensors",
         ),
         pytest.param(
-            "device_time_stamp;left_gaze_point_on_display_area;right_gaze_point_on_display_area\n7;null;(0.25, 0.5)\n",
+            "device_time_stamp;left_gaze_point_on_display_area;right_gaze_point_on_display_area\n"
+            "7;null;(0.25, 0.5)\n",
             [(0, 25, 50)],
             id="one eye is null",
         ),
@@ -165,8 +167,9 @@ def write_xdf(path, segments):
     channels = "".join(
         f"<channel><label>{label}</label></channel>" for label in ["confidence", "norm_pos_x", "norm_pos_y"]
     )
-    info = "<name>tracker</name><type>Gaze</type><channel_count>3</channel_count><nominal_srate>10</nominal_srate>"
-    header = f"<info>{info}<channel_format>float32</channel_format><desc><channels>{channels}</channels></desc></info>"
+    info = "<name>tracker</name><type>Gaze</type><channel_count>3</channel_count>"
+    info += "<nominal_srate>10</nominal_srate><channel_format>float32</channel_format>"
+    header = f"<info>{info}<desc><channels>{channels}</channels></desc></info>"
     parts, random = (
         [b"XDF:", chunk(1, b"<info><version>1.0</version></info>"), chunk(2, b"\1\0\0\0" + header.encode())],
         np.random.default_rng(3),

@@ -13,7 +13,7 @@ NODES = {"video": "op: video", "freezes": "op: freeze, in: video"}
 
 
 def frozen_scan(clip, quality):
-    """A real clip at 30 frames a second, frozen from 2 s to 5 s, under a ticking clock and moving callipers."""
+    """A real clip at 30 Hz, frozen from 2 s to 5 s, under a ticking clock and moving callipers."""
     frames = np.frombuffer(
         ffmpeg(f"-i {clip} -vf scale=640:480 -f rawvideo -pix_fmt gray"), np.uint8
     ).reshape(-1, 480, 640)
@@ -26,7 +26,8 @@ def frozen_scan(clip, quality):
             cv2.line(frame, (250, 200), (200 + number, 150 + number), 255, 1)
             cv2.drawMarker(frame, (200 + number, 150 + number), 255, markerSize=20, thickness=2)
     cv2.imwrite("frozen.png", shown[60])
-    encode = f"ffmpeg -v error -y -f rawvideo -pix_fmt gray -s 640x480 -r 30 -i - -pix_fmt yuv420p {quality} video.mp4"
+    encode = f"ffmpeg -v error -y -f rawvideo -pix_fmt gray -s 640x480 -r 30 -i -"
+    encode += f" -pix_fmt yuv420p {quality} video.mp4"
     subprocess.run(encode.split(), input=shown.tobytes(), check=True)
 
 

@@ -43,5 +43,6 @@ def test_the_wheel_has_the_extras_the_commands_and_the_presets():
 def test_bash_completes_commands_and_flags(words, expected):
     Path("script").write_text(scanpath("completions", "bash").stdout)
     typed = f"COMP_WORDS=(scanpath {words}); COMP_CWORD={len(words.split())}"
-    script = f'. ./script; {typed}; _scanpath scanpath "${{COMP_WORDS[-1]}}" "${{COMP_WORDS[-2]}}"; echo "${{COMPREPLY[@]}}"'
+    script = f'. ./script; {typed}; _scanpath scanpath "${{COMP_WORDS[-1]}}" "${{COMP_WORDS[-2]}}"'
+    script += '; echo "${COMPREPLY[@]}"'
     assert subprocess.check_output(["bash", "-c", script], text=True).split() == [expected]

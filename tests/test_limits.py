@@ -1,4 +1,4 @@
-"""Each limit of files and graphs in docs/limits.md is refused, by a process that is given little time to compute."""
+"""Each limit of files and graphs in docs/limits.md is refused by a process with little time to compute."""
 
 import json
 import re

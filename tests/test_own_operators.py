@@ -129,7 +129,8 @@ def test_it_passes_drops_and_repaints_frames():
         "after": "op: python, in: own, call: 'own.py:g'",
         "before": "op: python, in: attention, call: 'own.py:g'",
     }
-    code += "\ndef g(frame): return dict(n=frame.frame, width=frame.width, red=frame.pixels[0, 0, 0], x=[s.x for s in frame.gaze])"
+    code += "\ndef g(frame): return dict(n=frame.frame, width=frame.width, red=frame.pixels[0, 0, 0],"
+    code += " x=[s.x for s in frame.gaze])"
     done = scanpath(
         "run",
         own(code, "in: attention, emits: frames", **MAPS, **nodes),

@@ -88,7 +88,8 @@ def test_the_real_test_patients_get_their_classes():
     score = f1_score(*zip(*known, strict=True), average="weighted", zero_division=0)
     silent = [guess for _, guess in known].count("silence")
     print(
-        f"weighted F1 {score:.3f} on {len(known)}, silent on {silent}; of {len(others)} other planes, silent on {others.count('silence')}"
+        f"weighted F1 {score:.3f} on {len(known)}, silent on {silent}; "
+        f"of {len(others)} other planes, silent on {others.count('silence')}"
     )
     assert score >= 0.93
     assert others.count("silence") > len(others) / 2

@@ -188,7 +188,8 @@ mod tests {
     #[test]
     fn columns_count_characters_after_text_that_is_not_ascii() {
         let error = parse("# größe 眼\n{ é: 1, é: 2 }").unwrap_err().to_string();
-        assert!(error.contains("`é` is given twice") && error.contains("t.yaml:2:9"), "{error}");
+        assert!(error.contains("`é` is given twice"), "{error}");
+        assert!(error.contains("t.yaml:2:9"), "{error}");
     }
 
     #[test]

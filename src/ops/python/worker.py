@@ -97,12 +97,13 @@ POOL = Pool()
 
 
 class Message:
-    """Its attributes are the message's JSON fields and its arrays, which are made when they are first read."""
+    """Its attributes are the message's JSON fields and its arrays, which are made when first read."""
 
     def __init__(self, request: dict[str, Any]) -> None:
         self.type = request["type"]
         self.__dict__.update(request["fields"])
-        self._shapes, self._view_shapes, self._views = request["arrays"], request["views"], {}
+        self._shapes, self._view_shapes = request["arrays"], request["views"]
+        self._views: dict[str, Any] = {}
         fields = self.__dict__ if request["type"] != "record" else {}
         for name in fields.keys() & {"gaze", "words"}:
             fields[name] = [SimpleNamespace(**item) for item in fields[name]]

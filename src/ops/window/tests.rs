@@ -42,7 +42,8 @@ fn it_knows_beforehand_which_frames_it_samples() {
             .filter(|(number, span)| sliding::samples(&config, time(span[0])..time(span[1]), *number == 398));
         // It may foresee the frames of windows that the end leaves unmade.
         let unforeseen = &taken ^ &BTreeSet::from_iter(foreseen.map(|(number, _)| number));
-        assert!(unforeseen.iter().all(|number| *number > 380 && !taken.contains(number)), "{unforeseen:?}");
+        assert!(unforeseen.iter().all(|number| *number > 380), "{unforeseen:?}");
+        assert!(!unforeseen.iter().any(|number| taken.contains(number)), "{unforeseen:?}");
     }
 }
 

@@ -21,7 +21,7 @@ def _moved(pictures: Tensor, matrix: Tensor) -> Tensor:
 
 
 def augmented(pixels: Tensor, maps: Tensor | None, settings: Augment) -> tuple[Tensor, Tensor | None]:
-    """One change for a whole clip: its pixels, [frames, channels, height, width], and its maps move together."""
+    """Moves a whole clip's pixels, [frames, channels, height, width], and its maps by one change."""
     angle, zoom = math.radians(_within(settings.rotate)), math.exp(_within(settings.zoom))
     across, down = (zoom * math.exp(_within(settings.zoom / 2)) for _ in range(2))
     across *= -1 if settings.mirror and _within(1) < 0 else 1

@@ -24,7 +24,7 @@ def attend(features: Tensor, maps: Tensor) -> Tensor:
 
 
 class Reduce(nn.Module):
-    """Fewer channels, whose mean is 1 in every cell. A map then shows plainly in what block C makes of them."""
+    """Fewer channels, whose mean is 1 in every cell, so that a map shows plainly in block C's output."""
 
     mean: Tensor
     spread: Tensor

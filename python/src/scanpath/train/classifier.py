@@ -14,7 +14,7 @@ MEMORY = 2000
 
 
 def middle(features: Tensor) -> Tensor:
-    """The mean features of the first frame after the middle, which in a freeze's clip is the frozen picture."""
+    """The mean features of the first frame after the middle: in a freeze's clip, the frozen picture."""
     return features[:, features.shape[1] // 2].mean((2, 3))
 
 

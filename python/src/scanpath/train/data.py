@@ -66,7 +66,7 @@ def digest(*parts: object) -> str:
 
 
 def sampled(wanted: int, given: int) -> list[int]:
-    """Which of `given` frames a model of `wanted` frames takes. With one, it is the first after the middle."""
+    """Which of `given` frames a model of `wanted` frames takes. A single one is just after the middle."""
     return [(2 * index + 1) * given // (2 * wanted) for index in range(wanted)]
 
 

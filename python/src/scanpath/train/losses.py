@@ -33,7 +33,7 @@ def soft_dtw(costs: Tensor, gamma: float) -> Tensor:
 
 
 def saliency(predicted: Tensor, real: Tensor) -> Tensor:
-    """Mean squared error, KL divergence and soft-DTW. A frame with no real map adds nothing to the first two."""
+    """Mean squared error, KL divergence and soft-DTW. The first two skip frames with no real map."""
     predicted, real = predicted.flatten(2), real.flatten(2)
     has_map = real.sum(2) > 0
     count = has_map.sum().clamp(min=1)

@@ -68,7 +68,7 @@ def check_apart(train: Sequence[Clip], test: Sequence[Clip]) -> None:
 
 
 def folds(clips: Sequence[Clip], settings: Evaluation) -> Iterator[tuple[str, list[Clip], list[Clip]]]:
-    """Leaves out each group in turn, or each of `folds` sets of groups: a name, the rest, and those left out."""
+    """Leaves out each group, or each of `folds` sets of them. Gives a name, the rest and those left out."""
     found = groups(clips)
     if len(found) < max(2, settings.folds or 2):
         raise InputError(

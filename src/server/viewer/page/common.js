@@ -11,7 +11,8 @@ function filled(node, attributes, children) {
   return node;
 }
 
-export const element = (tag, attributes, ...children) => filled(document.createElement(tag), attributes, children);
+export const element = (tag, attributes, ...children) =>
+  filled(document.createElement(tag), attributes, children);
 
 export const shape = (tag, attributes, ...children) =>
   filled(document.createElementNS(byId("graph").namespaceURI, tag), attributes, children);
@@ -34,7 +35,11 @@ export function showFault(message) {
 }
 
 export async function call(path, body) {
-  const options = body && { method: "POST", headers: { "content-type": "application/json" }, body: JSON.stringify(body) };
+  const options = body && {
+    method: "POST",
+    headers: { "content-type": "application/json" },
+    body: JSON.stringify(body),
+  };
   const response = await fetch(`/api/${path}`, options);
   // A server that has been restarted wants its token again.
   if (response.status === 401) location.reload();

@@ -53,13 +53,18 @@ export class Player {
 
   #open(mode) {
     this.#enter(mode);
-    const query = new URLSearchParams({ play: mode !== "still", heat: byId("heat").checked, trail: byId("trail").checked });
+    const query = new URLSearchParams({
+      play: mode !== "still",
+      heat: byId("heat").checked,
+      trail: byId("trail").checked,
+    });
     if (mode !== "following") query.set("from", this.time);
     byId("notice").textContent = byId("picture").hidden ? "Waiting for a frame…" : "";
     this.#pictures = new EventSource(`/api/${runPath(this.#run.id, "pictures")}?${query}`);
     this.#pictures.onmessage = ({ data }) => {
       const { time, frame, jpeg } = JSON.parse(data);
-      Object.assign(byId("picture"), { src: `data:image/jpeg;base64,${jpeg}`, hidden: false }).dataset.frame = frame;
+      Object.assign(byId("picture"), { src: `data:image/jpeg;base64,${jpeg}`, hidden: false }).dataset.frame =
+        frame;
       byId("notice").textContent = "";
       this.#show(time);
     };

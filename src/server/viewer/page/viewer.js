@@ -36,8 +36,11 @@ class RunView {
     this.#events.addEventListener("run", ({ data }) => this.#showRun(JSON.parse(data)));
     this.#events.addEventListener("item", ({ data }) => this.#add(JSON.parse(data)));
     this.#events.addEventListener("done", () => this.#events.close());
-    this.#events.onerror = () => this.#events.readyState === EventSource.CLOSED && showFault(`The run ${id} cannot be shown: it is unknown, or the server is full.`);
-    const showSpeech = (utterances) => view === this && utterances.forEach((said) => this.#timeline.add("speech", said));
+    this.#events.onerror = () =>
+      this.#events.readyState === EventSource.CLOSED &&
+      showFault(`The run ${id} cannot be shown: it is unknown, or the server is full.`);
+    const showSpeech = (utterances) =>
+      view === this && utterances.forEach((said) => this.#timeline.add("speech", said));
     call(runPath(id, "speech")).then(showSpeech, (error) => view === this && showFault(error.message));
   }
 
@@ -50,10 +53,13 @@ class RunView {
     const state = stateOf(run);
     byId("run").hidden = false;
     byId("title").textContent = run.recording || run.id;
-    byId("subtitle").textContent = `${run.graph} · ${run.speed ? `${run.speed} ×` : run.live ? "live" : "fastest"}`;
+    byId("subtitle").textContent =
+      `${run.graph} · ${run.speed ? `${run.speed} ×` : run.live ? "live" : "fastest"}`;
     Object.assign(byId("state"), { textContent: state, className: `state ${state}` });
-    const control = (action) => () => call("control", { run: run.id, action }).catch((error) => showFault(error.message));
-    const [label, action] = state === "paused" ? ["Resume run", ACTIONS.resume] : ["Pause run", ACTIONS.pause];
+    const control = (action) => () =>
+      call("control", { run: run.id, action }).catch((error) => showFault(error.message));
+    const [label, action] =
+      state === "paused" ? ["Resume run", ACTIONS.resume] : ["Pause run", ACTIONS.pause];
     Object.assign(byId("pause"), { hidden: hasEnded(run), textContent: label, onclick: control(action) });
     Object.assign(byId("stop"), { hidden: hasEnded(run), onclick: control(ACTIONS.stop) });
     if (run.error) showFault(run.error);
