@@ -29,6 +29,10 @@ def node(keys):
     return lambda: ["check", graph(**FRAMES, n=keys)]
 
 
+def source(op, text):
+    return lambda: ["run", graph(s=f"op: {op}, path: {file('a.csv', text)}")]
+
+
 def chain(length):
     for level in range(length + 1):
         file(f"{level}.yaml", f"version: 1\nnodes: {{ n: {{ graph: {level + 1}.yaml }} }}")
@@ -101,6 +105,8 @@ CASES = {
         ],
         "1000000",
     ),
+    "a signal": (source("signal", f"time{''.join(f',c{k}' for k in range(1025))}\n0{',1' * 1025}\n"), "1024"),
+    "a file of events": (source("events", "start,end,kind\n" + "0,1,a\n" * 1_000_001), "1000000"),
     "a label file, or a file to score": (lambda: ["score", file("a.jsonl", LINE * 1_000_001)], "1000000"),
     "a caption to score": (
         lambda: ["score", file("a.jsonl", json.dumps({"text": "a " * 1001, "reference": "a"}))],

@@ -15,8 +15,8 @@ fn shape(of: &Shape) -> Value {
         Shape::Whole => json!({ "type": "integer", "minimum": 0 }),
         Shape::Number => json!({ "type": "number" }),
         Shape::Quantity(units) => {
-            json!({ "type": "string", "pattern": format!(r"^[-+]?[0-9.]+([eE][-+]?[0-9]+)? \
-                *({})$", units.join("|")) })
+            let pattern = format!(r"^[-+]?[0-9.]+([eE][-+]?[0-9]+)? *({})$", units.join("|"));
+            json!({ "type": "string", "pattern": pattern })
         }
         Shape::Choice(names) => json!({ "enum": names }),
         Shape::List(item, None) => json!({ "type": "array", "items": or_param(shape(item)) }),
