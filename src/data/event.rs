@@ -1,5 +1,6 @@
 use std::borrow::Cow;
 use std::ops::Range;
+use std::sync::Arc;
 
 use serde::ser::SerializeMap;
 
@@ -18,12 +19,31 @@ pub struct Event {
     pub kind: Cow<'static, str>,
     /// Where it was, in fractions of the frame.
     pub centre: Option<[f64; 2]>,
+    /// What it was on. `None` until a node has labelled it.
+    pub label: Option<Label>,
+}
+
+/// What a fixation was on.
+#[derive(Debug, Clone, PartialEq, Default)]
+#[non_exhaustive]
+pub struct Label {
+    /// `None` if it was on nothing that the node knows.
+    pub text: Option<Arc<str>>,
+    /// How sure a model is, from 0 to 1.
+    pub probability: Option<f64>,
+}
+
+impl Label {
+    /// A label with its `text`, or one that says that there is none.
+    pub fn new(text: Option<Arc<str>>, probability: Option<f64>) -> Self {
+        Self { text, probability }
+    }
 }
 
 impl Event {
     /// An event with no place.
     pub fn new(span: Range<Time>, kind: impl Into<Cow<'static, str>>) -> Self {
-        Self { start: span.start, end: span.end, kind: kind.into(), centre: None }
+        Self { start: span.start, end: span.end, kind: kind.into(), centre: None, label: None }
     }
 }
 
@@ -40,7 +60,10 @@ impl Content for Event {
 
     fn write_fields<M: SerializeMap>(&self, map: &mut M) -> Result<(), M::Error> {
         write_entries!(map, "start": self.start, "end": self.end, "kind": self.kind)?;
-        self.centre.map_or(Ok(()), |[x, y]| write_entries!(map, "x": x, "y": y))
+        self.centre.map_or(Ok(()), |[x, y]| write_entries!(map, "x": x, "y": y))?;
+        let Some(Label { text, probability }) = &self.label else { return Ok(()) };
+        write_entries!(map, "label": text.as_deref())?;
+        probability.map_or(Ok(()), |probability| write_entries!(map, "probability": probability))
     }
 
     fn from_fields(span: Range<Time>, fields: Fields) -> Result<Self, String> {
@@ -50,8 +73,12 @@ impl Content for Event {
             kind: String,
             x: Option<f64>,
             y: Option<f64>,
+            label: Option<String>,
+            probability: Option<f64>,
         }
-        let Given { kind, x, y } = parse(fields)?;
-        Ok(Self { centre: x.zip(y).map(Into::into), ..Self::new(span, kind) })
+        let is_labelled = fields.contains_key("label");
+        let Given { kind, x, y, label, probability } = parse(fields)?;
+        let label = is_labelled.then(|| Label::new(label.map(Into::into), probability));
+        Ok(Self { centre: x.zip(y).map(Into::into), label, ..Self::new(span, kind) })
     }
 }

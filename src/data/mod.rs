@@ -22,7 +22,7 @@ use std::sync::Arc;
 pub use audio::Audio;
 pub use caption::{Caption, ScoredWord};
 pub use content::Fields;
-pub use event::Event;
+pub use event::{Event, Label};
 pub use frame::{Attachment, Attention, Frame};
 pub use gaze::{Gaze, Movement, Viewing};
 pub use geometry::{Orientation, Point, Rect, Size};

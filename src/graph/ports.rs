@@ -11,6 +11,10 @@ pub enum Carries {
     Map,
     /// On gaze: whether each sample is a fixation.
     Movement,
+    /// On events or gaze: what was looked at.
+    Label,
+    /// On events: a label, with how sure a model is of it.
+    ScoredLabel,
 }
 
 impl Carries {
@@ -21,6 +25,9 @@ impl Carries {
         match self {
             Self::Attached(input) => (input, format!("put an `align` node with a `{input}` input before it")),
             Self::Movement => ("fixations", "put a `fixations` node before it".to_owned()),
+            Self::Label | Self::ScoredLabel => {
+                ("labels", "put a `label` or `areas` node before it".to_owned())
+            }
             Self::Map => ("attention maps", "put an `attention` node before it".to_owned()),
         }
     }

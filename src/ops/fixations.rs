@@ -131,10 +131,7 @@ impl Filter {
         {
             let centre = [sum[0] / f64::from(last.surface.width), sum[1] / f64::from(last.surface.height)]
                 .map(|sum| sum / f64::from(count));
-            out.emit_on(
-                TABLE,
-                Event { start, end: last.time, kind: "fixation".into(), centre: Some(centre) },
-            );
+            out.emit_on(TABLE, Event { centre: Some(centre), ..Event::new(start..last.time, "fixation") });
         }
         self.decide(Movement::Saccade, out);
     }

@@ -104,16 +104,19 @@ impl Operator for WriteFile {
 
 /// The fields that earlier nodes have added to the messages of `stream`.
 fn added_fields(stream: &InputStream) -> Vec<&'static str> {
-    let field = |carried: &Carries| match *carried {
-        Carries::Attached(input) if stream.kind == Kind::Frames => Some(input),
-        Carries::Movement => Some("kind"),
-        _ => None,
+    let fields = |carried: &Carries| match *carried {
+        Carries::Attached(input) if stream.kind == Kind::Frames => vec![input],
+        Carries::Movement => vec!["kind"],
+        Carries::Label => vec!["label"],
+        Carries::ScoredLabel => vec!["label", "probability"],
+        _ => Vec::new(),
     };
-    let mut fields = Vec::from_iter(stream.carries.iter().filter_map(field));
+    let mut fields = Vec::from_iter(stream.carries.iter().flat_map(fields));
     // The columns' order does not depend on the order of the `align` nodes.
     fields.sort_by_key(|&field| {
         ["gaze", "audio", "words"].iter().position(|&usual| usual == field).ok_or(field)
     });
+    fields.dedup();
     fields
 }
 

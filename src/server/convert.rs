@@ -38,6 +38,8 @@ fn event(event: &Event) -> proto::Event {
         kind: event.kind.to_string(),
         x,
         y,
+        label: event.label.as_ref().and_then(|label| label.text.as_deref()).map(Into::into),
+        probability: event.label.as_ref().and_then(|label| label.probability),
     }
 }
 

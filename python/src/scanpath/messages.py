@@ -85,6 +85,8 @@ class Event:
     kind: str
     x: float | None
     y: float | None
+    label: str | None = None
+    probability: float | None = None
 
 
 @dataclass(frozen=True)
@@ -157,7 +159,8 @@ def _signal(sent: pb.Signal, seq: int = 0) -> Signal:
 
 
 def _event(sent: pb.Event, seq: int = 0) -> Event:
-    return Event(seq, sent.start, sent.end, sent.kind, *_place(sent))
+    probability = sent.probability if sent.HasField("probability") else None
+    return Event(seq, sent.start, sent.end, sent.kind, *_place(sent), sent.label or None, probability)
 
 
 def notice_of(sent: pb.Notice) -> Notice:

@@ -60,7 +60,7 @@ fn a_written_table_reads_back() {
     use crate::formats::write::{CsvTable, TextFormat};
     let (start, end, centre) = (Time::from_nanos(1), Time::from_nanos(2_500_000_000), Some([0.25, 0.5]));
     let mut bytes = Vec::new();
-    let event: Message = Event { start, end, kind: "=a, b".into(), centre }.into();
+    let event: Message = Event { centre, ..Event::new(start..end, "=a, b") }.into();
     let mut csv = CsvTable::new("marks", Kind::Events, &[]);
     csv.header(false, &mut bytes).and_then(|()| csv.message(1, &event, &mut bytes)).unwrap();
     let file = table(str::from_utf8(&bytes).unwrap());

@@ -4,8 +4,8 @@ use prost::Message as _;
 
 use super::proto;
 use crate::data::{
-    Audio, Caption, Coded, Colour, Event, Frame, Gaze, Kind, Level, Message, Movement, Notice, Packet, Point,
-    Signal, Size, Time, Viewing, Word,
+    Audio, Caption, Coded, Colour, Event, Frame, Gaze, Kind, Label, Level, Message, Movement, Notice, Packet,
+    Point, Signal, Size, Time, Viewing, Word,
 };
 
 pub fn schema_of(kind: Kind) -> &'static str {
@@ -36,6 +36,10 @@ pub fn record(message: &Message) -> Vec<u8> {
             end: event.end.nanos(),
             kind: event.kind.to_string(),
             centre: event.centre.into_iter().flatten().collect(),
+            label: event.label.as_ref().map(|label| proto::Label {
+                text: label.text.as_deref().map(Into::into),
+                probability: label.probability,
+            }),
         }
         .encode_to_vec(),
         Message::Word(word) => {
@@ -82,8 +86,9 @@ pub fn message(kind: Kind, bytes: &[u8]) -> Result<Message, Box<dyn std::error::
             Audio::new(time(record.time), record.rate.clamp(1000, 384_000), record.samples).into()
         }
         Kind::Events => {
-            let proto::Event { start, end, kind, centre } = proto::Event::decode(bytes)?;
-            Event { centre: centre.try_into().ok(), ..Event::new(time(start)..time(end), kind) }.into()
+            let proto::Event { start, end, kind, centre, label } = proto::Event::decode(bytes)?;
+            let label = label.map(|label| Label::new(label.text.map(Into::into), label.probability));
+            Event { centre: centre.try_into().ok(), label, ..Event::new(time(start)..time(end), kind) }.into()
         }
         Kind::Words => {
             let proto::Word { start, end, text, speaker, ends_utterance } = proto::Word::decode(bytes)?;

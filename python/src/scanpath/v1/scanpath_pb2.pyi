@@ -308,18 +308,22 @@ class Audio(_message.Message):
     def __init__(self, time: _Optional[float] = ..., rate: _Optional[int] = ..., samples: _Optional[_Iterable[float]] = ...) -> None: ...
 
 class Event(_message.Message):
-    __slots__ = ("start", "end", "kind", "x", "y")
+    __slots__ = ("start", "end", "kind", "x", "y", "label", "probability")
     START_FIELD_NUMBER: _ClassVar[int]
     END_FIELD_NUMBER: _ClassVar[int]
     KIND_FIELD_NUMBER: _ClassVar[int]
     X_FIELD_NUMBER: _ClassVar[int]
     Y_FIELD_NUMBER: _ClassVar[int]
+    LABEL_FIELD_NUMBER: _ClassVar[int]
+    PROBABILITY_FIELD_NUMBER: _ClassVar[int]
     start: float
     end: float
     kind: str
     x: float
     y: float
-    def __init__(self, start: _Optional[float] = ..., end: _Optional[float] = ..., kind: _Optional[str] = ..., x: _Optional[float] = ..., y: _Optional[float] = ...) -> None: ...
+    label: str
+    probability: float
+    def __init__(self, start: _Optional[float] = ..., end: _Optional[float] = ..., kind: _Optional[str] = ..., x: _Optional[float] = ..., y: _Optional[float] = ..., label: _Optional[str] = ..., probability: _Optional[float] = ...) -> None: ...
 
 class SpokenWord(_message.Message):
     __slots__ = ("start", "end", "text", "speaker")
