@@ -6,7 +6,7 @@ IN_MACROS := $(wildcard src/*/mod.rs src/cli/*.rs src/ops/*.rs)
 RECIPE := recipes/ultrasound
 TRAIN := SCANPATH_BINARY=$(SCANPATH) .venv/bin/scanpath-train --work target/ultrasound/work
 
-.PHONY: demo install check-install test debug format lint bench bench-long bench-gpu bench-build fuzz model study faults docs generated gpu-bundle packages test-packages
+.PHONY: demo install check-install test debug format lint bench bench-long bench-gpu bench-build accuracy fuzz model study faults docs generated gpu-bundle packages test-packages
 
 demo: packages
 	cargo build --release --locked
@@ -57,6 +57,10 @@ bench-gpu: bench-build
 
 bench-build: test-packages .venv/ready
 	cargo build --release --locked --features bench --bins --examples
+
+accuracy: .venv/ready
+	cargo build --release --locked
+	$(PYTHON) recipes/looks/examples.py 0 0.1
 
 fuzz: packages
 	scripts/fuzz

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import msgpack
 import pytest
-from helpers import ROOT, SCANPATH, ffmpeg, graph, video
+from helpers import ROOT, SCANPATH, ffmpeg, gaze_table, graph, video
 
 MIB = 1 << 20
 FRAMES = {
@@ -31,6 +31,22 @@ def node(keys):
 
 def source(op, text):
     return lambda: ["run", graph(s=f"op: {op}, path: {file('a.csv', text)}")]
+
+
+def examples(rows):
+    def arguments():
+        table = file("a.csv", "picture,x,y,label\n" + rows)
+        return [
+            "run",
+            "looks",
+            "--video",
+            video(),
+            "--gaze",
+            gaze_table([(0, 1, 1)]),
+            f"--set=examples={table}",
+        ]
+
+    return arguments
 
 
 def chain(length):
@@ -108,6 +124,7 @@ CASES = {
     "a signal": (source("signal", f"time{''.join(f',c{k}' for k in range(1025))}\n0{',1' * 1025}\n"), "1024"),
     "a file of events": (source("events", "start,end,kind\n" + "0,1,a\n" * 1_000_001), "1000000"),
     "a label file, or a file to score": (lambda: ["score", file("a.jsonl", LINE * 1_000_001)], "1000000"),
+    "a table of examples": (examples("a.png,5,5,a\n" * 10_001), "10000"),
     "a caption to score": (
         lambda: ["score", file("a.jsonl", json.dumps({"text": "a " * 1001, "reference": "a"}))],
         "1000 words",

@@ -9,7 +9,7 @@ use crate::{ops, report, run};
 
 #[derive(clap::Args)]
 pub struct GraphArgs {
-    /// A YAML file, or the name of a built-in graph: ultrasound, overlay, caption, attention
+    /// A YAML file, or the name of a built-in graph: ultrasound, overlay, caption, attention, looks
     pub graph: PathBuf,
     /// Change one of the graph's parameters, or with NODE.KEY=VALUE one key of one node; may be repeated
     #[arg(long, value_name = "NAME=VALUE")]

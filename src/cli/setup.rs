@@ -26,6 +26,7 @@ impl Args {
         }
         if !self.no_models {
             Known::named("smolvlm-256m")?.ensure()?;
+            Known::named("dinov2-small")?.ensure()?;
             Known::named("whisper-tiny")?.ensure()?;
         }
         report::note(format_args!("everything is in {}", cache::root()?.display()));

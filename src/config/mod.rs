@@ -14,5 +14,5 @@ pub use manifest::{parse_manifest, read_manifest};
 pub use problem::{Place, Problem, Problems, nearest};
 pub use shape::Shape;
 pub use tree::{Data, Entry, Value};
-pub use values::{FromValue, Metres, Prose, choice, quantity};
+pub use values::{Degrees, FromValue, Metres, Prose, choice, quantity};
 pub use yaml::{MAX_WEIGHT, read_text};

@@ -141,6 +141,19 @@ impl FromValue for Metres {
     }
 }
 
+/// An angle, written `0.5deg`.
+pub struct Degrees(pub f64);
+
+impl FromValue for Degrees {
+    fn shape() -> Shape {
+        Shape::Quantity(vec!["deg", "°"])
+    }
+
+    fn from_value(value: &Value) -> Result<Self, String> {
+        quantity(value, &[("deg", ()), ("°", ())], "0.5deg").map(|(number, ())| Self(number))
+    }
+}
+
 /// A length of time that may be negative.
 impl FromValue for Time {
     fn shape() -> Shape {

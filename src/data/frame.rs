@@ -84,7 +84,7 @@ impl Frame {
     /// The same frame with a `copy` of its picture, holding no decoder's buffer, so that it can wait for
     /// long.
     pub(crate) fn kept_as(&self, copy: Picture) -> Self {
-        let mut frame = Self { picture: copy, coded: None, ..self.clone() };
+        let mut frame = Self { picture: copy.standing_for(&self.picture), coded: None, ..self.clone() };
         for views in frame.attachments.iter_mut().filter(|attachment| attachment.input == "views") {
             let frames = views.messages.iter().filter_map(|view| Arc::<Self>::try_from(view.clone()).ok());
             views.messages = frames.map(|view| view.kept_as(view.picture.without_pixels()).into()).collect();

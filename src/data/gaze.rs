@@ -17,7 +17,7 @@ pub struct Gaze {
     pub surface: Size,
     /// In the file's own unit.
     pub pupil: Option<f64>,
-    /// `None` unless the screen's geometry is known.
+    /// `None` unless the geometry of the screen or of the head-worn camera is known.
     pub(crate) viewing: Option<Viewing>,
     /// `None` until fixations have been told from saccades.
     pub(crate) movement: Option<Movement>,
@@ -46,20 +46,44 @@ impl Movement {
     }
 }
 
-/// How the surface looks from the eye, which faces the middle of the screen.
+/// How the lens of a head-worn camera turns angles into distances from the picture's middle.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Lens {
+    /// In proportion to the angle.
+    Fisheye,
+    /// In proportion to its tangent, so that straight lines stay straight.
+    Rectilinear,
+}
+
+impl Lens {
+    pub const NAMES: &[(&str, Self)] = &[("fisheye", Self::Fisheye), ("rectilinear", Self::Rectilinear)];
+}
+
+/// How the surface looks from the eye, which faces the middle of the screen or of the camera's picture.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Viewing {
     pub middle: Point,
-    /// A pixel's width and height over its distance from the eye.
+    /// The width and height of the middle pixel, in radians.
     pub pixel: [f64; 2],
+    /// `None` for a screen.
+    pub lens: Option<Lens>,
 }
 
 impl Viewing {
+    /// Where the line of sight to `point` meets a plane at a distance of 1.
+    fn on_plane(&self, point: Point) -> [f64; 2] {
+        let (x, y) = ((point.x - self.middle.x) * self.pixel[0], (point.y - self.middle.y) * self.pixel[1]);
+        if self.lens != Some(Lens::Fisheye) {
+            return [x, y];
+        }
+        // Gaze far off the picture must stay in front of the eye.
+        let angle = x.hypot(y).max(1e-9);
+        [x, y].map(|part| part * angle.min(1.55).tan() / angle)
+    }
+
     /// The visual angle between two points.
     pub fn degrees(&self, from: Point, to: Point) -> f64 {
-        let [[ax, ay], [bx, by]] = [from, to].map(|point| {
-            [(point.x - self.middle.x) * self.pixel[0], (point.y - self.middle.y) * self.pixel[1]]
-        });
+        let [[ax, ay], [bx, by]] = [from, to].map(|point| self.on_plane(point));
         let across = ((ay - by).powi(2) + (bx - ax).powi(2) + (ax * by - ay * bx).powi(2)).sqrt();
         across.atan2(ax * bx + ay * by + 1.0).to_degrees()
     }
@@ -82,15 +106,20 @@ impl Gaze {
         Some([x / f64::from(self.surface.width), y / f64::from(self.surface.height)])
     }
 
+    pub(crate) fn is_head_worn(&self) -> bool {
+        self.viewing.is_some_and(|viewing| viewing.lens.is_some())
+    }
+
     /// The same sample on a picture that shows the same view at another size.
     pub(crate) fn on(self, surface: Size) -> Self {
         let scale = |new: u32, old: u32| f64::from(new) / f64::from(old);
         let (across, down) =
             (scale(surface.width, self.surface.width), scale(surface.height, self.surface.height));
         let place = |Point { x, y }| Point { x: x * across, y: y * down };
-        let viewing = self.viewing.map(|Viewing { middle, pixel }| Viewing {
+        let viewing = self.viewing.map(|Viewing { middle, pixel, lens }| Viewing {
             middle: place(middle),
             pixel: [pixel[0] / across, pixel[1] / down],
+            lens,
         });
         Self { position: self.position.map(place), surface, viewing, ..self }
     }

@@ -24,7 +24,7 @@ pub use caption::{Caption, ScoredWord};
 pub use content::Fields;
 pub use event::{Event, Label};
 pub use frame::{Attachment, Attention, Frame};
-pub use gaze::{Gaze, Movement, Viewing};
+pub use gaze::{Gaze, Lens, Movement, Viewing};
 pub use geometry::{Orientation, Point, Rect, Size};
 pub use notice::{Level, Notice, Reason};
 pub use packet::{Coded, Packet};

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Orientation, Rect, Size};
+use super::{Orientation, Point, Rect, Size};
 use crate::error::{Error, Result};
 
 /// Where one 8-bit channel lies. Planar, semi-planar and packed formats differ only in these numbers.
@@ -131,6 +131,8 @@ pub struct Picture {
     pub(crate) orientation: Orientation,
     /// What is shown of the turned pixels.
     pub(crate) region: Rect,
+    /// For a copy of a cropped picture: where its corner was in the uncropped one, and that one's size.
+    cut_from: Option<([u32; 2], Size)>,
 }
 
 impl Picture {
@@ -146,7 +148,13 @@ impl Picture {
     #[doc(hidden)]
     pub fn new(pixels: impl Pixels + 'static, orientation: Orientation) -> Self {
         let whole = pixels.size();
-        Self { pixels: Arc::new(pixels), whole, orientation, region: orientation.turn(whole).into() }
+        Self {
+            pixels: Arc::new(pixels),
+            whole,
+            orientation,
+            region: orientation.turn(whole).into(),
+            cut_from: None,
+        }
     }
 
     /// As displayed.
@@ -154,8 +162,32 @@ impl Picture {
         self.region.size
     }
 
+    pub(crate) fn uncropped_size(&self) -> Size {
+        self.orientation.turn(self.whole)
+    }
+
+    /// Where its corner is in the camera's whole frame, and the size of that frame.
+    fn place_in_frame(&self) -> ([u32; 2], Size) {
+        let ([x, y], frame) = self.cut_from.unwrap_or(([0, 0], self.uncropped_size()));
+        ([x + self.region.x, y + self.region.y], frame)
+    }
+
+    /// The pixel at these `fractions` of the camera's whole frame. After a crop it may be off the picture.
+    pub(crate) fn point_at(&self, [across, down]: [f64; 2]) -> Point {
+        let ([x, y], frame) = self.place_in_frame();
+        Point {
+            x: across * f64::from(frame.width) - f64::from(x),
+            y: down * f64::from(frame.height) - f64::from(y),
+        }
+    }
+
+    /// Marks it as a copy of what `original` shows.
+    pub(crate) fn standing_for(self, original: &Self) -> Self {
+        Self { cut_from: Some(original.place_in_frame()), ..self }
+    }
+
     pub(crate) fn is_cropped(&self) -> bool {
-        self.region != self.orientation.turn(self.whole).into()
+        self.region != self.uncropped_size().into()
     }
 
     /// The `part` of what is displayed, which must lie inside it.

@@ -2,6 +2,7 @@
 
 pub mod clock;
 pub mod events;
+pub mod examples;
 mod file_event;
 pub mod files;
 pub mod gaze;
@@ -13,6 +14,7 @@ pub mod neon;
 mod number;
 pub mod signal;
 pub mod stamps;
+pub mod still;
 mod table;
 mod tally;
 #[cfg(test)]

@@ -322,8 +322,13 @@ impl Table {
         self.fault(format_args!("column `{}`: {fault}", self.header.names[column]))
     }
 
+    /// The file and the line of the current row.
+    pub fn place(&self) -> String {
+        format!("{}:{}", self.path.display(), self.line)
+    }
+
     /// An error about the current row.
     pub fn fault(&self, message: impl std::fmt::Display) -> Error {
-        Error::input(format!("{}:{}: {message}", self.path.display(), self.line))
+        Error::input(format!("{}: {message}", self.place()))
     }
 }

@@ -8,6 +8,7 @@ use crate::error::{Error, Result};
 const BUILT_IN: &[(&str, &str)] = &[
     ("attention", include_str!("../../graphs/attention.yaml")),
     ("caption", include_str!("../../graphs/caption.yaml")),
+    ("looks", include_str!("../../graphs/looks.yaml")),
     ("overlay", include_str!("../../graphs/overlay.yaml")),
     ("ultrasound", include_str!("../../graphs/ultrasound.yaml")),
 ];

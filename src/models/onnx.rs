@@ -31,6 +31,10 @@ pub fn ints(name: &str, values: &[i64]) -> AttributeProto {
     AttributeProto { ints: values.into(), ..attribute(name, AttributeType::Ints) }
 }
 
+pub fn text(name: &str, value: &str) -> AttributeProto {
+    AttributeProto { s: Some(value.into()), ..attribute(name, AttributeType::String) }
+}
+
 /// In `shape`, -1 is a size that varies.
 fn value_info(name: &str, element: DataType, shape: &[i64]) -> ValueInfoProto {
     let size = |&size: &i64| (size >= 0).then_some(dimension::Value::DimValue(size));

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use include_dir::{Dir, include_dir};
 use sha2::{Digest, Sha256};
 
-use super::convert::{smolvlm, whisper};
+use super::convert::{dinov2, smolvlm, whisper};
 use crate::cache;
 use crate::config::{self, Keys, Value, nearest};
 use crate::error::{Error, Result};
@@ -16,6 +16,7 @@ use crate::error::{Error, Result};
 /// The kinds of package.
 pub const CLIP_CAPTIONER: &str = "clip-captioner";
 pub const VISION_LANGUAGE: &str = "vision-language";
+pub const PATCH_FEATURES: &str = "patch-features";
 pub const SPEECH: &str = "speech";
 
 const VERSION: u32 = 1;
@@ -50,6 +51,14 @@ pub const KNOWN: &[Known] = &[
                 Docmatix (Apache-2.0, 517 MB)",
         revision: 1,
         fill: smolvlm::fill,
+    },
+    Known {
+        name: "dinov2-small",
+        kind: PATCH_FEATURES,
+        about: "labels from examples; Meta's DINOv2, trained without labels on 142 million pictures from the \
+                web (Apache-2.0, 89 MB)",
+        revision: 1,
+        fill: dinov2::fill,
     },
     Known {
         name: "whisper-tiny",

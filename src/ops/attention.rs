@@ -64,8 +64,8 @@ impl Processor for AttentionMaps {
         let sigma = match (self.sigma, frame.gaze().next()) {
             (Sigma::Pixels(pixels), _) => pixels,
             (Sigma::Degrees(degrees), Some(sample)) => {
-                let fault =
-                    "a `sigma` in degrees needs the gaze key `screen` with `width`, `height` and `distance`";
+                let fault = "a `sigma` in degrees needs the gaze key `screen` with `width`, `height` and \
+                             `distance`, or `camera`";
                 let viewing = sample.viewing.ok_or_else(|| Error::input(fault))?;
                 viewing.pixels(degrees).clamp(*PIXELS.start(), *PIXELS.end())
             }

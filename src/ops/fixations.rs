@@ -1,31 +1,42 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use crate::config::{FromValue, Shape, Value, quantity};
+use crate::config::{Degrees, FromValue, Shape, Value, quantity};
 use crate::data::Movement;
 use crate::graph::Carries;
 use crate::operator::typed::*;
+use motion::PictureMotion;
 use velocity::{Measured, Velocity};
 
+mod motion;
+mod shift;
 #[cfg(test)]
 mod tests;
 mod velocity;
 
+const FRAMES: usize = 1;
 const TABLE: usize = 1;
+/// Pupil Labs' values, for gaze that is noisier than a screen tracker's and moves with the head.
+const HEAD_WORN: Limits = Limits { threshold: 68.0, merge_angle: 1.5 };
+
+#[derive(Clone, Copy)]
+struct Limits {
+    threshold: f64,
+    merge_angle: f64,
+}
 
 #[derive(Clone, Copy)]
 pub struct Fixations {
-    threshold: f64,
+    on_screen: Limits,
+    head_worn: Limits,
     window: Duration,
     fill: Duration,
     merge_within: Duration,
-    merge_angle: f64,
     shortest: Duration,
     keeps_all: bool,
 }
 
 struct Speed(f64);
-struct Angle(f64);
 
 impl FromValue for Speed {
     fn shape() -> Shape {
@@ -37,55 +48,54 @@ impl FromValue for Speed {
     }
 }
 
-impl FromValue for Angle {
-    fn shape() -> Shape {
-        Shape::Quantity(vec!["deg", "°"])
-    }
-
-    fn from_value(value: &Value) -> Result<Self, String> {
-        quantity(value, &[("deg", ()), ("°", ())], "0.5deg").map(|(number, ())| Self(number))
-    }
-}
-
 impl Operator for Fixations {
     const NAME: &str = "fixations";
     const ABOUT: &str = "Labels each sample `fixation`, `saccade` or `lost` by Tobii's I-VT filter, with its \
                          defaults. Positions are not changed. `NODE.table` has one event for each fixation, \
-                         with its centre. Without the screen's geometry it passes gaze through and warns.";
+                         with its centre. Given the `frames` of a head-worn camera, gaze that moves with the \
+                         picture under it fixates too. Without the geometry of a screen or a camera it \
+                         passes gaze through and warns.";
 
     fn configure(keys: &mut Keys) -> (Self, Declaration) {
-        let Speed(threshold) =
-            keys.or("threshold", "30deg/s", "The eye fixates while it moves slower than this.");
+        let about = "The eye fixates while it moves slower than this. For a head-worn camera the default is \
+                     68deg/s.";
+        let Speed(threshold) = keys.or("threshold", "30deg/s", about);
         let mut length = |name, default, about| keys.duration_up_to(5, name, default, about);
-        let config = Self {
-            threshold,
-            window: length("window", "20ms", "The time over which speed is measured."),
-            fill: length("fill", "75ms", "Gaps up to this long are bridged before speed is measured."),
-            merge_within: length(
-                "merge_within",
-                "75ms",
-                "Fixations this close in time are one, if they are close in place too.",
-            ),
-            shortest: length("shortest", "60ms", "Shorter fixations are discarded."),
-            merge_angle: keys.or::<Angle>("merge_angle", "0.5deg", "How close in place that is.").0,
-            keeps_all: keys.choice(
-                "keep",
-                &[("all", true), ("fixations", false)],
-                "`all`, or `fixations` to filter out every other sample.",
-            ),
+        let window = length("window", "20ms", "The time over which speed is measured.");
+        let fill = length("fill", "75ms", "Gaps up to this long are bridged before speed is measured.");
+        let about = "Fixations this close in time are one, if they are close in place too.";
+        let merge_within = length("merge_within", "75ms", about);
+        let shortest = length("shortest", "60ms", "Shorter fixations are discarded.");
+        let about = "How close in place that is. For a head-worn camera the default is 1.5deg.";
+        let Degrees(merge_angle) = keys.or("merge_angle", "0.5deg", about);
+        let about = "`all`, or `fixations` to filter out every other sample.";
+        let keeps_all = keys.choice("keep", &[("all", true), ("fixations", false)], about);
+        let head_worn = Limits {
+            threshold: if keys.has("threshold") { threshold } else { HEAD_WORN.threshold },
+            merge_angle: if keys.has("merge_angle") { merge_angle } else { HEAD_WORN.merge_angle },
         };
+        let on_screen = Limits { threshold, merge_angle };
+        let config = Self { on_screen, head_worn, window, fill, merge_within, shortest, keeps_all };
         let input = InputPort::new("gaze", &[Kind::Gaze]).gives(Carries::Movement);
-        (config, Declaration::new().input(input).output(Kind::Gaze).named_output("table", Kind::Events))
+        let declaration =
+            Declaration::new().input(input).input(InputPort::new("frames", &[Kind::Frames]).optional());
+        (config, declaration.output(Kind::Gaze).named_output("table", Kind::Events))
     }
 
     fn open(&self, setup: &mut Setup) -> Result<Behaviour> {
-        Ok(Behaviour::task(Filter {
+        let imaging = setup.inputs.stream(FRAMES).map(|_| setup.inputs.imaging()).transpose()?;
+        let has_frames = imaging.is_some();
+        let velocity = Velocity::new(self.window, self.fill);
+        let filter = Filter {
             config: *self,
             name: Some(setup.name.to_owned()),
-            velocity: Velocity::new(self.window, self.fill),
+            motion: PictureMotion::new(velocity.spare_time()),
+            velocity,
+            imaging,
             current: None,
             undecided: VecDeque::new(),
-        }))
+        };
+        Ok(if has_frames { Behaviour::thread(filter) } else { Behaviour::task(filter) })
     }
 }
 
@@ -101,9 +111,12 @@ struct Fixation {
 
 struct Filter {
     config: Fixations,
-    /// Taken when the user is told that there is no geometry.
+    /// Taken when the user is told what is lacking.
     name: Option<String>,
     velocity: Velocity,
+    /// `None` if it is given no frames.
+    imaging: Option<Imaging>,
+    motion: PictureMotion,
     current: Option<Fixation>,
     /// Samples whose label depends on what becomes of the current fixation.
     undecided: VecDeque<Gaze>,
@@ -146,8 +159,9 @@ impl Filter {
 
     fn label(&mut self, Measured { sample, smooth, speed }: Measured, out: &mut Output) {
         self.expire(sample.time, out);
+        let limits = if sample.is_head_worn() { self.config.head_worn } else { self.config.on_screen };
         let Some((at, viewing)) =
-            smooth.zip(sample.viewing).filter(|_| speed.is_some_and(|speed| speed < self.config.threshold))
+            smooth.zip(sample.viewing).filter(|_| speed.is_some_and(|speed| speed < limits.threshold))
         else {
             self.undecided.push_back(sample);
             if self.current.is_none() {
@@ -159,7 +173,8 @@ impl Filter {
             let was_broken = self.undecided.back().is_some_and(|before| before.time > fixation.last.time);
             was_broken
                 && (sample.time > fixation.last.time + self.config.merge_within
-                    || viewing.degrees(fixation.at, at) > self.config.merge_angle)
+                    || self.motion.degrees(viewing, (fixation.last.time, fixation.at), (sample.time, at))
+                        > limits.merge_angle)
         };
         if self.current.as_ref().is_some_and(is_apart) {
             self.end_fixation(out);
@@ -179,9 +194,24 @@ impl Filter {
 }
 
 impl Processor for Filter {
-    type Input = Gaze;
+    type Input = Message;
 
-    fn message(&mut self, _: usize, sample: Gaze, out: &mut Output) -> Result<()> {
+    fn message(&mut self, _: usize, message: Message, out: &mut Output) -> Result<()> {
+        let sample = match (message, &self.imaging) {
+            (Message::Gaze(sample), _) => sample,
+            (Message::Frame(frame), Some(imaging)) => return self.motion.show(&frame, imaging),
+            _ => return Ok(()),
+        };
+        if sample.is_head_worn() {
+            self.motion.look(sample);
+            if let Some(name) = self.name.take_if(|_| self.imaging.is_none()) {
+                let text = format!(
+                    "`{name}` takes no movement of the head out of the gaze; for that, give it the camera's \
+                     `frames` too"
+                );
+                note("head-movement", text);
+            }
+        }
         if sample.viewing.is_some() {
             self.velocity.push(sample);
             return Ok(());
@@ -189,7 +219,7 @@ impl Processor for Filter {
         if let Some(name) = self.name.take() {
             let text = format!(
                 "`{name}` finds no fixations, and passes gaze through: it needs the gaze key `screen` with \
-                 `width`, `height` and `distance`"
+                 `width`, `height` and `distance`, or `camera` for a head-worn one"
             );
             warn("no-geometry", text);
         }
@@ -198,7 +228,7 @@ impl Processor for Filter {
     }
 
     fn advance(&mut self, bound: Time, out: &mut Output) -> Result<()> {
-        while let Some(measured) = self.velocity.pop(bound) {
+        while let Some(measured) = self.velocity.pop(bound, &self.motion) {
             self.label(measured, out);
         }
         let next = self.velocity.next_time().unwrap_or(bound);

@@ -58,8 +58,11 @@ impl Operator for EyeTracker {
         self.source.open(setup, |mut source, clock| {
             let (camera, keys) = (source.stream.camera.clone(), source.stream.keys.clone());
             if let Some((pushed, own)) = source.pushed.take().zip(self.pushed.as_ref()) {
-                let settings =
-                    own.gaze.clone().or(&Settings { screen: keys.gaze.screen, ..Settings::default() });
+                let settings = own.gaze.clone().or(&Settings {
+                    screen: keys.gaze.screen,
+                    camera: keys.gaze.camera,
+                    ..Settings::default()
+                });
                 let placer = Placer::new(settings, Space::FRAME_FRACTIONS, None, camera)?;
                 return Ok(self.live(ReceiverStream::new(pushed).map(Ok), placer, own, clock));
             }

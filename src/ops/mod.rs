@@ -34,6 +34,7 @@ operators! {
     saliency::PredictMaps,
     transcribe::Transcribe,
     caption::Captioning,
+    label::Labelling,
     overlay::Overlay,
     write::WriteFile,
     python::Python,

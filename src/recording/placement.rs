@@ -3,7 +3,7 @@
 use crate::data::{Gaze, Point, Size, Viewing};
 use crate::error::{Error, Result};
 use crate::formats::gaze::settings::Settings;
-use crate::formats::gaze::{Sample, Space};
+use crate::formats::gaze::{Sample, Space, scene_camera};
 use crate::notices;
 
 pub struct Placement {
@@ -33,7 +33,10 @@ impl Placement {
                 "`video_on_screen` cannot place these positions without the whole screen",
             ));
         }
-        let surface = video.or(known_screen).or(space.fractions.then_some(Size::new(1, 1)));
+        let glasses =
+            scene_camera::likeliest(space.cameras, video.or(known_screen)).filter(|_| !is_on_screen);
+        let usual_frame = glasses.map(|camera| camera.frame);
+        let surface = video.or(known_screen).or(space.fractions.then_some(Size::new(1, 1))).or(usual_frame);
         let surface = surface.ok_or_else(|| {
             lacking_screen("its positions are in pixels, but there is no video to say of what")
         })?;
@@ -65,8 +68,16 @@ impl Placement {
         let viewing = metres.map(|metres| {
             let [x, y] = [0, 1].map(|axis| (screen[axis] / 2.0 - corner[axis]) * zoom[axis]);
             let pixel = [0, 1].map(|axis| metres[axis] / screen[axis] / zoom[axis] / metres[2]);
-            Viewing { middle: Point { x, y }, pixel }
+            Viewing { middle: Point { x, y }, pixel, lens: None }
         });
+        let optics = settings.camera.or(glasses.filter(|_| viewing.is_none()).map(|camera| camera.optics));
+        let viewing = match (optics, video.or(known_screen).or(usual_frame)) {
+            (None, _) => viewing,
+            (Some(optics), Some(frame)) => Some(optics.viewing(surface, frame)),
+            (Some(_), None) => {
+                return Err(lacking_screen("`camera` needs a video, to know the picture's shape"));
+            }
+        };
         let offset = [0, 1].map(|axis| settings.shift.unwrap_or_default()[axis] - origin[axis] * zoom[axis]);
         Ok(Self { surface, flip: space.y_up.then(|| whole[1] / unit[1]), scale, offset, viewing })
     }

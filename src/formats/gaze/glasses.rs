@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::sample::{Clock, GazeFile, Sample, Samples, Space, mean_pupil};
+use super::scene_camera::{TOBII_GLASSES_2, TOBII_GLASSES_3};
 use crate::data::Time;
 use crate::error::Result;
 use crate::formats::Tally;
@@ -34,11 +35,14 @@ pub fn open(text: Text, version: GlassesVersion) -> GazeFile {
     match version {
         GlassesVersion::Two => GazeFile {
             start_events: &[VIDEO_START],
-            ..GazeFile::new(TWO, Clock::Tracker, Space::FRAME_FRACTIONS, glasses)
+            ..GazeFile::new(TWO, Clock::Tracker, Space::FRAME_FRACTIONS.of(TOBII_GLASSES_2), glasses)
         },
-        GlassesVersion::Three => {
-            GazeFile::new("Tobii Glasses 3", Clock::Camera, Space::FRAME_FRACTIONS, glasses)
-        }
+        GlassesVersion::Three => GazeFile::new(
+            "Tobii Glasses 3",
+            Clock::Camera,
+            Space::FRAME_FRACTIONS.of(TOBII_GLASSES_3),
+            glasses,
+        ),
     }
 }
 

@@ -8,6 +8,7 @@ mod neon;
 mod order;
 mod pldata;
 mod sample;
+pub mod scene_camera;
 pub mod settings;
 mod table;
 mod vendors;

@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 use std::path::PathBuf;
 
 use super::sample::{Clock, GazeFile, Sample, Samples, Space};
+use super::scene_camera::{INVISIBLE_OR_NEON, NEON_OR_INVISIBLE};
 use crate::error::{Error, Result};
 use crate::formats::Tally;
 use crate::formats::neon::Records;
@@ -31,7 +32,9 @@ pub fn open(files: Vec<PathBuf>) -> Result<GazeFile> {
     if parts.iter().all(|(positions, times)| positions.left.min(times.left) == 0) {
         return Err(Error::in_file(&files[0], "it or its .time file is empty"));
     }
-    Ok(GazeFile::new("Pupil Neon", Clock::Tracker, Space::FRAME_PIXELS, Parts(parts)))
+    let is_invisible = files[0].with_file_name("PI world v1 ps1.time").exists();
+    let cameras = if is_invisible { INVISIBLE_OR_NEON } else { NEON_OR_INVISIBLE };
+    Ok(GazeFile::new("Pupil Neon", Clock::Tracker, Space::FRAME_PIXELS.of(cameras), Parts(parts)))
 }
 
 impl Samples for Parts {

@@ -1,5 +1,6 @@
 //! What every reader of gaze gives.
 
+use super::scene_camera::{self, Candidates};
 use crate::data::{Size, Time};
 use crate::error::Result;
 use crate::formats::Tally;
@@ -35,21 +36,28 @@ pub enum Clock {
 }
 
 /// What a file's positions are measured on, and in what.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Space {
     /// On a screen that showed the video, as opposed to on the frame itself.
     pub on_screen: bool,
     /// In fractions, as opposed to pixels.
     pub fractions: bool,
     pub y_up: bool,
+    /// Empty unless the tracker is head-worn.
+    pub cameras: Candidates,
 }
 
 impl Space {
-    pub const FRAME_PIXELS: Self = Self { on_screen: false, fractions: false, y_up: false };
+    pub const FRAME_PIXELS: Self = Self { on_screen: false, fractions: false, y_up: false, cameras: &[] };
     pub const FRAME_FRACTIONS: Self = Self { fractions: true, ..Self::FRAME_PIXELS };
     pub const SCREEN_PIXELS: Self = Self { on_screen: true, ..Self::FRAME_PIXELS };
     pub const SCREEN_FRACTIONS: Self = Self { fractions: true, ..Self::SCREEN_PIXELS };
-    pub const PUPIL_CORE: Self = Self { y_up: true, ..Self::FRAME_FRACTIONS };
+    pub const PUPIL_CORE: Self = Self { y_up: true, ..Self::FRAME_FRACTIONS }.of(scene_camera::PUPIL_CORE);
+
+    /// The same on the picture of one of these head-worn `cameras`.
+    pub const fn of(self, cameras: Candidates) -> Self {
+        Self { cameras, ..self }
+    }
 }
 
 pub struct GazeFile {

@@ -1,8 +1,9 @@
 //! What a user can say about a gaze file, in a `gaze` node or in recording.yaml.
 
 use super::sample::Space;
-use crate::config::{FromValue, Keys, Metres, Shape, Value, choice};
-use crate::data::{Point, Size};
+use super::scene_camera::Optics;
+use crate::config::{Degrees, FromValue, Keys, Metres, Shape, Value, choice};
+use crate::data::{Lens, Point, Size};
 use crate::formats::times::TimeUnit;
 
 #[derive(Debug, Clone)]
@@ -38,6 +39,7 @@ pub struct Screen {
 pub struct Settings {
     pub layout: Layout,
     pub screen: Option<Screen>,
+    pub camera: Option<Optics>,
     /// The video's corner and size on the screen.
     pub video_on_screen: Option<(Point, Size)>,
     pub shift: Option<[f64; 2]>,
@@ -150,6 +152,18 @@ impl Screen {
     }
 }
 
+fn read_camera(keys: &mut Keys) -> Option<Optics> {
+    let about = "For a head-worn camera: the angle across its picture's width. Pupil's and Tobii's glasses \
+                 need none.";
+    let degrees = keys.required("field_of_view", about).map(|Degrees(degrees)| degrees);
+    if degrees.is_some_and(|degrees| !(5.0..=175.0).contains(&degrees)) {
+        keys.reject("field_of_view", "it must be from 5deg to 175deg");
+    }
+    let about = "`fisheye` if straight lines bend towards the picture's edges, or else `rectilinear`.";
+    let lens = keys.choice("lens", Lens::NAMES, about);
+    Some(Optics { degrees: degrees?, lens })
+}
+
 impl Settings {
     pub fn read(keys: &mut Keys) -> Self {
         Self {
@@ -159,6 +173,7 @@ impl Settings {
                 "{ size: [1024, 768], width: 38cm, height: 30cm, distance: 67cm }",
                 Screen::read,
             ),
+            camera: keys.section("camera", "{ field_of_view: 103deg }", read_camera),
             video_on_screen: keys.section(
                 "video_on_screen",
                 "{ at: [152, 96], size: [720, 576] }",
@@ -190,6 +205,7 @@ impl Settings {
                 select: ours.select.or(theirs.select),
             },
             screen: self.screen.or(fallback.screen),
+            camera: self.camera.or(fallback.camera),
             video_on_screen: self.video_on_screen.or(fallback.video_on_screen),
             shift: self.shift.or(fallback.shift),
         }

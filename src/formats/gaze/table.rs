@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use super::sample::{Clock, GazeFile, Sample, Samples, Space, mean, mean_pupil};
+use super::scene_camera::{INVISIBLE_OR_NEON, NEON_OR_INVISIBLE};
 use super::settings::{Columns, Layout};
 use super::vendors::{EVENT_EXPORTS, FORMATS, Format, Good, PLAIN, Position};
 use crate::data::{Size, Time};
@@ -125,7 +126,10 @@ fn unknown(text: &Text, layout: &Layout) -> Error {
 
 pub fn open(text: Text, layout: &Layout) -> Result<GazeFile> {
     let (found, header) = FoundColumns::search(&text, layout)?;
-    let (format, space, path) = (found.format, found.space, text.path.clone());
+    let (format, mut space, path) = (found.format, found.space, text.path.clone());
+    if space.cameras == INVISIBLE_OR_NEON && is_from_neon(&path)? {
+        space = space.of(NEON_OR_INVISIBLE);
+    }
     let screen = screen_size(&text)?;
     let mut rows = Rows::new(found, text.into_table(header)?, layout);
     if rows.found.unit.is_none() {
@@ -136,6 +140,21 @@ pub fn open(text: Text, layout: &Layout) -> Result<GazeFile> {
         start_events: format.start_events,
         ..GazeFile::new(format.name, format.clock, space, rows)
     })
+}
+
+/// Pupil Cloud gives both pixels and angles, and so tells where the middle of the picture is: at about 540
+/// pixels for Invisible, and 800 for Neon. A degree is about 14 pixels for both.
+fn is_from_neon(path: &Path) -> Result<bool> {
+    let text = Text::open(path)?;
+    let columns = |header: Header| Some((header.find(&["gazexpx"])?, header.find(&["azimuthdeg"])?, header));
+    let Some((x, azimuth, header)) = text.headers().find_map(columns) else { return Ok(false) };
+    let mut table = text.into_table(header)?;
+    while table.next_row(&mut Tally::default())? {
+        if let (Some(x), Some(azimuth)) = (table.float(x)?, table.float(azimuth)?) {
+            return Ok(x - 14.0 * azimuth > 670.0);
+        }
+    }
+    Ok(false)
 }
 
 /// Older Pro Lab exports do not say whether they count ms or µs.

@@ -2,6 +2,7 @@
 //! Names here are simplified: lower case, letters and digits only.
 
 use super::sample::{Clock, PUPIL_CONFIDENCE, Space};
+use super::scene_camera::INVISIBLE_OR_NEON;
 use crate::formats::times::{MICROSECOND, MILLISECOND, SECOND};
 
 /// What a validity column holds for a good sample.
@@ -223,7 +224,7 @@ const PUPIL_CORE: Format = Format {
 const PUPIL_CLOUD: Format = Format {
     name: "Pupil Cloud",
     time: &[("timestampns", Some(1))],
-    positions: &[(Space::FRAME_PIXELS, &[at(&["gazexpx"], &["gazeypx"], &["worn"])])],
+    positions: &[(Space::FRAME_PIXELS.of(INVISIBLE_OR_NEON), &[at(&["gazexpx"], &["gazeypx"], &["worn"])])],
     recordings: &["recordingid"],
     clock: Clock::Tracker,
     ..PLAIN

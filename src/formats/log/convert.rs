@@ -4,8 +4,8 @@ use prost::Message as _;
 
 use super::proto;
 use crate::data::{
-    Audio, Caption, Coded, Colour, Event, Frame, Gaze, Kind, Label, Level, Message, Movement, Notice, Packet,
-    Point, Signal, Size, Time, Viewing, Word,
+    Audio, Caption, Coded, Colour, Event, Frame, Gaze, Kind, Label, Lens, Level, Message, Movement, Notice,
+    Packet, Point, Signal, Size, Time, Viewing, Word,
 };
 
 pub fn schema_of(kind: Kind) -> &'static str {
@@ -184,6 +184,8 @@ impl proto::Frame {
 
 impl From<&Gaze> for proto::Gaze {
     fn from(sample: &Gaze) -> Self {
+        let lens = sample.viewing.and_then(|viewing| viewing.lens);
+        let lens = Lens::NAMES.iter().find(|(_, named)| Some(*named) == lens);
         Self {
             time: sample.time.nanos(),
             x: sample.position.map(|point| point.x),
@@ -195,8 +197,9 @@ impl From<&Gaze> for proto::Gaze {
             viewing: sample
                 .viewing
                 .into_iter()
-                .flat_map(|Viewing { middle, pixel }| [middle.x, middle.y, pixel[0], pixel[1]])
+                .flat_map(|Viewing { middle, pixel, .. }| [middle.x, middle.y, pixel[0], pixel[1]])
                 .collect(),
+            lens: lens.map_or("", |(name, _)| name).into(),
         }
     }
 }
@@ -204,13 +207,17 @@ impl From<&Gaze> for proto::Gaze {
 impl From<proto::Gaze> for Gaze {
     fn from(record: proto::Gaze) -> Self {
         let viewing = <[f64; 4]>::try_from(record.viewing).ok();
+        let lens = Lens::NAMES.iter().find(|(name, _)| *name == record.lens).map(|(_, lens)| *lens);
         Self {
             time: time(record.time),
             position: record.x.zip(record.y).map(|(x, y)| Point { x, y }),
             surface: Size::new(record.width.max(1), record.height.max(1)),
             pupil: record.pupil,
-            viewing: viewing
-                .map(|[x, y, width, height]| Viewing { middle: Point { x, y }, pixel: [width, height] }),
+            viewing: viewing.map(|[x, y, width, height]| Viewing {
+                middle: Point { x, y },
+                pixel: [width, height],
+                lens,
+            }),
             movement: Movement::named(&record.kind),
         }
     }

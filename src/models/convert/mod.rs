@@ -1,5 +1,6 @@
 //! Makes model packages from publishers' safetensors and configs, so that installing one needs no PyTorch.
 
+pub mod dinov2;
 mod llama;
 mod network;
 mod siglip;

@@ -1,10 +1,12 @@
 use super::*;
-use crate::data::Viewing;
+use crate::data::{Lens, Viewing};
+use crate::formats::gaze::scene_camera::Optics;
 use crate::operator::testing::run;
 
 /// Runs 500 Hz gaze whose x in degrees is `path` of the time in milliseconds.
 fn filter_with(keys: &str, until: i64, path: impl Fn(i64) -> Option<f64>) -> Output {
-    let viewing = Some(Viewing { middle: Point { x: 0.0, y: 0.0 }, pixel: [1_f64.to_radians(); 2] });
+    let viewing =
+        Some(Viewing { middle: Point { x: 0.0, y: 0.0 }, pixel: [1_f64.to_radians(); 2], lens: None });
     let sample = |at: i64| {
         let position = path(at).map(|x| Point { x, y: 0.0 });
         (0, Gaze { viewing, ..Gaze::new(Time::from_millis(at), position, Size::new(10, 10)) }.into())
@@ -43,4 +45,38 @@ fn a_short_loss_is_bridged_and_a_blink_is_not() {
 fn a_flick_that_comes_back_is_merged_and_a_brief_stop_is_discarded() {
     assert_eq!(filter(600, |at| Some(if (300..320).contains(&at) { 3.0 } else { 0.0 })).0, [(10, 588)]);
     assert_eq!(filter(600, |at| Some(f64::from(u8::from(at >= 300) + u8::from(at >= 360)) * 3.0)).0.len(), 2);
+}
+
+/// The fixations of a wearer who turns at 150 degrees a second from 300 to 600 ms, in a scene of blobs. The
+/// camera has two pixels to a degree, and `gaze` gives x from how far the scene has moved.
+fn while_turning(has_frames: bool, gaze: impl Fn(i64, f64) -> f64) -> usize {
+    let size = Size::new(200, 100);
+    let viewing = Some(Optics { degrees: 100.0, lens: Lens::Fisheye }.viewing(size, size));
+    let moved = |at: i64| (at - 300).clamp(0, 300) as f64 * 0.3;
+    let sample = |at: i64| {
+        let position = Some(Point { x: gaze(at, moved(at)), y: 50.0 });
+        (0, Gaze { viewing, ..Gaze::new(Time::from_millis(at), position, size) }.into())
+    };
+    let frame = |at: i64| {
+        let grey = |pixel: usize| {
+            let (x, y) = ((pixel % 200) as f64 - moved(at), (pixel / 200) as f64);
+            [(128.0 + 60.0 * (x / 9.0 + (y / 7.0).sin()).sin() + 60.0 * (x / 23.0 + y / 11.0).cos()) as u8; 3]
+        };
+        let picture = Picture::rgb(size, (0..size.area()).flat_map(grey).collect()).unwrap();
+        (FRAMES, Frame::new(0, Time::from_millis(at), Time::from_millis(at + 30), picture).into())
+    };
+    let frames = (0..900).step_by(30).filter(|_| has_frames).map(frame);
+    run::<Fixations>("{}", (0..900).step_by(5).map(sample).chain(frames)).emitted::<Event>(TABLE).len()
+}
+
+#[test]
+fn watching_a_thing_while_turning_is_one_fixation() {
+    assert_eq!(while_turning(true, |_, moved| 50.0 + moved), 1);
+    assert_eq!(while_turning(false, |_, moved| 50.0 + moved), 2);
+}
+
+#[test]
+fn a_thing_that_is_carried_along_is_one_fixation_and_a_saccade_in_a_turn_still_counts() {
+    assert_eq!(while_turning(true, |_, _| 100.0), 1);
+    assert_eq!(while_turning(true, |at, moved| 50.0 + moved + (at - 440).clamp(0, 20) as f64), 2);
 }

@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
+use super::motion::PictureMotion;
 use crate::data::{Gaze, Point, Time};
 
 pub struct Measured {
@@ -56,14 +57,20 @@ impl Velocity {
         self.fill.max(self.window).max(Duration::from_millis(50))
     }
 
+    /// How long a sample still waits after the last one that its speed depends on. A frame that comes within
+    /// this time always counts, whatever the scheduling.
+    pub fn spare_time(&self) -> Duration {
+        self.reach() + self.fill
+    }
+
     /// The next sample, once no later one could change what is measured of it.
-    pub fn pop(&mut self, bound: Time) -> Option<Measured> {
-        let horizon = self.window / 2 + self.reach() * 2 + self.fill;
+    pub fn pop(&mut self, bound: Time, motion: &PictureMotion) -> Option<Measured> {
+        let horizon = self.window / 2 + self.reach() + self.spare_time();
         let time = self.next_time().filter(|&time| time + horizon < bound || bound == Time::MAX)?;
         let measured = Measured {
             sample: self.samples[self.done].0,
             smooth: self.smooth(self.done),
-            speed: self.speed(self.done),
+            speed: self.speed(self.done, motion),
         };
         self.done += 1;
         while self.samples.pop_front_if(|(sample, _)| sample.time + horizon < time).is_some() {
@@ -90,7 +97,7 @@ impl Velocity {
         )
     }
 
-    fn speed(&self, index: usize) -> Option<f64> {
+    fn speed(&self, index: usize, motion: &PictureMotion) -> Option<f64> {
         let (sample, position) = self.samples[index];
         position?;
         // The samples nearest to each end of the window, and at least one each way.
@@ -106,8 +113,8 @@ impl Velocity {
             }
             Some(edge)
         };
-        let (first, last) = (edge(-1)?, edge(1)?);
-        let seconds = self.samples[last].0.time.since(self.samples[first].0.time).as_secs_f64();
-        Some(sample.viewing?.degrees(self.smooth(first)?, self.smooth(last)?) / seconds)
+        let place = |index: usize| Some((self.samples[index].0.time, self.smooth(index)?));
+        let (first, last) = (place(edge(-1)?)?, place(edge(1)?)?);
+        Some(motion.degrees(sample.viewing?, first, last) / last.0.since(first.0).as_secs_f64())
     }
 }

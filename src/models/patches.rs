@@ -1,0 +1,149 @@
+//! Describes what is at a place in a picture, by the features of the patches around it.
+
+use std::sync::{Arc, Mutex};
+
+use ort::session::Session;
+
+use super::package::{ModelName, PATCH_FEATURES, Package};
+use super::runtime::{Runtime, failed, values};
+use super::shared::Shared;
+use crate::compute::{Compute, Device, Preparation};
+use crate::config::Keys;
+use crate::data::{Picture, Point, Size};
+use crate::error::{Error, Result};
+use crate::sync::lock;
+
+/// Two pictures are the same if no value of such small copies differs by more than a codec's noise.
+const THUMBNAIL: Size = Size::new(64, 48);
+const NOISE: u8 = 6;
+/// The width of the Gaussian that weighs the patches around a place, in patches.
+const SPREAD: f64 = 0.5;
+
+struct Manifest {
+    patch: u32,
+    patches: u32,
+    mean: [f64; 3],
+    std: [f64; 3],
+}
+
+impl Manifest {
+    fn read(keys: &mut Keys) -> Option<Self> {
+        Some(Self {
+            patch: keys.required("patch", "the side of a patch, in pixels")?,
+            patches: keys.required("patches", "about how many patches a picture is scaled to")?,
+            mean: keys.required("mean", "taken from R, G and B, which run from 0 to 1")?,
+            std: keys.required("std", "what R, G and B are then divided by")?,
+        })
+    }
+}
+
+struct Model {
+    manifest: Manifest,
+    runtime: Runtime,
+    session: Session,
+}
+
+/// The features of each patch of one picture, row by row.
+pub struct Grid {
+    /// In patches.
+    size: Size,
+    picture: Size,
+    features: Vec<f32>,
+}
+
+impl Model {
+    fn load(package: &Package, device: &Device) -> Result<Self> {
+        let (_, manifest) = package.manifest(PATCH_FEATURES, Manifest::read)?;
+        let runtime = Runtime::on(device)?;
+        Ok(Self { session: runtime.load(&package.path("patches.onnx"))?, manifest, runtime })
+    }
+
+    fn grid(&mut self, picture: &Picture) -> Result<Grid> {
+        let (Manifest { patch, patches, mean, std }, shown) = (&self.manifest, picture.size());
+        let zoom = (f64::from(*patches) / shown.area() as f64).sqrt();
+        let side = |pixels: u32| ((f64::from(pixels) * zoom).round() as u32).min(*patches).max(1);
+        let size = Size::new(side(shown.width), side(shown.height));
+        let how = Preparation {
+            crop: shown.into(),
+            size: Size::new(size.width.saturating_mul(*patch), size.height.saturating_mul(*patch))
+                .checked()?,
+            scale: std.map(|std| (1.0 / 255.0 / std) as f32),
+            offset: [0, 1, 2].map(|channel| (-mean[channel] / std[channel]) as f32),
+        };
+        let features = self.runtime.with_pixels(picture, &how, |pixels| {
+            values(&self.session.run(ort::inputs!["pixels" => pixels]).map_err(failed)?, "features")
+        })?;
+        if features.is_empty() || !features.len().is_multiple_of(size.area()) {
+            return Err(Error::input("the model does not give one row of `features` for each patch"));
+        }
+        Ok(Grid { size, picture: shown, features })
+    }
+}
+
+impl Grid {
+    pub fn patches(&self) -> impl Iterator<Item = &[f32]> {
+        self.features.chunks(self.features.len() / self.size.area())
+    }
+
+    /// A vector of length 1 for what is `at` a place in the picture.
+    pub fn around(&self, at: Point) -> Vec<f32> {
+        let columns = self.size.width as usize;
+        let x = at.x / f64::from(self.picture.width) * columns as f64 - 0.5;
+        let y = at.y / f64::from(self.picture.height) * f64::from(self.size.height) - 0.5;
+        let mut sum = vec![0.0; self.features.len() / self.size.area()];
+        for (index, patch) in self.patches().enumerate() {
+            let away = ((index % columns) as f64 - x).hypot((index / columns) as f64 - y) / SPREAD;
+            if away < 4.0 {
+                let weight = (-0.5 * away * away).exp() as f32;
+                sum.iter_mut().zip(patch).for_each(|(sum, value)| *sum += weight * value);
+            }
+        }
+        unit(sum)
+    }
+}
+
+/// The same direction, with a length of 1.
+pub fn unit(vector: Vec<f32>) -> Vec<f32> {
+    let length = similarity(&vector, &vector).sqrt().max(f32::MIN_POSITIVE);
+    vector.into_iter().map(|value| value / length).collect()
+}
+
+/// Of two vectors of length 1: 1 if they are the same, and about 0 if they have nothing in common.
+pub fn similarity(a: &[f32], b: &[f32]) -> f32 {
+    a.iter().zip(b).map(|(a, b)| a * b).sum()
+}
+
+pub struct PatchFeatures {
+    model: Shared<Model>,
+    compute: Arc<dyn Compute>,
+    /// The thumbnail and the features of the picture that the model saw last.
+    last: Mutex<Option<(Vec<u8>, Arc<Grid>)>>,
+}
+
+impl PatchFeatures {
+    /// Refuses what is known to fail from the model's name alone.
+    pub fn check(name: &ModelName) -> Result<(), String> {
+        name.check_kind(PATCH_FEATURES)
+    }
+
+    pub fn open(name: &ModelName, device: &Device) -> Result<Self> {
+        let package = name.package()?;
+        let model = Shared::get(&package, (), device, || Model::load(&package, device))?;
+        Ok(Self { model, compute: device.compute.clone(), last: Mutex::default() })
+    }
+
+    /// The model runs only if the picture has changed.
+    pub fn of(&self, picture: &Picture) -> Result<Arc<Grid>> {
+        let thumbnail = self.compute.rgb(picture, THUMBNAIL)?;
+        let is_same = |(seen, grid): &(Vec<u8>, Arc<Grid>)| {
+            grid.picture == picture.size()
+                && seen.iter().zip(&thumbnail).all(|(old, new)| old.abs_diff(*new) <= NOISE)
+        };
+        let mut last = lock(&self.last);
+        let seen = match last.take().filter(is_same) {
+            Some(seen) => seen,
+            None => (thumbnail, self.model.lock().grid(picture)?.into()),
+        };
+        Ok(last.insert(seen).1.clone())
+    }
+}

@@ -1,0 +1,137 @@
+//! Gives each fixation the frame that was shown in its middle, and has a model label it.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use crate::models::labeller::Labeller;
+use crate::operator::typed::*;
+
+struct Waiting {
+    event: Event,
+    /// The last frame shown by its middle, or else the first shown in it.
+    frame: Option<Arc<Frame>>,
+}
+
+impl Waiting {
+    fn middle(&self) -> Time {
+        self.event.start.midpoint(self.event.end)
+    }
+
+    fn show(&mut self, frame: &Arc<Frame>) {
+        let is_better = frame.time <= self.middle() || (self.frame.is_none() && frame.time < self.event.end);
+        if is_better && frame.end > self.event.start {
+            self.frame = Some(frame.clone());
+        }
+    }
+
+    /// What was seen and where, or why that is unknown.
+    fn sight(&self) -> Result<(&Picture, Point), &'static str> {
+        let frame = self.frame.as_ref().ok_or("no frame was shown")?;
+        // While the head turns, the mean of a whole fixation is not where the thing is in any one frame.
+        let own = Vec::from_iter(frame.gaze().filter(|sample| {
+            sample.is_head_worn()
+                && sample.position.is_some()
+                && (self.event.start..=self.event.end).contains(&sample.time)
+        }));
+        let own = own.get(own.len() / 2).and_then(|sample| sample.position);
+        let at = own.or(self.event.centre.map(|centre| frame.picture.point_at(centre)));
+        let at = at.ok_or("they have no position")?;
+        frame.picture.size().pixel_at(at).ok_or("they are off the picture")?;
+        Ok((&frame.picture, at))
+    }
+}
+
+pub struct Pairing {
+    name: String,
+    model: Arc<dyn Labeller>,
+    latest: Option<Arc<Frame>>,
+    waiting: VecDeque<Waiting>,
+    /// Each reason why the model was not asked, with how often it held.
+    unseen: Vec<(&'static str, usize)>,
+}
+
+impl Pairing {
+    pub fn new(name: &str, model: Arc<dyn Labeller>) -> Self {
+        Self { name: name.to_owned(), model, latest: None, waiting: VecDeque::new(), unseen: Vec::new() }
+    }
+
+    fn label(&mut self, waiting: &Waiting) -> Result<Label> {
+        let why = match waiting.sight() {
+            Ok((picture, at)) => return self.model.label(picture, at),
+            Err(why) => why,
+        };
+        match self.unseen.iter_mut().find(|(known, _)| *known == why) {
+            Some((_, count)) => *count += 1,
+            None => self.unseen.push((why, 1)),
+        }
+        Ok(Label::default())
+    }
+}
+
+impl Processor for Pairing {
+    type Input = Message;
+
+    fn message(&mut self, _: usize, message: Message, _: &mut Output) -> Result<()> {
+        match message {
+            Message::Frame(frame) => {
+                self.waiting.iter_mut().for_each(|waiting| waiting.show(&frame));
+                self.latest = Some(frame);
+            }
+            Message::Event(event) => {
+                let mut waiting = Waiting { event, frame: None };
+                self.latest.iter().for_each(|frame| waiting.show(frame));
+                self.waiting.push_back(waiting);
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn advance(&mut self, bound: Time, out: &mut Output) -> Result<()> {
+        let is_ready = |waiting: &mut Waiting| {
+            bound > if waiting.frame.is_some() { waiting.middle() } else { waiting.event.end }
+        };
+        while let Some(waiting) = self.waiting.pop_front_if(is_ready) {
+            let label = Some(self.label(&waiting)?);
+            out.emit(Event { label, ..waiting.event });
+        }
+        out.advance(self.waiting.front().map_or(bound, |waiting| waiting.event.start));
+        Ok(())
+    }
+
+    fn finish(&mut self, out: &mut Output) -> Result<()> {
+        self.advance(Time::MAX, out)?;
+        for (why, count) in &self.unseen {
+            warn("not-seen", format_args!("`{}` gave {count} fixations no label, since {why}", self.name));
+        }
+        Ok(())
+    }
+}
+
+#[test]
+fn a_fixation_is_labelled_where_it_is_in_its_middle_frame_and_keeps_its_row_if_unseen() {
+    use crate::data::Rect;
+
+    /// Gives the picture's width, which tells the frames apart, and the place.
+    struct Describes;
+    impl Labeller for Describes {
+        fn label(&self, picture: &Picture, at: Point) -> Result<Label> {
+            Ok(Label::new(Some(format!("{} {} {}", picture.size().width, at.x, at.y).into()), None))
+        }
+    }
+    let frame = |number: u32| {
+        let frame = Frame::sample(0, i64::from(number) * 100, i64::from(number + 1) * 100);
+        let cropped = frame.picture.cropped(Rect { x: 10, y: 5, size: Size::new(60 + number, 40) });
+        (0, Frame { picture: cropped, ..frame }.into())
+    };
+    let fixation = |start, end, x| {
+        let span = Time::from_millis(start)..Time::from_millis(end);
+        (1, Event { centre: Some([x, 0.5]), ..Event::new(span, "fixation") }.into())
+    };
+    let fixations =
+        [fixation(20, 60, 0.5), fixation(90, 420, 0.2), fixation(430, 450, 0.05), fixation(600, 700, 0.5)];
+    let pairing = Behaviour::task(Pairing::new("node", Arc::new(Describes)));
+    let out = Output::of(pairing, (0..5).map(frame).chain(fixations).collect());
+    let labels = Vec::from_iter(out.emitted(0).into_iter().map(|event: Event| event.label.unwrap().text));
+    assert_eq!(labels, [Some("60 40 20".into()), Some("62 10 20".into()), None, None]);
+}
