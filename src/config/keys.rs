@@ -185,6 +185,11 @@ impl<'a, 'p> Keys<'a, 'p> {
         self.problems.add(place.problem(format!("bad `{name}` in {}: {fault}", self.owner)));
     }
 
+    /// Reports a `fault` that is in no one key. It follows the owner's name, as in "has no shape".
+    pub(crate) fn reject_all(&mut self, fault: &str, help: &str) {
+        self.problems.add(self.place.problem(format!("{} {fault}", self.owner)).help(help));
+    }
+
     /// Reads `version`, and says whether this build can read a file that has it.
     pub(crate) fn version(&mut self, newest: u32) -> bool {
         let version = self.required::<u32>("version", "begin the file with `version: 1`");

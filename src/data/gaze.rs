@@ -1,9 +1,10 @@
 use std::ops::Range;
+use std::sync::Arc;
 
 use serde::ser::SerializeMap;
 
 use super::content::{Content, Fields, parse, write_entries};
-use super::{Point, Rect, Size, Time};
+use super::{LabelId, Point, Rect, Size, Time};
 
 /// One sample of an eye tracker.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -21,6 +22,8 @@ pub struct Gaze {
     pub(crate) viewing: Option<Viewing>,
     /// `None` until fixations have been told from saccades.
     pub(crate) movement: Option<Movement>,
+    /// `None` until a node has labelled it.
+    pub(crate) label: Option<LabelId>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -97,7 +100,12 @@ impl Viewing {
 impl Gaze {
     /// A sample at `position` in the pixels of `surface`.
     pub fn new(time: Time, position: Option<Point>, surface: Size) -> Self {
-        Self { time, position, surface, pupil: None, viewing: None, movement: None }
+        Self { time, position, surface, pupil: None, viewing: None, movement: None, label: None }
+    }
+
+    /// The area that it is in, if it has been through an `areas` node and is in one.
+    pub fn label(&self) -> Option<Arc<str>> {
+        self.label?.text()
     }
 
     /// Its position in fractions of the frame.
@@ -147,6 +155,7 @@ impl Content for Gaze {
         let (x, y) = self.fractions().map(|[x, y]| (x, y)).unzip();
         write_entries!(map, "time": self.time, "x": x, "y": y)?;
         self.movement.map_or(Ok(()), |movement| write_entries!(map, "kind": movement.name()))?;
+        self.label.map_or(Ok(()), |label| write_entries!(map, "label": label.text().as_deref()))?;
         self.pupil.map_or(Ok(()), |pupil| write_entries!(map, "pupil": pupil))
     }
 
@@ -158,11 +167,14 @@ impl Content for Gaze {
             y: Option<f64>,
             pupil: Option<f64>,
             kind: Option<String>,
+            label: Option<String>,
         }
-        let Given { x, y, pupil, kind } = parse(fields)?;
+        let is_labelled = fields.contains_key("label");
+        let Given { x, y, pupil, kind, label } = parse(fields)?;
+        let label = is_labelled.then(|| LabelId::of(label.as_deref())).transpose()?;
         let movement =
             |kind: String| Movement::named(&kind).ok_or("`kind` is `fixation`, `saccade` or `lost`");
         let sample = Self::new(span.start, x.zip(y).map(|(x, y)| Point { x, y }), Size::new(1, 1));
-        Ok(Self { pupil, movement: kind.map(movement).transpose()?, ..sample })
+        Ok(Self { pupil, label, movement: kind.map(movement).transpose()?, ..sample })
     }
 }

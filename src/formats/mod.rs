@@ -1,5 +1,6 @@
 //! Readers of recordings, gaze, signals, events, transcripts and run logs, and writers of results.
 
+pub mod areas;
 pub mod clock;
 pub mod events;
 pub mod examples;

@@ -99,6 +99,8 @@ pub struct Ports {
     /// Whether `in` is a list of any length, whose further streams go to the last input.
     pub repeats: bool,
     pub outputs: Vec<OutputPort>,
+    /// Whether its outputs are of whichever kind its first input is.
+    pub keeps_kind: bool,
     /// The file that the node writes, as the graph gives it.
     pub writes: Option<std::path::PathBuf>,
     /// A setting that only one node of a graph can have.

@@ -16,7 +16,7 @@ pub fn reference<T>(kind: &OpKind<T>) -> String {
             page,
             "- Output{}: {}",
             port.name.map(|name| format!(" `{name}`")).unwrap_or_default(),
-            port.kind
+            if ports.keeps_kind { "the same kind" } else { port.kind.name() }
         );
     }
     page += "\n| key | default | meaning |\n|---|---|---|\n";

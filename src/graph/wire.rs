@@ -54,6 +54,7 @@ pub fn connect<T>(
         }
         let first = inputs.first().and_then(Option::as_ref);
         let output = |(port, &OutputPort { name: port_name, kind }): (usize, &OutputPort)| {
+            let kind = first.filter(|_| ports.keeps_kind).map_or(kind, |first| first.kind);
             let kept = first
                 .filter(|first| first.kind == kind || (first.kind, kind) == (Kind::Frames, Kind::Windows));
             let mut carries = kept.map(|first| first.carries.clone()).unwrap_or_default();

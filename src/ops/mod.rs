@@ -26,6 +26,7 @@ operators! {
     events::EventList,
     notices::RunNotices,
     fixations::Fixations,
+    areas::LabelByAreas,
     align::Align,
     crop::Crop,
     attention::AttentionMaps,

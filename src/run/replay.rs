@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use crate::data::{Coded, Frame, Gaze, Kind, Message, Orientation, Time};
 use crate::engine::{Behaviour, Flow, Output, Reader, TOO_SLOW};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::formats::Tally;
 use crate::formats::log::{Log, Records, proto};
 use crate::media::{PacketDecoder, Pulled};
@@ -51,6 +51,7 @@ pub fn source(log: &Log, node: &Node, stream: &Located) -> Result<Option<Behavio
 
 /// The logged gaze: a stream of its own, or else what its camera's frames carry.
 fn gaze(log: &Log, stream: &Located) -> Result<Option<Records<Message>>> {
+    let sample = |record: proto::Gaze| Gaze::try_from(record).map_err(Error::input);
     let first =
         || log.channels_of(Kind::Frames).next().map(|channel| logged_camera(log, channel)).transpose();
     let camera = stream
@@ -60,13 +61,12 @@ fn gaze(log: &Log, stream: &Located) -> Result<Option<Records<Message>>> {
         .map_or_else(first, |own| Ok(Some(own)))?;
     if let Origin::Log(_, channel) = &stream.origin {
         let crop = camera.and_then(|camera| camera.logged_crop);
-        let sample =
-            move |record: proto::Gaze| crop.into_iter().fold(Gaze::from(record), Gaze::within).into();
-        return Ok(Some(Box::new(log.records(channel)?.map(move |record| record.map(sample)))));
+        let cropped = move |record| Ok(crop.into_iter().fold(sample(record?)?, Gaze::within).into());
+        return Ok(Some(Box::new(log.records(channel)?.map(cropped))));
     }
     let Some(channel) = camera.as_ref().and_then(|camera| camera.logged.as_ref()) else { return Ok(None) };
-    let samples = log.records::<proto::Frame>(channel)?.flat_map(|frame| match frame {
-        Ok(frame) => frame.gaze.into_iter().map(|record| Ok(Gaze::from(record).into())).collect(),
+    let samples = log.records::<proto::Frame>(channel)?.flat_map(move |frame| match frame {
+        Ok(frame) => frame.gaze.into_iter().map(|record| Ok(sample(record)?.into())).collect(),
         Err(error) => vec![Err(error)],
     });
     let mut samples = samples.peekable();

@@ -19,6 +19,7 @@ fn gaze(sample: &Gaze) -> proto::Gaze {
         y: sample.fractions().map(|[_, y]| y),
         pupil: sample.pupil,
         kind: sample.movement.map(|movement| movement.name().to_owned()).unwrap_or_default(),
+        label: sample.label().as_deref().map(Into::into),
     }
 }
 

@@ -41,6 +41,7 @@ class Gaze:
     kind: str | None = None
     # 0 for a sample that is part of a frame.
     seq: int = 0
+    label: str | None = None
 
 
 @dataclass(frozen=True)
@@ -148,9 +149,8 @@ def _place(sent: pb.Gaze | pb.Event) -> tuple[float | None, float | None]:
 
 
 def _gaze(sent: pb.Gaze, seq: int = 0) -> Gaze:
-    return Gaze(
-        sent.time, *_place(sent), sent.pupil if sent.HasField("pupil") else None, sent.kind or None, seq
-    )
+    pupil = sent.pupil if sent.HasField("pupil") else None
+    return Gaze(sent.time, *_place(sent), pupil, sent.kind or None, seq, sent.label or None)
 
 
 def _signal(sent: pb.Signal, seq: int = 0) -> Signal:

@@ -4,8 +4,8 @@ use prost::Message as _;
 
 use super::proto;
 use crate::data::{
-    Audio, Caption, Coded, Colour, Event, Frame, Gaze, Kind, Label, Lens, Level, Message, Movement, Notice,
-    Packet, Point, Signal, Size, Time, Viewing, Word,
+    Audio, Caption, Coded, Colour, Event, Frame, Gaze, Kind, Label, LabelId, Lens, Level, Message, Movement,
+    Notice, Packet, Point, Signal, Size, Time, Viewing, Word,
 };
 
 pub fn schema_of(kind: Kind) -> &'static str {
@@ -80,7 +80,7 @@ pub fn record(message: &Message) -> Vec<u8> {
 /// The reverse of [`record`]. A window cannot be made again, since its pictures are not logged.
 pub fn message(kind: Kind, bytes: &[u8]) -> Result<Message, Box<dyn std::error::Error>> {
     Ok(match kind {
-        Kind::Gaze => Gaze::from(proto::Gaze::decode(bytes)?).into(),
+        Kind::Gaze => Gaze::try_from(proto::Gaze::decode(bytes)?)?.into(),
         Kind::Audio => {
             let record = proto::Audio::decode(bytes)?;
             Audio::new(time(record.time), record.rate.clamp(1000, 384_000), record.samples).into()
@@ -194,6 +194,10 @@ impl From<&Gaze> for proto::Gaze {
             height: sample.surface.height,
             pupil: sample.pupil,
             kind: sample.movement.map(Movement::name).unwrap_or_default().into(),
+            label: sample.label.map(|label| proto::Label {
+                text: label.text().as_deref().map(Into::into),
+                probability: None,
+            }),
             viewing: sample
                 .viewing
                 .into_iter()
@@ -204,11 +208,13 @@ impl From<&Gaze> for proto::Gaze {
     }
 }
 
-impl From<proto::Gaze> for Gaze {
-    fn from(record: proto::Gaze) -> Self {
+impl TryFrom<proto::Gaze> for Gaze {
+    type Error = String;
+
+    fn try_from(record: proto::Gaze) -> Result<Self, String> {
         let viewing = <[f64; 4]>::try_from(record.viewing).ok();
         let lens = Lens::NAMES.iter().find(|(name, _)| *name == record.lens).map(|(_, lens)| *lens);
-        Self {
+        Ok(Self {
             time: time(record.time),
             position: record.x.zip(record.y).map(|(x, y)| Point { x, y }),
             surface: Size::new(record.width.max(1), record.height.max(1)),
@@ -219,6 +225,7 @@ impl From<proto::Gaze> for Gaze {
                 lens,
             }),
             movement: Movement::named(&record.kind),
-        }
+            label: record.label.map(|label| LabelId::of(label.text.as_deref())).transpose()?,
+        })
     }
 }

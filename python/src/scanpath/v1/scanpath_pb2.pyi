@@ -284,18 +284,20 @@ class Map(_message.Message):
     def __init__(self, width: _Optional[int] = ..., height: _Optional[int] = ..., values: _Optional[bytes] = ...) -> None: ...
 
 class Gaze(_message.Message):
-    __slots__ = ("time", "x", "y", "pupil", "kind")
+    __slots__ = ("time", "x", "y", "pupil", "kind", "label")
     TIME_FIELD_NUMBER: _ClassVar[int]
     X_FIELD_NUMBER: _ClassVar[int]
     Y_FIELD_NUMBER: _ClassVar[int]
     PUPIL_FIELD_NUMBER: _ClassVar[int]
     KIND_FIELD_NUMBER: _ClassVar[int]
+    LABEL_FIELD_NUMBER: _ClassVar[int]
     time: float
     x: float
     y: float
     pupil: float
     kind: str
-    def __init__(self, time: _Optional[float] = ..., x: _Optional[float] = ..., y: _Optional[float] = ..., pupil: _Optional[float] = ..., kind: _Optional[str] = ...) -> None: ...
+    label: str
+    def __init__(self, time: _Optional[float] = ..., x: _Optional[float] = ..., y: _Optional[float] = ..., pupil: _Optional[float] = ..., kind: _Optional[str] = ..., label: _Optional[str] = ...) -> None: ...
 
 class Audio(_message.Message):
     __slots__ = ("time", "rate", "samples")

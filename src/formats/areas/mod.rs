@@ -1,0 +1,97 @@
+//! Areas of interest: named shapes that stand still, or move from one key frame to the next.
+
+mod outline;
+mod read;
+#[cfg(test)]
+mod tests;
+
+use std::borrow::Cow;
+use std::ops::RangeInclusive;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use crate::config::read_text;
+use crate::data::{Size, Time};
+use crate::error::Result;
+use crate::notices::warn;
+use outline::Outline;
+
+/// Widths over heights that differ by a larger factor are not those of one picture.
+const SAME_SHAPE: f64 = 1.02;
+
+pub struct Areas {
+    path: PathBuf,
+    /// The part of the file's pixels that the frame shows: its top left corner and its size.
+    frame: ([f64; 2], Size),
+    areas: Vec<Area>,
+}
+
+struct Area {
+    name: Arc<str>,
+    shown: RangeInclusive<Time>,
+    /// In order of time. A still area has one.
+    key_frames: Vec<(Time, Outline)>,
+}
+
+impl Area {
+    fn outline_at(&self, time: Time) -> Option<Cow<'_, Outline>> {
+        if !self.shown.contains(&time) {
+            return None;
+        }
+        let (past, coming) = self.key_frames.split_at(self.key_frames.partition_point(|key| key.0 <= time));
+        Some(match (past.last(), coming.first()) {
+            (Some((start, from)), Some((end, to))) => {
+                Cow::Owned(from.towards(to, time.since(*start).div_duration_f64(end.since(*start))))
+            }
+            (before, after) => Cow::Borrowed(&before.or(after)?.1),
+        })
+    }
+}
+
+impl Areas {
+    pub fn read(path: &Path) -> Result<Self> {
+        read::parse(path, &read_text(path)?)
+    }
+
+    /// In the file's order. Several areas may have one name.
+    pub fn names(&self) -> impl Iterator<Item = &Arc<str>> {
+        self.areas.iter().map(|area| &area.name)
+    }
+
+    fn shown_at(&self, time: Time) -> impl Iterator<Item = (&Arc<str>, Cow<'_, Outline>)> {
+        self.areas.iter().filter_map(move |area| Some((&area.name, area.outline_at(time)?)))
+    }
+
+    /// The name of the smallest area that holds `position`, which is in fractions of the frame.
+    pub fn name_at(&self, time: Time, position: [f64; 2]) -> Option<&Arc<str>> {
+        let ([left, top], Size { width, height }) = self.frame;
+        // Rounding undoes that of the division into fractions, so that a pixel on an edge stays on it.
+        let point = [left + position[0] * f64::from(width), top + position[1] * f64::from(height)]
+            .map(|pixels| (pixels * 1e9).round() / 1e9);
+        let holding = self.shown_at(time).filter(|(_, outline)| outline.contains(point));
+        holding.min_by(|a, b| a.1.area().total_cmp(&b.1.area())).map(|(name, _)| name)
+    }
+
+    /// Each area that is there at `time`, as a polygon in fractions of the frame.
+    pub fn outlines_at(&self, time: Time) -> impl Iterator<Item = (&Arc<str>, Vec<[f64; 2]>)> {
+        let ([left, top], Size { width, height }) = self.frame;
+        let fractions =
+            move |[x, y]: [f64; 2]| [(x - left) / f64::from(width), (y - top) / f64::from(height)];
+        self.shown_at(time)
+            .map(move |(name, outline)| (name, outline.polygon().into_iter().map(fractions).collect()))
+    }
+
+    /// Warns if the areas were drawn on a picture of another shape than `frame`. Fractions fit any.
+    pub fn warn_of_misfit(&self, frame: Size) {
+        let (drawn_on, shape) = (self.frame.1, |size: Size| f64::from(size.width) / f64::from(size.height));
+        let stretch = shape(drawn_on) / shape(frame);
+        if drawn_on.area() > 1 && frame.area() > 1 && stretch.max(stretch.recip()) > SAME_SHAPE {
+            let text = format!(
+                "{}: its areas are on a picture of {drawn_on}, and are stretched to one of {frame}; correct \
+                 its `size`, or give `video_on_screen` if they are on the screen",
+                self.path.display()
+            );
+            warn("areas-misfit", text);
+        }
+    }
+}

@@ -1,0 +1,76 @@
+use std::path::PathBuf;
+
+use crate::data::LabelId;
+use crate::formats::areas::Areas;
+use crate::graph::Carries;
+use crate::operator::typed::*;
+
+pub struct LabelByAreas(PathBuf);
+
+impl Operator for LabelByAreas {
+    const NAME: &str = "areas";
+    const ABOUT: &str = "Gives each fixation or gaze sample the `label` of the smallest area of interest that \
+                         it is in, or `null`. An event is placed at the middle of its time. See [Areas and \
+                         surfaces](areas.md).";
+
+    fn configure(keys: &mut Keys) -> (Self, Declaration) {
+        let about = "A YAML file of named rectangles, ellipses and polygons, still or with key frames.";
+        let input = InputPort::new("stream", &[Kind::Events, Kind::Gaze]).gives(Carries::Label);
+        let mut declaration = Declaration::new().input(input).output(Kind::Events);
+        declaration.ports.keeps_kind = true;
+        (Self(keys.required("path", about).unwrap_or_default()), declaration)
+    }
+
+    fn open(&self, _: &mut Setup) -> Result<Behaviour> {
+        Ok(Behaviour::task(Labeller { areas: Areas::read(&self.0)?, surface: None }))
+    }
+}
+
+struct Labeller {
+    areas: Areas,
+    /// That of the latest gaze sample.
+    surface: Option<Size>,
+}
+
+impl Processor for Labeller {
+    type Input = Message;
+
+    fn message(&mut self, _: usize, mut message: Message, out: &mut Output) -> Result<()> {
+        let time = message.time().midpoint(message.end());
+        match &mut message {
+            Message::Event(event) => {
+                let name = event.centre.and_then(|centre| self.areas.name_at(time, centre));
+                event.label = Some(Label::new(name.cloned(), None));
+            }
+            Message::Gaze(sample) => {
+                if self.surface.replace(sample.surface) != Some(sample.surface) {
+                    self.areas.warn_of_misfit(sample.surface);
+                }
+                let name = sample.fractions().and_then(|position| self.areas.name_at(time, position));
+                sample.label = Some(LabelId::of(name.map(|name| &**name)).map_err(Error::input)?);
+            }
+            _ => unreachable!("the graph's check lets no other kind in"),
+        }
+        out.emit(message);
+        Ok(())
+    }
+}
+
+#[test]
+fn events_and_gaze_get_the_smallest_area_of_their_time() {
+    let run = |messages: Vec<Message>| {
+        let keys = "path: tests/fixtures/areas-v1.yaml";
+        crate::operator::testing::run::<LabelByAreas>(keys, messages.into_iter().map(|one| (0, one)))
+    };
+    let places = [Some([0.25, 0.25]), Some([0.25, 0.4]), Some([0.5, 0.9]), Some([0.99, 0.01]), None];
+    let expected = [Some("eyes"), Some("face"), Some("car"), None, None].map(|name| name.map(Into::into));
+    let [start, middle, end] = [1000, 2000, 3000].map(Time::from_millis);
+
+    let event = |centre| Event { centre, ..Event::new(start..end, "fixation") }.into();
+    let events = run(places.map(event).into()).emitted::<Event>(0);
+    assert_eq!(Vec::from_iter(events.into_iter().map(|event| event.label.unwrap().text)), expected);
+
+    let sample = |at: Option<[f64; 2]>| Gaze::new(middle, at.map(|[x, y]| Point { x, y }), Size::new(1, 1));
+    let samples = run(places.map(|at| sample(at).into()).into()).emitted::<Gaze>(0);
+    assert_eq!(Vec::from_iter(samples.iter().map(Gaze::label)), expected);
+}
