@@ -108,6 +108,7 @@ impl From<Dropped> for Notice {
 
 type NoticeObserver = Box<dyn FnMut(&Notice) + Send>;
 type DropObserver = Box<dyn FnMut(&Dropped) + Send>;
+type DropSums = BTreeMap<(Arc<str>, Reason), Dropped>;
 
 #[derive(Default)]
 struct State {
@@ -141,6 +142,20 @@ impl State {
                 self.send(dropped.into());
             }
         }
+    }
+}
+
+#[derive(Default)]
+pub struct SummedNotices {
+    said: Arc<Mutex<Vec<Notice>>>,
+    drops: Arc<Mutex<DropSums>>,
+}
+
+impl SummedNotices {
+    /// All so far, with the drops last.
+    pub fn take(self) -> Vec<Notice> {
+        let (said, drops) = (std::mem::take(&mut *lock(&self.said)), std::mem::take(&mut *lock(&self.drops)));
+        said.into_iter().chain(drops.into_values().map(Into::into)).collect()
     }
 }
 
@@ -178,6 +193,18 @@ impl Notices {
 
     pub fn observe_drops(&self, observer: impl FnMut(&Dropped) + Send + 'static) {
         lock(&self.0).drop_observers.push(Box::new(observer));
+    }
+
+    /// Collects the notes and warnings, and one sum for each node's drops of a kind from now on.
+    pub fn summed(&self) -> SummedNotices {
+        let summed = SummedNotices::default();
+        let (said, drops) = (summed.said.clone(), summed.drops.clone());
+        self.observe(move |notice| lock(&said).extend(notice.count.is_none().then(|| notice.clone())));
+        self.observe_drops(move |dropped| {
+            let (mut drops, key) = (lock(&drops), (dropped.node.clone(), dropped.reason));
+            drops.entry(key).and_modify(|sum| sum.count += dropped.count).or_insert_with(|| dropped.clone());
+        });
+        summed
     }
 
     /// Receives what an observer would get, until [`Self::end_streams`].

@@ -1,8 +1,11 @@
+import os
+import re
 import shutil
 from pathlib import Path
 
 import pytest
 from helpers import SMALL, scanpath
+from playwright.sync_api import sync_playwright
 from serving import Server
 
 
@@ -45,3 +48,30 @@ def recordings(scans):
 def server(recordings):
     with Server(recordings) as server:
         yield server
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (path := shutil.which("chromium")):
+        pytest.skip("chromium is not on the PATH")
+    with sync_playwright() as playwright:
+        quiet = [
+            "--disable-background-networking",
+            "--disable-component-update",
+            "--disable-sync",
+            "--disable-quic",
+        ]
+        yield playwright.chromium.launch(executable_path=path, args=quiet)
+
+
+@pytest.fixture
+def page(browser, request):
+    page, faults, hosts = browser.new_page(viewport={"width": 1480, "height": 920}), [], set()
+    page.on("pageerror", lambda error: faults.append(error))
+    page.on("request", lambda request: hosts.update(re.findall(r"^https?://([^:/]+)", request.url)))
+    yield page
+    if folder := os.environ.get("SCANPATH_SCREENSHOTS"):
+        page.screenshot(path=Path(folder, f"{request.node.name}.png"))
+    page.close()
+    assert not faults
+    assert hosts <= {"127.0.0.1"}

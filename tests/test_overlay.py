@@ -82,3 +82,45 @@ def killed_overlay(scan):
 
 def test_a_killed_run_leaves_a_video(scan):
     assert 60 <= len(ffprobe_times(killed_overlay(scan))) < 600
+
+
+def grey_film(**nodes):
+    """The frames of an overlay on `grey_recording`, as their differences from grey."""
+    grey_recording()
+    scanpath("run", graph(video="op: video", **nodes), ".")
+    pixels = np.frombuffer(
+        ffmpeg("-i overlay.mp4 -fps_mode passthrough -f rawvideo -pix_fmt rgb24"), np.uint8
+    )
+    return pixels.reshape(90, 240, 320, 3).astype(int) - 128
+
+
+def test_areas_and_labels_are_drawn_where_they_are_after_a_crop():
+    Path("areas.yaml").write_text(
+        "version: 1\nsize: [640, 480]\nareas:\n"
+        "  - { name: box, rectangle: { at: [400, 290], size: [200, 150] }, until: 2.5s }\n"
+        "  - { name: far, polygon: [[0, 0], [-900000, 9], [9, -900000]] }\n"
+    )
+    Path("looks.csv").write_text("start,end,kind,x,y\n.5,.7,a,500,400\n1.5,1.7,a,500,400\n1.8,2,a,330,400\n")
+    frames = grey_film(
+        cropped="op: crop, in: video, at: [320, 240], size: [320, 240]",
+        fixations="op: events, path: looks.csv",
+        looks="op: areas, in: fixations, path: areas.yaml",
+        film="op: overlay, in: { frames: cropped, labels: looks }, areas: areas.yaml",
+    )
+    rows, columns = np.nonzero(frames[0, 49:, :, 0] - frames[0, 49:, :, 2] > 40)
+    assert (columns.min(), columns.max(), 49 + rows.max()) == pytest.approx((80, 280, 200), abs=2)
+    assert np.abs(frames[-1]).max() < 12
+    has_label = np.flatnonzero(frames[:, 130:150, 165:195].min(axis=(1, 2, 3)) < -60)
+    assert list(has_label) == [*range(15, 36), *range(45, 54)]
+
+
+def test_a_short_caption_is_held_and_the_next_appears_under_it():
+    Path("say.py").write_text(
+        "def say():\n    return [{'start': at, 'end': at + 0.2, 'text': f'at {at}'} for at in (0.5, 1)]\n"
+    )
+    frames = grey_film(
+        said="op: python, call: 'say.py:say', emits: captions",
+        film="op: overlay, in: { frames: video, captions: said }, size: [320, 240]",
+    )
+    lines = np.round((frames[:, :, 145:175].min(axis=(2, 3)) < -60).sum(axis=1) / 15)
+    assert list(lines) == [0] * 15 + [1] * 15 + [2] * 30 + [1] * 15 + [0] * 15

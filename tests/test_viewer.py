@@ -2,7 +2,6 @@
 
 import base64
 import hashlib
-import os
 import re
 import shutil
 from pathlib import Path
@@ -11,39 +10,12 @@ import cv2
 import numpy as np
 import pytest
 from helpers import ROOT, start, truth
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 from serving import Server
 from test_overlay import killed_overlay
 
 MARKUP = "<img src=x onerror=alert(1)>"
 expect.set_options(timeout=60_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (path := shutil.which("chromium")):
-        pytest.skip("chromium is not on the PATH")
-    with sync_playwright() as playwright:
-        quiet = [
-            "--disable-background-networking",
-            "--disable-component-update",
-            "--disable-sync",
-            "--disable-quic",
-        ]
-        yield playwright.chromium.launch(executable_path=path, args=quiet)
-
-
-@pytest.fixture
-def page(browser, request):
-    page, faults, hosts = browser.new_page(viewport={"width": 1480, "height": 920}), [], set()
-    page.on("pageerror", lambda error: faults.append(error))
-    page.on("request", lambda request: hosts.update(re.findall(r"^https?://([^:/]+)", request.url)))
-    yield page
-    if folder := os.environ.get("SCANPATH_SCREENSHOTS"):
-        page.screenshot(path=Path(folder, f"{request.node.name}.png"))
-    page.close()
-    assert not faults
-    assert hosts <= {"127.0.0.1"}
 
 
 def picture(page):

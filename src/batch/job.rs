@@ -77,7 +77,9 @@ impl Batch {
 
     /// Dropping the future ends the run.
     pub async fn run(&self, recording: &Found, again: bool) -> Outcome {
-        self.try_to_run(recording, again).await.unwrap_or_else(Outcome::Failed)
+        let outcome = self.try_to_run(recording, again).await;
+        self.results.set_failure(&recording.name, outcome.as_ref().err());
+        outcome.unwrap_or_else(Outcome::Failed)
     }
 
     async fn try_to_run(&self, Found { name, path }: &Found, again: bool) -> Result<Outcome> {

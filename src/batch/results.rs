@@ -1,5 +1,6 @@
 //! The folder of a batch's results. Each appears by one rename, so it is whole or absent.
 
+use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, BufWriter, Write};
 use std::path::{Path, PathBuf};
@@ -15,6 +16,7 @@ pub const TABLE: &str = "results.jsonl";
 pub const STAMP: &str = "batch.json";
 /// Has locks, the messages of each run, and results that are not finished.
 const OWN: &str = crate::recording::search::BATCH_RECORDS;
+const FAILURE: &str = "failed";
 const VERSION: u32 = 1;
 const MOST_NOTES: usize = 100;
 
@@ -29,6 +31,14 @@ pub struct Stamp {
     pub notes: Vec<String>,
     #[serde(default)]
     notices: Vec<StoredNotice>,
+}
+
+/// Why the latest run of a recording failed.
+#[derive(serde::Serialize, serde::Deserialize)]
+struct Failure {
+    version: u32,
+    recording: String,
+    error: String,
 }
 
 pub struct Results(pub PathBuf);
@@ -128,6 +138,30 @@ impl Results {
         };
         publish().map_err(|cause| Error::writing(&folder, cause))?;
         Ok(stamp)
+    }
+
+    /// Keeps the `error` of the latest run of `name`, or forgets an earlier one if there is none.
+    pub fn set_failure(&self, name: &str, error: Option<&Error>) {
+        let path = self.own(name, FAILURE);
+        let failure = error.map(|error| Failure {
+            version: VERSION,
+            recording: name.to_owned(),
+            error: error.to_string(),
+        });
+        // The batch says the error anyway, and usually there is no file to remove.
+        let _ = match failure {
+            Some(failure) => fs::write(path, serde_json::json!(failure).to_string()),
+            None => fs::remove_file(path),
+        };
+    }
+
+    /// The error of each recording whose latest run failed.
+    pub fn failures(&self) -> BTreeMap<String, String> {
+        let files = fs::read_dir(self.0.join(OWN)).into_iter().flatten().flatten().map(|entry| entry.path());
+        let read = |path: PathBuf| serde_json::from_slice::<Failure>(&fs::read(path).ok()?).ok();
+        let failures =
+            files.filter(|path| path.extension().is_some_and(|end| end == FAILURE)).filter_map(read);
+        failures.map(|failure| (failure.recording, failure.error)).collect()
     }
 
     /// Joins the tables of the results that `names` gives, with each line's `recording`, and counts the

@@ -1,13 +1,10 @@
 //! What a run tells the batch that started it: its notices, and the error that ended it.
 
-use std::collections::BTreeMap;
 use std::path::Path;
-use std::sync::{Arc, Mutex};
 
-use crate::data::{Level, Notice, Reason};
+use crate::data::{Level, Notice};
 use crate::error::{Error, Result};
-use crate::notices::{Dropped, Notices};
-use crate::sync::lock;
+use crate::notices::{Notices, SummedNotices};
 
 /// A notice with its JSON fields.
 #[derive(serde::Serialize, serde::Deserialize)]
@@ -40,32 +37,15 @@ pub struct Reported {
     pub error: Option<String>,
 }
 
-#[derive(Default)]
-struct Heard {
-    notices: Vec<StoredNotice>,
-    /// One sum for each node and reason.
-    drops: BTreeMap<(Arc<str>, Reason), Dropped>,
-}
-
-pub struct RunReport(Arc<Mutex<Heard>>);
+pub struct RunReport(SummedNotices);
 
 impl RunReport {
     pub fn watch(notices: &Notices) -> Self {
-        let heard = Arc::<Mutex<Heard>>::default();
-        let [for_notices, for_drops] = [heard.clone(), heard.clone()];
-        notices.observe(move |notice| {
-            lock(&for_notices).notices.extend(notice.count.is_none().then(|| StoredNotice::of(notice)))
-        });
-        notices.observe_drops(move |dropped| {
-            let (drops, key) = (&mut lock(&for_drops).drops, (dropped.node.clone(), dropped.reason));
-            drops.entry(key).and_modify(|sum| sum.count += dropped.count).or_insert_with(|| dropped.clone());
-        });
-        Self(heard)
+        Self(notices.summed())
     }
 
     pub fn save(self, path: &Path, error: Option<&Error>) -> Result<()> {
-        let Heard { mut notices, drops } = std::mem::take(&mut *lock(&self.0));
-        notices.extend(drops.into_values().map(|sum| StoredNotice::of(&sum.into())));
+        let notices = self.0.take().iter().map(StoredNotice::of).collect();
         let text = serde_json::json!(Reported { notices, error: error.map(ToString::to_string) }).to_string();
         std::fs::write(path, text).map_err(|cause| Error::writing(path, cause))
     }

@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 use std::time::Duration;
 
-use super::{batch, check, dataset, inspect, ops, run, schema, score, serve, subscribe, synth};
+use super::{batch, check, dataset, inspect, ops, report, run, schema, score, serve, subscribe, synth};
 use crate::error::{Error, Result};
 
 /// At exit, how long threads get that are still at work, such as one that closes a stalled connection.
@@ -13,6 +13,7 @@ const LAST_WORK: Duration = Duration::from_secs(2);
 pub enum MediaCommand {
     Run(run::Args),
     Batch(batch::Args),
+    Report(report::Args),
     Inspect(inspect::Args),
     Check(check::Args),
     Ops(ops::Args),
@@ -30,6 +31,7 @@ impl MediaCommand {
         match self {
             Self::Run(args) => return block_on(args.run()),
             Self::Batch(args) => return block_on(args.run()),
+            Self::Report(args) => args.run(),
             Self::Inspect(args) => args.run(),
             Self::Check(args) => args.run(),
             Self::Ops(args) => args.run(),

@@ -10,7 +10,6 @@ use std::process::ExitCode;
 use clap::Parser;
 
 use crate::error::Result;
-use crate::report;
 
 cfg_select! {
     feature = "media" => {
@@ -21,6 +20,7 @@ cfg_select! {
         mod inspect;
         mod media_commands;
         mod ops;
+        mod report;
         mod run;
         mod schema;
         mod score;
@@ -70,7 +70,7 @@ pub fn main() -> ExitCode {
 
 fn exit_with(result: Result<ExitCode>) -> ExitCode {
     result.unwrap_or_else(|error| {
-        report::error(&error);
+        crate::report::error(&error);
         error.exit_status().into()
     })
 }

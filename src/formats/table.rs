@@ -295,6 +295,12 @@ impl Table {
         self.row.get(column).unwrap_or_default().trim_ascii()
     }
 
+    pub fn text(&self, column: usize) -> Result<&str> {
+        str::from_utf8(self.cell(column)).map_err(|_| {
+            self.fault("its text is not UTF-8, so its letters would be misread; save it as UTF-8")
+        })
+    }
+
     #[inline]
     pub fn float(&mut self, column: usize) -> Result<Option<f64>> {
         let value = self.numbers.float(self.row.get(column).unwrap_or_default().trim_ascii());

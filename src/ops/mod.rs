@@ -37,6 +37,7 @@ operators! {
     caption::Captioning,
     label::Labelling,
     overlay::Overlay,
+    overview::KeepOverview,
     write::WriteFile,
     python::Python,
 }

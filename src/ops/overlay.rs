@@ -1,22 +1,29 @@
-use std::collections::VecDeque;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 use crate::compute::Compute;
+use crate::formats::areas::Areas;
 use crate::graph::Carries;
 use crate::media::Film;
 use crate::operator::spool::Spool;
 use crate::operator::typed::*;
 use crate::paint::{Canvas, Trail};
+use captions::Captions;
 use sound::Soundtrack;
 
+mod captions;
 mod sound;
 
 const CAPTIONS: usize = 1;
 const AUDIO: usize = 2;
+const LABELS: usize = 3;
+/// A label stays this long after its fixation, unless another begins.
+const LABEL_LINGERS: Duration = Duration::from_millis(500);
 
 pub struct Overlay {
     size: Size,
+    areas: Option<PathBuf>,
 }
 
 /// As large as fits in `most` but no larger than `frame`, with sides that an encoder takes.
@@ -27,9 +34,10 @@ fn fitted(frame: Size, most: Size) -> Size {
 
 impl Operator for Overlay {
     const NAME: &str = "overlay";
-    const ABOUT: &str = "Writes an MP4 of the frames with their heat map, the last second of gaze, the \
-                         `captions`, and the `audio` or else the sound that the frames carry. It starts with \
-                         the first frame, and plays in a browser even if the run is killed.";
+    const ABOUT: &str = "Writes an MP4 of the frames with their heat map, the last second of gaze, each \
+                         fixation's label from `labels`, the `captions`, and the `audio` or else the sound \
+                         that the frames carry. It starts with the first frame, and plays in a browser even \
+                         if the run is killed.";
 
     fn configure(keys: &mut Keys) -> (Self, Declaration) {
         let path: PathBuf =
@@ -40,11 +48,11 @@ impl Operator for Overlay {
         let declaration = Declaration::new()
             .input(InputPort::new("frames", &[Kind::Frames]))
             .input(InputPort::new("captions", &[Kind::Captions]).optional())
-            .input(InputPort::new("audio", &[Kind::Audio]).optional());
-        (
-            Self { size: keys.or("size", "[1280, 720]", "Larger frames are shrunk to fit in this.") },
-            declaration.writes(path),
-        )
+            .input(InputPort::new("audio", &[Kind::Audio]).optional())
+            .input(InputPort::new("labels", &[Kind::Events]).optional());
+        let size = keys.or("size", "[1280, 720]", "Larger frames are shrunk to fit in this.");
+        let areas = keys.optional("areas", "A file of [areas](areas.md), which are drawn with their names.");
+        (Self { size, areas }, declaration.writes(path))
     }
 
     fn open(&self, setup: &mut Setup) -> Result<Behaviour> {
@@ -52,6 +60,7 @@ impl Operator for Overlay {
         let has_own_sound = inputs.stream(AUDIO).is_some();
         let carries_sound =
             inputs.stream(0).is_some_and(|frames| frames.carries.contains(&Carries::Attached("audio")));
+        let areas = self.areas.as_deref().map(Areas::read).transpose()?;
         let painter = Behaviour::thread(Painter {
             path: setup.outputs.create()?.1,
             most,
@@ -60,13 +69,15 @@ impl Operator for Overlay {
             sound: (has_own_sound || carries_sound).then(Soundtrack::default),
             has_own_sound,
             trail: Trail::default(),
-            captions: VecDeque::new(),
+            captions: Captions::default(),
+            areas,
+            look: None,
             held: None,
         });
-        if inputs.stream(CAPTIONS).is_none() {
+        if inputs.stream(CAPTIONS).or(inputs.stream(LABELS)).is_none() {
             return Ok(painter);
         }
-        // A frame waits for its caption until the window has ended and the model has spoken.
+        // A frame waits for its caption or label until its span has ended and the model has answered.
         let spool = Spool::new(move |frame| fitted(frame, most), inputs.imaging()?.0);
         Ok(painter.with_stage(0, Behaviour::thread(spool)))
     }
@@ -81,7 +92,10 @@ struct Painter {
     sound: Option<Soundtrack>,
     has_own_sound: bool,
     trail: Trail,
-    captions: VecDeque<Arc<Caption>>,
+    captions: Captions,
+    areas: Option<Areas>,
+    /// The latest fixation.
+    look: Option<Event>,
     /// A frame is drawn when the next comes, by when its sound and any caption that starts with it are known.
     held: Option<Arc<Frame>>,
 }
@@ -96,12 +110,26 @@ impl Painter {
             }
         };
         let mut canvas = Canvas::heated(frame, *size, &*self.compute)?;
+        // Areas and fixations are in fractions of the frame before any crop.
+        let (shown, size) = (frame.picture.size(), *size);
+        let place = |fractions| {
+            let Point { x, y } = frame.picture.point_at(fractions);
+            [
+                x as f32 * size.width as f32 / shown.width as f32,
+                y as f32 * size.height as f32 / shown.height as f32,
+            ]
+        };
+        for (name, corners) in self.areas.iter().flat_map(|areas| areas.outlines_at(frame.time)) {
+            canvas.draw_area(name, &Vec::from_iter(corners.into_iter().map(place)));
+        }
         self.trail.follow(frame);
         canvas.draw_trail(&self.trail);
-        self.captions.retain(|caption| caption.end > frame.time);
-        if let Some(caption) = self.captions.iter().rfind(|caption| caption.start <= frame.time) {
-            canvas.draw_caption(&caption.text);
+        if let Some(Event { end, centre, label: Some(Label { text: Some(text), .. }), .. }) = &self.look
+            && frame.time < *end + LABEL_LINGERS
+        {
+            canvas.draw_label(text, centre.map_or([0.0; 2], place));
         }
+        canvas.draw_captions(&self.captions.at(frame.time));
         if let Some(sound) = &mut self.sound {
             sound.write(film, *origin, until)?;
         }
@@ -114,7 +142,8 @@ impl Processor for Painter {
 
     fn message(&mut self, _: usize, message: Message, _: &mut Output) -> Result<()> {
         match message {
-            Message::Caption(caption) => self.captions.push_back(caption),
+            Message::Caption(caption) => self.captions.push(caption),
+            Message::Event(look) => self.look = Some(look),
             Message::Audio(chunk) => {
                 self.sound.iter_mut().for_each(|sound| sound.hear(chunk.clone(), self.held.is_some()))
             }

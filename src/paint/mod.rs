@@ -1,9 +1,11 @@
-//! Draws heat maps, gaze and captions over pictures.
+//! Draws heat maps, gaze, areas, labels and captions over pictures.
 
+mod areas;
 mod heat;
 mod text;
 mod trail;
 
+pub use text::text_width;
 pub use trail::Trail;
 
 use crate::compute::Compute;
@@ -11,6 +13,9 @@ use crate::data::{Frame, Size};
 use crate::error::Result;
 
 type Rgb = [f32; 3];
+
+const WHITE: Rgb = [255.0; 3];
+const BLACK: Rgb = [0.0; 3];
 
 pub struct Canvas {
     pub rgb: Vec<u8>,
@@ -27,6 +32,11 @@ impl Canvas {
             canvas.draw_heat(&heat, map.size, 0.7);
         }
         Ok(canvas)
+    }
+
+    /// The width of a thin line, in pixels.
+    fn line_unit(&self) -> f32 {
+        (self.size.width.min(self.size.height) as f32 / 480.0).max(0.7)
     }
 
     /// A pixel that is off the canvas is passed over.

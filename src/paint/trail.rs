@@ -1,11 +1,8 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use super::{Canvas, Rgb};
+use super::{BLACK, Canvas, Rgb, WHITE};
 use crate::data::{Frame, Time};
-
-const WHITE: Rgb = [255.0; 3];
-const BLACK: Rgb = [0.0; 3];
 
 /// Where the eye has lately been, in fractions of the frame.
 #[derive(Clone, Default)]
@@ -34,7 +31,7 @@ impl Canvas {
     /// A line that fades with age, and a ring at its head.
     pub fn draw_trail(&mut self, trail: &Trail) {
         let (width, height) = (self.size.width as f32, self.size.height as f32);
-        let unit = (width.min(height) / 480.0).max(0.7);
+        let unit = self.line_unit();
         let place = |&(time, [x, y]): &(Time, [f32; 2])| {
             ([x * width, y * height], 1.0 - trail.now.since(time).div_duration_f32(Trail::LENGTH))
         };
@@ -51,10 +48,19 @@ impl Canvas {
     }
 
     /// Colours what is at `radius`, give or take `reach`, from the line between two points.
-    fn stroke(&mut self, from: [f32; 2], to: [f32; 2], [radius, reach]: [f32; 2], colour: Rgb, opacity: f32) {
+    pub(super) fn stroke(
+        &mut self,
+        from: [f32; 2],
+        to: [f32; 2],
+        [radius, reach]: [f32; 2],
+        colour: Rgb,
+        opacity: f32,
+    ) {
         let (step, margin) = ([to[0] - from[0], to[1] - from[1]], radius + reach + 1.0);
         let length = (step[0] * step[0] + step[1] * step[1]).max(f32::EPSILON);
-        let around = |a: f32, b: f32| (a.min(b) - margin) as i32..=(a.max(b) + margin) as i32;
+        let last = self.size.width.max(self.size.height) as f32;
+        let around =
+            |a: f32, b: f32| (a.min(b) - margin).max(0.0) as i32..=(a.max(b) + margin).min(last) as i32;
         for y in around(from[1], to[1]) {
             // Only the part of the line that comes near this row.
             let x_at = |y: f32| from[0] + step[0] * ((y - from[1]) / step[1]).clamp(0.0, 1.0);

@@ -1,6 +1,7 @@
-//! Data sets, scores and the simulator. Nothing that runs a graph needs them.
+//! Reports, data sets, scores and the simulator. Nothing that runs a graph needs them.
 
 pub mod dataset;
 pub mod lexicon;
+pub mod report;
 pub mod score;
 pub mod synth;

@@ -12,6 +12,7 @@ use crate::formats::table::{Header, OneRecording, Table};
 use crate::formats::times::{
     END_NAMES, INSTANT_NAMES, MILLISECOND, SECOND, START_NAMES, TimeColumn, is_a_date, time_in,
 };
+use crate::formats::write::without_formula_guard;
 
 const KIND_NAMES: &[&str] = &[
     "kind",
@@ -146,15 +147,9 @@ impl Columns {
             None => None,
         };
         let usual = self.format.class.map_or("", EventClass::kind);
-        let kind =
-            self.kind.map_or(Ok(usual), |column| str::from_utf8(table.cell(column))).map_err(|_| {
-                table.fault("its text is not UTF-8, so its letters would be misread; save it as UTF-8")
-            })?;
-        // `write` puts an apostrophe before text that a spreadsheet would run as a formula.
-        let unquoted = kind.strip_prefix('\'').filter(|rest| {
-            self.format.name == OWN.name && rest.trim_start().starts_with(['=', '+', '-', '@'])
-        });
-        Ok(Some(FileEvent { end, position, ..FileEvent::instant(start, unquoted.unwrap_or(kind)) }))
+        let kind = self.kind.map_or(Ok(usual), |column| table.text(column))?;
+        let kind = if self.format.name == OWN.name { without_formula_guard(kind) } else { kind };
+        Ok(Some(FileEvent { end, position, ..FileEvent::instant(start, kind) }))
     }
 }
 

@@ -10,9 +10,9 @@ use std::io;
 use std::path::Path;
 
 pub use npy::{Npy, npy_header};
-pub use picture::{jpeg, write_png};
+pub use picture::{jpeg, write_indexed_png, write_png};
 pub use subtitles::{Subtitles, clock_time};
-pub use table::CsvTable;
+pub use table::{CsvTable, with_formula_guard, without_formula_guard};
 
 use crate::data::Message;
 

@@ -13,6 +13,22 @@ pub fn write_png(file: impl Write, rgb: &[u8], size: Size) -> io::Result<()> {
     Ok(writer.finish()?)
 }
 
+/// Each pixel is an index into `palette`, whose colours are R, G, B and opacity.
+pub fn write_indexed_png(
+    file: impl Write,
+    pixels: &[u8],
+    palette: &[[u8; 4]; 256],
+    size: Size,
+) -> io::Result<()> {
+    let mut encoder = png::Encoder::new(file, size.width, size.height);
+    encoder.set_color(png::ColorType::Indexed);
+    encoder.set_palette(Vec::from_iter(palette.iter().flat_map(|&[r, g, b, _]| [r, g, b])));
+    encoder.set_trns(Vec::from_iter(palette.iter().map(|&[.., opacity]| opacity)));
+    let mut writer = encoder.write_header()?;
+    writer.write_image_data(pixels)?;
+    Ok(writer.finish()?)
+}
+
 pub fn jpeg(rgb: &[u8], size: Size) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     let encoder = jpeg_encoder::Encoder::new(&mut bytes, 82);

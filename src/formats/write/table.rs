@@ -18,9 +18,18 @@ pub struct CsvTable {
     channels: Option<Arc<[String]>>,
 }
 
-/// So that a spreadsheet does not run it as a formula.
-fn as_text(text: &str) -> String {
-    format!("{}{text}", if text.trim_start().starts_with(['=', '+', '-', '@']) { "'" } else { "" })
+fn looks_like_a_formula(text: &str) -> bool {
+    text.trim_start().starts_with(['=', '+', '-', '@'])
+}
+
+/// Puts an apostrophe before text that a spreadsheet would run as a formula.
+pub fn with_formula_guard(text: &str) -> String {
+    format!("{}{text}", if looks_like_a_formula(text) { "'" } else { "" })
+}
+
+/// The reverse of [`with_formula_guard`].
+pub fn without_formula_guard(cell: &str) -> &str {
+    cell.strip_prefix('\'').filter(|text| looks_like_a_formula(text)).unwrap_or(cell)
 }
 
 fn write_row(cells: impl Iterator<Item = String>, text: &mut Vec<u8>) -> io::Result<()> {
@@ -57,7 +66,7 @@ impl CsvTable {
             self.header(true, text)?;
         }
         // The name of a stream has no comma or quote in it.
-        text.extend(format!("{},{seq}", as_text(&self.stream)).bytes());
+        text.extend(format!("{},{seq}", with_formula_guard(&self.stream)).bytes());
         for value in [sample.time.seconds()].iter().chain(&*sample.values) {
             text.push(b',');
             if value.is_finite() {
@@ -74,7 +83,7 @@ impl TextFormat for CsvTable {
         if (self.has_own_columns && !is_last) || std::mem::replace(&mut self.has_header, true) {
             return Ok(());
         }
-        write_row(self.columns.iter().map(|name| as_text(name)), text)
+        write_row(self.columns.iter().map(|name| with_formula_guard(name)), text)
     }
 
     fn message(&mut self, seq: u64, message: &Message, text: &mut Vec<u8>) -> io::Result<()> {
@@ -97,7 +106,7 @@ impl TextFormat for CsvTable {
         let fields = message.numbered(&self.stream, seq).fields();
         let cell = |column| match fields.get(column) {
             None | Some(Value::Null) => String::new(),
-            Some(Value::String(text)) => as_text(text),
+            Some(Value::String(text)) => with_formula_guard(text),
             Some(other) => other.to_string(),
         };
         write_row(self.columns.iter().map(cell), text)

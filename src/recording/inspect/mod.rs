@@ -20,7 +20,7 @@ use crate::formats::xdf::{self, XdfStream};
 use crate::formats::{Tally, transcript};
 use crate::media::Input;
 use crate::notices::{self, Notices};
-use rhythm::Rhythm;
+pub use rhythm::Rhythm;
 
 pub fn inspect(path: &Path) -> Result<Vec<Value>> {
     if path.is_dir() {

@@ -9,12 +9,15 @@ use crate::data::Time;
 /// A step of more than this many usual ones is a gap.
 const GAP: f64 = 2.5;
 
+/// The count of some steps, and their sum in nanoseconds.
+type Steps = (u64, f64);
+
 #[derive(Default)]
 pub struct Rhythm {
     pub count: u64,
     span: Option<(Time, Time)>,
-    /// Steps that agree in their first 13 bits, each group with its count and sum in nanoseconds.
-    steps: BTreeMap<u64, (u64, f64)>,
+    /// Groups of steps that agree in their first 13 bits.
+    steps: BTreeMap<u64, Steps>,
 }
 
 impl Rhythm {
@@ -29,7 +32,7 @@ impl Rhythm {
     }
 
     /// Of the steps that are not 0, in seconds.
-    fn median(&self) -> Option<f64> {
+    pub fn median(&self) -> Option<f64> {
         let groups = || self.steps.values().filter(|(_, sum)| *sum > 0.0);
         let total: u64 = groups().map(|(count, _)| count).sum();
         let at = |place: u64| {
@@ -44,15 +47,24 @@ impl Rhythm {
         Some(at(total.checked_sub(1)? / 2)?.midpoint(at(total / 2)?))
     }
 
-    pub fn describe(&self, kind: &str, name: &str, format: &str) -> Value {
+    /// The groups of steps that are gaps, and the others.
+    fn split(&self) -> (Vec<Steps>, Vec<Steps>) {
         let median = self.median();
-        let is_gap = |(count, sum): &&(u64, f64)| {
-            median.is_some_and(|median| sum / *count as f64 / 1e9 > GAP * median)
-        };
-        let (gaps, steady): (Vec<_>, Vec<_>) = self.steps.values().partition(is_gap);
-        let total = |groups: &[&(u64, f64)]| {
-            groups.iter().fold((0, 0.0), |total, group| (total.0 + group.0, total.1 + group.1 / 1e9))
-        };
+        let is_gap =
+            |(count, sum): &Steps| median.is_some_and(|median| sum / *count as f64 / 1e9 > GAP * median);
+        self.steps.values().copied().partition(is_gap)
+    }
+
+    /// How many gaps there are, and the longest in seconds.
+    pub fn gaps(&self) -> (u64, Option<f64>) {
+        let (gaps, _) = self.split();
+        (gaps.iter().map(|(count, _)| count).sum(), gaps.last().map(|(count, sum)| sum / *count as f64 / 1e9))
+    }
+
+    pub fn describe(&self, kind: &str, name: &str, format: &str) -> Value {
+        let (median, (gaps, longest_gap), (_, steady)) = (self.median(), self.gaps(), self.split());
+        let (steps, seconds) =
+            steady.iter().fold((0, 0.0), |total, group| (total.0 + group.0, total.1 + group.1 / 1e9));
         json!({
             "kind": kind,
             "name": name,
@@ -62,9 +74,9 @@ impl Rhythm {
             "end": self.span.map(|(_, last)| last.seconds()),
             "duration": self.span.map_or(0.0, |(first, last)| last.since(first).as_secs_f64()),
             "rate": median.map(f64::recip),
-            "mean_rate": median.map(|_| total(&steady).0 as f64 / total(&steady).1),
-            "gaps": total(&gaps).0,
-            "longest_gap": gaps.last().map(|(count, sum)| sum / *count as f64 / 1e9),
+            "mean_rate": median.map(|_| steps as f64 / seconds),
+            "gaps": gaps,
+            "longest_gap": longest_gap,
         })
     }
 }

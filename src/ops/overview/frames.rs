@@ -1,0 +1,167 @@
+//! Measures frames and their gaze, and passes on the gaze with small patches of the picture around it.
+
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use crate::compute::{Compute, Cpu};
+use crate::data::Rect;
+use crate::formats::overview::{Background, Bytes, Overview, Sketch, View};
+use crate::formats::write::jpeg;
+use crate::operator::typed::*;
+use crate::recording::inspect::Rhythm;
+use crate::sync::lock;
+
+const LARGEST_BACKGROUND: Size = Size::new(1024, 1024);
+const PATCH_PIXELS: u32 = 96;
+/// A patch's side, as a share of the picture's longer side.
+const PATCH_SHARE: f64 = 1.0 / 6.0;
+/// A patch stands for the gaze until that has moved by this share of its side.
+const PATCH_SLACK: f64 = 0.08;
+/// The least and the most time from one patch to the next.
+const PATCH_STEP: [Duration; 2] = [Duration::from_millis(20), Duration::from_millis(200)];
+/// How often a picture that has been still so far is checked.
+const STILLNESS_STEP: Duration = Duration::from_millis(250);
+
+pub struct FrameSurvey {
+    overview: Arc<Mutex<Overview>>,
+    view: Option<View>,
+    frames: u64,
+    /// A background is taken at each power of two frames, and the one before the latest is used. That is
+    /// between a quarter and a half of the way through, and the same frame for all who saw one video.
+    next_background: Option<Background>,
+    stillness_checked: Time,
+    samples: Rhythm,
+    valid: u64,
+    /// The valid samples, between the start and the end of the video, so that gaps at the ends count too.
+    tracked: Rhythm,
+    end: Time,
+    last_patch: Option<(Time, Point)>,
+}
+
+fn sketch(picture: &Picture) -> Result<Sketch> {
+    Cpu.rgb(picture, Sketch::SIZE).map(|rgb| Sketch::of_rgb(&rgb))
+}
+
+fn background(frame: &Frame) -> Result<Background> {
+    let size = frame.picture.size().shrunk_to_fit(LARGEST_BACKGROUND);
+    let jpeg = Bytes(jpeg(&Cpu.rgb(&frame.picture, size)?, size).map_err(Error::failed)?);
+    Ok(Background { time: frame.time.seconds(), sketch: sketch(&frame.picture)?, jpeg })
+}
+
+/// The square of `side` pixels whose middle is `at`. It is grey where it leaves the picture.
+fn patch(picture: &Picture, at: Point, side: f64) -> Result<Picture> {
+    let zoom = f64::from(PATCH_PIXELS) / side;
+    // Along one axis: where the overlap starts and how long it is, in the picture and in the patch.
+    let overlap = |middle: f64, length: u32| {
+        let start = middle - side / 2.0;
+        let ends = [start, start + side].map(|end| end.round().clamp(0.0, f64::from(length)));
+        let scaled = ends.map(|end| ((end - start) * zoom).round().clamp(0.0, f64::from(PATCH_PIXELS)));
+        [ends, scaled].map(|[from, to]| (from as u32, (to - from) as u32))
+    };
+    let [(x, width), (left, across)] = overlap(at.x, picture.size().width);
+    let [(y, height), (top, down)] = overlap(at.y, picture.size().height);
+    let (size, stride) = (Size::new(PATCH_PIXELS, PATCH_PIXELS), 3 * PATCH_PIXELS as usize);
+    let mut rgb = vec![128; 3 * size.area()];
+    if ![width, height, across, down].contains(&0) {
+        let part = picture.cropped(Rect { x, y, size: Size::new(width, height) });
+        let part = Cpu.rgb(&part, Size::new(across, down))?;
+        let rows = rgb.chunks_exact_mut(stride).skip(top as usize);
+        for (row, pixels) in rows.zip(part.chunks_exact(3 * across as usize)) {
+            row[3 * left as usize..][..pixels.len()].copy_from_slice(pixels);
+        }
+    }
+    Picture::rgb(size, rgb)
+}
+
+impl FrameSurvey {
+    pub fn new(overview: Arc<Mutex<Overview>>) -> Self {
+        let (view, frames, next_background, samples, valid, tracked, last_patch) = Default::default();
+        let (stillness_checked, end) = (Time::MIN, Time::MIN);
+        Self {
+            overview,
+            view,
+            frames,
+            next_background,
+            stillness_checked,
+            samples,
+            valid,
+            tracked,
+            end,
+            last_patch,
+        }
+    }
+
+    fn see_picture(&mut self, frame: &Frame) -> Result<()> {
+        self.frames += 1;
+        let view = match &mut self.view {
+            Some(view) => view,
+            None => {
+                self.tracked.see(frame.time);
+                let Picture { whole, orientation, region: Rect { x, y, size }, .. } = frame.picture;
+                let whole = orientation.turn(whole);
+                self.view.insert(View {
+                    start: frame.time.seconds(),
+                    end: frame.end.seconds(),
+                    frame: [whole.width, whole.height],
+                    shown: [x, y, size.width, size.height],
+                    pixels_per_degree: None,
+                    is_head_worn: false,
+                    is_still: true,
+                    background: background(frame)?,
+                })
+            }
+        };
+        (view.end, self.end) = (frame.end.seconds(), frame.end);
+        if let Some(viewing) = frame.gaze().find_map(|sample| sample.viewing) {
+            view.pixels_per_degree = Some(viewing.pixels(1.0));
+        }
+        if view.is_still && frame.time >= self.stillness_checked + STILLNESS_STEP {
+            view.is_still = sketch(&frame.picture)?.is_like(&view.background.sketch);
+            self.stillness_checked = frame.time;
+        }
+        if self.frames > 1
+            && self.frames.is_power_of_two()
+            && let Some(older) = self.next_background.replace(background(frame)?)
+        {
+            view.background = older;
+        }
+        Ok(())
+    }
+}
+
+impl Processor for FrameSurvey {
+    type Input = Arc<Frame>;
+
+    fn message(&mut self, _: usize, frame: Arc<Frame>, out: &mut Output) -> Result<()> {
+        self.see_picture(&frame)?;
+        let (size, [least, most]) = (frame.picture.size(), PATCH_STEP);
+        let side = (f64::from(size.width.max(size.height)) * PATCH_SHARE).round().max(1.0);
+        for sample in frame.gaze() {
+            self.samples.see(sample.time);
+            // `assign: nearest` gives a frame samples from before its time, which the output has passed.
+            let time = sample.time.max(frame.time);
+            out.emit(Gaze { time, ..*sample });
+            let Some(at) = sample.position else { continue };
+            self.valid += 1;
+            self.tracked.see(sample.time);
+            let is_due = |(then, there): (Time, Point)| {
+                let has_moved = (at.x - there.x).hypot(at.y - there.y) > PATCH_SLACK * side;
+                time >= then + if has_moved { least } else { most }
+            };
+            if self.last_patch.is_none_or(is_due) {
+                out.emit(Frame::new(frame.number, time, time + 2 * most, patch(&frame.picture, at, side)?));
+                self.last_patch = Some((time, at));
+            }
+        }
+        Ok(())
+    }
+
+    fn finish(&mut self, _: &mut Output) -> Result<()> {
+        let Overview { view, quality, .. } = &mut *lock(&self.overview);
+        self.tracked.see(self.end);
+        (*view, quality.samples, quality.valid) = (self.view.take(), self.samples.count, self.valid);
+        quality.rate = self.samples.median().map(f64::recip);
+        (quality.gaps, quality.longest_gap) = self.tracked.gaps();
+        Ok(())
+    }
+}

@@ -1,0 +1,225 @@
+//! The figures that are drawn on the picture: heat maps and scanpaths.
+
+use super::scenes::{Scene, Space};
+use super::study::{Recording, Study};
+use super::svg::{Anchor, Classes, FONT_SIZE, INK, Scale, SharedPicture, Svg, image_data};
+use super::text::{Escaped, shortened};
+use crate::data::Size;
+use crate::error::{Error, Result};
+use crate::formats::write::write_indexed_png;
+
+/// More numbers on one picture could not be read.
+pub const MOST_NUMBERED: usize = 30;
+/// Colours along the viridis scale, which keeps its order in grey print and for colour-blind readers.
+const VIRIDIS: [[f64; 3]; 9] = [
+    [68., 1., 84.],
+    [71., 45., 123.],
+    [59., 82., 139.],
+    [44., 114., 142.],
+    [33., 145., 140.],
+    [40., 174., 128.],
+    [94., 201., 98.],
+    [173., 220., 48.],
+    [253., 231., 37.],
+];
+/// The Gaussian is cut off at this many standard deviations.
+const REACH: f64 = 4.0;
+
+/// The mean over recordings of the sum of their fixations' durations, each spread as a Gaussian of height 1.
+struct Heat {
+    size: Size,
+    seconds: Vec<f32>,
+}
+
+impl Heat {
+    /// `sigma` is in the pixels of the first recording's picture.
+    fn of(recordings: &[&Recording], sigma: f64) -> Self {
+        let picture = recordings[0].size();
+        // Six cells to a standard deviation look smooth at any size.
+        let cells = (6.0 * f64::from(picture.width.max(picture.height)) / sigma).clamp(32.0, 2048.0) as u32;
+        let size = picture.shrunk_to_fit(Size::new(cells, cells));
+        let weights = |at: f64, cells: u32, pixels: u32| {
+            let (at, sigma) = (at * f64::from(cells) - 0.5, sigma * f64::from(cells) / f64::from(pixels));
+            let first = (at - REACH * sigma).ceil() as usize;
+            let near = first..=((at + REACH * sigma) as usize).min(cells as usize - 1);
+            (
+                first,
+                Vec::from_iter(near.map(|cell| (-0.5 * ((cell as f64 - at) / sigma).powi(2)).exp() as f32)),
+            )
+        };
+        let mut seconds = vec![0.0; size.area()];
+        for fixation in recordings.iter().flat_map(|recording| &recording.fixations) {
+            let Some([x, y]) = fixation.on_picture() else { continue };
+            let (left, across) = weights(x, size.width, picture.width);
+            let (top, down) = weights(y, size.height, picture.height);
+            let height = fixation.duration().as_secs_f32() / recordings.len() as f32;
+            for (row, down) in seconds.chunks_exact_mut(size.width as usize).skip(top).zip(down) {
+                row.iter_mut()
+                    .skip(left)
+                    .zip(&across)
+                    .for_each(|(sum, across)| *sum += height * down * across);
+            }
+        }
+        Self { size, seconds }
+    }
+}
+
+/// A picture of `levels` from 0 to 255 in the heat's colours. The lowest let the background through.
+fn coloured(levels: &[u8], size: Size) -> Result<String> {
+    let palette = std::array::from_fn(|level| {
+        let share = level as f64 / 255.0;
+        let along = share * (VIRIDIS.len() - 1) as f64;
+        let stop = (along as usize).min(VIRIDIS.len() - 2);
+        let mixed = |(from, to): (f64, f64)| (from + (to - from) * (along - stop as f64)).round() as u8;
+        let [r, g, b] = [0, 1, 2].map(|channel| mixed((VIRIDIS[stop][channel], VIRIDIS[stop + 1][channel])));
+        [r, g, b, (255.0 * (5.0 * share).min(0.55 + 0.3 * share)) as u8]
+    });
+    let mut png = Vec::new();
+    write_indexed_png(&mut png, levels, &palette, size).map_err(Error::failed)?;
+    Ok(image_data("png", &png))
+}
+
+/// The width and height of a picture of `size` that is as large as fits in `most`.
+fn fitted(size: Size, most: [f64; 2]) -> [f64; 2] {
+    let sides = [size.width, size.height].map(f64::from);
+    sides.map(|side| (side * (most[0] / sides[0]).min(most[1] / sides[1])).round().max(1.0))
+}
+
+/// Draws the picture in `area`, paled so that what is drawn on it stands out.
+fn backdrop(svg: &mut Svg, picture: Option<SharedPicture>, area: [f64; 4], is_grey: bool) {
+    let [x, y, width, height] = area;
+    if let Some(SharedPicture { id, size, .. }) = &picture {
+        let mut paint = format!(
+            r#"transform="translate({x} {y}) scale({:.6} {:.6})""#,
+            width / size[0],
+            height / size[1]
+        );
+        if is_grey {
+            svg.add(format_args!(r#"<filter id="grey-{id}" color-interpolation-filters="sRGB">"#));
+            svg.add(r#"<feColorMatrix type="saturate" values="0"/></filter>"#);
+            paint += &format!(r#" filter="url(#grey-{id})""#);
+        }
+        svg.add(format_args!(r##"<use xlink:href="#picture-{id}" {paint}/>"##));
+    }
+    svg.rect(area, r##"fill="white" fill-opacity=".3" stroke="#888888""##);
+    svg.picture = picture;
+}
+
+/// What must stand under a map, lest it be taken for one of the things in its background.
+fn coordinates(space: Space) -> Option<&'static str> {
+    match space {
+        Space::Picture => None,
+        Space::Video | Space::Frames => Some("Positions in the video frame, not on things"),
+        Space::HeadCamera => Some("Positions in the head-worn camera, not in the world"),
+    }
+}
+
+pub fn heat_map(scene: &Scene, picture: Option<SharedPicture>, sigma: f64) -> Result<Svg> {
+    let heat = Heat::of(&scene.recordings, sigma);
+    let peak = heat.seconds.iter().copied().reduce(f32::max).filter(|&peak| peak > 0.0).unwrap_or(1.0);
+    let levels = Vec::from_iter(heat.seconds.iter().map(|seconds| (seconds / peak * 255.0).round() as u8));
+    let [width, height] = fitted(scene.recordings[0].size(), [480.0, 420.0]);
+    let (mut svg, top, bar_height) = (Svg::new(width.max(300.0) + 90.0), 8.0, height.max(220.0));
+    // On grey, all colour is the heat's.
+    backdrop(&mut svg, picture, [1.0, top, width, height], true);
+    let data = coloured(&levels, heat.size)?;
+    svg.add(format_args!(
+        r#"<image class="heat" x="1" y="{top}" width="{width}" height="{height}" {data}/>"#
+    ));
+
+    let (left, data) = (width + 14.0, coloured(&Vec::from_iter((0..=255).rev()), Size::new(1, 256))?);
+    svg.add(format_args!(r#"<image x="{left}" y="{top}" width="14" height="{bar_height}" {data}/>"#));
+    svg.rect([left, top, 14.0, bar_height], format_args!(r#"fill="none" stroke="{INK}" stroke-width=".6""#));
+    for (y, text) in (Scale { values: [0.0, peak.into()], places: [top + bar_height, top] }).ticks(36.0) {
+        svg.line([left + 14.0, y], [left + 18.0, y], INK);
+        svg.text([left + 21.0, y], Anchor::Start, &text);
+    }
+    let title =
+        if scene.recordings.len() == 1 { "Fixation time (s)" } else { "Fixation time (s per recording)" };
+    svg.turned_text([left + 66.0, top + bar_height / 2.0], Anchor::Middle, 90, title);
+    svg.height = top + bar_height + 8.0;
+    if let Some(text) = coordinates(scene.space) {
+        svg.text([1.0, svg.height + 6.0], Anchor::Start, text);
+        svg.height += 16.0;
+    }
+    Ok(svg)
+}
+
+/// The first fixations as numbered discs, whose areas are in proportion to their durations.
+pub fn scanpath(study: &Study, recording: &Recording, space: Space, picture: Option<SharedPicture>) -> Svg {
+    let ([width, height], classes) = (fitted(recording.size(), [440.0, 400.0]), Classes(study));
+    let (mut svg, top) = (Svg::new(width.max(330.0) + 2.0), 26.0);
+    let more = (recording.fixations.len() > MOST_NUMBERED)
+        .then(|| format!(" (first {MOST_NUMBERED} of {})", recording.fixations.len()));
+    let title = shortened(&recording.name, FONT_SIZE, svg.width - 210.0) + &more.unwrap_or_default();
+    svg.text([1.0, 13.0], Anchor::Start, &title);
+    let radius = |seconds: f64| 24.0 * seconds.clamp(0.05, 2.0).sqrt();
+    let key = svg.width - 62.0;
+    svg.add(format_args!(
+        r#"<circle cx="{key}" cy="12.5" r="{:.1}" fill="none" stroke="{INK}"/>"#,
+        radius(0.2)
+    ));
+    svg.text([key + 15.0, 13.0], Anchor::Start, "200 ms");
+    backdrop(&mut svg, picture, [1.0, top, width, height], false);
+
+    // One that is far off the picture is brought near it, where it is still out of sight.
+    let place = |[x, y]: [f64; 2]| [x.clamp(-9.0, 9.0) * width, y.clamp(-9.0, 9.0) * height];
+    let numbered = (1..=MOST_NUMBERED).zip(&recording.fixations);
+    let stops = Vec::from_iter(
+        numbered.filter_map(|(number, fixation)| Some((number, fixation, place(fixation.position?)))),
+    );
+    svg.add(format_args!(
+        r#"<svg x="1" y="{top}" width="{width}" height="{height}" stroke-linejoin="round">"#
+    ));
+    let points = String::from_iter(stops.iter().map(|(.., [x, y])| format!("{x:.1},{y:.1} ")));
+    for (colour, width) in [("white", 2.8), (INK, 1.2)] {
+        svg.add(format_args!(
+            r#"<polyline points="{points}" fill="none" stroke="{colour}" stroke-width="{width}"/>"#
+        ));
+    }
+    for (number, fixation, [x, y]) in &stops {
+        let (seconds, colour) =
+            (fixation.duration().as_secs_f64(), Classes::colour(classes.of(fixation.label)));
+        svg.add(format_args!(
+            "<circle cx=\"{x:.1}\" cy=\"{y:.1}\" r=\"{:.1}\" fill=\"{colour}\" fill-opacity=\".85\" \
+             stroke=\"{INK}\" stroke-width=\".7\"><title>{number}: {}, {:.0} ms from {}</title></circle>",
+            radius(seconds),
+            Escaped(study.label_name(fixation.label)),
+            1000.0 * seconds,
+            fixation.start
+        ));
+    }
+    svg.add(r#"<g font-size="10" font-weight="bold" pointer-events="none">"#);
+    let mut taken = Vec::new();
+    for &(number, _, at) in &stops {
+        let place = free_place(at, &taken);
+        taken.push(place);
+        if place != at {
+            svg.line(at, place, INK);
+        }
+        for paint in [r#"stroke="white" stroke-width="2.5""#, r#"class="number""#] {
+            svg.painted_text(place, Anchor::Middle, &number.to_string(), paint);
+        }
+    }
+    svg.add("</g></svg>");
+
+    let mut shown = Vec::from_iter(stops.iter().map(|(_, fixation, _)| classes.of(fixation.label)));
+    shown.sort_unstable();
+    shown.dedup();
+    svg.height = svg.legend(classes, &shown, [1.0, top + height + 4.0]);
+    if let Some(text) = coordinates(space) {
+        svg.text([1.0, svg.height + 6.0], Anchor::Start, text);
+        svg.height += 16.0;
+    }
+    svg
+}
+
+/// The first place on a spiral from `at` where a number covers none of those at `taken`.
+fn free_place(at: [f64; 2], taken: &[[f64; 2]]) -> [f64; 2] {
+    let spiral = (0..2000).map(f64::from).map(|step| {
+        let (radius, angle) = (2.0 * step.sqrt(), 2.4 * step);
+        [at[0] + radius * angle.cos(), at[1] + radius * angle.sin()]
+    });
+    let is_free = |[x, y]: &[f64; 2]| taken.iter().all(|[a, b]| (x - a).abs() > 14.0 || (y - b).abs() > 10.0);
+    spiral.into_iter().find(is_free).unwrap_or(at)
+}

@@ -1,0 +1,26 @@
+//! The tables, figures and page of what was looked at in a study.
+
+mod charts;
+mod maps;
+mod metrics;
+mod page;
+mod scenes;
+mod sections;
+mod study;
+mod svg;
+mod tables;
+mod text;
+
+use std::path::Path;
+
+pub use study::Study;
+
+use crate::error::Result;
+
+/// `sigma` is that of the heat maps, in the frame's pixels.
+pub fn write(study: &Study, out: &Path, sigma: Option<f64>) -> Result<()> {
+    let mut page = page::Page::create(out)?;
+    tables::write(study, out)?;
+    sections::write(study, sigma, &mut page)?;
+    page.finish()
+}

@@ -1,0 +1,80 @@
+//! Writes index.html from top to bottom, and saves each figure as a file too.
+
+use std::collections::HashSet;
+use std::fmt::Display;
+use std::fs::{self, File};
+use std::io::{BufWriter, Read, Write};
+use std::path::{Path, PathBuf};
+
+use super::svg::{OPENING, Svg};
+use crate::error::{Error, Result};
+use crate::formats::files::{files_in, lower_name};
+
+const FIGURES: &str = "figures";
+/// The figures of which a report has as many as it needs.
+const NUMBERED: [&str; 3] = ["heat-", "scanpath-", "timeline-"];
+
+pub struct Page {
+    path: PathBuf,
+    file: BufWriter<File>,
+    figures: PathBuf,
+    /// The shared pictures that the page has so far.
+    pictures: HashSet<usize>,
+}
+
+/// Whether an earlier report wrote `file`, and no editor has saved it since.
+fn is_an_old_figure(file: &Path) -> bool {
+    let mut start = [0; OPENING.len()];
+    NUMBERED.iter().any(|kind| lower_name(file).starts_with(kind))
+        && File::open(file).and_then(|mut file| file.read_exact(&mut start)).is_ok()
+        && start == OPENING.as_bytes()
+}
+
+impl Page {
+    pub fn create(out: &Path) -> Result<Self> {
+        let (path, figures) = (out.join("index.html"), out.join(FIGURES));
+        fs::create_dir_all(&figures).map_err(|cause| Error::writing(&figures, cause))?;
+        // The figures of a recording that has since been excluded must not pass for part of this report.
+        for old in files_in(&figures)?.iter().filter(|file| is_an_old_figure(file)) {
+            fs::remove_file(old).map_err(|cause| Error::writing(old, cause))?;
+        }
+        let file = BufWriter::new(File::create(&path).map_err(|cause| Error::writing(&path, cause))?);
+        let mut page = Self { path, file, figures, pictures: HashSet::new() };
+        page.add(format_args!("{}<style>\n{}</style>", include_str!("head.html"), include_str!("page.css")))?;
+        Ok(page)
+    }
+
+    pub fn add(&mut self, markup: impl Display) -> Result<()> {
+        writeln!(self.file, "{markup}").map_err(|cause| Error::writing(&self.path, cause))
+    }
+
+    /// `name` has only letters, digits and hyphens.
+    pub fn save(&self, name: &str, svg: &Svg) -> Result<()> {
+        let path = self.figures.join(format!("{name}.svg"));
+        fs::write(&path, svg.markup(true).to_string()).map_err(|cause| Error::writing(&path, cause))
+    }
+
+    /// Saves `svg` and shows it over its `caption`, which is markup.
+    pub fn figure(&mut self, name: &str, svg: &Svg, caption: impl Display) -> Result<()> {
+        self.save(name, svg)?;
+        let with_picture = svg.picture.as_ref().is_some_and(|picture| self.pictures.insert(picture.id));
+        self.add(format_args!(
+            "<figure id=\"{name}\">{}<figcaption>{caption} <a href=\"{FIGURES}/{name}.svg\">SVG</a>\
+             </figcaption></figure>",
+            svg.markup(with_picture)
+        ))
+    }
+
+    /// `header` and the cells of `rows` are markup.
+    pub fn table(&mut self, header: &[&str], rows: impl Iterator<Item = Vec<String>>) -> Result<()> {
+        self.add(format_args!("<table><thead><tr><th>{}</thead><tbody>", header.join("<th>")))?;
+        for row in rows {
+            self.add(format_args!("<tr><td>{}", row.join("<td>")))?;
+        }
+        self.add("</tbody></table>")
+    }
+
+    pub fn finish(mut self) -> Result<()> {
+        self.file.flush().map_err(|cause| Error::writing(&self.path, cause))
+    }
+}

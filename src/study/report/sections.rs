@@ -1,0 +1,338 @@
+//! What the page says, section by section.
+
+use std::collections::BTreeMap;
+
+use rand::rngs::ChaCha8Rng;
+use rand::{RngExt, SeedableRng};
+
+use super::charts::{self, THUMBNAILS_IN_A_ROW, Thumbnail};
+use super::maps::{self, MOST_NUMBERED};
+use super::page::Page;
+use super::scenes::{self, Scene, Space};
+use super::study::{Recording, Study};
+use super::svg::{Classes, SharedPicture};
+use super::text::{Escaped, counted, grouped, listed};
+use crate::error::Result;
+use crate::report;
+
+/// The page's tables and figures have the labels that were looked at longest. The CSV files have all.
+const MOST_LABELS: usize = 25;
+/// Further heat maps and scanpaths are only files, so that the page stays small enough to open and send.
+const MOST_MAPS: usize = 60;
+const TIMELINE_ROWS: usize = 45;
+/// The heat's Gaussian, as a share of the picture's longer side.
+const USUAL_SIGMA: f64 = 1.0 / 40.0;
+
+const SECTIONS: [&str; 7] =
+    ["Labels", "Heat maps", "Timeline", "Transitions", "Scanpaths", "Thumbnails", "Data quality"];
+
+type Content<'a> = &'a dyn Fn(&mut Page) -> Result<()>;
+
+pub fn write(study: &Study, sigma: Option<f64>, page: &mut Page) -> Result<()> {
+    let scenes = scenes::of(study);
+    let contents: [Content; SECTIONS.len()] = [
+        &|page| labels(study, page),
+        &|page| heat_maps(&scenes, sigma, page),
+        &|page| timelines(study, page),
+        &|page| transitions(study, page),
+        &|page| scanpaths(study, &scenes, page),
+        &|page| thumbnails(study, page),
+        &|page| quality(study, page),
+    ];
+    introduction(study, page)?;
+    for (title, content) in
+        report::progress("drawing", SECTIONS.len() as u64).wrap_iter(SECTIONS.iter().zip(contents))
+    {
+        page.add(format_args!("<section id=\"{}\"><h2>{title}</h2>", slug(title)))?;
+        content(page)?;
+        page.add("</section>")?;
+    }
+    page.add(format_args!("<p class=\"note\">Made by scanpath {}.", env!("CARGO_PKG_VERSION")))
+}
+
+/// The end of `name`, as it can stand in a file's name or an address.
+fn slug(name: &str) -> String {
+    let words = name.split(|letter: char| !letter.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
+    let whole = Vec::from_iter(words).join("-").to_lowercase();
+    whole[whole.len().saturating_sub(60)..].to_owned()
+}
+
+fn note(page: &mut Page, markup: impl std::fmt::Display) -> Result<()> {
+    page.add(format_args!("<p class=\"note\">{markup}</p>"))
+}
+
+fn introduction(study: &Study, page: &mut Page) -> Result<()> {
+    let links = SECTIONS.map(|title| format!("<a href=\"#{}\">{title}</a>", slug(title))).join(" ");
+    let tables =
+        ["metrics", "transitions", "quality"].map(|name| format!("<a href=\"{name}.csv\">{name}.csv</a>"));
+    page.add(format_args!(
+        "<h1>What was looked at</h1><p>{}. Tables: {}.</p><nav>{links}</nav>",
+        study.describe(),
+        tables.join(", ")
+    ))?;
+    if study.warnings.is_empty() {
+        return Ok(());
+    }
+    let items = study.warnings.iter().map(|warning| format!("<li>{}", Escaped(warning)));
+    page.add(format_args!("<ul class=\"warnings\">{}</ul>", String::from_iter(items)))
+}
+
+/// The mean, and the sample standard deviation if there are several values.
+fn mean_and_deviation(values: impl Iterator<Item = f64>, decimals: usize) -> String {
+    let values = Vec::from_iter(values);
+    let mean = values.iter().sum::<f64>() / values.len() as f64;
+    let squares: f64 = values.iter().map(|value| (value - mean).powi(2)).sum();
+    match values.len() {
+        0 => "–".to_owned(),
+        1 => format!("{mean:.decimals$}"),
+        count => {
+            format!("{mean:.decimals$} <small>± {:.decimals$}</small>", (squares / (count - 1) as f64).sqrt())
+        }
+    }
+}
+
+fn labels(study: &Study, page: &mut Page) -> Result<()> {
+    let (shown, is_one) = (study.leading_labels(MOST_LABELS), study.recordings.len() == 1);
+    if shown.is_empty() {
+        return note(page, "There are no fixations.");
+    }
+    let row = |&label: &usize| {
+        let all = || study.recordings.iter().map(|recording| &recording.metrics);
+        let own = || all().map(|metrics| metrics.of_label(label));
+        let (colour, name) = (Classes::colour(Classes(study).of(label)), Escaped(study.label_name(label)));
+        let mut cells = vec![
+            format!("<i style=\"background: {colour}\"></i>{name}"),
+            mean_and_deviation(own().map(|own| own.fixations as f64), usize::from(!is_one)),
+            mean_and_deviation(own().map(|own| own.dwell.as_secs_f64()), 2),
+            mean_and_deviation(all().filter_map(|metrics| Some(100.0 * metrics.share(label)?)), 1),
+            mean_and_deviation(own().filter_map(|own| Some(own.first?.seconds())), 2),
+            mean_and_deviation(own().map(|own| own.visits as f64), usize::from(!is_one)),
+        ];
+        cells.extend((!is_one).then(|| grouped(own().filter(|own| own.fixations > 0).count())));
+        cells
+    };
+    let header = ["Label", "Fixations", "Dwell (s)", "Share (%)", "First (s)", "Visits", "Looked at in"];
+    page.table(&header[..header.len() - usize::from(is_one)], shown.iter().map(row))?;
+    let mut text = "Dwell is the sum of the fixations’ durations, and share is its part of all fixation \
+                    time. First is when the first fixation began. A visit is an unbroken run of fixations on \
+                    a label."
+        .to_owned();
+    if !is_one {
+        text += &format!(
+            " Cells are the mean ± SD over {}. One that never looked at a label counts as 0, but not in \
+             First.",
+            counted(study.recordings.len(), "recording")
+        );
+    }
+    if study.named_labels() > MOST_LABELS {
+        text +=
+            &format!(" These are the {MOST_LABELS} labels that were looked at longest; metrics.csv has all.");
+    }
+    note(page, text)?;
+    let dots = if is_one { "" } else { " Bars are means, and dots are recordings." };
+    page.figure(
+        "shares",
+        &charts::shares(study, &shown),
+        format_args!("Each label’s share of the fixation time.{dots}"),
+    )
+}
+
+/// The background of `recording`. `id` is the same for all figures that have it.
+fn background(recording: &Recording, id: usize) -> Result<Option<SharedPicture>> {
+    let size = [recording.size().width, recording.size().height].map(f64::from);
+    let view = recording.overview()?.and_then(|overview| overview.view);
+    Ok(view.map(|view| SharedPicture { id, size, jpeg: view.background.jpeg.0.into() }))
+}
+
+/// What a map's positions and background mean, if it is not that of one still picture.
+fn caveat(scene: &Scene) -> String {
+    let first = scene.recordings[0].view.as_ref().filter(|_| scene.has_one_background());
+    let frame =
+        first.map(|view| format!(" The background is only the frame at {:.1} s.", view.background.time));
+    let meaning = match scene.space {
+        Space::Picture => return String::new(),
+        Space::Video | Space::Frames => " Positions are in the video frame, whatever it showed at the time.",
+        Space::HeadCamera => {
+            " The camera moved with the head, so this shows where the eyes pointed within its view, not \
+             which things they were on."
+        }
+    };
+    meaning.to_owned() + &frame.unwrap_or_default()
+}
+
+fn say_what_is_not_shown(page: &mut Page, count: usize) -> Result<()> {
+    match count.saturating_sub(MOST_MAPS) {
+        0 => Ok(()),
+        more => note(
+            page,
+            format_args!("The other {} are in the folder <a href=\"figures/\">figures</a>.", grouped(more)),
+        ),
+    }
+}
+
+fn heat_maps(scenes: &[Scene], sigma: Option<f64>, page: &mut Page) -> Result<()> {
+    if scenes.len() > 1 {
+        note(
+            page,
+            "Recordings are pooled only if they show the same picture or video, or else the same kind of \
+             view.",
+        )?;
+    }
+    page.add(if scenes.len() > 1 { "<div class=\"grid\">" } else { "<div>" })?;
+    for (index, scene) in scenes.iter().enumerate() {
+        let (first, size) = (scene.recordings[0], scene.recordings[0].size());
+        let sigma = sigma.unwrap_or(USUAL_SIGMA * f64::from(size.width.max(size.height)));
+        let picture = if scene.has_one_background() { background(first, index)? } else { None };
+        let (name, svg) = (format!("heat-{}", index + 1), maps::heat_map(scene, picture, sigma)?);
+        if index >= MOST_MAPS {
+            page.save(&name, &svg)?;
+            continue;
+        }
+        let fixations = || scene.recordings.iter().flat_map(|recording| &recording.fixations);
+        let drawn = fixations().filter(|fixation| fixation.on_picture().is_some()).count();
+        let names = listed(&Vec::from_iter(scene.recordings.iter().map(|recording| recording.name.as_str())));
+        let degrees = first.view.as_ref().and_then(|view| view.pixels_per_degree);
+        let mut caption = format!(
+            "{} of {} ({}), each weighted by its duration and spread by a Gaussian with a height of 1 and σ \
+             = {sigma:.0} px{} on {size} px.",
+            counted(drawn, "fixation"),
+            counted(scene.recordings.len(), "recording"),
+            Escaped(&names),
+            degrees.map(|pixels| format!(" ({:.1}° at the centre)", sigma / pixels)).unwrap_or_default(),
+        );
+        if let off @ 1.. = fixations().count() - drawn {
+            caption += &format!(" Left out: {} off the picture.", counted(off, "fixation"));
+        }
+        page.figure(&name, &svg, caption + &caveat(scene))?;
+    }
+    page.add("</div>")?;
+    say_what_is_not_shown(page, scenes.len())
+}
+
+fn timelines(study: &Study, page: &mut Page) -> Result<()> {
+    let caption = "What was looked at when. Between fixations there is only a line. Where fixations are too \
+                   short to draw apart, the label with the most time is shown.";
+    for (index, recordings) in study.recordings.chunks(TIMELINE_ROWS).enumerate() {
+        let name = format!("timeline-{}", index + 1);
+        page.figure(
+            &name,
+            &charts::timeline(study, recordings),
+            if index == 0 { caption } else { "Continued." },
+        )?;
+    }
+    Ok(())
+}
+
+fn transitions(study: &Study, page: &mut Page) -> Result<()> {
+    let caption =
+        "How often a fixation on one label was followed by one on another, in all recordings together.";
+    page.figure("transitions", &charts::transitions(study), caption)
+}
+
+fn scanpaths(study: &Study, scenes: &[Scene], page: &mut Page) -> Result<()> {
+    note(
+        page,
+        format_args!(
+            "Up to {MOST_NUMBERED} fixations of each recording, numbered in order. A disc’s area is in \
+             proportion to the duration, from 50 ms to 2 s."
+        ),
+    )?;
+    page.add("<div class=\"grid\">")?;
+    let mut number = 0;
+    for (index, scene) in scenes.iter().enumerate() {
+        let shared =
+            if scene.has_one_background() { Some(background(scene.recordings[0], index)?) } else { None };
+        for recording in &scene.recordings {
+            number += 1;
+            let picture = shared.clone().map_or_else(|| background(recording, scenes.len() + number), Ok)?;
+            let svg = maps::scanpath(study, recording, scene.space, picture);
+            let name = format!("scanpath-{number}-{}", slug(&recording.name));
+            if number <= MOST_MAPS { page.figure(&name, &svg, "")? } else { page.save(&name, &svg)? }
+        }
+    }
+    page.add("</div>")?;
+    say_what_is_not_shown(page, number)
+}
+
+fn thumbnails(study: &Study, page: &mut Page) -> Result<()> {
+    // Each label keeps those with the lowest random keys.
+    let labels = study.leading_labels(MOST_LABELS).into_iter();
+    let mut chosen = BTreeMap::from_iter(labels.map(|label| (label, BTreeMap::<u64, Thumbnail>::new())));
+    let mut random = ChaCha8Rng::seed_from_u64(0);
+    for recording @ Recording { name, fixations, .. } in &study.recordings {
+        for thumbnail in recording.overview()?.into_iter().flat_map(|overview| overview.thumbnails) {
+            let begun = &fixations
+                [..fixations.partition_point(|fixation| fixation.start.seconds() <= thumbnail.time)];
+            let Some(fixation) = begun.last().filter(|fixation| thumbnail.time <= fixation.end.seconds())
+            else {
+                continue;
+            };
+            let Some(kept) = chosen.get_mut(&fixation.label) else { continue };
+            kept.insert(
+                random.random(),
+                Thumbnail { title: format!("{name}, {}", fixation.start), jpeg: thumbnail.jpeg.0 },
+            );
+            if kept.len() > 2 * THUMBNAILS_IN_A_ROW {
+                kept.pop_last();
+            }
+        }
+    }
+    chosen.retain(|_, kept| !kept.is_empty());
+    if chosen.is_empty() {
+        return note(page, "The results hold no thumbnails.");
+    }
+    let chosen =
+        Vec::from_iter(chosen.into_iter().map(|(label, kept)| (label, kept.into_values().collect())));
+    let caption = "A random sample of each label’s fixations, by which to check the labels. The ring is the \
+                   gaze. Point at a picture for its recording and the <code>start</code> of its row in \
+                   looks.csv.";
+    page.figure("thumbnails", &charts::thumbnails(study, &chosen), caption)
+}
+
+fn quality(study: &Study, page: &mut Page) -> Result<()> {
+    let cell = |value: Option<f64>, decimals: usize| mean_and_deviation(value.into_iter(), decimals);
+    let row = |recording: &Recording| {
+        let (quality, length) =
+            (recording.quality.as_ref(), recording.view.as_ref().map(|view| view.end - view.start));
+        vec![
+            Escaped(&recording.name).to_string(),
+            cell(length, 1),
+            cell(quality.and_then(|quality| quality.rate), 0),
+            cell(quality.and_then(|quality| Some(100.0 * quality.valid_share()?)), 1),
+            cell(length.map(|length| 100.0 * recording.metrics.fixation_time.as_secs_f64() / length), 1),
+            cell(quality.map(|quality| quality.gaps as f64), 0),
+            cell(quality.and_then(|quality| quality.longest_gap), 2),
+            cell(quality.and_then(|quality| quality.precision_degrees), 3),
+            cell(quality.and_then(|quality| quality.precision_pixels), 2),
+            recording.warnings.len().to_string(),
+        ]
+    };
+    let header = [
+        "Recording",
+        "Length (s)",
+        "Rate (Hz)",
+        "Valid (%)",
+        "In fixations (%)",
+        "Gaps",
+        "Longest gap (s)",
+        "Precision (°)",
+        "Precision (px)",
+        "Warnings",
+    ];
+    page.table(&header, study.recordings.iter().map(row))?;
+    note(
+        page,
+        "Valid is the share of gaze samples that have a position. A gap is a time without one that is over \
+         2.5 times the usual interval, as in a blink. Precision is the root mean square of the steps from \
+         sample to sample (RMS-S2S), as the median over fixations. Accuracy needs known targets, and is not \
+         measured.",
+    )?;
+    let mut warned = BTreeMap::<&str, Vec<&str>>::new();
+    for recording in &study.recordings {
+        recording.warnings.iter().for_each(|text| warned.entry(text).or_default().push(&recording.name));
+    }
+    let items = warned
+        .iter()
+        .map(|(text, names)| format!("<li><b>{}</b>: {}", Escaped(&names.join(", ")), Escaped(text)));
+    page.add(format_args!("<ul class=\"noted\">{}</ul>", String::from_iter(items)))
+}

@@ -1,0 +1,243 @@
+//! Reads the results of one run or of a batch.
+
+use std::collections::{BTreeMap, HashMap};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use walkdir::WalkDir;
+
+use super::metrics::{Fixation, Metrics};
+use super::text::{counted, listed, natural_order};
+use crate::data::Size;
+use crate::error::{Error, Result};
+use crate::formats::files::{files_in, first_named};
+use crate::formats::overview::{self, Overview, Quality, View};
+use crate::formats::{Tally, looks};
+use crate::recording::files::{DEPTH, is_hidden};
+use crate::recording::search::is_batch_results;
+use crate::report;
+
+const MAX_RECORDINGS: usize = 10_000;
+const MAX_FIXATIONS: usize = 10_000_000;
+/// What is taken for the picture of a recording that has no overview.
+const USUAL_SIZE: Size = Size::new(800, 600);
+
+pub struct Recording {
+    pub name: String,
+    /// In order of time.
+    pub fixations: Vec<Fixation>,
+    pub metrics: Metrics,
+    /// Its background has no `jpeg`, so that a large study's pictures are never all in memory.
+    pub view: Option<View>,
+    pub quality: Option<Quality>,
+    /// Those of its run, and those about its table.
+    pub warnings: Vec<String>,
+    overview_path: Option<PathBuf>,
+}
+
+pub struct Study {
+    pub recordings: Vec<Recording>,
+    /// From the one looked at longest. If any fixation has no label, the last is empty.
+    pub labels: Vec<Arc<str>>,
+    /// The names of the recordings that have no results, each with the reason.
+    pub left_out: BTreeMap<String, String>,
+    /// What the user must be told of the report as a whole.
+    pub warnings: Vec<String>,
+}
+
+impl Recording {
+    /// Its overview with its pictures, read again.
+    pub fn overview(&self) -> Result<Option<Overview>> {
+        self.overview_path.as_deref().map_or(Ok(None), Overview::read)
+    }
+
+    pub fn size(&self) -> Size {
+        self.view.as_ref().map_or(USUAL_SIZE, View::size)
+    }
+
+    /// From its first frame or fixation to the end of its last, in seconds.
+    pub fn span(&self) -> Option<[f64; 2]> {
+        let spans = self.fixations.iter().map(|fixation| [fixation.start.seconds(), fixation.end.seconds()]);
+        let spans = spans.chain(self.view.iter().map(|view| [view.start, view.end]));
+        spans.reduce(|a, b| [a[0].min(b[0]), a[1].max(b[1])])
+    }
+}
+
+/// The name and the files of each folder under `top` that has a table of looks or is a batch's result.
+fn find(top: &Path) -> Result<Vec<(String, Vec<PathBuf>)>> {
+    if top.is_file() {
+        return Err(Error::in_file(top, "it is a file; name the folder that the run or batch wrote"));
+    }
+    let files = files_in(top)?;
+    if !is_batch_results(top) && first_named(&files, &[looks::FILE_NAME]).is_some() {
+        let real = top.canonicalize().map_err(|cause| Error::in_file(top, cause))?;
+        return Ok(vec![(real.file_name().unwrap_or_default().to_string_lossy().into_owned(), files)]);
+    }
+    let walk = WalkDir::new(top).min_depth(1).max_depth(DEPTH).follow_links(true).into_iter();
+    let mut folders = walk.filter_entry(|entry| entry.file_type().is_dir() && !is_hidden(entry.file_name()));
+    let mut found = Vec::new();
+    while let Some(folder) = folders.next() {
+        let folder = match folder {
+            Ok(folder) => folder.into_path(),
+            Err(cause) => {
+                report::warn(format_args!("a folder is left out: {cause}"));
+                continue;
+            }
+        };
+        let files = files_in(&folder)?;
+        if first_named(&files, &[looks::FILE_NAME, overview::FILE_NAME, "batch.json"]).is_some() {
+            found.push((folder.strip_prefix(top).unwrap_or(&folder).to_string_lossy().into_owned(), files));
+            folders.skip_current_dir();
+        }
+    }
+    found.sort_by_cached_key(|(name, _)| (natural_order(name), name.clone()));
+    Ok(found)
+}
+
+impl Study {
+    /// `failed` has the error of each recording whose run failed. Any results of those are out of date.
+    pub fn read(folder: &Path, failed: BTreeMap<String, String>) -> Result<Self> {
+        let mut found = find(folder)?;
+        found.retain(|(name, _)| !failed.contains_key(name));
+        let left_out = failed.into_iter().map(|(name, error)| (name, format!("its run failed: {error}")));
+        let (recordings, labels, warnings) = Default::default();
+        let mut study = Self { recordings, labels, left_out: left_out.collect(), warnings };
+        let too_many = |limit: String| {
+            Error::in_file(folder, format_args!("it is over the limit of {limit}; report on it in parts"))
+        };
+        if found.len() > MAX_RECORDINGS {
+            return Err(too_many(counted(MAX_RECORDINGS, "recording")));
+        }
+        let (mut numbers, mut fixations) = (HashMap::new(), 0);
+        for (name, files) in report::progress("reading", found.len() as u64).wrap_iter(found.into_iter()) {
+            let Some(table) = first_named(&files, &[looks::FILE_NAME]) else {
+                study.left_out.insert(name, "its folder has no looks.csv".to_owned());
+                continue;
+            };
+            let overview_path = first_named(&files, &[overview::FILE_NAME]);
+            let recording = study.read_recording(name, &table, overview_path, &mut numbers)?;
+            fixations += recording.fixations.len();
+            if fixations > MAX_FIXATIONS {
+                return Err(too_many(counted(MAX_FIXATIONS, "fixation")));
+            }
+            study.recordings.push(recording);
+        }
+        if study.recordings.is_empty() {
+            let first = study.left_out.first_key_value().map(|(name, why)| format!(" ({name}: {why})"));
+            let help = "`scanpath run looks` and `scanpath batch looks` write it into their --out";
+            let fault = format!("it holds no looks.csv{}; {help}", first.unwrap_or_default());
+            return Err(Error::in_file(folder, fault));
+        }
+        study.rank_labels();
+        study.warn_of_doubts();
+        Ok(study)
+    }
+
+    /// `numbers` has the index of each label so far.
+    fn read_recording(
+        &mut self,
+        name: String,
+        table: &Path,
+        overview_path: Option<PathBuf>,
+        numbers: &mut HashMap<Arc<str>, usize>,
+    ) -> Result<Recording> {
+        let mut tally = Tally::default();
+        let events = looks::read(table, &mut tally)?;
+        let mut faults = Vec::from_iter(
+            tally.dropped.iter().map(|(reason, count)| format!("{} are left out: {count}", reason.what)),
+        );
+        if let Some([_, later]) = events.array_windows().find(|[earlier, later]| later.start < earlier.end) {
+            faults.push(format!("fixations overlap, first at {}, and that time counts twice", later.start));
+        }
+        let (mut view, quality, mut warnings) =
+            match overview_path.as_deref().map(Overview::read).transpose()? {
+                Some(Some(Overview { view, quality, warnings, .. })) => (view, Some(quality), warnings),
+                Some(None) => {
+                    faults.push("its run has not finished, so it may be incomplete".to_owned());
+                    Default::default()
+                }
+                None => Default::default(),
+            };
+        view.iter_mut().for_each(|view| view.background.jpeg.0 = Vec::new());
+        self.warnings.extend(faults.iter().map(|fault| format!("{}: {fault}", table.display())));
+        warnings.extend(faults.iter().map(|fault| format!("{}: {fault}", looks::FILE_NAME)));
+        let fixations = Vec::from_iter(events.into_iter().map(|event| {
+            let text = event.label.and_then(|label| label.text).unwrap_or_default();
+            let label = *numbers.entry(text).or_insert_with_key(|text| {
+                self.labels.push(text.clone());
+                self.labels.len() - 1
+            });
+            let position = event.centre.map(|at| view.as_ref().map_or(at, |view| view.place(at)));
+            Fixation { start: event.start, end: event.end, position, label }
+        }));
+        Ok(Recording { name, fixations, metrics: Metrics::default(), view, quality, warnings, overview_path })
+    }
+
+    /// Puts the labels in their order, and then measures each recording.
+    fn rank_labels(&mut self) {
+        let mut dwell = vec![Duration::ZERO; self.labels.len()];
+        self.fixations().for_each(|fixation| dwell[fixation.label] += fixation.duration());
+        let mut order = Vec::from_iter(0..self.labels.len());
+        order.sort_by_key(|&old| {
+            (self.labels[old].is_empty(), std::cmp::Reverse(dwell[old]), &self.labels[old])
+        });
+        let mut ranks = vec![0; order.len()];
+        order.iter().enumerate().for_each(|(rank, &old)| ranks[old] = rank);
+        self.labels = order.iter().map(|&old| self.labels[old].clone()).collect();
+        for recording in &mut self.recordings {
+            recording.fixations.iter_mut().for_each(|fixation| fixation.label = ranks[fixation.label]);
+            recording.metrics = Metrics::of(&recording.fixations);
+        }
+    }
+
+    fn warn_of_doubts(&mut self) {
+        let mut warnings = Vec::new();
+        warnings.extend(self.left_out.iter().map(|(name, why)| format!("{name} is left out: {why}")));
+        let mut name_those = |lacks: fn(&Recording) -> bool, what: &str| {
+            let those = self.recordings.iter().filter(|recording| lacks(recording));
+            let names = Vec::from_iter(those.map(|recording| recording.name.as_str()));
+            warnings.extend((!names.is_empty()).then(|| format!("{what}: {}", listed(&names))));
+        };
+        name_those(|recording| recording.fixations.is_empty(), "there are no fixations in");
+        let no_overview = "with no overview.json, there are no pictures and no data quality for";
+        name_those(|recording| recording.overview_path.is_none(), no_overview);
+        let mut spellings = BTreeMap::<String, Vec<&str>>::new();
+        self.labels.iter().for_each(|label| spellings.entry(label.to_lowercase()).or_default().push(label));
+        let alike = spellings.values().filter(|spellings| spellings.len() > 1);
+        let alike = Vec::from_iter(alike.map(|spellings| format!("`{}`", spellings.join("` and `"))));
+        if !alike.is_empty() {
+            let alike = listed(&Vec::from_iter(alike.iter().map(String::as_str)));
+            warnings.push(format!("labels that differ only in letter case are counted apart: {alike}"));
+        }
+        self.warnings.extend(warnings);
+    }
+
+    pub fn fixations(&self) -> impl Iterator<Item = &Fixation> {
+        self.recordings.iter().flat_map(|recording| &recording.fixations)
+    }
+
+    /// How many labels there are, without the one that stands for none.
+    pub fn named_labels(&self) -> usize {
+        self.labels.len() - usize::from(self.labels.last().is_some_and(|label| label.is_empty()))
+    }
+
+    /// The first `most` labels, and the one that stands for none.
+    pub fn leading_labels(&self, most: usize) -> Vec<usize> {
+        (0..self.named_labels().min(most)).chain(self.named_labels()..self.labels.len()).collect()
+    }
+
+    /// What a figure calls it.
+    pub fn label_name(&self, label: usize) -> &str {
+        if self.labels[label].is_empty() { "(no label)" } else { &self.labels[label] }
+    }
+
+    pub fn describe(&self) -> String {
+        let counts = [
+            (self.recordings.len(), "recording"),
+            (self.fixations().count(), "fixation"),
+            (self.named_labels(), "label"),
+        ];
+        counts.map(|(count, noun)| counted(count, noun)).join(", ")
+    }
+}

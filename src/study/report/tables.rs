@@ -1,0 +1,91 @@
+//! metrics.csv, transitions.csv and quality.csv.
+
+use std::path::Path;
+
+use super::study::{Recording, Study};
+use crate::error::{Error, Result};
+use crate::formats::write::with_formula_guard;
+use crate::report;
+
+/// The rows of labels that a recording never looked at are left out if there would be more than this in all.
+const MOST_ROWS: usize = 1_000_000;
+
+fn number(value: Option<impl ToString>) -> String {
+    value.map(|value| value.to_string()).unwrap_or_default()
+}
+
+/// `rows` gives one recording's rows, without the column `recording`.
+fn table<const COLUMNS: usize>(
+    study: &Study,
+    path: &Path,
+    header: [&str; COLUMNS],
+    rows: impl Fn(&Recording) -> Vec<[String; COLUMNS]>,
+) -> Result<()> {
+    let write = || -> csv::Result<()> {
+        let mut file = csv::Writer::from_path(path)?;
+        file.write_record(["recording"].iter().chain(&header))?;
+        for recording in &study.recordings {
+            let name = [with_formula_guard(&recording.name)];
+            rows(recording).iter().try_for_each(|row| file.write_record(name.iter().chain(row)))?;
+        }
+        Ok(file.flush()?)
+    };
+    write().map_err(|cause| Error::writing(path, cause))
+}
+
+pub fn write(study: &Study, out: &Path) -> Result<()> {
+    let label = |label: usize| with_formula_guard(&study.labels[label]);
+    let has_zeros = study.recordings.len() * study.labels.len() <= MOST_ROWS;
+    if !has_zeros {
+        report::warn(
+            "with so many labels, metrics.csv has no rows for those that a recording never looked at",
+        );
+    }
+    let header = ["label", "fixations", "dwell", "share", "first", "visits"];
+    table(study, &out.join("metrics.csv"), header, |Recording { metrics, .. }| {
+        let row = |index: usize| {
+            let own = metrics.of_label(index);
+            [
+                label(index),
+                own.fixations.to_string(),
+                (own.dwell.as_nanos() as f64 / 1e9).to_string(),
+                number(metrics.share(index)),
+                number(own.first.map(|first| first.seconds())),
+                own.visits.to_string(),
+            ]
+        };
+        match has_zeros {
+            true => (0..study.labels.len()).map(row).collect(),
+            false => metrics.labels.keys().copied().map(row).collect(),
+        }
+    })?;
+    table(study, &out.join("transitions.csv"), ["from", "to", "count"], |recording| {
+        let transitions = recording.metrics.transitions.iter();
+        transitions.map(|(&[from, to], count)| [label(from), label(to), count.to_string()]).collect()
+    })?;
+    let header = [
+        "length",
+        "samples",
+        "valid",
+        "rate",
+        "gaps",
+        "longest_gap",
+        "precision_deg",
+        "precision_px",
+        "warnings",
+    ];
+    table(study, &out.join("quality.csv"), header, |recording| {
+        let quality = recording.quality.as_ref();
+        vec![[
+            number(recording.view.as_ref().map(|view| ((view.end - view.start) * 1e6).round() / 1e6)),
+            number(quality.map(|quality| quality.samples)),
+            number(quality.and_then(|quality| quality.valid_share())),
+            number(quality.and_then(|quality| quality.rate)),
+            number(quality.map(|quality| quality.gaps)),
+            number(quality.and_then(|quality| quality.longest_gap)),
+            number(quality.and_then(|quality| quality.precision_degrees)),
+            number(quality.and_then(|quality| quality.precision_pixels)),
+            recording.warnings.len().to_string(),
+        ]]
+    })
+}
