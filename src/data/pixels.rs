@@ -218,6 +218,11 @@ impl Picture {
         Self::new(Reduced(copy, self.size()), Orientation::default())
     }
 
+    /// The same picture, turned and cropped as it is, with `pixels` that hold what its own do.
+    pub(crate) fn stored_in(&self, pixels: impl Pixels + 'static) -> Self {
+        Self { pixels: Arc::new(pixels), ..self.clone() }
+    }
+
     pub(crate) fn without_pixels(&self) -> Self {
         Self::new(NotKept(self.size()), Orientation::default())
     }
@@ -228,6 +233,6 @@ impl Picture {
             layout,
             planes: planes.iter().map(|plane| plane.to_vec()).collect(),
         })?;
-        Ok(Self { pixels: Arc::new(pixels), ..self.clone() })
+        Ok(self.stored_in(pixels))
     }
 }

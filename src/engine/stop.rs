@@ -27,6 +27,11 @@ impl Stop {
         self.token.cancelled().await;
     }
 
+    /// For code that does not know the engine. Cancelling it stops nothing.
+    pub fn token(&self) -> CancellationToken {
+        self.token.child_token()
+    }
+
     /// Whether a source that is at `bound` has caught up with the video.
     pub(super) fn has_passed(&self, bound: Time) -> bool {
         Some(bound) >= *lock(&self.shown_until)

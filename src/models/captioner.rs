@@ -2,10 +2,16 @@
 
 use std::sync::Arc;
 
+use tokio_util::sync::CancellationToken;
+
 use super::clip::ClipCaptioner;
+use super::describing::Describer;
+use super::endpoint::Client;
+use super::focus::view;
 use super::package::{CLIP_CAPTIONER, ModelName, VISION_LANGUAGE};
+use super::sentence;
 use super::shared::Shared;
-use super::vision_language::VisionLanguage;
+use super::source::ModelSource;
 use crate::compute::Device;
 use crate::data::{ScoredWord, Window};
 use crate::error::{Error, Result};
@@ -22,6 +28,8 @@ pub enum Answer {
     Said { class: Option<String>, words: Vec<ScoredWord> },
     /// The model has classes, and the window shows none of them.
     NoKnownClass,
+    /// A request to an endpoint was given up.
+    Failed,
 }
 
 pub struct Settings {
@@ -52,43 +60,63 @@ fn family(model: &ModelName, kind: &str, settings: &Settings) -> Result<&'static
 }
 
 /// Refuses what is known to fail from the model's name alone. It opens and fetches nothing.
-pub fn check(model: &ModelName, settings: &Settings) -> Result<(), String> {
+pub fn check(source: &ModelSource, settings: &Settings) -> Result<(), String> {
+    let ModelSource::Package(model) = source else { return Ok(()) };
     model.known().map_or(Ok(()), |known| family(model, known.kind, settings).map(drop))
 }
 
-pub fn open(model: &ModelName, settings: &Settings, device: &Device) -> Result<Arc<dyn Captioner>> {
-    (family(model, &model.kind()?, settings).map_err(Error::input)?.open)(model, settings, device)
+/// Whether the model is shown close-ups, for which a small copy of a frame will not do.
+pub fn looks_closely(source: &ModelSource) -> bool {
+    match source {
+        ModelSource::Package(model) => model.kind().is_ok_and(|kind| kind == VISION_LANGUAGE),
+        ModelSource::Endpoint(_) => true,
+    }
+}
+
+/// `stopped` is cancelled when the run is stopped.
+pub fn open(
+    source: &ModelSource,
+    settings: &Settings,
+    device: &Device,
+    stopped: CancellationToken,
+) -> Result<Arc<dyn Captioner>> {
+    match source {
+        ModelSource::Package(model) => {
+            (family(model, &model.kind()?, settings).map_err(Error::input)?.open)(model, settings, device)
+        }
+        ModelSource::Endpoint(endpoint) => {
+            let client = endpoint.open(device.compute.clone(), stopped)?;
+            Ok(Arc::new(Remote { client, prompt: settings.prompt.clone() }))
+        }
+    }
 }
 
 /// A model in this process, which runs take turns with.
-struct Local<T> {
+struct Local<F> {
     name: String,
-    model: Shared<T>,
-    caption: fn(&Shared<T>, &Arc<Window>) -> Result<Answer>,
+    caption: F,
 }
 
-impl<T: Send> Captioner for Local<T> {
+impl<F: Fn(&Arc<Window>) -> Result<Answer> + Send + Sync> Captioner for Local<F> {
     fn name(&self) -> &str {
         &self.name
     }
 
     fn caption(&self, window: &Arc<Window>) -> Result<Answer> {
-        (self.caption)(&self.model, window)
+        (self.caption)(window)
     }
 }
 
 fn open_clip_captioner(name: &ModelName, settings: &Settings, device: &Device) -> Result<Arc<dyn Captioner>> {
     let (package, beam) = (name.package()?, settings.beam as usize);
-    Ok(Arc::new(Local {
-        model: Shared::get(&package, beam, device, || ClipCaptioner::load(&package, beam, device))?,
-        name: package.name()?,
-        caption: |model, window| {
-            Ok(match model.run_batched(window.clone(), ClipCaptioner::captions)? {
-                Some((class, words)) => Answer::Said { class: Some(class), words },
-                None => Answer::NoKnownClass,
-            })
-        },
-    }))
+    let model = Shared::get(&package, beam, device, || ClipCaptioner::load(&package, beam, device))?;
+    let caption = move |window: &Arc<Window>| {
+        Ok(match model.run_batched(window.clone(), ClipCaptioner::captions)? {
+            Some((class, words)) => Answer::Said { class: Some(class), words },
+            None => Answer::NoKnownClass,
+        })
+    };
+    Ok(Arc::new(Local { name: package.name()?, caption }))
 }
 
 fn open_vision_language(
@@ -96,12 +124,45 @@ fn open_vision_language(
     settings: &Settings,
     device: &Device,
 ) -> Result<Arc<dyn Captioner>> {
-    let (package, prompt) = (name.package()?, settings.prompt.as_deref());
-    Ok(Arc::new(Local {
-        model: Shared::get(&package, prompt, device, || VisionLanguage::load(&package, prompt, device))?,
-        name: package.name()?,
-        caption: |model, window| Ok(Answer::Said { class: None, words: model.lock().caption(window)? }),
-    }))
+    let (package, prompt) = (name.package()?, settings.prompt.clone());
+    let model = Describer::open(&package, device)?;
+    let caption = move |window: &Arc<Window>| {
+        let view = view(window)?;
+        let (words, cut_off) = if view.is_close_up && prompt.is_none() {
+            model.describe(&view.picture, sentence::is_complete)?
+        } else {
+            model.answer(&view.picture, prompt.as_deref())?
+        };
+        Ok(Answer::Said { class: None, words: sentence::finish(words, cut_off) })
+    };
+    Ok(Arc::new(Local { name: package.name()?, caption }))
+}
+
+/// A model on a server.
+struct Remote {
+    client: Client,
+    prompt: Option<String>,
+}
+
+impl Captioner for Remote {
+    fn name(&self) -> &str {
+        self.client.model()
+    }
+
+    fn caption(&self, window: &Arc<Window>) -> Result<Answer> {
+        let view = view(window)?;
+        let usual = if view.is_close_up {
+            "Describe the thing in the center of this close-up in one short sentence that begins by naming it."
+        } else {
+            "Describe the main object in one sentence."
+        };
+        Ok(match self.client.ask(&view.picture, self.prompt.as_deref().unwrap_or(usual))? {
+            Some(reply) => {
+                Answer::Said { class: None, words: sentence::finish(reply.words, reply.is_cut_off) }
+            }
+            None => Answer::Failed,
+        })
+    }
 }
 
 #[test]
@@ -112,6 +173,7 @@ fn a_captioner_opens_and_gives_its_name_while_another_run_holds_the_model() {
     let shared = Shared::get(&package, 3, &device, || ClipCaptioner::load(&package, 3, &device)).unwrap();
     let (_busy, (sender, name)) = (shared.lock(), std::sync::mpsc::channel());
     let settings = Settings { prompt: None, beam: 3 };
-    std::thread::spawn(move || sender.send(open(&model, &settings, &device).unwrap().name().to_owned()));
+    let opened = move || open(&ModelSource::Package(model), &settings, &device, Default::default()).unwrap();
+    std::thread::spawn(move || sender.send(opened().name().to_owned()));
     assert_eq!(name.recv_timeout(std::time::Duration::from_secs(30)).unwrap(), "ultrasound");
 }

@@ -1,6 +1,7 @@
 //! What a decoder carries from one step to the next.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use ort::memory::Allocator;
 use ort::session::Session;
@@ -10,7 +11,9 @@ use super::runtime::{Runtime, failed};
 use crate::error::{Error, Result};
 
 /// The inputs that outlast a step, which stay on the device. Output `present.NAME` becomes `past.NAME`.
-pub struct DecoderState(Vec<(String, DynValue)>);
+/// A clone shares them, and goes on by itself.
+#[derive(Clone)]
+pub struct DecoderState(Vec<(String, Arc<DynValue>)>);
 
 impl DecoderState {
     /// Before the first token. `fixed` are further inputs that every step gets unchanged.
@@ -22,7 +25,7 @@ impl DecoderState {
             let empty = Tensor::<f32>::new(&Allocator::default(), shape).map_err(failed)?;
             kept.push((input.name().to_owned(), empty.into_dyn()));
         }
-        Ok(Self(kept))
+        Ok(Self(kept.into_iter().map(|(name, value)| (name, Arc::new(value))).collect()))
     }
 
     /// Runs `decoder` on this step's own inputs, and gives the `wanted` outputs.
@@ -33,14 +36,14 @@ impl DecoderState {
         own: &[(&str, DynValue)],
         wanted: [&str; N],
     ) -> Result<[Vec<f32>; N]> {
-        let kept = self.0.iter().map(|(name, value)| (name.as_str(), value));
+        let kept = self.0.iter().map(|(name, value)| (name.as_str(), &**value));
         let inputs = own.iter().map(|(name, value)| (*name, value)).chain(kept);
         let mut outputs: HashMap<_, _> = runtime.run(decoder, inputs, &wanted)?.into_iter().collect();
         let mut take = |name: &str| {
             outputs.remove(name).ok_or_else(|| Error::input(format!("decoder.onnx has no output `{name}`")))
         };
         for (name, value) in self.0.iter_mut().filter(|(name, _)| name.starts_with("past.")) {
-            *value = take(&name.replacen("past", "present", 1))?;
+            *value = take(&name.replacen("past", "present", 1))?.into();
         }
         let mut results = wanted.map(|_| Vec::new());
         for (result, name) in results.iter_mut().zip(wanted) {

@@ -1,9 +1,12 @@
 //! All use of ONNX Runtime: model packages and the captioners that run them.
 
 pub mod captioner;
+mod choosing;
 pub mod clip;
 mod convert;
 mod decoder;
+mod describing;
+mod endpoint;
 mod focus;
 pub mod labeller;
 pub mod matching;
@@ -15,6 +18,7 @@ pub mod runtime;
 pub mod self_test;
 mod sentence;
 pub mod shared;
+pub mod source;
 mod vision_language;
 mod whisper;
 

@@ -50,7 +50,15 @@ pub const KNOWN: &[Known] = &[
         about: "general captions; Hugging Face's SmolVLM-256M-Instruct, trained on The Cauldron and \
                 Docmatix (Apache-2.0, 517 MB)",
         revision: 1,
-        fill: smolvlm::fill,
+        fill: |folder| smolvlm::fill(&smolvlm::SMALL, folder),
+    },
+    Known {
+        name: "smolvlm2-500m",
+        kind: VISION_LANGUAGE,
+        about: "better captions and labels; Hugging Face's SmolVLM2-500M-Video-Instruct, trained on general \
+                pictures, text and videos (Apache-2.0, 2,034 MB)",
+        revision: 1,
+        fill: |folder| smolvlm::fill(&smolvlm::LARGE, folder),
     },
     Known {
         name: "dinov2-small",

@@ -2,7 +2,7 @@
 
 use crate::data::ScoredWord;
 
-const PICTURE: &str = "image|picture|photo|photograph|screenshot|scene";
+const PICTURE: &str = "image|picture|photo|photograph|screenshot|scene|close-up|closeup";
 /// Phrases that only announce what is seen. `SEEING` can also begin a sentence.
 const SEEING: &str = "we can see|i can see|you can see|we see|i see";
 const SHOWING: &str = "there is|there are|there's|it looks like|shows|depicts|features|displays|contains|\
@@ -12,6 +12,8 @@ const OPENINGS: &str = "in the center of|in the middle of|in the foreground of|i
     the main object in|the main object of";
 /// Where a clause that was cut off may have begun.
 const CONNECTIVES: &str = "and|or|but|with|which|that|while|in|on|at|of|to|by|for|from";
+/// Other words that cannot end a sentence.
+const DANGLING: &str = "a|an|the|is|are|has|its|his|her|their|holding|wearing|next|near|behind";
 const ABBREVIATIONS: &[&str] = &["mr.", "mrs.", "ms.", "dr.", "st.", "vs.", "no.", "approx."];
 
 fn bare(word: &ScoredWord) -> String {
@@ -26,24 +28,60 @@ fn ends_sentence(word: &ScoredWord) -> bool {
     text.ends_with(['.', '!', '?']) && !is_initial && !ABBREVIATIONS.contains(&text.to_lowercase().as_str())
 }
 
-/// Whether the first sentence is whole, and the model has gone on to another.
-pub fn is_complete(words: &[ScoredWord]) -> bool {
-    words.split_last().is_some_and(|(_, before)| before.iter().any(ends_sentence))
+fn connects(word: &ScoredWord) -> bool {
+    CONNECTIVES.split('|').any(|connective| connective == bare(word))
 }
 
-/// The first sentence, without its lead-in. `cut_off` says that the model had not finished.
+/// Where `words` begin to repeat themselves: any three words again, or fewer straight after themselves, with
+/// at most a connective between ("a hand with a hand").
+fn repetition(words: &[ScoredWord]) -> Option<usize> {
+    let said = Vec::from_iter(
+        words
+            .iter()
+            .map(|word| word.text.trim_matches(|letter: char| !letter.is_alphanumeric()).to_lowercase()),
+    );
+    let repeats = |at: usize, length: usize| {
+        let Some(phrase) = said.get(at..at + length) else { return false };
+        let before = &said[..at];
+        before.ends_with(phrase)
+            || (connects(&words[at - 1])
+                && before[..at - 1].ends_with(phrase)
+                && !is_idiom(&said, at, length))
+            || (length == 3 && before.windows(3).any(|earlier| earlier == phrase))
+    };
+    (1..words.len()).find(|&at| (1..=3).any(|length| repeats(at, length)))
+}
+
+/// As in "side by side" and "face to face".
+fn is_idiom(said: &[String], at: usize, length: usize) -> bool {
+    length == 1 && ["by", "to", "in"].contains(&&*said[at - 1])
+}
+
+/// Whether more words would not change the first sentence: the model has gone on to another, or repeats itself.
+pub fn is_complete(words: &[ScoredWord]) -> bool {
+    let Some((_, whole)) = words.split_last() else { return false };
+    whole.iter().any(ends_sentence) || repetition(whole).is_some()
+}
+
+/// Where the last clause of `words` begins, if there are several.
+fn last_clause(words: &[ScoredWord]) -> Option<usize> {
+    (2..words.len()).rev().find(|&at| words[at - 1].text.ends_with(',') || connects(&words[at]))
+}
+
+/// The first sentence, without its lead-in and up to any repetition. `cut_off` says that the model had not finished.
 pub fn finish(mut words: Vec<ScoredWord>, cut_off: bool) -> Vec<ScoredWord> {
     words.drain(..lead_in(&words));
-    if let Some(last) = words.iter().position(ends_sentence) {
-        words.truncate(last + 1);
-    } else if cut_off {
-        let connects = |index: usize| CONNECTIVES.split('|').any(|word| word == bare(&words[index]));
-        let starts_clause = |&index: &usize| words[index - 1].text.ends_with(',') || connects(index);
-        let mut end = (2..words.len()).rev().find(starts_clause).unwrap_or(words.len());
-        while end > 2 && connects(end - 1) {
-            end -= 1;
-        }
+    let whole = words.iter().position(ends_sentence).map(|last| last + 1);
+    words.truncate(whole.unwrap_or(words.len()));
+    let cut = repetition(&words).or_else(|| last_clause(&words).filter(|_| cut_off && whole.is_none()));
+    if let Some(end) = cut {
         words.truncate(end);
+        let dangles = |word: &ScoredWord| connects(word) || DANGLING.split('|').any(|it| it == bare(word));
+        while words.len() > 1 && words.pop_if(|last| dangles(last)).is_some() {}
+    }
+    let is_in_quotes = words.iter().map(|word| word.text.matches('"').count()).sum::<usize>() % 2 == 1;
+    if let Some(last) = words.last_mut().filter(|_| is_in_quotes) {
+        last.text = format!("{}\"", last.text.trim_end_matches([',', ';', ':']));
     }
     if let Some(last) = words.last_mut().filter(|last| !ends_sentence(last)) {
         last.text = format!("{}.", last.text.trim_end_matches([',', ';', ':', '.']));
@@ -105,9 +143,23 @@ mod tests {
             "A picture frame hangs in the hall.",
             "In the U.S. flag are 50 stars.",
             "A sign says \"Stop!\"",
+            "A red cup and a red plate stand side by side.",
             "Dr. Who is 2.5 m away.",
         ] {
             assert_eq!(finished(said, false), said);
+        }
+    }
+
+    #[test]
+    fn a_sentence_ends_where_it_would_repeat_itself() {
+        for (said, kept) in [
+            ("A phone with a hand with a hand with a hand with a", "A phone with a hand."),
+            ("A hand with a hand.", "A hand."),
+            ("A cup, a cup, a cup and a plate.", "A cup."),
+            ("A man in a blue shirt and a woman in a blue shirt.", "A man in a blue shirt and a woman."),
+            ("A sign says \"stop stop stop", "A sign says \"stop\"."),
+        ] {
+            assert_eq!(finished(said, false), kept);
         }
     }
 

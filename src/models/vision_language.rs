@@ -1,19 +1,16 @@
-//! Runs a `vision-language` package: one picture and a prompt in, greedy tokens out.
-
-use std::ops::Range;
+//! Runs a `vision-language` package: one picture and questions in, greedy words or likelihoods out.
 
 use ort::session::{Session, SessionInputValue};
 use ort::value::{Tensor, TensorRefMut};
 use tokenizers::Tokenizer;
 
 use super::decoder::DecoderState;
-use super::focus::focus;
 use super::package::{Package, VISION_LANGUAGE};
 use super::runtime::{Runtime, failed};
-use super::sentence;
+use super::shared::Shared;
 use crate::compute::{Device, Preparation};
 use crate::config::Keys;
-use crate::data::{ScoredWord, Size, Window};
+use crate::data::{Picture, ScoredWord, Size};
 use crate::error::{Error, Result};
 
 /// Bounds the time that one caption takes.
@@ -53,6 +50,15 @@ struct Token {
     probability: f64,
 }
 
+/// A conversation up to some token. A clone goes on by itself, so one look at a picture serves many questions.
+#[derive(Clone)]
+pub struct Context {
+    state: DecoderState,
+    length: usize,
+    /// The log probability of each token to come next.
+    next: Vec<f64>,
+}
+
 pub struct VisionLanguage {
     manifest: Manifest,
     runtime: Runtime,
@@ -60,26 +66,20 @@ pub struct VisionLanguage {
     vision: Session,
     embed: Session,
     decoder: Session,
-    /// The tokens before the picture, and those after it.
-    around_image: [Vec<u32>; 2],
     stop: u32,
+    blank: Option<Context>,
 }
 
 impl VisionLanguage {
-    pub fn load(package: &Package, prompt: Option<&str>, device: &Device) -> Result<Self> {
+    /// The copy that all nodes and runs share.
+    pub fn shared(package: &Package, device: &Device) -> Result<Shared<Self>> {
+        Shared::get(package, (), device, || Self::load(package, device))
+    }
+
+    fn load(package: &Package, device: &Device) -> Result<Self> {
         let (_, manifest) = package.manifest(VISION_LANGUAGE, Manifest::read)?;
         let path = package.path("tokenizer.json");
-        let mut tokenizer = Tokenizer::from_file(&path).map_err(|cause| Error::in_file(&path, cause))?;
-        let mut encode = |text: &str, as_plain_text| {
-            tokenizer.set_encode_special_tokens(as_plain_text);
-            let tokens = tokenizer.encode(text, false).map_err(|cause| Error::in_file(&path, cause));
-            tokens.map(|tokens| tokens.get_ids().to_vec())
-        };
-        let prompt = encode(prompt.unwrap_or(&manifest.prompt), true)?;
-        let after_image =
-            [encode(&manifest.before_prompt, false)?, prompt, encode(&manifest.after_prompt, false)?]
-                .concat();
-        let around_image = [encode(&manifest.before_image, false)?, after_image];
+        let tokenizer = Tokenizer::from_file(&path).map_err(|cause| Error::in_file(&path, cause))?;
         let stop = tokenizer
             .token_to_id(&manifest.stop)
             .ok_or_else(|| Error::in_file(&path, "it lacks the package's `stop` token"))?;
@@ -87,68 +87,118 @@ impl VisionLanguage {
         let runtime = Runtime::on(device)?;
         let load = |file| runtime.load(&package.path(file));
         let (vision, embed, decoder) = (load("vision.onnx")?, load("embed.onnx")?, load("decoder.onnx")?);
-        Ok(Self { manifest, runtime, tokenizer, vision, embed, decoder, around_image, stop })
+        Ok(Self { manifest, runtime, tokenizer, vision, embed, decoder, stop, blank: None })
     }
 
-    /// One sentence about what the window's attention rests on. It is empty if the model says nothing.
-    pub fn caption(&mut self, window: &Window) -> Result<Vec<ScoredWord>> {
-        let (frame, crop) = focus(window);
+    /// What the package asks about a whole picture.
+    pub fn own_prompt(&self) -> String {
+        self.manifest.prompt.clone()
+    }
+
+    /// Begins a conversation about `picture`. This takes most of the time.
+    pub fn look(&mut self, picture: &Picture) -> Result<Context> {
         let Manifest { size, mean, std, .. } = self.manifest;
         let scale = std.map(|std| (1.0 / (255.0 * std)) as f32);
         let offset = [0, 1, 2].map(|channel| (-mean[channel] / std[channel]) as f32);
-        let how = Preparation { crop, size, scale, offset };
+        let how = Preparation { crop: picture.size().into(), size, scale, offset };
         let encode = |pixels: TensorRefMut<f32>| embeddings(&mut self.vision, pixels.into());
-        let (_, image) = self.runtime.with_pixels(&frame.picture, &how, encode)?;
-        let tokens =
-            self.generate(image, |model, tokens| Ok(sentence::is_complete(&model.words(tokens)?)))?;
-        Ok(sentence::finish(self.words(&tokens)?, tokens.len() == MAX_TOKENS))
+        let image = self.runtime.with_pixels(picture, &how, encode)?;
+        self.begin(image)
     }
 
-    /// Greedy tokens about the embeddings of an `image`, until the model stops or `enough` says so.
-    fn generate(
-        &mut self,
-        image: Vec<f32>,
-        enough: impl Fn(&Self, &[Token]) -> Result<bool>,
-    ) -> Result<Vec<Token>> {
-        let [before, after] = &self.around_image;
-        let (width, before) = embed(&mut self.embed, before)?;
-        let mut input = [before, image, embed(&mut self.embed, after)?.1].concat();
+    /// A look at a grey picture. What the model answers about it is its bias.
+    pub fn look_at_nothing(&mut self) -> Result<Context> {
+        let grey = Picture::rgb(Size::new(8, 8), vec![128; 3 * 64])?;
+        let blank = self.blank.take().map_or_else(|| self.look(&grey), Ok)?;
+        Ok(self.blank.insert(blank).clone())
+    }
 
-        let mut state = DecoderState::new(&self.decoder, Vec::new())?;
-        let mut new = 0..input.len() / width;
+    fn begin(&mut self, (width, image): (usize, Vec<f32>)) -> Result<Context> {
+        let before = self.encode(&self.manifest.before_image.clone(), false)?;
+        let input = [embed(&mut self.embed, &before)?.1, image].concat();
+        let empty =
+            Context { state: DecoderState::new(&self.decoder, Vec::new())?, length: 0, next: Vec::new() };
+        self.take_in(empty, (width, input))
+    }
+
+    /// Asks `question` about what was `seen`, and has the answer begin with `opening`.
+    pub fn ask(&mut self, seen: &Context, question: &str, opening: &str) -> Result<Context> {
+        let Manifest { before_prompt, after_prompt, .. } = &self.manifest;
+        let (before, after) = (before_prompt.clone(), format!("{after_prompt}{opening}"));
+        let tokens =
+            [self.encode(&before, false)?, self.encode(question, true)?, self.encode(&after, false)?];
+        self.follow(seen.clone(), &tokens.concat())
+    }
+
+    /// The log probability that the answer goes on with `text`.
+    pub fn likelihood(&mut self, asked: &Context, text: &str) -> Result<f64> {
+        let (tokens, mut sum, mut longer) = (self.encode(text, true)?, 0.0, None);
+        for (index, &token) in tokens.iter().enumerate() {
+            let context = longer.as_ref().unwrap_or(asked);
+            sum += context.next.get(token as usize).ok_or_else(damaged)?;
+            if index + 1 < tokens.len() {
+                longer = Some(self.follow(context.clone(), &[token])?);
+            }
+        }
+        Ok(sum)
+    }
+
+    /// The likeliest words, one token after another, until the model stops or they are `enough`. It also
+    /// says whether the model was cut off.
+    pub fn answer(
+        &mut self,
+        asked: Context,
+        enough: fn(&[ScoredWord]) -> bool,
+    ) -> Result<(Vec<ScoredWord>, bool)> {
+        let tokens = self.generate(asked, enough)?;
+        Ok((self.words(&tokens)?, tokens.len() == MAX_TOKENS))
+    }
+
+    fn generate(&mut self, mut context: Context, enough: fn(&[ScoredWord]) -> bool) -> Result<Vec<Token>> {
         let mut tokens = Vec::new();
         loop {
-            let token = self.step(&mut state, input, new.clone())?;
-            if token.id == self.stop {
+            let (id, score) =
+                (0..).zip(&context.next).max_by(|a, b| a.1.total_cmp(b.1)).ok_or_else(damaged)?;
+            if id == self.stop {
                 return Ok(tokens);
             }
-            tokens.push(token);
-            if tokens.len() == MAX_TOKENS || enough(self, &tokens)? {
+            tokens.push(Token { id, probability: score.exp() });
+            if tokens.len() == MAX_TOKENS || enough(&self.words(&tokens)?) {
                 return Ok(tokens);
             }
-            (input, new) = (embed(&mut self.embed, &[token.id])?.1, new.end..new.end + 1);
+            context = self.follow(context, &[id])?;
         }
     }
 
-    /// Takes in the `embeddings` of the positions `new`, and gives the likeliest token to follow them.
-    fn step(&mut self, state: &mut DecoderState, embeddings: Vec<f32>, new: Range<usize>) -> Result<Token> {
+    /// A user's text is `plain`: it cannot spell the template's special tokens.
+    fn encode(&mut self, text: &str, plain: bool) -> Result<Vec<u32>> {
+        self.tokenizer.set_encode_special_tokens(plain);
+        Ok(self.tokenizer.encode(text, false).map_err(Error::failed)?.get_ids().to_vec())
+    }
+
+    fn follow(&mut self, context: Context, tokens: &[u32]) -> Result<Context> {
+        let embeddings = embed(&mut self.embed, tokens)?;
+        self.take_in(context, embeddings)
+    }
+
+    fn take_in(&mut self, context: Context, (width, embeddings): (usize, Vec<f32>)) -> Result<Context> {
+        let (mut state, new) = (context.state, context.length..context.length + embeddings.len() / width);
         let positions = Vec::from_iter(new.clone().map(|position| position as f32));
         let mask_of = |row| (0..new.end).map(move |seen| if seen <= row { 0.0 } else { f32::MIN });
         let tensor = |shape: &[usize], values: Vec<f32>| Tensor::from_array((shape, values)).map_err(failed);
         let inputs = [
-            ("embeddings", tensor(&[new.len(), embeddings.len() / new.len()], embeddings)?.into_dyn()),
+            ("embeddings", tensor(&[new.len(), width], embeddings)?.into_dyn()),
             ("positions", tensor(&[new.len()], positions)?.into_dyn()),
             ("mask", tensor(&[new.len(), new.end], new.clone().flat_map(mask_of).collect())?.into_dyn()),
         ];
         let [logits] = state.step(&self.runtime, &mut self.decoder, &inputs, ["logits"])?;
-        let (id, best) = (0..)
-            .zip(&logits)
-            .fold((0, f32::MIN), |best, (id, &logit)| if logit > best.1 { (id, logit) } else { best });
-        let probability = 1.0 / logits.iter().map(|&logit| f64::from(logit - best).exp()).sum::<f64>();
-        if !probability.is_finite() {
-            return Err(Error::failed("the model gives no finite scores; its package may be damaged"));
+        let best = logits.iter().copied().fold(f32::MIN, f32::max);
+        let total = logits.iter().map(|&logit| f64::from(logit - best).exp()).sum::<f64>().ln();
+        if !total.is_finite() {
+            return Err(damaged());
         }
-        Ok(Token { id, probability })
+        let next = logits.iter().map(|&logit| f64::from(logit - best) - total).collect();
+        Ok(Context { state, length: new.end, next })
     }
 
     /// A word's probability is the product of its tokens'.
@@ -167,6 +217,10 @@ impl VisionLanguage {
         }
         Ok(words)
     }
+}
+
+fn damaged() -> Error {
+    Error::failed("the model gives no finite scores; its package may be damaged")
 }
 
 fn embed(session: &mut Session, tokens: &[u32]) -> Result<(usize, Vec<f32>)> {
@@ -204,11 +258,15 @@ mod tests {
             serde_json::from_str(include_str!("../../tests/reference/smolvlm_tokens.json")).unwrap();
         let package = Package::Folder(Known::named("smolvlm-256m").unwrap().ensure().unwrap());
         let device = Device::open(DeviceChoice::Auto).unwrap();
-        let mut model = VisionLanguage::load(&package, reference["prompt"].as_str(), &device).unwrap();
+        let mut model = VisionLanguage::load(&package, &device).unwrap();
         for case in 0..2 {
             let pixels = Tensor::from_array(([3, 512, 512], pixels(case))).unwrap();
-            let (_, image) = embeddings(&mut model.vision, pixels.into()).unwrap();
-            let tokens = model.generate(image, |_, _| Ok(false)).unwrap();
+            let image = embeddings(&mut model.vision, pixels.into()).unwrap();
+            let seen = model.begin(image).unwrap();
+            // An earlier question about the same picture must leave no trace.
+            model.ask(&seen, "Is it a dog?", " No").unwrap();
+            let asked = model.ask(&seen, reference["prompt"].as_str().unwrap(), "").unwrap();
+            let tokens = model.generate(asked, |_| false).unwrap();
             let expected = &reference["cases"][case];
             assert_eq!(serde_json::Value::from_iter(tokens.iter().map(|token| token.id)), expected["tokens"]);
             for (token, expected) in tokens.iter().zip(expected["probabilities"].as_array().unwrap()) {

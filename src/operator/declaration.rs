@@ -29,6 +29,8 @@ pub enum PixelUse {
     Samples(Demand),
     /// It reads only those of windows, at their `size`.
     AtWindowSize,
+    /// It looks closely at a part of a window's frames, so a small copy will not do.
+    Detail,
     #[default]
     Any,
     /// It logs them, and so needs them as they were compressed.

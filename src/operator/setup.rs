@@ -11,7 +11,7 @@ use super::clock::Clock;
 use super::live::Batch;
 use crate::compute::{Compute, Device, DeviceChoice};
 use crate::data::{Frame, Kind, Picture, Size, Window};
-use crate::engine::Behaviour;
+use crate::engine::{Behaviour, Stop};
 use crate::error::{Error, Result};
 use crate::formats::{gaze, write};
 use crate::graph::Carries;
@@ -84,6 +84,7 @@ pub struct Inputs<'a> {
     pub(crate) device: &'a LazyDevice,
     pub(crate) source: Option<SourceInput<'a>>,
     pub(crate) notices: &'a Notices,
+    pub(crate) stop: Stop,
 }
 
 impl Inputs<'_> {
@@ -147,6 +148,8 @@ pub struct Outputs {
     pub(crate) closer: Option<Closer>,
     /// Whether its windows' pictures are needed only at their `size`.
     pub(crate) is_read_at_window_size: bool,
+    /// Whether a model looks closely at a part of its windows' pictures.
+    pub(crate) is_read_in_detail: bool,
 }
 
 impl Outputs {

@@ -1,11 +1,11 @@
-//! Swaps each frame's pixels for a small copy on disk, so that frames can wait any time in flat memory.
+//! Swaps each frame's pixels for a copy on disk, so that frames can wait any time in flat memory.
 
 use std::fs::File;
 use std::os::unix::fs::FileExt;
 use std::sync::Arc;
 
 use crate::compute::Compute;
-use crate::data::{Frame, Layout, Orientation, OwnedPixels, Picture, Pixels, Size};
+use crate::data::{Frame, Layout, Orientation, Picture, Pixels, Size};
 use crate::engine::{Output, Processor};
 use crate::error::{Error, Result};
 
@@ -22,7 +22,9 @@ fn failed(cause: std::io::Error) -> Error {
 struct Spooled {
     file: Arc<File>,
     offset: u64,
-    stored: Size,
+    layout: Layout,
+    /// The length of each plane.
+    planes: Vec<usize>,
     size: Size,
 }
 
@@ -36,30 +38,36 @@ impl Pixels for Spooled {
     }
 
     fn read(&self, reader: &mut dyn FnMut(&Layout, &[&[u8]])) -> Result<()> {
-        let mut bytes = vec![0; 3 * self.stored.area()];
+        let mut bytes = vec![0; self.planes.iter().sum()];
         self.file.read_exact_at(&mut bytes, self.offset).map_err(failed)?;
-        OwnedPixels::rgb(self.stored, bytes).read(reader)
+        let mut rest = &bytes[..];
+        let planes = self.planes.iter().filter_map(|&length| rest.split_off(..length));
+        reader(&self.layout, &Vec::from_iter(planes));
+        Ok(())
     }
 }
 
-pub struct Spool<F> {
-    /// The size of the copy of a frame of some size.
-    size: F,
-    compute: Arc<dyn Compute>,
+/// The size of the copy of a frame of some size.
+type CopySize = Box<dyn Fn(Size) -> Size + Send>;
+
+pub struct Spool {
+    shrinking: Option<(CopySize, Arc<dyn Compute>)>,
     file: Option<Arc<File>>,
     written: u64,
 }
 
-impl<F: Fn(Size) -> Size> Spool<F> {
-    pub fn new(size: F, compute: Arc<dyn Compute>) -> Self {
-        Self { size, compute, file: None, written: 0 }
+impl Spool {
+    /// Keeps RGB copies. `size` gives that of the copy of a frame of some size.
+    pub fn new(size: impl Fn(Size) -> Size + Send + 'static, compute: Arc<dyn Compute>) -> Self {
+        Self { shrinking: Some((Box::new(size), compute)), ..Self::whole() }
     }
-}
 
-impl<F: Fn(Size) -> Size + Send + 'static> Processor for Spool<F> {
-    type Input = Arc<Frame>;
+    /// Keeps the pixels as they were decoded.
+    pub fn whole() -> Self {
+        Self { shrinking: None, file: None, written: 0 }
+    }
 
-    fn message(&mut self, _: usize, frame: Arc<Frame>, out: &mut Output) -> Result<()> {
+    fn keep(&mut self, layout: Layout, planes: &[&[u8]], size: Size) -> Result<Spooled> {
         let file = match self.file.clone().filter(|_| self.written < FILE_BYTES) {
             Some(file) => file,
             None => {
@@ -67,13 +75,34 @@ impl<F: Fn(Size) -> Size + Send + 'static> Processor for Spool<F> {
                 self.file.insert(Arc::new(tempfile::tempfile().map_err(failed)?)).clone()
             }
         };
-        let (size, offset) = (frame.picture.size(), self.written);
-        let stored = (self.size)(size);
-        let bytes = self.compute.rgb(&frame.picture, stored)?;
-        file.write_all_at(&bytes, offset).map_err(failed)?;
-        self.written += bytes.len() as u64;
-        let picture = Picture::new(Spooled { file, offset, stored, size }, Orientation::default());
-        out.emit(frame.kept_as(picture));
+        let offset = self.written;
+        for plane in planes {
+            file.write_all_at(plane, self.written).map_err(failed)?;
+            self.written += plane.len() as u64;
+        }
+        Ok(Spooled { file, offset, layout, planes: planes.iter().map(|plane| plane.len()).collect(), size })
+    }
+}
+
+impl Processor for Spool {
+    type Input = Arc<Frame>;
+
+    fn message(&mut self, _: usize, frame: Arc<Frame>, out: &mut Output) -> Result<()> {
+        let picture = &frame.picture;
+        let copy = match &self.shrinking {
+            Some((size, compute)) => {
+                let stored = size(picture.size());
+                let bytes = compute.rgb(picture, stored)?;
+                Picture::new(
+                    self.keep(Layout::rgb(stored), &[&bytes], picture.size())?,
+                    Orientation::default(),
+                )
+            }
+            None => {
+                picture.stored_in(picture.read(|&layout, planes| self.keep(layout, planes, picture.whole))??)
+            }
+        };
+        out.emit(frame.kept_as(copy));
         Ok(())
     }
 }

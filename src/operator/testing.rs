@@ -39,7 +39,7 @@ pub fn run_to<T: Operator>(
     };
     let (device, notices) = (&LazyDevice(DeviceChoice::Cpu, Default::default()), &Notices::default());
     let streams = ports.inputs.iter().enumerate().map(stream).collect();
-    let inputs = Inputs { streams, camera: None, device, source: None, notices };
+    let inputs = Inputs { streams, camera: None, device, source: None, notices, stop: Default::default() };
     let mut setup = Setup { name: "node", inputs, clock: Clock::new(0, None), outputs };
     Output::of((configured.open)(&mut setup).unwrap(), messages)
 }

@@ -2,13 +2,14 @@ use std::sync::Arc;
 
 use crate::config::Prose;
 use crate::models::captioner::{self, Answer, Captioner, Settings};
-use crate::models::package::ModelName;
+use crate::models::source::ModelSource;
+use crate::operator::declaration::PixelUse;
 use crate::operator::typed::*;
 
 const MAX_PROMPT_BYTES: usize = 2000;
 
 pub struct Captioning {
-    model: ModelName,
+    model: ModelSource,
     settings: Settings,
 }
 
@@ -19,13 +20,11 @@ impl Operator for Captioning {
                          nothing about a picture that is of none of them.";
 
     fn configure(keys: &mut Keys) -> (Self, Declaration) {
-        let model = keys.or(
-            "model",
-            "smolvlm-256m",
-            "A name from `scanpath models list`, or the folder of a model package.",
-        );
-        let about = "What to ask a vision-language model, in up to 2000 bytes. Without it, the package's own \
-                     question.";
+        let about = "A name from `scanpath models list`, the folder of a model package, or a model of the \
+                     `endpoint`.";
+        let model = ModelSource::read(keys, "smolvlm-256m", about);
+        let about = "What to ask a vision-language model, in up to 2000 bytes. Without it, what the thing \
+                     looked at is.";
         let prompt = keys.optional("prompt", about).map(|Prose(prompt)| prompt);
         if prompt.as_ref().is_some_and(|prompt| prompt.len() > MAX_PROMPT_BYTES) {
             keys.reject("prompt", &format!("the limit is {MAX_PROMPT_BYTES} bytes"));
@@ -38,13 +37,19 @@ impl Operator for Captioning {
         captioner::check(&model, &settings).unwrap_or_else(|fault| keys.reject("model", &fault));
         let declaration =
             Declaration::new().input(InputPort::new("windows", &[Kind::Windows])).output(Kind::Captions);
-        (Self { model, settings }, declaration.runs_a_model().when_slow(WhenSlow::NewestIfLive))
+        let pixels = if captioner::looks_closely(&model) { PixelUse::Detail } else { PixelUse::Any };
+        let declaration = Declaration { runs_a_model: model.is_local(), pixels, ..declaration };
+        (Self { model, settings }, declaration.when_slow(WhenSlow::NewestIfLive))
     }
 
     fn open(&self, setup: &mut Setup) -> Result<Behaviour> {
-        let model = captioner::open(&self.model, &self.settings, setup.inputs.device.get()?)?;
-        // A model in this process takes every core, so a second request would only wait for it.
-        Ok(Behaviour::requests(1, move |window: Arc<Window>| {
+        let model = captioner::open(
+            &self.model,
+            &self.settings,
+            setup.inputs.device.get()?,
+            setup.inputs.stop.token(),
+        )?;
+        Ok(Behaviour::requests(self.model.requests(), move |window: Arc<Window>| {
             let model = model.clone();
             on_thread(move || caption(&*model, &window))
         }))
@@ -57,6 +62,7 @@ fn caption(model: &dyn Captioner, window: &Arc<Window>) -> Result<Output> {
         Answer::NoKnownClass => {
             out.count_dropped(1, "no-answer", "windows that show none of the model's classes")
         }
+        Answer::Failed => out.count_dropped(1, "request-failed", "windows that the endpoint did not answer"),
         Answer::Said { words, .. } if words.is_empty() => {
             out.count_dropped(1, "no-answer", "windows that the model said nothing about");
         }

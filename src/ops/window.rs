@@ -28,7 +28,7 @@ fn read_sampling(keys: &mut Keys) -> Sampling {
     let step = keys.optional("step", about).unwrap_or(length);
     let frames = keys.or("frames", "12", "How many frames are sampled, from 1 to 1000.");
     let about = "The size of the frames in an .npy file, and of the copies that a window on events or words \
-                 keeps and a model then sees.";
+                 keeps. A vision-language model gets the frames' own pixels instead.";
     let size: Size = keys.or("size", "[224, 224]", about);
     if !(Duration::from_millis(1)..=Duration::from_secs(3600)).contains(&length) {
         keys.reject("length", "it must be from 1ms to 1h");
@@ -89,9 +89,14 @@ impl Operator for Windows {
     fn open(&self, setup: &mut Setup) -> Result<Behaviour> {
         let Self { sampling, pause, spans } = *self;
         Ok(if setup.inputs.streams().count() > 1 {
-            let spool = Spool::new(move |_| sampling.size, setup.inputs.imaging()?.0);
-            Behaviour::task(centred::Centred::new(sampling, pause, spans))
-                .with_stage(0, Behaviour::thread(spool))
+            let centred = centred::Centred::new(sampling, pause, spans);
+            if setup.outputs.is_read_in_detail {
+                Behaviour::thread(centred.sending_from_memory())
+                    .with_stage(0, Behaviour::thread(Spool::whole()))
+            } else {
+                let spool = Spool::new(move |_| sampling.size, setup.inputs.imaging()?.0);
+                Behaviour::task(centred).with_stage(0, Behaviour::thread(spool))
+            }
         } else if setup.outputs.is_read_at_window_size {
             Behaviour::thread(sliding::Sliding::new(sampling, Some(setup.inputs.imaging()?)))
         } else {

@@ -239,8 +239,10 @@ impl<'a> Builder<'a> {
             path: node.ports.writes.as_ref().map(|path| self.request.out.join(path)),
             closer: None,
             is_read_at_window_size: demand::is_read_at_window_size(nodes, index),
+            is_read_in_detail: demand::is_read_in_detail(nodes, index),
         };
-        let inputs = Inputs { streams, camera, device, source, notices: &self.controls.notices };
+        let (notices, stop) = (&self.controls.notices, self.controls.stop.clone());
+        let inputs = Inputs { streams, camera, device, source, notices, stop };
         let mut setup = Setup { name: &node.name, inputs, clock, outputs };
         let behaviour = (node.op.open)(&mut setup)?;
         run.outputs.extend(setup.outputs.path);

@@ -15,7 +15,7 @@ pub fn frames(nodes: &[(usize, &Node)], source: usize) -> Option<Demand> {
             match &node.op.declaration.pixels {
                 PixelUse::Nothing | PixelUse::AtWindowSize => have_them.push(index),
                 PixelUse::Samples(demand) => demands.push(demand.clone()),
-                PixelUse::Any | PixelUse::Packets => return None,
+                PixelUse::Detail | PixelUse::Any | PixelUse::Packets => return None,
             }
         }
     }
@@ -30,4 +30,15 @@ pub fn is_read_at_window_size(nodes: &[(usize, &Node)], writer: usize) -> bool {
     let readers = || nodes.iter().filter(|(_, node)| node.links().any(|(_, input)| input.node == writer));
     readers().count() > 0
         && readers().all(|(_, node)| matches!(node.op.declaration.pixels, PixelUse::AtWindowSize))
+}
+
+/// Whether the windows of the node at `writer` reach a node that needs their frames' own pixels.
+pub fn is_read_in_detail(nodes: &[(usize, &Node)], writer: usize) -> bool {
+    let mut have_them = vec![writer];
+    nodes.iter().any(|&(index, node)| {
+        let reads =
+            node.links().any(|(_, input)| input.kind == Kind::Windows && have_them.contains(&input.node));
+        have_them.extend(reads.then_some(index));
+        reads && matches!(node.op.declaration.pixels, PixelUse::Detail)
+    })
 }

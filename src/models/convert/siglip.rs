@@ -3,15 +3,25 @@
 use super::network::Network;
 use crate::models::onnx::DataType::Float;
 
-/// The `vision_config` of config.json.
+/// The `vision_config` of config.json, which may leave out what has the transformers library's default.
 #[derive(serde::Deserialize)]
 pub struct Siglip {
+    #[serde(default = "usual_layers")]
     num_hidden_layers: usize,
     num_attention_heads: i64,
     hidden_size: i64,
+    #[serde(default = "usual_epsilon")]
     layer_norm_eps: f32,
     image_size: i64,
     patch_size: i64,
+}
+
+fn usual_layers() -> usize {
+    12
+}
+
+fn usual_epsilon() -> f32 {
+    1e-6
 }
 
 impl Siglip {

@@ -1,9 +1,5 @@
 version: 1
 kind: vision-language
-name: smolvlm-256m
-about: >-
-  HuggingFaceTB/SmolVLM-256M-Instruct, trained by Hugging Face on The Cauldron and Docmatix:
-  general pictures and documents, not ultrasound. Apache-2.0.
 size: [512, 512]
 mean: [0.5, 0.5, 0.5]
 std: [0.5, 0.5, 0.5]

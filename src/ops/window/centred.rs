@@ -46,6 +46,7 @@ pub struct Centred {
     pause: Duration,
     /// Whether an event's window spans it.
     spans: bool,
+    sends_from_memory: bool,
     /// The frames that a window not yet known could have.
     history: VecDeque<Arc<Frame>>,
     /// Utterances that may go on: at most one for each speaker.
@@ -60,10 +61,28 @@ impl Centred {
             sampling,
             pause,
             spans,
+            sends_from_memory: false,
             history: VecDeque::new(),
             speaking: Vec::new(),
             wanted: VecDeque::new(),
         }
+    }
+
+    /// For large frames on disk. In memory they count towards an edge's limit, so that the windows which
+    /// wait for a slow model cannot fill the disk.
+    pub fn sending_from_memory(self) -> Self {
+        Self { sends_from_memory: true, ..self }
+    }
+
+    fn send(&self, mut filling: Filling, out: &mut Output) -> Result<()> {
+        if self.sends_from_memory {
+            for repeats in filling.sampled.chunk_by_mut(|a, b| a.number == b.number) {
+                let picture = repeats[0].picture.detach()?;
+                repeats.iter_mut().for_each(|frame| frame.picture = picture.clone());
+            }
+        }
+        out.emit(filling.into_window(&self.sampling));
+        Ok(())
     }
 
     fn want(&mut self, span: Range<Time>) {
@@ -133,7 +152,7 @@ impl Processor for Centred {
         while let Some(mut wanted) = self.wanted.pop_front_if(is_whole) {
             wanted.sample_until(Time::MAX, &self.sampling);
             match wanted.last {
-                Some(_) => out.emit(wanted.filling.into_window(&self.sampling)),
+                Some(_) => self.send(wanted.filling, out)?,
                 None => out.count_dropped(1, "no-frame", NO_FRAME),
             }
         }

@@ -1,0 +1,169 @@
+//! Asks a model on an OpenAI-compatible server about a picture.
+
+mod address;
+mod connection;
+mod reply;
+
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use base64::prelude::*;
+use serde_json::{Value, json};
+use tokio::runtime::Handle;
+use tokio::time::Instant;
+use tokio_util::sync::CancellationToken;
+use ureq::http::StatusCode;
+
+use crate::compute::Compute;
+use crate::config::Keys;
+use crate::data::{Picture, Size};
+use crate::error::{Error, Result};
+use crate::formats::write::jpeg;
+use crate::notices;
+use address::Address;
+use connection::{Connection, Fault};
+pub use reply::Reply;
+
+const MOST_REQUESTS: u32 = 64;
+/// The pauses between the tries of one request, unless the server asks for longer ones.
+const PAUSES: [Duration; 3] = [Duration::from_millis(500), Duration::from_secs(1), Duration::from_secs(2)];
+/// How long a run that has been stopped still waits for answers.
+const WINDING_DOWN: Duration = Duration::from_secs(3);
+/// The longer side of the pictures that are sent: what the built-in models see.
+const SIDE: u32 = 512;
+/// Fields that some servers and models refuse. One group after another is left out, until a request is taken.
+const OPTIONS: [&[&str]; 2] = [&["logprobs"], &["temperature", "max_tokens"]];
+
+/// What a node's keys say about an endpoint.
+#[derive(Clone)]
+pub struct Endpoint {
+    address: Address,
+    model: String,
+    timeout: Duration,
+    /// How many may be in flight.
+    pub requests: usize,
+}
+
+impl Endpoint {
+    /// Reads all its keys but `model`, whose value is given.
+    pub fn read(keys: &mut Keys, model: Option<String>) -> Option<Self> {
+        let about = "The URL of an OpenAI-compatible server, such as `http://127.0.0.1:8000/v1`, which is sent \
+                     the pictures. Its key is taken from SCANPATH_API_KEY.";
+        let address = keys.optional("endpoint", about);
+        let about = "How many requests to an `endpoint` are in flight, from 1 to 64.";
+        let requests = keys.or("requests", "4", about);
+        if !(1..=MOST_REQUESTS).contains(&requests) {
+            keys.reject("requests", &format!("it must be from 1 to {MOST_REQUESTS}"));
+        }
+        let about = "How long an `endpoint` has for one try of a request.";
+        let timeout = keys.duration_up_to(3600, "timeout", "60s", about);
+        if timeout.is_zero() {
+            keys.reject("timeout", "it must be above 0");
+        }
+        if address.is_some() && !keys.has("model") {
+            keys.reject("endpoint", "it needs `model: NAME`, the name that the server has for its model");
+        }
+        Some(Self { address: address?, model: model?, timeout, requests: requests as usize })
+    }
+
+    /// Says where pictures will go. `stopped` is cancelled when the run is stopped.
+    pub fn open(&self, compute: Arc<dyn Compute>, stopped: CancellationToken) -> Result<Client> {
+        let connection = Arc::new(Connection::new(self.address.clone(), self.timeout)?);
+        let (route, model) = (connection.route(), &self.model);
+        notices::note("endpoint", format_args!("pictures are sent {route}, for the model `{model}`"));
+        let (deadline, left_out, has_answered) = Default::default();
+        let (endpoint, runtime) = (self.clone(), Handle::current());
+        Ok(Client { endpoint, connection, compute, runtime, stopped, deadline, left_out, has_answered })
+    }
+}
+
+pub struct Client {
+    endpoint: Endpoint,
+    connection: Arc<Connection>,
+    compute: Arc<dyn Compute>,
+    runtime: Handle,
+    stopped: CancellationToken,
+    /// When all requests are given up, once the run has been stopped.
+    deadline: OnceLock<Instant>,
+    /// How many of the `OPTIONS` the server is known to refuse.
+    left_out: AtomicUsize,
+    has_answered: AtomicBool,
+}
+
+impl Client {
+    pub fn model(&self) -> &str {
+        &self.endpoint.model
+    }
+
+    /// Blocks until the model has answered `question`. `None` if the request was given up. It is an error only
+    /// if the server refuses a request before it has answered any, which means a wrong URL, model or key.
+    pub fn ask(&self, picture: &Picture, question: &str) -> Result<Option<Reply>> {
+        let content = json!([
+            { "type": "image_url", "image_url": { "url": self.data_url(picture)? } },
+            { "type": "text", "text": question },
+        ]);
+        let out_of_time = async {
+            self.stopped.cancelled().await;
+            let deadline = *self.deadline.get_or_init(|| Instant::now() + WINDING_DOWN);
+            tokio::time::sleep_until(deadline).await;
+        };
+        self.runtime.block_on(async {
+            tokio::select! {
+                biased;
+                () = out_of_time => Ok(None),
+                reply = self.keep_trying(&content) => reply,
+            }
+        })
+    }
+
+    async fn keep_trying(&self, content: &Value) -> Result<Option<Reply>> {
+        let Endpoint { address, model, .. } = &self.endpoint;
+        let (mut pauses, mut left_out) = (PAUSES.iter(), self.left_out.load(Relaxed));
+        let cause = loop {
+            let mut request = json!({
+                "model": model,
+                "messages": [{ "role": "user", "content": content }],
+                "max_tokens": 60,
+                "temperature": 0,
+                "logprobs": true,
+            });
+            for field in OPTIONS[..left_out].concat() {
+                request.as_object_mut().expect("it is an object").remove(field);
+            }
+            let connection = self.connection.clone();
+            let posted = tokio::task::spawn_blocking(move || connection.post(&request.to_string()));
+            match posted.await.map_err(Error::failed)? {
+                Ok(reply) => {
+                    self.left_out.fetch_max(left_out, Relaxed);
+                    self.has_answered.store(true, Relaxed);
+                    return Ok(Some(reply));
+                }
+                Err(Fault::Passing(cause, asked)) => match pauses.next() {
+                    Some(&pause) => tokio::time::sleep(pause.max(asked)).await,
+                    None => break cause,
+                },
+                Err(Fault::Refused(StatusCode::BAD_REQUEST | StatusCode::UNPROCESSABLE_ENTITY, _))
+                    if left_out < OPTIONS.len() =>
+                {
+                    left_out += 1;
+                }
+                Err(Fault::Refused(_, cause)) if self.has_answered.load(Relaxed) => break cause,
+                Err(Fault::Refused(status, cause)) => {
+                    let cure = self.connection.cure(status, model);
+                    return Err(Error::input(format!("{address} {cause}; {cure}")));
+                }
+            }
+        };
+        notices::warn("endpoint-failed", format_args!("a request was given up: {address} {cause}"));
+        Ok(None)
+    }
+
+    fn data_url(&self, picture: &Picture) -> Result<String> {
+        let Size { width, height } = picture.size();
+        let scaled = |side: u32| (side * SIDE / width.max(height)).max(1);
+        let size = Size::new(scaled(width), scaled(height));
+        let bytes = jpeg(&self.compute.rgb(picture, size)?, size).map_err(Error::failed)?;
+        Ok(format!("data:image/jpeg;base64,{}", BASE64_STANDARD.encode(bytes)))
+    }
+}
