@@ -6,7 +6,7 @@ IN_MACROS := $(wildcard src/*/mod.rs src/cli/*.rs src/ops/*.rs)
 RECIPE := recipes/ultrasound
 TRAIN := SCANPATH_BINARY=$(SCANPATH) .venv/bin/scanpath-train --work target/ultrasound/work
 
-.PHONY: demo install check-install test debug format lint bench bench-long bench-gpu bench-build accuracy fuzz model study faults docs generated gpu-bundle packages test-packages
+.PHONY: demo install check-install test debug format lint bench bench-long bench-gpu bench-build accuracy endpoint fuzz model study faults docs generated gpu-bundle packages test-packages
 
 demo: packages
 	cargo build --release --locked
@@ -61,6 +61,13 @@ bench-build: test-packages .venv/ready
 accuracy: .venv/ready
 	cargo build --release --locked
 	$(PYTHON) recipes/looks/examples.py 0 0.1
+	$(PYTHON) recipes/looks/choices.py smolvlm2-500m
+	$(PYTHON) recipes/looks/captions.py smolvlm-256m smolvlm2-500m
+	$(PYTHON) recipes/looks/surface.py
+
+endpoint: debug .venv/ready
+	$(PYTHON) -m pip install --quiet 'transformers[serving]' num2words
+	SCANPATH_LONG_TESTS=1 $(PYTHON) -m pytest tests/test_endpoints.py -k real_server
 
 fuzz: packages
 	scripts/fuzz

@@ -72,7 +72,9 @@ def stand_in(answer):
 def three_walls(in_a_folder_of_its_own, monkeypatch):
     """The gaze rests for a second each on a blue, a green and a red wall."""
     monkeypatch.delenv("SCANPATH_API_KEY", raising=False)
-    cv2.imwrite("walls.png", np.repeat(np.eye(3, dtype=np.uint8)[None] * 200, 200, axis=1).repeat(300, axis=0))
+    cv2.imwrite(
+        "walls.png", np.repeat(np.eye(3, dtype=np.uint8)[None] * 200, 200, axis=1).repeat(300, axis=0)
+    )
     ffmpeg("-loop 1 -r 10 -i walls.png -t 3 -pix_fmt yuv420p", "video.mp4")
     gaze_table((at / 100, 100 + at // 100 * 200, 150) for at in range(300))
 
@@ -206,6 +208,45 @@ def test_a_window_on_an_event_shows_the_frames_own_pixels():
     assert np.array_equal(seen["marked"], seen["sliding"])
 
 
+def labelling(url, *settings):
+    """Two fixations on each wall."""
+    rows = "".join(f"{at / 2},{at / 2 + 0.4},{100 + at // 2 * 200},150\n" for at in range(6))
+    Path("events.csv").write_text("start,end,x,y\n" + rows)
+    looks = f"op: label, in: {{ frames: video, fixations: events }}, endpoint: '{url}', model: mine"
+    return [graph(video="op: video", events="op: events", looks=", ".join([looks, *settings])), "."]
+
+
+def test_choices_are_asked_together_and_a_failed_one_keeps_its_row():
+    all_here = threading.Barrier(4, timeout=20)
+
+    def by_letter(request):
+        if len(requests) <= 4:
+            all_here.wait()
+        assert "B. green\nC. red" in request["messages"][0]["content"][1]["text"]
+        tokens = {"content": [{"token": "A", "logprob": np.log(0.5)}]}
+        answers = {"blue": says("A", logprobs=tokens), "green": (500, {}), "red": says("It is red.")}
+        return answers[colour_in(request)]
+
+    with stand_in(by_letter) as (url, requests):
+        looks, notices = run(*labelling(url, "choices: [blue, green, red]"), stream="looks")
+    assert [look["label"] for look in looks] == ["blue", "blue", None, None, "red", "red"]
+    assert [look.get("probability") for look in looks] == [0.5, 0.5] + [None] * 4
+    assert any("2 fixations no label, since the endpoint" in notice["text"] for notice in notices)
+
+
+def test_a_thing_is_named_once_and_keeps_its_name():
+    ffmpeg(
+        "-f lavfi -i mandelbrot=s=200x300 -f lavfi -i smptebars=s=200x300 -f lavfi -i color=red:s=200x300 "
+        "-lavfi hstack=3 -frames:v 1",
+        "walls.png",
+    )
+    ffmpeg("-loop 1 -r 10 -i walls.png -t 3 -pix_fmt yuv420p", "video.mp4")
+    names = iter(["A small Tower, in a park.", "a crane", "The image shows a red bicycle with a bell"])
+    with stand_in(lambda _: says(next(names))) as (url, _):
+        looks, _ = run(*labelling(url, "requests: 1"), stream="looks")
+    assert [look["label"] for look in looks] == ["tower", "tower", "crane", "crane", "bicycle", "bicycle"]
+
+
 @pytest.mark.parametrize(
     "keys, fault",
     [
@@ -218,7 +259,9 @@ def test_a_window_on_an_event_shows_the_frames_own_pixels():
     ],
 )
 def test_check_refuses_a_bad_endpoint_and_one_that_a_client_could_set(keys, fault):
-    path = Path(graph(video="op: video", clips="op: window, in: video", node=f"op: caption, in: clips, {keys}"))
+    path = Path(
+        graph(video="op: video", clips="op: window, in: video", node=f"op: caption, in: clips, {keys}")
+    )
     path.write_text(path.read_text() + "params:\n  url: { default: 'http://localhost', remote: true }\n")
     assert fault in scanpath("check", path, status=2).stderr
 
@@ -260,5 +303,7 @@ def test_a_real_server_captions_and_labels():
     config.write_text(json.dumps(settings))
     with transformers_serving(model) as url:
         captions = tap("captions", *captioning(url, f"model={model}", "captions.prompt=What colour is this?"))
+        looks = tap("looks", *labelling(url, "choices: [blue, green, red]"), f"--set=looks.model={model}")
+    assert [look["label"] for look in looks[::2]] == COLOURS
     for colour, caption in zip(COLOURS, captions, strict=True):
         assert colour in caption["text"].lower()

@@ -10,6 +10,7 @@ from helpers import ROOT, SCANPATH, ffmpeg, graph, lines, refusal, scanpath, sha
 
 sys.path.append(str(ROOT / "recipes/looks"))
 import osie  # noqa: E402
+from captions import first_kind  # noqa: E402
 from examples import draw  # noqa: E402
 
 LABELLING = {
@@ -62,7 +63,7 @@ def test_fixations_from_a_table_are_labelled_in_the_crop_and_not_outside_it():
         "-f lavfi -i smptebars=s=160x120 -f lavfi -i mandelbrot=s=160x120 -lavfi hstack -frames:v 1", "a.png"
     )
     ffmpeg("-loop 1 -t 1 -i a.png -vf pad=420:120:100:0 -pix_fmt yuv420p", "video.mp4")
-    Path("recording.yaml").write_text("version: 1\ncrop: { at: [100, 0], size: [320, 120] }\n")
+    Path("recording.yaml").write_text("version: 1\nvideo: { crop: { at: [100, 0], size: [320, 120] } }\n")
     Path("examples.csv").write_text(
         "Picture;X;Y;Label\na.png;80,5;40;Bars\n\na.png;240;60;blot\na.png;60;30;bars\n"
     )
@@ -96,3 +97,44 @@ def test_a_bad_example_is_refused_with_its_line(rows, said):
     Path("gaze.csv").write_text("time,x,y\n0,5,5\n0.1,5,5\n")
     Path("examples.csv").write_text(rows + "\n")
     assert said in refusal("run", graph(**LABELLING), ".").replace("./", "")
+
+
+def test_areas_label_a_wearers_fixations_and_the_report_counts_them():
+    low = "{ name: low, rectangle: { at: [0, 0.67], size: [1, 0.33] } }"
+    Path("areas.yaml").write_text(f"version: 1\nsize: [1, 1]\nareas: [{low}]\n")
+    scanpath("run", "looks", shared("recordings/neon"), "--set", "areas=areas.yaml", "--out", "results")
+    looks = pd.read_csv("results/looks.csv", keep_default_na=False)
+    assert looks.label.tolist() == ["low" if y > 0.67 else "" for y in looks.y]
+    scanpath("report", "results")
+    metrics = pd.read_csv("report/metrics.csv", keep_default_na=False).set_index("label")
+    assert metrics.fixations.to_dict() == looks.label.value_counts().to_dict()
+
+
+def test_a_model_chooses_and_names_without_examples(monkeypatch):
+    """The small model shows the wiring. `make accuracy` measures the usual one."""
+    shared("osie")
+    monkeypatch.setattr(osie, "SCANPATH", SCANPATH)
+    fixations = osie.halves()[0]
+    faces = fixations[fixations.on == "face"]
+    face = faces[faces.picture == faces.picture.mode()[0]]
+    middle = face.iloc[[np.hypot(face.x - face.x.median(), face.y - face.y.median()).argmin()]]
+    chosen = osie.labelled(middle, Path(), choices="[car, face, tree]", model="smolvlm-256m")
+    assert chosen.label.tolist() == ["face"]
+    assert 1 / 3 < chosen.probability.item() <= 1
+    named = osie.labelled(pd.concat([middle, middle], ignore_index=True), Path(), model="smolvlm-256m")
+    assert named.label[0] == named.label[1]
+    assert first_kind(named.label[0]) == "face"
+
+
+@pytest.mark.parametrize(
+    ("settings", "said"),
+    [
+        (["choices=[phone]"], "from 2 to 26 names"),
+        (["choices=[phone, Phone]"], "`Phone` twice"),
+        (["choices=[a, b]", "examples=a.csv"], "give only one of the two"),
+        (["examples=a.csv", "endpoint=http://localhost", "model=mine"], "only `choices` and free words"),
+        (["model=whisper-tiny"], "vision-language"),
+    ],
+)
+def test_check_refuses_settings_that_cannot_label(settings, said):
+    assert said in scanpath("check", "looks", *(f"--set={one}" for one in settings), status=2).stderr

@@ -32,13 +32,18 @@ def picture(name: object) -> Path:
     return OSIE / f"pictures/{name}.jpg"
 
 
-def record(fixations: pd.DataFrame, folder: Path) -> None:
-    """Writes a video that shows each picture for a second, and each of `fixations` as an event in it."""
-    folder.mkdir(parents=True, exist_ok=True)
-    names = sorted(set(fixations.picture))
+def film(names: list[object], folder: Path) -> None:
+    """Writes a video that shows each picture for a second."""
     encode = "ffmpeg -v error -y -f image2pipe -framerate 1 -i - -r 5 -pix_fmt yuv420p -crf 18".split()
     pictures = b"".join(picture(name).read_bytes() for name in names)
     subprocess.run([*encode, folder / "video.mp4"], input=pictures, check=True)
+
+
+def record(fixations: pd.DataFrame, folder: Path) -> None:
+    """Writes a video of the pictures, and each of `fixations` as an event in it."""
+    folder.mkdir(parents=True, exist_ok=True)
+    names = sorted(set(fixations.picture))
+    film(names, folder)
     start = fixations.picture.map(names.index) + 0.1
     start += 0.5 * fixations.groupby("picture").cumcount() / fixations.groupby("picture").x.transform("size")
     events = {"start": start, "end": start + 0.2, "x": fixations.x + 0.5, "y": fixations.y + 0.5}

@@ -56,10 +56,15 @@ pub enum Lens {
     Fisheye,
     /// In proportion to its tangent, so that straight lines stay straight.
     Rectilinear,
+    /// The gaze has been moved into a reference picture, where neither the lens nor the head moves it.
+    Removed,
 }
 
 impl Lens {
-    pub const NAMES: &[(&str, Self)] = &[("fisheye", Self::Fisheye), ("rectilinear", Self::Rectilinear)];
+    pub const NAMES: &[(&str, Self)] =
+        &[("fisheye", Self::Fisheye), ("rectilinear", Self::Rectilinear), ("removed", Self::Removed)];
+    /// Those that a camera can have.
+    pub const REAL: &[(&str, Self)] = Self::NAMES.split_at(2).0;
 }
 
 /// How the surface looks from the eye, which faces the middle of the screen or of the camera's picture.
@@ -115,7 +120,16 @@ impl Gaze {
     }
 
     pub(crate) fn is_head_worn(&self) -> bool {
-        self.viewing.is_some_and(|viewing| viewing.lens.is_some())
+        self.lens().is_some()
+    }
+
+    /// Whether it is in the pixels of a camera that turns with the head.
+    pub(crate) fn moves_with_head(&self) -> bool {
+        self.lens().is_some_and(|lens| lens != Lens::Removed)
+    }
+
+    fn lens(&self) -> Option<Lens> {
+        self.viewing?.lens
     }
 
     /// The same sample on a picture that shows the same view at another size.

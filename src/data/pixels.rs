@@ -172,6 +172,11 @@ impl Picture {
         ([x + self.region.x, y + self.region.y], frame)
     }
 
+    /// The size of the camera's whole frame.
+    pub(crate) fn frame_size(&self) -> Size {
+        self.place_in_frame().1
+    }
+
     /// The pixel at these `fractions` of the camera's whole frame. After a crop it may be off the picture.
     pub(crate) fn point_at(&self, [across, down]: [f64; 2]) -> Point {
         let ([x, y], frame) = self.place_in_frame();

@@ -6,14 +6,17 @@
 use std::sync::OnceLock;
 
 use super::vision_language::{Context, VisionLanguage};
+use crate::data::ScoredWord;
 use crate::error::Result;
 
+/// One for each letter.
+pub const MOST_CHOICES: usize = 26;
 /// Bounds the time that a choice among many names takes.
 const MOST_ORDERS: usize = 6;
 /// Asked about a close-up, with the answer's first words. They make the model begin with the thing itself.
 pub const WHAT: [&str; 2] = ["What is this?", " A close-up of"];
 
-pub fn letter(index: usize) -> char {
+fn letter(index: usize) -> char {
     char::from(b'A' + index as u8)
 }
 
@@ -22,6 +25,26 @@ pub fn question<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
     let lines = names.into_iter().enumerate().map(|(index, name)| format!("{}. {name}\n", letter(index)));
     let lines = String::from_iter(lines);
     format!("Question: What is in the center of the image?\nChoices:\n{lines}Answer with the letter.")
+}
+
+/// The name that an answer to [`question`] gives, with its probability. Models answer with the letter, the
+/// name, or a sentence that has one of them.
+pub fn chosen<'a>(answer: &[ScoredWord], names: &'a [String]) -> Option<(&'a str, f64)> {
+    let bare = |word: &str| word.trim_matches(|letter: char| !letter.is_alphanumeric()).to_owned();
+    let by_letter = answer.iter().enumerate().find_map(|(index, word)| {
+        // A bare "A" or "I" that other words follow is a word too.
+        let is_a_word = ["A", "I"].contains(&word.text.as_str()) && index + 1 < answer.len();
+        let place = (0..names.len()).position(|place| bare(&word.text) == letter(place).to_string());
+        Some((names[place.filter(|_| !is_a_word)?].as_str(), word.probability))
+    });
+    let said = Vec::from_iter(answer.iter().map(|word| bare(&word.text).to_lowercase()));
+    let spelt = names.iter().filter_map(|name| {
+        let words = Vec::from_iter(name.split_whitespace().map(|word| bare(word).to_lowercase()));
+        let at = said.windows(words.len().max(1)).position(|part| part == words)?;
+        let probability = answer[at..at + words.len()].iter().map(|word| word.probability).product();
+        Some(((at, std::cmp::Reverse(words.len())), (name.as_str(), probability)))
+    });
+    by_letter.or_else(|| spelt.min_by_key(|(order, _)| *order).map(|(_, found)| found))
 }
 
 /// How the model is asked.
@@ -80,5 +103,22 @@ impl Choices {
             }
         }
         Ok(scores)
+    }
+}
+
+#[test]
+fn an_answer_gives_its_letter_or_else_the_first_name_in_it() {
+    let names = ["tree", "phone", "phone case"].map(String::from);
+    for (answer, name) in [
+        ("A", Some("tree")),
+        ("Answer: B.", Some("phone")),
+        ("(C) phone case", Some("phone case")),
+        ("A phone, by a tree.", Some("phone")),
+        ("It is a Phone case", Some("phone case")),
+        ("D", None),
+        ("I cannot tell.", None),
+    ] {
+        let words = crate::data::Caption::sample(0, answer).words;
+        assert_eq!(chosen(&words, &names).map(|(name, _)| name), name, "{answer}");
     }
 }

@@ -3,7 +3,16 @@
 use crate::data::{Label, Picture, Point};
 use crate::error::Result;
 
-pub trait Labeller: Send + Sync {
-    /// `at` is on the picture, in its pixels. It blocks until the model has answered.
-    fn label(&self, picture: &Picture, at: Point) -> Result<Label>;
+/// Blocks until the model has answered. `None` if a request to an endpoint was given up.
+pub type Request = Box<dyn FnOnce() -> Result<Option<Label>> + Send>;
+
+pub enum Answer {
+    Known(Label),
+    /// Several requests may run at once, and end in any order.
+    Pending(Request),
+}
+
+pub trait Labeller: Send {
+    /// `at` is on the picture, in its pixels. Places are given in the order of their times.
+    fn label(&mut self, picture: &Picture, at: Point) -> Result<Answer>;
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::labeller::Labeller;
+use super::labeller::{Answer, Labeller};
 use super::patches::{Grid, PatchFeatures, similarity, unit};
 use crate::data::{Label, Picture, Point};
 use crate::error::Result;
@@ -68,7 +68,7 @@ pub struct Matching {
 }
 
 impl Labeller for Matching {
-    fn label(&self, picture: &Picture, at: Point) -> Result<Label> {
+    fn label(&mut self, picture: &Picture, at: Point) -> Result<Answer> {
         let seen = self.features.of(picture)?.around(at);
         let to_background = self.background.iter().map(|patch| similarity(patch, &seen)).fold(0.0, f32::max);
         let scores =
@@ -78,6 +78,6 @@ impl Labeller for Matching {
             Vec::from_iter(scores.chain([(None, similarity_needed(to_background) + self.strictness)]));
         let (text, best) = scores.iter().max_by(|a, b| a.1.total_cmp(&b.1)).expect("there is a choice");
         let total: f64 = scores.iter().map(|(_, score)| ((score - best) / TEMPERATURE).exp()).sum();
-        Ok(Label::new(text.cloned(), Some(1.0 / total)))
+        Ok(Answer::Known(Label::new(text.cloned(), Some(1.0 / total))))
     }
 }

@@ -1,7 +1,8 @@
 //! All use of ONNX Runtime: model packages and the captioners that run them.
 
+pub mod asking;
 pub mod captioner;
-mod choosing;
+pub mod choosing;
 pub mod clip;
 mod convert;
 mod decoder;
@@ -10,6 +11,8 @@ mod endpoint;
 mod focus;
 pub mod labeller;
 pub mod matching;
+pub mod naming;
+mod noun_phrase;
 mod onnx;
 pub mod own;
 pub mod package;

@@ -170,7 +170,7 @@ impl ModelName {
     }
 
     /// Refuses a built-in model of another kind. A folder's kind is checked when it is loaded.
-    pub(super) fn check_kind(&self, wanted: &str) -> Result<(), String> {
+    pub fn check_kind(&self, wanted: &str) -> Result<(), String> {
         let other = self.known().filter(|known| known.kind != wanted);
         other.map_or(Ok(()), |known| Err(self.wrong_kind(known.kind, &[wanted])))
     }

@@ -202,7 +202,7 @@ impl Processor for Filter {
             (Message::Frame(frame), Some(imaging)) => return self.motion.show(&frame, imaging),
             _ => return Ok(()),
         };
-        if sample.is_head_worn() {
+        if sample.moves_with_head() {
             self.motion.look(sample);
             if let Some(name) = self.name.take_if(|_| self.imaging.is_none()) {
                 let text = format!(

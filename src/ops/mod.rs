@@ -29,6 +29,7 @@ operators! {
     areas::LabelByAreas,
     align::Align,
     crop::Crop,
+    surface::Surface,
     attention::AttentionMaps,
     freeze::Freeze,
     window::Windows,

@@ -53,11 +53,6 @@ impl Areas {
         read::parse(path, &read_text(path)?)
     }
 
-    /// In the file's order. Several areas may have one name.
-    pub fn names(&self) -> impl Iterator<Item = &Arc<str>> {
-        self.areas.iter().map(|area| &area.name)
-    }
-
     fn shown_at(&self, time: Time) -> impl Iterator<Item = (&Arc<str>, Cow<'_, Outline>)> {
         self.areas.iter().filter_map(move |area| Some((&area.name, area.outline_at(time)?)))
     }

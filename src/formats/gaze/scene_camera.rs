@@ -14,7 +14,7 @@ impl Optics {
     pub fn viewing(self, surface: Size, frame: Size) -> Viewing {
         let width = match self.lens {
             Lens::Fisheye => self.degrees.to_radians(),
-            Lens::Rectilinear => 2.0 * (self.degrees.to_radians() / 2.0).tan(),
+            Lens::Rectilinear | Lens::Removed => 2.0 * (self.degrees.to_radians() / 2.0).tan(),
         };
         let (across, down) = (f64::from(surface.width), f64::from(surface.height));
         let pixel = [width / across, width / shape(frame) / down];

@@ -160,7 +160,7 @@ fn read_camera(keys: &mut Keys) -> Option<Optics> {
         keys.reject("field_of_view", "it must be from 5deg to 175deg");
     }
     let about = "`fisheye` if straight lines bend towards the picture's edges, or else `rectilinear`.";
-    let lens = keys.choice("lens", Lens::NAMES, about);
+    let lens = keys.choice("lens", Lens::REAL, about);
     Some(Optics { degrees: degrees?, lens })
 }
 

@@ -95,7 +95,7 @@ impl Connection {
         match status.as_u16() {
             401 | 403 if self.key.is_none() => format!("put its key in the variable {KEY}"),
             401 | 403 => format!("check the key in {KEY}"),
-            300..400 => "pictures follow no redirect, so give `endpoint` the final URL".to_owned(),
+            300..=399 => "pictures follow no redirect, so give `endpoint` the final URL".to_owned(),
             _ => format!("check `endpoint`, and that it has a model `{model}` that takes pictures"),
         }
     }

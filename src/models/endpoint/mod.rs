@@ -52,7 +52,7 @@ impl Endpoint {
                      the pictures. Its key is taken from SCANPATH_API_KEY.";
         let address = keys.optional("endpoint", about);
         let about = "How many requests to an `endpoint` are in flight, from 1 to 64.";
-        let requests = keys.or("requests", "4", about);
+        let requests: u32 = keys.or("requests", "4", about);
         if !(1..=MOST_REQUESTS).contains(&requests) {
             keys.reject("requests", &format!("it must be from 1 to {MOST_REQUESTS}"));
         }

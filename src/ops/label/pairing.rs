@@ -3,7 +3,9 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use crate::models::labeller::Labeller;
+use super::answers::Answers;
+use crate::formats::areas::Areas;
+use crate::models::labeller::{Answer, Labeller};
 use crate::operator::typed::*;
 
 struct Waiting {
@@ -29,7 +31,7 @@ impl Waiting {
         let frame = self.frame.as_ref().ok_or("no frame was shown")?;
         // While the head turns, the mean of a whole fixation is not where the thing is in any one frame.
         let own = Vec::from_iter(frame.gaze().filter(|sample| {
-            sample.is_head_worn()
+            sample.moves_with_head()
                 && sample.position.is_some()
                 && (self.event.start..=self.event.end).contains(&sample.time)
         }));
@@ -43,28 +45,46 @@ impl Waiting {
 
 pub struct Pairing {
     name: String,
-    model: Arc<dyn Labeller>,
+    areas: Option<Areas>,
+    model: Option<Box<dyn Labeller>>,
     latest: Option<Arc<Frame>>,
     waiting: VecDeque<Waiting>,
+    answers: Answers,
     /// Each reason why the model was not asked, with how often it held.
     unseen: Vec<(&'static str, usize)>,
+    unanswered: usize,
 }
 
 impl Pairing {
-    pub fn new(name: &str, model: Arc<dyn Labeller>) -> Self {
-        Self { name: name.to_owned(), model, latest: None, waiting: VecDeque::new(), unseen: Vec::new() }
+    pub fn new(name: &str, areas: Option<Areas>, model: Option<Box<dyn Labeller>>, answers: Answers) -> Self {
+        let (latest, waiting, unseen, unanswered) = Default::default();
+        Self { name: name.to_owned(), areas, model, latest, waiting, answers, unseen, unanswered }
     }
 
-    fn label(&mut self, waiting: &Waiting) -> Result<Label> {
+    fn ask(&mut self, waiting: &Waiting) -> Result<Answer> {
+        let in_area = self.areas.as_ref().zip(waiting.event.centre);
+        let area = in_area.and_then(|(areas, centre)| areas.name_at(waiting.middle(), centre)).cloned();
+        let Some(model) = self.model.as_mut().filter(|_| area.is_none()) else {
+            return Ok(Answer::Known(Label::new(area, None)));
+        };
         let why = match waiting.sight() {
-            Ok((picture, at)) => return self.model.label(picture, at),
+            Ok((picture, at)) => return model.label(picture, at),
             Err(why) => why,
         };
         match self.unseen.iter_mut().find(|(known, _)| *known == why) {
             Some((_, count)) => *count += 1,
             None => self.unseen.push((why, 1)),
         }
-        Ok(Label::default())
+        Ok(Answer::Known(Label::default()))
+    }
+
+    /// Emits the fixations that have their answers, or waits for `all` of them.
+    fn emit_answered(&mut self, all: bool, out: &mut Output) -> Result<()> {
+        while let Some((event, label)) = self.answers.next(all)? {
+            self.unanswered += usize::from(label.is_none());
+            out.emit(Event { label: Some(label.unwrap_or_default()), ..event });
+        }
+        Ok(())
     }
 }
 
@@ -74,6 +94,9 @@ impl Processor for Pairing {
     fn message(&mut self, _: usize, message: Message, _: &mut Output) -> Result<()> {
         match message {
             Message::Frame(frame) => {
+                if let Some(areas) = self.areas.as_ref().filter(|_| self.latest.is_none()) {
+                    areas.warn_of_misfit(frame.picture.frame_size());
+                }
                 self.waiting.iter_mut().for_each(|waiting| waiting.show(&frame));
                 self.latest = Some(frame);
             }
@@ -92,10 +115,13 @@ impl Processor for Pairing {
             bound > if waiting.frame.is_some() { waiting.middle() } else { waiting.event.end }
         };
         while let Some(waiting) = self.waiting.pop_front_if(is_ready) {
-            let label = Some(self.label(&waiting)?);
-            out.emit(Event { label, ..waiting.event });
+            let answer = self.ask(&waiting)?;
+            self.answers.push(waiting.event, answer);
+            self.emit_answered(false, out)?;
         }
-        out.advance(self.waiting.front().map_or(bound, |waiting| waiting.event.start));
+        self.emit_answered(bound == Time::MAX, out)?;
+        let next = self.waiting.front().map(|waiting| waiting.event.start);
+        out.advance(self.answers.oldest_start().or(next).unwrap_or(bound));
         Ok(())
     }
 
@@ -103,6 +129,12 @@ impl Processor for Pairing {
         self.advance(Time::MAX, out)?;
         for (why, count) in &self.unseen {
             warn("not-seen", format_args!("`{}` gave {count} fixations no label, since {why}", self.name));
+        }
+        if self.unanswered > 0 {
+            let Self { name, unanswered, .. } = self;
+            let text =
+                format!("`{name}` gave {unanswered} fixations no label, since the endpoint did not answer");
+            warn("request-failed", text);
         }
         Ok(())
     }
@@ -115,8 +147,9 @@ fn a_fixation_is_labelled_where_it_is_in_its_middle_frame_and_keeps_its_row_if_u
     /// Gives the picture's width, which tells the frames apart, and the place.
     struct Describes;
     impl Labeller for Describes {
-        fn label(&self, picture: &Picture, at: Point) -> Result<Label> {
-            Ok(Label::new(Some(format!("{} {} {}", picture.size().width, at.x, at.y).into()), None))
+        fn label(&mut self, picture: &Picture, at: Point) -> Result<Answer> {
+            let text = format!("{} {} {}", picture.size().width, at.x, at.y);
+            Ok(Answer::Pending(Box::new(|| Ok(Some(Label::new(Some(text.into()), None))))))
         }
     }
     let frame = |number: u32| {
@@ -130,7 +163,7 @@ fn a_fixation_is_labelled_where_it_is_in_its_middle_frame_and_keeps_its_row_if_u
     };
     let fixations =
         [fixation(20, 60, 0.5), fixation(90, 420, 0.2), fixation(430, 450, 0.05), fixation(600, 700, 0.5)];
-    let pairing = Behaviour::task(Pairing::new("node", Arc::new(Describes)));
+    let pairing = Behaviour::task(Pairing::new("node", None, Some(Box::new(Describes)), Answers::new(2)));
     let out = Output::of(pairing, (0..5).map(frame).chain(fixations).collect());
     let labels = Vec::from_iter(out.emitted(0).into_iter().map(|event: Event| event.label.unwrap().text));
     assert_eq!(labels, [Some("60 40 20".into()), Some("62 10 20".into()), None, None]);

@@ -115,6 +115,7 @@ impl FrameSurvey {
         if let Some(viewing) = frame.gaze().find_map(|sample| sample.viewing) {
             view.pixels_per_degree = Some(viewing.pixels(1.0));
         }
+        view.is_head_worn |= frame.gaze().any(Gaze::moves_with_head);
         if view.is_still && frame.time >= self.stillness_checked + STILLNESS_STEP {
             view.is_still = sketch(&frame.picture)?.is_like(&view.background.sketch);
             self.stillness_checked = frame.time;

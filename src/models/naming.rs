@@ -1,0 +1,92 @@
+//! Labels a place by asking a vision-language model about a close-up of it.
+
+use std::sync::{Arc, Mutex};
+
+use super::asking::Question;
+use super::focus::close_up;
+use super::labeller::{Answer, Labeller};
+use super::patches::{PatchFeatures, similarity, unit};
+use crate::data::{Label, Picture, Point};
+use crate::error::Result;
+use crate::sync::lock;
+
+/// Places whose features are at least this similar show the same thing.
+const SAME_THING: f32 = 0.5;
+/// The things that were seen longest ago are forgotten first.
+const MOST_THINGS: usize = 2000;
+
+fn around(picture: &Picture, at: Point) -> Result<Picture> {
+    close_up(picture, [at.x as u32, at.y as u32], 0.0)
+}
+
+/// Asks about every place.
+pub struct AskEach(pub Arc<Question>);
+
+impl Labeller for AskEach {
+    fn label(&mut self, picture: &Picture, at: Point) -> Result<Answer> {
+        let (question, close_up) = (self.0.clone(), around(picture, at)?);
+        Ok(Answer::Pending(Box::new(move || question(&close_up))))
+    }
+}
+
+enum Name {
+    /// With the first close-up of the thing.
+    Unknown(Picture),
+    Given(Label),
+}
+
+struct Thing {
+    /// The sum of the features of every look at it, and that sum with a length of 1.
+    sum: Vec<f32>,
+    mean: Vec<f32>,
+    name: Arc<Mutex<Name>>,
+}
+
+/// Asks about each thing once, so that it keeps its name when it is seen again.
+pub struct AskOnce {
+    question: Arc<Question>,
+    features: PatchFeatures,
+    /// The one seen last is last.
+    things: Vec<Thing>,
+}
+
+impl AskOnce {
+    pub fn new(question: Question, features: PatchFeatures) -> Self {
+        Self { question: question.into(), features, things: Vec::new() }
+    }
+
+    fn recognise(&mut self, picture: &Picture, at: Point) -> Result<Arc<Mutex<Name>>> {
+        let seen = self.features.of(picture)?.around(at);
+        let scores = self.things.iter().map(|thing| similarity(&thing.mean, &seen)).enumerate();
+        let (sum, name) = match scores.max_by(|a, b| a.1.total_cmp(&b.1)).filter(|best| best.1 >= SAME_THING)
+        {
+            Some((index, _)) => {
+                let Thing { sum, name, .. } = self.things.remove(index);
+                (sum.iter().zip(&seen).map(|(sum, value)| sum + value).collect(), name)
+            }
+            None => (seen, Arc::new(Mutex::new(Name::Unknown(around(picture, at)?)))),
+        };
+        if self.things.len() == MOST_THINGS {
+            self.things.remove(0);
+        }
+        self.things.push(Thing { mean: unit(sum.clone()), sum, name: name.clone() });
+        Ok(name)
+    }
+}
+
+impl Labeller for AskOnce {
+    fn label(&mut self, picture: &Picture, at: Point) -> Result<Answer> {
+        let (question, name) = (self.question.clone(), self.recognise(picture, at)?);
+        Ok(Answer::Pending(Box::new(move || {
+            let mut name = lock(&name);
+            let label = match &*name {
+                Name::Given(label) => return Ok(Some(label.clone())),
+                Name::Unknown(close_up) => question(close_up)?,
+            };
+            if let Some(label) = &label {
+                *name = Name::Given(label.clone());
+            }
+            Ok(label)
+        })))
+    }
+}
