@@ -69,7 +69,7 @@ def test_areas_on_the_screen_label_the_gaze_on_a_video_within_it():
 def test_a_sample_keeps_its_label_in_tables_logs_python_and_clients():
     Path("recordings/one").mkdir(parents=True)
     video("recordings/one/video.mp4", seconds=1)
-    gaze_table([(0, 200, 150), (0.1, 5, 5), (0.2, "", "")], "recordings/one/gaze.csv")
+    gaze_table([(0, 40, 30), (0.1, 5, 5), (0.2, "", "")], "recordings/one/gaze.csv")
     Path("same.py").write_text("def same(sample):\n    return sample\n")
     nodes = graph(
         **LABELLED,

@@ -235,11 +235,10 @@ def test_choices_are_asked_together_and_a_failed_one_keeps_its_row():
 
 
 def test_a_thing_is_named_once_and_keeps_its_name():
-    ffmpeg(
-        "-f lavfi -i mandelbrot=s=200x300 -f lavfi -i smptebars=s=200x300 -f lavfi -i color=red:s=200x300 "
-        "-lavfi hstack=3 -frames:v 1",
-        "walls.png",
-    )
+    random = np.random.default_rng(0)
+    stripes = np.repeat(np.arange(300) // 10 % 2 * 255, 600).reshape(300, 200, 3)
+    parts = [random.integers(0, 256, (300, 200, 3)), stripes, cv2.imread("walls.png")[:, 400:]]
+    cv2.imwrite("walls.png", np.hstack(parts).astype(np.uint8))
     ffmpeg("-loop 1 -r 10 -i walls.png -t 3 -pix_fmt yuv420p", "video.mp4")
     names = iter(["A small Tower, in a park.", "a crane", "The image shows a red bicycle with a bell"])
     with stand_in(lambda _: says(next(names))) as (url, _):

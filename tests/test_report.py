@@ -37,8 +37,8 @@ def results(tables):
 
 def table(name):
     path = f"report/{name}.csv"
-    names = dict.fromkeys(["recording", "label", "from", "to"], str)
-    return pd.read_csv(path, converters=names)
+    names = ["recording", "label", "from", "to"]
+    return pd.read_csv(path, dtype=dict.fromkeys(names, str)).fillna(dict.fromkeys(names, ""))
 
 
 def figure(name):

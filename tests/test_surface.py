@@ -8,7 +8,20 @@ import cv2
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import ALIGNED, ROOT, SCANPATH, ffmpeg, graph, refusal, scanpath, shared, tap, video
+from helpers import (
+    ALIGNED,
+    ROOT,
+    SCANPATH,
+    ffmpeg,
+    ffprobe_times,
+    gaze_table,
+    graph,
+    refusal,
+    scanpath,
+    shared,
+    tap,
+    video,
+)
 from test_docs import blocks
 
 sys.path.append(str(ROOT / "recipes/looks"))
@@ -44,26 +57,24 @@ def test_the_manuals_graph_gives_fixations_areas_and_a_report_on_the_poster():
 
 
 def test_a_part_of_one_real_frame_is_found_in_the_others_as_opencv_finds_it():
-    neon = shared("recordings/neon")
-    (film,) = neon.glob("*.mp4")
+    (film,) = shared("recordings/neon").glob("*.mp4")
     capture = cv2.VideoCapture(str(film))
-    frames = [capture.read()[1] for _ in range(144)]
-    part = frames[70][300:800, 500:1100]
+    frames = [capture.read()[1][200:900, 400:1200].copy() for _ in range(41)]
+    part = frames[40][150:550, 100:700]
     cv2.imwrite("part.png", part)
+    gaze_table((time, 800, 550) for time in ffprobe_times(film)[:41])
     nodes = graph(**ALIGNED, part="op: surface, in: aligned, picture: part.png")
-    given, moved = tap("aligned", nodes, neon), tap("part.frames", nodes, neon)
-    sift, errors = cv2.SIFT_create(), []
+    moved = tap("part", nodes, "--video", film, "--gaze", "gaze.csv", "--to", "1.5s")
+    sift, theirs = cv2.SIFT_create(1000), []
     to, known = sift.detectAndCompute(part, None)
-    for number in range(40, 125, 12):
-        start, seen = sift.detectAndCompute(frames[number], None)
+    for frame in frames[::10]:
+        start, seen = sift.detectAndCompute(frame, None)
         pairs = [a for a, b in cv2.BFMatcher().knnMatch(known, seen, k=2) if a.distance < 0.7 * b.distance]
-        places = np.array([[start[pair.trainIdx].pt, to[pair.queryIdx].pt] for pair in pairs])
+        places = np.array([[start[pair.trainIdx].pt, to[pair.queryIdx].pt] for pair in pairs]) + 0.5
         homography, _ = cv2.findHomography(places[:, 0], places[:, 1], cv2.RANSAC, 2)
-        before, after = given[number]["gaze"][0], moved[number]["gaze"][0]
-        theirs = cv2.perspectiveTransform(np.array([[[before["x"] * 1600, before["y"] * 1200]]]), homography)
-        errors.append(np.hypot(*(theirs[0, 0] - [after["x"] * 600, after["y"] * 500])))
-    print(errors)
-    assert np.median(errors) < 3
+        theirs.append(cv2.perspectiveTransform(np.array([[[400.0, 350.0]]]), homography)[0, 0])
+    assert np.ptp(theirs, axis=0).max() > 50
+    np.testing.assert_allclose([[at["x"] * 600, at["y"] * 400] for at in moved[::10]], theirs, atol=1.5)
 
 
 def test_a_picture_that_is_plain_or_never_seen_is_named():

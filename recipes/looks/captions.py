@@ -10,7 +10,7 @@ from pathlib import Path
 import pandas as pd
 from osie import KINDS, SCANPATH, film, halves
 
-# `face` includes animals' and toys', as OSIE's outlines do. A word's plural counts too.
+# As in OSIE's outlines, `face` includes animals' and toys', and `food` drinks. A word's plural counts too.
 WORDS = {
     "face": """face head person people man men woman women boy girl child children kid baby toddler lady guy
         couple player chef worker eye nose mouth smile hair beard dog puppy cat kitten bear teddy doll toy
@@ -20,7 +20,11 @@ WORDS = {
     "food": """food meal dish cake cupcake bread sandwich burger hamburger pizza hotdog fruit apple banana
         orange strawberry strawberries grape lemon watermelon vegetable carrot tomato tomatoes broccoli salad
         meat chicken sausage fish egg rice noodle pasta soup cheese cookie donut doughnut pastry pie muffin
-        dessert chocolate candy cream fries potato potatoes snack corn sushi""",
+        dessert chocolate candy cream fries potato potatoes snack corn sushi lime pear peach plum cherry
+        cherries berry berries melon pineapple mango kiwi cucumber onion pepper lettuce cabbage mushroom bean
+        pumpkin steak beef pork bacon ham shrimp toast bagel croissant biscuit cracker pancake waffle taco
+        cereal chip popcorn nut sauce frosting breakfast lunch dinner drink beverage coffee tea milk juice
+        smoothie soda beer wine""",
 }
 
 

@@ -1,5 +1,7 @@
 //! Asks a vision-language model, in this process or on a server, what a close-up shows.
 
+use std::sync::Arc;
+
 use tokio_util::sync::CancellationToken;
 
 use super::choosing::{self, Asking, Choices};
@@ -69,7 +71,7 @@ fn weigh(
     Ok(Label::new(Some(name.as_str().into()), Some(probability)))
 }
 
-fn ask_for_letter(client: &Client, names: &[String], close_up: &Picture) -> Result<Option<Label>> {
+fn ask_for_letter(client: &Arc<Client>, names: &[String], close_up: &Picture) -> Result<Option<Label>> {
     let reply = client.ask(close_up, &choosing::question(names.iter().map(String::as_str)))?;
     Ok(reply.map(|reply| match choosing::chosen(&reply.words, names) {
         Some((name, probability)) => Label::new(Some(name.into()), reply.is_scored.then_some(probability)),

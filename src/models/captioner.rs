@@ -140,7 +140,7 @@ fn open_vision_language(
 
 /// A model on a server.
 struct Remote {
-    client: Client,
+    client: Arc<Client>,
     prompt: Option<String>,
 }
 

@@ -11,12 +11,12 @@ use crate::error::Result;
 use crate::sync::lock;
 
 /// Places whose features are at least this similar show the same thing.
-const SAME_THING: f32 = 0.5;
+const SAME_THING: f32 = 0.6;
 /// The things that were seen longest ago are forgotten first.
 const MOST_THINGS: usize = 2000;
 
-fn around(picture: &Picture, at: Point) -> Result<Picture> {
-    close_up(picture, [at.x as u32, at.y as u32], 0.0)
+fn around(picture: &Picture, at: Point, least_side: f64) -> Result<Picture> {
+    close_up(picture, [at.x as u32, at.y as u32], least_side)
 }
 
 /// Asks about every place.
@@ -24,7 +24,7 @@ pub struct AskEach(pub Arc<Question>);
 
 impl Labeller for AskEach {
     fn label(&mut self, picture: &Picture, at: Point) -> Result<Answer> {
-        let (question, close_up) = (self.0.clone(), around(picture, at)?);
+        let (question, close_up) = (self.0.clone(), around(picture, at, 0.0)?);
         Ok(Answer::Pending(Box::new(move || question(&close_up))))
     }
 }
@@ -56,7 +56,8 @@ impl AskOnce {
     }
 
     fn recognise(&mut self, picture: &Picture, at: Point) -> Result<Arc<Mutex<Name>>> {
-        let seen = self.features.of(picture)?.around(at);
+        let grid = self.features.of(picture)?;
+        let seen = grid.around(at);
         let scores = self.things.iter().map(|thing| similarity(&thing.mean, &seen)).enumerate();
         let (sum, name) = match scores.max_by(|a, b| a.1.total_cmp(&b.1)).filter(|best| best.1 >= SAME_THING)
         {
@@ -64,7 +65,11 @@ impl AskOnce {
                 let Thing { sum, name, .. } = self.things.remove(index);
                 (sum.iter().zip(&seen).map(|(sum, value)| sum + value).collect(), name)
             }
-            None => (seen, Arc::new(Mutex::new(Name::Unknown(around(picture, at)?)))),
+            None => {
+                // A part of a large thing is easily taken for something else.
+                let (middle, side) = grid.extent(at).unwrap_or((at, 0.0));
+                (seen, Arc::new(Mutex::new(Name::Unknown(around(picture, middle, side)?))))
+            }
         };
         if self.things.len() == MOST_THINGS {
             self.things.remove(0);

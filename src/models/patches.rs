@@ -18,6 +18,8 @@ const THUMBNAIL: Size = Size::new(64, 48);
 const NOISE: u8 = 6;
 /// The width of the Gaussian that weighs the patches around a place, in patches.
 const SPREAD: f64 = 0.5;
+/// Neighbouring patches that are at least this like a place belong to the same thing.
+const SAME_OUTLINE: f32 = 0.55;
 
 struct Manifest {
     patch: u32,
@@ -100,6 +102,36 @@ impl Grid {
         }
         unit(sum)
     }
+
+    /// The middle and the longer side of the thing `at` a place: of the patches that are joined to it and
+    /// like it. `None` for a background, which reaches several of the picture's edges or surrounds others.
+    pub fn extent(&self, at: Point) -> Option<(Point, f64)> {
+        let (seen, columns, rows) = (self.around(at), self.size.width as usize, self.size.height as usize);
+        let is_alike = |patch: &[f32]| similarity(&unit(patch.to_vec()), &seen) >= SAME_OUTLINE;
+        let mut unreached = Vec::from_iter(self.patches().map(is_alike));
+        let width = f64::from(self.picture.width) / columns as f64;
+        let height = f64::from(self.picture.height) / rows as f64;
+        let (mut next, mut inside) = (vec![[(at.x / width) as usize, (at.y / height) as usize]], Vec::new());
+        while let Some([x, y]) = next.pop() {
+            if x < columns && y < rows && std::mem::take(&mut unreached[y * columns + x]) {
+                inside.push([x, y]);
+                next.extend([[x + 1, y], [x.wrapping_sub(1), y], [x, y + 1], [x, y.wrapping_sub(1)]]);
+            }
+        }
+        let span = |axis: usize| {
+            let along = inside.iter().map(|patch| patch[axis]);
+            Some(along.clone().min()?..along.max()? + 1)
+        };
+        let (across, down) = (span(0)?, span(1)?);
+        let edges = [across.start == 0, across.end == columns, down.start == 0, down.end == rows];
+        let is_a_thing = edges.iter().filter(|&&is_reached| is_reached).count() < 2
+            && 2 * inside.len() >= across.len() * down.len();
+        let middle = Point {
+            x: (across.start + across.end) as f64 / 2.0 * width,
+            y: (down.start + down.end) as f64 / 2.0 * height,
+        };
+        is_a_thing.then_some((middle, (across.len() as f64 * width).max(down.len() as f64 * height)))
+    }
 }
 
 /// The same direction, with a length of 1.
@@ -146,4 +178,13 @@ impl PatchFeatures {
         };
         Ok(last.insert(seen).1.clone())
     }
+}
+
+#[test]
+fn a_thing_reaches_as_far_as_joined_patches_are_like_it_and_a_background_is_no_thing() {
+    let drawing = ["........", ".###..#.", ".###....", "........"].concat();
+    let features = drawing.chars().flat_map(|mark| if mark == '#' { [1.0, 0.0] } else { [0.0, 1.0] });
+    let grid = Grid { size: Size::new(8, 4), picture: Size::new(80, 40), features: features.collect() };
+    assert_eq!(grid.extent(Point { x: 15.0, y: 15.0 }), Some((Point { x: 25.0, y: 20.0 }, 30.0)));
+    assert_eq!(grid.extent(Point { x: 55.0, y: 35.0 }), None);
 }

@@ -20,7 +20,7 @@ use crate::config::Keys;
 use crate::data::{Picture, Size};
 use crate::error::{Error, Result};
 use crate::formats::write::jpeg;
-use crate::notices;
+use crate::notices::{self, Reporter};
 use address::Address;
 use connection::{Connection, Fault};
 pub use reply::Reply;
@@ -68,13 +68,13 @@ impl Endpoint {
     }
 
     /// Says where pictures will go. `stopped` is cancelled when the run is stopped.
-    pub fn open(&self, compute: Arc<dyn Compute>, stopped: CancellationToken) -> Result<Client> {
+    pub fn open(&self, compute: Arc<dyn Compute>, stopped: CancellationToken) -> Result<Arc<Client>> {
         let connection = Arc::new(Connection::new(self.address.clone(), self.timeout)?);
         let (route, model) = (connection.route(), &self.model);
         notices::note("endpoint", format_args!("pictures are sent {route}, for the model `{model}`"));
         let (deadline, left_out, has_answered) = Default::default();
         let (endpoint, runtime) = (self.clone(), Handle::current());
-        Ok(Client { endpoint, connection, compute, runtime, stopped, deadline, left_out, has_answered })
+        Ok(Client { endpoint, connection, compute, runtime, stopped, deadline, left_out, has_answered }.into())
     }
 }
 
@@ -98,23 +98,27 @@ impl Client {
 
     /// Blocks until the model has answered `question`. `None` if the request was given up. It is an error only
     /// if the server refuses a request before it has answered any, which means a wrong URL, model or key.
-    pub fn ask(&self, picture: &Picture, question: &str) -> Result<Option<Reply>> {
+    pub fn ask(self: &Arc<Self>, picture: &Picture, question: &str) -> Result<Option<Reply>> {
         let content = json!([
             { "type": "image_url", "image_url": { "url": self.data_url(picture)? } },
             { "type": "text", "text": question },
         ]);
-        let out_of_time = async {
-            self.stopped.cancelled().await;
-            let deadline = *self.deadline.get_or_init(|| Instant::now() + WINDING_DOWN);
-            tokio::time::sleep_until(deadline).await;
-        };
-        self.runtime.block_on(async {
+        let client = self.clone();
+        let request = async move {
             tokio::select! {
                 biased;
-                () = out_of_time => Ok(None),
-                reply = self.keep_trying(&content) => reply,
+                () = client.out_of_time() => Ok(None),
+                reply = client.keep_trying(&content) => reply,
             }
-        })
+        };
+        // As a task it is dropped if the process ends first. A timer on this thread would panic then.
+        let task = self.runtime.spawn(Reporter::current().during_task(request));
+        self.runtime.block_on(task).map_err(Error::failed)?
+    }
+
+    async fn out_of_time(&self) {
+        self.stopped.cancelled().await;
+        tokio::time::sleep_until(*self.deadline.get_or_init(|| Instant::now() + WINDING_DOWN)).await;
     }
 
     async fn keep_trying(&self, content: &Value) -> Result<Option<Reply>> {
