@@ -65,7 +65,7 @@ def test_a_part_of_one_real_frame_is_found_in_the_others_as_opencv_finds_it():
     gaze_table((time, 800, 550) for time in ffprobe_times(film)[:41])
     nodes = graph(**ALIGNED, part="op: surface, in: aligned, picture: part.png")
     moved = tap("part", nodes, "--video", film, "--gaze", "gaze.csv", "--to", "1.5s")
-    sift, theirs = cv2.SIFT_create(1000), []
+    sift, theirs = cv2.SIFT_create(), []
     to, known = sift.detectAndCompute(part, None)
     for frame in frames[::10]:
         start, seen = sift.detectAndCompute(frame, None)

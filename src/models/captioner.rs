@@ -129,7 +129,7 @@ fn open_vision_language(
     let caption = move |window: &Arc<Window>| {
         let view = view(window)?;
         let (words, cut_off) = if view.is_close_up && prompt.is_none() {
-            model.describe(&view.picture, sentence::is_complete)?
+            model.describe(&view.picture)?
         } else {
             model.answer(&view.picture, prompt.as_deref())?
         };

@@ -24,13 +24,8 @@ impl Describer {
         Ok(Self { model: VisionLanguage::shared(package, device)?, kinds })
     }
 
-    /// Words that begin with the thing in a `close_up`, and whether the model was cut off before it had
-    /// finished or they were `enough`.
-    pub fn describe(
-        &self,
-        close_up: &Picture,
-        enough: fn(&[ScoredWord]) -> bool,
-    ) -> Result<(Vec<ScoredWord>, bool)> {
+    /// Words that begin with the thing in a `close_up`, and whether the model was cut off.
+    pub fn describe(&self, close_up: &Picture) -> Result<(Vec<ScoredWord>, bool)> {
         let model = &mut *self.model.lock();
         let seen = model.look(close_up)?;
         let probability = self.kinds.weigh(model, &seen)?[WRITING];
@@ -39,7 +34,7 @@ impl Describer {
         let opening =
             first.iter().fold(WHAT[1].to_owned(), |opening, word| format!("{opening} {}", word.text));
         let asked = model.ask(&seen, WHAT[0], &opening)?;
-        let (mut words, cut_off) = model.answer(asked, enough)?;
+        let (mut words, cut_off) = model.answer(asked, sentence::is_complete)?;
         if let Some(mut first) = first {
             // What follows with no space, as a comma does, belongs to that word.
             if words.first().is_some_and(|word| !word.text.contains(char::is_alphanumeric)) {

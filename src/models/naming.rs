@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex};
 
-use super::asking::Question;
+use super::asking::{Question, Sight};
 use super::focus::close_up;
 use super::labeller::{Answer, Labeller};
 use super::patches::{PatchFeatures, similarity, unit};
@@ -24,14 +24,14 @@ pub struct AskEach(pub Arc<Question>);
 
 impl Labeller for AskEach {
     fn label(&mut self, picture: &Picture, at: Point) -> Result<Answer> {
-        let (question, close_up) = (self.0.clone(), around(picture, at, 0.0)?);
-        Ok(Answer::Pending(Box::new(move || question(&close_up))))
+        let (question, sight) = (self.0.clone(), Sight { close_up: around(picture, at, 0.0)?, whole: None });
+        Ok(Answer::Pending(Box::new(move || question(&sight))))
     }
 }
 
 enum Name {
-    /// With the first close-up of the thing.
-    Unknown(Picture),
+    /// With the first sight of the thing.
+    Unknown(Sight),
     Given(Label),
 }
 
@@ -66,9 +66,11 @@ impl AskOnce {
                 (sum.iter().zip(&seen).map(|(sum, value)| sum + value).collect(), name)
             }
             None => {
-                // A part of a large thing is easily taken for something else.
-                let (middle, side) = grid.extent(at).unwrap_or((at, 0.0));
-                (seen, Arc::new(Mutex::new(Name::Unknown(around(picture, middle, side)?))))
+                let close_up = around(picture, at, 0.0)?;
+                let extent =
+                    grid.extent(at).filter(|(_, side)| *side > 1.5 * f64::from(close_up.size().width));
+                let whole = extent.map(|(middle, side)| around(picture, middle, side)).transpose()?;
+                (seen, Arc::new(Mutex::new(Name::Unknown(Sight { close_up, whole }))))
             }
         };
         if self.things.len() == MOST_THINGS {
@@ -86,7 +88,7 @@ impl Labeller for AskOnce {
             let mut name = lock(&name);
             let label = match &*name {
                 Name::Given(label) => return Ok(Some(label.clone())),
-                Name::Unknown(close_up) => question(close_up)?,
+                Name::Unknown(sight) => question(sight)?,
             };
             if let Some(label) = &label {
                 *name = Name::Given(label.clone());

@@ -74,7 +74,8 @@ impl Endpoint {
         notices::note("endpoint", format_args!("pictures are sent {route}, for the model `{model}`"));
         let (deadline, left_out, has_answered) = Default::default();
         let (endpoint, runtime) = (self.clone(), Handle::current());
-        Ok(Client { endpoint, connection, compute, runtime, stopped, deadline, left_out, has_answered }.into())
+        Ok(Client { endpoint, connection, compute, runtime, stopped, deadline, left_out, has_answered }
+            .into())
     }
 }
 
