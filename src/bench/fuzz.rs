@@ -54,7 +54,7 @@ pub fn transcript(bytes: &[u8]) {
     as_file(bytes, &names, |name, path| match name {
         "turns.rttm" => drop(transcript::Turns::read(path)),
         "labels.csv" => drop(labels::read(path, &mut Tally::default())),
-        _ => drop(transcript::read(path, &mut Tally::default())),
+        _ => drop(transcript::read(path, &Default::default(), &mut Tally::default())),
     });
 }
 

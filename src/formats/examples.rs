@@ -40,9 +40,7 @@ struct Columns {
 }
 
 fn text(table: &Table, column: usize) -> Result<&str> {
-    let unreadable =
-        |_| table.fault("its text is not UTF-8, so its letters would be misread; save it as UTF-8");
-    str::from_utf8(table.cell(column)).map(str::trim).map_err(unreadable)
+    table.text(column).map(str::trim)
 }
 
 impl Columns {
@@ -87,6 +85,7 @@ pub fn read(path: &Path, tally: &mut Tally) -> Result<Vec<Example>> {
         return Err(Error::in_file(path, format!("{fault}; {}", file.describe_columns())));
     };
     let (mut table, mut examples) = (file.into_table(header)?, Vec::<Example>::new());
+    table.has_text_in(columns.label);
     let mut spellings = std::collections::HashMap::<String, Arc<str>>::new();
     while table.next_row(tally)? {
         let (name, spot) = columns.spot(&mut table)?;

@@ -13,6 +13,9 @@ use crate::error::{Error, Result};
 /// How much of a file is looked at to recognise its format.
 const HEAD_BYTES: u64 = 256 << 10;
 pub const MAX_LINE_BYTES: usize = 1 << 20;
+/// For the formats that are read whole.
+const MAX_WHOLE_BYTES: u64 = 256 << 20;
+pub const NOT_UTF8: &str = "its text is not UTF-8, so its letters would be misread; save it as UTF-8";
 
 /// A text file, gzipped or not, whose start has been read so that its format can be told.
 pub struct Text {
@@ -77,6 +80,22 @@ impl Text {
         Box::new(Cursor::new(self.head).chain(self.rest))
     }
 
+    pub fn into_string(self) -> Result<String> {
+        let (path, mut bytes) = (self.path.clone(), Vec::new());
+        let read = self.into_bytes(0).take(MAX_WHOLE_BYTES + 1).read_to_end(&mut bytes);
+        if read.map_err(|cause| Error::in_file(&path, cause))? as u64 > MAX_WHOLE_BYTES {
+            return Err(Error::in_file(
+                &path,
+                format!("it is over the limit of {} MiB", MAX_WHOLE_BYTES >> 20),
+            ));
+        }
+        String::from_utf8(bytes).map_err(|fault| {
+            let before = &fault.as_bytes()[..fault.utf8_error().valid_up_to()];
+            let line = before.split(|&byte| byte == b'\n').count();
+            Error::input(format!("{}:{line}: {NOT_UTF8}", path.display()))
+        })
+    }
+
     pub fn into_lines(self) -> Lines {
         let ending = if self.head.contains(&b'\n') { b'\n' } else { b'\r' };
         Lines {
@@ -128,6 +147,10 @@ impl Lines {
 
     pub fn line(&self) -> &[u8] {
         self.line.trim_ascii_end()
+    }
+
+    pub fn text(&self) -> Result<&str> {
+        str::from_utf8(self.line()).map_err(|_| self.fault(NOT_UTF8))
     }
 
     /// Whether the file ends in this line, with no line break.

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use csv::{ByteRecord, ReaderBuilder};
 
 use super::Tally;
-use super::lines::{MAX_LINE_BYTES, Text};
+use super::lines::{MAX_LINE_BYTES, NOT_UTF8, Text};
 use super::number::{Numbers, shown};
 use crate::data::Time;
 use crate::error::{Error, Result};
@@ -176,6 +176,7 @@ impl Text {
             row: ByteRecord::new(),
             numbers: Numbers::default(),
             line: 0,
+            begins_with_text: false,
         }
     }
 }
@@ -236,6 +237,7 @@ pub struct Table {
     numbers: Numbers,
     /// Where the current row begins.
     line: u64,
+    begins_with_text: bool,
 }
 
 impl Table {
@@ -263,11 +265,17 @@ impl Table {
         Ok(more)
     }
 
+    /// Says that `column` holds users' text, so that a whole row that begins there with `#` is no comment.
+    pub fn has_text_in(&mut self, column: usize) {
+        self.begins_with_text |= column == 0;
+    }
+
     /// Moves to the next row that holds anything, and says whether there is one.
     pub fn next_row(&mut self, tally: &mut Tally) -> Result<bool> {
         let columns = self.columns;
         while self.read_row()? {
-            if self.row.as_slice().trim_ascii().is_empty() || self.cell(0).starts_with(b"#") {
+            let is_text = self.begins_with_text && self.row.len() >= columns;
+            if self.row.as_slice().trim_ascii().is_empty() || (self.cell(0).starts_with(b"#") && !is_text) {
                 continue;
             }
             if self.row.len() < columns && self.reader.get_ref().ended {
@@ -296,9 +304,7 @@ impl Table {
     }
 
     pub fn text(&self, column: usize) -> Result<&str> {
-        str::from_utf8(self.cell(column)).map_err(|_| {
-            self.fault("its text is not UTF-8, so its letters would be misread; save it as UTF-8")
-        })
+        str::from_utf8(self.cell(column)).map_err(|_| self.fault(NOT_UTF8))
     }
 
     #[inline]

@@ -7,8 +7,8 @@ pub struct Transcript(Source);
 
 impl Operator for Transcript {
     const NAME: &str = "transcript";
-    const ABOUT: &str = "Reads words from WebVTT, SubRip, or a table with `start`, `end` and `word`. The \
-                         words of a cue share its time evenly.";
+    const ABOUT: &str = "Reads words from WebVTT, SubRip, Whisper's JSON or TSV, Praat's TextGrid, ELAN, or a \
+                         table with `start`, `end` and `word`. The words of a cue share its time evenly.";
 
     fn configure(keys: &mut Keys) -> (Self, Declaration) {
         let (source, declaration) = Source::declare(Self::NAME, Kind::Words, keys, None);
@@ -18,7 +18,7 @@ impl Operator for Transcript {
     fn open(&self, setup: &mut Setup) -> Result<Behaviour> {
         self.0.open(setup, |source, _| {
             let (path, keys, mut tally) = (source.stream.file()?, &source.stream.keys, Tally::default());
-            let words = transcript::read(path, &mut tally)?.words;
+            let words = transcript::read(path, &keys.transcript, &mut tally)?.words;
             if words.is_empty() {
                 warn("empty-stream", format_args!("{} holds no words", path.display()));
             }

@@ -199,6 +199,12 @@ impl Recording {
             "gaze" => {
                 ["gaze_positions.csv", "gazedata.gz", "livedata.json.gz"].contains(&name(file).as_str())
             }
+            // A JSON file of that name may also be another file's description.
+            "transcript" => {
+                name(file) == "transcript.json"
+                    && crate::formats::transcript::read(file, &Default::default(), &mut Default::default())
+                        .is_ok()
+            }
             _ => false,
         };
         let holds_it = |file: &Path| match stream {

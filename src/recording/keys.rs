@@ -8,7 +8,7 @@ use crate::config::Keys;
 use crate::data::{Kind, Rect};
 use crate::formats::clock::Timing;
 use crate::formats::gaze::settings::Settings;
-use crate::formats::{events, signal};
+use crate::formats::{events, signal, transcript};
 use crate::media::Input;
 
 /// The operators that read a recording's streams, each with its kind.
@@ -40,6 +40,7 @@ pub struct StreamKeys {
     pub gaze: Settings,
     pub signal: signal::Layout,
     pub events: events::Layout,
+    pub transcript: transcript::Layout,
 }
 
 impl StreamKeys {
@@ -58,7 +59,10 @@ impl StreamKeys {
                 read.gaze = Settings::read(keys);
             }
             "audio" => read.read_sound(keys),
-            "transcript" => read.speakers = SpeakerKeys::read(keys),
+            "transcript" => {
+                read.speakers = SpeakerKeys::read(keys);
+                read.transcript = transcript::Layout::read(keys);
+            }
             "signal" => read.signal = signal::Layout::read(keys),
             _ => read.events = events::Layout::read(keys),
         }
@@ -104,6 +108,7 @@ impl StreamKeys {
             gaze: self.gaze.or(&other.gaze),
             signal: self.signal.or(&other.signal),
             events: self.events.or(&other.events),
+            transcript: self.transcript.or(other.transcript),
         }
     }
 

@@ -61,9 +61,9 @@ pub fn inspect(path: &Path) -> Result<Vec<Value>> {
         other => other.err(),
     };
     if let Some(not_gaze) = not_gaze.filter(|_| is_table) {
-        let is_cues = path
-            .extension()
-            .is_some_and(|end| ["vtt", "srt"].iter().any(|cues| end.eq_ignore_ascii_case(cues)));
+        let is_cues = path.extension().is_some_and(|end| {
+            ["vtt", "srt", "textgrid", "eaf"].iter().any(|cues| end.eq_ignore_ascii_case(cues))
+        });
         let other = |not_words| {
             let (events, signal) = (described("events"), described("signal"));
             let series = || {
@@ -201,7 +201,8 @@ fn sound(input: &Input, camera: Option<&Camera>, keys: &StreamKeys) -> Result<Op
 
 fn words(stream: &Located) -> Result<Value> {
     let (path, timing) = (stream.file()?, &stream.keys.timing);
-    let (transcript, mapping) = (transcript::read(path, &mut Tally::default())?, timing.mapping(Time::ZERO));
+    let transcript = transcript::read(path, &stream.keys.transcript, &mut Tally::default())?;
+    let mapping = timing.mapping(Time::ZERO);
     let span = transcript
         .words
         .first()

@@ -1,0 +1,61 @@
+//! Reads speakers from RTTM.
+
+use std::path::Path;
+use std::time::Duration;
+
+use crate::data::{Time, Word};
+use crate::error::{Error, Result};
+use crate::formats::lines::Text;
+use crate::formats::number::Numbers;
+use crate::formats::times::SECOND;
+
+/// Who speaks when.
+pub struct Turns {
+    /// In order of their starts.
+    turns: Vec<(Time, Time, String)>,
+    longest: Duration,
+}
+
+impl Turns {
+    pub fn read(path: &Path) -> Result<Self> {
+        let (mut lines, mut turns) = (Text::open(path)?.into_lines(), Vec::new());
+        while lines.advance()? {
+            let line = lines.text()?;
+            let fields: Vec<&str> = line.split_whitespace().collect();
+            if fields.first().is_some_and(|kind| kind.eq_ignore_ascii_case("SPEAKER")) {
+                let time =
+                    |index: usize| Numbers::default().time(fields.get(index)?.as_bytes(), SECOND).ok()?;
+                let turn = time(3)
+                    .zip(time(4))
+                    .zip(fields.get(7))
+                    .map(|((start, length), name)| (start, length.after(start), (*name).to_owned()));
+                turns.push(turn.ok_or_else(|| {
+                    lines.fault("a turn needs its start, its length and its speaker in fields 4, 5 and 8")
+                })?);
+            }
+        }
+        turns.sort();
+        let longest = turns.iter().map(|(start, end, _)| end.since(*start)).max();
+        Ok(Self {
+            turns,
+            longest: longest
+                .ok_or_else(|| Error::in_file(path, "it has no SPEAKER lines, so it is not RTTM"))?,
+        })
+    }
+
+    pub fn speakers(&self) -> impl Iterator<Item = &str> {
+        self.turns.iter().map(|(.., name)| name.as_str())
+    }
+
+    /// The speaker whose turn covers most of `word`.
+    pub fn speaker_of(&self, word: &Word) -> Option<String> {
+        let from = self.turns.partition_point(|(start, ..)| *start + self.longest < word.start);
+        let touching = self.turns[from..]
+            .iter()
+            .take_while(|(start, ..)| *start <= word.end)
+            .filter(|(_, end, _)| *end >= word.start);
+        touching
+            .max_by_key(|(start, end, _)| word.end.min(*end).since(word.start.max(*start)))
+            .map(|(.., name)| name.clone())
+    }
+}
