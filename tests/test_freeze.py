@@ -26,7 +26,7 @@ def frozen_scan(clip, quality):
             cv2.line(frame, (250, 200), (200 + number, 150 + number), 255, 1)
             cv2.drawMarker(frame, (200 + number, 150 + number), 255, markerSize=20, thickness=2)
     cv2.imwrite("frozen.png", shown[60])
-    encode = f"ffmpeg -v error -y -f rawvideo -pix_fmt gray -s 640x480 -r 30 -i -"
+    encode = "ffmpeg -v error -y -f rawvideo -pix_fmt gray -s 640x480 -r 30 -i -"
     encode += f" -pix_fmt yuv420p {quality} video.mp4"
     subprocess.run(encode.split(), input=shown.tobytes(), check=True)
 

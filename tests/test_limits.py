@@ -49,6 +49,19 @@ def examples(rows):
     return arguments
 
 
+def long_area_name():
+    area = f"{{ name: {'a' * 201}, rectangle: {{ at: [0, 0], size: [1, 1] }} }}"
+    file("a.yaml", f"version: 1\nsize: [1, 1]\nareas: [{area}]\n")
+    return ["run", graph(g="op: gaze", n="op: areas, in: g, path: a.yaml"), "--gaze", gaze_table([(0, 1, 1)])]
+
+
+def many_results():
+    for number in range(10_001):
+        Path(str(number)).mkdir()
+        file(f"{number}/looks.csv", "start,end,label\n")
+    return ["report", "."]
+
+
 def chain(length):
     for level in range(length + 1):
         file(f"{level}.yaml", f"version: 1\nnodes: {{ n: {{ graph: {level + 1}.yaml }} }}")
@@ -123,8 +136,10 @@ CASES = {
     ),
     "a signal": (source("signal", f"time{''.join(f',c{k}' for k in range(1025))}\n0{',1' * 1025}\n"), "1024"),
     "a file of events": (source("events", "start,end,kind\n" + "0,1,a\n" * 1_000_001), "1000000"),
+    "the name of an area, or another label of gaze": (long_area_name, "200 characters"),
     "a label file, or a file to score": (lambda: ["score", file("a.jsonl", LINE * 1_000_001)], "1000000"),
     "a table of examples": (examples("a.png,5,5,a\n" * 10_001), "10000"),
+    "a [report](reports.md)": (many_results, "10,000 recordings"),
     "a caption to score": (
         lambda: ["score", file("a.jsonl", json.dumps({"text": "a " * 1001, "reference": "a"}))],
         "1000 words",
@@ -145,6 +160,8 @@ CASES = {
     "a freeze's `shortest`": (node("op: freeze, in: v, shortest: 61s"), "60s"),
     "a `prompt`": (node(f"op: caption, in: w, prompt: {'a' * 2001}"), "2000 bytes"),
     "`beam`": (node("op: caption, in: w, beam: 101"), "100"),
+    "`choices`": (lambda: ["check", "looks", f"--set=choices={[f'a{k}' for k in range(27)]}"], "26"),
+    "`requests` to an endpoint": (node("op: caption, in: w, requests: 65"), "64"),
     "a result of a `python` node": (lambda: python("{'a': 'x' * 2**20}"), "1 MiB"),
     "results of one call of your own operator": (lambda: python("itertools.repeat({})"), "100000"),
 }

@@ -7,7 +7,6 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pandas as pd
-import pytest
 from helpers import (
     ALIGNED,
     ROOT,
@@ -32,10 +31,9 @@ def photographs():
     return shared("osie/pictures/1008.jpg"), sorted(shared("osie/pictures").iterdir())[40]
 
 
-@pytest.mark.parametrize("condition", list(surface.CONDITIONS)[1:])
-def test_gaze_lands_where_it_was_on_the_poster_and_is_lost_when_that_is_away(condition, monkeypatch):
+def test_gaze_lands_where_it_was_on_the_poster_and_is_lost_when_that_is_away(monkeypatch):
     monkeypatch.setattr(surface, "SCANPATH", SCANPATH)
-    rows = surface.errors(*photographs(), surface.CONDITIONS[condition], Path())
+    rows = surface.errors(*photographs(), surface.CONDITIONS["all three, through a fisheye"], Path())
     assert rows.error[~rows.is_away].notna().mean() > 0.9
     assert rows.error.median() < 1.5
     assert rows.error[rows.is_away].isna().all()

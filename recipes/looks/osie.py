@@ -34,9 +34,9 @@ def picture(name: object) -> Path:
 
 def film(names: list[object], folder: Path) -> None:
     """Writes a video that shows each picture for a second."""
-    encode = "ffmpeg -v error -y -f image2pipe -framerate 1 -i - -r 5 -pix_fmt yuv420p -crf 18".split()
+    encode = "ffmpeg -v error -y -f image2pipe -framerate 1 -i - -r 5 -pix_fmt yuv420p -crf 18"
     pictures = b"".join(picture(name).read_bytes() for name in names)
-    subprocess.run([*encode, folder / "video.mp4"], input=pictures, check=True)
+    subprocess.run([*encode.split(), folder / "video.mp4"], input=pictures, check=True)
 
 
 def record(fixations: pd.DataFrame, folder: Path) -> None:

@@ -68,7 +68,8 @@ def film(poster: Path, room: Path, how: Filming, path: Path) -> None:
     # OpenCV puts a pixel's middle at whole numbers.
     half = np.array([[1, 0, 0.5], [0, 1, 0.5], [0, 0, 1]])
     encode = f"ffmpeg -v error -y -f rawvideo -pix_fmt bgr24 -s {FRAME[0]}x{FRAME[1]} -r {RATE} -i -"
-    command = [*encode.split(), *"-pix_fmt yuv420p -preset ultrafast -crf 25".split(), str(path)]
+    encode += " -pix_fmt yuv420p -preset ultrafast -crf 25"
+    command = [*encode.split(), str(path)]
     with subprocess.Popen(command, stdin=subprocess.PIPE) as encoder:
         assert encoder.stdin
         for at in np.arange(round(how.seconds * RATE)) / RATE:

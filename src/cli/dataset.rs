@@ -5,6 +5,7 @@ use crate::error::Result;
 use crate::graph::GraphText;
 use crate::report;
 use crate::study::dataset::build::{Settings, build};
+use crate::study::dataset::plots;
 use crate::study::dataset::stats::Stats;
 use crate::study::lexicon::WordLists;
 
@@ -66,7 +67,8 @@ impl Args {
                 } else {
                     stats.to_string()
                 })?;
-                report::note(format_args!("wrote plots to {}", stats.plot(&data_set, out)?.display()));
+                let folder = plots::write(&stats, &data_set, out)?;
+                report::note(format_args!("wrote plots to {}", folder.display()));
                 Ok(())
             }
         }

@@ -83,8 +83,8 @@ impl AudioReader {
             Pulled::Item(sample) => Pulled::Item(self.clock.chunk(&sample, time_of(&sample))?),
             Pulled::Idle => Pulled::Idle,
             Pulled::End => {
-                // With no samples, a seek has gone past the end.
-                if self.clock.rate > 0 {
+                // With no samples and no error, a seek has gone past the end.
+                if self.clock.rate > 0 || self.track.decoding.seen().error.is_some() {
                     self.track.report_end(self.clock.expected());
                 }
                 Pulled::End

@@ -136,6 +136,8 @@ impl Track {
 
     /// Goes to the last key frame at or before `time`, and says whether the input let it.
     pub fn seek(&mut self, time: Time) -> bool {
+        // A flush while the pipeline is still starting can leave its sink paused for good.
+        let _ = self.decoding.pipeline.0.state(gst::ClockTime::SECOND);
         let position = gst::ClockTime::from_nseconds(time.nanos().max(0) as u64);
         let flags = gst::SeekFlags::FLUSH | gst::SeekFlags::ACCURATE;
         let seek = gst::event::Seek::new(

@@ -14,7 +14,7 @@ use super::library::Library;
 use super::proto::{ListRunsRequest, ListRunsResponse};
 use super::run::ServedRun;
 use super::store::Store;
-use super::subscription::Subscriber;
+use super::subscriber::Subscriber;
 use super::{blocking, lock};
 use crate::error::Result;
 

@@ -14,6 +14,7 @@ mod service;
 mod shots;
 mod starting;
 mod store;
+mod subscriber;
 mod subscription;
 mod viewer;
 

@@ -10,31 +10,11 @@ use super::feed::{Entry, Feed};
 use super::hub::Hub;
 use super::proto::subscribe_response::Item;
 use super::proto::{Gap, Progress, SubscribeResponse};
+use super::subscriber::Subscriber;
 use super::{blocking, convert, lock};
 
 /// How many stored messages are read at once, which bounds what a stalled client holds.
 const PAGE: u32 = 128;
-
-pub struct Subscriber {
-    pub run: String,
-    pub feed: Arc<Feed>,
-    /// The `seq` up to which it has been sent messages or gaps.
-    pub position: AtomicU64,
-    pub sent: AtomicU64,
-    pub missed: AtomicU64,
-}
-
-impl Subscriber {
-    fn new(run: &str, feed: Arc<Feed>, after_seq: u64) -> Arc<Self> {
-        Arc::new(Self {
-            run: run.to_owned(),
-            feed,
-            position: after_seq.into(),
-            sent: 0.into(),
-            missed: 0.into(),
-        })
-    }
-}
 
 /// A subscriber's place under the hub's limit, which is given up when this is dropped.
 pub struct Subscription {

@@ -32,7 +32,7 @@ pub fn read(path: &Path, layout: &Layout, tally: &mut Tally) -> Result<Transcrip
     let has_arrow = |line: &[u8]| line.windows(3).any(|three| three == b"-->");
     let select = layout.select.as_deref();
     let (format, mut words) = if begins("WEBVTT") {
-        ("WebVTT", subtitles::read(text.into_lines(), true)?)
+        ("WebVTT", subtitles::read(text.into_lines(), true, tally)?)
     } else if begins("{") {
         ("Whisper JSON", whisper::read(text, tally)?)
     } else if begins("File type = \"ooTextFile") {
@@ -40,7 +40,7 @@ pub fn read(path: &Path, layout: &Layout, tally: &mut Tally) -> Result<Transcrip
     } else if begins("<?xml") || begins("<ANNOTATION_DOCUMENT") {
         ("ELAN", tiers::words(path, elan::read(text)?, select)?)
     } else if text.first_lines().take(10).any(has_arrow) {
-        ("SubRip", subtitles::read(text.into_lines(), false)?)
+        ("SubRip", subtitles::read(text.into_lines(), false, tally)?)
     } else {
         ("word table", table::read(text, layout, tally)?)
     };

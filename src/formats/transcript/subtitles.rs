@@ -3,12 +3,13 @@
 use super::cue::{Cue, MAX_WORDS, too_long};
 use crate::data::{Time, Word};
 use crate::error::Result;
+use crate::formats::Tally;
 use crate::formats::lines::Lines;
 use crate::formats::times::clock_time;
 
 const TIMES: &str = "a cue's times must be in order, as in `00:01:02.500 --> 00:01:04.000`";
 
-pub fn read(mut lines: Lines, is_vtt: bool) -> Result<Vec<Word>> {
+pub fn read(mut lines: Lines, is_vtt: bool, tally: &mut Tally) -> Result<Vec<Word>> {
     let (mut words, mut cue) = (Vec::new(), None::<Cue>);
     // A line that names the next cue if times follow it, and is otherwise said.
     let mut undecided = None::<String>;
@@ -27,6 +28,9 @@ pub fn read(mut lines: Lines, is_vtt: bool) -> Result<Vec<Word>> {
             let before = cue.replace(Cue::new(start, end, None));
             before.map_or(Ok(()), |cue| cue.finish(&mut words)).map_err(|fault| lines.fault(fault))?;
             (undecided, is_in_comment) = (None, false);
+        } else if lines.is_unfinished() && (begins_block || is_lone_number) && is_part_of_times(line) {
+            tally.add("cut-row", "rows cut short at the end of the file");
+            undecided = None;
         } else if let Some(cue) = &mut cue {
             undecided.take().into_iter().for_each(|said| add_marked_up(cue, &said));
             let first_word = line.split_whitespace().next().unwrap_or_default();
@@ -44,7 +48,7 @@ pub fn read(mut lines: Lines, is_vtt: bool) -> Result<Vec<Word>> {
         (is_lone_number, begins_block) = (begins_block && is_a_number(line), false);
     }
     if let Some(mut cue) = cue {
-        undecided.into_iter().for_each(|said| add_marked_up(&mut cue, &said));
+        undecided.filter(|_| !is_lone_number).into_iter().for_each(|said| add_marked_up(&mut cue, &said));
         cue.finish(&mut words).map_err(|fault| lines.fault(fault))?;
     }
     Ok(words)
@@ -52,6 +56,10 @@ pub fn read(mut lines: Lines, is_vtt: bool) -> Result<Vec<Word>> {
 
 fn is_a_number(line: &str) -> bool {
     line.parse::<u64>().is_ok()
+}
+
+fn is_part_of_times(line: &str) -> bool {
+    line.chars().all(|letter| letter.is_ascii_digit() || ":.,-> ".contains(letter))
 }
 
 /// `None` for a line of text. Two times with anything but the arrow between them are a mistake, not text.

@@ -2,7 +2,7 @@
 
 pub mod build;
 mod clips;
-mod plots;
+pub mod plots;
 mod recordings;
 pub mod stats;
 mod store;

@@ -1,13 +1,14 @@
 //! A data set's plots, as SVG.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use plotters::coord::Shift;
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 
 use super::stats::{Counted, Stats, commonest};
+use super::store::PLOTS;
 use crate::error::{Error, Result};
 
 const SIZE: (u32, u32) = (800, 520);
@@ -19,7 +20,14 @@ const PLACES: usize = 10;
 type Area<'a> = DrawingArea<SVGBackend<'a>, Shift>;
 type Drawn = Result<(), DrawingAreaErrorKind<std::io::Error>>;
 
-pub fn draw(stats: &Stats, folder: &Path) -> Result<()> {
+/// Draws the plots in `out`, or else inside the data set, and gives their folder.
+pub fn write(stats: &Stats, data_set: &Path, out: Option<PathBuf>) -> Result<PathBuf> {
+    let folder = out.unwrap_or_else(|| data_set.join(PLOTS));
+    std::fs::create_dir_all(&folder).map_err(|cause| Error::writing(&folder, cause))?;
+    draw(stats, &folder).map(|()| folder)
+}
+
+fn draw(stats: &Stats, folder: &Path) -> Result<()> {
     let plot = |name: &str, title: &str, fill: &dyn Fn(&Area) -> Drawn| {
         let path = folder.join(name).with_extension("svg");
         let page = SVGBackend::new(&path, SIZE).into_drawing_area();

@@ -2,13 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use serde::Serialize;
 
-use super::plots;
-use super::store::{self, Clip, PLOTS};
-use crate::error::{Error, Result};
+use super::store::{self, Clip};
+use crate::error::Result;
 use crate::run::Dropped;
 
 /// How many words and pairs are listed.
@@ -95,13 +94,6 @@ impl Stats {
             dropped: manifest.dropped,
             captions,
         })
-    }
-
-    /// Draws the plots in `out`, or else inside the data set, and gives their folder.
-    pub fn plot(&self, data_set: &Path, out: Option<PathBuf>) -> Result<PathBuf> {
-        let folder = out.unwrap_or_else(|| data_set.join(PLOTS));
-        std::fs::create_dir_all(&folder).map_err(|cause| Error::writing(&folder, cause))?;
-        plots::draw(self, &folder).map(|()| folder)
     }
 }
 

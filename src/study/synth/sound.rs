@@ -7,9 +7,8 @@ use rand::RngExt;
 use rand::rngs::ChaCha8Rng;
 
 use super::script::Script;
-use super::speech::Utterance;
+use super::speech::{RATE, Utterance};
 
-pub const RATE: u32 = 16_000;
 const BEEP: f64 = 0.1;
 /// The voice stays well under the beep, so that a threshold finds the freezes.
 const VOICE_GAIN: f64 = 0.11;

@@ -10,7 +10,9 @@ use rand::rngs::ChaCha8Rng;
 use rand::seq::IndexedRandom;
 
 use super::script::{Script, View};
-use super::sound::RATE;
+
+/// Samples a second.
+pub const RATE: u32 = 16_000;
 
 const SENTENCES: &[&str] = &[
     "here is the LANDMARK in this view of the CLASS",
