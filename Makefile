@@ -69,7 +69,7 @@ endpoint: debug .venv/ready
 	$(PYTHON) -m pip install --quiet 'transformers[serving]' num2words
 	SCANPATH_LONG_TESTS=1 $(PYTHON) -m pytest tests/test_endpoints.py -k real_server
 
-fuzz: packages
+fuzz: test-packages
 	scripts/fuzz
 
 faults: debug .venv/ready

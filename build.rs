@@ -12,6 +12,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let log = protox::compile(["scanpath/log/v1/log.proto"], ["proto"])?;
     std::fs::write(out.join("log.bin"), log.encode_to_vec())?;
     tonic_prost_build::configure().compile_fds(log)?;
+    let video = protox::compile(["foxglove/CompressedVideo.proto"], ["proto"])?;
+    std::fs::write(out.join("foxglove.bin"), video.encode_to_vec())?;
     // This leaves out the schema's comments, which rustdoc would take for tests.
     let onnx = protox::Compiler::new(["proto"])?.open_file("onnx/onnx.proto")?.file_descriptor_set();
     tonic_prost_build::configure().compile_fds(onnx)?;

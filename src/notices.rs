@@ -32,6 +32,11 @@ pub fn warn(code: &'static str, text: impl Display) {
     Reporter::current().send(Level::Warning, code, text.to_string());
 }
 
+/// Does `work` without sending its notices, which are another's to give.
+pub fn quietly<T>(work: impl FnOnce() -> T) -> T {
+    Notices::default().reporter(None).during(work)
+}
+
 /// Sends notices in one node's name.
 #[derive(Clone)]
 pub struct Reporter {

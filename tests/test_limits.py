@@ -52,7 +52,12 @@ def examples(rows):
 def long_area_name():
     area = f"{{ name: {'a' * 201}, rectangle: {{ at: [0, 0], size: [1, 1] }} }}"
     file("a.yaml", f"version: 1\nsize: [1, 1]\nareas: [{area}]\n")
-    return ["run", graph(g="op: gaze, screen: { size: [9, 9] }", n="op: areas, in: g, path: a.yaml"), "--gaze", gaze_table([(0, 1, 1)])]
+    return [
+        "run",
+        graph(g="op: gaze, screen: { size: [9, 9] }", n="op: areas, in: g, path: a.yaml"),
+        "--gaze",
+        gaze_table([(0, 1, 1)]),
+    ]
 
 
 def many_results():

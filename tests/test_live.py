@@ -153,3 +153,31 @@ def test_live_gaze_ends_with_the_video():
         **{**ALIGNED, "video": "op: video, pipeline: videotestsrc is-live=true num-buffers=10", "gaze": gaze}
     )
     assert len(tap("aligned", nodes)) == 10
+
+
+def test_wrong_stamps_from_a_sender_cost_only_themselves():
+    port = free_port()
+    gaze = f"op: gaze, pipeline: 'udpsrc address=127.0.0.1 port={port}', wait: 2s"
+    with (
+        ending(
+            start(
+                "run", graph(video=f"op: video, pipeline: '{BALL}'", gaze=gaze), "--tap=video", "--tap=gaze"
+            )
+        ) as process,
+        socket.socket(type=socket.SOCK_DGRAM) as sender,
+    ):
+        process.stdout.readline()
+        began, wrong = time.monotonic(), {30: 3, 60: 0.4, **dict.fromkeys(range(80, 95), 200_000)}
+        for number in range(120):
+            time.sleep(max(0, began + number / 50 - time.monotonic()))
+            stamp = 500 + time.monotonic() - began
+            # The pupil's size carries the true stamp.
+            sender.sendto(
+                f"{stamp + wrong.get(number, 0)},{number},9,{stamp}\n".encode(), ("127.0.0.1", port)
+            )
+        seen = read_until(process, lambda seen: seen[-1].get("pupil") == stamp)
+    lags = [
+        s["time"] - s["pupil"] for s in seen if s["stream"] == "gaze" and round(s["x"] * 320) not in wrong
+    ]
+    assert len(lags) == 120 - len(wrong)
+    assert max(lags[10:]) - min(lags[10:]) < 0.1

@@ -99,3 +99,23 @@ def test_a_version_1_log_still_opens_and_a_later_one_is_refused():
     assert tap("aligned", graph(**ALIGNED), fixture)[1]["gaze"] == [{"time": 0.15, "x": 0.5, "y": 0.25}]
     Path("later.mcap").write_bytes(fixture.read_bytes().replace(b"scanpath/1", b"scanpath/9"))
     assert "version 9" in refusal("inspect", "later.mcap")
+
+
+def test_it_is_chunked_and_has_a_preview_of_the_crop_in_foxgloves_schema():
+    video(options="-pix_fmt yuv420p -bf 3")
+    cropped = "op: crop, in: video, at: [40, 20], size: [80, 60]"
+    scanpath(
+        "run", graph(video="op: video", cropped=cropped, log="op: write, in: cropped, path: run.mcap"), "."
+    )
+    with open("run.mcap", "rb") as file:
+        summary = make_reader(file).get_summary()
+    assert summary.chunk_indexes
+    assert all(chunk.message_index_offsets for chunk in summary.chunk_indexes)
+    assert "foxglove.CompressedVideo" in [schema.name for schema in summary.schemas.values()]
+    frames = records("run.mcap", "scanpath/preview/cropped")
+    assert [frame.timestamp.ToMilliseconds() for frame in frames] == [k * 100 // 3 for k in range(60)]
+    # A viewer starts at any key frame, with nothing from before it.
+    Path("preview.h264").write_bytes(b"".join(frame.data for frame in frames[30:]))
+    shown = np.frombuffer(ffmpeg("-i preview.h264 -f rawvideo -pix_fmt gray"), "u1")
+    expected = np.frombuffer(ffmpeg("-i video.mp4 -vf crop=80:60:40:20 -f rawvideo -pix_fmt gray"), "u1")
+    assert np.abs(shown.astype(int) - expected[30 * 80 * 60 :]).mean() < 6

@@ -144,3 +144,31 @@ def test_no_word_is_lost(text, said):
 )
 def test_what_cannot_be_read_is_refused_with_its_line(text, fault):
     assert fault in refusal("run", command("a.txt", text), "--tap", "words")
+
+
+TYPED = 'start,end,word,speaker\n0.5,1,"<5 ""mm"" & é",Ann\n0.8,1.2,over,Ann\n1,2,#3,Bo\n3,3,tick,Bo\n'
+
+
+@pytest.mark.parametrize("name", ["out.TextGrid", "out.eaf"])
+def test_written_words_come_back_even_if_they_overlap(name):
+    said = words("a.csv", TYPED)
+    scanpath("run", graph(words="op: transcript, path: a.csv", out=f"op: write, in: words, path: {name}"))
+    for back, first in zip(sorted(words(name)), sorted(said), strict=True):
+        assert back[:2] == pytest.approx(first[:2], abs=0.0011)
+        assert back[2:] == first[2:]
+
+
+def test_praatio_and_pympi_read_written_events():
+    Path("a.csv").write_text('start,end,kind\n0.5,1,"a <b> ""c"""\n0.75,2,d\n1.5,1.5,e\n')
+    writers = {end: f"op: write, in: trials, path: a.{end}" for end in ["TextGrid", "eaf"]}
+    scanpath("run", graph(trials="op: events, path: a.csv", **writers))
+    grid = textgrid.openTextgrid("a.TextGrid", includeEmptyIntervals=False, reportingMode="error")
+    assert {tier.name: [tuple(entry) for entry in tier.entries] for tier in grid.tiers} == {
+        "trials": [(0.5, 1, 'a <b> "c"')],
+        "trials (2)": [(0.75, 2, "d")],
+        "trials (3)": [(1.5, "e")],
+    }
+    assert Eaf("a.eaf").get_annotation_data_for_tier("trials") == [
+        (500, 1000, 'a <b> "c"'),
+        (1500, 1501, "e"),
+    ]

@@ -38,7 +38,11 @@ impl Fingerprint {
                 .chain(opened.inherited.iter().map(PathBuf::as_path))
                 .for_each(|path| print.add_files(path));
         }
-        hex::encode(print.0.finalize())
+        print.text()
+    }
+
+    pub fn text(&self) -> String {
+        hex::encode(self.0.clone().finalize())
     }
 
     fn add(&mut self, part: impl AsRef<[u8]>) {

@@ -11,7 +11,8 @@ use tokio::task::block_in_place;
 
 use super::find::Found;
 use super::fingerprint::Fingerprint;
-use super::results::{Results, STAMP, Stamp, TABLE};
+use super::imports;
+use super::results::{IMPORTS, Results, STAMP, Stamp, TABLE};
 use super::run_report::{Reported, RunReport, StoredNotice};
 use crate::data::Kind;
 use crate::error::{Error, Result};
@@ -71,6 +72,11 @@ impl Batch {
         })
     }
 
+    /// Keeps batches of other graphs out of its folder, while the file that it gives is open.
+    pub fn claim(&self) -> Result<File> {
+        self.results.claim(&self.fingerprint.text())
+    }
+
     pub fn is_done(&self, recording: &Found) -> bool {
         self.results.is_current(&recording.name, &self.fingerprint.with(&recording.path)).unwrap_or(false)
     }
@@ -125,6 +131,8 @@ impl Batch {
             .stdin(Stdio::null())
             .stdout(if self.prints { table.into() } else { Stdio::null() })
             .stderr(create(log)?);
+        command
+            .env(imports::VARIABLE, std::path::absolute(log.with_extension(IMPORTS)).map_err(Error::failed)?);
         // Ctrl-C is for the batch alone, which ends the runs itself.
         command.env_remove("SCANPATH_LOG").process_group(0).kill_on_drop(true);
         #[cfg(target_os = "linux")]

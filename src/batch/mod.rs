@@ -2,6 +2,7 @@
 
 mod find;
 mod fingerprint;
+mod imports;
 mod job;
 mod results;
 mod run_report;

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use sha2::{Digest, Sha256};
 use walkdir::WalkDir;
 
+use super::imports::Import;
 use super::run_report::StoredNotice;
 use crate::error::{Error, Result};
 
@@ -16,6 +17,7 @@ pub const TABLE: &str = "results.jsonl";
 pub const STAMP: &str = "batch.json";
 /// Has locks, the messages of each run, and results that are not finished.
 const OWN: &str = crate::recording::search::BATCH_RECORDS;
+pub const IMPORTS: &str = "imports";
 const FAILURE: &str = "failed";
 const VERSION: u32 = 1;
 const MOST_NOTES: usize = 100;
@@ -31,6 +33,9 @@ pub struct Stamp {
     pub notes: Vec<String>,
     #[serde(default)]
     notices: Vec<StoredNotice>,
+    /// The user's own modules that its Python nodes imported.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    imports: Vec<Import>,
 }
 
 /// Why the latest run of a recording failed.
@@ -58,8 +63,28 @@ fn is_a_log(file: &Path) -> bool {
 }
 
 impl Results {
-    pub fn create(&self) -> Result<()> {
-        fs::create_dir_all(self.0.join(OWN)).map_err(|cause| Error::writing(&self.0, cause))
+    /// While the file that it gives is open, only batches with the same `fingerprint` can use the folder, as
+    /// shards do. Others would replace each other's results.
+    pub fn claim(&self, fingerprint: &str) -> Result<File> {
+        let own = self.0.join(OWN);
+        let claim = || -> io::Result<File> {
+            fs::create_dir_all(&own)?;
+            let gate = File::create(own.join("claim.lock"))?;
+            gate.lock()?;
+            let path = own.join("graph.lock");
+            let claim = File::options().create(true).read(true).append(true).open(&path)?;
+            if claim.try_lock().is_ok() {
+                fs::write(&path, fingerprint)?;
+                claim.unlock()?;
+            } else if fs::read(&path)? != fingerprint.as_bytes() {
+                return Err(io::Error::other(
+                    "a batch with another graph or other settings is writing it; wait for that, or choose \
+                     another --out",
+                ));
+            }
+            claim.lock_shared().map(|()| claim)
+        };
+        claim().map_err(|cause| Error::writing(&self.0, cause))
     }
 
     /// A place of the recording `name` that is no part of its result.
@@ -87,9 +112,12 @@ impl Results {
         Ok(Some(stamp))
     }
 
-    /// Whether there is a result that is whole and has `fingerprint`.
+    /// Whether there is a result that is whole, has `fingerprint`, and came of today's modules.
     pub fn is_current(&self, name: &str, fingerprint: &str) -> Result<bool> {
-        let is_whole = |stamp: &Stamp| stamp.files.iter().all(|file| self.0.join(name).join(file).exists());
+        let is_whole = |stamp: &Stamp| {
+            stamp.files.iter().all(|file| self.0.join(name).join(file).exists())
+                && stamp.imports.iter().all(Import::is_unchanged)
+        };
         Ok(self.stamp(name)?.is_some_and(|stamp| stamp.fingerprint == fingerprint && is_whole(&stamp)))
     }
 
@@ -109,6 +137,7 @@ impl Results {
         let old = self.own(name, "old");
         // These fail when there is nothing to do, as is usual.
         let _ = fs::rename(&old, self.0.join(name));
+        let _ = fs::remove_file(self.own(name, IMPORTS));
         let _ = [old, self.own(name, "part")].map(fs::remove_dir_all);
     }
 
@@ -124,7 +153,8 @@ impl Results {
     pub fn publish(&self, name: &str, fingerprint: String, notices: Vec<StoredNotice>) -> Result<Stamp> {
         let (new, folder) = (self.own(name, "part"), self.0.join(name));
         let notes = notices.iter().filter_map(StoredNotice::line).take(MOST_NOTES).collect();
-        let stamp = Stamp { version: VERSION, fingerprint, files: files_in(&new), notes, notices };
+        let imports = Import::listed_in(&self.own(name, IMPORTS));
+        let stamp = Stamp { version: VERSION, fingerprint, files: files_in(&new), notes, notices, imports };
         let written_before = self.stamp(name)?.map(|old| old.files).unwrap_or_default();
         let publish = || -> io::Result<()> {
             fs::write(new.join(STAMP), format!("{:#}\n", serde_json::to_value(&stamp)?))?;

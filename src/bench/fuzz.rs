@@ -1,65 +1,84 @@
-//! What the fuzz targets call. Each takes any bytes as a user's file; an error is fine, and a panic is not.
+//! What the fuzzer calls. Each target takes any bytes as a user's file; an error is fine, and a panic is not.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
-use crate::formats::{Tally, labels, log, stamps, transcript};
+use crate::formats::areas::Areas;
+use crate::formats::stamps::JudgedStamps;
+use crate::formats::{Tally, examples, labels, log, looks, transcript};
 use crate::graph::GraphText;
+use crate::media::Patches;
 use crate::models::package::Package;
-use crate::notices::Notices;
-use crate::ops;
 use crate::recording::manifest::Manifest;
 use crate::recording::{Located, Series, inspect};
 use crate::study::lexicon::WordLists;
+use crate::{notices, ops};
 
-/// The first byte picks the file's name, and the rest is its content.
-fn as_file(bytes: &[u8], names: &[&str], read: impl FnOnce(&str, &Path)) {
-    let Some((choice, content)) = bytes.split_first() else { return };
-    let (folder, name) =
-        (tempfile::tempdir().expect("a temporary folder"), names[usize::from(*choice) % names.len()]);
-    std::fs::write(folder.path().join(name), content).expect("room for the file");
-    if name.ends_with(".raw") {
-        std::fs::write(folder.path().join(name).with_extension("time"), content).expect("room for its times");
-    }
-    Notices::default().reporter(None).during(|| read(name, &folder.path().join(name)));
+static FOLDER: LazyLock<PathBuf> = LazyLock::new(|| tempfile::tempdir().expect("a temporary folder").keep());
+
+pub fn run(target: &str, bytes: &[u8]) {
+    notices::quietly(|| match target {
+        "gaze" => gaze(bytes),
+        "series" => series(bytes),
+        "transcript" => transcript(bytes),
+        "graph" => graph(bytes),
+        "manifest" => manifest(bytes),
+        _ => panic!("there is no target `{target}`"),
+    });
 }
 
-pub fn gaze(bytes: &[u8]) {
-    let names = [
-        "gaze.csv",
-        "gaze.asc",
-        "gaze.xdf",
-        "gaze.pldata",
-        "gazedata.gz",
-        "gaze ps1.raw",
-        "world_timestamps.npy",
-    ];
+/// The first byte picks the file's name, and the rest is its content. After the byte 0xFF comes that of a
+/// second file, for a format that has two.
+fn as_file(bytes: &[u8], names: &[&str], read: impl FnOnce(&str, &Path)) {
+    let Some((choice, content)) = bytes.split_first() else { return };
+    let name = names[usize::from(*choice) % names.len()];
+    let (path, second) = match name.split_once('+') {
+        Some((first, second)) => (FOLDER.join(first), Some(FOLDER.join(second))),
+        None => (FOLDER.join(name), None),
+    };
+    let split = content.iter().position(|&byte| byte == 0xff).filter(|_| second.is_some());
+    let contents = split.map_or([content; 2], |at| [&content[..at], &content[at + 1..]]);
+    let files = || std::iter::once(&path).chain(&second);
+    files().zip(contents).for_each(|(file, content)| std::fs::write(file, content).expect("room for it"));
+    read(name, &path);
+    files().for_each(|file| std::fs::remove_file(file).expect("it has just been written"));
+}
+
+fn gaze(bytes: &[u8]) {
+    let names = ["gaze.txt", "gaze ps1.raw+gaze ps1.time", "a_physio.tsv+a_physio.json", "world_timestamps"];
     as_file(bytes, &names, |name, path| match name {
-        "world_timestamps.npy" => {
-            drop(stamps::open(path, None).map(|stamps| stamps.take_while(Result::is_ok).count()))
+        "world_timestamps" => {
+            drop(JudgedStamps::open(path, None).map(|all| all.take_while(Result::is_ok).count()))
         }
+        _ => drop(inspect::gaze::inspect(&Located::of_file(path, Default::default()), None)),
+    });
+}
+
+fn series(bytes: &[u8]) {
+    let names =
+        ["signal.txt", "events.txt", "imu ps1.raw+imu ps1.time", "looks.csv", "examples.csv", "labels.csv"];
+    as_file(bytes, &names, |name, path| match name {
+        "looks.csv" => drop(looks::read(path, &mut Tally::default())),
+        "examples.csv" => drop(examples::read(path, &mut Tally::default())),
+        "labels.csv" => drop(labels::read(path, &mut Tally::default())),
         _ => {
-            let stream = Located::of_file(path, Default::default());
-            drop(inspect::gaze::inspect(&stream, None));
-            for mut series in
-                [Series::signal(&stream, true), Series::events(&stream, true)].into_iter().flatten()
-            {
+            let open = if name == "events.txt" { Series::events } else { Series::signal };
+            if let Ok(mut series) = open(&Located::of_file(path, Default::default()), true) {
                 while matches!((series.messages)(&mut series.tally), Ok(Some(_))) {}
             }
         }
     });
 }
 
-pub fn transcript(bytes: &[u8]) {
-    let names = ["words.vtt", "words.srt", "words.csv", "turns.rttm", "labels.csv"];
-    as_file(bytes, &names, |name, path| match name {
+fn transcript(bytes: &[u8]) {
+    as_file(bytes, &["words.txt", "turns.rttm"], |name, path| match name {
         "turns.rttm" => drop(transcript::Turns::read(path)),
-        "labels.csv" => drop(labels::read(path, &mut Tally::default())),
         _ => drop(transcript::read(path, &Default::default(), &mut Tally::default())),
     });
 }
 
 /// What follows a zero byte is a setting.
-pub fn graph(bytes: &[u8]) {
+fn graph(bytes: &[u8]) {
     let text = String::from_utf8_lossy(bytes);
     let mut parts = text.split('\0').map(str::to_owned);
     let graph =
@@ -69,11 +88,14 @@ pub fn graph(bytes: &[u8]) {
     }
 }
 
-pub fn manifest(bytes: &[u8]) {
-    as_file(bytes, &["recording.yaml", "model.yaml", "words.yaml", "run.mcap"], |name, path| match name {
+fn manifest(bytes: &[u8]) {
+    let names = ["recording.yaml", "model.yaml", "words.yaml", "run.mcap", "areas.yaml", "video"];
+    as_file(bytes, &names, |name, path| match name {
         "recording.yaml" => drop(Manifest::read(path, Path::new(""))),
         "model.yaml" => drop(crate::models::clip::check_manifest(&Package::Folder(path.with_file_name("")))),
         "words.yaml" => drop(WordLists::read(Some(path))),
+        "areas.yaml" => drop(Areas::read(path)),
+        "video" => drop(std::fs::File::open(path).map(|file| Patches::find(&file, bytes.len() as u64 - 1))),
         _ => drop(
             log::Log::open(path)
                 .and_then(|log| log.drops())

@@ -82,12 +82,20 @@ impl Args {
             ))?;
             return Ok(ExitCode::SUCCESS);
         }
-        batch.results.create()?;
+        let _claim = batch.claim()?;
         let status = if self.collect { ExitCode::SUCCESS } else { self.run_all(&batch, &own).await? };
         if self.only.is_none() {
-            let done = all.iter().filter(|recording| batch.is_done(recording));
-            let lines = batch.results.collect(done.map(|recording| recording.name.as_str()))?;
-            report::note(format_args!("wrote {} with {lines} lines", self.out.join(TABLE).display()));
+            let done = || all.iter().filter(|recording| batch.is_done(recording));
+            let table = self.out.join(TABLE);
+            if done().next().is_none() && table.exists() {
+                report::warn(format_args!(
+                    "no recording is done, so {} is still the earlier one",
+                    table.display()
+                ));
+                return Ok(status);
+            }
+            let lines = batch.results.collect(done().map(|recording| recording.name.as_str()))?;
+            report::note(format_args!("wrote {} with {lines} lines", table.display()));
         }
         Ok(status)
     }

@@ -27,6 +27,7 @@ cfg_select! {
         mod serve;
         mod signals;
         mod subscribe;
+        mod sync;
         mod synth;
 
         use media_commands::MediaCommand;

@@ -33,6 +33,11 @@ impl Spans {
         self.0.iter().map(|(_, value)| &**value)
     }
 
+    /// The stretches that none of `times` is in.
+    pub fn unmatched(&self, times: &[Time]) -> impl Iterator<Item = &(Range<Time>, String)> {
+        self.0.iter().filter(|(span, _)| *span != ALWAYS && !times.iter().any(|time| span.contains(time)))
+    }
+
     /// The value that holds throughout, if that is all there is.
     pub fn throughout(&self) -> Option<&str> {
         self.at(Time::MIN).filter(|_| self.0.len() == 1)

@@ -62,6 +62,7 @@ pub fn read(path: &Path, tally: &mut Tally) -> Result<Vec<Event>> {
     }
     let (mut recording, mut fixations) = (OneRecording::new(&header), Vec::new());
     let mut table = text.into_table(header)?;
+    table.has_text_in(columns.label);
     while table.next_row(tally)? {
         recording.check(&table)?;
         match columns.fixation(&mut table)? {

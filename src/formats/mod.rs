@@ -2,18 +2,22 @@
 
 pub mod areas;
 pub mod clock;
+mod cut_number;
 pub mod events;
 pub mod examples;
 mod file_event;
 pub mod files;
 pub mod gaze;
+mod header;
 pub mod json_lines;
+pub mod judge;
 pub mod labels;
 mod lines;
 pub mod log;
 pub mod looks;
 pub mod neon;
 mod number;
+pub mod order;
 pub mod overview;
 pub mod signal;
 pub mod stamps;

@@ -6,14 +6,20 @@ use std::io::{BufReader, Read};
 use std::path::{Path, PathBuf};
 
 use super::Tally;
-use super::files::files_in;
+use super::files::{files_in, lower_name};
 use super::lines::Text;
 use crate::data::Time;
 use crate::error::{Error, Result};
 
+/// The gaze of all parts, which Pupil Cloud works out again at the full rate.
+const WHOLE_GAZE: &str = "gaze_200hz.raw";
+
 /// The stream that `file` is a part of, and the number of the part.
 fn part_of(file: &Path) -> Option<(&'static str, u32)> {
     let name = file.file_name()?.to_str()?.to_lowercase();
+    if name == WHOLE_GAZE {
+        return Some(("gaze", 0));
+    }
     let (stem, extension) = name.rsplit_once('.')?;
     let (sensor, number) = stem.rsplit_once(" ps")?;
     let stream = match (sensor, extension) {
@@ -37,6 +43,13 @@ pub fn parts(folder: &Path, stream: &str) -> Result<Vec<PathBuf>> {
     let mut parts = files_in(folder)?;
     parts.retain(|file| stream_of(file) == Some(stream));
     parts.sort_by_key(|file| part_of(file));
+    if parts.first().is_some_and(|first| lower_name(first) == WHOLE_GAZE) {
+        if parts[0].with_extension("time").is_file() {
+            parts.truncate(1);
+        } else if parts.len() > 1 {
+            parts.remove(0);
+        }
+    }
     if parts.is_empty() {
         return Err(Error::in_file(
             folder,

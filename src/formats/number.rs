@@ -3,7 +3,8 @@
 use crate::data::Time;
 
 /// What stands for "no value", in any letter case.
-const BLANKS: &[&str] = &["", ".", "-", "na", "n/a", "#n/a", "nan", "-nan", "null", "none"];
+const BLANKS: &[&str] =
+    &["", ".", "-", "na", "n/a", "#n/a", "nan", "-nan", "nan(ind)", "-nan(ind)", "null", "none"];
 
 /// Reads one file's numbers, which may have decimal points or decimal commas but not both.
 #[derive(Debug, Default)]

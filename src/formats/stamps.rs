@@ -5,6 +5,7 @@ use std::io::BufReader;
 use std::path::{Path, PathBuf};
 
 use super::files::signature;
+use super::judge::{Judge, Rules, Verdict};
 use super::lines::Text;
 use super::neon::Records;
 use super::times::SECOND;
@@ -14,7 +15,38 @@ use crate::data::Time;
 use crate::error::{Error, Result};
 use crate::notices;
 
-pub type Stamps = Box<dyn Iterator<Item = Result<Time>> + Send>;
+type Stamps = Box<dyn Iterator<Item = Result<Time>> + Send>;
+
+/// Each frame's stamp, with the verdict on it.
+pub struct JudgedStamps(Stamps, Judge<()>);
+
+impl JudgedStamps {
+    /// In an XDF file, `select` names the stream that has the stamps.
+    pub fn open(path: &Path, select: Option<&str>) -> Result<Self> {
+        Ok(Self(open(path, select)?, Judge::new(path.display(), Rules::FRAME_TIMES)))
+    }
+
+    /// The first frame's time. If its own stamp is wrong, that is worked out from the first that is right.
+    pub fn origin(mut self) -> Result<Option<Time>> {
+        let mut wrong = 0;
+        while let Some((time, verdict)) = self.next().transpose()? {
+            if verdict == Verdict::Kept {
+                return Ok(Some(time - self.1.usual_step().unwrap_or_default().saturating_mul(wrong)));
+            }
+            wrong += 1;
+        }
+        Ok(None)
+    }
+}
+
+impl Iterator for JudgedStamps {
+    type Item = Result<(Time, Verdict)>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        let judged = self.1.next(|| Ok(self.0.next().transpose()?.map(|time| (time, ()))));
+        judged.map(|judged| judged.map(|(time, (), verdict)| (time, verdict))).transpose()
+    }
+}
 
 const COLUMNS: &[(&str, i64)] = &[
     ("timestampns", 1),
@@ -64,8 +96,7 @@ fn frame_stream(path: &Path, select: Option<&str>) -> Result<XdfStream> {
     Ok(first.clone())
 }
 
-/// Opens a file of frame times. In an XDF file, `select` names the stream that has them.
-pub fn open(path: &Path, select: Option<&str>) -> Result<Stamps> {
+fn open(path: &Path, select: Option<&str>) -> Result<Stamps> {
     let (unreadable, owned) = (|cause| Error::in_file(path, cause), path.to_owned());
     if path.extension().is_some_and(|extension| extension == "time") {
         let mut records = Records::open(path)?;

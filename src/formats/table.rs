@@ -3,159 +3,21 @@
 use std::io::{self, Read};
 use std::path::PathBuf;
 
-use csv::{ByteRecord, ReaderBuilder};
+use csv::ByteRecord;
 
 use super::Tally;
+use super::cut_number::{Ending, LastColumn};
+pub use super::header::{Header, simplified};
+use super::header::{reader, squeeze};
 use super::lines::{MAX_LINE_BYTES, NOT_UTF8, Text};
 use super::number::{Numbers, shown};
 use crate::data::Time;
 use crate::error::{Error, Result};
 
-const SEPARATORS: &[u8] = b"\t;,| ";
-
-/// Where a table starts in a [`Text`].
-#[derive(Clone)]
-pub struct Header {
-    pub names: Vec<String>,
-    /// The names, simplified.
-    pub keys: Vec<String>,
-    separator: u8,
-    ends_with_cr: bool,
-    /// The bytes and lines before it.
-    skipped: (usize, u64),
-}
-
-/// A name in lower case with only its letters and digits, so that `Time [μs]` and `time_us` are the same.
-pub fn simplified(name: &str) -> String {
-    name.to_lowercase().replace(['µ', 'μ'], "u").chars().filter(|letter| letter.is_alphanumeric()).collect()
-}
-
-impl Header {
-    /// For a tab-separated file whose columns are named elsewhere.
-    pub fn given(names: Vec<String>) -> Self {
-        Self::new(names, b'\t', false, (0, 0))
-    }
-
-    fn new(names: Vec<String>, separator: u8, ends_with_cr: bool, skipped: (usize, u64)) -> Self {
-        Self {
-            keys: names.iter().map(|name| simplified(name)).collect(),
-            names,
-            separator,
-            ends_with_cr,
-            skipped,
-        }
-    }
-
-    /// The column of the first of `keys` that there is.
-    /// They are simplified names, where a final `#` stands for a number.
-    pub fn find(&self, keys: &[&str]) -> Option<usize> {
-        let fits = |key: &str, found: &str| match key.strip_suffix('#') {
-            Some(stem) => found
-                .strip_prefix(stem)
-                .is_some_and(|rest| rest.starts_with(|first: char| first.is_ascii_digit())),
-            None => key == found,
-        };
-        keys.iter().find_map(|key| self.keys.iter().position(|found| fits(key, found)))
-    }
-
-    /// The same for keys that each have a unit, which comes with the column.
-    pub fn find_with_unit<U: Copy>(&self, keys: &[(&str, U)]) -> Option<(usize, U)> {
-        keys.iter().find_map(|&(key, unit)| Some((self.find(&[key])?, unit)))
-    }
-
-    pub fn is_first_line(&self) -> bool {
-        self.skipped.0 == 0
-    }
-
-    /// Whether the line was split by its own separator, so that no name still holds another.
-    pub fn is_fully_split(&self) -> bool {
-        (self.separator != b' ' && self.names.len() > 1)
-            || !self.names.iter().any(|name| name.contains(['\t', ';', ',', '|']))
-    }
-
-    /// The first of `columns` whose name another column has too.
-    pub fn repeated_name(&self, columns: impl IntoIterator<Item = usize>) -> Option<&str> {
-        let mut names = columns.into_iter().map(|column| self.names[column].as_str());
-        names.find(|name| self.names.iter().filter(|other| other == name).count() > 1)
-    }
-
-    /// The column that a user calls `name`.
-    pub fn named(&self, name: &str) -> Option<usize> {
-        self.names.iter().position(|other| other == name).or_else(|| self.find(&[&simplified(name)]))
-    }
-}
-
-fn reader<R: Read>(separator: u8, source: R) -> csv::Reader<R> {
-    ReaderBuilder::new()
-        .delimiter(separator)
-        .has_headers(false)
-        .flexible(true)
-        .buffer_capacity(64 << 10)
-        .from_reader(source)
-}
-
-/// Columns lined up with spaces have no empty cells, only runs of separators.
-fn squeeze(row: &mut ByteRecord, separator: u8) {
-    if separator == b' ' {
-        *row = row.iter().filter(|cell| !cell.is_empty()).collect();
-    }
-}
+/// What a spreadsheet has in place of a value. It begins as a comment does.
+const SPREADSHEET_ERRORS: &[&str] = &["#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"];
 
 impl Text {
-    /// Each of the first lines as each separator would split it.
-    pub fn headers(&self) -> impl Iterator<Item = Header> {
-        let mut next = (0, 0);
-        let lines = self.head.split_inclusive(|byte| b"\r\n".contains(byte)).map(move |line| {
-            let skipped = next;
-            next = (next.0 + line.len(), next.1 + u64::from(line.ends_with(b"\n")));
-            (line, skipped)
-        });
-        lines.filter(|(line, _)| !line.trim_ascii().is_empty()).take(200).flat_map(|(line, skipped)| {
-            SEPARATORS.iter().filter(|&separator| line.contains(separator) || *separator == b'\t').filter_map(
-                move |&separator| {
-                    let mut row = reader(separator, line).into_byte_records().next()?.ok()?;
-                    squeeze(&mut row, separator);
-                    // In `# time x y`, as NumPy writes a header, the mark is no column.
-                    if separator == b' ' && row.get(0) == Some(b"#") {
-                        row = row.iter().skip(1).collect();
-                    }
-                    let name = |cell| {
-                        String::from_utf8_lossy(cell)
-                            .trim_start_matches('#')
-                            .trim()
-                            .trim_matches('"')
-                            .to_owned()
-                    };
-                    Some(Header::new(
-                        row.iter().map(name).collect(),
-                        separator,
-                        line.ends_with(b"\r"),
-                        skipped,
-                    ))
-                },
-            )
-        })
-    }
-
-    /// The names in what most looks like a header, for a message about an unknown table.
-    pub fn likely_columns(&self) -> Vec<String> {
-        let words = |header: &Header| {
-            header.names.iter().filter(|name| name.starts_with(char::is_alphabetic)).count()
-        };
-        let headers: Vec<Header> =
-            self.headers().filter(|header| header.separator != b' ' && words(header) > 1).collect();
-        let best = headers.into_iter().rev().max_by_key(words);
-        best.map_or_else(Vec::new, |header| header.names.iter().map(|name| shown(name.as_bytes())).collect())
-    }
-
-    /// What to say of this table's columns when it lacks one.
-    pub fn describe_columns(&self) -> String {
-        match &self.likely_columns()[..] {
-            [] => "it has no header in its first 200 lines".to_owned(),
-            names => format!("its columns are `{}`", names.join("`, `")),
-        }
-    }
-
     /// The rows under `header`.
     pub fn into_table(self, header: Header) -> Result<Table> {
         let mut table = self.into_rows(header);
@@ -177,6 +39,8 @@ impl Text {
             numbers: Numbers::default(),
             line: 0,
             begins_with_text: false,
+            last_column: None,
+            repeated_headers: 0,
         }
     }
 }
@@ -228,7 +92,7 @@ impl OneRecording {
 }
 
 pub struct Table {
-    path: PathBuf,
+    pub path: PathBuf,
     pub header: Header,
     /// Not counting unnamed ones at the end.
     columns: usize,
@@ -238,6 +102,10 @@ pub struct Table {
     /// Where the current row begins.
     line: u64,
     begins_with_text: bool,
+    /// Only if that column is read as samples' values.
+    last_column: Option<LastColumn>,
+    /// How often the header has come again, as it does before each trial in some logs.
+    pub repeated_headers: u32,
 }
 
 impl Table {
@@ -270,15 +138,49 @@ impl Table {
         self.begins_with_text |= column == 0;
     }
 
+    /// Says that `columns` hold samples' values, so that a row that is cut inside one is left out.
+    pub fn has_values_in(&mut self, mut columns: impl Iterator<Item = usize>) {
+        self.last_column = columns.any(|column| column + 1 == self.columns).then(LastColumn::default);
+    }
+
+    fn is_the_header_again(&self) -> bool {
+        let is_its_name = |(column, name): (usize, &String)| {
+            let cell = self.cell(column);
+            cell.strip_prefix(b"#").unwrap_or(cell).trim_ascii().eq_ignore_ascii_case(name.as_bytes())
+        };
+        self.columns > 1 && self.header.names.iter().enumerate().all(is_its_name)
+    }
+
+    /// Whether the file ends before the end of the row.
+    fn is_cut(&mut self) -> bool {
+        let cell = |back| self.row.get(self.columns.wrapping_sub(back)).unwrap_or_default().trim_ascii();
+        if !self.reader.get_ref().ended {
+            self.last_column.iter_mut().for_each(|column| column.see(cell(1)));
+            return false;
+        }
+        let judged = self.last_column.as_ref().filter(|_| self.row.len() == self.columns);
+        let ending = judged.map(|column| column.judge(cell(2), cell(1)));
+        if ending == Some(Ending::Doubtful) {
+            let text = "the file stops with no line end after a short value, which is used but may be cut";
+            crate::notices::warn("cut-short", format_args!("{}: {text}", self.place()));
+        }
+        self.row.len() < self.columns || ending == Some(Ending::Cut)
+    }
+
     /// Moves to the next row that holds anything, and says whether there is one.
     pub fn next_row(&mut self, tally: &mut Tally) -> Result<bool> {
         let columns = self.columns;
         while self.read_row()? {
-            let is_text = self.begins_with_text && self.row.len() >= columns;
-            if self.row.as_slice().trim_ascii().is_empty() || (self.cell(0).starts_with(b"#") && !is_text) {
+            if self.is_the_header_again() {
+                self.repeated_headers += 1;
                 continue;
             }
-            if self.row.len() < columns && self.reader.get_ref().ended {
+            let is_an_error = || SPREADSHEET_ERRORS.iter().any(|error| error.as_bytes() == self.cell(0));
+            let is_text = || (self.begins_with_text || is_an_error()) && self.row.len() >= columns;
+            if self.row.as_slice().trim_ascii().is_empty() || (self.cell(0).starts_with(b"#") && !is_text()) {
+                continue;
+            }
+            if self.is_cut() {
                 tally.add("cut-row", "rows cut short at the end of the file");
                 continue;
             }
@@ -301,6 +203,11 @@ impl Table {
     /// Empty if the row stops before `column`.
     pub fn cell(&self, column: usize) -> &[u8] {
         self.row.get(column).unwrap_or_default().trim_ascii()
+    }
+
+    /// Whether the row has fewer than half of the header's cells filled, as a line of text has.
+    pub fn is_mostly_empty(&self) -> bool {
+        2 * self.row.iter().filter(|cell| !cell.is_empty()).count() < self.columns.max(3)
     }
 
     pub fn text(&self, column: usize) -> Result<&str> {
@@ -331,7 +238,10 @@ impl Table {
 
     #[cold]
     fn fault_in(&self, column: usize, fault: &str) -> Error {
-        self.fault(format_args!("column `{}`: {fault}", self.header.names[column]))
+        self.fault(format_args!(
+            "column `{}`: {fault}",
+            self.header.names.get(column).map_or("", String::as_str)
+        ))
     }
 
     /// The file and the line of the current row.

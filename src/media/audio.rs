@@ -85,7 +85,7 @@ impl AudioReader {
             Pulled::End => {
                 // With no samples and no error, a seek has gone past the end.
                 if self.clock.rate > 0 || self.track.decoding.seen().error.is_some() {
-                    self.track.report_end(self.clock.expected());
+                    self.track.report_end(self.origin..self.clock.expected());
                 }
                 Pulled::End
             }

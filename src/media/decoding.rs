@@ -7,10 +7,12 @@ use gst::prelude::*;
 use gstreamer as gst;
 use gstreamer_app::{AppSink, AppSinkCallbacks};
 
-use super::edits::Edits;
 use super::input::Input;
+use super::ledger::Ledger;
+use super::patches::Patches;
+use super::segments::Segments;
 use super::tap::PacketTap;
-use super::times::stream_time;
+use super::times::time_in;
 use super::wakeup::Wakeup;
 use super::{Pipeline, element, file_element};
 use crate::data::Time;
@@ -82,7 +84,7 @@ pub struct Seen {
     pub reached: Time,
     /// The first error.
     pub error: Option<String>,
-    /// How often a decoder has failed.
+    /// How often a decoder or a demuxer has met a fault.
     pub damage: u64,
 }
 
@@ -93,7 +95,11 @@ pub struct Decoding {
     seen: Arc<Mutex<Seen>>,
     /// Rings at each sample, at the end, at an error, and when all tracks have been shown.
     pub wakeup: Arc<Wakeup>,
-    pub edits: Edits,
+    pub segments: Segments,
+    /// Empty unless the video of a file is wanted.
+    pub ledger: Ledger,
+    /// Whether seeks, and the length that the demuxer gives, cannot be trusted.
+    pub is_irregular: bool,
     pub packets: Option<PacketTap>,
 }
 
@@ -101,7 +107,9 @@ impl Decoding {
     pub fn build(input: &Input, wanted: &[Wanted]) -> Result<Self> {
         super::init()?;
         let is_raw = matches!((input, wanted), (Input::Description(_), [Wanted::Text]));
-        let (pipeline, decoder) = front(input, is_raw)?;
+        let patches = input.file().map(Patches::of).unwrap_or_default();
+        let is_irregular = patches.is_irregular;
+        let (pipeline, decoder) = front(input, is_raw, patches)?;
         let (mut sinks, mut entries, wakeup) = (Vec::new(), Vec::new(), Arc::<Wakeup>::default());
         for &track in wanted {
             let (tail, sink) = track.tail()?;
@@ -136,7 +144,11 @@ impl Decoding {
         let packets = wanted
             .contains(&Wanted::Pictures { with_packets: true })
             .then(|| PacketTap::on(pipeline.0.upcast_ref()));
-        Ok(Self { edits: Edits::watch(pipeline.0.upcast_ref()), pipeline, sinks, seen, wakeup, packets })
+        let (bin, is_a_file) = (pipeline.0.upcast_ref(), input.file().is_some());
+        let segments = Segments::mend(bin, is_a_file);
+        let wants_video = wanted.iter().any(|track| track.name() == "video");
+        let ledger = if is_a_file && wants_video { Ledger::of(bin) } else { Ledger::default() };
+        Ok(Self { pipeline, sinks, seen, wakeup, segments, ledger, is_irregular, packets })
     }
 
     pub fn seen(&self) -> MutexGuard<'_, Seen> {
@@ -154,8 +166,10 @@ fn watch_bus(pipeline: &Pipeline, seen: &Arc<Mutex<Seen>>, wakeup: &Arc<Wakeup>)
                     .get_or_insert_with(|| error.error().to_string().trim_end_matches('.').into());
                 wakeup.ring();
             }
-            gst::MessageView::Warning(warning) if warning.error().matches(gst::StreamError::Decode) => {
-                lock(&seen).damage += 1
+            gst::MessageView::Warning(warning) => {
+                let faults = [gst::StreamError::Decode, gst::StreamError::Demux];
+                lock(&seen).damage +=
+                    u64::from(faults.into_iter().any(|fault| warning.error().matches(fault)));
             }
             _ => {}
         }
@@ -164,10 +178,10 @@ fn watch_bus(pipeline: &Pipeline, seen: &Arc<Mutex<Seen>>, wakeup: &Arc<Wakeup>)
 }
 
 /// The pipeline as far as the element that the tracks come out of.
-fn front(input: &Input, is_raw: bool) -> Result<(Pipeline, gst::Element)> {
+fn front(input: &Input, is_raw: bool, patches: Arc<Patches>) -> Result<(Pipeline, gst::Element)> {
     let pipeline = Pipeline(gst::Pipeline::new());
     let source = match input {
-        Input::File(path) => file_element(gst::URIType::Src, path)?,
+        Input::File(path) => file_element(gst::URIType::Src, path).inspect(|source| patches.apply(source))?,
         Input::Packets(source) => source.clone().upcast(),
         Input::Uri(uri) => {
             let decoder = element("uridecodebin")?;
@@ -254,7 +268,7 @@ fn link_tracks(decoder: &gst::Element, entries: Vec<(Wanted, gst::Pad)>, seen: &
         pad.add_probe(gst::PadProbeType::BUFFER, move |pad, probe| {
             if let (Some(buffer), Some(segment)) =
                 (probe.buffer(), pad.sticky_event::<gst::event::Segment>(0))
-                && let Some(time) = stream_time(segment.segment(), buffer)
+                && let Some(time) = time_in(segment.segment(), buffer)
             {
                 let mut seen = lock(&shared);
                 seen.reached = seen.reached.max(time + buffer.duration().map_or(Duration::ZERO, Into::into));

@@ -1,57 +1,16 @@
 //! Encodes exactly the pixels that a picture shows, and none that it has cropped away.
 
-use gst::prelude::*;
-use gstreamer as gst;
-use gstreamer_app::{AppSink, AppSrc};
 use gstreamer_video::{VideoFormat, VideoInfo};
 
-use super::tap::packet_of;
-use super::{Pipeline, element};
+use super::x264::X264;
 use crate::data::{Coded, Colour, Layout, Picture, Rect};
 use crate::error::{Error, Result};
 
-const FRAME_NANOS: u64 = 40_000_000;
+pub struct LosslessEncoder(X264);
 
-#[derive(Default)]
-pub struct LosslessEncoder {
-    running: Option<Running>,
-    count: u64,
-}
-
-struct Running {
-    info: VideoInfo,
-    source: AppSrc,
-    sink: AppSink,
-    _pipeline: Pipeline,
-}
-
-impl Running {
-    fn start(info: VideoInfo) -> Result<Self> {
-        let source =
-            AppSrc::builder().caps(&info.to_caps().map_err(Error::failed)?).format(gst::Format::Time).build();
-        let caps = gst::Caps::builder("video/x-h264")
-            .field("stream-format", "byte-stream")
-            .field("profile", "high-4:4:4")
-            .build();
-        let (encoder, sink) = (element("x264enc")?, AppSink::builder().caps(&caps).sync(false).build());
-        for (name, value) in [
-            ("speed-preset", "ultrafast"),
-            ("tune", "zerolatency"),
-            ("pass", "quant"),
-            ("quantizer", "0"),
-            ("qp-min", "0"),
-        ] {
-            encoder.set_property_from_str(name, value);
-        }
-        let (pipeline, elements) =
-            (Pipeline(gst::Pipeline::new()), [source.upcast_ref(), &encoder, sink.upcast_ref()]);
-        pipeline
-            .0
-            .add_many(elements)
-            .and_then(|()| gst::Element::link_many(elements))
-            .map_err(Error::failed)?;
-        pipeline.0.set_state(gst::State::Playing).map_err(Error::failed)?;
-        Ok(Self { info, source, sink, _pipeline: pipeline })
+impl Default for LosslessEncoder {
+    fn default() -> Self {
+        Self(X264::new("high-4:4:4", &[("pass", "quant"), ("quantizer", "0"), ("qp-min", "0")]))
     }
 }
 
@@ -93,27 +52,7 @@ impl LosslessEncoder {
         let part = picture.stored_rect(picture.size().into());
         let (made, colour) = picture.read(|layout, from| (planes(layout, from, part), layout.colour))?;
         let (info, bytes) = made?;
-        let restarts = self.running.as_ref().is_none_or(|running| running.info != info);
-        let running = match self.running.take().filter(|_| !restarts) {
-            Some(running) => self.running.insert(running),
-            None => self.running.insert(Running::start(info)?),
-        };
-        let mut buffer = gst::Buffer::from_mut_slice(bytes);
-        buffer.make_mut().set_pts(gst::ClockTime::from_nseconds(self.count * FRAME_NANOS));
-        self.count += 1;
-        let sample = running
-            .source
-            .push_buffer(buffer)
-            .ok()
-            .and_then(|_| running.sink.try_pull_sample(gst::ClockTime::from_seconds(10)));
-        let Some((buffer, caps)) = sample.as_ref().and_then(|sample| sample.buffer().zip(sample.caps()))
-        else {
-            return Err(Error::failed(format!(
-                "x264 cannot encode a picture of {}; it needs at least 16 pixels a side",
-                part.size
-            )));
-        };
-        let packet = packet_of(buffer, restarts.then(|| caps.to_string()), restarts);
+        let packet = self.0.encode(info, bytes)?;
         Ok((Coded { pts: packet.pts, ordinal: None, packets: vec![packet] }, colour))
     }
 }

@@ -3,22 +3,30 @@
 mod audio;
 mod connection;
 mod decoding;
-mod edits;
 mod encode;
 mod film;
+mod index;
 mod input;
+mod ledger;
 mod liveness;
 mod lossless;
+mod marks;
+mod mp4;
 mod packets;
+mod patches;
 mod pixels;
+mod preview;
+mod segments;
 mod skipping;
 mod tap;
 mod text;
 mod times;
 mod track;
+mod transport;
 mod truncation;
 mod video;
 mod wakeup;
+mod x264;
 
 use gstreamer as gst;
 
@@ -31,6 +39,9 @@ pub use input::Input;
 pub use liveness::{Liveness, check_description, liveness};
 pub use lossless::LosslessEncoder;
 pub use packets::PacketDecoder;
+#[cfg(feature = "bench")]
+pub use patches::Patches;
+pub use preview::PreviewEncoder;
 pub use skipping::Demand;
 pub use text::{TextPiece, TextReader};
 pub use track::Pulled;

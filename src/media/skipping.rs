@@ -13,7 +13,7 @@ use gstreamer as gst;
 
 use super::decoding::Wanted;
 use super::input::Input;
-use super::times::{USUAL_LENGTH, counted, is_before_stop, stream_time, time_of};
+use super::times::{USUAL_LENGTH, counted, is_shown, time_in, time_of};
 use super::track::Track;
 use crate::data::Time;
 use crate::sync::lock;
@@ -128,8 +128,7 @@ impl Planner {
         let shared = Arc::downgrade(&planner);
         pad.add_probe(gst::PadProbeType::BUFFER, move |pad, probe| {
             let is_unneeded = || {
-                let time =
-                    stream_time(pad.sticky_event::<gst::event::Segment>(0)?.segment(), probe.buffer()?)?;
+                let time = time_in(pad.sticky_event::<gst::event::Segment>(0)?.segment(), probe.buffer()?)?;
                 Some(lock(&*shared.upgrade()?).is_unneeded(counted(time, origin)))
             };
             if is_unneeded() == Some(true) { gst::PadProbeReturn::Drop } else { gst::PadProbeReturn::Ok }
@@ -167,9 +166,11 @@ impl Planner {
         }
         let (time, length) =
             (counted(time_of(&sample)?, self.origin), buffer.duration().map_or(USUAL_LENGTH, Into::into));
+        // The hidden packets of a later edit have the times of frames that are shown.
+        (is_shown(&sample)? || self.latest.is_none_or(|latest| time > latest)).then_some(())?;
         Some(Some(Coded {
             frame: Planned { time, length, is_wanted: false },
-            is_shown: time >= self.first && is_before_stop(&sample)?,
+            is_shown: time >= self.first && is_shown(&sample)?,
             units: Units::read(&buffer.map_readable().ok()?, prefix)?,
         }))
     }

@@ -74,6 +74,7 @@ impl PacketTap {
         let mut tapped = self.lock();
         let own = tapped.waiting.iter().position(|packet| packet.pts == pts);
         // Where packets have no times, the picture's own is at least among those that have gone in.
+        tapped.is_untimed |= pts.is_none();
         let untimed = tapped.is_untimed;
         let count = if untimed { tapped.waiting.len() } else { own.map_or(0, |index| index + 1) };
         tapped.is_on.then(|| Coded {

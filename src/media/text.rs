@@ -43,7 +43,7 @@ impl TextReader {
     /// Warns if the text, whose last time was `end`, was cut short.
     pub fn report_end(&self, end: Time) {
         if self.0.decoding.seen().error.is_some() {
-            self.0.report_end(end);
+            self.0.report_end(Time::ZERO..end);
         }
     }
 }

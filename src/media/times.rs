@@ -4,28 +4,39 @@ use std::time::Duration;
 
 use gstreamer as gst;
 
+use super::marks::Mark;
 use crate::data::Time;
 
 /// How long a picture lasts if nothing says.
 pub const USUAL_LENGTH: Duration = Duration::from_millis(40);
 
-/// The buffer's time in its file. A bare time stamp would be off wherever there are edit lists or B-frames.
-pub fn stream_time(segment: &gst::Segment, buffer: &gst::BufferRef) -> Option<Time> {
-    let nanos = match segment.downcast_ref::<gst::ClockTime>()?.to_stream_time_full(buffer.pts()?)? {
+/// A stamp's time in its file. A bare time stamp would be off wherever there are edit lists or B-frames.
+pub fn stream_time(segment: &gst::Segment, stamp: gst::ClockTime) -> Option<Time> {
+    let nanos = match segment.downcast_ref::<gst::ClockTime>()?.to_stream_time_full(stamp)? {
         gst::Signed::Positive(time) => i64::try_from(time.nseconds()).ok()?,
         gst::Signed::Negative(time) => -i64::try_from(time.nseconds()).ok()?,
     };
     Some(Time::from_nanos(nanos))
 }
 
-/// Whether `sample` begins before the end of the part of the file that is played.
-pub fn is_before_stop(sample: &gst::Sample) -> Option<bool> {
-    let (stop, time) = (sample.segment()?.downcast_ref::<gst::ClockTime>()?.stop(), sample.buffer()?.pts()?);
-    Some(stop.is_none_or(|stop| time < stop))
+/// Whether the picture of a packet is in the part of the file that is played.
+pub fn is_shown(sample: &gst::Sample) -> Option<bool> {
+    let (played, buffer) = (sample.segment()?.downcast_ref::<gst::ClockTime>()?, sample.buffer()?);
+    match Mark::on(buffer) {
+        Some(mark) => Some(mark != Mark::Hidden),
+        None => buffer.pts().map(|stamp| played.stop().is_none_or(|stop| stamp < stop)),
+    }
 }
 
 pub fn time_of(sample: &gst::Sample) -> Option<Time> {
-    stream_time(sample.segment()?, sample.buffer()?)
+    time_in(sample.segment()?, sample.buffer()?)
+}
+
+pub fn time_in(segment: &gst::Segment, buffer: &gst::BufferRef) -> Option<Time> {
+    match Mark::on(buffer) {
+        Some(Mark::Shown(time)) => Some(time),
+        _ => stream_time(segment, buffer.pts()?),
+    }
 }
 
 /// `time` in a file, from its first picture at `origin`.

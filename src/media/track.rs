@@ -3,6 +3,7 @@
 //! Each track has a pipeline of its own. In a shared one, a reader that is held back would block the
 //! demuxer and starve the other, a deadlock that the engine could not see.
 
+use std::ops::Range;
 use std::time::Duration;
 
 use gst::prelude::*;
@@ -11,6 +12,7 @@ use gstreamer as gst;
 use super::INSTALL_HELP;
 use super::decoding::{Decoding, Wanted};
 use super::input::Input;
+use super::marks::Mark;
 use super::truncation::ends_early;
 use crate::data::Time;
 use crate::error::Result;
@@ -119,7 +121,8 @@ impl Track {
         let Some(sample) = self.ahead.take().or_else(|| sink.try_pull_sample(gst::ClockTime::ZERO)) else {
             return sink.is_eos().then_some(Pulled::End);
         };
-        let is_hidden = matches!(self.wanted, Wanted::Pictures { .. }) && self.decoding.edits.hides(&sample);
+        let is_hidden = matches!(self.wanted, Wanted::Pictures { .. })
+            && sample.buffer().and_then(Mark::on) == Some(Mark::Hidden);
         Some(if is_hidden { Pulled::Idle } else { Pulled::Item(sample) })
     }
 
@@ -136,9 +139,13 @@ impl Track {
 
     /// Goes to the last key frame at or before `time`, and says whether the input let it.
     pub fn seek(&mut self, time: Time) -> bool {
+        if self.decoding.is_irregular {
+            return false;
+        }
         // A flush while the pipeline is still starting can leave its sink paused for good.
         let _ = self.decoding.pipeline.0.state(gst::ClockTime::SECOND);
-        let position = gst::ClockTime::from_nseconds(time.nanos().max(0) as u64);
+        let position =
+            gst::ClockTime::from_nseconds(self.decoding.segments.demuxers_time(time).nanos().max(0) as u64);
         let flags = gst::SeekFlags::FLUSH | gst::SeekFlags::ACCURATE;
         let seek = gst::event::Seek::new(
             1.0,
@@ -153,26 +160,26 @@ impl Track {
         moved
     }
 
-    /// Warns if the track, which has ended at `end`, was damaged or did not reach its proper end.
-    pub fn report_end(&self, end: Time) {
+    /// The length that the file states for its longest track.
+    pub fn declared_length(&self) -> Option<Time> {
+        let length = self.decoding.pipeline.0.query_duration::<gst::ClockTime>();
+        length
+            .filter(|_| !self.decoding.is_irregular)
+            .map(|length| Time::from_nanos(length.nseconds() as i64))
+    }
+
+    /// Warns if the track, which has ended after `span`, was damaged or did not reach its proper end.
+    pub fn report_end(&self, span: Range<Time>) {
         let (input, kind) = (&self.input, self.wanted.name());
         let (damage, error) = {
             let seen = self.decoding.seen();
             (seen.damage, seen.error.clone())
         };
         if damage > 0 {
-            warn(
-                "damaged",
-                format_args!("{input}: the {kind} is damaged; the decoder failed {damage} times"),
-            );
+            warn("damaged", format_args!("{input}: the {kind} is damaged; reading it met {damage} faults"));
         }
-        let declared = self
-            .decoding
-            .pipeline
-            .0
-            .query_duration::<gst::ClockTime>()
-            .map(|length| Time::from_nanos(length.nseconds() as i64));
-        let reached = self.decoding.seen().reached.max(end);
+        let reached = self.decoding.seen().reached.max(span.end);
+        let (declared, end) = (self.declared_length(), span.end.counted_from(span.start));
         let detail = match (error, declared.filter(|&declared| reached + SHORTFALL < declared), input) {
             (_, Some(declared), _) => format!("it should last {declared}"),
             (Some(error), ..) => error,

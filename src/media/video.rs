@@ -7,18 +7,19 @@ use gstreamer as gst;
 
 use super::connection::Arrival;
 use super::decoding::Wanted;
+use super::index;
 use super::input::Input;
+use super::marks::Mark;
 use super::pixels::{decoded_pixels, orientation_at};
 use super::skipping::{Demand, Next, Planned, Planner};
 use super::tap::PacketTap;
-use super::times::{USUAL_LENGTH, counted, is_before_stop, time_of};
+use super::times::{USUAL_LENGTH, counted, stream_time, time_of};
 use super::track::{Pulled, Track};
 use crate::data::{Coded, Layout, Orientation, Picture, Pixels, Size, Time};
 use crate::error::Result;
+use crate::notices::warn;
 use crate::sync::lock;
 
-/// No codec shows a picture more than this many packets after a later one.
-const REORDERING: usize = 32;
 /// How far rounding can move a time.
 const SLACK: Duration = Duration::from_nanos(4);
 
@@ -39,10 +40,16 @@ impl Decoded {
         packets: Option<PacketTap>,
     ) -> Result<Self> {
         let pixels = decoded_pixels(sample, input)?;
-        let (length, pts) = (
-            pixels.buffer.duration().map_or(USUAL_LENGTH, Into::into),
-            pixels.buffer.pts().map(gst::ClockTime::nseconds),
-        );
+        let length = pixels.buffer.duration().map_or(USUAL_LENGTH, Into::into);
+        // A stamp that the decoder has changed no longer tells which packet the picture came from.
+        let is_own = |stamp: &gst::ClockTime| match Mark::on(&pixels.buffer) {
+            Some(Mark::Shown(time)) => {
+                let found = sample.segment().and_then(|segment| stream_time(segment, *stamp));
+                found.is_some_and(|found| found.distance(time) <= Duration::from_micros(1))
+            }
+            _ => true,
+        };
+        let pts = pixels.buffer.pts().filter(is_own).map(gst::ClockTime::nseconds);
         Ok(Self { length, picture: Picture::new(pixels, orientation), pts, ordinal: None, packets })
     }
 
@@ -78,6 +85,9 @@ pub struct VideoReader {
     planner: Option<Arc<Mutex<Planner>>>,
     /// The time of the last picture that the planner told of.
     planned: Option<Time>,
+    /// Only while nothing is decoded: the times of the pictures that are still to come.
+    listed: Option<std::vec::IntoIter<Time>>,
+    was_corrupt: bool,
 }
 
 /// A picture that was not expected to be wanted. If it is after all, as when a run is stopped at it, it is
@@ -109,6 +119,10 @@ impl Pixels for Undecoded {
     }
 }
 
+fn is_corrupt(sample: &gst::Sample) -> bool {
+    sample.buffer().is_some_and(|buffer| buffer.flags().contains(gst::BufferFlags::CORRUPTED))
+}
+
 impl VideoReader {
     pub fn open(input: &Input, with_packets: bool) -> Result<Self> {
         let (track, first) = Track::open(input, Wanted::Pictures { with_packets })?
@@ -116,7 +130,18 @@ impl VideoReader {
         let (origin, orientation) =
             (time_of(&first).unwrap_or_default(), orientation_at(&track.decoding.sinks[0]));
         let size = Decoded::new(&first, input, orientation, None)?.picture.size();
-        Ok(Self { track, orientation, size, origin, end: origin, count: 0, planner: None, planned: None })
+        Ok(Self {
+            track,
+            orientation,
+            size,
+            origin,
+            end: origin,
+            count: 0,
+            planner: None,
+            planned: None,
+            listed: None,
+            was_corrupt: false,
+        })
     }
 
     fn counted(&self, time: Time) -> Time {
@@ -141,17 +166,35 @@ impl VideoReader {
         }
     }
 
+    /// From now on, decodes nothing, if the packets tell all that decoding would.
+    pub fn list_only(&mut self) {
+        self.listed = self.index(|_, _| false).map(Vec::into_iter);
+    }
+
+    fn undecoded(&self, time: Time) -> Decoded {
+        let pixels =
+            Undecoded { input: self.track.input.clone(), time, size: self.orientation.turn(self.size) };
+        Decoded::of(Picture::new(pixels, self.orientation))
+    }
+
+    /// The times of the packets before the picture at `time` that have given none. Each is told of once.
+    pub fn take_undecoded_before(&mut self, time: Time) -> Vec<Time> {
+        let before = time.after(self.origin) - SLACK;
+        let lost = self.track.decoding.ledger.take_before(before);
+        if let Some(planner) = &self.planner {
+            lock(planner).packets.decoding.ledger.take_before(before);
+        }
+        let is_decoding = self.planner.is_none() && self.listed.is_none();
+        lost.into_iter().filter(|_| is_decoding).map(|time| self.counted(time)).collect()
+    }
+
     /// `None` if the decoder does not bear the plan out.
     fn as_planned(&mut self, Planned { time, length, is_wanted }: Planned) -> Option<Decoded> {
         if !is_wanted {
-            let pixels =
-                Undecoded { input: self.track.input.clone(), time, size: self.orientation.turn(self.size) };
-            let picture = Picture::new(pixels, self.orientation);
-            return Some(Decoded { length, ..Decoded::of(picture) });
+            return Some(Decoded { length, ..self.undecoded(time) });
         }
         let (found, sample) = self.sample_from(time)?;
-        let is_sound = self.track.decoding.seen().damage == 0
-            && !sample.buffer()?.flags().contains(gst::BufferFlags::CORRUPTED);
+        let is_sound = self.track.decoding.seen().damage == 0 && !is_corrupt(&sample);
         Decoded::new(&sample, &self.track.input, self.orientation, None)
             .ok()
             .filter(|_| is_sound && found == time)
@@ -165,7 +208,7 @@ impl VideoReader {
                 Ok(Pulled::Item((frame.time, decoded)))
             }
             Next::End => {
-                lock(planner).packets.report_end(self.end);
+                lock(planner).packets.report_end(self.origin..self.end);
                 Ok(Pulled::End)
             }
             // A new decoder goes through all of it, and what comes after the frames so far is passed on.
@@ -179,7 +222,9 @@ impl VideoReader {
 
     /// The next picture, with its time from the first.
     pub fn pull(&mut self) -> Result<Pulled<(Time, Decoded)>> {
-        if let Some(planner) = self.planner.clone() {
+        if let Some(next) = self.listed.as_mut().map(Iterator::next) {
+            return Ok(next.map_or(Pulled::End, |time| Pulled::Item((time, self.undecoded(time)))));
+        } else if let Some(planner) = self.planner.clone() {
             return self.pull_planned(&planner);
         }
         Ok(match self.track.pull() {
@@ -191,7 +236,7 @@ impl VideoReader {
                     self.track.decoding.packets.clone(),
                 )?;
                 // Only a bare stream, outside any container, has pictures with no time.
-                let time = time_of(&sample).unwrap_or(self.end);
+                let time = self.track.decoding.ledger.settle(&sample).unwrap_or(self.end);
                 self.end = time + decoded.length;
                 self.count += 1;
                 if self.count > 2 && time == self.origin {
@@ -204,11 +249,17 @@ impl VideoReader {
                     return Ok(Pulled::Idle);
                 }
                 self.planned = None;
+                let is_corrupt = is_corrupt(&sample);
+                if is_corrupt && !std::mem::replace(&mut self.was_corrupt, true) {
+                    let (input, time) = (&self.track.input, self.counted(time));
+                    warn("damaged", format_args!("{input}: the picture at {time} is only partly right"));
+                }
+                self.was_corrupt = is_corrupt;
                 Pulled::Item((self.counted(time), Decoded { ordinal: Some(self.count - 1), ..decoded }))
             }
             Pulled::Idle => Pulled::Idle,
             Pulled::End => {
-                self.track.report_end(self.end);
+                self.track.report_end(self.origin..self.end);
                 Pulled::End
             }
         })
@@ -217,21 +268,15 @@ impl VideoReader {
     /// The times of the pictures in order, read without decoding, at least until `enough` says so of a count
     /// and a time. `None` if the packets do not tell.
     pub fn index(&self, enough: impl Fn(usize, Time) -> bool) -> Option<Vec<Time>> {
-        let Input::File(_) = self.track.input else { return None };
-        let (mut packets, mut times, mut beyond) =
-            (Track::start(&self.track.input, Wanted::Packets).ok()?, Vec::new(), 0);
-        while beyond <= REORDERING
-            && let Some(sample) = packets.next_sample()
-        {
-            let time = self.counted(time_of(&sample)?);
-            if time >= Time::ZERO && is_before_stop(&sample)? {
-                times.push(time);
-                beyond += usize::from(enough(times.len(), time));
-            }
+        index::read(&self.track.input, self.origin, enough)
+    }
+
+    /// Where its last picture ends, by its packets if they tell, and else by what the file states.
+    pub fn length(&self) -> Option<Time> {
+        match self.index(|_, _| false).as_deref() {
+            Some([.., before, last]) => Some(*last + last.since(*before)),
+            _ => self.track.declared_length(),
         }
-        times.sort_unstable();
-        let is_sound = times.first() == Some(&Time::ZERO) && times.windows(2).all(|pair| pair[0] < pair[1]);
-        is_sound.then_some(times)
     }
 
     /// Makes the picture at `time` the next, and says whether that worked. If not, the reader is of no more
@@ -243,6 +288,7 @@ impl VideoReader {
         }
         let Some((found, sample)) = self.sample_from(time) else { return false };
         self.track.ahead = Some(sample);
+        self.take_undecoded_before(found);
         found.since(time) <= SLACK
     }
 }

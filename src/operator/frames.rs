@@ -13,9 +13,10 @@ const SLOWEST: Duration = Duration::from_secs(10);
 pub struct FrameSequence {
     /// Earlier frames are numbered but not sent.
     from: Time,
-    number: u64,
+    /// The number that the next picture gets.
+    pub number: u64,
     /// A frame waits here until the next one says when it ends.
-    held: Option<(Time, Decoded)>,
+    held: Option<(Time, u64, Decoded)>,
     last_start: Time,
     last_length: Option<Duration>,
     /// No frame may be earlier than this.
@@ -23,8 +24,8 @@ pub struct FrameSequence {
 }
 
 impl FrameSequence {
-    pub fn new(from: Time, first_number: u64) -> Self {
-        let (number, last_start, reached) = (first_number, Time::MIN, Time::MIN);
+    pub fn new(from: Time) -> Self {
+        let (number, last_start, reached) = (0, Time::MIN, Time::MIN);
         Self { from, number, held: None, last_start, last_length: None, reached }
     }
 
@@ -37,13 +38,14 @@ impl FrameSequence {
             self.last_length = Some(interval);
         }
         self.release(time, out);
-        (self.held, self.last_start, self.reached) = (Some((time, decoded)), time, time);
+        (self.held, self.last_start, self.reached) = (Some((time, self.number, decoded)), time, time);
+        self.number += 1;
     }
 
     /// Learns that no picture will come before `bound`. A frame that none follows lasts as long as the one
     /// before.
     pub fn advance(&mut self, bound: Time, out: &mut Output) {
-        if let Some((time, decoded)) = &self.held {
+        if let Some((time, _, decoded)) = &self.held {
             let length = self.last_length.unwrap_or(decoded.length).max(Duration::from_millis(1));
             if bound < *time + length * 3 / 2 {
                 return;
@@ -56,7 +58,7 @@ impl FrameSequence {
 
     /// Sends the last frame. It promises nothing, so that an error may still follow.
     pub fn finish(&mut self, out: &mut Output) {
-        if let Some((time, decoded)) = &self.held {
+        if let Some((time, _, decoded)) = &self.held {
             self.release(
                 *time + self.last_length.unwrap_or(decoded.length).max(Duration::from_millis(1)),
                 out,
@@ -65,20 +67,20 @@ impl FrameSequence {
     }
 
     fn release(&mut self, end: Time, out: &mut Output) {
-        let Some((time, decoded)) = self.held.take() else { return };
+        let Some((time, number, decoded)) = self.held.take() else { return };
         // A frame before the span leaves its packets to the first one in it, which needs them to be decoded.
         if time >= self.from {
             let coded = decoded.claim_packets().map(Arc::new);
-            out.emit(Frame { coded, ..Frame::new(self.number, time, end, decoded.picture) });
+            out.emit(Frame { coded, ..Frame::new(number, time, end, decoded.picture) });
         }
         out.advance(end);
-        (self.number, self.reached) = (self.number + 1, end);
+        self.reached = end;
     }
 }
 
 #[test]
 fn a_frame_ends_with_the_next_or_after_its_usual_length_and_none_goes_back() {
-    let (mut frames, mut out) = (FrameSequence::new(Time::MIN, 7), Output::default());
+    let (mut frames, mut out) = (FrameSequence::new(Time::MIN), Output::default());
     for (time, bound) in [(0, 0), (100, 0), (50, 20_000), (19_000, 0), (20_000, 0)] {
         frames.push(Time::from_millis(time), Decoded::of(Frame::sample(0, 0, 0).picture), &mut out);
         frames.advance(Time::from_millis(bound), &mut out);
@@ -86,5 +88,5 @@ fn a_frame_ends_with_the_next_or_after_its_usual_length_and_none_goes_back() {
     frames.finish(&mut out);
     let describe = |frame: Arc<Frame>| (frame.number, frame.time.millis(), frame.end.millis());
     let sent = Vec::from_iter(out.emitted(0).into_iter().map(describe));
-    assert_eq!((sent, out.dropped()), (vec![(7, 0, 100), (8, 100, 200), (9, 20_000, 20_100)], 2));
+    assert_eq!((sent, out.dropped()), (vec![(0, 0, 100), (1, 100, 200), (2, 20_000, 20_100)], 2));
 }

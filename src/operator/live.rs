@@ -10,6 +10,7 @@ use crate::config::Keys;
 use crate::data::Time;
 use crate::engine::Output;
 use crate::error::Result;
+use crate::formats::judge::LiveJudge;
 
 /// A silent stream's bound follows the clock in steps of this length.
 const BOUND_STEP: Duration = Duration::from_millis(10);
@@ -17,10 +18,6 @@ const BOUND_STEP: Duration = Duration::from_millis(10);
 const MOST_HELD: usize = 100_000;
 /// A stamp further ahead of the run than this is taken for a fault.
 const FURTHEST_AHEAD: Duration = Duration::from_secs(60);
-/// A sender's clock is judged by the quickest of its samples in this much time, which follows any drift.
-const MEMORY: Duration = Duration::from_secs(20);
-/// A sender's clock that seems to jump by more than this, in this many samples running, has been reset.
-const JUMP: (Duration, usize) = (Duration::from_secs(5), 10);
 
 /// What a sender's stamps count from.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -83,33 +80,6 @@ pub struct Placed<T> {
     pub out: Output,
 }
 
-/// Works out what to add to a sender's stamps. Delays only ever add to arrival less stamp, so the least is
-/// the truest.
-#[derive(Default)]
-struct Lag {
-    /// Arrivals with their lags, both rising.
-    least: VecDeque<(Time, Time)>,
-    strays: usize,
-}
-
-impl Lag {
-    fn see(&mut self, stamp: Time, arrival: Time) -> Time {
-        let lag = arrival.counted_from(stamp);
-        if let Some(&(_, known)) = self.least.front().filter(|(_, known)| lag.distance(*known) > JUMP.0) {
-            self.strays += 1;
-            if self.strays < JUMP.1 {
-                return stamp.after(known);
-            }
-            self.least.clear();
-        }
-        self.strays = 0;
-        while self.least.pop_back_if(|(_, other)| *other >= lag).is_some() {}
-        while self.least.pop_front_if(|(seen, _)| *seen < arrival - MEMORY).is_some() {}
-        self.least.push_back((arrival, lag));
-        stamp.after(self.least[0].1)
-    }
-}
-
 /// What the summary calls the samples that a live stream loses.
 #[derive(Clone, Copy)]
 pub struct Losses {
@@ -126,7 +96,7 @@ pub struct LiveStream<T> {
     pub(crate) losses: Losses,
     /// Whether samples come in order and are passed on at once. The caller then drops those that are late.
     pub(crate) is_in_order: bool,
-    lag: Lag,
+    judge: LiveJudge,
     /// Until the clock has started.
     arrived: VecDeque<(Instant, SenderClock, Option<Time>, T)>,
     held: VecDeque<(Time, T)>,
@@ -141,14 +111,14 @@ impl<T: Send> LiveStream<T> {
             ahead: "messages stamped too far ahead of the run",
             before_start: "messages that came before the first frame",
         };
-        let (offset, lag, arrived, held) = Default::default();
+        let (offset, judge, arrived, held) = Default::default();
         Self {
             clock: clock.clone(),
             wait,
             offset,
             losses,
             is_in_order: false,
-            lag,
+            judge,
             arrived,
             held,
             promised: Time::MIN,
@@ -215,7 +185,7 @@ impl<T: Send> LiveStream<T> {
         let arrival = self.clock.time_of(at).expect("the clock has started");
         let time = match stamp {
             None => arrival,
-            Some((stamp, SenderClock::Own)) => self.lag.see(stamp, arrival),
+            Some((stamp, SenderClock::Own)) => self.judge.place(stamp, arrival),
             Some((stamp, SenderClock::Recording)) => stamp,
             Some((stamp, SenderClock::Unix)) => {
                 let unix_now = Time::ZERO + SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
@@ -232,31 +202,5 @@ impl<T: Send> LiveStream<T> {
         } else {
             self.held.insert(self.held.partition_point(|(other, _)| *other <= time), (time, sample));
         }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn delays_and_stray_stamps_do_not_move_the_clock_but_a_reset_does() {
-        let mut lag = Lag::default();
-        assert_eq!(lag.see(Time::from_millis(9000), Time::from_millis(0)), Time::from_millis(0));
-        assert_eq!(lag.see(Time::from_millis(9010), Time::from_millis(400)), Time::from_millis(10));
-        lag.see(Time::from_millis(99_999_999), Time::from_millis(410));
-        assert_eq!(lag.see(Time::from_millis(9420), Time::from_millis(425)), Time::from_millis(420));
-        let after_reset: Vec<Time> =
-            (0..20).map(|step| lag.see(Time::from_millis(step), Time::from_millis(1000 + step))).collect();
-        assert_eq!(after_reset[19], Time::from_millis(1019));
-    }
-
-    #[test]
-    fn drift_is_followed() {
-        let mut lag = Lag::default();
-        let mapped = (0..3600)
-            .map(|second| lag.see(Time::from_nanos(second * 999_800_000), Time::from_millis(second * 1000)))
-            .last();
-        assert!(Time::from_millis(3_599_000).since(mapped.unwrap()) <= Duration::from_millis(5));
     }
 }

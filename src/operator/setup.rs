@@ -13,7 +13,8 @@ use crate::compute::{Compute, Device, DeviceChoice};
 use crate::data::{Frame, Kind, Picture, Size, Window};
 use crate::engine::{Behaviour, Stop};
 use crate::error::{Error, Result};
-use crate::formats::{gaze, write};
+use crate::formats::gaze;
+use crate::formats::write::Replacement;
 use crate::graph::Carries;
 use crate::media::{Connection, Demand};
 use crate::models::own::Model;
@@ -145,6 +146,8 @@ pub type Closer = Box<dyn FnOnce() -> Result<()> + Send>;
 pub struct Outputs {
     /// The file that it declared, inside `--out`.
     pub(crate) path: Option<PathBuf>,
+    /// That file, once the node has created it.
+    pub(crate) created: OnceCell<Replacement>,
     pub(crate) closer: Option<Closer>,
     /// Whether its windows' pictures are needed only at their `size`.
     pub(crate) is_read_at_window_size: bool,
@@ -153,10 +156,13 @@ pub struct Outputs {
 }
 
 impl Outputs {
-    /// Creates or empties the file that the node declared, and gives it with its path.
+    /// Creates the file that the node declared, and gives it with its path. It gets that path, in place of
+    /// any earlier file, only once every node has opened.
     pub fn create(&self) -> Result<(File, PathBuf)> {
         let path =
             self.path.clone().ok_or_else(|| Error::failed("it did not declare that it writes a file"))?;
-        Ok((write::create(&path).map_err(|cause| Error::writing(&path, cause))?, path))
+        let file =
+            Replacement::begin(&path).and_then(|new| self.created.get_or_init(|| new).file.try_clone());
+        Ok((file.map_err(|cause| Error::writing(&path, cause))?, path))
     }
 }

@@ -41,5 +41,7 @@ pub fn run_to<T: Operator>(
     let streams = ports.inputs.iter().enumerate().map(stream).collect();
     let inputs = Inputs { streams, camera: None, device, source: None, notices, stop: Default::default() };
     let mut setup = Setup { name: "node", inputs, clock: Clock::new(0, None), outputs };
-    Output::of((configured.open)(&mut setup).unwrap(), messages)
+    let behaviour = (configured.open)(&mut setup).unwrap();
+    let _lock = setup.outputs.created.take().map(|file| file.put_in_place().unwrap());
+    Output::of(behaviour, messages)
 }

@@ -2,10 +2,11 @@ use std::time::Duration;
 
 use tokio_stream::{Stream, StreamExt};
 
+use crate::formats::Tally;
 use crate::media::{Input, Received, SampleClock, Wanted};
 use crate::operator::live::read_wait;
 use crate::operator::setup::SourceInput;
-use crate::operator::source::Source;
+use crate::operator::source::{Source, count_drops};
 use crate::operator::typed::*;
 use crate::recording::{Origin, SoundReader};
 
@@ -107,7 +108,10 @@ struct Stored(SoundReader);
 
 impl Reader for Stored {
     fn read(&mut self, out: &mut Output) -> Result<Flow> {
-        let Some(chunk) = self.0.next_chunk()? else { return Ok(Flow::Ended) };
+        let mut tally = Tally::default();
+        let next = self.0.next_chunk(&mut tally);
+        count_drops(&mut tally, out);
+        let Some(chunk) = next? else { return Ok(Flow::Ended) };
         out.emit(chunk);
         Ok(Flow::More)
     }

@@ -41,7 +41,7 @@ impl Operator for Video {
             if let Some(demand) = source.demand.filter(|_| self.skips) {
                 reader.skip_all_but(demand);
             }
-            let frames = FrameSequence::new(clock.span().start, reader.first_number);
+            let frames = FrameSequence::new(clock.span().start);
             Ok(Behaviour::reader(Stored { reader, frames }))
         })
     }
@@ -61,6 +61,7 @@ impl Reader for Stored {
             self.frames.finish(out);
             return next.map(|_| Flow::Ended);
         };
+        self.frames.number = self.reader.frames_passed() - 1;
         self.frames.push(time, decoded, out);
         Ok(Flow::More)
     }
@@ -80,7 +81,7 @@ fn live(mut source: SourceInput, clock: &Clock) -> impl Stream<Item = Result<Out
         batch.counts.count_dropped(lost, "overflow", "frames that the graph was too slow for");
         Ok(batch)
     });
-    let (mut stream, mut frames) = (LiveStream::new(clock, GAP), FrameSequence::new(clock.span().start, 0));
+    let (mut stream, mut frames) = (LiveStream::new(clock, GAP), FrameSequence::new(clock.span().start));
     (stream.is_in_order, stream.offset) = (true, source.stream.keys.timing.live_offset());
     stream.place(pictures).map(move |placed| {
         let Placed { samples, bound, mut out } = placed?;

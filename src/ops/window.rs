@@ -7,6 +7,7 @@ use crate::operator::typed::*;
 use sampling::Sampling;
 
 mod centred;
+mod memory;
 mod sampling;
 mod sliding;
 #[cfg(test)]
@@ -88,6 +89,7 @@ impl Operator for Windows {
 
     fn open(&self, setup: &mut Setup) -> Result<Behaviour> {
         let Self { sampling, pause, spans } = *self;
+        memory::check(sampling.frames as usize, 0, 3 * sampling.size.area())?;
         Ok(if setup.inputs.streams().count() > 1 {
             let centred = centred::Centred::new(sampling, pause, spans);
             if setup.outputs.is_read_in_detail {

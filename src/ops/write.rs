@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use crate::config::nearest;
-use crate::formats::write::{CsvTable, JsonLines, Subtitles, TextFormat};
+use crate::formats::write::{CsvTable, JsonLines, Program, Subtitles, TextFormat, Tiers};
 use crate::graph::Carries;
 use crate::operator::declaration::PixelUse;
 use crate::operator::typed::*;
@@ -17,6 +17,7 @@ enum Format {
     Csv,
     Vtt,
     Srt,
+    Tiers(Program),
     Npy,
     Png,
     Mcap,
@@ -27,6 +28,8 @@ const FORMATS: &[(&str, Format)] = &[
     ("csv", Format::Csv),
     ("vtt", Format::Vtt),
     ("srt", Format::Srt),
+    ("textgrid", Format::Tiers(Program::Praat)),
+    ("eaf", Format::Tiers(Program::Elan)),
     ("npy", Format::Npy),
     ("png", Format::Png),
     ("mcap", Format::Mcap),
@@ -35,14 +38,16 @@ const FORMATS: &[(&str, Format)] = &[
 pub struct WriteFile {
     format: Format,
     maps: bool,
+    preview: bool,
 }
 
 impl Operator for WriteFile {
     const NAME: &str = "write";
     const ABOUT: &str = "Writes a stream to a file, in the format of its extension: `.jsonl` and `.csv` for \
-                         any stream, `.vtt` and `.srt` for captions or words, `.npy` for attention maps, \
-                         windows, audio or a signal, `.png` for a heat map of all the attention maps, and \
-                         `.mcap` for a run log of any streams, as in `in: [video, gaze]`.";
+                         any stream, `.vtt` and `.srt` for captions or words, `.TextGrid` and `.eaf` for \
+                         those or events, `.npy` for attention maps, windows, audio or a signal, `.png` for \
+                         a heat map of all the attention maps, and `.mcap` for a run log of any streams, as \
+                         in `in: [video, gaze]`.";
 
     fn configure(keys: &mut Keys) -> (Self, Declaration) {
         let path: Option<PathBuf> =
@@ -62,9 +67,15 @@ impl Operator for WriteFile {
         if maps && format != Format::Npy {
             keys.reject("maps", "it is only for an `.npy` file");
         }
+        let about = "For frames in a run log: whether it also has a small copy of them that Foxglove shows.";
+        let preview = keys.or("preview", "true", about);
+        if keys.has("preview") && format != Format::Mcap {
+            keys.reject("preview", "it is only for an `.mcap` file");
+        }
         let (kinds, pixels): (&[Kind], _) = match format {
             Format::JsonLines | Format::Csv => (Kind::ALL, PixelUse::Nothing),
             Format::Vtt | Format::Srt => (&[Kind::Captions, Kind::Words], PixelUse::Nothing),
+            Format::Tiers(_) => (&[Kind::Words, Kind::Events, Kind::Captions], PixelUse::Nothing),
             Format::Npy if maps => (&[Kind::Windows], PixelUse::AtWindowSize),
             Format::Npy => {
                 (&[Kind::Frames, Kind::Windows, Kind::Audio, Kind::Signal], PixelUse::AtWindowSize)
@@ -76,12 +87,12 @@ impl Operator for WriteFile {
         let mut declaration =
             Declaration::new().input(InputPort { needs, ..InputPort::new("stream", kinds) }).pixels(pixels);
         (declaration.ports.repeats, declaration.ports.writes) = (format == Format::Mcap, path);
-        (Self { format, maps }, declaration)
+        (Self { format, maps, preview }, declaration)
     }
 
     fn open(&self, setup: &mut Setup) -> Result<Behaviour> {
         if self.format == Format::Mcap {
-            return log::open(setup);
+            return log::open(setup, self.preview);
         }
         let (stream, (file, path)) =
             (setup.inputs.stream(0).expect("the input is not optional"), setup.outputs.create()?);
@@ -94,6 +105,9 @@ impl Operator for WriteFile {
                 return Ok(Behaviour::thread(heat_map::HeatMap::new(file, path, setup.inputs.imaging()?.0)));
             }
             Format::Csv => Box::new(CsvTable::new(&stream.name, stream.kind, &added_fields(stream))),
+            Format::Tiers(program) => {
+                Box::new(Tiers::new(program, if stream.kind == Kind::Words { "words" } else { &stream.name }))
+            }
             Format::Vtt => Box::new(Subtitles::Vtt),
             Format::Srt => Box::new(Subtitles::Srt),
             _ => Box::new(JsonLines(stream.name.clone())),

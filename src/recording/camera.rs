@@ -10,13 +10,15 @@ use tokio::sync::watch;
 
 use super::files::video_parts;
 use super::keys::StreamKeys;
+use super::pictures::Pictures;
 use crate::data::{Rect, Size, Time};
 use crate::error::{Error, Result};
 use crate::formats::Tally;
 use crate::formats::clock::Mapping;
+use crate::formats::judge::Verdict;
 use crate::formats::log::Channel;
-use crate::formats::stamps::{self, Stamps};
-use crate::media::{Decoded, Demand, Input, Pulled, VideoReader};
+use crate::formats::stamps::JudgedStamps;
+use crate::media::{Decoded, Demand, Input};
 use crate::notices;
 
 /// Two times that are further apart than this are not on one clock.
@@ -95,15 +97,19 @@ impl Part {
         Ok(files.into_iter().map(|file| part(Input::File(file.path), file.stamps)).collect())
     }
 
-    fn stamps(&self) -> Result<Option<Stamps>> {
-        self.stamps.as_deref().map(|path| stamps::open(path, self.select.as_deref())).transpose()
+    fn stamps(&self) -> Result<Option<JudgedStamps>> {
+        self.stamps.as_deref().map(|path| JudgedStamps::open(path, self.select.as_deref())).transpose()
     }
 
     fn first_stamp(&self) -> Result<Option<Time>> {
-        let none = || {
-            Err(Error::in_file(self.stamps.as_deref().unwrap_or(Path::new("")), "it holds no frame times"))
-        };
-        self.stamps()?.map(|mut stamps| stamps.next().unwrap_or_else(none)).transpose()
+        let none =
+            || Error::in_file(self.stamps.as_deref().unwrap_or(Path::new("")), "it holds no frame times");
+        self.stamps()?.map(|stamps| stamps.origin()?.ok_or_else(none)).transpose()
+    }
+
+    /// `origin` is the first stamp of the first part.
+    fn open(&self, origin: Option<Time>, with_packets: bool) -> Result<Pictures> {
+        Pictures::open(&self.input, self.stamps()?.zip(origin), with_packets)
     }
 }
 
@@ -128,12 +134,11 @@ pub struct Narrowed {
 
 pub struct CameraReader {
     pub camera: Arc<Camera>,
-    /// The number of the frame that comes next.
-    pub first_number: u64,
     /// The one being read, and those after it.
     parts: VecDeque<Part>,
-    video: VideoReader,
-    stamps: Option<Stamps>,
+    pictures: Pictures,
+    /// Whether only the frames' times are wanted, which packets can often tell.
+    only_lists: bool,
     first_stamp: Option<Time>,
     with_packets: bool,
 }
@@ -147,8 +152,8 @@ impl CameraReader {
         with_packets: bool,
     ) -> Result<Self> {
         let parts = Part::all(input, keys, main.is_none())?;
-        let (video, first_stamp) =
-            (VideoReader::open(&parts[0].input, with_packets)?, parts[0].first_stamp()?);
+        let first_stamp = parts[0].first_stamp()?;
+        let pictures = parts[0].open(first_stamp, with_packets)?;
         let mut mapping = keys.timing.mapping(Time::ZERO);
         match first_stamp.zip(main.flatten()).filter(|_| !keys.timing.has_sync()) {
             Some((stamp, main)) if stamp.distance(main.origin) <= SAME_CLOCK => {
@@ -174,45 +179,50 @@ impl CameraReader {
             tracker: first_stamp.map(own).or(main.flatten()),
             has_stamps: first_stamp.is_some(),
             parts: parts.iter().map(start).collect::<Result<_>>()?,
-            file_origin: video.origin,
+            file_origin: pictures.video.origin,
             crop: keys.crop,
             ..Camera::default()
         };
-        camera.show_size(video.size);
-        let stamps = parts[0].stamps()?;
-        Ok(Self { camera: camera.into(), first_number: 0, parts, video, stamps, first_stamp, with_packets })
+        camera.show_size(pictures.video.size);
+        Ok(Self { camera: camera.into(), parts, pictures, only_lists: false, first_stamp, with_packets })
     }
 
-    fn restart_part(&mut self) -> Result<()> {
-        (self.video, self.stamps) =
-            (VideoReader::open(&self.parts[0].input, self.with_packets)?, self.parts[0].stamps()?);
+    /// How many frames of the camera's files come before the next, whether or not they were given out.
+    pub fn frames_passed(&self) -> u64 {
+        self.pictures.number
+    }
+
+    fn restart_part(&mut self, first_number: u64) -> Result<()> {
+        self.pictures = self.parts[0].open(self.first_stamp, self.with_packets)?;
+        self.pictures.number = first_number;
+        if self.only_lists {
+            self.pictures.video.list_only();
+        }
         Ok(())
     }
 
-    /// The times of each part's frames, found without decoding. They go at least as far as `until`.
-    fn listed_times(&self, until: Time) -> Result<Option<Vec<Vec<Time>>>> {
+    /// The times of each part's frames, found without decoding, with `None` for one that is dropped. They go
+    /// at least as far as `until`.
+    fn listed_times(&self, until: Time) -> Result<Option<Vec<Vec<Option<Time>>>>> {
         let mapping = self.camera.mapping;
         let Some(origin) = self.first_stamp else {
-            let times = self.video.index(|_, time| mapping.apply(time) >= until);
-            return Ok(times.map(|times| vec![times.into_iter().map(|time| mapping.apply(time)).collect()]));
+            let times = self.pictures.video.index(|_, time| mapping.apply(time) >= until);
+            return Ok(
+                times.map(|times| vec![times.into_iter().map(|time| Some(mapping.apply(time))).collect()])
+            );
         };
-        let of = |part: &Part| {
-            part.stamps()?
-                .into_iter()
-                .flatten()
-                .map(|stamp| Ok(mapping.apply(stamp?.counted_from(origin))))
-                .collect()
+        let placed = |(stamp, verdict): (Time, Verdict)| {
+            (verdict == Verdict::Kept).then(|| mapping.apply(stamp.counted_from(origin)))
         };
+        let of = |part: &Part| part.stamps()?.into_iter().flatten().map(|stamp| stamp.map(placed)).collect();
         self.parts.iter().map(of).collect::<Result<_>>().map(Some)
     }
 
-    /// The times of all frames, found without decoding if that can be done.
-    pub fn frame_times(mut self) -> Result<Vec<Time>> {
-        if let Some(parts) = self.listed_times(Time::MAX)? {
-            return Ok(parts.concat());
-        }
-        let next =
-            || self.next_frame(&mut Tally::default()).map(|frame| frame.map(|(time, _)| time)).transpose();
+    /// The times of the frames that a run would get, found without decoding if the packets are sound.
+    pub fn frame_times(mut self, tally: &mut Tally) -> Result<Vec<Time>> {
+        self.only_lists = true;
+        self.pictures.video.list_only();
+        let next = || self.next_frame(tally).map(|frame| frame.map(|(time, _)| time)).transpose();
         std::iter::from_fn(next).collect()
     }
 
@@ -223,10 +233,9 @@ impl CameraReader {
         if furthest <= self.camera.start() {
             return Ok(narrowed);
         }
-        // Frame numbers leave out frames that go back in time, so where there are any, only decoding can
-        // count.
-        if let Some(parts) = self.listed_times(furthest)?.filter(|parts| parts.iter().flatten().is_sorted()) {
-            let times = || parts.iter().flatten().copied();
+        let in_order = |parts: &Vec<Vec<Option<Time>>>| parts.iter().flatten().flatten().is_sorted();
+        if let Some(parts) = self.listed_times(furthest)?.filter(in_order) {
+            let times = || parts.iter().flatten().flatten().copied();
             let last = times().next_back().unwrap_or_default();
             narrowed = Narrowed {
                 shown_at_start: times().rfind(|&time| time <= span.start).unwrap_or(span.start),
@@ -235,7 +244,7 @@ impl CameraReader {
             };
             self.skip_before(span.start.min(last), &parts)?;
         }
-        if self.first_number == 0 && span.start > self.camera.start() + Duration::from_secs(2) {
+        if self.frames_passed() == 0 && span.start > self.camera.start() + Duration::from_secs(2) {
             let input = &self.parts[0].input;
             notices::note(
                 "no-seek",
@@ -245,27 +254,25 @@ impl CameraReader {
         Ok(narrowed)
     }
 
-    fn skip_before(&mut self, from: Time, parts: &[Vec<Time>]) -> Result<()> {
-        let part = parts.iter().position(|times| times.last() >= Some(&from)).unwrap_or(0);
+    fn skip_before(&mut self, from: Time, parts: &[Vec<Option<Time>>]) -> Result<()> {
+        let part = parts.iter().position(|times| times.iter().max() >= Some(&Some(from))).unwrap_or(0);
+        let first_number = parts[..part].iter().map(Vec::len).sum::<usize>() as u64;
         if part > 0 {
             self.parts.drain(..part);
-            self.restart_part()?;
+            self.restart_part(first_number)?;
         }
-        self.first_number = parts[..part].iter().map(Vec::len).sum::<usize>() as u64;
         // One frame early, since the last frame of all lasts as long as the one before it.
-        let count = parts[part].partition_point(|&time| time < from).saturating_sub(1);
-        if count == 0 {
-            return Ok(());
-        }
+        let early = parts[part].iter().rposition(|time| time.is_some_and(|time| time < from));
+        let Some(count @ 1..) = early else { return Ok(()) };
+        let video = &mut self.pictures.video;
         let in_file = match self.first_stamp {
-            Some(_) => self.video.index(|seen, _| seen > count).and_then(|times| times.get(count).copied()),
-            None => Some(self.camera.mapping.reverse().apply(parts[0][count])),
+            Some(_) => video.index(|seen, _| seen > count).and_then(|times| times.get(count).copied()),
+            None => parts[0][count].map(|time| self.camera.mapping.reverse().apply(time)),
         };
-        if !in_file.is_some_and(|time| self.video.seek(time)) {
-            return self.restart_part();
+        if !in_file.is_some_and(|time| video.seek(time)) {
+            return self.restart_part(first_number);
         }
-        self.stamps.iter_mut().for_each(|stamps| drop(stamps.nth(count - 1)));
-        self.first_number += count as u64;
+        self.pictures.pass(count);
         Ok(())
     }
 
@@ -273,7 +280,7 @@ impl CameraReader {
     pub fn skip_all_but(&mut self, demand: Demand) {
         let mapping = self.camera.mapping;
         if self.first_stamp.is_none() {
-            self.video.skip_all_but(Arc::new(move |shown, is_last| {
+            self.pictures.video.skip_all_but(Arc::new(move |shown, is_last| {
                 demand(mapping.apply(shown.start)..mapping.apply(shown.end), is_last)
             }));
         }
@@ -282,35 +289,13 @@ impl CameraReader {
     /// The next picture with its time on the recording clock, or `None` at the end.
     pub fn next_frame(&mut self, tally: &mut Tally) -> Result<Option<(Time, Decoded)>> {
         loop {
-            match self.video.pull()? {
-                Pulled::Item((time, decoded)) => {
-                    let time = match self.stamps.as_mut().zip(self.first_stamp) {
-                        Some((stamps, origin)) => {
-                            stamps.next().transpose()?.map(|stamp| stamp.counted_from(origin))
-                        }
-                        None => Some(time),
-                    };
-                    match time {
-                        Some(time) => return Ok(Some((self.camera.mapping.apply(time), decoded))),
-                        None => tally.add("no-time", "frames that the time stamp file has no time for"),
-                    }
-                }
-                Pulled::Idle => {}
-                Pulled::End => {
-                    if let Some(left @ 1..) =
-                        self.stamps.take().map(|stamps| stamps.take_while(Result::is_ok).count())
-                    {
-                        let input = &self.parts[0].input;
-                        let text = format!("{input}: it has {left} frames fewer than its time stamp file");
-                        notices::warn("cut-short", text);
-                    }
-                    if self.parts.len() == 1 {
-                        return Ok(None);
-                    }
-                    self.parts.pop_front();
-                    self.restart_part()?;
-                }
+            if let Some((time, decoded)) = self.pictures.next(tally)? {
+                return Ok(Some((self.camera.mapping.apply(time), decoded)));
+            } else if self.parts.len() == 1 {
+                return Ok(None);
             }
+            self.parts.pop_front();
+            self.restart_part(self.frames_passed())?;
         }
     }
 }

@@ -1,5 +1,6 @@
 //! Ties a file's own clock to the recording's. docs/time.md gives the rules.
 
+use std::ops::Range;
 use std::time::Duration;
 
 use super::camera::SAME_CLOCK;
@@ -8,11 +9,13 @@ use crate::data::Time;
 use crate::error::Result;
 use crate::formats::clock::Mapping;
 use crate::formats::gaze::{Clock, find_event};
-use crate::media::Input;
+use crate::media::{Input, VideoReader};
 use crate::notices;
 
 /// A table of unknown clock whose first sample would be further from the first frame has a clock of its own.
 pub const NEAR: Duration = Duration::from_secs(60);
+
+const SAME_LENGTH: Duration = Duration::from_millis(250);
 
 fn warn_of_assumption(input: &Input, keys: &str) {
     let text = format!(
@@ -23,14 +26,14 @@ fn warn_of_assumption(input: &Input, keys: &str) {
 }
 
 /// For gaze whose first sample is at `first`. `start_events` are what its format writes when the video
-/// starts.
+/// starts. It also says whether the two are only assumed to go together.
 pub fn gaze_mapping(
     stream: &Located,
     input: &Input,
     clock: Clock,
     start_events: &[&str],
     first: Time,
-) -> Result<Mapping> {
+) -> Result<(Mapping, bool)> {
     let (timing, camera) = (&stream.keys.timing, stream.camera.as_deref());
     let search = |texts: &[&str]| match input {
         Input::File(path) if !texts.is_empty() => find_event(path, &stream.keys.gaze.layout, texts),
@@ -38,10 +41,11 @@ pub fn gaze_mapping(
     };
     let first_frame = Mapping::shift(Time::ZERO, camera.map(|camera| camera.start()).unwrap_or_default());
     let at_first_frame = |zero| timing.mapping(zero).then(&first_frame);
+    let known = |mapping| (mapping, false);
     if timing.has_sync() {
-        return Ok(timing.mapping(Time::ZERO));
+        return Ok(known(timing.mapping(Time::ZERO)));
     } else if let Some(text) = &stream.keys.video_starts_at {
-        return search(&[text])?.map(at_first_frame).map_err(|others| {
+        return search(&[text])?.map(at_first_frame).map(known).map_err(|others| {
             let help = match others.is_empty() {
                 true => "it has none at all".to_owned(),
                 false => format!("some that it has: `{}`", others.join("`, `")),
@@ -49,25 +53,31 @@ pub fn gaze_mapping(
             input.fault(format!("no message or event holds `{text}`; {help}"))
         });
     } else if clock == Clock::Recording {
-        return Ok(timing.mapping(Time::ZERO));
+        return Ok(known(timing.mapping(Time::ZERO)));
     } else if clock == Clock::Camera {
-        return Ok(timing.mapping(Time::ZERO).then(&camera.map(|camera| camera.mapping).unwrap_or_default()));
+        return Ok(known(
+            timing.mapping(Time::ZERO).then(&camera.map(|camera| camera.mapping).unwrap_or_default()),
+        ));
     }
-    let Some(camera) = camera else { return Ok(timing.mapping(first)) };
+    let Some(camera) = camera else { return Ok(known(timing.mapping(first))) };
     let offset = timing.offset.unwrap_or_default();
     let is_near = first.after(offset).distance(Time::ZERO) <= NEAR + offset.since(Time::ZERO);
     Ok(match (search(start_events)?, camera.tracker.filter(|_| clock == Clock::Tracker || !is_near)) {
-        (Ok(zero), _) => at_first_frame(zero),
-        (_, Some(tracker)) => timing
-            .mapping(tracker.origin)
-            .then(&Mapping::shift(Time::ZERO, tracker.origin))
-            .then(&tracker.mapping),
-        _ if (clock == Clock::Unknown || offset < Time::ZERO - NEAR) && is_near => timing.mapping(Time::ZERO),
+        (Ok(zero), _) => known(at_first_frame(zero)),
+        (_, Some(tracker)) => known(
+            timing
+                .mapping(tracker.origin)
+                .then(&Mapping::shift(Time::ZERO, tracker.origin))
+                .then(&tracker.mapping),
+        ),
+        _ if (clock == Clock::Unknown || offset < Time::ZERO - NEAR) && is_near => {
+            (timing.mapping(Time::ZERO), timing.offset.is_none())
+        }
         _ => {
             if timing.offset.is_none() {
                 warn_of_assumption(input, "`video_starts_at`, `offset`");
             }
-            at_first_frame(first)
+            (at_first_frame(first), timing.offset.is_none())
         }
     })
 }
@@ -123,4 +133,31 @@ pub fn series_mapping(stream: &Located, input: &Input, own: OwnClock) -> Mapping
         }
     };
     tie.then(&timing.mapping(Time::ZERO))
+}
+
+/// Warns if gaze that is only assumed to go with `video` lasts another `length`.
+pub fn compare_lengths(gaze: &Input, length: Duration, video: &Input) {
+    let shown = notices::quietly(|| VideoReader::open(video, false).ok()?.length());
+    let differs = |shown: &Time| shown.distance(Time::ZERO + length) > SAME_LENGTH.max(length / 1000);
+    if let Some(shown) = shown.filter(differs) {
+        let text = format!(
+            "{gaze} lasts {}, but {video} lasts {shown}, so they probably did not start together; \
+             `video_starts_at`, `offset` or `sync` in recording.yaml places the gaze",
+            Time::ZERO + length
+        );
+        notices::warn("lengths-differ", text);
+    }
+}
+
+/// Warns if the usual `step` between the stamps of `input` gives a rate outside `rates`.
+pub fn question_rate(input: &Input, step: Option<Duration>, rates: Range<f64>) {
+    let Some(rate) = step.map(|step| step.as_secs_f64().recip()).filter(|rate| !rates.contains(rate)) else {
+        return;
+    };
+    let unit = if rate < rates.start { "smaller" } else { "larger" };
+    let text = format!(
+        "{input}: as read, its rate is {rate:.3} Hz, so its times are probably in a unit 1,000 or more times \
+         {unit}; say which they have, as in `units: {{ time: ms }}`"
+    );
+    notices::warn("unit-assumed", text);
 }

@@ -1,16 +1,22 @@
 //! Gaze from a file or a video's text track, in order and on the recording clock.
 
+use std::ops::Range;
 use std::path::Path;
 
-use super::clocks::gaze_mapping;
+use super::clocks::{compare_lengths, gaze_mapping, question_rate};
 use super::gaze_text::{GazeParser, GazeTrack};
 use super::located::{Located, Origin};
 use crate::data::{Size, Time};
 use crate::error::Result;
 use crate::formats::Tally;
 use crate::formats::clock::Mapping;
-use crate::formats::gaze::{self, Clock, GazeFile, InOrder, Layout, Sample, Samples, Space};
+use crate::formats::gaze::{self, Clock, GazeFile, Layout, Sample, Samples, Space};
+use crate::formats::order::InOrder;
 use crate::media::{Input, TextReader, VideoReader};
+use crate::notices;
+
+/// The rates that eye trackers have, in Hz, with room to spare.
+const RATES: Range<f64> = 2.5..10_000.0;
 
 pub struct StoredGaze {
     pub input: Input,
@@ -25,6 +31,9 @@ pub struct StoredGaze {
     pub tally: Tally,
     first: Option<Sample>,
     samples: InOrder,
+    last_time: Time,
+    /// The video that it is only assumed to have started with, until their lengths have been compared.
+    assumed_with: Option<Input>,
 }
 
 fn is_a_container(path: &Path) -> bool {
@@ -77,8 +86,18 @@ impl StoredGaze {
         let GazeFile { format, clock, space, screen, start_events, samples } = file;
         let (mut samples, mut tally) = (InOrder::new(input.to_string(), wrap(samples)), Tally::default());
         let first = samples.next(&mut tally)?.ok_or_else(|| input.fault(layout.no_samples()))?;
-        let (first_time, mapping) =
-            (first.time, gaze_mapping(stream, input, clock, start_events, first.time)?);
+        if layout.time_unit.is_none() && input.file().is_some_and(|file| !is_a_container(file)) {
+            question_rate(input, samples.usual_step(), RATES);
+        }
+        let (first_time, camera) = (first.time, stream.camera.as_deref());
+        if gaze::is_on_a_surface(format) && camera.is_some_and(|camera| camera.has_stamps) {
+            let text =
+                "its positions are on a surface, so they fit a video of that surface, not the scene camera's";
+            notices::warn("other-camera", format_args!("{input}: {text}"));
+        }
+        let (mapping, is_assumed) = gaze_mapping(stream, input, clock, start_events, first_time)?;
+        let assumed_with =
+            camera.filter(|_| is_assumed).and_then(|camera| Some(camera.parts.first()?.0.clone()));
         let input = input.clone();
         Ok(Some(Self {
             input,
@@ -90,12 +109,24 @@ impl StoredGaze {
             tally,
             first: Some(first),
             samples,
+            last_time: first_time,
+            assumed_with,
         }))
     }
 
     /// Its position is still in the file's own units.
     pub fn next_sample(&mut self, tally: &mut Tally) -> Result<Option<Sample>> {
         let sample = self.first.take().map_or_else(|| self.samples.next(tally), |first| Ok(Some(first)))?;
+        match (sample, &self.assumed_with) {
+            (Some(sample), _) => self.last_time = sample.time,
+            (None, Some(video)) => {
+                let length =
+                    self.last_time.since(self.first_time) + self.samples.usual_step().unwrap_or_default();
+                compare_lengths(&self.input, length, video);
+                self.assumed_with = None;
+            }
+            (None, None) => {}
+        }
         Ok(sample.map(|sample| Sample { time: self.mapping.apply(sample.time), ..sample }))
     }
 }

@@ -12,12 +12,14 @@ mod located;
 pub mod manifest;
 mod moments;
 mod overlap;
+mod pictures;
 mod placement;
 pub mod search;
 mod series;
 mod sound;
 mod sources;
 mod speakers;
+pub mod sync;
 
 pub use camera::{Camera, CameraReader};
 pub use files::Recording;

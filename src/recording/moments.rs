@@ -7,7 +7,7 @@ use super::{Located, Placement, Sources, StoredGaze, StreamRequest};
 use crate::data::{Kind, Picture, Point, Time};
 use crate::error::{Error, Result};
 use crate::formats::Tally;
-use crate::notices::Notices;
+use crate::notices::quietly;
 
 /// Gaze within this of a time says where the viewer looked then.
 const NEAR: Duration = Duration::from_millis(50);
@@ -19,17 +19,12 @@ pub struct Moments {
     gaze: Vec<(Time, Vec<[f64; 2]>)>,
 }
 
-/// The recording's own notices would be taken for those of the run that consults it.
-fn quietly<T>(work: impl FnOnce() -> T) -> T {
-    Notices::default().reporter(None).during(work)
-}
-
 fn locate(sources: &Sources, op: &'static str, kind: Kind) -> Result<Located> {
     Ok(sources.locate(&[StreamRequest::named(op, op, kind)], false)?.remove(0))
 }
 
 impl Moments {
-    /// Reads the gaze once, for all `times`.
+    /// Reads the gaze once, for all `times`. Its notices would be taken for those of the run that asks.
     pub fn open(folder: &Path, times: impl Iterator<Item = Time>) -> Result<Self> {
         let mut gaze = Vec::from_iter(times.map(|time| (time, Vec::new())));
         gaze.sort_by_key(|(time, _)| *time);

@@ -11,10 +11,11 @@ use crate::data::{Event, Message, Signal, Time};
 use crate::error::{Error, Result};
 use crate::formats::clock::Mapping;
 use crate::formats::events::{self, EventFile, FileEvent};
-use crate::formats::gaze::{Clock, InOrder, Sample, Samples};
+use crate::formats::gaze::{Clock, Sample, Samples};
+use crate::formats::order::InOrder;
 use crate::formats::{Tally, signal, xdf};
 use crate::media::Input;
-use crate::notices::{self, Notices};
+use crate::notices;
 
 /// Gives one message after another, and counts what it leaves out.
 pub type Messages = Box<dyn FnMut(&mut Tally) -> Result<Option<Message>> + Send>;
@@ -33,7 +34,7 @@ fn first_in_xdf(path: &Path) -> Option<Time> {
 
 fn mapping(stream: &Located, path: &Path, clock: Clock, first: Time, near: std::time::Duration) -> Mapping {
     // What there is to say of the gaze is said by the node that reads it.
-    let open = |gaze: &Located| Notices::default().reporter(None).during(|| StoredGaze::open(gaze)).ok()?;
+    let open = |gaze: &Located| notices::quietly(|| StoredGaze::open(gaze)).ok()?;
     let gaze = stream.gaze.as_deref().and_then(open).map(|gaze| (gaze.first_time, gaze.mapping));
     let own = OwnClock { clock, first, first_in_file: first_in_xdf(path).unwrap_or(first), near, gaze };
     series_mapping(stream, &Input::File(path.to_owned()), own)

@@ -6,13 +6,20 @@ use super::camera::Camera;
 use super::keys::StreamKeys;
 use crate::data::{Audio, Time};
 use crate::error::Result;
+use crate::formats::Tally;
 use crate::formats::clock::Mapping;
+use crate::formats::judge::{Judge, Rules, Verdict};
 use crate::media::{AudioReader, Input, Pulled, VideoReader};
 use crate::notices;
 
 pub struct SoundReader {
     /// When the sound begins, wherever it is read from.
     pub beginning: Time,
+    files: Files,
+    judge: Judge<Audio>,
+}
+
+struct Files {
     reader: AudioReader,
     /// The stream's 0, as a time in the file being read.
     origin: Time,
@@ -47,10 +54,28 @@ impl SoundReader {
         if from > beginning && later.is_empty() {
             reader.skip_towards(mapping.reverse().apply(from).after(origin));
         }
-        Ok(Some(Self { beginning, reader, origin, mapping, later, rate: keys.rate }))
+        let files = Files { reader, origin, mapping, later, rate: keys.rate };
+        Ok(Some(Self { beginning, files, judge: Judge::new(input, Rules::MEDIA) }))
     }
 
-    pub fn next_chunk(&mut self) -> Result<Option<Audio>> {
+    pub fn next_chunk(&mut self, tally: &mut Tally) -> Result<Option<Audio>> {
+        let mut source = || Ok(self.files.next_chunk()?.map(|chunk| (chunk.time, chunk)));
+        while let Some((_, chunk, verdict)) = self.judge.next(&mut source)? {
+            if verdict == Verdict::Kept {
+                return Ok(Some(chunk));
+            }
+            let names = [
+                "audio samples that went back in time",
+                "audio samples whose time stamp is far from the others",
+            ];
+            chunk.samples.iter().for_each(|_| _ = verdict.keeps(tally, names));
+        }
+        Ok(None)
+    }
+}
+
+impl Files {
+    fn next_chunk(&mut self) -> Result<Option<Audio>> {
         loop {
             match self.reader.pull()? {
                 Pulled::Item(chunk) => {

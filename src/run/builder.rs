@@ -1,6 +1,7 @@
 //! Opens a graph's nodes, and gives the engine its tasks.
 
 use std::collections::{BTreeMap, HashSet};
+use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -12,6 +13,7 @@ use crate::compute::cuda::Gpu;
 use crate::data::Kind;
 use crate::engine::{self, Behaviour, Capacity, Controls, Outlet, Summary, Task};
 use crate::error::{Error, Result};
+use crate::formats::write::Replacement;
 use crate::graph::{InputPort, Stream};
 use crate::media::{self, Connection};
 use crate::operator::clock::Clock;
@@ -43,6 +45,8 @@ pub struct Builder<'a> {
 pub struct Run {
     tasks: Vec<Task>,
     closers: Vec<Closer>,
+    /// Its files, which no other run can write while these are open.
+    locks: Vec<File>,
     pub controls: Controls,
     /// The files that it writes.
     pub outputs: Vec<PathBuf>,
@@ -59,6 +63,7 @@ struct Opening<'a> {
     connections: Vec<Arc<Connection>>,
     device: LazyDevice,
     clock: Clock,
+    created: Vec<Replacement>,
     run: Run,
 }
 
@@ -92,15 +97,16 @@ impl<'a> Builder<'a> {
         Outlet { node: self.graph.nodes.len() + self.attached.len() - 1, port: 0 }
     }
 
-    /// It blocks. Inputs are opened first, so that a bad one is reported before a model is fetched, and
-    /// outputs last, so that a run that cannot start leaves the results of the one before it alone.
+    /// It blocks. Inputs are opened first, so that a bad one is reported before a model is fetched.
+    /// Outputs replace those of an earlier run only when nothing else can keep this one from starting.
     pub fn open(mut self) -> Result<Run> {
         let notices = self.controls.notices.clone();
         let mut opening = notices.reporter(None).during(|| self.prepare())?;
         let idle = |node: &Node| Task::new(node.name.clone(), Behaviour::source(tokio_stream::empty()), []);
         opening.run.tasks = self.graph.nodes.iter().map(idle).chain(self.attached.drain(..)).collect();
-        let (writers, mut others): (Vec<_>, Vec<_>) =
+        let (mut writers, mut others): (Vec<_>, Vec<_>) =
             opening.nodes.iter().partition(|(_, node)| node.ports.writes.is_some());
+        writers.sort_by_key(|(_, node)| is_a_log(node));
         others.sort_by_key(|(_, node)| !node.inputs.is_empty());
         let in_its_name = |node: &Node, work: &mut dyn FnMut() -> Result<()>| {
             let reporter = notices.reporter(Some(&node.name));
@@ -112,6 +118,8 @@ impl<'a> Builder<'a> {
         for (index, node) in others.into_iter().chain(writers) {
             in_its_name(node, &mut || self.open_node(index, node, &mut opening))?;
         }
+        opening.run.locks =
+            opening.created.into_iter().map(Replacement::put_in_place).collect::<Result<_>>()?;
         Ok(opening.run)
     }
 
@@ -143,9 +151,9 @@ impl<'a> Builder<'a> {
             of_frames().filter_map(|index| Some((index, found[&index].stream.camera.clone()?))),
         );
         let clock = Clock::new(cameras.len(), replay);
-        let (tasks, closers, outputs, connections) = Default::default();
-        let run = Run { tasks, closers, controls, outputs, is_live, takes_pushed_gaze };
-        Ok(Opening { nodes, sources, found, cameras, connections, device, clock, run })
+        let (tasks, closers, locks, outputs, connections, created) = Default::default();
+        let run = Run { tasks, closers, locks, controls, outputs, is_live, takes_pushed_gaze };
+        Ok(Opening { nodes, sources, found, cameras, connections, device, clock, created, run })
     }
 
     fn refuse_overwriting(&self, writer: &Node, sources: &Sources) -> Result<()> {
@@ -210,7 +218,7 @@ impl<'a> Builder<'a> {
         clock: Clock,
         opening: &mut Opening,
     ) -> Result<Behaviour> {
-        let Opening { nodes, sources, cameras, connections, device, run, .. } = opening;
+        let Opening { nodes, sources, cameras, connections, device, created, run, .. } = opening;
         let pushed = self.pushed.take_if(|_| is_pushed(node));
         if is_pushed(node) && pushed.is_none() && sources.log.is_none() {
             return Err(Error::input("`push: true` needs `run --listen` or `serve`"));
@@ -237,6 +245,7 @@ impl<'a> Builder<'a> {
         let camera = node.links().next().and_then(|(_, first)| cameras.get(&first.source)).cloned();
         let outputs = Outputs {
             path: node.ports.writes.as_ref().map(|path| self.request.out.join(path)),
+            created: Default::default(),
             closer: None,
             is_read_at_window_size: demand::is_read_at_window_size(nodes, index),
             is_read_in_detail: demand::is_read_in_detail(nodes, index),
@@ -246,6 +255,7 @@ impl<'a> Builder<'a> {
         let mut setup = Setup { name: &node.name, inputs, clock, outputs };
         let behaviour = (node.op.open)(&mut setup)?;
         run.outputs.extend(setup.outputs.path);
+        created.extend(setup.outputs.created.take());
         run.closers.extend(setup.outputs.closer);
         Ok(behaviour)
     }
@@ -257,6 +267,7 @@ impl Run {
         let capacity = if self.is_live { Capacity::LIVE } else { Capacity::USUAL };
         let mut summary = engine::run(self.tasks, capacity, self.controls).await;
         let closed = self.closers.into_iter().map(|close| close()).fold(Ok(()), Result::and);
+        drop(self.locks);
         if summary.errors.is_empty() {
             summary.errors.extend(closed.err());
         }

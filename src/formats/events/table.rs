@@ -203,6 +203,7 @@ pub fn open(text: Text, layout: &Layout, tally: &mut Tally) -> Result<EventFile>
     let is_stamped = header.keys[columns.start.0].contains("timestamp");
     let (mut recording, mut events) = (OneRecording::new(&header), Vec::new());
     let mut table = text.into_table(header)?;
+    columns.kind.into_iter().for_each(|kind| table.has_text_in(kind));
     while events.len() <= MAX_EVENTS && table.next_row(tally)? {
         recording.check(&table)?;
         match columns.event(&mut table)? {

@@ -1,39 +1,47 @@
-//! BIDS eye tracking: a table with no header, and a JSON sidecar that names its columns.
+//! BIDS eye tracking: a table with no header, and JSON sidecars that name its columns.
 
-use std::path::{Path, PathBuf};
-
-use serde_json::Value;
-
-use super::sample::{Clock, GazeFile, Sample, Samples, Space};
+use super::bids_space::Conversion;
+use super::rows::Rows;
+use super::sample::{Clock, GazeFile, Sample, Samples};
 use super::settings::{Columns, Layout};
-use super::table::{FoundColumns, Rows};
+use super::sidecars;
+use super::table::FoundColumns;
 use crate::data::Time;
 use crate::error::{Error, Result};
 use crate::formats::Tally;
 use crate::formats::lines::Text;
+use crate::formats::order::InOrder;
 use crate::formats::table::Header;
 use crate::formats::times::{MICROSECOND, MILLISECOND, SECOND};
+use crate::notices;
 
-/// The sidecar of `text`, if it has one and no header of its own.
-pub fn sidecar(text: &Text) -> Option<PathBuf> {
-    let name = text.path.file_name()?.to_str()?.trim_end_matches(".gz").strip_suffix(".tsv")?;
-    let sidecar = text.path.with_file_name(format!("{name}.json"));
-    (text.likely_columns().iter().all(|name| name == "n/a" || name.parse::<f64>().is_ok())
-        && (sidecar.is_file() || name.ends_with("_physio")))
-    .then_some(sidecar)
+/// No task starts this many seconds from its eye tracking.
+const A_DAY: f64 = 86_400.0;
+
+/// Whether `text` has no header of its own, and a sidecar or a name that promises one.
+pub fn recognise(text: &Text) -> bool {
+    sidecars::stem(&text.path).is_some_and(|stem| {
+        text.likely_columns().iter().all(|name| name == "n/a" || name.parse::<f64>().is_ok())
+            && (stem.ends_with("_physio") || text.path.with_file_name(format!("{stem}.json")).is_file())
+    })
 }
 
 struct Physio {
     rows: Rows,
+    conversion: Conversion,
     start: Time,
-    first: Option<Time>,
+    first: Time,
     /// With no column of times: the rate, and how many rows have been read.
     counted: Option<(f64, u64)>,
 }
 
-pub fn open(text: Text, sidecar: &Path) -> Result<GazeFile> {
-    let about: Value = serde_json::from_reader(Text::open(sidecar)?.into_bytes(0))
-        .map_err(|cause| Error::in_file(sidecar, cause))?;
+pub fn open(text: Text, layout: &Layout) -> Result<GazeFile> {
+    let path = text.path.clone();
+    let suffix = sidecars::stem(&path).and_then(|stem| stem.rsplit('_').next()).unwrap_or_default();
+    let found = sidecars::find(&path, suffix);
+    let lacking = "it has no header, and there is no JSON sidecar for it, beside it or in a folder above";
+    let (about, sidecar) =
+        (sidecars::merged(&found)?, found.last().ok_or_else(|| Error::in_file(&path, lacking))?);
     let names: Vec<String> = about["Columns"]
         .as_array()
         .into_iter()
@@ -57,7 +65,7 @@ pub fn open(text: Text, sidecar: &Path) -> Result<GazeFile> {
         let header = Header::given(names.clone());
         let found = FoundColumns::named(&columns, columns.time.as_deref(), unit, &header)
             .ok_or_else(|| Error::in_file(sidecar, "its `Columns` lack `x_coordinate` or `y_coordinate`"))?;
-        Ok(Rows::new(found, text.into_rows(header), &Layout::default()))
+        Rows::new(found, text.into_rows(header), &Layout { lost_at: layout.lost_at, ..Layout::default() })
     };
     let unit = match stamped {
         Some(_) => time_unit(rows(Text::open(&text.path)?, MICROSECOND)?, rate)?.ok_or_else(|| {
@@ -69,15 +77,35 @@ pub fn open(text: Text, sidecar: &Path) -> Result<GazeFile> {
         })?,
         None => 1,
     };
-    let start = Time::from_seconds(about["StartTime"].as_f64().unwrap_or_default())
-        .ok_or_else(|| Error::in_file(sidecar, "its `StartTime` is too large"))?;
-    let physio = Physio {
-        rows: rows(text, unit)?,
-        start,
-        first: None,
-        counted: stamped.is_none().then_some((rate, 0)),
+    let events = sidecars::merged(&sidecars::find(&path, "events"))?;
+    let shown = events.get("StimulusPresentation").unwrap_or(&about["StimulusPresentation"]);
+    let conversion = Conversion::of(&path.display().to_string(), &about, shown, layout)
+        .map_err(|fault| Error::in_file(&path, fault))?;
+    let start = about["StartTime"].as_f64().unwrap_or_default();
+    let first = first_stamp(rows(Text::open(&path)?, unit)?)?;
+    let is_first_stamp = unit != SECOND && (first.nanos() as f64 / unit as f64 - start).abs() <= rate;
+    let (clock, start) = if start.abs() > A_DAY || (start > rate && is_first_stamp) {
+        let text = format!(
+            "{}: its `StartTime` of {start} is a reading of the tracker's clock, and not the seconds from the \
+             task's start that BIDS asks for, so it is not used",
+            sidecar.display()
+        );
+        notices::warn("unit-assumed", text);
+        (Clock::Tracker, Time::ZERO)
+    } else {
+        (Clock::Recording, Time::from_seconds(start).unwrap_or_default())
     };
-    Ok(GazeFile::new("BIDS", Clock::Recording, Space::SCREEN_PIXELS, physio))
+    let (space, screen, counted) =
+        (conversion.space, conversion.screen, stamped.is_none().then_some((rate, 0)));
+    let physio = Physio { rows: rows(text, unit)?, conversion, start, first, counted };
+    Ok(GazeFile { screen, ..GazeFile::new("BIDS", clock, space, physio) })
+}
+
+/// The first that is not wrong.
+fn first_stamp(rows: Rows) -> Result<Time> {
+    let mut samples = InOrder::new(String::new(), Box::new(rows));
+    let first = notices::quietly(|| samples.next(&mut Tally::default()));
+    Ok(first?.map(|sample| sample.time).unwrap_or_default())
 }
 
 /// The unit in which the stamps of `rows`, read as µs, advance at `rate`.
@@ -105,8 +133,9 @@ impl Samples for Physio {
             Some((rate, count)) => {
                 Time::from_seconds(std::mem::replace(count, *count + 1) as f64 / *rate).unwrap_or_default()
             }
-            None => sample.time.counted_from(*self.first.get_or_insert(sample.time)),
+            None => sample.time.counted_from(self.first),
         };
-        Ok(Some(Sample { time: elapsed.after(self.start), ..sample }))
+        let position = sample.position.map(|position| self.conversion.apply(position));
+        Ok(Some(Sample { time: elapsed.after(self.start), position, ..sample }))
     }
 }

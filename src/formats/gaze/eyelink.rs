@@ -19,9 +19,12 @@ fn words(line: &[u8]) -> impl Iterator<Item = &[u8]> {
 }
 
 pub fn recognise(text: &Text) -> bool {
-    let starts =
-        ["** CONVERTED FROM", "** TYPE: EDF", "MSG\t", "MSG ", "START\t", "SAMPLES\tGAZE", "SAMPLES GAZE"];
-    text.first_lines().take(30).any(|line| starts.iter().any(|start| line.starts_with(start.as_bytes())))
+    let is_its_own = |line: &[u8]| match Vec::from_iter(words(line).take(3))[..] {
+        [b"**", b"CONVERTED", b"FROM"] | [b"**", b"TYPE:", _] | [b"SAMPLES", b"GAZE", ..] => true,
+        [b"MSG" | b"START", time, ..] => Numbers::default().float(time).is_ok(),
+        _ => false,
+    };
+    text.first_lines().take(30).any(is_its_own)
 }
 
 pub fn open(text: Text) -> GazeFile {

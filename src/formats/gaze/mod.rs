@@ -2,15 +2,19 @@
 
 mod beside;
 mod bids;
+mod bids_space;
 mod eyelink;
 mod glasses;
 mod neon;
-mod order;
 mod pldata;
+mod rows;
 mod sample;
 pub mod scene_camera;
 pub mod settings;
+mod sidecars;
 mod table;
+mod tobii_logs;
+mod trials;
 mod vendors;
 mod xdf;
 
@@ -18,7 +22,6 @@ use std::path::Path;
 
 pub use eyelink::EYELINK;
 pub use glasses::{GlassesVersion, glasses_version};
-pub use order::{InOrder, Timed};
 pub use sample::{Clock, GazeFile, Sample, Samples, Space};
 pub use settings::Layout;
 pub use xdf::holds_gaze;
@@ -52,10 +55,10 @@ fn open_text(text: Text, layout: &Layout) -> Result<GazeFile> {
         table::open(text, layout)
     } else if let Some(version) = glasses_version(&text) {
         Ok(glasses::open(text, version))
-    } else if eyelink::recognise(&text) {
+    } else if eyelink::recognise(&text) && !table::is_known(&text) {
         Ok(eyelink::open(text))
-    } else if let Some(sidecar) = bids::sidecar(&text) {
-        bids::open(text, &sidecar)
+    } else if bids::recognise(&text) {
+        bids::open(text, layout)
     } else {
         table::open(text, layout)
     }
@@ -64,7 +67,7 @@ fn open_text(text: Text, layout: &Layout) -> Result<GazeFile> {
 /// Whether a tracker's own software wrote `path`. A plain table does not count: it may be a result.
 pub fn is_a_trackers(path: &Path) -> bool {
     let layout = Layout::default();
-    open(path, &layout).is_ok_and(|file| file.format != vendors::PLAIN.name)
+    crate::notices::quietly(|| open(path, &layout)).is_ok_and(|file| file.format != vendors::PLAIN.name)
 }
 
 /// Whether `format` is a table that no tracker's software is known to write.
@@ -72,10 +75,17 @@ pub fn is_generic(format: &str) -> bool {
     [vendors::PLAIN.name, vendors::WITH_UNITS.name].contains(&format)
 }
 
+/// Whether the positions of `format` have been moved from the scene camera to a surface.
+pub fn is_on_a_surface(format: &str) -> bool {
+    format == vendors::PUPIL_CLOUD_SURFACE.name
+}
+
 /// Whether a text file of `format` can have the tracker's messages among its samples.
 pub fn can_hold_messages(format: &str) -> bool {
-    let has_event_rows = |table: &vendors::Format| !table.events.is_empty() || table.row_type.is_some();
-    [EYELINK, glasses::TWO].contains(&format)
+    let has_event_rows = |table: &vendors::Format| {
+        !table.events.is_empty() || table.row_type.is_some() || table.message_mark.is_some()
+    };
+    [EYELINK, glasses::TWO, vendors::PYGAZE_TOBII.name].contains(&format)
         || vendors::FORMATS.iter().any(|table| table.name == format && has_event_rows(table))
 }
 

@@ -1,7 +1,9 @@
 //! Neon's native gaze: pairs of little-endian 32-bit floats in the scene camera's pixels.
 
 use std::collections::VecDeque;
-use std::path::PathBuf;
+use std::fs::File;
+use std::io::{BufReader, Bytes, Read};
+use std::path::{Path, PathBuf};
 
 use super::sample::{Clock, GazeFile, Sample, Samples, Space};
 use super::scene_camera::{INVISIBLE_OR_NEON, NEON_OR_INVISIBLE};
@@ -10,8 +12,15 @@ use crate::formats::Tally;
 use crate::formats::neon::Records;
 use crate::notices;
 
-/// The positions and the times of each part.
-struct Parts(VecDeque<(Records, Records)>);
+/// The positions and the times of each part, and a byte for each sample that is 0 if nobody wore the glasses.
+struct Parts(VecDeque<(Records, Records, Option<Worn>)>);
+
+type Worn = Bytes<BufReader<File>>;
+
+fn worn_beside(gaze: &Path) -> Option<Worn> {
+    let part = gaze.file_name()?.to_str()?.strip_prefix("gaze")?;
+    Some(BufReader::new(File::open(gaze.with_file_name(format!("worn{part}"))).ok()?).bytes())
+}
 
 pub fn open(files: Vec<PathBuf>) -> Result<GazeFile> {
     let mut parts = VecDeque::new();
@@ -27,9 +36,9 @@ pub fn open(files: Vec<PathBuf>) -> Result<GazeFile> {
                 ),
             );
         }
-        parts.push_back((positions, times));
+        parts.push_back((positions, times, worn_beside(path)));
     }
-    if parts.iter().all(|(positions, times)| positions.left.min(times.left) == 0) {
+    if parts.iter().all(|(positions, times, _)| positions.left.min(times.left) == 0) {
         return Err(Error::in_file(&files[0], "it or its .time file is empty"));
     }
     let is_invisible = files[0].with_file_name("PI world v1 ps1.time").exists();
@@ -39,12 +48,14 @@ pub fn open(files: Vec<PathBuf>) -> Result<GazeFile> {
 
 impl Samples for Parts {
     fn next(&mut self, tally: &mut Tally) -> Result<Option<Sample>> {
-        while let Some((positions, times)) = self.0.front_mut() {
+        while let Some((positions, times, worn)) = self.0.front_mut() {
             match (positions.next_record()?, times.next_time()?) {
                 (Some(bytes), Some(time)) => {
                     let position =
                         [0, 1].map(|axis| f64::from(f32::from_le_bytes(bytes.as_chunks().0[axis])));
-                    let position = position.iter().all(|value| value.is_finite()).then_some(position);
+                    let is_worn = !matches!(worn.as_mut().and_then(Iterator::next), Some(Ok(0)));
+                    let position =
+                        (is_worn && position.iter().all(|value| value.is_finite())).then_some(position);
                     return Ok(Some(Sample { time, position, pupil: None }));
                 }
                 (None, None) => drop(self.0.pop_front()),

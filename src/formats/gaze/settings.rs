@@ -26,6 +26,11 @@ pub struct Layout {
     pub lost_at: Option<[f64; 2]>,
     /// One recording of an export, or one stream of an XDF file.
     pub select: Option<String>,
+    /// A column, and what it holds in the rows that are samples.
+    pub rows: Option<(String, Vec<String>)>,
+    pub valid_codes: Option<Vec<String>>,
+    /// From 1.
+    pub trial: Option<u32>,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -73,9 +78,13 @@ impl Layout {
 
     /// What to say of a file that gave no samples.
     pub fn no_samples(&self) -> String {
-        match &self.select {
-            Some(name) => format!("it holds no gaze samples of a recording `{name}`"),
-            None => "it holds no gaze samples; if it has events alone, export it again with the samples"
+        match (&self.select, &self.rows, self.trial) {
+            (Some(name), ..) => format!("it holds no gaze samples of a recording `{name}`"),
+            (_, Some((column, values)), _) => {
+                format!("none of its samples has `{}` in the column `{column}`", values.join("` or `"))
+            }
+            (.., Some(trial)) => format!("it holds no gaze samples in trial {trial}"),
+            _ => "it holds no gaze samples; if it has events alone, export it again with the samples"
                 .to_owned(),
         }
     }
@@ -103,8 +112,22 @@ impl Layout {
             Some((time.map(|TimeUnit(nanos)| nanos), position.map(|Fractions(fractions)| fractions)))
         });
         let (time_unit, fractions) = units.unwrap_or_default();
+        let rows = keys.section("rows", "{ column: Sensor, is: [gaze] }", |rows| {
+            let column =
+                rows.required("column", "For a table that has other rows too: the column that tells.");
+            column.zip(rows.required("is", "What it holds in the rows that are gaze samples."))
+        });
+        let about = "What the `valid` column holds for a good sample, such as `[0, 1]`. All else is lost.";
+        let valid_codes = keys.optional("valid_codes", about);
+        let trial = keys.optional("trial", "Which trial of a log that repeats its header for each, from 1.");
+        if trial == Some(0) {
+            keys.reject("trial", "trials count from 1");
+        }
         Self {
             columns,
+            rows,
+            valid_codes,
+            trial,
             time_unit,
             fractions,
             y_up: keys.optional("y_up", "Whether y counts from the bottom."),
@@ -203,6 +226,9 @@ impl Settings {
                 y_up: ours.y_up.or(theirs.y_up),
                 lost_at: ours.lost_at.or(theirs.lost_at),
                 select: ours.select.or(theirs.select),
+                rows: ours.rows.or(theirs.rows),
+                valid_codes: ours.valid_codes.or(theirs.valid_codes),
+                trial: ours.trial.or(theirs.trial),
             },
             screen: self.screen.or(fallback.screen),
             camera: self.camera.or(fallback.camera),

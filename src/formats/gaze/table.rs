@@ -1,41 +1,54 @@
-//! Reads samples from a table, by a known format's columns or by those that the user names.
+//! Finds the columns of a gaze table: a known format's, or those that the user names.
 
 use std::path::Path;
 
-use super::sample::{Clock, GazeFile, Sample, Samples, Space, mean, mean_pupil};
+use super::rows::Rows;
+use super::sample::{Clock, GazeFile, Space};
 use super::scene_camera::{INVISIBLE_OR_NEON, NEON_OR_INVISIBLE};
 use super::settings::{Columns, Layout};
-use super::vendors::{EVENT_EXPORTS, FORMATS, Format, Good, PLAIN, Position};
-use crate::data::{Size, Time};
+use super::tobii_logs;
+use super::vendors::{EVENT_EXPORTS, FORMATS, Format, PLAIN, Position, TOBII_STUDIO_2};
+use crate::data::Size;
 use crate::error::{Error, Result};
 use crate::formats::Tally;
 use crate::formats::lines::Text;
-use crate::formats::number::shown;
-use crate::formats::table::{Header, Table};
+use crate::formats::table::{Header, simplified};
 use crate::formats::times::{MICROSECOND, MILLISECOND, SECOND};
 
-struct Eye {
-    x: usize,
-    y: Option<usize>,
-    valid: Vec<usize>,
+pub(super) struct Eye {
+    pub x: usize,
+    pub y: Option<usize>,
+    pub valid: Vec<usize>,
 }
 
 /// A format's columns, as found in one header.
 pub(super) struct FoundColumns {
-    format: &'static Format,
+    pub format: &'static Format,
+    /// The format that says which rows are samples. It is a tracker's even where the user names the columns.
+    pub row_format: &'static Format,
     /// `None` if the rows have no times, and get 0.
-    time: Option<usize>,
-    unit: Option<i64>,
+    pub time: Option<usize>,
+    pub unit: Option<i64>,
     space: Space,
-    eyes: Vec<Eye>,
-    pupils: Vec<(usize, Option<usize>)>,
+    pub eyes: Vec<Eye>,
+    pub pupils: Vec<(usize, Option<usize>)>,
 }
 
-fn all(header: &Header, keys: &[&str]) -> Vec<usize> {
+pub(super) fn all(header: &Header, keys: &[&str]) -> Vec<usize> {
     keys.iter().filter_map(|key| header.find(&[key])).collect()
 }
 
 impl FoundColumns {
+    fn any_known(header: &Header) -> Option<Self> {
+        FORMATS.iter().find_map(|format| Self::known(format, header))
+    }
+
+    /// Those that are read as numbers.
+    pub fn used(&self) -> impl Iterator<Item = usize> {
+        let eyes = self.eyes.iter().flat_map(|eye| [eye.x].into_iter().chain(eye.y).chain(eye.valid.clone()));
+        eyes.chain(self.time).chain(self.pupils.iter().map(|(size, _)| *size))
+    }
+
     fn known(format: &'static Format, header: &Header) -> Option<Self> {
         let (time, unit) = header.find_with_unit(format.time)?;
         let eye = |position: &Position| {
@@ -52,7 +65,7 @@ impl FoundColumns {
             .iter()
             .filter_map(|(size, valid)| Some((header.find(size)?, header.find(valid))))
             .collect();
-        Some(Self { format, time: Some(time), unit, space, eyes, pupils })
+        Some(Self { format, row_format: format, time: Some(time), unit, space, eyes, pupils })
     }
 
     pub(super) fn named(columns: &Columns, time: Option<&str>, unit: i64, header: &Header) -> Option<Self> {
@@ -68,6 +81,7 @@ impl FoundColumns {
         let time = optional(&time.map(str::to_owned))?;
         Some(Self {
             format: &NAMED,
+            row_format: Self::any_known(header).map_or(&NAMED, |known| known.format),
             time,
             unit: Some(unit),
             space: Space::SCREEN_PIXELS,
@@ -76,21 +90,20 @@ impl FoundColumns {
         })
     }
 
-    fn time_in(&self, table: &mut Table) -> Result<Option<Time>> {
-        self.time.map_or(Ok(Some(Time::ZERO)), |column| table.time(column, self.unit.unwrap_or(1)))
-    }
-
     fn search(text: &Text, layout: &Layout) -> Result<(Self, Header)> {
         let in_header = |header: &Header| match &layout.columns {
             Some(columns) => {
                 Self::named(columns, Some(columns.time.as_deref().unwrap_or("time")), SECOND, header)
             }
-            None => FORMATS.iter().find_map(|format| Self::known(format, header)),
+            None => Self::any_known(header),
         };
         let (mut found, header) = text
             .headers()
             .find_map(|header| Some((in_header(&header)?, header)))
             .ok_or_else(|| unknown(text, layout))?;
+        if found.format.name == TOBII_STUDIO_2.name && Self::known(&TOBII_STUDIO_2, &header).is_some() {
+            found = Self::known(tobii_logs::format_of(&text.path, &header)?, &header).unwrap_or(found);
+        }
         let mut used = found.eyes.iter().flat_map(|eye| [Some(eye.x), eye.y]).flatten().chain(found.time);
         if let Some(twice) = used.find(|&column| {
             header.names.iter().filter(|name| name.eq_ignore_ascii_case(&header.names[column])).count() > 1
@@ -105,11 +118,25 @@ impl FoundColumns {
     }
 }
 
+/// An export of samples may name the fixation that each belongs to, but gives it no span.
+fn holds_only_events(header: &Header) -> bool {
+    let has_span =
+        header.keys.iter().any(|key| ["start", "onset", "duration"].iter().any(|word| key.contains(word)));
+    let has_gaze = header.keys.iter().any(|key| key.contains("gaze") && key.contains('x'));
+    header.find(EVENT_EXPORTS).is_some() && (has_span || !has_gaze)
+}
+
+pub fn is_known(text: &Text) -> bool {
+    text.headers().any(|header| FoundColumns::any_known(&header).is_some())
+}
+
 fn unknown(text: &Text, layout: &Layout) -> Error {
     let seen = text.describe_columns();
     let fault = if layout.columns.is_some() {
         format!("it lacks a column that `columns` names; {seen}")
-    } else if text.headers().any(|header| header.find(EVENT_EXPORTS).is_some()) {
+    } else if text.head.trim_ascii_start().starts_with(b"{") {
+        "it is JSON, and of no tracker whose gaze scanpath reads; save the samples as a table".to_owned()
+    } else if text.headers().any(|header| holds_only_events(&header)) {
         format!(
             "it holds events, such as fixations or blinks, but no gaze samples; \
              export the samples too ({seen})"
@@ -130,11 +157,9 @@ pub fn open(text: Text, layout: &Layout) -> Result<GazeFile> {
     if space.cameras == INVISIBLE_OR_NEON && is_from_neon(&path)? {
         space = space.of(NEON_OR_INVISIBLE);
     }
-    let screen = screen_size(&text)?;
-    let mut rows = Rows::new(found, text.into_table(header)?, layout);
-    if rows.found.unit.is_none() {
-        rows.found.unit = Some(guess_unit(&path, layout)?);
-    }
+    let screen = screen_size(&text, &header)?;
+    let unit = found.unit.map_or_else(|| guess_unit(&path, layout), Ok)?;
+    let rows = Rows::new(FoundColumns { unit: Some(unit), ..found }, text.into_table(header)?, layout)?;
     Ok(GazeFile {
         screen,
         start_events: format.start_events,
@@ -178,8 +203,8 @@ fn guess_unit(path: &Path, layout: &Layout) -> Result<i64> {
     Ok(if 2 * long_steps >= times.len() { MICROSECOND } else { MILLISECOND })
 }
 
-/// From SMI's or Tobii Studio's preamble, or from Tobii's columns.
-fn screen_size(text: &Text) -> Result<Option<Size>> {
+/// From a line above the table, or from Tobii's columns.
+fn screen_size(text: &Text, header: &Header) -> Result<Option<Size>> {
     let size = |text: &[u8]| {
         let text = String::from_utf8_lossy(text);
         let mut numbers =
@@ -190,174 +215,35 @@ fn screen_size(text: &Text) -> Result<Option<Size>> {
             .filter(|&(width, height)| width > 0 && height > 0)
             .map(|(width, height)| Size::new(width, height))
     };
-    if let Some(line) = text
-        .first_lines()
-        .take(100)
-        .find(|line| line.starts_with(b"## Calibration Area") || line.starts_with(b"Recording resolution:"))
-    {
+    let labels = [
+        "calibrationarea",
+        "sizeofcalibrationarea",
+        "recordingresolution",
+        "displayresolution",
+        "screenresolution",
+    ];
+    let states_it = |line: &&[u8]| {
+        let line = simplified(&String::from_utf8_lossy(line));
+        let is_number = |rest: &str| rest.starts_with(|first: char| first.is_ascii_digit());
+        labels.iter().any(|label| line.strip_prefix(label).is_some_and(is_number))
+    };
+    if let Some(line) = text.lines_above(header).find(states_it) {
         return Ok(size(line));
     }
-    let columns = |header: &Header| {
-        let sides = all(
-            header,
-            &[
-                "recordingresolution",
-                "recordingresolutionwidth",
-                "recordingresolutionwidthpx",
-                "recordingresolutionheight",
-                "recordingresolutionheightpx",
-            ],
-        );
-        Some(sides).filter(|sides| !sides.is_empty())
-    };
-    let Some((sides, header)) = text.headers().take(20).find_map(|header| Some((columns(&header)?, header)))
-    else {
+    let sides = all(
+        header,
+        &[
+            "recordingresolution",
+            "recordingresolutionwidth",
+            "recordingresolutionwidthpx",
+            "recordingresolutionheight",
+            "recordingresolutionheightpx",
+        ],
+    );
+    if sides.is_empty() {
         return Ok(None);
-    };
-    let mut table = Text::open(&text.path)?.into_table(header)?;
+    }
+    let mut table = Text::open(&text.path)?.into_table(header.clone())?;
     table.next_row(&mut Tally::default())?;
     Ok(size(&sides.iter().map(|&side| table.cell(side)).collect::<Vec<_>>().join(&b' ')))
-}
-
-pub(super) struct Rows {
-    table: Table,
-    found: FoundColumns,
-    lost_at: Option<[f64; 2]>,
-    events: Vec<usize>,
-    sample_columns: Vec<usize>,
-    row_type: Option<(usize, &'static str)>,
-    event_details: Vec<usize>,
-    /// The text of the event in the row before, if it had one.
-    previous_event: Vec<u8>,
-    recordings: Vec<usize>,
-    select: Option<String>,
-    /// What the `recordings` columns hold in the first row that is read.
-    recording: Option<Vec<Vec<u8>>>,
-}
-
-impl Rows {
-    pub(super) fn new(found: FoundColumns, table: Table, layout: &Layout) -> Self {
-        let (format, header) = (found.format, &table.header);
-        Self {
-            lost_at: layout.lost_at.or(format.zero_is_lost.then_some([0.0; 2])),
-            events: all(header, format.events),
-            sample_columns: all(header, format.sample_columns),
-            row_type: format.row_type.and_then(|(key, sample)| Some((header.find(&[key])?, sample))),
-            event_details: all(header, format.event_details),
-            previous_event: Vec::new(),
-            recordings: all(header, format.recordings),
-            select: layout.select.clone(),
-            recording: None,
-            table,
-            found,
-        }
-    }
-
-    /// Whether the row is of the wanted recording. Two recordings are never run together.
-    fn is_selected(&mut self) -> Result<bool> {
-        let cells = || self.recordings.iter().map(|&column| self.table.cell(column));
-        if self.recordings.is_empty() || cells().all(<[u8]>::is_empty) {
-            return Ok(true);
-        }
-        if self
-            .select
-            .as_ref()
-            .is_some_and(|wanted| !cells().any(|cell| cell.eq_ignore_ascii_case(wanted.as_bytes())))
-        {
-            return Ok(false);
-        }
-        let first = self.recording.get_or_insert_with(|| cells().map(<[u8]>::to_vec).collect());
-        match cells().zip(first.iter()).find(|(cell, first)| cell != first) {
-            Some((cell, first)) => Err(self.table.fault(format!(
-                "the export holds several recordings: `{}` follows `{}`; \
-                 choose one with the gaze key `select`",
-                shown(cell),
-                shown(first)
-            ))),
-            None => Ok(true),
-        }
-    }
-
-    /// Notes the row's event, if it has one, and says whether it has a sample.
-    fn is_sample(&mut self, tally: &mut Tally) -> bool {
-        let filled = |columns: &[usize]| columns.iter().any(|&column| !self.table.cell(column).is_empty());
-        let is_event = filled(&self.events);
-        let is_other = self
-            .row_type
-            .is_some_and(|(column, sample)| !self.table.cell(column).eq_ignore_ascii_case(sample.as_bytes()));
-        let is_sample = !is_other
-            && if self.sample_columns.is_empty() { !is_event } else { filled(&self.sample_columns) };
-        if tally.is_seeking() && (is_event || is_other) {
-            // SMI puts a message wherever the sample's values would be.
-            let columns: Vec<usize> = if self.found.format.events.is_empty() {
-                (3..6).collect()
-            } else {
-                [&self.events[..], &self.event_details].concat()
-            };
-            let text = columns
-                .iter()
-                .map(|&column| self.table.cell(column))
-                .filter(|cell| !cell.is_empty())
-                .collect::<Vec<_>>()
-                .join(&b' ');
-            let is_repeat = self.found.format.repeats_events && text == self.previous_event;
-            match self.found.time_in(&mut self.table) {
-                _ if is_repeat || text.is_empty() => {}
-                Ok(Some(time)) => {
-                    tally.search(time, &text);
-                    tally.collect_message(time, text.strip_prefix(b"# Message:").unwrap_or(&text));
-                }
-                _ => tally.add("no-time", "events with no time"),
-            }
-            self.previous_event = text;
-        } else {
-            self.previous_event.clear();
-        }
-        is_sample
-    }
-}
-
-fn is_good(table: &mut Table, column: usize, good: Good) -> Result<bool> {
-    let says =
-        |words: &[&str]| words.iter().any(|word| table.cell(column).eq_ignore_ascii_case(word.as_bytes()));
-    if table.cell(column).len() > 3 && says(&["true", "valid", "false", "invalid"]) {
-        return Ok(says(&["true", "valid"]));
-    }
-    Ok(table.float(column)?.is_some_and(|value| match good {
-        Good::AtLeast(least) => value >= least,
-        Good::AtMost(most) => value <= most,
-    }))
-}
-
-impl Samples for Rows {
-    fn next(&mut self, tally: &mut Tally) -> Result<Option<Sample>> {
-        while self.table.next_row(tally)? {
-            if !self.is_selected()? || !self.is_sample(tally) {
-                continue;
-            }
-            let (table, found) = (&mut self.table, &self.found);
-            let Some(time) = found.time_in(table)? else {
-                tally.add("no-time", "rows with no time");
-                continue;
-            };
-            let (mut positions, mut pupils) = ([None; 2], [None; 2]);
-            for (position, eye) in positions.iter_mut().zip(&found.eyes) {
-                let mut good = eye.valid.is_empty();
-                for &column in &eye.valid {
-                    good |= is_good(table, column, found.format.good)?;
-                }
-                let value = match eye.y {
-                    Some(y) => table.float(eye.x)?.zip(table.float(y)?).map(Into::into),
-                    None => table.pair(eye.x)?,
-                };
-                *position = value.filter(|&value| good && Some(value) != self.lost_at);
-            }
-            for (pupil, &(size, valid)) in pupils.iter_mut().zip(&found.pupils) {
-                let good = valid.map_or(Ok(true), |column| is_good(table, column, found.format.good))?;
-                *pupil = table.float(size)?.filter(|_| good);
-            }
-            return Ok(Some(Sample { time, position: mean(positions), pupil: mean_pupil(pupils) }));
-        }
-        Ok(None)
-    }
 }

@@ -30,16 +30,21 @@ pub struct Format {
     /// Choices, best first. The good positions of the first that has any columns are averaged.
     pub positions: &'static [(Space, &'static [Position])],
     pub good: Good,
-    pub zero_is_lost: bool,
+    /// The position that it has for a lost sample.
+    pub lost_at: Option<[f64; 2]>,
+    /// Whether its fractions run from -1 to 1.
+    pub is_centred: bool,
     /// For each eye: its column, and one that says whether to believe it.
     pub pupils: &'static [(&'static [&'static str], &'static [&'static str])],
     /// A row with text in one of these is an event, and no sample...
     pub events: &'static [&'static str],
     /// ...unless it has a value in one of these too.
     pub sample_columns: &'static [&'static str],
-    /// A column that says what a row is, and what it holds for a sample.
+    /// A column that says what a row is, and what it holds for a sample, alone or in a list with `|`.
     pub row_type: Option<(&'static str, &'static str)>,
     pub event_details: &'static [&'static str],
+    /// What stands before a message, and so moves the rest of its row one cell on.
+    pub message_mark: Option<&'static str>,
     /// Whether an event's text is repeated in each row until the next event.
     pub repeats_events: bool,
     /// Columns that tell several recordings in one export apart.
@@ -61,12 +66,14 @@ pub const PLAIN: Format = Format {
     time: &[("time", Some(SECOND))],
     positions: &[(Space::FRAME_PIXELS, &[at(&["x"], &["y"], &[])])],
     good: Good::AtLeast(0.5),
-    zero_is_lost: false,
+    lost_at: None,
+    is_centred: false,
     pupils: &[(&["pupil"], &[])],
     events: &[],
     sample_columns: &[],
     row_type: None,
     event_details: &[],
+    message_mark: None,
     repeats_events: false,
     recordings: &[],
     clock: Clock::Recording,
@@ -82,7 +89,7 @@ pub const WITH_UNITS: Format = Format {
         ("timens", Some(1)),
     ],
     positions: &[(Space::SCREEN_PIXELS, &[at(&["xpx", "x"], &["ypx", "y"], &[])])],
-    zero_is_lost: true,
+    lost_at: Some([0.0; 2]),
     clock: Clock::Unknown,
     ..PLAIN
 };
@@ -161,21 +168,119 @@ const TOBII_STUDIO_3: Format = Format {
     ..PLAIN
 };
 
-const TOBII_STUDIO_2: Format = Format {
-    time: &[("timestamp", Some(MILLISECOND))],
-    positions: &[
-        (Space::SCREEN_PIXELS, &[at(&["gazepointx"], &["gazepointy"], TOBII_VALIDITY)]),
-        (
-            Space::SCREEN_PIXELS,
-            &[
-                at(&["gazepointxleft"], &["gazepointyleft"], &["validityleft"]),
-                at(&["gazepointxright"], &["gazepointyright"], &["validityright"]),
-            ],
-        ),
+const TOBII_EYES: (Space, &[Position]) = (
+    Space::SCREEN_PIXELS,
+    &[
+        at(&["gazepointxleft"], &["gazepointyleft"], &["validityleft"]),
+        at(&["gazepointxright"], &["gazepointyright"], &["validityright"]),
     ],
-    zero_is_lost: true,
+);
+
+pub const TOBII_STUDIO_2: Format = Format {
+    time: &[("timestamp", Some(MILLISECOND))],
+    positions: &[(Space::SCREEN_PIXELS, &[at(&["gazepointx"], &["gazepointy"], TOBII_VALIDITY)]), TOBII_EYES],
+    lost_at: Some([0.0; 2]),
     ..TOBII_STUDIO_3
 };
+
+/// It has Tobii Studio's columns and codes. Some labs' logs have the mean of the eyes in another unit.
+pub const PYGAZE_OLD_TOBII: Format = Format {
+    name: "PyGaze's Tobii log",
+    positions: &[TOBII_EYES, TOBII_STUDIO_2.positions[0]],
+    lost_at: Some([-1.0; 2]),
+    pupils: &[
+        (&["pupilsizeleft", "leftpupil", "pupilleft"], &[]),
+        (&["pupilsizeright", "rightpupil", "pupilright"], &[]),
+    ],
+    start_events: &[],
+    ..TOBII_STUDIO_2
+};
+
+/// The same columns, but 1 is good and 0 is lost.
+pub const PYGAZE_TOBII: Format = Format { good: Good::AtLeast(0.5), ..PYGAZE_OLD_TOBII };
+
+const EYETRIBE: Format = Format {
+    name: "PyGaze's EyeTribe log",
+    time: &[("time", Some(MILLISECOND))],
+    positions: &[(Space::SCREEN_PIXELS, &[at(&["rawx"], &["rawy"], &[])])],
+    lost_at: Some([0.0; 2]),
+    pupils: &[(&["psize"], &[])],
+    message_mark: Some("MSG"),
+    clock: Clock::Tracker,
+    ..PLAIN
+};
+
+/// Up to version 7. Each sensor's rows repeat the latest values of the others.
+const IMOTIONS_OLD: Format = Format {
+    name: "iMotions",
+    time: &[("timesignal", Some(MILLISECOND))],
+    positions: &[(
+        Space::SCREEN_PIXELS,
+        &[
+            at(&["gazeleftx"], &["gazelefty"], &["validityleft"]),
+            at(&["gazerightx"], &["gazerighty"], &["validityright"]),
+        ],
+    )],
+    good: Good::AtMost(1.0),
+    lost_at: Some([-1.0; 2]),
+    pupils: &[(&["pupilleft"], &[]), (&["pupilright"], &[])],
+    events: &["markertext"],
+    sample_columns: &["gazeleftx", "gazerightx"],
+    row_type: Some(("eventsource", "et")),
+    recordings: &["name"],
+    clock: Clock::Tracker,
+    ..PLAIN
+};
+
+const IMOTIONS: Format = Format {
+    time: &[("timestamp", Some(MILLISECOND))],
+    positions: &[(
+        Space::SCREEN_PIXELS,
+        &[
+            at(&["etgazeleftx"], &["etgazelefty"], &["etvalidityleft"]),
+            at(&["etgazerightx"], &["etgazerighty"], &["etvalidityright"]),
+        ],
+    )],
+    pupils: &[(&["etpupilleft"], &[]), (&["etpupilright"], &[])],
+    events: &["slideevent"],
+    event_details: &["sourcestimuliname"],
+    sample_columns: &["etgazeleftx", "etgazerightx"],
+    row_type: None,
+    recordings: &[],
+    clock: Clock::Unknown,
+    start_events: &["StartMedia"],
+    ..IMOTIONS_OLD
+};
+
+const IVIEW_2: Format = Format {
+    name: "SMI iView 2",
+    time: &[("time", Some(MILLISECOND))],
+    positions: &[(Space::SCREEN_PIXELS, &[at(&["screenh"], &["screenv"], &[])])],
+    lost_at: Some([0.0; 2]),
+    pupils: &[(&["diamh"], &[])],
+    clock: Clock::Tracker,
+    ..PLAIN
+};
+
+/// Its video shows the left eye's view.
+const VARJO: Format = Format {
+    name: "Varjo Base",
+    time: &[("relativetovideofirstframetimestamp", Some(1))],
+    positions: &[
+        (VARJO_VIEW, &[at(&["gazeprojectedtoleftviewx"], &["gazeprojectedtoleftviewy"], &["status"])]),
+        (VARJO_VIEW, &[at(&["leftprojectedx"], &["leftprojectedy"], &["leftstatus", "status"])]),
+    ],
+    good: Good::AtLeast(2.0),
+    is_centred: true,
+    pupils: &[
+        (&["leftpupildiameterinmm", "leftpupilsize"], &["leftstatus"]),
+        (&["rightpupildiameterinmm", "rightpupilsize"], &["rightstatus"]),
+    ],
+    clock: Clock::Camera,
+    ..PLAIN
+};
+
+const VARJO_VIEW: Space = Space { y_up: true, ..Space::FRAME_FRACTIONS };
 
 const TOBII_SDK: Format = Format {
     name: "Tobii Pro SDK",
@@ -230,6 +335,30 @@ const PUPIL_CLOUD: Format = Format {
     ..PLAIN
 };
 
+/// The surface stands where a screen would.
+pub const PUPIL_CLOUD_SURFACE: Format = Format {
+    name: "Pupil Cloud, on a surface",
+    positions: &[
+        (
+            Space::SCREEN_FRACTIONS,
+            &[at(
+                &["gazepositiononsurfacexnormalized"],
+                &["gazepositiononsurfaceynormalized"],
+                &["gazedetectedonsurface"],
+            )],
+        ),
+        (
+            Space::SCREEN_PIXELS,
+            &[at(
+                &["gazepositioninreferenceimagexpx"],
+                &["gazepositioninreferenceimageypx"],
+                &["gazedetectedinreferenceimage"],
+            )],
+        ),
+    ],
+    ..PUPIL_CLOUD
+};
+
 const GAZEPOINT: Format = Format {
     name: "Gazepoint",
     time: &[("time#", Some(SECOND)), ("time", Some(SECOND))],
@@ -255,7 +384,7 @@ const SMI: Format = Format {
         (Space::SCREEN_PIXELS, &[at(&["lporxpx"], &["lporypx"], &[]), at(&["rporxpx"], &["rporypx"], &[])]),
         (Space::SCREEN_PIXELS, &[at(&["bporxpx"], &["bporypx"], &[])]),
     ],
-    zero_is_lost: true,
+    lost_at: Some([0.0; 2]),
     pupils: &[
         (&["lmappeddiametermm", "lpupildiametermm", "ldiaxpx", "ldiapx"], &[]),
         (&["rmappeddiametermm", "rpupildiametermm", "rdiaxpx", "rdiapx"], &[]),
@@ -272,8 +401,14 @@ pub const FORMATS: &[Format] = &[
     TOBII_SDK,
     PUPIL_CORE,
     PUPIL_CLOUD,
+    PUPIL_CLOUD_SURFACE,
     GAZEPOINT,
     SMI,
+    IVIEW_2,
+    EYETRIBE,
+    IMOTIONS_OLD,
+    IMOTIONS,
+    VARJO,
     PLAIN,
     WITH_UNITS,
 ];

@@ -1,6 +1,7 @@
 //! Run logs: MCAP files with a channel of protobuf messages for each stream.
 
 mod convert;
+mod preview;
 mod reader;
 mod writer;
 
@@ -17,6 +18,8 @@ pub mod proto {
 const PROFILE: &str = "scanpath/";
 const VERSION: u32 = 1;
 const PACKAGE: &str = "scanpath.log.v1.";
+/// What stands before the name of a stream of frames in that of its preview.
+const PREVIEW: &str = "scanpath/preview/";
 /// The channels that every log has.
 const DROPS: &str = "scanpath/drops";
 const NOTICES: &str = "scanpath/notices";

@@ -77,7 +77,7 @@ impl Scanner {
 pub struct Channel {
     id: u16,
     pub name: String,
-    /// `None` for the channels that every log has.
+    /// `None` for previews, and for the channels that every log has.
     pub kind: Option<Kind>,
 }
 

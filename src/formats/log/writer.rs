@@ -1,4 +1,4 @@
-//! Writes a run log. It has no chunks, so each message is in the file as soon as it is written.
+//! Writes a run log. Messages reach the file a chunk at a time.
 
 use std::collections::BTreeMap;
 use std::fs::File;
@@ -9,7 +9,7 @@ use mcap::records::MessageHeader;
 use prost::Message as _;
 
 use super::convert::{record, schema_of};
-use super::{DROPS, NOTICES, PACKAGE, PROFILE, VERSION, proto};
+use super::{DROPS, NOTICES, PACKAGE, PREVIEW, PROFILE, VERSION, preview, proto};
 use crate::data::{Kind, Notice, Time};
 use crate::error::{Error, Result};
 use crate::notices::Dropped;
@@ -19,8 +19,11 @@ const DESCRIPTORS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/log.bin"));
 pub struct LogWriter {
     pub path: PathBuf,
     writer: mcap::Writer<BufWriter<File>>,
-    /// Each channel's id and count: the streams', then the notices' and the drops'.
+    /// Each channel's id and count: the streams', the previews', the notices' and the drops'.
     channels: Vec<(u16, u32)>,
+    /// The name of each stream that has a preview, and that preview's place among the channels.
+    previews: BTreeMap<usize, (String, usize)>,
+    has_unflushed: bool,
     /// After a failed write the file may end in half a record, so nothing more goes into it.
     failure: Option<Error>,
 }
@@ -42,26 +45,41 @@ fn create_new(wanted: &Path) -> std::io::Result<(PathBuf, File)> {
 }
 
 impl LogWriter {
-    pub fn create(wanted: &Path, streams: &[(&str, Kind)]) -> Result<Self> {
+    pub fn create(wanted: &Path, streams: &[(&str, Kind)], has_previews: bool) -> Result<Self> {
         let (path, file) = create_new(wanted).map_err(|cause| Error::writing(wanted, cause))?;
+        let of_frames =
+            streams.iter().enumerate().filter(|(_, (_, kind))| has_previews && *kind == Kind::Frames);
+        let previews = of_frames
+            .zip(streams.len()..)
+            .map(|((stream, (name, _)), place)| (stream, (name.to_string(), place)));
+        let previews = BTreeMap::from_iter(previews);
         let start = || {
-            let options = mcap::WriteOptions::new()
-                .profile(format!("{PROFILE}{VERSION}"))
-                .use_chunks(false)
-                .emit_message_indexes(false);
+            // With no seeking, a chunk is written only when it is whole.
+            let options =
+                mcap::WriteOptions::new().profile(format!("{PROFILE}{VERSION}")).disable_seeking(true);
             let mut writer = options.create(BufWriter::new(file))?;
+            let own = |topic: &str, kind: Option<Kind>| {
+                (topic.to_owned(), format!("{PACKAGE}{}", kind.map_or("Drop", schema_of)), DESCRIPTORS, kind)
+            };
+            let preview = |(name, _): &(String, usize)| {
+                (format!("{PREVIEW}{name}"), preview::SCHEMA.to_owned(), preview::DESCRIPTORS, None)
+            };
+            let all = streams
+                .iter()
+                .map(|&(name, kind)| own(name, Some(kind)))
+                .chain(previews.values().map(preview));
             let mut channels = Vec::new();
-            let streams = streams.iter().map(|&(name, kind)| (name, Some(kind)));
-            for (topic, kind) in streams.chain([(NOTICES, Some(Kind::Notices)), (DROPS, None)]) {
-                let schema = format!("{PACKAGE}{}", kind.map_or("Drop", schema_of));
-                let schema = writer.add_schema(&schema, "protobuf", DESCRIPTORS)?;
+            for (topic, schema, descriptors, kind) in
+                all.chain([own(NOTICES, Some(Kind::Notices)), own(DROPS, None)])
+            {
+                let schema = writer.add_schema(&schema, "protobuf", descriptors)?;
                 let metadata = BTreeMap::from_iter(kind.map(|kind| ("kind".to_owned(), kind.to_string())));
-                channels.push((writer.add_channel(schema, topic, "protobuf", &metadata)?, 0));
+                channels.push((writer.add_channel(schema, &topic, "protobuf", &metadata)?, 0));
             }
-            writer.flush().map(|()| (writer, channels))
+            mcap::McapResult::Ok((writer, channels))
         };
-        let (writer, channels) = start().map_err(|cause| Error::writing(&path, cause))?;
-        Ok(Self { path, writer, channels, failure: None })
+        let (writer, channels) = start().map_err(|cause| unwritten(&path, &cause))?;
+        Ok(Self { path, writer, channels, previews, has_unflushed: false, failure: None })
     }
 
     /// `stream` is a position in the list that the log was created with.
@@ -73,9 +91,29 @@ impl LogWriter {
         let time = time.nanos().max(0) as u64;
         let header =
             MessageHeader { channel_id: *channel_id, sequence: *count, log_time: time, publish_time: time };
-        let written = self.writer.write_to_known_channel(&header, record).and_then(|()| self.writer.flush());
-        self.failure = written.err().map(|cause| self.error(&cause));
+        self.failure = self
+            .writer
+            .write_to_known_channel(&header, record)
+            .err()
+            .map(|cause| unwritten(&self.path, &cause));
+        self.has_unflushed = true;
         self.check()
+    }
+
+    pub fn has_preview(&self, stream: usize) -> bool {
+        self.previews.contains_key(&stream)
+    }
+
+    pub fn write_preview(&mut self, stream: usize, time: Time, h264: Vec<u8>) -> Result<()> {
+        let (name, place) = &self.previews[&stream];
+        self.write(*place, time, &preview::record(name, time, h264))
+    }
+
+    /// Ends the chunk, so that all messages so far are in the file. A failure is kept, as for a notice.
+    pub fn flush(&mut self) {
+        if std::mem::take(&mut self.has_unflushed) && self.failure.is_none() {
+            self.failure = self.writer.flush().err().map(|cause| unwritten(&self.path, &cause));
+        }
     }
 
     /// A failure is kept, and fails the next write or the closing.
@@ -92,14 +130,16 @@ impl LogWriter {
 
     pub fn close(&mut self) -> Result<()> {
         self.check()?;
-        self.writer.finish().map(drop).map_err(|cause| self.error(&cause))
+        let closed = self.writer.finish().map(drop).map_err(|cause| unwritten(&self.path, &cause));
+        self.failure = Some(Error::writing(&self.path, "it has been closed"));
+        closed
     }
 
     fn check(&self) -> Result<()> {
         self.failure.clone().map_or(Ok(()), Err)
     }
+}
 
-    fn error(&self, cause: &mcap::McapError) -> Error {
-        Error::writing(&self.path, std::error::Error::source(cause).unwrap_or(cause))
-    }
+fn unwritten(path: &Path, cause: &mcap::McapError) -> Error {
+    Error::writing(path, std::error::Error::source(cause).unwrap_or(cause))
 }

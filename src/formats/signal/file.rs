@@ -6,7 +6,8 @@ use std::sync::Arc;
 use crate::config::{Keys, nearest};
 use crate::data::Time;
 use crate::error::{Error, Result};
-use crate::formats::gaze::{Clock, Samples, Timed};
+use crate::formats::gaze::{Clock, Samples};
+use crate::formats::order::Timed;
 use crate::formats::times::TimeUnit;
 
 pub const MAX_CHANNELS: usize = 1024;
@@ -66,8 +67,10 @@ pub struct Row {
 }
 
 impl Timed for Row {
-    const WENT_BACK: &'static str = "signal samples that went back in time";
-    const JUMPED_AHEAD: &'static str = "signal samples whose time stamp jumps ahead of the others";
+    const DROPPED: [&'static str; 2] = [
+        "signal samples that went back in time",
+        "signal samples whose time stamp jumps ahead of the others",
+    ];
 
     fn time(&self) -> Time {
         self.time

@@ -138,8 +138,10 @@ pub fn open(text: &Text, layout: &Layout) -> Result<SignalFile> {
         }
         _ => ("table", Clock::Unknown),
     };
+    let mut table = rows_under(path, &header)?;
+    table.has_values_in(selection.places.iter().copied().chain([time.0]));
     let rows = Rows {
-        table: rows_under(path, &header)?,
+        table,
         recording: OneRecording::new(&header),
         time,
         values: vec![0.0; selection.places.len()],

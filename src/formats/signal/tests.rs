@@ -1,6 +1,7 @@
 use super::*;
 use crate::formats::Tally;
-use crate::formats::gaze::{Clock, InOrder, Samples};
+use crate::formats::gaze::{Clock, Samples};
+use crate::formats::order::InOrder;
 use crate::formats::testing::{folder_with, real, time_file, xdf_file};
 
 #[derive(Debug)]

@@ -16,10 +16,16 @@ impl Tier {
     /// Whether it is called `words`, and whose it is if it is called `Ann - words` or `words@Ann`.
     fn of_words(&self) -> Option<Option<&str>> {
         let is_words = |name: &str| ["word", "words"].contains(&name.trim().to_lowercase().as_str());
-        let parts =
-            self.name.split_once('@').or(self.name.rsplit_once(" - ").map(|(owner, kind)| (kind, owner)));
-        let (kind, owner) =
-            parts.map_or((self.name.as_str(), None), |(kind, owner)| (kind, Some(owner.trim())));
+        // Words that overlap are written to further tiers, such as `words (2)`.
+        let is_number =
+            |rest: &str| rest.strip_suffix(')').is_some_and(|number| number.parse::<u32>().is_ok());
+        let name = self
+            .name
+            .rsplit_once(" (")
+            .filter(|(_, rest)| is_number(rest))
+            .map_or(&*self.name, |(name, _)| name);
+        let parts = name.split_once('@').or(name.rsplit_once(" - ").map(|(owner, kind)| (kind, owner)));
+        let (kind, owner) = parts.map_or((name, None), |(kind, owner)| (kind, Some(owner.trim())));
         is_words(kind).then_some(owner)
     }
 }

@@ -1,18 +1,25 @@
-//! Writers of results. Each leaves a file that opens however early the run is cut off.
+//! Writers of results. Where the format allows, each leaves a file that opens however early the run ends.
 
+mod claim;
+mod elan;
 mod npy;
 mod picture;
 mod subtitles;
 mod table;
+mod text_grid;
+mod tier;
+mod tiers;
 
 use std::fs::File;
 use std::io;
 use std::path::Path;
 
+pub use claim::{Replacement, claim_folder};
 pub use npy::{Npy, npy_header};
 pub use picture::{jpeg, write_indexed_png, write_png};
 pub use subtitles::{Subtitles, clock_time};
 pub use table::{CsvTable, with_formula_guard, without_formula_guard};
+pub use tiers::{Program, Tiers};
 
 use crate::data::Message;
 

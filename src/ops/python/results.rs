@@ -52,7 +52,7 @@ fn window(span: Range<Time>, array: &Lent, input: Option<&Message>) -> Result<Wi
 
 impl Results {
     pub fn new(kind: Kind, setup: &Setup, emitter: Emitter) -> Self {
-        let frames = FrameSequence::new(setup.clock.span().start, 0);
+        let frames = FrameSequence::new(setup.clock.span().start);
         Self { kind, node: setup.name.to_owned(), emitter, frames, rate: None, heard_until: Time::ZERO }
     }
 

@@ -11,6 +11,7 @@ import contextlib
 import faulthandler
 import fcntl
 import functools
+import hashlib
 import importlib.util
 import json
 import math
@@ -259,8 +260,30 @@ def serve_calls(call: Callable[[Message], Any], finish: Callable[[], Any] | None
         send(reply)
 
 
+def list_imports(path: str, script: str | None) -> None:
+    """Tells a batch of each module that is run from now on, unless it is an installed one."""
+    installed = (os.path.dirname(os.__file__) + os.sep, f"{os.sep}site-packages", f"{os.sep}dist-packages")
+    here, own = os.getcwd() + os.sep, script and os.path.abspath(script)
+
+    def hear(event: str, arguments: tuple[Any, ...]) -> None:
+        if event != "exec":
+            return
+        file = os.path.abspath(getattr(arguments[0], "co_filename", ""))
+        if file != own and not any(part in file for part in installed) and os.path.isfile(file):
+            with open(file, "rb") as code, open(path, "a") as listed:
+                line = {
+                    "path": file[len(here) :] if file.startswith(here) else file,
+                    "sha256": hashlib.sha256(code.read()).hexdigest(),
+                }
+                listed.write(json.dumps(line) + "\n")
+
+    sys.addaudithook(hear)
+
+
 def serve() -> None:
     task = json.loads(LINK.readline())
+    if path := os.environ.get("SCANPATH_IMPORTS"):
+        list_imports(path, task["script"])
     target, emits = load(task), task["emits"]
     if task["is_source"]:
         return serve_source(target(**task["args"]), emits)

@@ -76,6 +76,12 @@ impl Centred {
 
     fn send(&self, mut filling: Filling, out: &mut Output) -> Result<()> {
         if self.sends_from_memory {
+            let pixels = filling.sampled.first().map_or(0, |frame| frame.picture.size().area());
+            super::memory::check(
+                filling.sampled.chunk_by(|a, b| a.number == b.number).count(),
+                0,
+                3 * pixels / 2,
+            )?;
             for repeats in filling.sampled.chunk_by_mut(|a, b| a.number == b.number) {
                 let picture = repeats[0].picture.detach()?;
                 repeats.iter_mut().for_each(|frame| frame.picture = picture.clone());

@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::memory;
 use super::sampling::{Filling, NO_FRAME, Sampling};
 use crate::data::OwnedPixels;
 use crate::operator::typed::*;
@@ -54,6 +55,18 @@ impl Sliding {
     pub fn new(sampling: Sampling, shrinker: Option<Imaging>) -> Self {
         let (open, next_start, began, last, abandoned) = Default::default();
         Self { sampling, shrinker, open, next_start, began, covered: Time::MIN, last, abandoned }
+    }
+
+    /// Reckons with frames that are all like `frame`.
+    fn check_memory(&self, frame: &Frame) -> Result<()> {
+        let Sampling { length, step, frames, size } = self.sampling;
+        let shown = length.div_duration_f64(frame.end.since(frame.time)).ceil() as usize;
+        let in_each = shown.min(frames as usize);
+        // The open windows are half full on average.
+        let in_others = (in_each * (length.div_duration_f64(step).ceil() as usize - 1) / 2).min(shown);
+        let each =
+            if self.shrinker.is_some() { 3 * size.area() } else { 3 * frame.picture.size().area() / 2 };
+        memory::check(in_each, in_others, each)
     }
 
     fn open_before(&mut self, time: Time) {
@@ -108,6 +121,7 @@ impl Processor for Sliding {
             self.open_before(frame.time);
             self.send_whole(frame.time, &last, out)?;
         } else {
+            self.check_memory(&frame)?;
             // Only the latest window that the frame falls in is begun.
             let skipped =
                 self.skip_to(frame.time - sampling.step.min(sampling.length) + Duration::from_nanos(1));

@@ -1,25 +1,54 @@
 //! Any streams as a run log, which also has the run's notices and drops.
 
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, Weak};
+use std::time::Duration;
 
 use crate::formats::log::{LogWriter, frame_record, record};
-use crate::media::LosslessEncoder;
+use crate::media::{LosslessEncoder, PreviewEncoder, has_element};
+use crate::notices;
 use crate::operator::typed::*;
 use crate::sync::lock;
 
-pub fn open(setup: &mut Setup) -> Result<Behaviour> {
+/// A run that is killed loses at most this much of its log.
+const FLUSH_EVERY: Duration = Duration::from_millis(250);
+
+fn keep_flushing(log: Weak<Mutex<LogWriter>>) {
+    std::thread::spawn(move || {
+        while log.upgrade().map(|log| lock(&log).flush()).is_some() {
+            std::thread::sleep(FLUSH_EVERY);
+        }
+    });
+}
+
+pub fn open(setup: &mut Setup, wants_previews: bool) -> Result<Behaviour> {
     let streams =
         Vec::from_iter(setup.inputs.streams().map(|(_, stream)| (stream.name.as_str(), stream.kind)));
-    let log = LogWriter::create(setup.outputs.path.as_ref().expect("it declared its file"), &streams)?;
+    let mut has_previews = wants_previews && streams.iter().any(|(_, kind)| *kind == Kind::Frames);
+    if has_previews && !has_element("x264enc") {
+        notices::warn(
+            "no-preview",
+            "GStreamer has no `x264enc`, so the run log gets no preview of its video",
+        );
+        has_previews = false;
+    }
+    let imaging = has_previews.then(|| setup.inputs.imaging()).transpose()?;
+    let log = LogWriter::create(
+        setup.outputs.path.as_ref().expect("it declared its file"),
+        &streams,
+        has_previews,
+    )?;
     setup.outputs.path = Some(log.path.clone());
     let log = Arc::new(Mutex::new(log));
+    keep_flushing(Arc::downgrade(&log));
     let [for_notices, for_drops, to_close] = [(); 3].map(|()| log.clone());
     setup.inputs.notices.observe(move |notice| lock(&for_notices).write_notice(notice));
     setup.inputs.notices.observe_drops(move |dropped| lock(&for_drops).write_drop(dropped));
     // It stays open until the whole run has ended, since any node may still drop something.
     setup.outputs.closer = Some(Box::new(move || lock(&to_close).close()));
     let recorder = |stream| {
-        Behaviour::thread(Recorder { log: log.clone(), stream, encoder: LosslessEncoder::default() })
+        let preview = imaging.clone().filter(|_| lock(&log).has_preview(stream));
+        let preview = preview.map(|imaging| (PreviewEncoder::default(), imaging));
+        Behaviour::thread(Recorder { log: log.clone(), stream, encoder: LosslessEncoder::default(), preview })
     };
     Ok((0..streams.len())
         .fold(Behaviour::task(Counter), |node, stream| node.with_stage(stream, recorder(stream))))
@@ -31,6 +60,7 @@ struct Recorder {
     log: Arc<Mutex<LogWriter>>,
     stream: usize,
     encoder: LosslessEncoder,
+    preview: Option<(PreviewEncoder, Imaging)>,
 }
 
 impl Processor for Recorder {
@@ -48,6 +78,10 @@ impl Processor for Recorder {
             other => record(other),
         };
         lock(&self.log).write(self.stream, message.time(), &record)?;
+        if let (Message::Frame(frame), Some((encoder, imaging))) = (&message, &mut self.preview) {
+            let h264 = encoder.encode(&frame.picture, &*imaging.0)?;
+            lock(&self.log).write_preview(self.stream, frame.time, h264)?;
+        }
         out.emit(Event::new(message.time()..message.time(), ""));
         Ok(())
     }

@@ -19,7 +19,7 @@ use crate::formats::log::{self, Log, proto};
 use crate::formats::xdf::{self, XdfStream};
 use crate::formats::{Tally, transcript};
 use crate::media::Input;
-use crate::notices::{self, Notices};
+use crate::notices;
 pub use rhythm::Rhythm;
 
 pub fn inspect(path: &Path) -> Result<Vec<Value>> {
@@ -85,8 +85,7 @@ pub fn inspect(path: &Path) -> Result<Vec<Value>> {
     }
     match CameraReader::open(&input, &plain.keys, None, false) {
         Ok(reader) => {
-            let camera = reader.camera.clone();
-            let pictures = video(&camera, &reader.frame_times()?);
+            let (camera, _, pictures) = video(reader)?;
             Ok([pictures].into_iter().chain(sound(&input, Some(&camera), &plain.keys)?).collect())
         }
         Err(not_video) => sound(&input, None, &plain.keys).ok().flatten().map(|it| vec![it]).ok_or(not_video),
@@ -95,7 +94,7 @@ pub fn inspect(path: &Path) -> Result<Vec<Value>> {
 
 /// For a stream that may not be there at all.
 fn quietly(describe: impl FnOnce() -> Result<Value>) -> Option<Value> {
-    Notices::default().reporter(None).during(describe).ok().filter(|stream| stream["samples"] != 0)
+    notices::quietly(describe).ok().filter(|stream| stream["samples"] != 0)
 }
 
 fn recording(folder: &Path) -> Result<Vec<Value>> {
@@ -114,20 +113,20 @@ fn recording(folder: &Path) -> Result<Vec<Value>> {
 
     let mut frames = Vec::new();
     for reader in all.iter_mut().filter_map(|stream| stream.reader.take()) {
-        frames.push((reader.camera.clone(), reader.frame_times()?));
+        frames.push(video(reader)?);
     }
     let mut streams = Vec::new();
     for (request, stream) in requests.iter().zip(&all) {
         let camera = stream.camera.as_ref();
-        let shown = frames.iter().find(|(other, _)| camera.is_some_and(|own| Arc::ptr_eq(own, other)));
+        let shown = frames.iter().find(|(other, ..)| camera.is_some_and(|own| Arc::ptr_eq(own, other)));
         let described = match (request.kind, &stream.origin) {
             (Kind::Audio, _) => {
                 let input = stream.input().or(camera.and_then(|camera| Some(&camera.parts.first()?.0)));
                 input.map(|input| sound(input, camera.map(Arc::as_ref), &stream.keys)).transpose()?.flatten()
             }
             (_, Origin::Absent(_)) => None,
-            (Kind::Frames, _) => shown.map(|(camera, times)| video(camera, times)),
-            (Kind::Gaze, _) => gaze::inspect(stream, shown.map(|(_, times)| &times[..]))?,
+            (Kind::Frames, _) => shown.map(|(.., described)| described.clone()),
+            (Kind::Gaze, _) => gaze::inspect(stream, shown.map(|(_, times, _)| &times[..]))?,
             (Kind::Words, _) => Some(words(stream)?),
             (kind, _) if stream.is_discovered => quietly(|| series(stream, kind, shown.is_none())),
             (kind, _) => Some(series(stream, kind, shown.is_none())?),
@@ -146,13 +145,17 @@ fn format_of(input: &Input) -> String {
     Path::new(&input.to_string()).extension().unwrap_or_default().to_string_lossy().to_lowercase()
 }
 
-fn video(camera: &Camera, times: &[Time]) -> Value {
+/// The camera, the times of its frames, and its description.
+fn video(reader: CameraReader) -> Result<(Arc<Camera>, Vec<Time>, Value)> {
+    let (camera, mut tally) = (reader.camera.clone(), Tally::default());
+    let times = reader.frame_times(&mut tally)?;
     let (input, size) = (&camera.parts[0].0, camera.known_size());
     let format = format_of(input) + if camera.has_stamps { ", with the tracker's frame times" } else { "" };
     let mut stream = times.iter().copied().collect::<Rhythm>().describe("video", &input.to_string(), &format);
     (stream["width"], stream["height"]) =
         (json!(size.map(|size| size.width)), json!(size.map(|size| size.height)));
-    stream
+    stream["dropped"] = tally.dropped_as_json();
+    Ok((camera, times, stream))
 }
 
 fn series(stream: &Located, kind: Kind, keeps_clock: bool) -> Result<Value> {
@@ -184,7 +187,8 @@ fn series(stream: &Located, kind: Kind, keeps_clock: bool) -> Result<Value> {
 fn sound(input: &Input, camera: Option<&Camera>, keys: &StreamKeys) -> Result<Option<Value>> {
     let Some(mut reader) = SoundReader::open(input, camera, keys, Time::MIN)? else { return Ok(None) };
     let (mut span, mut samples, mut rate, mut gaps) = (None::<(Time, Time)>, 0, 0, Vec::new());
-    while let Some(chunk) = reader.next_chunk()? {
+    let mut tally = Tally::default();
+    while let Some(chunk) = reader.next_chunk(&mut tally)? {
         gaps.extend(span.map(|(_, end)| chunk.time.since(end).as_secs_f64()).filter(|&gap| gap > 0.01));
         span = Some((span.map_or(chunk.time, |(start, _)| start), chunk.end()));
         (samples, rate) = (samples + chunk.samples.len(), chunk.rate);
@@ -196,6 +200,7 @@ fn sound(input: &Input, camera: Option<&Camera>, keys: &StreamKeys) -> Result<Op
         "start": start.seconds(), "end": end.seconds(), "duration": duration,
         "rate": rate, "mean_rate": samples as f64 / (duration - gaps.iter().sum::<f64>()),
         "gaps": gaps.len(), "longest_gap": gaps.into_iter().reduce(f64::max),
+        "dropped": tally.dropped_as_json(),
     })))
 }
 

@@ -81,6 +81,7 @@ impl Builder<'_> {
             compute: self.device.compute.clone(),
             folder: self.store.partial.clone(),
             count: 0,
+            middles: Vec::new(),
             made,
         };
         self.windows

@@ -5,7 +5,7 @@ use std::sync::{Arc, mpsc};
 
 use super::store::{self, Clip, Shape, Store};
 use crate::compute::Compute;
-use crate::data::{Size, Window};
+use crate::data::{Size, Time, Window};
 use crate::engine::{Output, Processor};
 use crate::error::Result;
 use crate::formats::labels::Labels;
@@ -22,6 +22,8 @@ pub struct Clips {
     pub compute: Arc<dyn Compute>,
     pub folder: PathBuf,
     pub count: usize,
+    /// The middle of each window so far.
+    pub middles: Vec<Time>,
     pub made: mpsc::Sender<(Shape, Clip)>,
 }
 
@@ -30,6 +32,7 @@ impl Processor for Clips {
 
     fn message(&mut self, _: usize, window: Arc<Window>, out: &mut Output) -> Result<()> {
         let middle = window.start.midpoint(window.end);
+        self.middles.push(middle);
         let words = self
             .labels
             .caption
@@ -71,6 +74,19 @@ impl Processor for Clips {
             frame_numbers: window.frames.iter().map(|frame| frame.number).collect(),
         };
         self.made.send((shape, clip)).expect("the receiver outlives the run");
+        Ok(())
+    }
+
+    fn finish(&mut self, _: &mut Output) -> Result<()> {
+        for (span, value) in
+            [&self.labels.class, &self.labels.caption].iter().flat_map(|it| it.unmatched(&self.middles))
+        {
+            let text = format!(
+                "the label `{value}` of `{}` from {} to {} matches nothing: no window has its middle there",
+                self.recording.0, span.start, span.end
+            );
+            crate::notices::warn("unused-label", text);
+        }
         Ok(())
     }
 }

@@ -9,7 +9,7 @@ use zip::write::SimpleFileOptions;
 
 use crate::error::{Error, Result};
 use crate::formats::json_lines;
-use crate::formats::write::npy_header;
+use crate::formats::write::{claim_folder, npy_header};
 use crate::run::Dropped;
 
 pub const VERSION: u32 = 1;
@@ -56,6 +56,7 @@ pub struct Store {
     folder: PathBuf,
     pub partial: PathBuf,
     index: File,
+    _claim: File,
 }
 
 /// Refuses a folder that holds anything but a data set, or the beginning of one.
@@ -84,15 +85,20 @@ impl Store {
     pub fn create(folder: &Path, word_lists: &str) -> Result<Self> {
         let folder = folder.canonicalize().unwrap_or_else(|_| folder.components().collect());
         let partial = folder.with_added_extension("partial");
-        guard(&folder).and_then(|()| guard(&partial))?;
+        let claim = guard(&folder).and_then(|()| claim_folder(&partial))?;
+        guard(&partial)?;
         let start = || {
-            remove(&partial)?;
+            // The folder itself holds the claim, so it stays.
+            for entry in fs::read_dir(&partial)? {
+                let path = entry?.path();
+                if path.is_dir() { remove(&path) } else { fs::remove_file(&path) }?;
+            }
             fs::create_dir_all(partial.join(CLIPS))?;
             let index = File::create(partial.join(INDEX))?;
             fs::write(partial.join(WORDS), word_lists).map(|()| index)
         };
         let index = start().map_err(|cause| Error::writing(&partial, cause))?;
-        Ok(Self { folder, partial, index })
+        Ok(Self { folder, partial, index, _claim: claim })
     }
 
     pub fn clip_file(recording: usize, clip: usize) -> String {

@@ -16,9 +16,11 @@ use std::path::Path;
 pub use study::Study;
 
 use crate::error::Result;
+use crate::formats::write::claim_folder;
 
 /// `sigma` is that of the heat maps, in the frame's pixels.
 pub fn write(study: &Study, out: &Path, sigma: Option<f64>) -> Result<()> {
+    let _claim = claim_folder(out)?;
     let mut page = page::Page::create(out)?;
     tables::write(study, out)?;
     sections::write(study, sigma, &mut page)?;

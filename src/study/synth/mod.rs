@@ -57,7 +57,7 @@ impl Settings {
 /// Writes video.mp4, gaze.csv, audio.wav, transcript.csv, recording.yaml and truth.json into `folder`.
 pub fn write(folder: &Path, settings: &Settings) -> Result<()> {
     guard_real_recordings(folder)?;
-    fs::create_dir_all(folder).map_err(|cause| Error::writing(folder, cause))?;
+    let _claim = crate::formats::write::claim_folder(folder)?;
     let script = Script::new(settings.seconds(), &mut settings.random(0));
     let eye = Eye::new(&script, settings.size, &mut settings.random(1));
     let speech = Utterance::all(&script, &mut settings.random(5));

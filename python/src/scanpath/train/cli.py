@@ -1,8 +1,11 @@
 """The command `scanpath-train`."""
 
 import argparse
+import contextlib
+import fcntl
 import re
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 
 
@@ -75,9 +78,28 @@ def _run(arguments: argparse.Namespace) -> None:
     from . import commands
 
     command = commands.evaluate if arguments.evaluate else commands.train
-    command(
-        config, out, arguments.work or Path(f"{out.resolve()}.work"), commands.open_device(arguments.device)
-    )
+    with _claimed(out):
+        work = arguments.work or Path(f"{out.resolve()}.work")
+        command(config, out, work, commands.open_device(arguments.device))
+
+
+@contextlib.contextmanager
+def _claimed(out: Path) -> Iterator[None]:
+    """Keeps any other training from writing to `out` meanwhile."""
+    from .messages import InputError
+
+    out = out.resolve()
+    out.parent.mkdir(parents=True, exist_ok=True)
+    path = out.with_name(f".{out.name}.lock")
+    with path.open("w") as lock:
+        try:
+            fcntl.lockf(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise InputError(f"another training is writing {out}; wait, or choose another --out") from None
+        try:
+            yield
+        finally:
+            path.unlink(missing_ok=True)
 
 
 def main() -> int:
