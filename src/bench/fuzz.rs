@@ -50,6 +50,8 @@ fn gaze(bytes: &[u8]) {
         "world_timestamps" => {
             drop(JudgedStamps::open(path, None).map(|all| all.take_while(Result::is_ok).count()))
         }
+        // GStreamer reads Matroska and MP4, and it is not what is fuzzed here.
+        _ if bytes[1..].starts_with(b"\x1a\x45") || bytes.get(5..9) == Some(b"ftyp") => {}
         _ => drop(inspect::gaze::inspect(&Located::of_file(path, Default::default()), None)),
     });
 }

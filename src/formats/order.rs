@@ -43,7 +43,11 @@ pub struct InOrder<T = Sample> {
 impl<T: Timed> InOrder<T> {
     /// `name` says in a warning whose clock it is.
     pub fn new(name: String, source: Box<dyn Samples<T>>) -> Self {
-        let judge = Judge::new(&name, Rules::SAMPLES);
+        Self::by(Rules::SAMPLES, name, source)
+    }
+
+    pub fn by(rules: Rules, name: String, source: Box<dyn Samples<T>>) -> Self {
+        let judge = Judge::new(&name, rules);
         Self { name, source, judge, sorted: VecDeque::new(), given: Time::MIN, reordered: 0 }
     }
 

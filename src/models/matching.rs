@@ -15,7 +15,7 @@ const MOST_BACKGROUND: usize = 4096;
 
 /// The similarity that a label has to beat, for a place that is this like the background.
 fn similarity_needed(to_background: f32) -> f64 {
-    f64::from((0.5 * to_background - 0.05).max(0.1))
+    f64::from((0.4 * to_background - 0.05).max(0.1))
 }
 
 /// What the examples have shown so far.

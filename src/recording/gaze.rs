@@ -11,6 +11,7 @@ use crate::error::Result;
 use crate::formats::Tally;
 use crate::formats::clock::Mapping;
 use crate::formats::gaze::{self, Clock, GazeFile, Layout, Sample, Samples, Space};
+use crate::formats::judge::Rules;
 use crate::formats::order::InOrder;
 use crate::media::{Input, TextReader, VideoReader};
 use crate::notices;
@@ -84,7 +85,9 @@ impl StoredGaze {
             }
         };
         let GazeFile { format, clock, space, screen, start_events, samples } = file;
-        let (mut samples, mut tally) = (InOrder::new(input.to_string(), wrap(samples)), Tally::default());
+        let rules = if input.file().is_some() { Rules::SAMPLES } else { Rules::PIPED_SAMPLES };
+        let (mut samples, mut tally) =
+            (InOrder::by(rules, input.to_string(), wrap(samples)), Tally::default());
         let first = samples.next(&mut tally)?.ok_or_else(|| input.fault(layout.no_samples()))?;
         if layout.time_unit.is_none() && input.file().is_some_and(|file| !is_a_container(file)) {
             question_rate(input, samples.usual_step(), RATES);

@@ -36,9 +36,9 @@ use crate::error::Result;
 /// Opens a gaze file, or a Neon's folder.
 pub fn open(path: &Path, layout: &Layout) -> Result<GazeFile> {
     let mut file = if path.is_dir() {
-        neon::open(super::neon::parts(path, "gaze")?)
+        neon::open(super::neon::parts(path, "gaze")?, true)
     } else if path.extension().is_some_and(|extension| extension == "raw") {
-        neon::open(vec![path.to_owned()])
+        neon::open(vec![path.to_owned()], false)
     } else {
         match &signature(path)?[..] {
             [b'X', b'D', b'F', b':', ..] => xdf::open(path, layout),

@@ -22,7 +22,8 @@ fn worn_beside(gaze: &Path) -> Option<Worn> {
     Some(BufReader::new(File::open(gaze.with_file_name(format!("worn{part}"))).ok()?).bytes())
 }
 
-pub fn open(files: Vec<PathBuf>) -> Result<GazeFile> {
+/// The `worn` files are read only with the whole folder.
+pub fn open(files: Vec<PathBuf>, is_whole_folder: bool) -> Result<GazeFile> {
     let mut parts = VecDeque::new();
     for path in &files {
         let (positions, times) = (Records::open(path)?, Records::open(&path.with_extension("time"))?);
@@ -36,7 +37,7 @@ pub fn open(files: Vec<PathBuf>) -> Result<GazeFile> {
                 ),
             );
         }
-        parts.push_back((positions, times, worn_beside(path)));
+        parts.push_back((positions, times, worn_beside(path).filter(|_| is_whole_folder)));
     }
     if parts.iter().all(|(positions, times, _)| positions.left.min(times.left) == 0) {
         return Err(Error::in_file(&files[0], "it or its .time file is empty"));

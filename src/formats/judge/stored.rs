@@ -29,6 +29,8 @@ pub struct Rules {
 impl Rules {
     pub const SAMPLES: Self =
         Self { tolerance: Duration::from_millis(500), look_ahead: 2000, doubts_ends: true };
+    /// For samples that a sender may hold back, so that reading far ahead would stall the run.
+    pub const PIPED_SAMPLES: Self = Self { look_ahead: 16, ..Self::SAMPLES };
     /// For a tracker's file of frame times.
     pub const FRAME_TIMES: Self = Self { tolerance: Duration::ZERO, ..Self::SAMPLES };
     /// For decoded pictures and sound, which are large. A screen recording may well end in a long still.
