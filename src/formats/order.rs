@@ -64,8 +64,11 @@ impl<T: Timed> InOrder<T> {
     }
 
     fn insert(&mut self, sample: T) {
+        if self.sorted.back().is_none_or(|last| last.time() <= sample.time()) {
+            return self.sorted.push_back(sample);
+        }
         let place = self.sorted.iter().rposition(|held| held.time() <= sample.time()).map_or(0, |at| at + 1);
-        self.reordered += u64::from(place < self.sorted.len());
+        self.reordered += 1;
         self.sorted.insert(place, sample);
     }
 }

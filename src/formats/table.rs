@@ -27,8 +27,10 @@ impl Text {
 
     /// The rows from where `header` stands, that one included.
     pub fn into_rows(self, header: Header) -> Table {
-        let (path, source) =
-            (self.path.clone(), Source { bytes: self.into_bytes(header.skipped.0), in_row: 0, ended: false });
+        let (path, source) = (
+            self.path.clone(),
+            Source { bytes: self.into_bytes(header.skipped.0), total: 0, in_row: 0, ended: false },
+        );
         let columns = header.names.iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1);
         Table {
             path,
@@ -48,6 +50,7 @@ impl Text {
 /// Refuses a row that never ends, which the CSV reader would hold whole.
 struct Source {
     bytes: Box<dyn Read + Send>,
+    total: u64,
     in_row: usize,
     ended: bool,
 }
@@ -62,7 +65,7 @@ impl Read for Source {
         let count = self.bytes.read(buffer)?;
         // Empty lines are passed over, not held.
         self.in_row += buffer[..count].trim_ascii().len();
-        self.ended = count == 0;
+        (self.total, self.ended) = (self.total + count as u64, count == 0);
         Ok(count)
     }
 }
@@ -148,14 +151,23 @@ impl Table {
             let cell = self.cell(column);
             cell.strip_prefix(b"#").unwrap_or(cell).trim_ascii().eq_ignore_ascii_case(name.as_bytes())
         };
-        self.columns > 1 && self.header.names.iter().enumerate().all(is_its_name)
+        let begins_with_digit = |bytes: &[u8]| bytes.first().is_some_and(u8::is_ascii_digit);
+        !begins_with_digit(self.row.as_slice())
+            && self.columns > 1
+            && self.header.names.iter().enumerate().all(is_its_name)
     }
 
     /// Whether the file ends before the end of the row.
     fn is_cut(&mut self) -> bool {
         let cell = |back| self.row.get(self.columns.wrapping_sub(back)).unwrap_or_default().trim_ascii();
         if !self.reader.get_ref().ended {
-            self.last_column.iter_mut().for_each(|column| column.see(cell(1)));
+            // The file can only end where the bytes that have been read do.
+            let unread = self.reader.get_ref().total - self.reader.position().byte();
+            if let Some(column) =
+                self.last_column.as_mut().filter(|_| unread < 64 * self.row.as_slice().len() as u64)
+            {
+                column.see(cell(1));
+            }
             return false;
         }
         let judged = self.last_column.as_ref().filter(|_| self.row.len() == self.columns);

@@ -71,6 +71,7 @@ impl Rows {
     }
 
     /// The time in the row, whose cells are `moved` on from their columns.
+    #[inline]
     fn time(&mut self, moved: usize) -> Result<Option<Time>> {
         let unit = self.found.unit.unwrap_or(1);
         self.found.time.map_or(Ok(Some(Time::ZERO)), |column| self.table.time(column + moved, unit))
@@ -164,6 +165,7 @@ impl Rows {
         }))
     }
 
+    #[inline]
     fn position_of(&mut self, eye: usize) -> Result<Option<[f64; 2]>> {
         let Some(Eye { x, y, valid }) = self.found.eyes.get(eye) else { return Ok(None) };
         let value = match *y {
@@ -179,6 +181,7 @@ impl Rows {
         Ok(value.filter(|&value| good && Some(value) != self.lost_at).map(|value| value.map(from_the_corner)))
     }
 
+    #[inline]
     fn pupil_of(&mut self, eye: usize) -> Result<Option<f64>> {
         let Some(&(size, valid)) = self.found.pupils.get(eye) else { return Ok(None) };
         let good = valid.map_or(Ok(true), |column| self.is_good(column))?;

@@ -1,7 +1,5 @@
 //! The trials of a log that repeats its header, and may start its clock anew, for each.
 
-use std::time::Duration;
-
 use crate::data::Time;
 
 #[derive(Default)]
@@ -11,8 +9,8 @@ pub struct Trials {
     current: u32,
     /// What is added to the current trial's times.
     shift: Time,
-    /// The last sample's time, and the step to it.
-    last: Option<(Time, Duration)>,
+    /// The times of the last sample, and of the one before it.
+    last: Option<(Time, Time)>,
     /// How many trials have been moved.
     pub moved: u32,
 }
@@ -25,18 +23,23 @@ impl Trials {
     /// The time of a sample in `trial`. A trial that would begin before the end of the last is put after it.
     pub fn place_sample(&mut self, trial: u32, time: Time) -> Time {
         if std::mem::replace(&mut self.current, trial) != trial
-            && let Some((last, step)) = self.last.filter(|(last, _)| time.after(self.shift) < *last)
+            && let Some(next) = self.next_time()
+            && self.last.is_some_and(|(last, _)| time.after(self.shift) < last)
         {
-            (self.shift, self.moved) = ((last + step).counted_from(time), self.moved + 1);
+            (self.shift, self.moved) = (next.counted_from(time), self.moved + 1);
         }
-        let time = self.place_message(trial, time);
-        self.last = Some((time, self.last.map_or(Duration::ZERO, |(last, _)| time.since(last))));
+        let time = if self.moved == 0 { time } else { time.after(self.shift) };
+        self.last = Some((time, self.last.map_or(time, |(last, _)| last)));
         time
     }
 
     /// A message may come before the first sample of its trial, and is then never put in the one before.
     pub fn place_message(&self, trial: u32, time: Time) -> Time {
         let placed = time.after(self.shift);
-        self.last.filter(|_| trial != self.current).map_or(placed, |(last, step)| placed.max(last + step))
+        self.next_time().filter(|_| trial != self.current).map_or(placed, |next| placed.max(next))
+    }
+
+    fn next_time(&self) -> Option<Time> {
+        self.last.map(|(last, before)| last + last.since(before))
     }
 }

@@ -22,19 +22,26 @@ pub struct Rules {
     pub tolerance: Duration,
     /// A burst of wrong stamps is found if it is under half as long as this.
     pub look_ahead: usize,
+    /// How many are read at the start, unless they are uneven.
+    pub first_look_ahead: usize,
     /// Whether a few stamps at either end, far from all others, are taken for wrong.
     pub doubts_ends: bool,
 }
 
 impl Rules {
-    pub const SAMPLES: Self =
-        Self { tolerance: Duration::from_millis(500), look_ahead: 2000, doubts_ends: true };
+    pub const SAMPLES: Self = Self {
+        tolerance: Duration::from_millis(500),
+        look_ahead: 2000,
+        first_look_ahead: 2 * NEARBY,
+        doubts_ends: true,
+    };
     /// For samples that a sender may hold back, so that reading far ahead would stall the run.
-    pub const PIPED_SAMPLES: Self = Self { look_ahead: 16, ..Self::SAMPLES };
+    pub const PIPED_SAMPLES: Self = Self { look_ahead: 16, first_look_ahead: 16, ..Self::SAMPLES };
     /// For a tracker's file of frame times.
     pub const FRAME_TIMES: Self = Self { tolerance: Duration::ZERO, ..Self::SAMPLES };
     /// For decoded pictures and sound, which are large. A screen recording may well end in a long still.
-    pub const MEDIA: Self = Self { tolerance: Duration::ZERO, look_ahead: 24, doubts_ends: false };
+    pub const MEDIA: Self =
+        Self { tolerance: Duration::ZERO, look_ahead: 24, first_look_ahead: 3, doubts_ends: false };
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -76,6 +83,8 @@ pub struct Judge<T> {
     step: Duration,
     /// Whether `step` is the median of enough steps to tell the stream's rate.
     is_step_sure: bool,
+    /// A step ahead of up to this needs no thought.
+    plain_nanos: i64,
 }
 
 impl<T> Judge<T> {
@@ -94,6 +103,7 @@ impl<T> Judge<T> {
             behind: None,
             step: Duration::ZERO,
             is_step_sure: false,
+            plain_nanos: 0,
         }
     }
 
@@ -110,7 +120,11 @@ impl<T> Judge<T> {
             self.report_reset();
             return self.ending.clone().transpose().map(|_| None);
         };
-        let verdict = self.judge(time, &mut source);
+        let is_plain =
+            |newest: Time| (0..=self.plain_nanos).contains(&time.nanos().saturating_sub(newest.nanos()));
+        let is_plain = self.behind.is_none() && self.newest.is_some_and(is_plain);
+        let verdict = if is_plain { Verdict::Kept } else { self.judge(time, &mut source) };
+        self.previous = time;
         if verdict == Verdict::Kept {
             (self.newest, self.behind) = (self.newest.max(Some(time)), None);
             self.recent[self.kept % RECENT] = time;
@@ -132,10 +146,17 @@ impl<T> Judge<T> {
     }
 
     fn judge(&mut self, time: Time, source: &mut impl FnMut() -> Result<Option<(Time, T)>>) -> Verdict {
-        let (jump, previous) = (self.jump(), std::mem::replace(&mut self.previous, time));
+        let (jump, previous) = (self.jump(), self.previous);
         let has_jumped = !(previous - self.rules.tolerance..=previous + jump).contains(&time);
         let Some(newest) = self.newest else {
-            self.look_ahead(time, (2 * NEARBY).min(self.rules.look_ahead), source);
+            self.look_ahead(time, self.rules.first_look_ahead, source);
+            if !(1..)
+                .zip(self.following())
+                .all(|(count, next)| next.distance(time + self.step.saturating_mul(count)) < self.step / 2)
+            {
+                self.step = Duration::ZERO;
+                self.look_ahead(time, self.rules.look_ahead.min(2 * NEARBY), source);
+            }
             return if self.is_a_false_start(time) { Verdict::Stray } else { Verdict::Kept };
         };
         // A clock that was reset stays wrong even once it has crept past its old reading.
@@ -187,8 +208,9 @@ impl<T> Judge<T> {
         let Some(&median) = steps.get(steps.len().saturating_sub(1) / 2) else { return };
         // A few steps, or those among wrong stamps, say less than what is known already.
         let is_even = steps.len() >= 10 && steps[steps.len() * 3 / 4] / 3 <= steps[steps.len() / 4];
-        if is_even || !self.is_step_sure {
+        if is_even || self.step.is_zero() {
             (self.step, self.is_step_sure) = (median, steps.len() >= 10);
+            self.plain_nanos = median.as_nanos().saturating_mul(2).min(1 << 60) as i64;
         }
     }
 
