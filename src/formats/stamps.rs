@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io::BufReader;
+use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
 use super::files::signature;
@@ -72,6 +73,18 @@ fn from_calls(mut next: impl FnMut() -> Result<Option<Time>> + Send + 'static) -
     Box::new(std::iter::from_fn(move || next().transpose()))
 }
 
+/// The reader of NumPy's files takes exponential time over nested brackets, which no list's header has.
+fn has_a_plain_header(path: &Path, signature: &[u8]) -> std::io::Result<bool> {
+    let (start, length) = match *signature {
+        [_, _, _, _, _, _, 1, _, low, high, ..] => (10, [low, high]),
+        [_, _, _, _, _, _, _, _, low, high, 0, 0, ..] => (12, [low, high]),
+        _ => return Ok(false),
+    };
+    let mut header = vec![0; u16::from_le_bytes(length).into()];
+    File::open(path)?.read_exact_at(&mut header, start)?;
+    Ok(header.iter().filter(|byte| b"([{".contains(byte)).count() <= 4)
+}
+
 /// The stream of an XDF file that has a sample for each frame.
 fn frame_stream(path: &Path, select: Option<&str>) -> Result<XdfStream> {
     let streams = xdf::streams(path)?;
@@ -104,6 +117,9 @@ fn open(path: &Path, select: Option<&str>) -> Result<Stamps> {
     }
     let signature = signature(path)?;
     if signature.starts_with(b"\x93NUMPY") {
+        if !has_a_plain_header(path, &signature).map_err(unreadable)? {
+            return Err(Error::in_file(path, "it is damaged, or holds more than a list of frame times"));
+        }
         let array =
             npyz::NpyFile::new(BufReader::new(File::open(path).map_err(unreadable)?)).map_err(unreadable)?;
         let seconds = array
@@ -146,6 +162,16 @@ mod tests {
         assert_eq!(beside(&path("world.mp4"), false), Some(path("world_timestamps.csv")));
         assert_eq!(beside(&path("side.mp4"), false), Some(path("side_timestamps.csv")));
         assert_eq!(beside(&path("room.mp4"), false), None);
+    }
+
+    #[test]
+    fn a_numpy_header_of_nested_brackets_is_refused_at_once() {
+        let file = [&b"\x93NUMPY\x01\x00\x46\x00{'a': "[..], &[b'['; 64]].concat();
+        let folder = folder_with(&[("a.npy", &file)]);
+        assert!(
+            open(&folder.path().join("a.npy"), None)
+                .is_err_and(|error| error.to_string().contains("damaged"))
+        );
     }
 
     #[test]
