@@ -5,11 +5,13 @@ mod cpu;
 pub mod cuda;
 mod device;
 mod gaussian;
+mod jpeg;
 mod plan;
 mod rgb;
 
 pub use cpu::Cpu;
 pub use device::{Device, DeviceChoice};
+pub use jpeg::jpeg;
 
 use crate::data::{Attention, Frame, Picture, Rect, Size};
 use crate::error::Result;

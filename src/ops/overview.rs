@@ -5,9 +5,9 @@ use std::sync::{Arc, Mutex};
 use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
 
+use crate::compute::jpeg;
 use crate::compute::{Compute, Cpu};
 use crate::formats::overview::{self, Bytes, Overview, Thumbnail};
-use crate::formats::write::jpeg;
 use crate::graph::Carries;
 use crate::operator::typed::*;
 use crate::sync::lock;

@@ -16,7 +16,7 @@ use std::path::Path;
 
 pub use claim::{Replacement, claim_folder};
 pub use npy::{Npy, npy_header};
-pub use picture::{jpeg, write_indexed_png, write_png};
+pub use picture::{write_indexed_png, write_png};
 pub use subtitles::{Subtitles, clock_time};
 pub use table::{CsvTable, with_formula_guard, without_formula_guard};
 pub use tiers::{Program, Tiers};

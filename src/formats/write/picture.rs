@@ -28,12 +28,3 @@ pub fn write_indexed_png(
     writer.write_image_data(pixels)?;
     Ok(writer.finish()?)
 }
-
-pub fn jpeg(rgb: &[u8], size: Size) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    let encoder = jpeg_encoder::Encoder::new(&mut bytes, 82);
-    encoder
-        .encode(rgb, size.width as u16, size.height as u16, jpeg_encoder::ColorType::Rgb)
-        .map_err(io::Error::other)?;
-    Ok(bytes)
-}

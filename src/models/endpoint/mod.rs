@@ -16,10 +16,10 @@ use tokio_util::sync::CancellationToken;
 use ureq::http::StatusCode;
 
 use crate::compute::Compute;
+use crate::compute::jpeg;
 use crate::config::Keys;
 use crate::data::{Picture, Size};
 use crate::error::{Error, Result};
-use crate::formats::write::jpeg;
 use crate::notices::{self, Reporter};
 use address::Address;
 use connection::{Connection, Fault};

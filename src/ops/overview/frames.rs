@@ -3,10 +3,10 @@
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use crate::compute::jpeg;
 use crate::compute::{Compute, Cpu};
 use crate::data::Rect;
 use crate::formats::overview::{Background, Bytes, Overview, Sketch, View};
-use crate::formats::write::jpeg;
 use crate::operator::typed::*;
 use crate::recording::inspect::Rhythm;
 use crate::sync::lock;

@@ -15,11 +15,11 @@ use tokio_util::sync::CancellationToken;
 use tonic::Status;
 
 use super::{Refusal, plan_of};
+use crate::compute::jpeg;
 use crate::compute::{Cpu, DeviceChoice};
 use crate::data::{Frame, Size, Time};
 use crate::engine::{Behaviour, Controls, Pace, Stop};
 use crate::error::Error;
-use crate::formats::write::jpeg;
 use crate::paint::{Canvas, Trail};
 use crate::run::{Extraction, Request};
 use crate::server::blocking;
