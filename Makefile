@@ -75,6 +75,7 @@ fuzz: test-packages
 faults: debug .venv/ready
 	SCANPATH_LONG_TESTS=1 $(PYTHON) -m pytest -s tests/test_delivery.py -k cut_connections
 	SCANPATH_LONG_TESTS=1 $(PYTHON) -m pytest --numprocesses 2 tests/test_faults.py
+	SCANPATH_LONG_TESTS=1 $(PYTHON) -m pytest tests/test_live_faults.py
 
 model: .venv/ready
 	cargo build --release --locked

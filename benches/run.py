@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 
 import lasting
+import latency
 import parts
 import passing
 import pipelines
@@ -32,6 +33,8 @@ USUAL: dict[str, Callable[[Path], Iterator[str]]] = {
     "transcribe": models.transcribe,
     "clip": models.clip,
     "load": lasting.load,
+    "latency": latency.gaze,
+    "label-latency": latency.label,
 }
 LONG: dict[str, Callable[[Path], Iterator[str]]] = {
     "growth": lasting.growth,

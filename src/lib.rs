@@ -23,6 +23,7 @@ pub use cli::main;
 cfg_select! {
     feature = "media" => {
         mod batch;
+        mod devices;
         mod engine;
         mod formats;
         mod graph;

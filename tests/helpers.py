@@ -10,6 +10,7 @@ import pytest
 ROOT = Path(__file__).resolve().parent.parent
 SCANPATH = Path(os.environ.get("SCANPATH_BINARY", ROOT / "target/debug/scanpath"))
 DATA = ROOT.parent / "shared/data"
+os.environ["LSLAPICFG"] = str(ROOT / "tests/lsl_api.cfg")
 
 
 def shared(path):

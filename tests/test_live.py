@@ -11,14 +11,7 @@ from pathlib import Path
 
 import pytest
 from helpers import ALIGNED, ROOT, graph, lines, refusal, scanpath, start, tap
-
-BALL = "videotestsrc is-live=true pattern=ball ! video/x-raw,format=I420,width=320,height=240,framerate=10/1"
-
-
-def free_port(kind=socket.SOCK_DGRAM):
-    with socket.socket(type=kind) as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+from live_runs import BALL, free_port
 
 
 @contextmanager

@@ -105,7 +105,7 @@ def test_every_code_is_in_the_manual_and_no_other():
         path.read_text().split("#[cfg(test)]\nmod tests {")[0] for path in (ROOT / "src").rglob("*.rs")
     )
     said = re.findall(r'(?:\bwarn|\bnote|tally\.add)\(\s*"([a-z-]+)",|code: "([a-z-]+)"', source)
-    dropped = re.findall(r'count_dropped\([^"]*"([a-z-]+)",', source)
+    dropped = re.findall(r'(?:count_dropped|tally\.add_many)\([^"]*"([a-z-]+)",', source)
     listed = re.findall(
         r"^\| `([a-z-]+)` \|", (ROOT / "docs/notices.md").read_text().split("## Codes")[1], re.M
     )

@@ -101,7 +101,7 @@ def test_a_run_pauses_resumes_and_stops(server):
 
     eventually(rests)
     client.stop(run)
-    assert list(captions)[-1].end < 60
+    assert all(caption.end < 60 for caption in captions)
     assert client.run(run).state == "stopped"
     assert code_of(client.pause, run) == "FAILED_PRECONDITION"
     assert client.stop(run).state == "stopped"

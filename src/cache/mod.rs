@@ -6,4 +6,4 @@ mod wheels;
 
 pub use download::Repository;
 pub use entry::{damaged, ensure, find, preload, root};
-pub use wheels::{CUDA_LIBRARIES, NVRTC, ONNX_RUNTIME, ONNX_RUNTIME_GPU, Wheel};
+pub use wheels::{CUDA_LIBRARIES, LSL, NVRTC, ONNX_RUNTIME, ONNX_RUNTIME_GPU, Wheel};

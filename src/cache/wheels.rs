@@ -70,6 +70,24 @@ pub const NVRTC: Wheel = Wheel {
     ],
 };
 
+/// It holds liblsl, which is under the MIT licence.
+pub const LSL: Wheel = Wheel {
+    project: "pylsl",
+    version: "1.20.1",
+    builds: &[
+        (
+            "linux-x86_64",
+            "manylinux_2_35_x86_64",
+            "7e7a8c0b4afe8b747910da17c759f5087953db188447930dfb44ddece5282951",
+        ),
+        (
+            "macos-aarch64",
+            "macosx_11_0_universal2",
+            "7ba8843d04346dbce628ada464a9255bf0d1b581c264be941128a9c418000005",
+        ),
+    ],
+};
+
 /// What ONNX Runtime's CUDA provider loads, each with its libraries in an order that they load in.
 pub const CUDA_LIBRARIES: &[(Wheel, &[&str])] = &[
     (

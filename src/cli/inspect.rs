@@ -2,14 +2,18 @@ use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
+use super::media_commands::block_on;
+use crate::devices::Address;
 use crate::error::Result;
-use crate::recording::inspect::inspect;
+use crate::media::Input;
+use crate::recording::inspect::{inspect, live};
 use crate::report;
 
 /// Show the streams of a file or a recording: their spans, rates, gaps and losses
 #[derive(clap::Args)]
 pub struct Args {
-    /// A recording, a run log, or one file of video, sound, gaze, words, signals or events
+    /// A recording, a run log, one file of video, sound, gaze, words, signals or events, or a device:
+    /// neon://HOST, pupil://HOST:PORT, lsl://NAME, or lsl:// for all streams
     path: PathBuf,
     /// Print one JSON object
     #[arg(long)]
@@ -18,7 +22,11 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Result<()> {
-        let streams = inspect(&self.path)?;
+        let input = Input::at(&self.path);
+        let streams = match Address::of(&input)? {
+            Some(address) => block_on(live::inspect(&input, address))?,
+            None => inspect(&self.path)?,
+        };
         if self.json {
             return report::result(&format!("{:#}\n", json!({ "streams": streams })));
         }

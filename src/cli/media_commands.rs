@@ -48,7 +48,7 @@ impl MediaCommand {
     }
 }
 
-fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
+pub fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
     // Each node that blocks keeps a thread for the whole run, so there must be enough for any graph.
     let runtime = tokio::runtime::Builder::new_multi_thread().max_blocking_threads(4096).enable_all().build();
     let runtime = runtime.map_err(Error::failed)?;

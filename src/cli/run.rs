@@ -23,12 +23,13 @@ use crate::server::{Hub, Limits, ServedRun, Server, Store};
 pub struct Args {
     #[command(flatten)]
     graph: GraphArgs,
-    /// A folder with video.*, gaze.* and audio.*, or as a tracker wrote it; or a run log
+    /// A folder with video.*, gaze.* and audio.*, or as a tracker wrote it; a run log; or a device, as
+    /// neon://HOST or pupil://HOST:PORT
     recording: Option<PathBuf>,
-    /// The video, instead of the recording's
+    /// The video, instead of the recording's: a file or a live address
     #[arg(long, value_name = "FILE")]
     video: Option<PathBuf>,
-    /// The gaze, instead of the recording's
+    /// The gaze, instead of the recording's: a file or a live address, such as lsl://NAME
     #[arg(long, value_name = "FILE")]
     gaze: Option<PathBuf>,
     /// The sound, instead of the recording's

@@ -1,4 +1,4 @@
-use crate::cache::{self, CUDA_LIBRARIES, NVRTC, ONNX_RUNTIME, ONNX_RUNTIME_GPU};
+use crate::cache::{self, CUDA_LIBRARIES, LSL, NVRTC, ONNX_RUNTIME, ONNX_RUNTIME_GPU};
 use crate::error::Result;
 use crate::models::package::Known;
 use crate::report;
@@ -17,8 +17,8 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> Result<()> {
         ONNX_RUNTIME.ensure()?;
-        if NVRTC.exists_here() {
-            NVRTC.ensure()?;
+        for wheel in [NVRTC, LSL].iter().filter(|wheel| wheel.exists_here()) {
+            wheel.ensure()?;
         }
         if self.cuda {
             ONNX_RUNTIME_GPU.ensure()?;

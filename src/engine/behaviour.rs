@@ -82,8 +82,9 @@ pub(super) enum Work {
 /// What a node does in one run.
 pub struct Behaviour {
     pub(super) work: Work,
-    /// Each stands before one input, and takes its messages while the node may be waiting for another input.
-    pub(crate) stages: Vec<(usize, Behaviour)>,
+    /// Each stands before one input, or with `None` before all, and takes messages while the node is busy or
+    /// is waiting for another input.
+    pub(crate) stages: Vec<(Option<usize>, Behaviour)>,
 }
 
 impl Behaviour {
@@ -126,7 +127,14 @@ impl Behaviour {
     }
 
     pub(crate) fn with_stage(mut self, input: usize, stage: Self) -> Self {
-        self.stages.push((input, stage));
+        self.stages.push((Some(input), stage));
+        self
+    }
+
+    /// `stage` reads all inputs, after any earlier stages, and the node reads only what it emits. That is
+    /// then what a node that takes only the newest leaves out.
+    pub(crate) fn with_joining_stage(mut self, stage: Self) -> Self {
+        self.stages.push((None, stage));
         self
     }
 

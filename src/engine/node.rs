@@ -264,6 +264,9 @@ impl NodeRunner {
         if let Some(left) = self.allowance.as_mut().filter(|_| self.stop.is_requested()) {
             *left = left.saturating_sub(busy);
         }
+        if let Some(receipt) = self.out.receipt.take() {
+            let _ = receipt.send(self.out.dropped.clone());
+        }
         while let Some((reason, count)) = self.out.dropped.pop() {
             self.count_dropped(reason, count, 0);
         }

@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use tokio::sync::oneshot;
+
 use crate::data::{Message, Reason, Time};
 
 /// Collects the messages, bounds and counts of one step. Outputs are numbered from 0 as they were declared.
@@ -15,12 +17,14 @@ pub struct Output {
     pub(super) filtered: Vec<(&'static str, u64)>,
     /// The time that making it took on another thread.
     pub(super) busy: Duration,
+    /// Whoever sent this step's input, if they want to hear what it dropped.
+    pub(crate) receipt: Option<oneshot::Sender<Vec<(Reason, u64)>>>,
 }
 
 impl Default for Output {
     fn default() -> Self {
-        let (messages, bounds, dropped, filtered, busy) = Default::default();
-        Self { messages, bounds, common_bound: Time::MIN, dropped, filtered, busy }
+        let (messages, bounds, dropped, filtered, busy, receipt) = Default::default();
+        Self { messages, bounds, common_bound: Time::MIN, dropped, filtered, busy, receipt }
     }
 }
 

@@ -9,6 +9,7 @@ mod file_event;
 pub mod files;
 pub mod gaze;
 mod header;
+pub mod jpeg;
 pub mod json_lines;
 pub mod judge;
 pub mod labels;

@@ -46,7 +46,13 @@ impl Tally {
 
     /// Counts one that is left out.
     pub fn add(&mut self, code: &'static str, what: &'static str) {
-        *self.dropped.entry(Reason { what, code }).or_default() += 1;
+        self.add_many(1, code, what);
+    }
+
+    pub fn add_many(&mut self, count: usize, code: &'static str, what: &'static str) {
+        if count > 0 {
+            *self.dropped.entry(Reason { what, code }).or_default() += count;
+        }
     }
 
     pub fn dropped_as_json(&self) -> serde_json::Value {

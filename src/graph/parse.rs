@@ -200,25 +200,15 @@ fn link(node: &str, port: Option<usize>, value: &Value, problems: &mut Problems)
     Some(Link { port, stream: value.text()?.to_owned(), place: value.place.clone() })
 }
 
-/// Reports two nodes that write one file, or that have a setting which only one can have.
+/// Reports two nodes that write one file.
 fn check_clashes<T>(nodes: &[ParsedNode<T>], problems: &mut Problems) {
     let mut owners = HashMap::new();
     for node in nodes {
-        let Some((ports, _)) = &node.op else { continue };
-        let file = ports.writes.as_ref().map(|path| {
-            let path = PathBuf::from_iter(path.components().filter(|part| *part != Component::CurDir));
-            (format!("write {}", path.display()), "give each its own `path`")
-        });
-        let setting =
-            ports.exclusive.map(|setting| (format!("have {setting}"), "only one node of a graph can"));
-        for (claim, help) in file.into_iter().chain(setting) {
-            if let Some(other) = owners.insert(claim.clone(), &node.name) {
-                problems.add(
-                    node.place
-                        .problem(format!("nodes `{other}` and `{}` both {claim}", node.name))
-                        .help(help),
-                );
-            }
+        let Some(path) = node.op.as_ref().and_then(|(ports, _)| ports.writes.as_ref()) else { continue };
+        let path = PathBuf::from_iter(path.components().filter(|part| *part != Component::CurDir));
+        if let Some(other) = owners.insert(path.clone(), &node.name) {
+            let fault = format!("nodes `{other}` and `{}` both write {}", node.name, path.display());
+            problems.add(node.place.problem(fault).help("give each its own `path`"));
         }
     }
 }

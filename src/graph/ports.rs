@@ -103,8 +103,6 @@ pub struct Ports {
     pub keeps_kind: bool,
     /// The file that the node writes, as the graph gives it.
     pub writes: Option<std::path::PathBuf>,
-    /// A setting that only one node of a graph can have.
-    pub exclusive: Option<&'static str>,
     /// Whether its key `video` names a camera's node.
     pub names_a_camera: bool,
     /// Whether its keys say where its stream comes from.

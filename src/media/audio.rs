@@ -29,26 +29,33 @@ impl SampleClock {
         self.since + Duration::from_secs(self.count) / self.rate.max(1)
     }
 
-    fn chunk(&mut self, sample: &gst::Sample, stamp: Option<Time>) -> Result<Audio> {
-        let info = sample.caps().and_then(|caps| AudioInfo::from_caps(caps).ok());
-        let Some((bytes, info)) = sample.buffer().and_then(|buffer| buffer.map_readable().ok()).zip(info)
-        else {
-            return Err(Error::input("the decoder gave sound with no format"));
-        };
-        let (expected, rate) = (self.expected(), info.rate());
+    /// `sound` at its place: where the last ended, unless its `stamp` is far from there.
+    pub fn place(&mut self, sound: Audio, stamp: Option<Time>) -> Audio {
+        let (expected, rate) = (self.expected(), sound.rate);
         let stamp = stamp.unwrap_or(expected);
         if rate != self.rate || stamp.distance(expected) > SLACK {
             *self = Self { since: stamp, rate, count: 0 };
         }
-        let samples = bytes.as_chunks().0.iter().map(|bytes| f32::from_ne_bytes(*bytes)).collect();
-        let audio = Audio { time: self.expected(), rate, samples };
-        self.count += audio.samples.len() as u64;
-        Ok(audio)
+        let sound = Audio { time: self.expected(), ..sound };
+        self.count += sound.samples.len() as u64;
+        sound
     }
+}
 
-    /// The sound of a live source, which was captured at `time`.
-    pub fn arrived(&mut self, arrival: &Arrival, time: Time) -> Result<Audio> {
-        self.chunk(&arrival.sample, Some(time))
+/// It has no time yet.
+fn sound_of(sample: &gst::Sample) -> Result<Audio> {
+    let info = sample.caps().and_then(|caps| AudioInfo::from_caps(caps).ok());
+    let Some((bytes, info)) = sample.buffer().and_then(|buffer| buffer.map_readable().ok()).zip(info) else {
+        return Err(Error::input("the decoder gave sound with no format"));
+    };
+    let samples = bytes.as_chunks().0.iter().map(|bytes| f32::from_ne_bytes(*bytes)).collect();
+    Ok(Audio { time: Time::ZERO, rate: info.rate(), samples })
+}
+
+impl Arrival {
+    /// It has no time yet.
+    pub fn sound(&self) -> Result<Audio> {
+        sound_of(&self.sample)
     }
 }
 
@@ -80,7 +87,7 @@ impl AudioReader {
 
     pub fn pull(&mut self) -> Result<Pulled<Audio>> {
         Ok(match self.track.pull() {
-            Pulled::Item(sample) => Pulled::Item(self.clock.chunk(&sample, time_of(&sample))?),
+            Pulled::Item(sample) => Pulled::Item(self.clock.place(sound_of(&sample)?, time_of(&sample))),
             Pulled::Idle => Pulled::Idle,
             Pulled::End => {
                 // With no samples and no error, a seek has gone past the end.

@@ -14,13 +14,10 @@ use super::segments::Segments;
 use super::tap::PacketTap;
 use super::times::time_in;
 use super::wakeup::Wakeup;
-use super::{Pipeline, element, file_element};
+use super::{Pipeline, element, file_element, rtsp};
 use crate::data::Time;
 use crate::error::{Error, Result};
 use crate::sync::lock;
-
-/// How long an RTSP source waits for packets that are out of order, in milliseconds.
-const RTSP_LATENCY: u32 = 200;
 
 /// A track, and the form in which it is wanted.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -34,6 +31,8 @@ pub enum Wanted {
     Sound(Option<u32>),
     /// A timed text track; from a description, whatever it yields.
     Text,
+    /// The RTP packets of a track that is neither video nor sound.
+    Data,
 }
 
 impl Wanted {
@@ -42,11 +41,16 @@ impl Wanted {
             Self::Pictures { .. } | Self::Packets => "video",
             Self::Sound(_) => "audio",
             Self::Text => "text",
+            Self::Data => "application",
         }
     }
 
     fn matches(self, caps: &gst::CapsRef) -> bool {
         let family = caps.structure(0).and_then(|structure| structure.name().split('/').next());
+        if self == Self::Data {
+            let media = caps.structure(0).and_then(|structure| structure.get::<&str>("media").ok());
+            return family == Some(self.name()) && media != Some("audio");
+        }
         family == Some(self.name()) || (self.name() == "video" && family == Some("image"))
     }
 
@@ -66,7 +70,7 @@ impl Wanted {
                 sink.set_caps(Some(&caps.rate_if_some(rate.map(|rate| rate as i32)).build()));
                 tail = vec![element("audioconvert")?, element("audioresample")?];
             }
-            Self::Packets | Self::Text => sink.set_max_buffers(64),
+            Self::Packets | Self::Text | Self::Data => sink.set_max_buffers(64),
         }
         tail.push(sink.clone().upcast());
         Ok((tail, sink))
@@ -110,6 +114,9 @@ impl Decoding {
         let patches = input.file().map(Patches::of).unwrap_or_default();
         let is_irregular = patches.is_irregular;
         let (pipeline, decoder) = front(input, is_raw, patches)?;
+        if wanted == [Wanted::Data] {
+            decoder.set_property("caps", gst::Caps::new_empty_simple("application/x-rtp"));
+        }
         let (mut sinks, mut entries, wakeup) = (Vec::new(), Vec::new(), Arc::<Wakeup>::default());
         for &track in wanted {
             let (tail, sink) = track.tail()?;
@@ -183,17 +190,10 @@ fn front(input: &Input, is_raw: bool, patches: Arc<Patches>) -> Result<(Pipeline
     let source = match input {
         Input::File(path) => file_element(gst::URIType::Src, path).inspect(|source| patches.apply(source))?,
         Input::Packets(source) => source.clone().upcast(),
-        Input::Uri(uri) => {
+        Input::Uri(uri) | Input::Stamped(uri) => {
             let decoder = element("uridecodebin")?;
             decoder.set_property("uri", uri);
-            decoder.connect("source-setup", false, |arguments| {
-                let source = arguments[1]
-                    .get::<gst::Element>()
-                    .ok()
-                    .filter(|source| source.type_().name() == "GstRTSPSrc")?;
-                source.set_property("latency", RTSP_LATENCY);
-                None
-            });
+            rtsp::configure(&decoder, matches!(input, Input::Stamped(_)))?;
             pipeline.0.add(&decoder).map_err(Error::failed)?;
             return Ok((pipeline, decoder));
         }

@@ -11,6 +11,8 @@ use crate::error::Error;
 pub enum Input {
     File(PathBuf),
     Uri(String),
+    /// An RTSP address whose server reports when each packet was captured.
+    Stamped(String),
     /// The user's own elements, in GStreamer's syntax.
     Description(String),
     Packets(AppSrc),
@@ -56,7 +58,7 @@ impl fmt::Display for Input {
         match self {
             Self::File(path) => path.display().fmt(f),
             // With no password, since messages end up in logs.
-            Self::Uri(uri) => match uri.split_once("://").zip(uri.rsplit_once('@')) {
+            Self::Uri(uri) | Self::Stamped(uri) => match uri.split_once("://").zip(uri.rsplit_once('@')) {
                 Some(((scheme, _), (_, host))) => write!(f, "{scheme}://{host}"),
                 None => f.write_str(uri),
             },

@@ -18,9 +18,15 @@ pub enum Liveness {
     Live,
 }
 
+pub(super) fn is_a_network_source(element: &gst::Element) -> bool {
+    element
+        .factory()
+        .is_some_and(|factory| ["Source", "Network"].iter().all(|it| factory.klass().contains(it)))
+}
+
 /// `None` for a bin that must be started to tell.
 fn of_element(source: &gst::Element) -> Option<Liveness> {
-    let is_remote = source.factory().is_some_and(|factory| factory.klass().contains("Network"));
+    let is_remote = is_a_network_source(source);
     match source.downcast_ref::<BaseSrc>() {
         Some(source) if source.is_live() => Some(Liveness::Live),
         // One that can be told that it is live, and has not been, reads files from a server.
@@ -34,6 +40,7 @@ fn of_element(source: &gst::Element) -> Option<Liveness> {
 pub fn liveness(input: &Input, wanted: Wanted) -> Result<Liveness> {
     match input {
         Input::File(_) | Input::Packets(_) => Ok(Liveness::Stored),
+        Input::Stamped(_) => Ok(Liveness::Live),
         Input::Uri(uri) => {
             super::init()?;
             let source = gst::Element::make_from_uri(gst::URIType::Src, uri, None).ok();

@@ -1,6 +1,7 @@
 //! All use of GStreamer.
 
 mod audio;
+mod catch_up;
 mod connection;
 mod decoding;
 mod encode;
@@ -12,10 +13,12 @@ mod liveness;
 mod lossless;
 mod marks;
 mod mp4;
+mod outages;
 mod packets;
 mod patches;
 mod pixels;
 mod preview;
+mod rtsp;
 mod segments;
 mod skipping;
 mod tap;
@@ -24,6 +27,7 @@ mod times;
 mod track;
 mod transport;
 mod truncation;
+mod udp;
 mod video;
 mod wakeup;
 mod x264;
@@ -31,13 +35,14 @@ mod x264;
 use gstreamer as gst;
 
 pub use audio::{AudioReader, SampleClock};
-pub use connection::{Connection, Received};
+pub use connection::{Arrival, Connection, Received};
 pub use decoding::Wanted;
 pub use encode::VideoWriter;
 pub use film::Film;
 pub use input::Input;
 pub use liveness::{Liveness, check_description, liveness};
 pub use lossless::LosslessEncoder;
+pub use outages::{Outages, RETRY, SILENCE};
 pub use packets::PacketDecoder;
 #[cfg(feature = "bench")]
 pub use patches::Patches;

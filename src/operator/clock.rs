@@ -31,12 +31,14 @@ pub struct Clock {
     replay: Option<Pace>,
     span: Range<Time>,
     may_start: bool,
+    /// Whether the run has a live source, so that its times are moments of the present.
+    pub(crate) is_live: bool,
 }
 
 impl Clock {
     pub(crate) fn new(cameras: usize, replay: Option<Pace>) -> Self {
         let state = watch::Sender::new(State { zero: None, cameras_left: cameras, shown_until: None });
-        Self { state, replay, span: Time::MIN..Time::MAX, may_start: cameras == 0 }
+        Self { state, replay, span: Time::MIN..Time::MAX, may_start: cameras == 0, is_live: false }
     }
 
     /// The same clock, for one node.
@@ -67,11 +69,9 @@ impl Clock {
         self.state.send_if_modified(|state| state.zero.is_none() && state.zero.replace(at).is_none());
     }
 
-    /// Starts the clock, unless it waits for a camera that this node is not.
-    pub(super) fn note_arrival(&self, at: Instant) {
-        if self.may_start {
-            self.start(at);
-        }
+    /// Whether this node's next sample starts it. It does not while the clock waits for a camera.
+    pub(super) fn awaits_first_sample(&self) -> bool {
+        self.may_start && self.state.borrow().zero.is_none()
     }
 
     pub(crate) fn end_camera(&self, shown_until: Time) {

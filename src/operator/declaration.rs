@@ -106,6 +106,10 @@ impl Declaration {
         self.pixels(PixelUse::Nothing)
     }
 
+    pub(crate) fn is_pushed(&self) -> bool {
+        matches!(self.supply, Supply::Stream { is_pushed: true, .. })
+    }
+
     pub(crate) fn pixels(self, pixels: PixelUse) -> Self {
         Self { pixels, ..self }
     }

@@ -9,6 +9,8 @@ use crate::media::Decoded;
 
 /// A live camera whose frames are up to this far apart is slow, not away.
 const SLOWEST: Duration = Duration::from_secs(10);
+/// A live camera has a gap where a frame comes after five usual steps, and at least this long.
+pub const SHORTEST_GAP: Duration = Duration::from_millis(250);
 
 pub struct FrameSequence {
     /// Earlier frames are numbered but not sent.
@@ -40,6 +42,14 @@ impl FrameSequence {
         self.release(time, out);
         (self.held, self.last_start, self.reached) = (Some((time, self.number, decoded)), time, time);
         self.number += 1;
+    }
+
+    /// As [`Self::push`], but the frame before a gap is not shown all through it, as if nothing had changed.
+    pub fn push_live(&mut self, time: Time, decoded: Decoded, out: &mut Output) {
+        if self.last_length.is_some_and(|usual| time.since(self.last_start) > SHORTEST_GAP.max(5 * usual)) {
+            self.finish(out);
+        }
+        self.push(time, decoded, out);
     }
 
     /// Learns that no picture will come before `bound`. A frame that none follows lasts as long as the one

@@ -1,73 +1,33 @@
 //! Puts any live stream on the recording clock, and keeps its bound moving while it is silent.
 
 use std::collections::VecDeque;
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, Instant};
 
 use tokio_stream::{Stream, StreamExt};
 
 use super::clock::Clock;
-use crate::config::Keys;
 use crate::data::Time;
 use crate::engine::Output;
 use crate::error::Result;
-use crate::formats::judge::LiveJudge;
+use crate::notices;
+pub use batch::{Batch, SenderClock, read_wait};
+use order::Order;
+use stamps::{Stamp, Stamps};
+
+mod batch;
+mod order;
+mod stamps;
+#[cfg(test)]
+mod tests;
 
 /// A silent stream's bound follows the clock in steps of this length.
 const BOUND_STEP: Duration = Duration::from_millis(10);
 /// Samples that may wait for their time, or for the first frame.
 const MOST_HELD: usize = 100_000;
+/// Pieces of sound that may wait for the first frame.
+const MOST_PIECES_HELD: usize = 100;
 /// A stamp further ahead of the run than this is taken for a fault.
 const FURTHEST_AHEAD: Duration = Duration::from_secs(60);
-
-/// What a sender's stamps count from.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum SenderClock {
-    /// Any moment, which is worked out from when samples arrive.
-    Own,
-    /// 1970, by this machine's clock.
-    Unix,
-    /// The recording clock's 0.
-    Recording,
-}
-
-impl SenderClock {
-    /// Reads the key `clock`.
-    pub(crate) fn read(keys: &mut Keys) -> Self {
-        keys.choice(
-            "clock",
-            &[("own", Self::Own), ("unix", Self::Unix), ("recording", Self::Recording)],
-            "For a live stream, what its times count from: `own` (any moment; worked out from when samples \
-             arrive), `unix` (1970, by this machine's clock) or `recording` (the first frame).",
-        )
-    }
-}
-
-pub fn read_wait(keys: &mut Keys) -> Duration {
-    let about = "For a live stream: how long the run waits for it, up to 30s. What comes later is counted \
-                 and dropped.";
-    keys.duration_up_to(30, "wait", "500ms", about)
-}
-
-/// Samples that arrived together.
-#[non_exhaustive]
-pub struct Batch<T> {
-    /// When they arrived.
-    pub at: Instant,
-    /// What their stamps count from.
-    pub clock: SenderClock,
-    /// Each with its stamp. One with none is stamped with its arrival.
-    pub samples: Vec<(Option<Time>, T)>,
-    /// For counting what was lost on the way.
-    pub counts: Output,
-}
-
-impl<T> Batch<T> {
-    /// Samples that arrive now.
-    pub fn new(clock: SenderClock, samples: Vec<(Option<Time>, T)>) -> Self {
-        Self { at: Instant::now(), clock, samples, counts: Output::default() }
-    }
-}
 
 /// One step of a live stream.
 #[non_exhaustive]
@@ -88,18 +48,22 @@ pub struct Losses {
     pub before_start: &'static str,
 }
 
-/// Turns arrivals into samples in time order. Each is held until the run has waited for any before it.
+/// Turns arrivals into samples in time order. They go on as they come, unless an earlier one is expected.
 pub struct LiveStream<T> {
     clock: Clock,
     wait: Duration,
     pub(crate) offset: Time,
     pub(crate) losses: Losses,
-    /// Whether samples come in order and are passed on at once. The caller then drops those that are late.
+    /// Whether samples are known to come in order. The caller then drops those that are late.
     pub(crate) is_in_order: bool,
-    judge: LiveJudge,
+    /// For a stream with a steady rate: its node's name, and the shortest gap that the user is told of.
+    pub(crate) gaps: Option<(String, Duration)>,
+    stamps: Stamps,
     /// Until the clock has started.
-    arrived: VecDeque<(Instant, SenderClock, Option<Time>, T)>,
-    held: VecDeque<(Time, T)>,
+    arrived: VecDeque<(Instant, Stamp, T)>,
+    order: Order<T>,
+    /// The run waits no longer for anything before this.
+    waited_until: Time,
     promised: Time,
 }
 
@@ -111,17 +75,20 @@ impl<T: Send> LiveStream<T> {
             ahead: "messages stamped too far ahead of the run",
             before_start: "messages that came before the first frame",
         };
-        let (offset, judge, arrived, held) = Default::default();
+        let (offset, is_in_order, gaps, stamps, arrived) = Default::default();
+        let (clock, order, waited_until, promised) = (clock.clone(), Order::new(wait), Time::MIN, Time::MIN);
         Self {
-            clock: clock.clone(),
+            clock,
             wait,
             offset,
             losses,
-            is_in_order: false,
-            judge,
+            is_in_order,
+            gaps,
+            stamps,
             arrived,
-            held,
-            promised: Time::MIN,
+            order,
+            waited_until,
+            promised,
         }
     }
 
@@ -140,7 +107,13 @@ impl<T: Send> LiveStream<T> {
                 };
                 match next {
                     Some(Ok(batch)) => yield Ok(self.step(batch, false)),
-                    None => yield Ok(self.step(None, true)),
+                    None => {
+                        // The first frame may have been sent together with this stream's last samples.
+                        if !self.arrived.is_empty() {
+                            let _ = tokio::time::timeout(self.wait, self.clock.pass(Duration::ZERO)).await;
+                        }
+                        yield Ok(self.step(None, true));
+                    }
                     Some(Err(error)) => {
                         yield Ok(Placed { bound: Time::MIN, ..self.step(None, true) });
                         yield Err(error);
@@ -153,54 +126,73 @@ impl<T: Send> LiveStream<T> {
     fn step(&mut self, batch: Option<Batch<T>>, has_ended: bool) -> Placed<T> {
         // What is still queued came before now, so the run is only as far as the batch in hand.
         let (mut reached, mut out) = (Instant::now(), Output::default());
-        if let Some(Batch { at, clock, samples, counts }) = batch {
-            (reached, out) = (at, counts);
-            if !samples.is_empty() {
-                self.clock.note_arrival(at);
+        if let Some(Batch { at, clock, samples, counts, device, disorder }) = batch {
+            (reached, out, self.order.known_disorder) = (at, counts, disorder);
+            let stamped = |(time, sample)| (at, Stamp::new(time, clock, device.as_ref()), sample);
+            self.arrived.extend(samples.into_iter().map(stamped));
+            if let Some((at, stamp, _)) = self.arrived.front().filter(|_| self.clock.awaits_first_sample()) {
+                self.clock.start(self.stamps.taken_at(stamp, *at));
             }
-            self.arrived.extend(samples.into_iter().map(|(stamp, sample)| (at, clock, stamp, sample)));
         }
-        match self.clock.time_of(reached) {
-            Some(reached) => {
-                while let Some((at, clock, stamp, sample)) = self.arrived.pop_front() {
-                    self.hold(at, stamp.map(|stamp| (stamp, clock)), sample, &mut out);
+        let now = self.clock.time_of(reached);
+        match now {
+            Some(now) => {
+                while let Some((at, stamp, sample)) = self.arrived.pop_front() {
+                    self.hold(at, &stamp, sample, &mut out);
                 }
-                self.promised = self.promised.max(reached - self.wait);
+                self.waited_until = self.waited_until.max(now - self.wait);
             }
             None => {
-                let room = if self.is_in_order || has_ended { 0 } else { MOST_HELD };
+                let room = if has_ended {
+                    0
+                } else if self.is_in_order {
+                    MOST_PIECES_HELD
+                } else {
+                    MOST_HELD
+                };
                 let excess = self.arrived.drain(..self.arrived.len().saturating_sub(room)).count();
                 out.count_dropped(excess, "no-frame", self.losses.before_start);
             }
         }
-        let latest = self.held.back().filter(|_| self.is_in_order).map_or(self.promised, |(time, _)| *time);
-        if has_ended || self.clock.is_over(latest) {
-            self.promised = Time::MAX;
+        let mut samples = self.release(now.unwrap_or(Time::MIN));
+        if has_ended || self.clock.is_over(self.promised) {
+            self.waited_until = Time::MAX;
+            samples.extend(self.release(Time::MAX));
         }
-        let ready = self.held.partition_point(|(time, _)| self.is_in_order || *time < self.promised);
-        Placed { samples: self.held.drain(..ready).collect(), bound: self.promised, out }
+        Placed { samples, bound: self.promised, out }
     }
 
-    fn hold(&mut self, at: Instant, stamp: Option<(Time, SenderClock)>, sample: T, out: &mut Output) {
+    fn hold(&mut self, at: Instant, stamp: &Stamp, sample: T, out: &mut Output) {
         let arrival = self.clock.time_of(at).expect("the clock has started");
-        let time = match stamp {
-            None => arrival,
-            Some((stamp, SenderClock::Own)) => self.judge.place(stamp, arrival),
-            Some((stamp, SenderClock::Recording)) => stamp,
-            Some((stamp, SenderClock::Unix)) => {
-                let unix_now = Time::ZERO + SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
-                stamp.counted_from(unix_now).after(self.clock.now().unwrap_or(arrival))
+        let taken = self.stamps.place(stamp, at, arrival);
+        let time = taken.after(self.offset);
+        if time < self.promised && !self.is_in_order {
+            if time >= self.waited_until {
+                self.order.learn_of_disorder(self.promised.since(time), arrival);
             }
-        }
-        .after(self.offset);
-        if self.is_in_order {
-            self.held.push_back((time, sample));
-        } else if time < self.promised {
             out.count_dropped(1, "late", self.losses.late);
-        } else if time > arrival + FURTHEST_AHEAD || self.held.len() >= MOST_HELD {
+        } else if taken > arrival + FURTHEST_AHEAD || self.order.len() >= MOST_HELD {
             out.count_dropped(1, "stray-time", self.losses.ahead);
         } else {
-            self.held.insert(self.held.partition_point(|(other, _)| *other <= time), (time, sample));
+            let may_be_overtaken = !self.is_in_order && !matches!(stamp, Stamp::None);
+            let is_shared = matches!(stamp, Stamp::Device(..));
+            self.order.hold(order::Sample { time, taken, arrival, may_be_overtaken, is_shared }, sample);
         }
+    }
+
+    /// Takes the samples that need wait no longer, and moves the promise past them.
+    fn release(&mut self, now: Time) -> Vec<(Time, T)> {
+        let mut samples = Vec::new();
+        while let Some((time, gap_from, sample)) = self.order.next(now, self.waited_until) {
+            if let Some((from, (node, shortest))) = gap_from.zip(self.gaps.as_ref())
+                && time.since(from) >= *shortest
+            {
+                notices::warn("gap", format_args!("`{node}` got nothing from {from} to {time}"));
+            }
+            self.promised = self.promised.max(time);
+            samples.push((time, sample));
+        }
+        self.promised = self.promised.max(self.waited_until);
+        samples
     }
 }

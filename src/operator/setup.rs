@@ -11,12 +11,12 @@ use super::clock::Clock;
 use super::live::Batch;
 use crate::compute::{Compute, Device, DeviceChoice};
 use crate::data::{Frame, Kind, Picture, Size, Window};
+use crate::devices::{Connections, Reading};
 use crate::engine::{Behaviour, Stop};
 use crate::error::{Error, Result};
-use crate::formats::gaze;
 use crate::formats::write::Replacement;
 use crate::graph::Carries;
-use crate::media::{Connection, Demand};
+use crate::media::Demand;
 use crate::models::own::Model;
 use crate::notices::{self, Notices};
 use crate::recording::{Camera, Located};
@@ -61,11 +61,13 @@ impl LazyDevice {
     }
 }
 
-/// The gaze that a server's clients send.
-pub type Pushed = mpsc::Receiver<Batch<gaze::Sample>>;
+/// What a server's clients send to one source.
+pub type Pushed = mpsc::Receiver<Batch<Reading>>;
 
 /// What the run has found for a built-in source.
 pub struct SourceInput<'a> {
+    /// The node's name.
+    pub name: &'a str,
     pub stream: Located,
     /// Its stream in the run log that is being replayed.
     pub replayed: Option<Behaviour>,
@@ -74,7 +76,7 @@ pub struct SourceInput<'a> {
     pub demand: Option<Demand>,
     pub with_packets: bool,
     /// The run's live inputs so far.
-    pub connections: &'a mut Vec<Arc<Connection>>,
+    pub connections: &'a mut Connections,
 }
 
 /// A node's streams, and the means to open models and to read pixels.

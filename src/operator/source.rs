@@ -1,28 +1,37 @@
 //! What the sources of a recording's streams have in common.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
-use tokio_stream::Stream;
+use futures_util::stream::BoxStream;
+use tokio_stream::StreamExt;
+use tokio_stream::wrappers::ReceiverStream;
 
 use super::clock::Clock;
 use super::declaration::{Declaration, Supply};
+use super::frames::SHORTEST_GAP;
+use super::live::{Batch, LiveStream, Losses, SenderClock};
 use super::setup::{Setup, SourceInput};
 use crate::config::Keys;
 use crate::data::Kind;
+use crate::devices::{Address, Arrivals, Heard, Reading, Want};
 use crate::engine::{Behaviour, Flow, Output, Reader};
 use crate::error::{Error, Result};
 use crate::formats::Tally;
-use crate::media::{Connection, Input, Received, Wanted};
+use crate::media::Input;
 use crate::notices;
 use crate::recording::files::has_flag;
 use crate::recording::{Messages, Origin, StreamKeys};
 
+/// Some trackers send nothing during a blink, which is no gap.
+const LONGEST_BLINK: Duration = Duration::from_secs(1);
 /// Messages read in one step.
 const BATCH: usize = 64;
 
 #[derive(Clone, Copy)]
 pub struct Source {
     op: &'static str,
+    kind: Kind,
     is_optional: bool,
     /// Whether its stream may be a track of its camera's file.
     may_be_a_track: bool,
@@ -36,19 +45,35 @@ impl Source {
         keys: &mut Keys,
         pipeline: Option<&'static str>,
     ) -> (Self, Declaration) {
-        let about = match pipeline {
-            Some(_) => {
-                "A file, from the current folder, or a URI such as `rtsp://...`. Without it, the stream is \
-                        the recording's."
+        let about = match kind {
+            Kind::Frames | Kind::Audio => {
+                "A file, from the current folder, or a [live](live.md) address such as `rtsp://...` or \
+                 `neon://HOST`. Without it, the stream is the recording's."
             }
-            None => "A file, from the current folder. Without it, the stream is the recording's.",
+            Kind::Words => "A file, from the current folder. Without it, the stream is the recording's.",
+            _ => {
+                "A file, from the current folder, or a [live](live.md) address such as `lsl://NAME`. Without \
+                 it, the stream is the recording's."
+            }
         };
         let path = keys.optional::<PathBuf>("path", about).map(|path| Input::at(&path));
         let description = pipeline.and_then(|about| keys.optional("pipeline", about)).map(Input::Description);
         if path.is_some() && description.is_some() {
             keys.reject("pipeline", "it replaces `path`; keep one of them");
-        } else if pipeline.is_none() && path.as_ref().is_some_and(|path| path.file().is_none()) {
-            keys.reject("path", "this stream must be a file");
+        } else if let Some(input) = path.as_ref().filter(|path| path.file().is_none()) {
+            match Address::of(input) {
+                _ if kind == Kind::Words => keys.reject("path", "this stream must be a file"),
+                Ok(None) if pipeline.is_none() => {
+                    keys.reject("path", "this stream must be a file, or a device such as `lsl://NAME`");
+                }
+                Ok(_) => {}
+                Err(error) => keys.reject("path", &error.to_string()),
+            }
+        }
+        let about = "Whether a server's clients [push](live.md#your-own-program) the stream instead.";
+        let is_pushed = kind != Kind::Words && keys.or("push", "false", about);
+        if is_pushed && (path.is_some() || description.is_some()) {
+            keys.reject("push", "it replaces `path` and `pipeline`; keep one of them");
         }
         let is_optional = keys.or(
             "optional",
@@ -60,8 +85,8 @@ impl Source {
         let mut declaration = Declaration::new().output(kind);
         (declaration.ports.has_own_input, declaration.ports.names_a_camera) =
             (keys.input.is_some(), may_be_a_track);
-        declaration.supply = Supply::Stream { op, keys, is_pushed: false };
-        (Self { op, is_optional, may_be_a_track }, declaration)
+        declaration.supply = Supply::Stream { op, keys, is_pushed };
+        (Self { op, kind, is_optional, may_be_a_track }, declaration)
     }
 
     /// Calls `read`, unless the stream comes from a run log or is known to be absent.
@@ -93,18 +118,79 @@ impl Source {
     }
 }
 
-impl SourceInput<'_> {
-    /// A track of a live input. All tracks of one input share its connection.
-    pub fn subscribe(
-        &mut self,
-        input: &Input,
-        wanted: Wanted,
-    ) -> impl Stream<Item = Result<Received>> + Send + use<> {
-        let shared = self.connections.iter().find(|known| known.input == *input && known.can_give(wanted));
-        let connection = shared.cloned().unwrap_or_else(|| Connection::new(input));
-        self.connections.push(connection.clone());
-        connection.subscribe(wanted)
+/// What a live source reads.
+pub type Readings = BoxStream<'static, Result<Batch<Reading>>>;
+
+impl Source {
+    /// What clients push or a live input brings, or `None` if the stream is neither. Sound that is not named
+    /// comes from its live camera, and so does gaze if that is a device.
+    pub fn readings(self, source: &mut SourceInput) -> Result<Option<Readings>> {
+        if let Some(pushed) = source.pushed.take() {
+            return Ok(Some(Box::pin(ReceiverStream::new(pushed).map(Ok))));
+        }
+        let (stream, kind) = (&source.stream, self.kind);
+        let of_camera = stream.camera.as_ref().and_then(|camera| camera.live.as_ref());
+        let input = match (&stream.origin, of_camera) {
+            (Origin::Live(input), _) if kind != Kind::Gaze || Address::is_meant_by(input) => input,
+            (Origin::Absent(_), Some(input)) if kind == Kind::Audio || Address::is_meant_by(input) => input,
+            _ => return Ok(None),
+        };
+        let want = Want {
+            kind,
+            with_packets: source.with_packets,
+            rate: stream.keys.rate,
+            gaze: stream.keys.gaze.layout.clone(),
+            signal: stream.keys.signal.clone(),
+            is_optional: self.is_optional,
+        };
+        let batch = move |heard| match heard {
+            Ok(Heard::Arrivals(arrivals)) => Some(Ok(batch_of(arrivals))),
+            Ok(Heard::Absent(why)) => self.absent(&why).err().map(Err),
+            Err(error) => Some(Err(error)),
+        };
+        Ok(Some(Box::pin(source.connections.open(input, &want)?.map_while(batch))))
     }
+}
+
+impl SourceInput<'_> {
+    /// What puts its live readings on the recording clock.
+    pub fn live_stream(&self, kind: Kind, clock: &Clock, wait: Duration) -> LiveStream<Reading> {
+        let mut stream = live_stream(kind, self.name, clock, wait);
+        stream.offset = self.stream.keys.timing.live_offset();
+        stream.is_in_order = matches!(kind, Kind::Frames | Kind::Audio);
+        stream
+    }
+}
+
+fn batch_of(Arrivals { at, clock, readings, disorder, mut tally }: Arrivals) -> Batch<Reading> {
+    let samples = readings.into_iter().map(|(stamp, reading)| (Some(stamp), reading)).collect();
+    let mut batch = Batch { at, device: Some(clock), disorder, ..Batch::new(SenderClock::Own, samples) };
+    count_drops(&mut tally, &mut batch.counts);
+    batch
+}
+
+/// A live stream of `kind` for the node called `name`, which tells of its gaps and names what it loses.
+pub fn live_stream<T: Send>(kind: Kind, name: &str, clock: &Clock, wait: Duration) -> LiveStream<T> {
+    macro_rules! losses {
+        ($what:literal) => {
+            Losses {
+                late: concat!($what, " that came too late"),
+                ahead: concat!($what, " stamped too far ahead of the run"),
+                before_start: concat!($what, " that came before the first frame"),
+            }
+        };
+    }
+    let mut stream = LiveStream::new(clock, wait);
+    let (losses, shortest_gap) = match kind {
+        Kind::Frames => (losses!("frames"), Some(SHORTEST_GAP)),
+        Kind::Audio => (losses!("pieces of sound"), Some(SHORTEST_GAP)),
+        Kind::Gaze => (losses!("gaze samples"), Some(LONGEST_BLINK)),
+        Kind::Signal => (losses!("signal samples"), Some(LONGEST_BLINK)),
+        Kind::Events => (losses!("events"), None),
+        _ => (stream.losses, None),
+    };
+    (stream.losses, stream.gaps) = (losses, shortest_gap.map(|shortest| (name.to_owned(), shortest)));
+    stream
 }
 
 /// Moves a reader's counts of drops into the run's.

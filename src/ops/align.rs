@@ -113,11 +113,13 @@ impl Aligner {
         }
     }
 
-    /// Once the inputs have passed this time, all that `frame` needs is here, and so is the next frame.
-    fn settled_at(&self, frame: &Frame) -> Time {
+    /// Whether all that `frame` needs is here, once the inputs have come to `bound`.
+    fn is_settled(&self, frame: &Frame, bound: Time) -> bool {
         match self.config.assign {
-            Assign::Interpolate => frame.end.max(frame.time + self.config.max_gap),
-            Assign::During | Assign::Nearest => frame.end,
+            Assign::During => frame.time < bound && frame.end <= bound,
+            // It must be known whether the next frame follows at once.
+            Assign::Nearest => frame.end < bound,
+            Assign::Interpolate => frame.end.max(frame.time + self.config.max_gap) < bound,
         }
     }
 
@@ -199,7 +201,7 @@ impl Processor for Aligner {
     }
 
     fn advance(&mut self, bound: Time, out: &mut Output) -> Result<()> {
-        while self.frames.front().is_some_and(|frame| self.settled_at(frame) < bound) {
+        while self.frames.front().is_some_and(|frame| self.is_settled(frame, bound)) {
             self.send_first(out);
         }
         if self.frames.is_empty() {

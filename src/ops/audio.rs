@@ -2,13 +2,16 @@ use std::time::Duration;
 
 use tokio_stream::{Stream, StreamExt};
 
+use crate::devices::Reading;
 use crate::formats::Tally;
-use crate::media::{Input, Received, SampleClock, Wanted};
+use crate::media::SampleClock;
 use crate::operator::live::read_wait;
-use crate::operator::setup::SourceInput;
-use crate::operator::source::{Source, count_drops};
+use crate::operator::source::{Readings, Source, count_drops};
 use crate::operator::typed::*;
 use crate::recording::{Origin, SoundReader};
+
+/// A piece of sound may begin this much before the last one seemed to end.
+const ROUNDING: Duration = Duration::from_nanos(2);
 
 pub struct Sound {
     source: Source,
@@ -24,84 +27,70 @@ impl Operator for Sound {
     fn configure(keys: &mut Keys) -> (Self, Declaration) {
         let pipeline = "Instead of `path`: GStreamer elements that yield sound, such as `pulsesrc`.";
         let (source, declaration) = Source::declare(Self::NAME, Kind::Audio, keys, Some(pipeline));
+        if keys.has("rate") && declaration.is_pushed() {
+            keys.reject("rate", "pushed sound keeps the rate that it is sent at");
+        }
         (Self { source, wait: read_wait(keys) }, declaration)
     }
 
     fn open(&self, setup: &mut Setup) -> Result<Behaviour> {
         let blank = setup.inputs.source.as_ref().map(|source| source.stream.keys.blank).unwrap_or_default();
         let mut cleaner = Cleaner { blank, beginning: None, reached: Time::MIN };
-        let sound = self.source.open(setup, |source, clock| {
-            let camera = source.stream.camera.clone();
-            let (stored, live) = match &source.stream.origin {
-                Origin::Live(input) => (None, Some(input.clone())),
-                Origin::Stored(input) => (Some(input), None),
-                _ => camera.as_deref().map_or((None, None), |camera| {
-                    (camera.parts.first().map(|(input, _)| input), camera.live.clone())
-                }),
-            };
-            match (stored, live, &source.stream.origin) {
-                (_, Some(input), _) => Ok(Behaviour::source(self.live(input, source, clock))),
-                (Some(input), ..) => {
-                    let opened =
-                        SoundReader::open(input, camera.as_deref(), &source.stream.keys, clock.span().start)?;
-                    let Some(reader) = opened else {
-                        return self.source.absent(&format!("{input} has no audio track"));
-                    };
-                    cleaner.beginning = Some(reader.beginning);
-                    Ok(Behaviour::reader(Stored(reader)))
-                }
-                (.., Origin::Absent(why)) => self.source.absent(why),
-                _ => unreachable!("a log's stream has been replayed"),
+        let sound = self.source.open(setup, |mut source, clock| {
+            if let Some(readings) = self.source.readings(&mut source)? {
+                return Ok(Behaviour::source(live(
+                    readings,
+                    source.live_stream(Kind::Audio, clock, self.wait),
+                )));
             }
+            let camera = source.stream.camera.as_deref();
+            let input = match (&source.stream.origin, camera.and_then(|camera| camera.parts.first())) {
+                (Origin::Stored(input), _) | (_, Some((input, _))) => input,
+                (Origin::Absent(why), None) => return self.source.absent(why),
+                _ => unreachable!("a log's stream has been replayed"),
+            };
+            let Some(reader) = SoundReader::open(input, camera, &source.stream.keys, clock.span().start)?
+            else {
+                return self.source.absent(&format!("{input} has no audio track"));
+            };
+            cleaner.beginning = Some(reader.beginning);
+            Ok(Behaviour::reader(Stored(reader)))
         })?;
         Ok(sound.edited(move |out| cleaner.clean(out)))
     }
 }
 
-impl Sound {
-    fn live(
-        &self,
-        input: Input,
-        mut source: SourceInput,
-        clock: &Clock,
-    ) -> impl Stream<Item = Result<Output>> + use<> {
-        let (node, track) = (self.source, source.subscribe(&input, Wanted::Sound(source.stream.keys.rate)));
-        let pieces = track.map_while(move |received| match received {
-            Ok(Received::Sample(arrival, lost)) => {
-                let mut batch =
-                    Batch { at: arrival.at, ..Batch::new(SenderClock::Recording, vec![(None, arrival)]) };
-                batch.counts.count_dropped(
-                    lost,
-                    "overflow",
-                    "pieces of sound that the graph was too slow for",
-                );
-                Some(Ok(batch))
+fn live(readings: Readings, stream: LiveStream<Reading>) -> impl Stream<Item = Result<Output>> {
+    let (mut counted, mut promised) = (SampleClock::default(), Time::MIN);
+    let start = stream.offset.min(Time::ZERO);
+    stream.place(readings).map(move |placed| {
+        let Placed { samples, bound, mut out } = placed?;
+        // Sound that keeps coming moves the bound itself, and may run behind the clock.
+        if samples.is_empty() && bound > Time::ZERO {
+            promised = promised.max(bound);
+        }
+        for (time, reading) in samples {
+            let Reading::Sound(sound) = reading else { continue };
+            let (early, rest) = counted.place(sound, Some(time)).split(start);
+            let (late, rest) = rest.map(|rest| rest.split(promised)).unwrap_or_default();
+            out.count_dropped(
+                early.map_or(0, |early| early.samples.len()),
+                "no-frame",
+                "audio samples before the first frame",
+            );
+            out.count_dropped(
+                late.map_or(0, |late| late.samples.len()),
+                "late",
+                "audio samples that came too late",
+            );
+            if let Some(chunk) = rest {
+                promised = promised.max(chunk.end() - ROUNDING);
+                out.emit(chunk);
             }
-            Ok(Received::NoTrack) => node.absent(&format!("{input} has no audio track")).err().map(Err),
-            Err(error) => Some(Err(error)),
-        });
-        let (mut stream, mut counted, mut promised) =
-            (LiveStream::new(clock, self.wait), SampleClock::default(), Time::MIN);
-        (stream.is_in_order, stream.offset) = (true, source.stream.keys.timing.live_offset());
-        stream.losses.before_start = "pieces of sound that came before the first frame";
-        stream.place(pieces).map(move |placed| {
-            let Placed { samples, bound, mut out } = placed?;
-            for (time, arrival) in &samples {
-                match counted.arrived(arrival, *time)? {
-                    chunk if chunk.time >= promised => out.emit(chunk),
-                    chunk => {
-                        out.count_dropped(chunk.samples.len(), "late", "audio samples that came too late")
-                    }
-                }
-            }
-            // Sound that keeps coming moves the bound itself, and may run behind the clock.
-            if samples.is_empty() && bound > Time::ZERO {
-                promised = bound;
-                out.advance(bound);
-            }
-            Ok(out)
-        })
-    }
+        }
+        out.advance(promised);
+        Ok(out)
+    })
 }
 
 struct Stored(SoundReader);

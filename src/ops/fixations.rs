@@ -89,7 +89,7 @@ impl Operator for Fixations {
         let filter = Filter {
             config: *self,
             name: Some(setup.name.to_owned()),
-            motion: PictureMotion::new(velocity.spare_time()),
+            motion: PictureMotion::new(velocity.spare_time(), has_frames),
             velocity,
             imaging,
             current: None,

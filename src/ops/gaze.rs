@@ -1,33 +1,24 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use tokio_stream::wrappers::ReceiverStream;
-use tokio_stream::{Stream, StreamExt};
+use tokio_stream::StreamExt;
 
+use crate::devices::Reading;
 use crate::engine::read_on_thread;
 use crate::formats::Tally;
 use crate::formats::gaze::settings::Settings;
 use crate::formats::gaze::{Sample, Space};
 use crate::media::{Input, Received, Wanted};
-use crate::operator::declaration::Supply;
-use crate::operator::live::{Losses, read_wait};
+use crate::operator::live::read_wait;
 use crate::operator::setup::SourceInput;
-use crate::operator::source::{MessageReader, Source, count_drops};
+use crate::operator::source::{MessageReader, Readings, Source, count_drops};
 use crate::operator::typed::*;
-use crate::recording::{Camera, GazeParser, Located, Origin, Placement, StoredGaze, StreamKeys};
-
-const LOSSES: Losses = Losses {
-    late: "gaze samples that came too late",
-    ahead: "gaze samples stamped too far ahead of the run",
-    before_start: "gaze samples that came long before the first frame",
-};
+use crate::recording::{Camera, GazeParser, Located, Origin, Placement, StoredGaze};
 
 pub struct EyeTracker {
     source: Source,
     clock: SenderClock,
     wait: Duration,
-    /// With `push`: the node's own keys, since recording.yaml's are about the recorded gaze.
-    pushed: Option<Box<StreamKeys>>,
 }
 
 impl Operator for EyeTracker {
@@ -38,40 +29,26 @@ impl Operator for EyeTracker {
     fn configure(keys: &mut Keys) -> (Self, Declaration) {
         let pipeline = "Instead of `path`: GStreamer elements that yield lines of `time,x,y`, such as \
                         `udpsrc address=127.0.0.1 port=5000`.";
-        let (source, mut declaration) = Source::declare(Self::NAME, Kind::Gaze, keys, Some(pipeline));
-        let about = "Whether the samples come from a server's clients, by `PushGaze`. Recorded video is then \
-                     replayed in real time, unless the run has a speed.";
-        let (clock, mut pushed) = (SenderClock::read(keys), None);
-        if let (true, Supply::Stream { keys: own, is_pushed, .. }) =
-            (keys.or("push", "false", about), &mut declaration.supply)
-        {
-            (pushed, *is_pushed, declaration.ports.exclusive) =
-                (Some(own.clone()), true, Some("`push: true`"));
-            if own.input.is_some() {
-                keys.reject("push", "it replaces `path` and `pipeline`; keep one of them");
-            }
-        }
-        (Self { source, clock, wait: read_wait(keys), pushed }, declaration)
+        let (source, declaration) = Source::declare(Self::NAME, Kind::Gaze, keys, Some(pipeline));
+        (Self { source, clock: SenderClock::read(keys), wait: read_wait(keys) }, declaration)
     }
 
     fn open(&self, setup: &mut Setup) -> Result<Behaviour> {
         self.source.open(setup, |mut source, clock| {
-            let (camera, keys) = (source.stream.camera.clone(), source.stream.keys.clone());
-            if let Some((pushed, own)) = source.pushed.take().zip(self.pushed.as_ref()) {
-                let settings = own.gaze.clone().or(&Settings {
-                    screen: keys.gaze.screen,
-                    camera: keys.gaze.camera,
-                    ..Settings::default()
-                });
-                let placer = Placer::new(settings, Space::FRAME_FRACTIONS, None, camera)?;
-                return Ok(self.live(ReceiverStream::new(pushed).map(Ok), placer, own, clock));
-            }
-            let Origin::Live(input) = source.stream.origin.clone() else {
-                return self.stored(&source.stream, clock);
+            let (camera, settings) = (source.stream.camera.clone(), source.stream.keys.gaze.clone());
+            // A device tells what its positions are measured in only when it is connected to.
+            let known = |space| Placer::new(settings.clone(), space, None, camera.clone()).map(Some);
+            let (readings, placer) = match (self.source.readings(&mut source)?, source.stream.origin.clone())
+            {
+                (Some(readings), Origin::Pushed) => (readings, known(Space::FRAME_FRACTIONS)?),
+                (Some(readings), _) => (readings, None),
+                (None, Origin::Live(input)) => {
+                    let space = settings.layout.space(Space::FRAME_PIXELS);
+                    (self.lines(input, space, &mut source)?, known(space)?)
+                }
+                (None, _) => return self.stored(&source.stream, clock),
             };
-            let placer =
-                Placer::new(keys.gaze.clone(), keys.gaze.layout.space(Space::FRAME_PIXELS), None, camera)?;
-            Ok(self.live(self.lines(input, source), placer, &keys, clock))
+            Ok(self.live(readings, placer, &source, clock))
         })
     }
 }
@@ -103,44 +80,57 @@ impl EyeTracker {
         Ok(Behaviour::source(futures_util::FutureExt::flatten_stream(camera_shown)))
     }
 
-    fn lines(
-        &self,
-        input: Input,
-        mut source: SourceInput,
-    ) -> impl Stream<Item = Result<Batch<Sample>>> + use<> {
-        let (clock, mut parser) = (self.clock, GazeParser::new(&source.stream.keys.gaze.layout));
-        source.subscribe(&input, Wanted::Text).map(move |received| {
-            let Received::Sample(arrival, lost) = received? else {
-                return Err(input.fault("it has no text track of gaze"));
-            };
-            let mut tally = Tally::default();
-            let mut batch =
-                Batch { at: arrival.at, ..Batch::new(clock, parser.read(&arrival.text(), &mut tally)) };
-            batch.counts.count_dropped(
-                lost,
-                "overflow",
-                "pieces of gaze text that the graph was too slow for",
-            );
+    fn lines(&self, input: Input, space: Space, source: &mut SourceInput) -> Result<Readings> {
+        let (clock, layout) = (self.clock, source.stream.keys.gaze.layout.clone());
+        let (mut parser, mut connection) = (GazeParser::new(&layout), 0);
+        let text = source.connections.media(&input, Wanted::Text)?.subscribe(Wanted::Text);
+        Ok(Box::pin(text.map(move |received| {
+            let (mut batch, mut tally) = (Batch::new(clock, Vec::new()), Tally::default());
+            match received? {
+                Received::NoTrack => return Err(input.fault("it has no text track of gaze")),
+                Received::SocketOverflow(count) => tally.add_many(count, "overflow", Received::DATAGRAMS),
+                Received::Sample(arrival, lost) => {
+                    tally.add_many(lost, "overflow", "pieces of gaze text that the graph was too slow for");
+                    if std::mem::replace(&mut connection, arrival.connection) != arrival.connection
+                        || lost > 0
+                    {
+                        parser.break_off(&mut tally);
+                    }
+                    let lines = parser.read(&arrival.text(), &mut tally).into_iter();
+                    batch.samples =
+                        lines.map(|(time, sample)| (time, Reading::Gaze(sample, space, None))).collect();
+                    batch.at = arrival.at;
+                }
+            }
             count_drops(&mut tally, &mut batch.counts);
             Ok(batch)
-        })
+        })))
     }
 
     fn live(
         &self,
-        batches: impl Stream<Item = Result<Batch<Sample>>> + Send + 'static,
-        mut placer: Placer,
-        keys: &StreamKeys,
+        readings: Readings,
+        mut placer: Option<Placer>,
+        source: &SourceInput,
         clock: &Clock,
     ) -> Behaviour {
-        let mut stream = LiveStream::new(clock, self.wait);
-        (stream.offset, stream.losses) = (keys.timing.live_offset(), LOSSES);
-        Behaviour::source(stream.place(batches).map(move |placed| {
+        let (camera, settings) = (source.stream.camera.clone(), source.stream.keys.gaze.clone());
+        let stream = source.live_stream(Kind::Gaze, clock, self.wait);
+        let before_start = stream.losses.before_start;
+        Behaviour::source(stream.place(readings).map(move |placed| {
             let Placed { samples, bound, mut out } = placed?;
-            for (time, sample) in samples {
+            for (time, reading) in samples {
+                let Reading::Gaze(sample, space, optics) = reading else { continue };
+                let placer = match &mut placer {
+                    Some(placer) if placer.space == space => placer,
+                    other => {
+                        let settings = Settings { camera: settings.camera.or(optics), ..settings.clone() };
+                        other.insert(Placer::new(settings, space, None, camera.clone())?)
+                    }
+                };
                 match placer.place(Sample { time, ..sample })? {
                     Some(gaze) => out.emit(gaze),
-                    None => out.count_dropped(1, "no-frame", LOSSES.before_start),
+                    None => out.count_dropped(1, "no-frame", before_start),
                 }
             }
             out.advance(bound);

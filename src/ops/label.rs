@@ -17,10 +17,12 @@ use crate::operator::spool::Spool;
 use crate::operator::typed::*;
 use answers::Answers;
 use pairing::Pairing;
+use questions::Asking;
 
 mod answers;
 mod examples;
 mod pairing;
+mod questions;
 
 /// Frames wait on disk, at most this large, until the fixation that they are in has ended.
 const KEPT: Size = Size::new(1024, 1024);
@@ -44,8 +46,9 @@ impl Operator for Labelling {
     const NAME: &str = "label";
     const ABOUT: &str = "Says what each fixation was on, by the frame that was shown in its middle: from \
                          `examples`, or else from `choices`, or else in free words. A fixation that is like \
-                         none of the `examples`, or off the picture, has the label `null`. See [What was \
-                         looked at](looks.md).";
+                         none of the `examples`, or off the picture, has the label `null`. In a live run, only \
+                         the newest fixation waits for the model, and the others are counted as dropped. See \
+                         [What was looked at](looks.md).";
 
     fn configure(keys: &mut Keys) -> (Self, Declaration) {
         let about = "A file of [areas](areas.md). A fixation in one has its name. The others are labelled \
@@ -78,17 +81,21 @@ impl Operator for Labelling {
             .input(InputPort::new("frames", &[Kind::Frames]))
             .input(InputPort { prefers: Some("table"), ..fixations })
             .output(Kind::Events);
-        (Self { areas, method, model, features }, Declaration { runs_a_model, ..declaration })
+        let when_slow =
+            if matches!(method, Method::AreasAlone) { WhenSlow::Wait } else { WhenSlow::NewestIfLive };
+        (Self { areas, method, model, features }, Declaration { runs_a_model, when_slow, ..declaration })
     }
 
     fn open(&self, setup: &mut Setup) -> Result<Behaviour> {
         let areas = self.areas.as_deref().map(Areas::read).transpose()?;
         let model = self.labeller(setup)?;
         let kept = if model.is_some() { KEPT } else { Size::new(1, 1) };
-        let pairing =
-            Behaviour::thread(Pairing::new(setup.name, areas, model, Answers::new(self.model.requests())));
+        let pairing = Pairing::new(setup.name, areas, model.is_some());
+        let asking = Asking::new(setup.name, model, Answers::new(self.model.requests()));
         let spool = Spool::new(move |frame| frame.shrunk_to_fit(kept), setup.inputs.imaging()?.0);
-        Ok(pairing.with_stage(0, Behaviour::thread(spool)))
+        Ok(Behaviour::thread(asking)
+            .with_stage(0, Behaviour::thread(spool))
+            .with_joining_stage(Behaviour::thread(pairing)))
     }
 }
 

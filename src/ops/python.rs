@@ -6,6 +6,7 @@ use serde_json::json;
 use crate::config::{FromValue, Shape, Value};
 use crate::operator::emitter::Emitter;
 use crate::operator::live::read_wait;
+use crate::operator::source::live_stream;
 use crate::operator::typed::*;
 use arrays::Arrays;
 use calls::Calls;
@@ -161,9 +162,12 @@ impl Operator for Python {
         Ok(match (setup.inputs.stream(0), self.live) {
             (Some(_), _) => function::open(calls, results, finishes, &setup.inputs),
             (None, None) => generator::stored(calls, results),
-            (None, Some((sender, wait))) => {
-                generator::live(calls, results, sender, LiveStream::new(&setup.clock, wait))
-            }
+            (None, Some((sender, wait))) => generator::live(
+                calls,
+                results,
+                sender,
+                live_stream(self.emits, setup.name, &setup.clock, wait),
+            ),
         })
     }
 }

@@ -2,11 +2,11 @@ use std::time::Duration;
 
 use tokio_stream::{Stream, StreamExt};
 
+use crate::devices::Reading;
 use crate::formats::Tally;
-use crate::media::{Input, Received, Wanted};
 use crate::operator::frames::FrameSequence;
 use crate::operator::setup::SourceInput;
-use crate::operator::source::{Source, count_drops};
+use crate::operator::source::{Readings, Source, count_drops};
 use crate::operator::typed::*;
 use crate::recording::CameraReader;
 
@@ -35,9 +35,10 @@ impl Operator for Video {
 
     fn open(&self, setup: &mut Setup) -> Result<Behaviour> {
         self.source.open(setup, |mut source, clock| {
-            let Some(mut reader) = source.stream.reader.take() else {
-                return Ok(Behaviour::source(live(source, clock)));
-            };
+            if let Some(readings) = self.source.readings(&mut source)? {
+                return Ok(Behaviour::source(live(readings, &source, clock)));
+            }
+            let mut reader = source.stream.reader.take().expect("a video that is not live is stored");
             if let Some(demand) = source.demand.filter(|_| self.skips) {
                 reader.skip_all_but(demand);
             }
@@ -67,25 +68,26 @@ impl Reader for Stored {
     }
 }
 
-fn live(mut source: SourceInput, clock: &Clock) -> impl Stream<Item = Result<Output>> + use<> {
+fn live(
+    readings: Readings,
+    source: &SourceInput,
+    clock: &Clock,
+) -> impl Stream<Item = Result<Output>> + use<> {
     let camera = source.stream.camera.clone().expect("a video has its camera");
-    let input: Input = camera.live.clone().expect("a video that is not stored is live");
-    let track = source.subscribe(&input, Wanted::Pictures { with_packets: source.with_packets });
-    let pictures = track.map(move |received| {
-        let Received::Sample(arrival, lost) = received? else {
-            return Err(input.fault("it has no video track"));
-        };
-        let decoded = arrival.picture(&input)?;
-        camera.show_size(decoded.picture.size());
-        let mut batch = Batch { at: arrival.at, ..Batch::new(SenderClock::Recording, vec![(None, decoded)]) };
-        batch.counts.count_dropped(lost, "overflow", "frames that the graph was too slow for");
-        Ok(batch)
+    // Before the clock starts, since the gaze that has been waiting for that needs the size.
+    let readings = futures_util::TryStreamExt::inspect_ok(readings, move |batch| {
+        if let Some((_, Reading::Picture(decoded))) = batch.samples.first() {
+            camera.show_size(decoded.picture.size());
+        }
     });
-    let (mut stream, mut frames) = (LiveStream::new(clock, GAP), FrameSequence::new(clock.span().start));
-    (stream.is_in_order, stream.offset) = (true, source.stream.keys.timing.live_offset());
-    stream.place(pictures).map(move |placed| {
+    let mut frames = FrameSequence::new(clock.span().start);
+    source.live_stream(Kind::Frames, clock, GAP).place(readings).map(move |placed| {
         let Placed { samples, bound, mut out } = placed?;
-        samples.into_iter().for_each(|(time, decoded)| frames.push(time, decoded, &mut out));
+        for (time, reading) in samples {
+            if let Reading::Picture(decoded) = reading {
+                frames.push_live(time, decoded, &mut out);
+            }
+        }
         frames.advance(bound, &mut out);
         Ok(out)
     })

@@ -1,14 +1,18 @@
 use std::path::PathBuf;
+use std::time::Duration;
 
 use crate::config::nearest;
+use crate::devices::Address;
 use crate::formats::write::{CsvTable, JsonLines, Program, Subtitles, TextFormat, Tiers};
 use crate::graph::Carries;
+use crate::media::Input;
 use crate::operator::declaration::PixelUse;
 use crate::operator::typed::*;
 
 mod array;
 mod heat_map;
 mod log;
+mod lsl;
 mod text;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -21,6 +25,7 @@ enum Format {
     Npy,
     Png,
     Mcap,
+    Lsl,
 }
 
 const FORMATS: &[(&str, Format)] = &[
@@ -39,6 +44,8 @@ pub struct WriteFile {
     format: Format,
     maps: bool,
     preview: bool,
+    /// For LSL: the stream's name, and how long to wait for a listener.
+    lsl: Option<(String, Duration)>,
 }
 
 impl Operator for WriteFile {
@@ -47,11 +54,24 @@ impl Operator for WriteFile {
                          any stream, `.vtt` and `.srt` for captions or words, `.TextGrid` and `.eaf` for \
                          those or events, `.npy` for attention maps, windows, audio or a signal, `.png` for \
                          a heat map of all the attention maps, and `.mcap` for a run log of any streams, as \
-                         in `in: [video, gaze]`.";
+                         in `in: [video, gaze]`. With `lsl://NAME`, it offers captions, events, words or \
+                         records as a [marker stream](live.md#an-lsl-lab).";
 
     fn configure(keys: &mut Keys) -> (Self, Declaration) {
         let path: Option<PathBuf> =
-            keys.required("path", "The file to write. A relative path is inside `--out`.");
+            keys.required("path", "The file to write, or `lsl://NAME`. A relative path is inside `--out`.");
+        let about = "For `lsl://`: how long the run waits for a first listener before it starts, up to 1h.";
+        let wait = keys.duration_up_to(3600, "wait", "0s", about);
+        let lsl = match path.as_deref().map(|path| Address::of(&Input::at(path))) {
+            Some(Ok(Some(Address::Lsl(name)))) => Some((name, wait)),
+            _ => None,
+        };
+        if lsl.as_ref().is_some_and(|(name, _)| name.is_empty()) {
+            keys.reject("path", "give the stream a name, as in `lsl://captions`");
+        } else if lsl.is_none() && keys.has("wait") {
+            keys.reject("wait", "it is only for `lsl://`");
+        }
+        let path = path.filter(|_| lsl.is_none());
         let extension =
             path.as_ref().map(|path| path.extension().unwrap_or_default().to_string_lossy().to_lowercase());
         let format =
@@ -60,7 +80,7 @@ impl Operator for WriteFile {
             let help = nearest(&extension, FORMATS.iter().map(|(name, _)| *name));
             keys.reject("path", &format!("no format has the extension `{extension}`; {help}"));
         }
-        let format = format.unwrap_or(Format::JsonLines);
+        let format = format.unwrap_or(if lsl.is_some() { Format::Lsl } else { Format::JsonLines });
         let about = "For windows in an `.npy` file: whether to write their maps, real or predicted, instead \
                      of their frames.";
         let maps = keys.or("maps", "false", about);
@@ -81,18 +101,21 @@ impl Operator for WriteFile {
                 (&[Kind::Frames, Kind::Windows, Kind::Audio, Kind::Signal], PixelUse::AtWindowSize)
             }
             Format::Png => (&[Kind::Frames], PixelUse::Any),
+            Format::Lsl => (&[Kind::Captions, Kind::Events, Kind::Words, Kind::Records], PixelUse::Nothing),
             Format::Mcap => (Kind::ALL, PixelUse::Packets),
         };
         let needs = (matches!(format, Format::Npy | Format::Png) && !maps).then_some(Carries::Map);
         let mut declaration =
             Declaration::new().input(InputPort { needs, ..InputPort::new("stream", kinds) }).pixels(pixels);
         (declaration.ports.repeats, declaration.ports.writes) = (format == Format::Mcap, path);
-        (Self { format, maps, preview }, declaration)
+        (Self { format, maps, preview, lsl }, declaration)
     }
 
     fn open(&self, setup: &mut Setup) -> Result<Behaviour> {
         if self.format == Format::Mcap {
             return log::open(setup, self.preview);
+        } else if let Some((name, wait)) = &self.lsl {
+            return lsl::open(name, *wait, setup.clock.clone());
         }
         let (stream, (file, path)) =
             (setup.inputs.stream(0).expect("the input is not optional"), setup.outputs.create()?);

@@ -28,6 +28,13 @@ impl GazeParser {
         Self { unfinished: Vec::new(), unit: layout.time_unit.unwrap_or(SECOND), lost_at: layout.lost_at }
     }
 
+    /// Forgets the line that was under way, since what follows is not the rest of it.
+    pub fn break_off(&mut self, tally: &mut Tally) {
+        if !std::mem::take(&mut self.unfinished).iter().all(is_break) {
+            tally.add("cut-row", "lines that a break cut short");
+        }
+    }
+
     /// The lines that `piece` completes.
     pub fn read(&mut self, piece: &TextPiece, tally: &mut Tally) -> Vec<Line> {
         if piece.is_whole

@@ -9,6 +9,7 @@ use super::located::{Located, Origin};
 use super::manifest::Described;
 use super::sources::{Sources, StreamRequest};
 use crate::data::{Kind, Rect, Size};
+use crate::devices::Address;
 use crate::error::{Error, Result};
 use crate::formats::log::{Channel, Log, proto};
 use crate::media::{Input, Liveness, liveness};
@@ -61,12 +62,14 @@ impl Sources {
 
 /// In a run that has a live input, gaze or sound that comes over a network is live too.
 fn mark_live(requests: &[StreamRequest], all: &mut [Located]) -> Result<()> {
-    let ask = |(request, located): (&StreamRequest, &Located)| match located
-        .input()
-        .zip(StreamRequest::track(request.kind))
-    {
-        Some((input, track)) => request.step(|| liveness(input, track)),
-        None => Ok(Liveness::Stored),
+    let ask = |(request, located): (&StreamRequest, &Located)| match (
+        located.input(),
+        StreamRequest::track(request.kind),
+    ) {
+        (Some(input), _) if request.step(|| Address::of(input))?.is_some() => Ok(Liveness::Live),
+        (Some(input), Some(track)) => request.step(|| liveness(input, track)),
+        _ if request.is_pushed && request.kind == Kind::Frames => Ok(Liveness::Live),
+        _ => Ok(Liveness::Stored),
     };
     let answers: Vec<Liveness> = requests.iter().zip(&*all).map(ask).collect::<Result<_>>()?;
     for ((request, located), &answer) in requests.iter().zip(all).zip(&answers) {
@@ -130,6 +133,7 @@ impl<'a> Cameras<'a> {
                     Ok(Some(located.reader.insert(reader?).camera.clone()))
                 }
                 Origin::Live(input) => Ok(Some(Arc::new(Camera { live: Some(input.clone()), ..unread }))),
+                Origin::Pushed => Ok(Some(unread.into())),
                 Origin::Log(log, channel) => logged_camera(log, channel).map(Some),
                 Origin::Absent(_) => Ok(request.op.is_none().then(|| unread.into())),
             })?;

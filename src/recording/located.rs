@@ -14,6 +14,8 @@ pub enum Origin {
     /// An input that can wait.
     Stored(Input),
     Live(Input),
+    /// A server's clients send it.
+    Pushed,
     Log(Arc<Log>, Channel),
     /// With the reason.
     Absent(String),
@@ -45,7 +47,7 @@ impl Located {
     pub fn input(&self) -> Option<&Input> {
         match &self.origin {
             Origin::Stored(input) | Origin::Live(input) => Some(input),
-            Origin::Log(..) | Origin::Absent(_) => None,
+            Origin::Pushed | Origin::Log(..) | Origin::Absent(_) => None,
         }
     }
 

@@ -8,7 +8,9 @@ use super::keys::StreamKeys;
 use super::located::{Located, Origin};
 use super::manifest::Described;
 use crate::data::Kind;
+use crate::devices::Address;
 use crate::error::{Error, Result};
+use crate::formats::gaze::settings::Settings;
 use crate::formats::log::{self, Channel, Log};
 use crate::formats::xdf::{self, XdfStream};
 use crate::media::{Input, Wanted};
@@ -22,6 +24,7 @@ pub struct StreamRequest {
     pub op: Option<&'static str>,
     pub kind: Kind,
     pub keys: StreamKeys,
+    pub is_pushed: bool,
     /// For gaze: the cameras whose frames it is given to.
     pub aligned_with: Vec<String>,
     /// What speaks for it while it is being located.
@@ -31,8 +34,16 @@ pub struct StreamRequest {
 impl StreamRequest {
     /// The recording's stream called `name`.
     pub fn named(name: &str, op: &'static str, kind: Kind) -> Self {
-        let (keys, aligned_with) = Default::default();
-        Self { name: name.to_owned(), op: Some(op), kind, keys, aligned_with, reporter: Reporter::current() }
+        let (keys, is_pushed, aligned_with) = Default::default();
+        Self {
+            name: name.to_owned(),
+            op: Some(op),
+            kind,
+            keys,
+            is_pushed,
+            aligned_with,
+            reporter: Reporter::current(),
+        }
     }
 
     /// What GStreamer is asked for, if it reads this kind of stream.
@@ -54,7 +65,7 @@ impl StreamRequest {
 /// All that a run's sources can take their streams from.
 #[derive(Default)]
 pub struct Sources {
-    /// The recording's folder or the run log.
+    /// The recording's folder, the run log, or the address of a device.
     path: Option<PathBuf>,
     pub recording: Recording,
     pub log: Option<Arc<Log>>,
@@ -66,6 +77,14 @@ impl Sources {
     pub fn open(path: Option<&Path>, given: &[(&'static str, PathBuf)]) -> Result<Self> {
         let mut sources = Self { path: path.map(Path::to_owned), given: given.into(), ..Self::default() };
         match path {
+            Some(path) if let Some(address) = Address::of(&Input::at(path))? => {
+                if let Address::Lsl(_) = address {
+                    return Err(Error::in_file(
+                        path,
+                        "this is one stream, not a recording; give it with --gaze, or as a node's `path`",
+                    ));
+                }
+            }
             Some(path) if log::is_log(path) => sources.log = Some(Log::open(path)?.into()),
             Some(path) => sources.recording = Recording::open(path)?,
             None => {}
@@ -82,7 +101,12 @@ impl Sources {
 
     /// The recording's own stream for the source `op`.
     pub(super) fn usual_input(&self, op: &str, keys: &StreamKeys) -> Result<Option<Input>> {
-        self.given(op).map_or_else(
+        let device = self
+            .path
+            .as_deref()
+            .map(Input::at)
+            .filter(|path| op != "transcript" && Address::is_meant_by(path));
+        self.given(op).or(device).map_or_else(
             || Ok(self.recording.usual_file(op, keys)?.map(Input::File)),
             |given| Ok(Some(given)),
         )
@@ -157,6 +181,18 @@ impl Sources {
         {
             // A crop hides a patient's name, so it also holds for any only camera.
             keys.crop = self.usual_keys(op).crop;
+        }
+        if request.is_pushed {
+            // What recording.yaml says of a file and its clock does not hold for what is sent in its place.
+            let gaze = Settings { screen: keys.gaze.screen, camera: keys.gaze.camera, ..Settings::default() };
+            let kept = StreamKeys {
+                gaze,
+                camera: keys.camera,
+                crop: keys.crop,
+                blank: keys.blank,
+                ..StreamKeys::default()
+            };
+            return Ok(Located::new(Origin::Pushed, request.keys.clone().or(&kept)));
         }
         // When a log is replayed, its recorded stream overrides the node's `path`, and a flag overrides both.
         if let Some(log) = &self.log {

@@ -11,11 +11,12 @@ use super::{demand, overwrite, replay};
 use crate::compute::DeviceChoice;
 use crate::compute::cuda::Gpu;
 use crate::data::Kind;
+use crate::devices::Connections;
 use crate::engine::{self, Behaviour, Capacity, Controls, Outlet, Summary, Task};
 use crate::error::{Error, Result};
 use crate::formats::write::Replacement;
 use crate::graph::{InputPort, Stream};
-use crate::media::{self, Connection};
+use crate::media;
 use crate::operator::clock::Clock;
 use crate::operator::declaration::{PixelUse, Supply, WhenSlow};
 use crate::operator::definition::{Graph, Node};
@@ -37,8 +38,8 @@ pub struct Builder<'a> {
     attached: Vec<Task>,
     /// Whether an attached task looks at the pixels of any frame, so that none may be left undecoded.
     pub watches_frames: bool,
-    /// Where a server leaves the gaze that its clients push.
-    pub pushed: Option<Pushed>,
+    /// Only a server has this: for each source with `push: true`, by its name, where clients' messages go.
+    pub pushed: Option<BTreeMap<String, Pushed>>,
 }
 
 /// A run whose inputs, models and outputs are open.
@@ -51,7 +52,8 @@ pub struct Run {
     /// The files that it writes.
     pub outputs: Vec<PathBuf>,
     pub is_live: bool,
-    pub takes_pushed_gaze: bool,
+    pub takes_pushes: bool,
+    pub clock: Clock,
 }
 
 /// What the nodes share while they are opened.
@@ -60,9 +62,8 @@ struct Opening<'a> {
     sources: Sources,
     found: BTreeMap<usize, Found>,
     cameras: BTreeMap<usize, Arc<Camera>>,
-    connections: Vec<Arc<Connection>>,
+    connections: Connections,
     device: LazyDevice,
-    clock: Clock,
     created: Vec<Replacement>,
     run: Run,
 }
@@ -72,7 +73,7 @@ fn is_a_log(node: &Node) -> bool {
 }
 
 fn is_pushed(node: &Node) -> bool {
-    matches!(node.op.declaration.supply, Supply::Stream { is_pushed: true, .. })
+    node.op.declaration.is_pushed()
 }
 
 impl<'a> Builder<'a> {
@@ -138,10 +139,25 @@ impl<'a> Builder<'a> {
         let nodes =
             Vec::from_iter(self.graph.nodes.iter().enumerate().filter(|(index, _)| self.runs[*index]));
         let with_packets = nodes.iter().any(|(_, node)| is_a_log(node));
-        let found = sources::find(&nodes, &sources, request, with_packets, &controls.notices)?;
-        let is_live = found.values().any(|source| source.is_live);
-        let takes_pushed_gaze = self.pushed.is_some() && nodes.iter().any(|(_, node)| is_pushed(node));
-        let replay = (takes_pushed_gaze && !is_live).then(|| {
+        let pushed = || nodes.iter().filter(|(_, node)| is_pushed(node));
+        if pushed().count() > 0 && self.pushed.is_none() && sources.log.is_none() {
+            let fault = Error::input("`push: true` needs `run --listen` or `serve`");
+            return Err(pushed()
+                .take(1)
+                .fold(fault, |fault, (_, node)| fault.within(format_args!("node `{}`", node.name))));
+        }
+        // Clients can add to a log's video, but the log of a run whose video they pushed has all that they sent.
+        let is_all_logged =
+            sources.log.is_some() && pushed().any(|(_, node)| node.is_source_of(Kind::Frames));
+        let takes_pushes = self.pushed.is_some() && pushed().count() > 0 && !is_all_logged;
+        let found =
+            sources::find(&nodes, &sources, request, (with_packets, takes_pushes), &controls.notices)?;
+        // Pushed gaze alone follows a replay's clock, as it does beside a recorded video.
+        let is_all_pushed = takes_pushes
+            && pushed().count() == found.len()
+            && pushed().any(|(_, node)| !node.is_source_of(Kind::Gaze));
+        let is_live = is_all_pushed || found.values().any(|source| source.is_live);
+        let replay = (takes_pushes && !is_live).then(|| {
             controls.pace.speed.get_or_insert(1.0);
             controls.pace.clone()
         });
@@ -150,10 +166,11 @@ impl<'a> Builder<'a> {
         let cameras = BTreeMap::from_iter(
             of_frames().filter_map(|index| Some((index, found[&index].stream.camera.clone()?))),
         );
-        let clock = Clock::new(cameras.len(), replay);
+        let mut clock = Clock::new(cameras.len(), replay);
+        clock.is_live = is_live;
         let (tasks, closers, locks, outputs, connections, created) = Default::default();
-        let run = Run { tasks, closers, locks, controls, outputs, is_live, takes_pushed_gaze };
-        Ok(Opening { nodes, sources, found, cameras, connections, device, clock, created, run })
+        let run = Run { tasks, closers, locks, controls, outputs, is_live, takes_pushes, clock };
+        Ok(Opening { nodes, sources, found, cameras, connections, device, created, run })
     }
 
     fn refuse_overwriting(&self, writer: &Node, sources: &Sources) -> Result<()> {
@@ -174,17 +191,21 @@ impl<'a> Builder<'a> {
             index,
             node,
             found,
-            opening.clock.for_node(span.clone(), camera.is_some()),
+            opening.run.clock.for_node(span.clone(), camera.is_some()),
             opening,
         )?;
         if camera.is_some() {
-            behaviour = sources::as_camera(behaviour, camera, opening.clock.clone());
+            behaviour = sources::as_camera(behaviour, camera, opening.run.clock.clone());
         }
         let (run, log) = (&mut opening.run, opening.sources.log.as_deref());
         let mut inputs = Vec::from_iter(node.inputs.iter().map(|input| input.as_ref().map(Outlet::from)));
         for (input, stage) in std::mem::take(&mut behaviour.stages) {
-            let from = inputs[input].replace(Outlet { node: run.tasks.len(), port: 0 });
-            run.tasks.push(Task::new(node.name.clone(), stage, from));
+            let output = Some(Outlet { node: run.tasks.len(), port: 0 });
+            let inputs = match input {
+                Some(input) => vec![std::mem::replace(&mut inputs[input], output)],
+                None => std::mem::replace(&mut inputs, vec![output]),
+            };
+            run.tasks.push(Task { inputs, ..Task::new(node.name.clone(), stage, []) });
         }
         // A replay leaves out what the logged run left out, so that it gives the same results.
         let sheds = match declaration.when_slow {
@@ -219,10 +240,7 @@ impl<'a> Builder<'a> {
         opening: &mut Opening,
     ) -> Result<Behaviour> {
         let Opening { nodes, sources, cameras, connections, device, created, run, .. } = opening;
-        let pushed = self.pushed.take_if(|_| is_pushed(node));
-        if is_pushed(node) && pushed.is_none() && sources.log.is_none() {
-            return Err(Error::input("`push: true` needs `run --listen` or `serve`"));
-        }
+        let pushed = self.pushed.as_mut().filter(|_| run.takes_pushes).and_then(|all| all.remove(&node.name));
         let mut source = None;
         if let Some(Found { stream, .. }) = found {
             let log = sources.log.as_deref().filter(|_| pushed.is_none());
@@ -235,7 +253,15 @@ impl<'a> Builder<'a> {
             let may_skip = !self.watches_frames && run.controls.pace.speed.is_none();
             let demand = may_skip.then(|| demand::frames(nodes, index)).flatten();
             let with_packets = nodes.iter().any(|(_, node)| is_a_log(node));
-            source = Some(SourceInput { stream, replayed, pushed, demand, with_packets, connections });
+            source = Some(SourceInput {
+                name: &node.name,
+                stream,
+                replayed,
+                pushed,
+                demand,
+                with_packets,
+                connections,
+            });
         }
         let describe = |(port, stream): (&InputPort, &Option<Stream>)| {
             let Stream { name, kind, carries, .. } = stream.clone()?;

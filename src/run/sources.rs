@@ -34,7 +34,7 @@ pub struct Found {
     pub is_live: bool,
 }
 
-fn stream_request(node: &Node, notices: &Notices) -> Option<StreamRequest> {
+fn stream_request(node: &Node, takes_pushes: bool, notices: &Notices) -> Option<StreamRequest> {
     let kind = node.outputs.first().filter(|_| node.inputs.is_empty())?.kind;
     let (op, keys) = match &node.op.declaration.supply {
         Supply::Stream { op, keys, .. } => {
@@ -44,7 +44,16 @@ fn stream_request(node: &Node, notices: &Notices) -> Option<StreamRequest> {
         Supply::Notices => return None,
     };
     let (name, aligned_with) = (node.name.clone(), node.aligned_with.clone());
-    Some(StreamRequest { reporter: notices.reporter(Some(&name)), name, op, kind, keys, aligned_with })
+    let is_pushed = takes_pushes && node.op.declaration.is_pushed();
+    Some(StreamRequest {
+        reporter: notices.reporter(Some(&name)),
+        name,
+        op,
+        kind,
+        keys,
+        is_pushed,
+        aligned_with,
+    })
 }
 
 /// The stream of each source among `nodes`, by its index.
@@ -52,12 +61,12 @@ pub fn find(
     nodes: &[(usize, &Node)],
     sources: &Sources,
     request: &Request,
-    with_packets: bool,
+    (with_packets, takes_pushes): (bool, bool),
     notices: &Notices,
 ) -> Result<BTreeMap<usize, Found>> {
     let (asking, requests): (Vec<_>, Vec<_>) = nodes
         .iter()
-        .filter_map(|&(index, node)| Some(((index, node), stream_request(node, notices)?)))
+        .filter_map(|&(index, node)| Some(((index, node), stream_request(node, takes_pushes, notices)?)))
         .unzip();
     let mut all = sources.locate(&requests, with_packets)?;
     warn_of_unused_flags(request, &all);
@@ -85,6 +94,7 @@ pub fn find(
         let is_live = match stream.origin {
             Origin::Log(..) => false,
             Origin::Live(_) => true,
+            Origin::Pushed => node.is_source_of(Kind::Frames),
             _ => node.op.declaration.is_live,
         };
         (index, Found { stream, span, is_live })

@@ -1,17 +1,21 @@
 //! One stream of a run, as its subscribers see it. A subscriber is no more than a position in it.
 
 use std::collections::VecDeque;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};
+use std::sync::{Arc, Mutex};
 
 use prost::Message;
 use tokio::sync::watch;
+use tonic::Status;
 
 use super::proto::{self, End, SubscribeResponse};
+use super::stills::{Stills, check_may_be_shown};
 use crate::data::{Attention, Kind, Time};
+use crate::graph::Stream;
+use crate::operator::definition::Graph;
 
 /// How much of a stream stays in memory.
-const MOST_RECENT: usize = 4096;
+pub const MOST_RECENT: usize = 4096;
 const MOST_BYTES: usize = 4 << 20;
 
 pub struct Entry {
@@ -47,6 +51,11 @@ pub struct Feed {
     tail: watch::Sender<Tail>,
     /// It moves with every frame, which is too often to wake subscribers for.
     bound: AtomicI64,
+    pub stills: Stills,
+    /// Why its pixels are not sent, if they are not.
+    pub withheld: Option<Status>,
+    /// In a live run: how long after its end the latest message came, in seconds.
+    pub delay: Mutex<Option<f64>>,
 }
 
 impl Feed {
@@ -56,10 +65,18 @@ impl Feed {
         Self::of(proto::Stream { name, kind: kind.to_string(), stored, last_seq: 0 })
     }
 
+    pub fn for_stream(graph: &Graph, stream: &Stream) -> Self {
+        Self {
+            withheld: check_may_be_shown(graph, stream).err(),
+            ..Self::new(stream.name.clone(), stream.kind)
+        }
+    }
+
     /// A stream whose messages so far are not in memory.
     pub fn of(proto::Stream { name, kind, stored, last_seq }: proto::Stream) -> Self {
         let tail = watch::Sender::new(Tail { last_seq, ..Tail::default() });
-        Self { name, kind, is_stored: stored, tail, bound: Time::MIN.nanos().into() }
+        let (stills, withheld, delay) = Default::default();
+        Self { name, kind, is_stored: stored, tail, bound: Time::MIN.nanos().into(), stills, withheld, delay }
     }
 
     pub fn describe(&self) -> proto::Stream {

@@ -19,7 +19,7 @@ use super::guard::{self, Guard, Token};
 use super::hub::Hub;
 use super::proto::DESCRIPTORS;
 use super::proto::scanpath_server::ScanpathServer;
-use super::service::{MAX_MESSAGE_BYTES, Service};
+use super::service::{MAX_MESSAGE_BYTES, MAX_PUSH_BYTES, Service};
 use super::{metrics, viewer};
 use crate::error::{Error, Result};
 
@@ -74,12 +74,15 @@ async fn grpc(hub: &Arc<Hub>) -> Result<Router> {
             .register_encoded_file_descriptor_set(DESCRIPTORS)
             .register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET)
     };
-    let routes = Routes::from(Router::new())
-        .add_service(ScanpathServer::new(Service(hub.clone())).max_decoding_message_size(MAX_MESSAGE_BYTES))
-        .add_service(health_service)
-        .add_service(reflection().build_v1().map_err(Error::failed)?)
-        // Python's client knows only the older version.
-        .add_service(reflection().build_v1alpha().map_err(Error::failed)?);
+    let service =
+        |most_bytes| ScanpathServer::new(Service(hub.clone())).max_decoding_message_size(most_bytes);
+    let routes =
+        Routes::from(Router::new().route_service("/scanpath.v1.Scanpath/Push", service(MAX_PUSH_BYTES)))
+            .add_service(service(MAX_MESSAGE_BYTES))
+            .add_service(health_service)
+            .add_service(reflection().build_v1().map_err(Error::failed)?)
+            // Python's client knows only the older version.
+            .add_service(reflection().build_v1alpha().map_err(Error::failed)?);
     Ok(routes.into_axum_router())
 }
 

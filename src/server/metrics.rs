@@ -11,6 +11,7 @@ use prometheus::{CounterVec, GaugeVec, Opts, Registry, Result, TEXT_FORMAT, Text
 use super::hub::Hub;
 use super::lock;
 use super::proto::{Run, RunState};
+use super::run::ServedRun;
 use crate::models::shared;
 
 struct Page(Registry);
@@ -102,6 +103,22 @@ impl Page {
         )
     }
 
+    fn delays(&self, runs: &[Arc<ServedRun>]) -> Result<()> {
+        let all = || runs.iter().flat_map(|run| run.delays().map(|delay| (&*run.id, delay)));
+        self.add(
+            "run_delay_seconds",
+            "How long after its end a live run's latest frame was served.",
+            ["run"],
+            all().filter_map(|(run, (_, delay, is_main))| is_main.then_some(([run], delay))),
+        )?;
+        self.add(
+            "stream_delay_seconds",
+            "The same for the latest message of each stream.",
+            ["run", "stream"],
+            all().map(|(run, (stream, delay, _))| ([run, stream], delay)),
+        )
+    }
+
     fn subscribers(&self, hub: &Hub) -> Result<()> {
         let all = Vec::from_iter(
             lock(&hub.subscribers)
@@ -132,6 +149,7 @@ impl Page {
 fn text(hub: &Hub) -> Result<String> {
     let page = Page(Registry::new());
     page.runs(&Vec::from_iter(hub.in_memory().iter().map(|run| run.describe())))?;
+    page.delays(&hub.in_memory())?;
     page.subscribers(hub)?;
     page.add(
         "models_loaded",

@@ -13,6 +13,7 @@ mod run;
 mod service;
 mod shots;
 mod starting;
+mod stills;
 mod store;
 mod subscriber;
 mod subscription;

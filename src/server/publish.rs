@@ -1,15 +1,17 @@
 //! The processors that carry a run's streams to its feeds.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use super::convert;
 use super::feed::{Entry, Feed};
 use super::proto::SubscribeResponse;
 use super::store::Store;
-use crate::data::{Event, Gaze, Message, Time};
+use crate::data::{Event, Gaze, Kind, Message, Time};
 use crate::engine::{Output, Processor};
 use crate::error::Result;
+use crate::operator::clock::Clock;
+use crate::sync::lock;
 
 /// Samples further apart than this have lost gaze between them.
 const LONGEST_STEP: Duration = Duration::from_millis(250);
@@ -20,6 +22,8 @@ pub struct Publish {
     pub run: String,
     pub feed: Arc<Feed>,
     pub store: Arc<Store>,
+    /// Set before the run begins, if it is live or takes pushes.
+    pub clock: Arc<OnceLock<Clock>>,
 }
 
 impl Processor for Publish {
@@ -27,7 +31,14 @@ impl Processor for Publish {
 
     fn message(&mut self, _: usize, message: Message, _: &mut Output) -> Result<()> {
         let seq = self.feed.last_seq() + 1;
-        let map = if let Message::Frame(frame) = &message { frame.attention.clone() } else { None };
+        let mut map = None;
+        if let Message::Frame(frame) = &message {
+            map = frame.attention.clone();
+            self.feed.stills.keep(seq, &frame.picture)?;
+        }
+        if let Some(now) = self.clock.get().and_then(Clock::now).filter(|_| message.kind() != Kind::Notices) {
+            *lock(&self.feed.delay) = Some(now.since(message.end()).as_secs_f64());
+        }
         let item = Some(convert::item(&message, &self.feed.name, seq));
         let message = SubscribeResponse { run: String::new(), seq, item };
         if self.feed.is_stored {

@@ -1,67 +1,211 @@
-//! Hands the gaze that clients push to a run.
+//! Hands what clients push to a run's sources, within limits.
 
+use std::collections::{BTreeMap, VecDeque};
 use std::num::NonZero;
+use std::sync::{Arc, Mutex};
 
 use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
 use tokio::sync::mpsc::{self, error::TrySendError};
+use tokio::sync::{Semaphore, oneshot};
 use tonic::Status;
 
-use super::proto::{Clock, Gaze, PushGazeRequest};
-use crate::data::Time;
-use crate::formats::gaze::Sample;
+use super::lock;
+use super::proto::{self, PushGazeRequest, PushRequest};
+use crate::data::{Kind, Reason, Time};
+use crate::devices::{DeviceClock, Reading};
+use crate::operator::definition::Graph;
 use crate::operator::live::{Batch, SenderClock};
 use crate::operator::setup::Pushed;
+use item::Item;
 
-/// Samples a second for one run. The fastest trackers make 2,000.
-const RATE: NonZero<u32> = NonZero::new(10_000).unwrap();
-const BURST: NonZero<u32> = NonZero::new(20_000).unwrap();
+mod item;
+
+/// For each source: how many a second, and how many at once. The fastest trackers make 2,000 samples.
+const SAMPLES: [u32; 2] = [10_000, 20_000];
+const FRAMES: [u32; 2] = [500, 1000];
+const EVENTS: [u32; 2] = [1000, 2000];
+/// The same for the numbers in a signal or in sound.
+const NUMBERS: [u32; 2] = [2_000_000, 4_000_000];
+/// Of one source's frames, wherever they are in the run.
+const MOST_PIXEL_BYTES: usize = 512 << 20;
 const MOST_BATCHES: usize = 10_000;
+const MOST_CLOCKS: usize = 64;
+const LONGEST_SENDER: usize = 100;
+
+/// A source's name, and what it will say that it dropped.
+pub type Receipt = (String, oneshot::Receiver<Vec<(Reason, u64)>>);
+
+/// The way into one source.
+struct Entrance {
+    kind: Kind,
+    /// `None` once a client has ended it.
+    sender: Mutex<Option<mpsc::Sender<Batch<Reading>>>>,
+    messages: DefaultDirectRateLimiter,
+    numbers: DefaultDirectRateLimiter,
+    pixel_bytes: Arc<Semaphore>,
+}
 
 pub struct Inbox {
-    sender: mpsc::Sender<Batch<Sample>>,
-    limiter: DefaultDirectRateLimiter,
+    entrances: BTreeMap<String, Entrance>,
+    /// The senders' own clocks by their names, the last used at the back.
+    clocks: Mutex<VecDeque<(String, DeviceClock)>>,
 }
 
 pub fn has_ended() -> Status {
     Status::failed_precondition("the run has ended")
 }
 
-fn sample(gaze: &Gaze) -> Result<(Time, Sample), Status> {
-    let time = Time::from_seconds(gaze.time)
-        .ok_or_else(|| Status::invalid_argument("a sample's `time` must be a number of seconds"))?;
-    let position = gaze.x.zip(gaze.y).filter(|(x, y)| x.is_finite() && y.is_finite()).map(Into::into);
-    Ok((time, Sample { time, position, pupil: gaze.pupil.filter(|pupil| pupil.is_finite()) }))
+fn limiter(limits: [u32; 2]) -> DefaultDirectRateLimiter {
+    let [rate, burst] = limits.map(|limit| NonZero::new(limit).expect("no limit is 0"));
+    RateLimiter::direct(Quota::per_second(rate).allow_burst(burst))
+}
+
+fn admits(limiter: &DefaultDirectRateLimiter, count: usize) -> bool {
+    NonZero::new(count.try_into().unwrap_or(u32::MAX))
+        .is_none_or(|count| matches!(limiter.check_n(count), Ok(Ok(()))))
+}
+
+/// `None` if samples are stamped when they arrive.
+fn sender_clock(clock: i32) -> Result<Option<SenderClock>, Status> {
+    match proto::Clock::try_from(clock) {
+        Ok(proto::Clock::Unspecified) => Ok(Some(SenderClock::Recording)),
+        Ok(proto::Clock::Own) => Ok(Some(SenderClock::Own)),
+        Ok(proto::Clock::Unix) => Ok(Some(SenderClock::Unix)),
+        Ok(proto::Clock::Arrival) => Ok(None),
+        Err(_) => Err(Status::invalid_argument("`clock` is not one that this server knows")),
+    }
+}
+
+impl Entrance {
+    fn send(&self, batch: Batch<Reading>) -> Result<(), Status> {
+        let sender = lock(&self.sender);
+        let sender =
+            sender.as_ref().ok_or_else(|| Status::failed_precondition("a client has ended this source"))?;
+        sender.try_send(batch).map_err(|fault| match fault {
+            TrySendError::Full(_) => Status::resource_exhausted(format!(
+                "the run is not keeping up with the {}; send fewer, larger messages",
+                self.kind
+            )),
+            TrySendError::Closed(_) => has_ended(),
+        })
+    }
+
+    /// Adds `item` to `batch`, or counts it there as dropped.
+    fn admit(&self, stamp: Option<Time>, item: Item, batch: &mut Batch<Reading>) {
+        let reading = match admits(&self.messages, 1) && admits(&self.numbers, item.numbers()) {
+            true => item.into_reading(&self.pixel_bytes),
+            false => Err(Reason { code: "over-limit", what: "pushed messages over the limit on their rate" }),
+        };
+        match reading {
+            Ok(reading) => batch.samples.push((stamp, reading)),
+            Err(Reason { code, what }) => batch.counts.count_dropped(1, code, what),
+        }
+    }
 }
 
 impl Inbox {
-    pub fn new() -> (Self, Pushed) {
-        let (sender, receiver) = mpsc::channel(MOST_BATCHES);
-        (Self { sender, limiter: RateLimiter::direct(Quota::per_second(RATE).allow_burst(BURST)) }, receiver)
+    /// With the other end of each entrance, by its source's name.
+    pub fn new(graph: &Graph) -> (Self, BTreeMap<String, Pushed>) {
+        let open = |node: &crate::operator::definition::Node| {
+            let (kind, (sender, receiver)) = (node.outputs[0].kind, mpsc::channel(MOST_BATCHES));
+            let entrance = Entrance {
+                kind,
+                sender: Some(sender).into(),
+                messages: limiter(match kind {
+                    Kind::Frames => FRAMES,
+                    Kind::Events => EVENTS,
+                    _ => SAMPLES,
+                }),
+                numbers: limiter(NUMBERS),
+                pixel_bytes: Semaphore::new(MOST_PIXEL_BYTES).into(),
+            };
+            ((node.name.clone(), entrance), (node.name.clone(), receiver))
+        };
+        let (entrances, receivers) =
+            graph.nodes.iter().filter(|node| node.op.declaration.is_pushed()).map(open).unzip();
+        (Self { entrances, clocks: Mutex::default() }, receivers)
     }
 
-    pub fn push(&self, request: &PushGazeRequest) -> Result<(), Status> {
-        let count = NonZero::new(request.samples.len() as u32).unwrap_or(NonZero::<u32>::MIN);
-        if !matches!(self.limiter.check_n(count), Ok(Ok(()))) {
-            let limit = format!("a run takes up to {RATE} samples a second, and {BURST} at once; send fewer");
+    /// An empty `name` means the only one of its `kind`.
+    fn entrance(&self, name: &str, kind: Kind) -> Result<(&String, &Entrance), String> {
+        let all = Vec::from_iter(self.entrances.iter().filter(|(_, entrance)| entrance.kind == kind));
+        let found = all.iter().find(|(own, _)| *own == name || (name.is_empty() && all.len() == 1));
+        found.copied().ok_or_else(|| {
+            match Vec::from_iter(all.iter().map(|(name, _)| name.as_str())).join("`, `") {
+                names if names.is_empty() => {
+                    format!("this run takes no {kind}; give a source of them `push: true`")
+                }
+                names => format!("name the `source` of the {kind}, as one of `{names}`"),
+            }
+        })
+    }
+
+    fn clock_of(&self, sender: &str) -> DeviceClock {
+        let mut clocks = lock(&self.clocks);
+        let known = clocks.iter().position(|(name, _)| name == sender).and_then(|place| clocks.remove(place));
+        let (name, clock) = known.unwrap_or_else(|| (sender.to_owned(), DeviceClock::followed()));
+        clocks.push_back((name, clock.clone()));
+        let excess = clocks.len().saturating_sub(MOST_CLOCKS);
+        clocks.drain(..excess);
+        clock
+    }
+
+    pub fn push_gaze(&self, request: &PushGazeRequest) -> Result<(), Status> {
+        let found = self.entrance("gaze", Kind::Gaze).or_else(|_| self.entrance("", Kind::Gaze));
+        let (_, entrance) =
+            found.map_err(|fault| Status::failed_precondition(format!("{fault}, with Push")))?;
+        if !admits(&entrance.messages, request.samples.len().max(1)) {
+            let [rate, burst] = SAMPLES;
+            let limit = format!("a run takes up to {rate} samples a second, and {burst} at once; send fewer");
             return Err(Status::resource_exhausted(limit));
         }
-        let clock = match Clock::try_from(request.clock) {
-            Ok(Clock::Unspecified) => Some(SenderClock::Recording),
-            Ok(Clock::Own) => Some(SenderClock::Own),
-            Ok(Clock::Unix) => Some(SenderClock::Unix),
-            Ok(Clock::Arrival) => None,
-            Err(_) => return Err(Status::invalid_argument("`clock` is not one that this server knows")),
+        let clock = sender_clock(request.clock)?;
+        let sample = |gaze| item::gaze(gaze).map(|(time, sample)| (clock.map(|_| time), sample));
+        let samples =
+            request.samples.iter().map(sample).collect::<Result<_, _>>().map_err(Status::invalid_argument)?;
+        entrance.send(Batch::new(clock.unwrap_or(SenderClock::Recording), samples))
+    }
+
+    /// It decodes any JPEG, so it may take a while.
+    pub fn push(&self, request: PushRequest) -> Result<Vec<Receipt>, Status> {
+        let (clock, arrival) = (sender_clock(request.clock)?, std::time::Instant::now());
+        if request.sender.len() > LONGEST_SENDER {
+            return Err(Status::invalid_argument(format!(
+                "`sender` is over the limit of {LONGEST_SENDER} bytes"
+            )));
+        }
+        let check = |(number, proto::PushItem { source, item }): (usize, proto::PushItem)| {
+            let checked = Item::checked(item)
+                .and_then(|(time, item)| Ok((self.entrance(&source, item.kind())?, time, item)));
+            checked.map_err(|fault| Status::invalid_argument(format!("item {}: {fault}", number + 1)))
         };
-        let samples = request
-            .samples
-            .iter()
-            .map(|gaze| sample(gaze).map(|(time, sample)| (clock.map(|_| time), sample)));
-        let batch = Batch::new(clock.unwrap_or(SenderClock::Recording), samples.collect::<Result<_, _>>()?);
-        self.sender.try_send(batch).map_err(|fault| match fault {
-            TrySendError::Full(_) => Status::resource_exhausted(
-                "the run is not keeping up with the gaze; send fewer, larger messages",
-            ),
-            TrySendError::Closed(_) => has_ended(),
-        })
+        let items: Vec<_> = request.items.into_iter().enumerate().map(check).collect::<Result<_, _>>()?;
+        let device = (clock == Some(SenderClock::Own)).then(|| self.clock_of(&request.sender));
+        // Events may be about any time, so they tell of the clock only if nothing else can.
+        let has_only_events = self.entrances.values().all(|entrance| entrance.kind == Kind::Events);
+        let mut batches = BTreeMap::new();
+        for ((name, entrance), time, item) in items {
+            if let Some(device) = device
+                .as_ref()
+                .filter(|it| entrance.kind != Kind::Events || has_only_events || !it.is_known())
+            {
+                device.see(time + item.length(), arrival);
+            }
+            let batch = batches.entry(name).or_insert_with(|| {
+                let empty = Batch::new(clock.unwrap_or(SenderClock::Recording), Vec::new());
+                Batch { at: arrival, device: device.clone(), ..empty }
+            });
+            entrance.admit(clock.map(|_| time), item, batch);
+        }
+        let send = |(name, mut batch): (&String, Batch<Reading>)| {
+            let (sender, receipt) = oneshot::channel();
+            batch.counts.receipt = Some(sender);
+            self.entrances[name].send(batch).map(|()| (name.clone(), receipt))
+        };
+        let receipts = batches.into_iter().map(send).collect();
+        for entrance in self.entrances.values().filter(|_| request.end) {
+            lock(&entrance.sender).take();
+        }
+        receipts
     }
 }

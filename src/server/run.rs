@@ -22,6 +22,7 @@ use crate::data::{Kind, Time};
 use crate::engine::{Behaviour, Controls, Outlet, Summary};
 use crate::error::Result;
 use crate::graph::NOTICE_STREAMS;
+use crate::operator::clock::Clock;
 use crate::operator::definition::Graph;
 use crate::run::{Builder, Plan, Run};
 
@@ -41,9 +42,15 @@ pub struct ServedRun {
     /// The feed of all of the run's notices. A run that an earlier release stored has none.
     pub(super) notices: Option<Arc<Feed>>,
     has_live_source: AtomicBool,
-    /// Only a run that takes pushed gaze has one.
+    /// Only a run that takes pushes has one.
     inbox: OnceLock<Inbox>,
+    /// Only for a run that is live or takes pushes.
+    clock: Arc<OnceLock<Clock>>,
+    /// The stream whose delay is the run's: the frames that the viewer shows, or else the first.
+    main_stream: String,
     pub(super) shots: Shots,
+    /// `run --listen` takes calls while its models are still loading.
+    pub(super) begun: CancellationToken,
     pub(super) ended: CancellationToken,
 }
 
@@ -75,7 +82,7 @@ impl ServedRun {
             .map(|gaze| Feed::new(lost_name(&gaze.name), Kind::Events));
         let feeds = graph
             .streams()
-            .map(|stream| Feed::new(stream.name.clone(), stream.kind))
+            .map(|stream| Feed::for_stream(graph, stream))
             .chain(losses)
             .map(Arc::new)
             .collect::<Vec<_>>();
@@ -92,6 +99,10 @@ impl ServedRun {
         Self {
             id,
             plan: Some(plan),
+            main_stream: shown_stream(graph)
+                .or(graph.streams().find(|it| it.kind != Kind::Notices))
+                .map(|it| it.name.clone())
+                .unwrap_or_default(),
             record: record.into(),
             notices: notices_among(&feeds),
             feeds,
@@ -110,6 +121,7 @@ impl ServedRun {
             feeds,
             ..Self::default()
         };
+        run.begun.cancel();
         run.ended.cancel();
         run
     }
@@ -132,7 +144,12 @@ impl ServedRun {
     /// Adds the tasks that fill the feeds, and opens the run.
     pub fn open(&self, graph: &Graph, mut builder: Builder, store: &Arc<Store>) -> Result<Run> {
         let publish = |builder: &mut Builder, feed: &Arc<Feed>, from: Outlet| {
-            let publish = Publish { run: self.id.clone(), feed: feed.clone(), store: store.clone() };
+            let publish = Publish {
+                run: self.id.clone(),
+                feed: feed.clone(),
+                store: store.clone(),
+                clock: self.clock.clone(),
+            };
             let behaviour =
                 if feed.is_stored { Behaviour::thread(publish) } else { Behaviour::task(publish) };
             builder.attach(format!("serving {}", feed.name), behaviour, [from]);
@@ -150,22 +167,26 @@ impl ServedRun {
             let taker = ShotTaker::new(self.shots.clone(), Time::MIN);
             builder.attach("the viewer".to_owned(), Behaviour::task(taker), [frames.into()]);
         }
-        let (inbox, pushed) = Inbox::new();
+        let (inbox, pushed) = Inbox::new(graph);
         (builder.watches_frames, builder.pushed) = (true, Some(pushed));
         let run = builder.open()?;
-        if run.takes_pushed_gaze {
+        if run.takes_pushes {
             self.inbox.get_or_init(|| inbox);
+        }
+        if run.takes_pushes || run.is_live {
+            self.clock.get_or_init(|| run.clock.clone());
         }
         self.has_live_source.store(run.is_live, Relaxed);
         let mut record = lock(&self.record);
         (record.live, record.speed) =
-            (run.is_live || run.takes_pushed_gaze, run.controls.pace.speed.unwrap_or(0.0));
+            (run.is_live || run.takes_pushes, run.controls.pace.speed.unwrap_or(0.0));
         Ok(run)
     }
 
     /// Runs what [`Self::open`] gave, and ends the feeds. Its `place` under the limit on runs is free by
     /// then.
     pub async fn execute(&self, run: Run, store: &Store, place: Option<OwnedSemaphorePermit>) -> Summary {
+        self.begun.cancel();
         let keep_up = async {
             for tick in 1_u32.. {
                 tokio::time::sleep(PROGRESS).await;
@@ -231,14 +252,25 @@ impl ServedRun {
         run
     }
 
-    pub(super) fn push(&self, request: &proto::PushGazeRequest) -> Result<(), Status> {
+    pub(super) fn inbox(&self) -> Result<&Inbox, Status> {
         match self.inbox.get() {
-            Some(inbox) => inbox.push(request),
-            None if self.ended.is_cancelled() => Err(has_ended()),
+            _ if self.ended.is_cancelled() => Err(has_ended()),
+            Some(inbox) => Ok(inbox),
             None => Err(Status::failed_precondition(
-                "this run takes no gaze; start it with `push_gaze`, or give its `gaze` node `push: true`",
+                "this run takes nothing from clients; start it with `push_gaze`, or give a source `push: true`",
             )),
         }
+    }
+
+    /// What the recording clock reads, if the run is live or takes pushes.
+    pub(super) fn now(&self) -> Option<Time> {
+        self.clock.get()?.now()
+    }
+
+    /// Each stream's name and delay in seconds, and whether that is the run's, while it goes on.
+    pub(super) fn delays(&self) -> impl Iterator<Item = (&str, f64, bool)> {
+        let feeds = self.feeds.iter().filter(|_| !self.ended.is_cancelled());
+        feeds.filter_map(|feed| Some((&*feed.name, (*lock(&feed.delay))?, feed.name == self.main_stream)))
     }
 
     pub(super) fn control(&self, action: Action) -> Result<(), Status> {

@@ -1,6 +1,8 @@
 //! The calls of `scanpath.v1.Scanpath`.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::time::Duration;
 
 use futures_util::stream::BoxStream;
 use futures_util::{StreamExt, TryStreamExt};
@@ -14,16 +16,23 @@ use super::proto::subscribe_response::Item;
 use super::proto::*;
 use super::run::ServedRun;
 use super::subscription::Subscription;
-use crate::data::Kind;
+use crate::data::{Kind, Time};
 
 pub const MAX_MESSAGE_BYTES: usize = 1 << 20;
+/// A frame of 4K fits as RGB.
+pub const MAX_PUSH_BYTES: usize = 32 << 20;
+
+/// How long a push waits to hear what its sources dropped.
+const RECEIPT_WAIT: Duration = Duration::from_secs(1);
 
 pub struct Service(pub Arc<Hub>);
 
 type Answer<T> = Result<Response<T>, Status>;
 
 pub fn too_large() -> Status {
-    Status::resource_exhausted("a message is over the limit of 1 MiB; send it in smaller ones")
+    Status::resource_exhausted(
+        "a message is over the limit of 1 MiB, or of 32 MiB for Push; send it in smaller ones",
+    )
 }
 
 fn caption_feed(run: &ServedRun, name: &str) -> Result<Arc<Feed>, Status> {
@@ -72,9 +81,11 @@ impl scanpath_server::Scanpath for Service {
     }
 
     async fn subscribe(&self, request: Request<SubscribeRequest>) -> Answer<Self::SubscribeStream> {
-        let SubscribeRequest { run, after_seq, stream, omit_maps, notices_after_seq } = request.into_inner();
+        let SubscribeRequest { run, after_seq, stream, omit_maps, notices_after_seq, jpeg } =
+            request.into_inner();
         let run = self.0.find(run).await?;
         let subscription = Subscription::open(&self.0, &run.id, run.feed(&stream)?, after_seq)?;
+        let subscription = if jpeg { subscription.with_pixels()? } else { subscription };
         Ok(Response::new(
             subscription.with_notices(!omit_maps, run.notices.clone().zip(notices_after_seq)).boxed(),
         ))
@@ -113,9 +124,33 @@ impl scanpath_server::Scanpath for Service {
                 Some(run) => run,
                 None => self.0.find(request.run.clone()).await?,
             };
-            last.insert(run).push(&request)?;
+            run.begun.cancelled().await;
+            last.insert(run).inbox()?.push_gaze(&request)?;
             accepted += request.samples.len() as u64;
         }
         Ok(PushGazeResponse { accepted }.into())
+    }
+
+    async fn push(&self, request: Request<PushRequest>) -> Answer<PushResponse> {
+        let run = self.0.find(request.get_ref().run.clone()).await?;
+        run.begun.cancelled().await;
+        let own = run.clone();
+        let receipts = blocking(move || own.inbox()?.push(request.into_inner())).await?;
+        let (mut counts, deadline) = (BTreeMap::<_, u64>::new(), tokio::time::Instant::now() + RECEIPT_WAIT);
+        // A paused source reads nothing.
+        for (source, receipt) in receipts.into_iter().filter(|_| !run.controls.pace.is_paused()) {
+            for (reason, count) in
+                tokio::time::timeout_at(deadline, receipt).await.into_iter().flatten().flatten()
+            {
+                *counts.entry((source.clone(), reason)).or_default() += count;
+            }
+        }
+        let dropped = counts.into_iter().map(|((source, reason), count)| Dropped {
+            source,
+            code: reason.code.into(),
+            what: reason.what.into(),
+            count,
+        });
+        Ok(PushResponse { dropped: dropped.collect(), time: run.now().map(Time::seconds) }.into())
     }
 }

@@ -22,10 +22,14 @@ pub struct Subscription {
     /// `None` for the notices that go with another subscription, which take no place of their own.
     number: Option<u64>,
     subscriber: Arc<Subscriber>,
+    with_pixels: bool,
 }
 
 impl Drop for Subscription {
     fn drop(&mut self) {
+        if self.with_pixels {
+            self.subscriber.feed.stills.remove_watcher();
+        }
         let Some(number) = self.number else { return };
         lock(&self.hub.subscribers).remove(&number);
         tracing::debug!(subscriber = number, sent = self.subscriber.sent.load(Relaxed), "a subscriber left");
@@ -40,6 +44,10 @@ enum Next {
     Nothing,
 }
 
+fn unnumbered(item: Item) -> SubscribeResponse {
+    SubscribeResponse { item: Some(item), ..Default::default() }
+}
+
 impl Subscription {
     pub fn open(hub: &Arc<Hub>, run: &str, feed: Arc<Feed>, after_seq: u64) -> Result<Self, Status> {
         static COUNT: AtomicU64 = AtomicU64::new(1);
@@ -52,7 +60,37 @@ impl Subscription {
         }
         tracing::debug!(subscriber = number, run, stream = feed.name, after_seq, "a subscriber came");
         let subscriber = subscribers.entry(number).or_insert(Subscriber::new(run, feed, after_seq)).clone();
-        Ok(Self { hub: hub.clone(), number: Some(number), subscriber })
+        Ok(Self { hub: hub.clone(), number: Some(number), subscriber, with_pixels: false })
+    }
+
+    /// From now on the feed keeps its frames' pixels, and they are sent.
+    pub fn with_pixels(mut self) -> Result<Self, Status> {
+        self.subscriber.feed.withheld.clone().map_or(Ok(()), Err)?;
+        self.subscriber.feed.stills.add_watcher();
+        self.with_pixels = true;
+        Ok(self)
+    }
+
+    /// A frame as this client wants it, or a gap for the frames from it on that have no pixels to send.
+    async fn as_wanted(&self, entry: &Entry, with_maps: bool) -> Result<SubscribeResponse, Status> {
+        let (mut message, feed) = (entry.message.clone(), &self.subscriber.feed);
+        let (first_seq, Some(Item::Frame(frame))) = (message.seq, &mut message.item) else {
+            return Ok(message);
+        };
+        if self.with_pixels {
+            let latest = feed.last_seq();
+            match feed.stills.from(first_seq) {
+                Some((seq, still)) if seq == first_seq => {
+                    frame.jpeg = blocking(move || Ok(still.jpeg()?)).await?
+                }
+                later => {
+                    let last_seq = later.map_or(latest, |(seq, _)| seq - 1);
+                    return Ok(unnumbered(Item::Gap(Gap { first_seq, last_seq })));
+                }
+            }
+        }
+        frame.map = entry.map.as_ref().filter(|_| with_maps).map(convert::map).transpose()?;
+        Ok(message)
     }
 
     /// As [`Self::messages`], and among them the `notices` after a `seq`, all of which come before the end.
@@ -64,7 +102,7 @@ impl Subscription {
         let notices =
             notices.filter(|(feed, _)| !Arc::ptr_eq(feed, &self.subscriber.feed)).map(|(feed, after_seq)| {
                 let subscriber = Subscriber::new(&self.subscriber.run, feed, after_seq);
-                Self { hub: self.hub.clone(), number: None, subscriber }.messages(false)
+                Self { hub: self.hub.clone(), number: None, subscriber, with_pixels: false }.messages(false)
             });
         let notices =
             stream::iter(notices).flatten().try_filter(|message| std::future::ready(message.seq > 0));
@@ -108,7 +146,6 @@ impl Subscription {
 
     /// Nothing is read or made ahead of the client.
     pub fn messages(self, with_maps: bool) -> impl Stream<Item = Result<SubscribeResponse, Status>> + Send {
-        let unnumbered = |item| SubscribeResponse { item: Some(item), ..Default::default() };
         async_stream::try_stream! {
             let (mut tail, mut told) = (self.subscriber.feed.watch(), None);
             loop {
@@ -127,13 +164,7 @@ impl Subscription {
                     }
                 };
                 match next {
-                    Next::Recent(entry) => {
-                        let mut message = entry.message.clone();
-                        if let (Some(Item::Frame(frame)), true) = (&mut message.item, with_maps) {
-                            frame.map = entry.map.as_ref().map(convert::map).transpose()?;
-                        }
-                        yield self.pass(message);
-                    }
+                    Next::Recent(entry) => yield self.pass(self.as_wanted(&entry, with_maps).await?),
                     Next::Forgotten(last_seq) => {
                         let is_stored = self.subscriber.feed.is_stored;
                         let page = if is_stored { self.stored_after(seq).await? } else { Vec::new() };

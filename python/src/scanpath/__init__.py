@@ -21,18 +21,21 @@ from .messages import (
     Window,
     Word,
 )
+from .pushing import Dropped, Pusher
 from .runs import Recording, Run
 
 __all__ = [
     "Audio",
     "Caption",
     "Client",
+    "Dropped",
     "Event",
     "Frame",
     "Gap",
     "Gaze",
     "Message",
     "Notice",
+    "Pusher",
     "Record",
     "Recording",
     "Run",

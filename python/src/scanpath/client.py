@@ -7,12 +7,13 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 import grpc
 
-from .errors import RunFailed, ScanpathError, ScanpathWarning
+from .errors import TRANSIENT, RunFailed, ScanpathError, ScanpathWarning
 from .messages import Caption, Gaze, Message, Notice, caption_of, message_of, notice_of
+from .pushing import CLOCKS, Clock, Pusher
 from .runs import Recording, Run, outcome_name, run_of
 from .v1 import scanpath_pb2 as pb
 from .v1.scanpath_pb2_grpc import ScanpathStub
@@ -26,14 +27,8 @@ OPTIONS = [
     ("grpc.max_receive_message_length", -1),
     ("grpc.use_local_subchannel_pool", 1),
 ]
-# What a connection that breaks can look like.
-TRANSIENT = {"UNAVAILABLE", "INTERNAL", "UNKNOWN", "CANCELLED"}
-CLOCKS = {
-    "recording": pb.CLOCK_UNSPECIFIED,
-    "own": pb.CLOCK_OWN,
-    "unix": pb.CLOCK_UNIX,
-    "arrival": pb.CLOCK_ARRIVAL,
-}
+# A push that has no answer after this many seconds is given up.
+PUSH_TIMEOUT = 5
 
 
 @contextmanager
@@ -103,9 +98,9 @@ class Client:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _call(self, method: str, request: object) -> Any:
+    def _call(self, method: str, request: object, timeout: float | None = None) -> Any:
         with _refusals():
-            return getattr(self._stub, method)(request, metadata=self._metadata)
+            return getattr(self._stub, method)(request, metadata=self._metadata, timeout=timeout)
 
     def recordings(self) -> list[Recording]:
         listed = self._call("ListRecordings", pb.ListRecordingsRequest()).recordings
@@ -163,12 +158,24 @@ class Client:
             if not (token := page.next_page_token):
                 return runs
 
+    def push(self, run: Run | str = "", *, clock: Clock = "own") -> Pusher:
+        """What sends frames, sound, gaze, signals and events to the run's sources that have `push: true`.
+
+        With the `own` clock, times count from any moment, and all keep their places against one another.
+        """
+        # An empty push waits until the run has loaded its models, and fails if it takes none.
+        chosen = self.run(run).id
+        self._call("Push", pb.PushRequest(run=chosen))
+        return Pusher(
+            lambda request: self._call("Push", request, PUSH_TIMEOUT), chosen, clock, self._patience
+        )
+
     def push_gaze(
         self,
         samples: Iterable[Gaze],
         run: Run | str = "",
         *,
-        clock: Literal["recording", "own", "unix", "arrival"] = "recording",
+        clock: Clock = "recording",
     ) -> int:
         """Sends each sample as soon as `samples` yields it, and says how many the run took."""
         chosen, faults = CLOCKS[clock], []
@@ -240,10 +247,15 @@ class Client:
                 )
 
     def subscribe(
-        self, stream: str, run: Run | str = "", *, after_seq: int = 0, maps: bool = True
+        self, stream: str, run: Run | str = "", *, after_seq: int = 0, maps: bool = True, jpeg: bool = False
     ) -> Iterator[Message]:
-        """The same for any stream. A `Gap` stands for messages that the server did not keep."""
-        request = pb.SubscribeRequest(run=_id(run), after_seq=after_seq, stream=stream, omit_maps=not maps)
+        """The same for any stream. A `Gap` stands for messages that the server did not keep.
+
+        With `jpeg`, frames come with their pixels, which the server keeps only from now on.
+        """
+        request = pb.SubscribeRequest(
+            run=_id(run), after_seq=after_seq, stream=stream, omit_maps=not maps, jpeg=jpeg
+        )
         for sent in self._follow("Subscribe", request):
             if (message := message_of(sent)) is not None:
                 yield message

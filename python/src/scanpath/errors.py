@@ -2,6 +2,9 @@
 
 from .messages import Notice
 
+# The codes that a connection which breaks can give.
+TRANSIENT = {"UNAVAILABLE", "INTERNAL", "UNKNOWN", "CANCELLED"}
+
 
 class ScanpathError(Exception):
     """The server refused a call, or could not be reached. `code` is gRPC's, such as `NOT_FOUND`."""

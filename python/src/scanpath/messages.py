@@ -68,6 +68,8 @@ class Frame:
     signals: dict[str, tuple[Signal, ...]] = field(default_factory=dict)
     events: dict[str, tuple["Event", ...]] = field(default_factory=dict)
     views: dict[str, int | None] = field(default_factory=dict)
+    # Its pixels as a JPEG file, if they were asked for.
+    jpeg: bytes | None = field(default=None, repr=False)
 
 
 @dataclass(frozen=True, eq=False)
@@ -175,7 +177,19 @@ def _frame(sent: pb.Frame, seq: int) -> Frame:
     signals = {name: tuple(map(_signal, one.samples)) for name, one in sent.signals.items()}
     events = {name: tuple(map(_event, one.events)) for name, one in sent.events.items()}
     views = {name: one.number if one.HasField("number") else None for name, one in sent.views.items()}
-    return Frame(seq, sent.time, sent.number, sent.width, sent.height, gaze, heat, signals, events, views)
+    return Frame(
+        seq,
+        sent.time,
+        sent.number,
+        sent.width,
+        sent.height,
+        gaze,
+        heat,
+        signals,
+        events,
+        views,
+        sent.jpeg or None,
+    )
 
 
 def caption_of(sent: pb.Caption, run: str) -> Caption:

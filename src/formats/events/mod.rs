@@ -32,7 +32,7 @@ pub fn open(path: &Path, layout: &Layout, tally: &mut Tally) -> Result<EventFile
     let (all, mut next_end) = (std::mem::take(&mut file.events), None);
     let [matching, until] =
         [&layout.matching, &layout.until].map(|text| text.as_deref().map(str::to_lowercase));
-    let unmatched = |text: &&str| !all.iter().any(|event| is_kind(event, text));
+    let unmatched = |text: &&str| !all.iter().any(|event| is_kind(&event.kind, text));
     if let Some(text) = until.as_deref().filter(unmatched) {
         return Err(Error::in_file(path, no_such_kind("until", text, &all)));
     } else if let Some(text) = matching.as_deref().filter(unmatched) {
@@ -40,11 +40,11 @@ pub fn open(path: &Path, layout: &Layout, tally: &mut Tally) -> Result<EventFile
     }
     for event in all.into_iter().rev() {
         let end = if until.is_some() { next_end } else { Some(event.end) };
-        if until.as_deref().is_some_and(|text| is_kind(&event, text)) {
+        if until.as_deref().is_some_and(|text| is_kind(&event.kind, text)) {
             next_end = Some(event.start);
         }
         match end {
-            _ if matching.as_deref().is_some_and(|text| !is_kind(&event, text)) => file.filtered += 1,
+            _ if matching.as_deref().is_some_and(|text| !is_kind(&event.kind, text)) => file.filtered += 1,
             Some(end) => file.events.push(FileEvent { end, ..event }),
             None => tally.add("unfinished-event", "events that no `until` event follows"),
         }
@@ -53,9 +53,9 @@ pub fn open(path: &Path, layout: &Layout, tally: &mut Tally) -> Result<EventFile
     Ok(file)
 }
 
-/// Whether the event's kind holds `text`, which is in lower case. `trial` is in `trial10`; `trial1` is not.
-fn is_kind(event: &FileEvent, text: &str) -> bool {
-    let kind = event.kind.to_lowercase();
+/// Whether an event's `kind` holds `text`, which is in lower case. `trial` is in `trial10`; `trial1` is not.
+pub fn is_kind(kind: &str, text: &str) -> bool {
+    let kind = kind.to_lowercase();
     if text.ends_with(|last: char| last.is_ascii_digit()) { holds(&kind, text) } else { kind.contains(text) }
 }
 

@@ -22,9 +22,10 @@ use std::path::Path;
 
 pub use eyelink::EYELINK;
 pub use glasses::{GlassesVersion, glasses_version};
-pub use sample::{Clock, GazeFile, Sample, Samples, Space};
+pub use pldata::{sample as pupil_core_sample, unpack};
+pub use sample::{Clock, GazeFile, Sample, Samples, Space, mean, mean_pupil};
 pub use settings::Layout;
-pub use xdf::holds_gaze;
+pub use xdf::{Channels, holds_gaze};
 
 use super::Tally;
 pub use super::files::signature;

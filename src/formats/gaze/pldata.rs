@@ -25,11 +25,13 @@ pub fn open(path: &Path) -> Result<GazeFile> {
     Ok(GazeFile::new("Pupil Core", Clock::Tracker, Space::PUPIL_CORE, Pldata { path: path.to_owned(), file }))
 }
 
-fn unpack(mut bytes: &[u8]) -> Option<Value> {
+/// One MessagePack value.
+pub fn unpack(mut bytes: &[u8]) -> Option<Value> {
     read_value_with_max_depth(&mut bytes, MAX_DEPTH).ok()
 }
 
-fn sample(datum: &Value) -> Option<Sample> {
+/// A gaze datum, as Pupil Capture stores and sends it.
+pub fn sample(datum: &Value) -> Option<Sample> {
     let position = datum["norm_pos"][0]
         .as_f64()
         .zip(datum["norm_pos"][1].as_f64())

@@ -1,9 +1,10 @@
-//! Gaze in an XDF file: finds the stream and its channels by their descriptions.
+//! Gaze in an XDF file or a live LSL stream: finds the stream and its channels by their descriptions.
 
 use std::path::{Path, PathBuf};
 
 use super::sample::{Clock, GazeFile, PUPIL_CONFIDENCE, Sample, Samples, Space, mean, mean_pupil};
 use super::settings::Layout;
+use crate::data::Time;
 use crate::error::{Error, Result};
 use crate::formats::Tally;
 use crate::formats::table::simplified;
@@ -25,7 +26,7 @@ const STEMS: &[&[&str]] = &[
     &["leftgazepointondisplayarea", "rightgazepointondisplayarea"],
 ];
 
-struct Channels {
+pub struct Channels {
     eyes: Vec<[usize; 2]>,
     pupils: Vec<usize>,
     valid: Option<usize>,
@@ -36,7 +37,29 @@ fn field(stream: &XdfStream, channel: usize, name: &str) -> String {
 }
 
 impl Channels {
-    fn find(stream: &XdfStream, layout: &Layout) -> Option<Self> {
+    /// What its positions are measured in, by the label and the unit of x.
+    pub fn space(&self, stream: &XdfStream) -> Space {
+        let [label, unit] = ["label", "unit"].map(|name| field(stream, self.eyes[0][0], name));
+        match () {
+            () if label.starts_with("normpos") => Space::PUPIL_CORE,
+            () if unit.starts_with("norm") || label.starts_with("bpog") || label.contains("displayarea") => {
+                Space::SCREEN_FRACTIONS
+            }
+            () => Space::SCREEN_PIXELS,
+        }
+    }
+
+    /// `values` has one for each channel of the stream.
+    pub fn sample(&self, time: Time, values: &[f64]) -> Sample {
+        let value = |channel: usize| values.get(channel).copied().filter(|value| value.is_finite());
+        let is_good =
+            self.valid.is_none_or(|channel| value(channel).is_some_and(|value| value >= PUPIL_CONFIDENCE));
+        let position = mean(self.eyes.iter().map(|&[x, y]| value(x).zip(value(y)).map(Into::into)));
+        let pupil = mean_pupil(self.pupils.iter().map(|&channel| value(channel)));
+        Sample { time, position: position.filter(|_| is_good), pupil }
+    }
+
+    pub fn find(stream: &XdfStream, layout: &Layout) -> Option<Self> {
         let all = || 0..stream.channels.len();
         let labelled =
             |label: &str| all().find(|&channel| field(stream, channel, "label") == simplified(label));
@@ -110,15 +133,7 @@ pub fn open(path: &Path, layout: &Layout) -> Result<GazeFile> {
             ),
         ));
     };
-    let (label, unit) =
-        (field(stream, channels.eyes[0][0], "label"), field(stream, channels.eyes[0][0], "unit"));
-    let space = match () {
-        () if label.starts_with("normpos") => Space::PUPIL_CORE,
-        () if unit.starts_with("norm") || label.starts_with("bpog") || label.contains("displayarea") => {
-            Space::SCREEN_FRACTIONS
-        }
-        () => Space::SCREEN_PIXELS,
-    };
+    let space = channels.space(stream);
     let markers = streams.iter().filter(|stream| stream.is_text()).cloned().collect();
     let samples = Gaze { path: path.to_owned(), reader: stream.read(path)?, channels, markers };
     Ok(GazeFile::new("XDF", Clock::Tracker, space, samples))
@@ -142,19 +157,6 @@ impl Samples for Gaze {
                 tally.event(time, &reader.text);
             }
         }
-        let Some(time) = self.reader.next_time()? else { return Ok(None) };
-        let value =
-            |channel: usize| self.reader.values.get(channel).copied().filter(|value| value.is_finite());
-        let is_good = self
-            .channels
-            .valid
-            .is_none_or(|channel| value(channel).is_some_and(|value| value >= PUPIL_CONFIDENCE));
-        let position = mean(self.channels.eyes.iter().map(|&[x, y]| value(x).zip(value(y)).map(Into::into)))
-            .filter(|_| is_good);
-        Ok(Some(Sample {
-            time,
-            position,
-            pupil: mean_pupil(self.channels.pupils.iter().map(|&channel| value(channel))),
-        }))
+        Ok(self.reader.next_time()?.map(|time| self.channels.sample(time, &self.reader.values)))
     }
 }

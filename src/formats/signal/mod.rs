@@ -10,7 +10,9 @@ mod xdf;
 
 use std::path::{Path, PathBuf};
 
-pub use file::{Layout, SignalFile};
+pub use file::{Layout, MAX_CHANNELS, Selection, SignalFile};
+pub use pupil::{CHANNELS as NEON_IMU_CHANNELS, neon_packet};
+pub use xdf::selection;
 
 use super::files::{files_in, first_named, folder_of, signature};
 use super::gaze::glasses_version;

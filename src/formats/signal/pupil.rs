@@ -19,7 +19,7 @@ use crate::formats::neon::{self, Records};
 use crate::notices;
 
 /// An Invisible has the first six.
-const CHANNELS: [&str; 10] = [
+pub const CHANNELS: [&str; 10] = [
     "gyro_x",
     "gyro_y",
     "gyro_z",
@@ -45,6 +45,9 @@ const INVISIBLE: Encoding = Encoding::Floats { count: INVISIBLE_CHANNELS, has_ti
 
 #[derive(Message)]
 struct Packet {
+    /// In nanoseconds since 1970.
+    #[prost(uint64, tag = "1")]
+    time: u64,
     #[prost(message, optional, tag = "2")]
     acceleration: Option<Vector>,
     #[prost(message, optional, tag = "3")]
@@ -82,6 +85,12 @@ impl Packet {
         let rotation = self.rotation.map_or([f32::NAN; 4], |Quaternion { w, x, y, z }| [w, x, y, z]);
         axes(self.gyro).into_iter().chain(axes(self.acceleration)).chain(rotation).map(f64::from).collect()
     }
+}
+
+/// The time and the [`CHANNELS`] of a packet that a Neon sends.
+pub fn neon_packet(bytes: &[u8]) -> Option<(Time, Vec<f64>)> {
+    let packet = Packet::decode(bytes).ok()?;
+    Some((Time::from_nanos(packet.time.try_into().ok().filter(|&nanos| nanos > 0)?), packet.values()))
 }
 
 struct Part {

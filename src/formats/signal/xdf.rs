@@ -53,6 +53,14 @@ pub fn open(path: &Path, layout: &Layout) -> Result<SignalFile> {
         Some(name) => xdf::named(path, &streams, name)?,
         None => only_numeric(path, &streams)?,
     };
+    let selection = selection(path, stream, layout)?;
+    let channels = selection.names.clone();
+    let rows = Box::new(Rows { reader: stream.read(path)?, selection });
+    Ok(SignalFile { format: "XDF", clock: Clock::Tracker, channels, rows })
+}
+
+/// The channels of `stream` that `layout` asks for. `path` is its file or its address.
+pub fn selection(path: &Path, stream: &XdfStream, layout: &Layout) -> Result<Selection> {
     let (name, count) = (&stream.name, stream.channel_count);
     if stream.is_text() {
         return Err(Error::in_file(path, format!("the stream `{name}` holds text; read it with `events`")));
@@ -61,10 +69,7 @@ pub fn open(path: &Path, layout: &Layout) -> Result<SignalFile> {
             format!("the stream `{name}` has {count} channels; the limit is 1 to {MAX_STORED_CHANNELS}");
         return Err(Error::in_file(path, fault));
     }
-    let selection = Selection::new(path, &labels(path, stream), layout)?;
-    let channels = selection.names.clone();
-    let rows = Box::new(Rows { reader: stream.read(path)?, selection });
-    Ok(SignalFile { format: "XDF", clock: Clock::Tracker, channels, rows })
+    Selection::new(path, &labels(path, stream), layout)
 }
 
 struct Rows {

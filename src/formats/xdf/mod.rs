@@ -67,7 +67,8 @@ pub fn named<'a>(path: &Path, streams: &'a [XdfStream], name: &str) -> Result<&'
 }
 
 impl XdfStream {
-    fn parse(id: u32, xml: &[u8]) -> Option<Self> {
+    /// `xml` is the header of a stream in a file, or the same description of a live stream.
+    pub fn parse(id: u32, xml: &[u8]) -> Option<Self> {
         let xml = String::from_utf8_lossy(xml);
         let document = roxmltree::Document::parse(xml.trim_end_matches('\0')).ok()?;
         let field = |name: &str| {

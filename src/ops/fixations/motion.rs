@@ -20,6 +20,7 @@ struct Step {
 pub struct PictureMotion {
     /// Frames that are further apart are not compared.
     longest_step: Duration,
+    has_frames: bool,
     /// The latest sample that was not lost.
     gaze: Option<Gaze>,
     last: Option<(Time, Pyramid)>,
@@ -27,14 +28,20 @@ pub struct PictureMotion {
 }
 
 impl PictureMotion {
-    pub fn new(longest_step: Duration) -> Self {
-        Self { longest_step, gaze: None, last: None, steps: VecDeque::new() }
+    pub fn new(longest_step: Duration, has_frames: bool) -> Self {
+        Self { longest_step, has_frames, gaze: None, last: None, steps: VecDeque::new() }
     }
 
     pub fn look(&mut self, sample: Gaze) {
         if sample.position.is_some() {
             self.gaze = Some(sample);
         }
+    }
+
+    /// Whether no frame that is still to come can change the motion up to `sample`.
+    pub fn is_known_until(&self, sample: &Gaze) -> bool {
+        !(self.has_frames && sample.moves_with_head())
+            || self.last.as_ref().is_some_and(|(shown, _)| *shown >= sample.time)
     }
 
     pub fn show(&mut self, frame: &Frame, imaging: &Imaging) -> Result<()> {

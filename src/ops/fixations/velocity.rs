@@ -66,7 +66,9 @@ impl Velocity {
     /// The next sample, once no later one could change what is measured of it.
     pub fn pop(&mut self, bound: Time, motion: &PictureMotion) -> Option<Measured> {
         let horizon = self.window / 2 + self.reach() + self.spare_time();
-        let time = self.next_time().filter(|&time| time + horizon < bound || bound == Time::MAX)?;
+        let is_final =
+            |&time: &Time| time + horizon < bound || bound == Time::MAX || self.has_all_for(time, motion);
+        let time = self.next_time().filter(is_final)?;
         let measured = Measured {
             sample: self.samples[self.done].0,
             smooth: self.smooth(self.done),
@@ -77,6 +79,15 @@ impl Velocity {
             self.done -= 1;
         }
         Some(measured)
+    }
+
+    /// Whether the next sample, which is at `time`, has all that its speed depends on: the sample at the end of
+    /// its window, a good one beyond that, and the picture's motion until then.
+    fn has_all_for(&self, time: Time, motion: &PictureMotion) -> bool {
+        let mut later = self.samples.range(self.done + 1..).map(|(sample, _)| sample);
+        later
+            .find(|sample| sample.time >= time + self.window / 2)
+            .is_some_and(|edge| motion.is_known_until(edge) && later.any(|sample| sample.position.is_some()))
     }
 
     /// The sample `step` places from `index`, if it has a position and no rows are missing between them.

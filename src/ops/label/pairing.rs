@@ -1,11 +1,11 @@
-//! Gives each fixation the frame that was shown in its middle, and has a model label it.
+//! Gives each fixation the frame that was shown in its middle, and passes on a question about it, or
+//! the fixation with its label if no model need be asked.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use super::answers::Answers;
+use super::questions::question;
 use crate::formats::areas::Areas;
-use crate::models::labeller::{Answer, Labeller};
 use crate::operator::typed::*;
 
 struct Waiting {
@@ -46,45 +46,34 @@ impl Waiting {
 pub struct Pairing {
     name: String,
     areas: Option<Areas>,
-    model: Option<Box<dyn Labeller>>,
+    has_model: bool,
     latest: Option<Arc<Frame>>,
     waiting: VecDeque<Waiting>,
-    answers: Answers,
     /// Each reason why the model was not asked, with how often it held.
     unseen: Vec<(&'static str, usize)>,
-    unanswered: usize,
 }
 
 impl Pairing {
-    pub fn new(name: &str, areas: Option<Areas>, model: Option<Box<dyn Labeller>>, answers: Answers) -> Self {
-        let (latest, waiting, unseen, unanswered) = Default::default();
-        Self { name: name.to_owned(), areas, model, latest, waiting, answers, unseen, unanswered }
+    pub fn new(name: &str, areas: Option<Areas>, has_model: bool) -> Self {
+        let (latest, waiting, unseen) = Default::default();
+        Self { name: name.to_owned(), areas, has_model, latest, waiting, unseen }
     }
 
-    fn ask(&mut self, waiting: &Waiting) -> Result<Answer> {
+    fn message_for(&mut self, waiting: Waiting) -> Result<Message> {
         let in_area = self.areas.as_ref().zip(waiting.event.centre);
         let area = in_area.and_then(|(areas, centre)| areas.name_at(waiting.middle(), centre)).cloned();
-        let Some(model) = self.model.as_mut().filter(|_| area.is_none()) else {
-            return Ok(Answer::Known(Label::new(area, None)));
-        };
-        let why = match waiting.sight() {
-            Ok((picture, at)) => return model.label(picture, at),
-            Err(why) => why,
-        };
-        match self.unseen.iter_mut().find(|(known, _)| *known == why) {
-            Some((_, count)) => *count += 1,
-            None => self.unseen.push((why, 1)),
+        if self.has_model && area.is_none() {
+            let why = match waiting.sight() {
+                // In memory it counts towards the edge's limit, so a slow model cannot fill the disk.
+                Ok((picture, at)) => return Ok(question(waiting.event.clone(), picture.detach()?, at)),
+                Err(why) => why,
+            };
+            match self.unseen.iter_mut().find(|(known, _)| *known == why) {
+                Some((_, count)) => *count += 1,
+                None => self.unseen.push((why, 1)),
+            }
         }
-        Ok(Answer::Known(Label::default()))
-    }
-
-    /// Emits the fixations that have their answers, or waits for `all` of them.
-    fn emit_answered(&mut self, all: bool, out: &mut Output) -> Result<()> {
-        while let Some((event, label)) = self.answers.next(all)? {
-            self.unanswered += usize::from(label.is_none());
-            out.emit(Event { label: Some(label.unwrap_or_default()), ..event });
-        }
-        Ok(())
+        Ok(Event { label: Some(Label::new(area, None)), ..waiting.event }.into())
     }
 }
 
@@ -115,13 +104,9 @@ impl Processor for Pairing {
             bound > if waiting.frame.is_some() { waiting.middle() } else { waiting.event.end }
         };
         while let Some(waiting) = self.waiting.pop_front_if(is_ready) {
-            let answer = self.ask(&waiting)?;
-            self.answers.push(waiting.event, answer);
-            self.emit_answered(false, out)?;
+            out.emit(self.message_for(waiting)?);
         }
-        self.emit_answered(bound == Time::MAX, out)?;
-        let next = self.waiting.front().map(|waiting| waiting.event.start);
-        out.advance(self.answers.oldest_start().or(next).unwrap_or(bound));
+        out.advance(self.waiting.front().map_or(bound, |waiting| waiting.event.start));
         Ok(())
     }
 
@@ -130,19 +115,15 @@ impl Processor for Pairing {
         for (why, count) in &self.unseen {
             warn("not-seen", format_args!("`{}` gave {count} fixations no label, since {why}", self.name));
         }
-        if self.unanswered > 0 {
-            let Self { name, unanswered, .. } = self;
-            let text =
-                format!("`{name}` gave {unanswered} fixations no label, since the endpoint did not answer");
-            warn("request-failed", text);
-        }
         Ok(())
     }
 }
 
 #[test]
 fn a_fixation_is_labelled_where_it_is_in_its_middle_frame_and_keeps_its_row_if_unseen() {
+    use super::{Answers, Asking};
     use crate::data::Rect;
+    use crate::models::labeller::{Answer, Labeller};
 
     /// Gives the picture's width, which tells the frames apart, and the place.
     struct Describes;
@@ -163,8 +144,12 @@ fn a_fixation_is_labelled_where_it_is_in_its_middle_frame_and_keeps_its_row_if_u
     };
     let fixations =
         [fixation(20, 60, 0.5), fixation(90, 420, 0.2), fixation(430, 450, 0.05), fixation(600, 700, 0.5)];
-    let pairing = Behaviour::task(Pairing::new("node", None, Some(Box::new(Describes)), Answers::new(2)));
-    let out = Output::of(pairing, (0..5).map(frame).chain(fixations).collect());
+    let pairing = Behaviour::task(Pairing::new("node", None, true));
+    let questions = Output::of(pairing, (0..5).map(frame).chain(fixations).collect()).messages;
+    let out = Output::of(
+        Behaviour::task(Asking::new("node", Some(Box::new(Describes)), Answers::new(2))),
+        questions,
+    );
     let labels = Vec::from_iter(out.emitted(0).into_iter().map(|event: Event| event.label.unwrap().text));
     assert_eq!(labels, [Some("60 40 20".into()), Some("62 10 20".into()), None, None]);
 }

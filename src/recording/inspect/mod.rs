@@ -1,6 +1,7 @@
 //! Describes the streams of a file or a recording, as the JSON objects that `inspect` prints.
 
 pub mod gaze;
+pub mod live;
 mod rhythm;
 
 use std::path::Path;

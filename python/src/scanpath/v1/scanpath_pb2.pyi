@@ -137,18 +137,20 @@ class End(_message.Message):
     def __init__(self, outcome: _Optional[_Union[Outcome, str]] = ..., error: _Optional[str] = ..., last_seq: _Optional[int] = ...) -> None: ...
 
 class SubscribeRequest(_message.Message):
-    __slots__ = ("run", "after_seq", "stream", "omit_maps", "notices_after_seq")
+    __slots__ = ("run", "after_seq", "stream", "omit_maps", "notices_after_seq", "jpeg")
     RUN_FIELD_NUMBER: _ClassVar[int]
     AFTER_SEQ_FIELD_NUMBER: _ClassVar[int]
     STREAM_FIELD_NUMBER: _ClassVar[int]
     OMIT_MAPS_FIELD_NUMBER: _ClassVar[int]
     NOTICES_AFTER_SEQ_FIELD_NUMBER: _ClassVar[int]
+    JPEG_FIELD_NUMBER: _ClassVar[int]
     run: str
     after_seq: int
     stream: str
     omit_maps: bool
     notices_after_seq: int
-    def __init__(self, run: _Optional[str] = ..., after_seq: _Optional[int] = ..., stream: _Optional[str] = ..., omit_maps: _Optional[bool] = ..., notices_after_seq: _Optional[int] = ...) -> None: ...
+    jpeg: bool
+    def __init__(self, run: _Optional[str] = ..., after_seq: _Optional[int] = ..., stream: _Optional[str] = ..., omit_maps: _Optional[bool] = ..., notices_after_seq: _Optional[int] = ..., jpeg: _Optional[bool] = ...) -> None: ...
 
 class SubscribeResponse(_message.Message):
     __slots__ = ("run", "seq", "progress", "gap", "end", "caption", "frame", "gaze", "audio", "event", "word", "window", "record", "signal", "notice")
@@ -185,7 +187,7 @@ class SubscribeResponse(_message.Message):
     def __init__(self, run: _Optional[str] = ..., seq: _Optional[int] = ..., progress: _Optional[_Union[Progress, _Mapping]] = ..., gap: _Optional[_Union[Gap, _Mapping]] = ..., end: _Optional[_Union[End, _Mapping]] = ..., caption: _Optional[_Union[Caption, _Mapping]] = ..., frame: _Optional[_Union[Frame, _Mapping]] = ..., gaze: _Optional[_Union[Gaze, _Mapping]] = ..., audio: _Optional[_Union[Audio, _Mapping]] = ..., event: _Optional[_Union[Event, _Mapping]] = ..., word: _Optional[_Union[SpokenWord, _Mapping]] = ..., window: _Optional[_Union[Window, _Mapping]] = ..., record: _Optional[_Union[Record, _Mapping]] = ..., signal: _Optional[_Union[Signal, _Mapping]] = ..., notice: _Optional[_Union[Notice, _Mapping]] = ...) -> None: ...
 
 class Frame(_message.Message):
-    __slots__ = ("time", "number", "width", "height", "gaze", "map", "signals", "events", "views")
+    __slots__ = ("time", "number", "width", "height", "gaze", "map", "signals", "events", "views", "jpeg")
     class SignalsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -216,6 +218,7 @@ class Frame(_message.Message):
     SIGNALS_FIELD_NUMBER: _ClassVar[int]
     EVENTS_FIELD_NUMBER: _ClassVar[int]
     VIEWS_FIELD_NUMBER: _ClassVar[int]
+    JPEG_FIELD_NUMBER: _ClassVar[int]
     time: float
     number: int
     width: int
@@ -225,7 +228,8 @@ class Frame(_message.Message):
     signals: _containers.MessageMap[str, Signals]
     events: _containers.MessageMap[str, Events]
     views: _containers.MessageMap[str, View]
-    def __init__(self, time: _Optional[float] = ..., number: _Optional[int] = ..., width: _Optional[int] = ..., height: _Optional[int] = ..., gaze: _Optional[_Iterable[_Union[Gaze, _Mapping]]] = ..., map: _Optional[_Union[Map, _Mapping]] = ..., signals: _Optional[_Mapping[str, Signals]] = ..., events: _Optional[_Mapping[str, Events]] = ..., views: _Optional[_Mapping[str, View]] = ...) -> None: ...
+    jpeg: bytes
+    def __init__(self, time: _Optional[float] = ..., number: _Optional[int] = ..., width: _Optional[int] = ..., height: _Optional[int] = ..., gaze: _Optional[_Iterable[_Union[Gaze, _Mapping]]] = ..., map: _Optional[_Union[Map, _Mapping]] = ..., signals: _Optional[_Mapping[str, Signals]] = ..., events: _Optional[_Mapping[str, Events]] = ..., views: _Optional[_Mapping[str, View]] = ..., jpeg: _Optional[bytes] = ...) -> None: ...
 
 class Signals(_message.Message):
     __slots__ = ("samples",)
@@ -584,3 +588,67 @@ class PushGazeResponse(_message.Message):
     ACCEPTED_FIELD_NUMBER: _ClassVar[int]
     accepted: int
     def __init__(self, accepted: _Optional[int] = ...) -> None: ...
+
+class PushRequest(_message.Message):
+    __slots__ = ("run", "items", "clock", "sender", "end")
+    RUN_FIELD_NUMBER: _ClassVar[int]
+    ITEMS_FIELD_NUMBER: _ClassVar[int]
+    CLOCK_FIELD_NUMBER: _ClassVar[int]
+    SENDER_FIELD_NUMBER: _ClassVar[int]
+    END_FIELD_NUMBER: _ClassVar[int]
+    run: str
+    items: _containers.RepeatedCompositeFieldContainer[PushItem]
+    clock: Clock
+    sender: str
+    end: bool
+    def __init__(self, run: _Optional[str] = ..., items: _Optional[_Iterable[_Union[PushItem, _Mapping]]] = ..., clock: _Optional[_Union[Clock, str]] = ..., sender: _Optional[str] = ..., end: _Optional[bool] = ...) -> None: ...
+
+class PushItem(_message.Message):
+    __slots__ = ("source", "picture", "gaze", "audio", "signal", "event")
+    SOURCE_FIELD_NUMBER: _ClassVar[int]
+    PICTURE_FIELD_NUMBER: _ClassVar[int]
+    GAZE_FIELD_NUMBER: _ClassVar[int]
+    AUDIO_FIELD_NUMBER: _ClassVar[int]
+    SIGNAL_FIELD_NUMBER: _ClassVar[int]
+    EVENT_FIELD_NUMBER: _ClassVar[int]
+    source: str
+    picture: Picture
+    gaze: Gaze
+    audio: Audio
+    signal: Signal
+    event: Event
+    def __init__(self, source: _Optional[str] = ..., picture: _Optional[_Union[Picture, _Mapping]] = ..., gaze: _Optional[_Union[Gaze, _Mapping]] = ..., audio: _Optional[_Union[Audio, _Mapping]] = ..., signal: _Optional[_Union[Signal, _Mapping]] = ..., event: _Optional[_Union[Event, _Mapping]] = ...) -> None: ...
+
+class Picture(_message.Message):
+    __slots__ = ("time", "jpeg", "rgb", "width", "height")
+    TIME_FIELD_NUMBER: _ClassVar[int]
+    JPEG_FIELD_NUMBER: _ClassVar[int]
+    RGB_FIELD_NUMBER: _ClassVar[int]
+    WIDTH_FIELD_NUMBER: _ClassVar[int]
+    HEIGHT_FIELD_NUMBER: _ClassVar[int]
+    time: float
+    jpeg: bytes
+    rgb: bytes
+    width: int
+    height: int
+    def __init__(self, time: _Optional[float] = ..., jpeg: _Optional[bytes] = ..., rgb: _Optional[bytes] = ..., width: _Optional[int] = ..., height: _Optional[int] = ...) -> None: ...
+
+class PushResponse(_message.Message):
+    __slots__ = ("dropped", "time")
+    DROPPED_FIELD_NUMBER: _ClassVar[int]
+    TIME_FIELD_NUMBER: _ClassVar[int]
+    dropped: _containers.RepeatedCompositeFieldContainer[Dropped]
+    time: float
+    def __init__(self, dropped: _Optional[_Iterable[_Union[Dropped, _Mapping]]] = ..., time: _Optional[float] = ...) -> None: ...
+
+class Dropped(_message.Message):
+    __slots__ = ("source", "code", "what", "count")
+    SOURCE_FIELD_NUMBER: _ClassVar[int]
+    CODE_FIELD_NUMBER: _ClassVar[int]
+    WHAT_FIELD_NUMBER: _ClassVar[int]
+    COUNT_FIELD_NUMBER: _ClassVar[int]
+    source: str
+    code: str
+    what: str
+    count: int
+    def __init__(self, source: _Optional[str] = ..., code: _Optional[str] = ..., what: _Optional[str] = ..., count: _Optional[int] = ...) -> None: ...

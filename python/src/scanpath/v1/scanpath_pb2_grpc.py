@@ -80,6 +80,11 @@ class ScanpathStub:
                 request_serializer=scanpath_dot_v1_dot_scanpath__pb2.PushGazeRequest.SerializeToString,
                 response_deserializer=scanpath_dot_v1_dot_scanpath__pb2.PushGazeResponse.FromString,
                 _registered_method=True)
+        self.Push = channel.unary_unary(
+                '/scanpath.v1.Scanpath/Push',
+                request_serializer=scanpath_dot_v1_dot_scanpath__pb2.PushRequest.SerializeToString,
+                response_deserializer=scanpath_dot_v1_dot_scanpath__pb2.PushResponse.FromString,
+                _registered_method=True)
 
 
 class ScanpathServicer:
@@ -163,6 +168,17 @@ class ScanpathServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def Push(self, request, context):
+        """Feeds frames, sound, gaze, signals and events to the sources that have `push: true`, and answers
+        with what those dropped. A request may be up to 32 MiB.
+
+        Fails with INVALID_ARGUMENT if an item is badly formed or fits no source, and then takes none of
+        them. Fails with FAILED_PRECONDITION for a run with no such source, and for one that has ended.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_ScanpathServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -205,6 +221,11 @@ def add_ScanpathServicer_to_server(servicer, server):
                     servicer.PushGaze,
                     request_deserializer=scanpath_dot_v1_dot_scanpath__pb2.PushGazeRequest.FromString,
                     response_serializer=scanpath_dot_v1_dot_scanpath__pb2.PushGazeResponse.SerializeToString,
+            ),
+            'Push': grpc.unary_unary_rpc_method_handler(
+                    servicer.Push,
+                    request_deserializer=scanpath_dot_v1_dot_scanpath__pb2.PushRequest.FromString,
+                    response_serializer=scanpath_dot_v1_dot_scanpath__pb2.PushResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -429,6 +450,33 @@ class Scanpath:
             '/scanpath.v1.Scanpath/PushGaze',
             scanpath_dot_v1_dot_scanpath__pb2.PushGazeRequest.SerializeToString,
             scanpath_dot_v1_dot_scanpath__pb2.PushGazeResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Push(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/scanpath.v1.Scanpath/Push',
+            scanpath_dot_v1_dot_scanpath__pb2.PushRequest.SerializeToString,
+            scanpath_dot_v1_dot_scanpath__pb2.PushResponse.FromString,
             options,
             channel_credentials,
             insecure,

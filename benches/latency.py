@@ -1,0 +1,174 @@
+"""How long live gaze takes to reach a gRPC subscriber, beside a bare pylsl relay; and a fixation's label."""
+
+import os
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import pylsl
+import scanpath
+from measure import PEERS, ROOT, SCANPATH, timed
+from scanpath.v1.scanpath_pb2 import GetRunRequest
+
+os.environ["LSLAPICFG"] = str(ROOT / "tests/lsl_api.cfg")
+SECONDS = 20
+GAZE_RATE, FRAME_RATE = 200, 30
+ALIGNED = "aligned: { op: align, in: { frames: video, gaze: gaze } }"
+PUSHED = f"video: {{ op: video, push: true }}, gaze: {{ op: gaze, push: true }}, {ALIGNED}"
+CAMERA = f"videotestsrc is-live=true pattern=ball ! video/x-raw,format=I420,width=1280,height=720,framerate={FRAME_RATE}/1"
+OVER_LSL = (
+    f"video: {{ op: video, pipeline: '{CAMERA}' }}, gaze: {{ op: gaze, path: 'lsl://bench-gaze' }}, {ALIGNED}"
+)
+PICTURE = np.random.default_rng(0).integers(0, 255, (480, 640, 3), np.uint8)
+
+
+@contextmanager
+def serving(out: Path, *arguments: str | Path) -> Iterator[scanpath.Client]:
+    command = [SCANPATH, "run", *arguments, "--listen", "0", "--out", out]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as run:
+        assert run.stderr
+        try:
+            yield scanpath.connect(run.stderr.readline().split()[2], on_notice=None, patience=0)
+        finally:
+            run.kill()
+
+
+def graph(out: Path, nodes: str) -> Path:
+    (out / "graph.yaml").write_text(f"{{ version: 1, nodes: {{ {nodes} }} }}")
+    return out / "graph.yaml"
+
+
+def every(rate: float, send: Callable[[float], object]) -> threading.Thread:
+    """Calls `send` with the seconds since its start, on a thread."""
+
+    def work() -> None:
+        began = time.monotonic()
+        for number in range(int(SECONDS * rate)):
+            time.sleep(max(0, began + number / rate - time.monotonic()))
+            send(number / rate)
+
+    thread = threading.Thread(target=work)
+    thread.start()
+    return thread
+
+
+def gaze_delays(client: scanpath.Client) -> list[float]:
+    """From each sample's sending, which is in its `pupil`, to its frame's arrival."""
+    delays: list[float] = []
+    for frame in client.subscribe("aligned"):
+        now = time.monotonic()
+        if isinstance(frame, scanpath.Frame):
+            delays += [now - sample.pupil for sample in frame.gaze if sample.pupil]
+        if len(delays) > (SECONDS - 1) * GAZE_RATE:
+            break
+    return delays
+
+
+def outlet() -> pylsl.StreamOutlet:
+    info = pylsl.StreamInfo("bench-gaze", "Gaze", 3, GAZE_RATE, "double64", "bench")
+    info.set_channel_labels(["x", "y", "pupil"])
+    return pylsl.StreamOutlet(info)
+
+
+def send_over_lsl(stream: pylsl.StreamOutlet) -> threading.Thread:
+    stream.wait_for_consumers(30)
+    return every(GAZE_RATE, lambda _: stream.push_sample([9, 9, time.monotonic()]))
+
+
+def relayed(stream: pylsl.StreamOutlet) -> list[float]:
+    with subprocess.Popen([sys.executable, PEERS / "lsl_relay.py"]) as relay:
+        try:
+            inlet = pylsl.StreamInlet(pylsl.resolve_byprop("name", "bench-relayed")[0])
+            inlet.open_stream()
+            sender = send_over_lsl(stream)
+            sent = (inlet.pull_sample(5)[0][2] for _ in range((SECONDS - 1) * GAZE_RATE))
+            delays = [time.monotonic() - one for one in sent]
+            sender.join()
+        finally:
+            relay.kill()
+    return delays
+
+
+def figures(delays: list[float]) -> str:
+    median, worst = np.percentile(delays, [50, 99]) * 1000
+    return f"median {median:.1f} ms, p99 {worst:.1f} ms"
+
+
+def gaze(out: Path) -> Iterator[str]:
+    stream = outlet()
+    peer = relayed(stream)
+
+    def line(work: str, delays: list[float]) -> str:
+        ratio = np.median(peer) / np.median(delays)
+        return f"| {work} | {figures(delays)} | a pylsl relay: {figures(peer)} | {ratio:.3f} | 40 and 70 ms |"
+
+    with serving(out, graph(out, OVER_LSL)) as client:
+        sender = send_over_lsl(stream)
+        yield line("LSL gaze to a subscriber, in its frame", gaze_delays(client))
+        sender.join()
+    with serving(out, graph(out, PUSHED)) as client:
+        push = client.push()
+        senders = [
+            every(FRAME_RATE, lambda _: push.frame(PICTURE)),
+            every(GAZE_RATE, lambda _: push.gaze(0.5, 0.5, pupil=time.monotonic())),
+        ]
+        yield line("the same, with gaze and frames pushed", gaze_delays(client))
+        for sender in senders:
+            sender.join()
+
+
+def label_line(work: str, client: scanpath.Client, zero: Callable[[], float]) -> str:
+    """`zero` gives the `time.monotonic()` of the recording clock's 0."""
+    arrivals = []
+    for look in client.subscribe("looks"):
+        if isinstance(look, scanpath.Event):
+            arrivals.append(time.monotonic() - look.end)
+            if look.end > SECONDS - 2:
+                break
+    [node] = [node for node in client._call("GetRun", GetRunRequest()).run.nodes if node.name == "looks"]
+    model = node.busy / node.received
+    beyond = figures(list(np.array(arrivals) - zero() - model))
+    shed = sum(node.dropped.values())
+    return f"| {work} ({len(arrivals)} labelled, {shed} shed) | {beyond} | the model: {1000 * model:.0f} ms | | 100 ms |"
+
+
+def label(out: Path) -> Iterator[str]:
+    timed("ffmpeg", "-f", "lavfi", "-i", "testsrc=s=640x480", "-frames:v", "1", out / "still.png")
+    (out / "examples.csv").write_text("picture,x,y,label\nstill.png,50,50,a\nstill.png,500,400,b\n")
+    examples, work = (
+        f"--set=examples={out / 'examples.csv'}",
+        "a fixation's end to its label, less the model's time",
+    )
+    screen = "--set=gaze.screen={size: [640, 480], width: 40cm, height: 30cm, distance: 60cm}"
+    with serving(out, "looks", examples, screen, "--set=video.push=true", "--set=gaze.push=true") as client:
+        push, began = client.push(), time.monotonic()
+        push.frame(PICTURE, began)
+
+        def look(seconds: float) -> None:
+            """Fixations of 460 ms, with saccades of 40 ms."""
+            turn, within = divmod(seconds, 0.5)
+            moved = min(within / 0.04, 1)
+            push.gaze(0.3 + 0.4 * (moved if turn % 2 else 1 - moved), 0.5)
+
+        senders = [every(FRAME_RATE, lambda _: push.frame(PICTURE)), every(GAZE_RATE, look)]
+        yield label_line(f"{work}, simulated on a screen", client, lambda: began)
+        for sender in senders:
+            sender.join()
+    if not (ROOT.parent / "shared/data/recordings/neon").exists():
+        print("skipped the Neon: ../shared/data is absent", file=sys.stderr)
+        return
+    sys.path.append(str(ROOT / "tests"))
+    from stand_ins import Neon
+
+    with Neon() as neon, serving(out, "looks", neon.address, examples) as client:
+
+        def zero() -> float:
+            unstamped = sum(client.run().dropped.get("video", {}).values())
+            return float(neon.sent["frames"][unstamped].time - neon.epoch)
+
+        yield label_line("the same on the Neon recording, live", client, zero)
