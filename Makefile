@@ -6,7 +6,7 @@ IN_MACROS := $(wildcard src/*/mod.rs src/cli/*.rs src/ops/*.rs)
 RECIPE := recipes/ultrasound
 TRAIN := SCANPATH_BINARY=$(SCANPATH) .venv/bin/scanpath-train --work target/ultrasound/work
 
-.PHONY: demo install check-install test debug format lint bench bench-long bench-gpu bench-build accuracy endpoint fuzz model study faults docs generated gpu-bundle packages test-packages
+.PHONY: demo install check-install test test-python test-rust debug format lint bench bench-long bench-gpu bench-build accuracy endpoint fuzz model study faults docs generated gpu-bundle packages test-packages
 
 demo: packages
 	cargo build --release --locked
@@ -24,8 +24,17 @@ check-install: packages
 
 test:
 	$(MAKE) --jobs 2 --no-print-directory .venv/ready debug
-	cargo test --locked
-	OMP_NUM_THREADS=1 $(PYTHON) -m pytest --numprocesses 2 --dist loadfile
+	$(MAKE) --jobs 2 --no-print-directory test-python test-rust
+
+test-python:
+	OMP_NUM_THREADS=1 $(PYTHON) -m pytest --numprocesses 3 --dist loadfile
+
+# These use the time in which the Python tests wait, and so does the target that BESIDE names.
+# Optimising the Rust tests would take longer than it saves.
+test-rust:
+	nice cargo test --locked --quiet --lib --config profile.test.package.scanpath.opt-level=0
+	nice cargo test --locked --quiet --doc
+	$(if $(BESIDE),nice $(MAKE) --no-print-directory $(BESIDE))
 
 debug: test-packages
 	cargo build --locked --bins --examples

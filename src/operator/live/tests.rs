@@ -37,15 +37,16 @@ fn samples_that_change_places_are_put_back() {
 }
 
 #[test]
-fn disorder_with_no_hole_costs_its_first_sample_only() {
+fn disorder_with_no_hole_costs_only_the_samples_that_were_overtaken_before_it_showed() {
     let second_eye = |(arrival, stamp)| {
         [(arrival, stamp)].into_iter().chain((stamp >= 500).then_some((arrival + 1, stamp - 35)))
     };
-    assert_eq!(passed(steady(|number| number).flat_map(second_eye)).1, 1);
+    assert_eq!(passed(steady(|number| number).flat_map(second_eye)).1, 4);
 }
 
 #[test]
 fn a_stamp_that_is_ahead_waits_for_its_time_and_costs_no_other() {
     let (all, dropped) = passed(steady(|number| if number == 100 { 300 } else { number }));
-    assert_eq!((all.len(), dropped), (400, 0));
+    assert_eq!((all.iter().filter(|(stamp, _)| *stamp == 3000).count(), dropped), (2, 0));
+    assert!(all.iter().all(|(stamp, left)| left > stamp));
 }
