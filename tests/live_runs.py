@@ -3,9 +3,11 @@
 import json
 import signal
 import socket
+import sys
 import threading
 import time
 from collections import defaultdict
+from contextlib import contextmanager
 from pathlib import Path
 
 from helpers import scanpath, start
@@ -13,6 +15,23 @@ from scanpath import connect
 from serving import eventually
 
 BALL = "videotestsrc is-live=true pattern=ball ! video/x-raw,format=I420,width=320,height=240,framerate=10/1"
+# With a stream's name and a number, it sends its own clock and that number until it is killed.
+LSL_SENDER = [
+    sys.executable,
+    "-c",
+    "import pylsl, sys, time\n"
+    "out = pylsl.StreamOutlet(pylsl.StreamInfo(sys.argv[1], 'EEG', 2, 100, 'double64', 'same'))\n"
+    "while True: out.push_sample([now := pylsl.local_clock(), float(sys.argv[2])], now); time.sleep(0.01)",
+]
+
+
+@contextmanager
+def ending(process):
+    try:
+        yield process
+    finally:
+        process.kill()
+        process.wait()
 
 
 def free_port(kind=socket.SOCK_DGRAM):

@@ -11,16 +11,7 @@ from pathlib import Path
 
 import pytest
 from helpers import ALIGNED, ROOT, graph, lines, refusal, scanpath, start, tap
-from live_runs import BALL, free_port
-
-
-@contextmanager
-def ending(process):
-    try:
-        yield process
-    finally:
-        process.kill()
-        process.wait()
+from live_runs import BALL, ending, free_port
 
 
 @contextmanager

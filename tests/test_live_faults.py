@@ -13,8 +13,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 from helpers import ALIGNED, ffmpeg, graph, shared, tap
-from live_runs import BALL, LiveRun, assert_its_log_gives_the_same, free_port, paced
+from live_runs import BALL, LSL_SENDER, LiveRun, assert_its_log_gives_the_same, ending, free_port, paced
+from scanpath import connect
 from scanpath.v1 import scanpath_pb2 as pb
+from serving import Proxy
 from stand_ins import Neon, Pupil
 
 IS_LONG = bool(os.environ.get("SCANPATH_LONG_TESTS"))
@@ -102,6 +104,22 @@ def test_datagrams_that_come_while_the_run_is_suspended_are_kept_or_counted(buff
     assert bool(run.said("overflow")) == bool(buffer)
 
 
+@pytest.mark.filterwarnings("ignore::scanpath.ScanpathWarning")
+def test_a_pusher_goes_on_after_cuts_and_counts_what_may_be_lost():
+    count, chance = 5000 if IS_LONG else 150, random.Random(9)
+    with LiveRun(graph(imu="op: signal, push: true, wait: 5s"), "--listen", "0", taps=["imu"]) as run:
+        run.client()
+        proxy = Proxy(run.stderr[0].split()[2], lambda: chance.randrange(1500, 4000))
+        push = connect(proxy.address).push()
+        taken = [number for number in paced(count, 200) if not push.signal({"n": number})]
+        run.until(lambda: run["imu"] and run["imu"][-1]["values"]["n"] >= taken[-1])
+        proxy.close()
+    got = [sample["values"]["n"] for sample in run["imu"]]
+    assert proxy.cuts > 0 and taken[-1] > count * 2 // 3
+    assert got == sorted(set(got)) and set(taken) <= set(got)
+    assert len(taken) + sum(push.dropped.values()) == count
+
+
 def test_a_camera_that_starts_late_is_in_sync():
     nodes = graph(
         video="op: video, push: true",
@@ -120,24 +138,21 @@ def test_a_camera_that_starts_late_is_in_sync():
 
 
 @pytest.mark.skipif(not IS_LONG, reason="`make faults` runs it")
-def test_an_lsl_sender_that_is_killed_again_and_again():
+def test_an_lsl_sender_that_stalls_and_is_killed_again_and_again():
     name, chance = f"killed-{os.getpid()}", random.Random(5)
-    code = (
-        "import pylsl, sys, time\n"
-        "out = pylsl.StreamOutlet(pylsl.StreamInfo(sys.argv[1], 'EEG', 2, 100, 'double64', 'same'))\n"
-        "while True: out.push_sample([pylsl.local_clock(), float(sys.argv[2])]); time.sleep(0.01)"
-    )
     with LiveRun(graph(eeg=f"op: signal, path: 'lsl://{name}'"), taps=["eeg"]) as run:
         for turn in range(10):
-            with subprocess.Popen([sys.executable, "-c", code, name, str(turn)]) as sender:
-                try:
-                    run.until(lambda turn=turn: run["eeg"] and run["eeg"][-1]["values"]["ch2"] == turn)
-                    time.sleep(chance.uniform(0, 1))
-                finally:
-                    sender.kill()
-            time.sleep(chance.uniform(0, 2))
-    assert len(run.said("connection-back")) == 9
-    assert np.ptp([it["time"] - it["values"]["ch1"] for it in run["eeg"]]) < 0.05
+            with ending(subprocess.Popen([*LSL_SENDER, name, str(turn)])) as sender:
+                run.until(lambda turn=turn: run["eeg"] and run["eeg"][-1]["values"]["ch2"] == turn)
+                if turn % 3 == 0:
+                    sender.send_signal(signal.SIGSTOP)
+                    time.sleep(7 if turn == 0 else chance.uniform(1.2, 2.5))
+                    sender.send_signal(signal.SIGCONT)
+                run.more("eeg", chance.randrange(60, 150))
+            time.sleep(chance.uniform(1, 2))
+    assert len(run.said("connection-back")) == 10
+    assert len(run.said("gap")) == 9 + 4
+    assert np.ptp([it["time"] - it["values"]["ch1"] for it in run["eeg"]]) < 0.01
 
 
 def test_a_slow_label_takes_the_newest_fixation_and_the_log_gives_the_same():

@@ -2,6 +2,8 @@
 
 import json
 import os
+import shutil
+import subprocess
 import time
 import uuid
 from pathlib import Path
@@ -10,7 +12,7 @@ import numpy as np
 import pylsl
 import pytest
 from helpers import ALIGNED, graph, inspect, refusal, scanpath, start
-from live_runs import BALL, LiveRun, assert_its_log_gives_the_same, paced
+from live_runs import BALL, LSL_SENDER, LiveRun, assert_its_log_gives_the_same, ending, paced
 
 
 def outlet(content, channels, rate=100, name=None, unit=None, format="double64"):
@@ -77,6 +79,23 @@ def test_gaze_signals_and_markers_keep_their_stamps_and_results_go_back_with_the
     assert (text, json.loads(fields)["end"]) == ("Begin é", trial["end"])
     assert stamp_back == pytest.approx(began + 0.1, abs=0.004)
     assert_its_log_gives_the_same("frames.jsonl")
+
+
+def test_a_sender_whose_clock_is_another_is_corrected():
+    elsewhere = ["unshare", "--time", "--monotonic", "1000", "--fork", "--kill-child"]
+    if not shutil.which("unshare") or subprocess.run([*elsewhere, "true"]).returncode:
+        pytest.skip("this user cannot give a process a clock of its own")
+    name, here = uuid.uuid4().hex, outlet("EEG", 1)
+    nodes = graph(there=f"op: signal, path: 'lsl://{name}'", here=f"op: signal, path: '{address(here)}'")
+    with (
+        ending(subprocess.Popen([*elsewhere, *LSL_SENDER, name, "0"])),
+        LiveRun(nodes, taps=["here", "there"]) as run,
+    ):
+        run.until(
+            lambda: here.push_sample([stamp := pylsl.local_clock()], stamp) or (run["here"] and run["there"])
+        )
+    there, here = (run[name][0]["values"]["ch1"] - run[name][0]["time"] for name in ["there", "here"])
+    assert there - here == pytest.approx(1000, abs=0.01)
 
 
 def test_a_sender_that_starts_late_and_restarts():

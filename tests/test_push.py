@@ -13,8 +13,7 @@ import pytest
 from helpers import ALIGNED, ROOT, graph
 from live_runs import LiveRun, assert_its_log_gives_the_same, paced
 from PIL import Image
-from scanpath import Frame, Gap, ScanpathError, ScanpathWarning, connect
-from serving import Proxy
+from scanpath import Frame, Gap, ScanpathError, ScanpathWarning
 
 PUSHED = ALIGNED | {"video": "op: video, push: true", "gaze": "op: gaze, push: true"}
 GREY = np.full((48, 64), 90, np.uint8)
@@ -107,21 +106,6 @@ def test_the_reply_says_what_was_dropped_and_bad_items_are_refused():
         with pytest.raises(ValueError, match="not float64"):
             push.frame(np.zeros((4, 4, 3)), 1)
     assert run.dropped("gaze") + run.dropped("video") == sum(push.dropped.values())
-
-
-@pytest.mark.filterwarnings("ignore::scanpath.ScanpathWarning")
-def test_a_pusher_goes_on_after_cuts_and_counts_what_may_be_lost():
-    with LiveRun(graph(imu="op: signal, push: true, wait: 5s"), "--listen", "0", taps=["imu"]) as run:
-        run.client()
-        proxy = Proxy(run.stderr[0].split()[2], lambda: 3000)
-        push = connect(proxy.address).push()
-        taken = [number for number in paced(150, 200) if not push.signal({"n": number})]
-        run.until(lambda: run["imu"] and run["imu"][-1]["values"]["n"] >= taken[-1])
-        proxy.close()
-    got = [sample["values"]["n"] for sample in run["imu"]]
-    assert proxy.cuts > 0 and taken[-1] > 100
-    assert got == sorted(set(got)) and set(taken) <= set(got)
-    assert len(taken) + sum(push.dropped.values()) == 150
 
 
 def test_a_frame_goes_on_without_its_wait_and_the_delay_is_in_the_metrics():

@@ -56,9 +56,9 @@ impl Neon {
 
     /// It is on the host that the user named, whichever address the phone gives for itself.
     fn address_of(&self, name: &str) -> Option<Input> {
-        let port = self.sensors.iter().find(|sensor| sensor["sensor"] == name)?["port"].as_u64()?;
-        let sound = if name == "world" { "on" } else { "off" };
-        Some(Input::Stamped(format!("rtsp://{}:{port}/?camera={name}&audioenable={sound}", self.host.name)))
+        let sensor = self.sensors.iter().find(|sensor| sensor["sensor"] == name)?;
+        let query = sensor["params"].as_str().map_or_else(|| format!("camera={name}"), str::to_owned);
+        Some(Input::Stamped(format!("rtsp://{}:{}/?{query}", self.host.name, sensor["port"].as_u64()?)))
     }
 
     /// By the scene camera's own calibration, which an Invisible does not have.

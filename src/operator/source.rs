@@ -70,7 +70,8 @@ impl Source {
                 Err(error) => keys.reject("path", &error.to_string()),
             }
         }
-        let about = "Whether a server's clients [push](live.md#your-own-program) the stream instead.";
+        let about = "Whether a server's clients [push](live.md#your-own-program) the stream instead. Recorded \
+                     video is then replayed in real time, unless the run has a speed.";
         let is_pushed = kind != Kind::Words && keys.or("push", "false", about);
         if is_pushed && (path.is_some() || description.is_some()) {
             keys.reject("push", "it replaces `path` and `pipeline`; keep one of them");

@@ -5,9 +5,11 @@ use crate::config::{Degrees, FromValue, Shape, Value, quantity};
 use crate::data::Movement;
 use crate::graph::Carries;
 use crate::operator::typed::*;
+use gate::FrameGate;
 use motion::PictureMotion;
 use velocity::{Measured, Velocity};
 
+mod gate;
 mod motion;
 mod shift;
 #[cfg(test)]
@@ -86,7 +88,9 @@ impl Operator for Fixations {
         let imaging = setup.inputs.stream(FRAMES).map(|_| setup.inputs.imaging()).transpose()?;
         let has_frames = imaging.is_some();
         let velocity = Velocity::new(self.window, self.fill);
+        let gate = FrameGate::default();
         let filter = Filter {
+            gate: gate.clone(),
             config: *self,
             name: Some(setup.name.to_owned()),
             motion: PictureMotion::new(velocity.spare_time(), has_frames),
@@ -95,7 +99,11 @@ impl Operator for Fixations {
             current: None,
             undecided: VecDeque::new(),
         };
-        Ok(if has_frames { Behaviour::thread(filter) } else { Behaviour::task(filter) })
+        Ok(match (has_frames, setup.clock.is_live) {
+            (true, true) => Behaviour::thread(filter).with_stage(FRAMES, Behaviour::task(gate)),
+            (true, false) => Behaviour::thread(filter),
+            (false, _) => Behaviour::task(filter),
+        })
     }
 }
 
@@ -116,6 +124,7 @@ struct Filter {
     velocity: Velocity,
     /// `None` if it is given no frames.
     imaging: Option<Imaging>,
+    gate: FrameGate,
     motion: PictureMotion,
     current: Option<Fixation>,
     /// Samples whose label depends on what becomes of the current fixation.
@@ -211,6 +220,8 @@ impl Processor for Filter {
                 );
                 note("head-movement", text);
             }
+        } else {
+            self.gate.close();
         }
         if sample.viewing.is_some() {
             self.velocity.push(sample);

@@ -1,0 +1,32 @@
+//! Ends the frames once the gaze has shown that it is not a wearer's, so that live gaze does not wait for them.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use crate::operator::typed::*;
+
+/// Clones share one gate.
+#[derive(Clone, Default)]
+pub struct FrameGate(Arc<AtomicBool>);
+
+impl FrameGate {
+    pub fn close(&self) {
+        self.0.store(true, Relaxed);
+    }
+}
+
+impl Processor for FrameGate {
+    type Input = Message;
+
+    fn message(&mut self, _: usize, frame: Message, out: &mut Output) -> Result<()> {
+        if !self.0.load(Relaxed) {
+            out.emit(frame);
+        }
+        Ok(())
+    }
+
+    fn advance(&mut self, bound: Time, out: &mut Output) -> Result<()> {
+        out.advance(if self.0.load(Relaxed) { Time::MAX } else { bound });
+        Ok(())
+    }
+}
