@@ -56,6 +56,7 @@ class Pusher:
         self._header = pb.PushRequest(run=run, clock=CLOCKS[clock], sender=uuid.uuid4().hex)
         self._gathered: list[pb.PushItem] | None = None
         self._answered = clocks.monotonic()
+        self._has_ended = False
         self._sound_ends: dict[str, float] = {}
         # How many have been dropped so far, by what they were.
         self.dropped: Counter[str] = Counter()
@@ -69,7 +70,9 @@ class Pusher:
 
     def end(self) -> None:
         """Ends all of the run's sources that have `push: true`. Leaving a `with` block does this."""
-        self._request([], end=True)
+        if not self._has_ended:
+            self._request([], end=True)
+        self._has_ended = True
 
     def _time(self, given: float | None) -> float:
         if given is None and self._clock == "recording":
