@@ -73,6 +73,10 @@ accuracy: .venv/ready
 	$(PYTHON) recipes/looks/choices.py smolvlm2-500m
 	$(PYTHON) recipes/looks/captions.py smolvlm-256m smolvlm2-500m
 	$(PYTHON) recipes/looks/surface.py
+	$(PYTHON) recipes/privacy/burned_in.py
+	$(PYTHON) recipes/privacy/planted_text.py
+	$(PYTHON) recipes/privacy/planted_speech.py
+	$(PYTHON) recipes/privacy/who_speaks.py
 
 endpoint: debug .venv/ready
 	$(PYTHON) -m pip install --quiet 'transformers[serving]' num2words

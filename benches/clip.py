@@ -33,8 +33,13 @@ class ClipCaptioner:
     def __init__(self, scanpath: Path, scan: Path, folder: Path) -> None:
         """Trains it briefly on `scan`, so that its captions are of the usual length."""
         self.scanpath, self.folder = scanpath, folder
-        self._call("dataset", "build", scan)
-        changes = {"tuning.enabled": False, "saliency.export": False, "classifier.tolerance": None}
+        self._call("dataset", "build", scan, "--no-redact")
+        changes: dict[str, object] = {
+            "tuning.enabled": False,
+            "saliency.export": False,
+            "classifier.tolerance": None,
+        }
+        changes |= {"captioner.min_patients": 1}
         settings = config.load(str(RECIPE)).changed(changes, "the benchmark")
         self.model = Training(
             settings, data.read([folder / "dataset"]), folder / "work", torch.device("cpu")

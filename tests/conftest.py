@@ -34,7 +34,7 @@ def scans(tmp_path_factory):
 @pytest.fixture(scope="session")
 def data_set(scans, tmp_path_factory):
     folder = tmp_path_factory.mktemp("data") / "dataset"
-    scanpath("dataset", "build", scans, "--out", folder, *SMALL)
+    scanpath("dataset", "build", scans, "--out", folder, "--no-redact", *SMALL)
     return folder
 
 

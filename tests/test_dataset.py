@@ -22,7 +22,8 @@ def recording(name="a", speech="0.1,0.2,The\n0.2,0.4,skull.\n1.5,1.8,spine\n"):
 
 
 def build(*arguments, status=0):
-    return scanpath("dataset", "build", *arguments, "--graph", graph(**SLIDING), status=status).stderr
+    options = ["--graph", graph(**SLIDING), "--no-redact"]
+    return scanpath("dataset", "build", *arguments, *options, status=status).stderr
 
 
 def test_each_freeze_is_paired_with_what_was_said(scans, data_set):
@@ -64,6 +65,12 @@ def test_a_recording_with_no_transcript_is_transcribed():
     ffmpeg("-f lavfi -i flite=voice=slt:textfile=said.txt -af apad=whole_dur=2", "a/audio.wav")
     assert "transcribed" in build("a", "--set", "clips.length=2s")
     assert [(clip["class"], clip["words"][-2:]) for clip in clips("dataset")] == [("head", ["the", "brain"])]
+    before = clips("dataset")
+    assert "transcribed" not in build("a", "--set", "clips.length=2s")
+    assert clips("dataset") == before
+    ffmpeg("-f lavfi -i anullsrc -t 2", "a/audio.wav")
+    assert "transcribed" in build("a", status=2)
+    assert "no recording gave a clip" in build("a", status=2)
 
 
 @pytest.mark.parametrize(
@@ -103,6 +110,21 @@ def test_labels_come_before_the_word_lists(table):
 def test_labels_that_are_unclear_are_refused(table, fault):
     Path("labels.csv").write_text(table)
     assert fault in build(recording(), "--labels", "labels.csv", status=2)
+
+
+def test_the_filled_in_labels_give_the_same_clips_and_corrections_are_not_lost():
+    overlapping = [recording("a"), recording("-b", "0.2,0.4,hello\n").replace("-b", "./-b")]
+    overlapping += ["--set", "clips.step=300ms"]
+    build(*overlapping)
+    before, table = clips("dataset"), Path("dataset/labels.csv")
+    build(*overlapping, "--labels", table)
+    assert clips("dataset") == before
+    table.write_text(table.read_text().replace(",,hello", ",heart,the valve", 1))
+    assert "its corrections would be lost" in build(*overlapping, status=2)
+    build(*overlapping, "--labels", table)
+    assert [(clip["recording"], clip["class"]) for clip in clips("dataset")[len(before) :]] == [
+        ("-b", "heart")
+    ]
 
 
 def test_what_is_left_out_is_counted():

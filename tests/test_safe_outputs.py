@@ -81,7 +81,18 @@ def test_a_second_batch_or_data_set_in_one_folder_is_refused():
         assert "another graph" in scanpath("batch", nodes, "in", "--tap", "video", status=1).stderr
     assert Path("results/results.jsonl").read_text().count("\n") == 2
     Path("started").unlink()
-    build = ["dataset", "build", "in", "--graph", nodes, "--labels", "labels.csv", "--out", "set"]
+    build = [
+        "dataset",
+        "build",
+        "in",
+        "--graph",
+        nodes,
+        "--labels",
+        "labels.csv",
+        "--out",
+        "set",
+        "--no-redact",
+    ]
     with held(*build):
         assert "another command is writing" in scanpath(*build, status=1).stderr
     assert len(list(Path("set/clips").iterdir())) == 2
@@ -108,7 +119,9 @@ def test_a_batch_runs_again_when_a_module_changes_and_keeps_its_table_when_all_f
 
 def test_a_label_row_that_matches_no_window_is_warned_of(scans):
     Path("labels.csv").write_text("recording,start,end,class\nscan-0,0,60,heart\nscan-0,900,960,spine\n")
-    said = scanpath("dataset", "build", scans / "scan-0", "--labels", "labels.csv", *SMALL).stderr
+    said = scanpath(
+        "dataset", "build", scans / "scan-0", "--labels", "labels.csv", "--no-redact", *SMALL
+    ).stderr
     assert "`spine` of `scan-0` from 900.000 s to 960.000 s matches nothing" in said
     assert "`heart` of" not in said
 

@@ -95,6 +95,7 @@ def prepare(name: str) -> None:
         table = csv.DictWriter(file, list(rows[0]))
         table.writeheader()
         table.writerows(rows)
+    options.append("--no-redact")
     scanpath("dataset", "build", folder, "--labels", folder / "labels.csv", "--out", WORK / name, *options)
 
 

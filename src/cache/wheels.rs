@@ -15,10 +15,10 @@ use crate::error::{Error, Result};
 use crate::notices;
 
 pub struct Wheel {
-    project: &'static str,
+    pub(super) project: &'static str,
     pub version: &'static str,
     /// For each `OS-ARCH`: the wheel's platform tag and its SHA-256.
-    builds: &'static [(&'static str, &'static str, &'static str)],
+    pub(super) builds: &'static [(&'static str, &'static str, &'static str)],
 }
 
 pub const ONNX_RUNTIME: Wheel = Wheel {
@@ -172,7 +172,7 @@ impl Wheel {
         })
     }
 
-    fn fetch(&self, tag: &str, folder: &Path) -> Result<PathBuf> {
+    pub(super) fn fetch(&self, tag: &str, folder: &Path) -> Result<PathBuf> {
         notices::note("fetching", format_args!("fetching {} with pip", self.name()));
         let status = Command::new("python3")
             .args(["-m", "pip", "download", "--disable-pip-version-check", "--no-deps", "--no-cache-dir"])

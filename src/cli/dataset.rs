@@ -4,13 +4,15 @@ use crate::compute::DeviceChoice;
 use crate::error::Result;
 use crate::graph::GraphText;
 use crate::report;
-use crate::study::dataset::build::{Settings, build};
+use crate::study::dataset::build::build;
 use crate::study::dataset::plots;
+use crate::study::dataset::settings::Settings;
 use crate::study::dataset::stats::Stats;
 use crate::study::lexicon::WordLists;
 
 /// Make or describe a data set of clips and captions, for scanpath-train
 #[derive(clap::Subcommand)]
+#[expect(clippy::large_enum_variant, reason = "a process has only one")]
 pub enum Args {
     /// Pair each window of some recordings with what was said in it
     Build {
@@ -32,9 +34,21 @@ pub enum Args {
         /// The classes' word lists, instead of the built-in ones
         #[arg(long, value_name = "FILE")]
         words: Option<PathBuf>,
-        /// Keep only this speaker's words
+        /// Keep only this speaker's words; `most` is whoever talks longest
         #[arg(long, value_name = "NAME")]
         speaker: Option<String>,
+        /// Leave text in the pictures, and names, dates and numbers in the captions
+        #[arg(long)]
+        no_redact: bool,
+        /// A file of names to redact, beside those that a model finds
+        #[arg(long, value_name = "FILE", conflicts_with = "no_redact")]
+        names: Option<PathBuf>,
+        /// Give recordings and patients pseudonyms, which are kept in this table
+        #[arg(long, value_name = "FILE")]
+        pseudonyms: Option<PathBuf>,
+        /// Where what Whisper heard is kept for the next build [default: the data set's DIR.transcripts]
+        #[arg(long, value_name = "DIR")]
+        transcripts: Option<PathBuf>,
         /// Where to compute: auto, cpu, cuda or cuda:N
         #[arg(long, default_value = "auto")]
         device: DeviceChoice,
@@ -55,10 +69,38 @@ pub enum Args {
 impl Args {
     pub async fn run(self) -> Result<()> {
         match self {
-            Self::Build { recordings, out, graph, set, labels, words, speaker, device } => {
+            Self::Build {
+                recordings,
+                out,
+                graph,
+                set,
+                labels,
+                words,
+                speaker,
+                no_redact,
+                names,
+                pseudonyms,
+                transcripts,
+                device,
+            } => {
                 let (graph, lists) = (GraphText::find(&graph)?, WordLists::read(words.as_deref())?.into());
-                build(&recordings, &out, &Settings { graph, overrides: set, labels, lists, speaker, device })
-                    .await
+                let whole = out.canonicalize().ok().filter(|_| out.file_name().is_none());
+                let beside =
+                    whole.unwrap_or_else(|| out.components().collect()).with_added_extension("transcripts");
+                let (overrides, redacts, transcripts) = (set, !no_redact, transcripts.unwrap_or(beside));
+                let settings = Settings {
+                    graph,
+                    overrides,
+                    labels,
+                    lists,
+                    speaker,
+                    device,
+                    redacts,
+                    names,
+                    pseudonyms,
+                    transcripts,
+                };
+                build(&recordings, &out, &settings).await
             }
             Self::Stats { data_set, out, json } => {
                 let stats = Stats::read(&data_set)?;

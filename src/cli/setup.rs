@@ -28,6 +28,8 @@ impl Args {
             Known::named("smolvlm-256m")?.ensure()?;
             Known::named("dinov2-small")?.ensure()?;
             Known::named("whisper-tiny")?.ensure()?;
+            Known::named("ppocr-small")?.ensure()?;
+            Known::named("bert-base-ner")?.ensure()?;
         }
         report::note(format_args!("everything is in {}", cache::root()?.display()));
         Ok(())

@@ -15,6 +15,7 @@ pub enum Shape {
     /// With its length, if that is fixed.
     List(Box<Shape>, Option<usize>),
     Mapping,
+    Either(Vec<Shape>),
 }
 
 impl Shape {
@@ -27,6 +28,7 @@ impl Shape {
         match self {
             Self::Text | Self::Mapping => false,
             Self::List(item, _) => item.is_harmless(),
+            Self::Either(shapes) => shapes.iter().all(Self::is_harmless),
             _ => true,
         }
     }

@@ -19,12 +19,15 @@ pub struct Word {
     pub speaker: Option<String>,
     /// Whether a sentence or a subtitle's cue ends with it.
     pub ends_utterance: bool,
+    /// How sure Whisper was of it, if it comes straight from there.
+    pub(crate) probability: Option<f32>,
 }
 
 impl Word {
     /// A word of no known speaker.
     pub fn new(span: Range<Time>, text: impl Into<String>) -> Self {
-        Self { start: span.start, end: span.end, text: text.into(), speaker: None, ends_utterance: false }
+        let (speaker, ends_utterance, probability) = Default::default();
+        Self { start: span.start, end: span.end, text: text.into(), speaker, ends_utterance, probability }
     }
 }
 

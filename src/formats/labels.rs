@@ -8,6 +8,7 @@ use super::Tally;
 use super::lines::Text;
 use super::table::{Header, Table};
 use super::times::{END_NAMES, START_NAMES, time_column, time_in};
+use super::write::without_formula_guard;
 use crate::config::nearest;
 use crate::data::Time;
 use crate::error::{Error, Result};
@@ -31,6 +32,10 @@ impl Spans {
 
     pub fn values(&self) -> impl Iterator<Item = &str> {
         self.0.iter().map(|(_, value)| &**value)
+    }
+
+    pub fn values_mut(&mut self) -> impl Iterator<Item = &mut String> {
+        self.0.iter_mut().map(|(_, value)| value)
     }
 
     /// The stretches that none of `times` is in.
@@ -133,7 +138,7 @@ pub fn read(path: &Path, tally: &mut Tally) -> Result<BTreeMap<String, Labels>> 
         rows += 1;
         let span = columns.span(&mut table)?;
         let cell = |column| {
-            std::str::from_utf8(table.cell(column)).map_err(|_| {
+            std::str::from_utf8(table.cell(column)).map(without_formula_guard).map_err(|_| {
                 table.fault("its text is not UTF-8, so its letters would be misread; save it as UTF-8")
             })
         };

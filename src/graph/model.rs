@@ -106,6 +106,38 @@ impl<T> Graph<T> {
         self.nodes.iter().flat_map(|node| &node.outputs)
     }
 
+    /// Its streams, but for the pictures, sound and words that it redacts, as they are before that.
+    pub fn streams_to_serve(&self) -> impl Iterator<Item = &Stream> {
+        let redacts =
+            |node: &&Node<T>| node.ports.inputs.iter().any(|port| port.gives == Some(Carries::Redacted));
+        let links = self.nodes.iter().filter(redacts).flat_map(Node::links);
+        let private = Vec::from_iter(links.map(|(_, stream)| stream.source));
+        self.streams().filter(move |stream| {
+            !matches!(stream.kind, Kind::Frames | Kind::Windows | Kind::Audio | Kind::Words)
+                || stream.carries.contains(&Carries::Redacted)
+                || !private.contains(&stream.source)
+        })
+    }
+
+    pub fn redacts(&self) -> bool {
+        self.streams().any(|stream| stream.carries.contains(&Carries::Redacted))
+    }
+
+    /// Puts `node`, whose one output is of the kind of its first input, before the first input of the node at
+    /// `reader`. It takes that place, so every later node moves by one.
+    pub fn insert_before(&mut self, reader: usize, mut node: Node<T>) {
+        for other in &mut self.nodes {
+            for stream in other.inputs.iter_mut().flatten().chain(&mut other.outputs) {
+                stream.node += usize::from(stream.node >= reader);
+                stream.source += usize::from(stream.source >= reader);
+            }
+        }
+        let Some(input) = &mut self.nodes[reader].inputs[0] else { return };
+        let output = Stream { name: node.name.clone(), node: reader, port: 0, ..input.clone() };
+        (node.inputs[0], node.outputs) = (Some(std::mem::replace(input, output.clone())), vec![output]);
+        self.nodes.insert(reader, node);
+    }
+
     pub fn stream(&self, name: &str) -> Result<&Stream> {
         let name = self.aliases.get(name).and_then(Option::as_deref).unwrap_or(name);
         self.streams().find(|stream| stream.name == name).ok_or_else(|| {

@@ -15,6 +15,8 @@ pub enum Carries {
     Label,
     /// On events: a label, with how sure a model is of it.
     ScoredLabel,
+    /// On frames, words or sound: that they have been through `redact`.
+    Redacted,
 }
 
 impl Carries {
@@ -28,6 +30,7 @@ impl Carries {
             Self::Label | Self::ScoredLabel => {
                 ("labels", "put a `label` or `areas` node before it".to_owned())
             }
+            Self::Redacted => ("redaction", "put a `redact` node before it".to_owned()),
             Self::Map => ("attention maps", "put an `attention` node before it".to_owned()),
         }
     }

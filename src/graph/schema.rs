@@ -24,6 +24,7 @@ fn shape(of: &Shape) -> Value {
             json!({ "type": "array", "items": or_param(shape(item)), "minItems": length, "maxItems": length })
         }
         Shape::Mapping => json!({ "type": "object" }),
+        Shape::Either(shapes) => json!({ "anyOf": Vec::from_iter(shapes.iter().map(shape)) }),
     }
 }
 

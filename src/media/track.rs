@@ -16,6 +16,7 @@ use super::marks::Mark;
 use super::truncation::ends_early;
 use crate::data::Time;
 use crate::error::Result;
+use crate::formats::dicom::is_dicom;
 use crate::notices::warn;
 
 /// An input that yields nothing for this long is given up on.
@@ -61,6 +62,9 @@ impl Track {
     /// Starts the track and looks at its first sample. It gives `None` if the input is sound but has no such
     /// track.
     pub fn open(input: &Input, wanted: Wanted) -> Result<Option<(Self, gst::Sample)>> {
+        if !matches!(wanted, Wanted::Pictures { .. }) && input.file().is_some_and(is_dicom) {
+            return Ok(None);
+        }
         let mut track = Self::start(input, wanted)?;
         loop {
             let ended = match track.pull() {

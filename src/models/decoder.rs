@@ -16,10 +16,13 @@ use crate::error::{Error, Result};
 pub struct DecoderState(Vec<(String, Arc<DynValue>)>);
 
 impl DecoderState {
-    /// Before the first token. `fixed` are further inputs that every step gets unchanged.
+    /// Before the first token. `fixed` are further inputs that every step gets unchanged, and any past.
     pub fn new(decoder: &Session, fixed: Vec<(String, DynValue)>) -> Result<Self> {
         let mut kept = fixed;
         for input in decoder.inputs().iter().filter(|input| input.name().starts_with("past.")) {
+            if kept.iter().any(|(name, _)| name == input.name()) {
+                continue;
+            }
             let shape = input.dtype().tensor_shape().into_iter().flat_map(|shape| shape.iter());
             let shape = Vec::from_iter(shape.map(|&size| size.max(0)));
             let empty = Tensor::<f32>::new(&Allocator::default(), shape).map_err(failed)?;

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use include_dir::{Dir, include_dir};
 use sha2::{Digest, Sha256};
 
-use super::convert::{dinov2, smolvlm, whisper};
+use super::convert::{bert, dinov2, ppocr, smolvlm, voices, whisper};
 use crate::cache;
 use crate::config::{self, Keys, Value, nearest};
 use crate::error::{Error, Result};
@@ -18,6 +18,9 @@ pub const CLIP_CAPTIONER: &str = "clip-captioner";
 pub const VISION_LANGUAGE: &str = "vision-language";
 pub const PATCH_FEATURES: &str = "patch-features";
 pub const SPEECH: &str = "speech";
+pub const SPEAKERS: &str = "speakers";
+pub const TEXT_DETECTION: &str = "text-detection";
+pub const NAME_RECOGNITION: &str = "name-recognition";
 
 const VERSION: u32 = 1;
 const MANIFEST: &str = "model.yaml";
@@ -88,6 +91,28 @@ pub const KNOWN: &[Known] = &[
         about: "speech; the size of Whisper after that (970 MB)",
         revision: 1,
         fill: |folder| whisper::fill(&whisper::SMALL, folder),
+    },
+    Known {
+        name: "voices",
+        kind: SPEAKERS,
+        about: "who speaks when; pyannote's segmentation 3.0 and Resemble AI's Resemblyzer (MIT and \
+                Apache-2.0, 12 MB)",
+        revision: 1,
+        fill: voices::fill,
+    },
+    Known {
+        name: "ppocr-small",
+        kind: TEXT_DETECTION,
+        about: "text to redact in pictures; Baidu's PP-OCRv6 small detector and reader (Apache-2.0, 31 MB)",
+        revision: 1,
+        fill: ppocr::fill,
+    },
+    Known {
+        name: "bert-base-ner",
+        kind: NAME_RECOGNITION,
+        about: "names to redact in speech; dslim's BERT, tuned on the English news of CoNLL-2003 (MIT, 434 MB)",
+        revision: 1,
+        fill: bert::fill,
     },
 ];
 

@@ -183,6 +183,13 @@ impl Runtime {
             .map_err(|cause| Error::in_file(path, format!("the model does not load: {cause}")))
     }
 
+    /// Loads a graph that points into the weights in `folder`.
+    pub(super) fn load_beside(&self, model: &[u8], folder: &Path) -> Result<Session> {
+        let key = "session.model_external_initializers_file_folder_path";
+        let builder = self.builder()?.with_config_entry(key, folder.to_string_lossy());
+        builder.map_err(failed)?.commit_from_memory(model).map_err(failed)
+    }
+
     pub(super) fn load_bytes(&self, model: &[u8]) -> Result<Session> {
         self.builder()?.commit_from_memory(model).map_err(failed)
     }

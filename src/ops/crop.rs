@@ -2,14 +2,35 @@ use std::sync::Arc;
 
 use crate::data::Rect;
 use crate::operator::typed::*;
+use crate::recording::Camera;
 
 pub struct Crop(Option<Rect>);
+
+/// The region that a DICOM file states, unless it is that of a picture of another size.
+fn stated_region(camera: &Camera) -> Option<Rect> {
+    let (Rect { x, y, size }, whole) = camera.stated_region.zip(camera.known_size())?;
+    // Some scanners count the pixel after the last.
+    let inside = |start: u32, length: u32, side: u32| {
+        let room = side.checked_sub(start).filter(|&room| room > 0 && length <= room + 2)?;
+        Some(length.min(room))
+    };
+    let inside = inside(x, size.width, whole.width).zip(inside(y, size.height, whole.height));
+    if inside.is_none() {
+        let text = format!(
+            "the file's ultrasound region of {size} at [{x}, {y}] does not fit in its frames of {whole}, so it is \
+             not used; `at` and `size` give another"
+        );
+        warn("region-misfit", text);
+    }
+    inside.map(|(width, height)| Rect { x, y, size: Size::new(width, height) })
+}
 
 impl Operator for Crop {
     const NAME: &str = "crop";
     const ABOUT: &str = "Cuts away a scanner's interface, and moves the frames' gaze with the picture. \
-                         Without its keys it takes its camera's `crop` from recording.yaml, and without that \
-                         it passes frames through and says so.";
+                         Without its keys it takes its camera's `crop` from recording.yaml, or else the \
+                         ultrasound region of a DICOM file. With neither, it passes frames through and says \
+                         so.";
 
     fn configure(keys: &mut Keys) -> (Self, Declaration) {
         let at = keys.optional("at", "The top left corner of what is kept, `[x, y]` in the frame's pixels.");
@@ -28,7 +49,8 @@ impl Operator for Crop {
     fn open(&self, setup: &mut Setup) -> Result<Behaviour> {
         let camera = setup.inputs.camera.as_deref();
         let is_done = camera.is_some_and(|camera| camera.logged_crop.is_some());
-        let region = self.0.or(camera.and_then(|camera| camera.crop)).filter(|_| !is_done);
+        let given = self.0.or(camera.and_then(|camera| camera.crop));
+        let region = given.or_else(|| stated_region(camera?)).filter(|_| !is_done);
         if region.is_none() {
             let why = match is_done {
                 true => "the log's frames are cropped already",

@@ -29,11 +29,13 @@ operators! {
     areas::LabelByAreas,
     align::Align,
     crop::Crop,
+    redact::Redact,
     surface::Surface,
     attention::AttentionMaps,
     freeze::Freeze,
     window::Windows,
     saliency::PredictMaps,
+    speakers::FindSpeakers,
     transcribe::Transcribe,
     caption::Captioning,
     label::Labelling,
@@ -42,6 +44,8 @@ operators! {
     write::WriteFile,
     python::Python,
 }
+
+pub use redact::{COVERED_FRAMES, Identifier, Identifiers, open_detector};
 
 static CATALOG: OnceLock<Vec<OpKind<Configured>>> = OnceLock::new();
 

@@ -13,6 +13,7 @@ use captions::Captions;
 use sound::Soundtrack;
 
 mod captions;
+mod privacy;
 mod sound;
 
 const CAPTIONS: usize = 1;
@@ -60,6 +61,8 @@ impl Operator for Overlay {
         let has_own_sound = inputs.stream(AUDIO).is_some();
         let carries_sound =
             inputs.stream(0).is_some_and(|frames| frames.carries.contains(&Carries::Attached("audio")));
+        let is_redacted = inputs.stream(0).is_some_and(|frames| frames.carries.contains(&Carries::Redacted));
+        let was_cropped = inputs.camera.as_ref().is_some_and(|camera| camera.logged_crop.is_some());
         let areas = self.areas.as_deref().map(Areas::read).transpose()?;
         let painter = Behaviour::thread(Painter {
             path: setup.outputs.create()?.1,
@@ -73,6 +76,7 @@ impl Operator for Overlay {
             areas,
             look: None,
             held: None,
+            next_check: if is_redacted || was_cropped { Time::MAX } else { Time::MIN },
         });
         if inputs.stream(CAPTIONS).or(inputs.stream(LABELS)).is_none() {
             return Ok(painter);
@@ -98,10 +102,21 @@ struct Painter {
     look: Option<Event>,
     /// A frame is drawn when the next comes, by when its sound and any caption that starts with it are known.
     held: Option<Arc<Frame>>,
+    /// When to look again whether it shows a scanner's whole screen.
+    next_check: Time,
 }
 
 impl Painter {
     fn draw(&mut self, frame: &Frame, until: Time) -> Result<()> {
+        if frame.time >= self.next_check {
+            self.next_check = frame.time + Duration::from_secs(1);
+            if privacy::is_a_whole_scan(frame, &*self.compute)? {
+                self.next_check = Time::MAX;
+                let text = "shows a scan that is neither cropped nor redacted, so any patient's name on the \
+                            screen can be read; give `crop` a region, or put a `redact` node before `overlay`";
+                warn("unredacted", format_args!("{} {text}", self.path.display()));
+            }
+        }
         let (film, origin, size) = match &mut self.film {
             Some(film) => film,
             None => {

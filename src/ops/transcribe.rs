@@ -1,18 +1,22 @@
 use std::time::Duration;
 
 use crate::models::Whisper;
-use crate::models::package::ModelName;
+use crate::models::package::{Known, ModelName};
 use crate::models::shared::Shared;
+use crate::models::voices::{Diarizer, USUAL_MOST};
 use crate::operator::typed::*;
 use crate::recording::{SpeakerKeys, Speakers};
 use finder::{Onsets, SpeechFinder};
+use most::MainSpeaker;
 
 mod finder;
+mod most;
 mod stretches;
 
 pub struct Transcribe {
     model: ModelName,
     language: String,
+    vocabulary: Vec<String>,
     speakers: SpeakerKeys,
 }
 
@@ -28,22 +32,29 @@ impl Operator for Transcribe {
         let language: String = keys.or("language", "en", "The code of the language that is spoken.");
         Whisper::check(&model).unwrap_or_else(|fault| keys.reject("model", &fault));
         Whisper::check_language(&model, &language).unwrap_or_else(|fault| keys.reject("language", &fault));
+        let about = "A list of words to expect, such as a field's terms. About a hundred fit.";
+        let vocabulary = keys.optional("vocabulary", about).unwrap_or_default();
         let declaration =
             Declaration::new().input(InputPort::new("audio", &[Kind::Audio])).output(Kind::Words);
         (
-            Self { model, language, speakers: SpeakerKeys::read(keys) },
+            Self { model, language, vocabulary, speakers: SpeakerKeys::read(keys) },
             declaration.runs_a_model().when_slow(WhenSlow::NewestIfLive),
         )
     }
 
     fn open(&self, setup: &mut Setup) -> Result<Behaviour> {
-        let speakers = self.speakers.open(None, &[])?;
+        let finds_turns = self.speakers.needs_turns();
+        let speakers = if finds_turns { Speakers::default() } else { self.speakers.open(None, &[])? };
         let (device, package) = (setup.inputs.device.get()?, self.model.package()?);
-        let model = Shared::get(&package, &self.language, device, || {
-            Whisper::load(&package, &self.language, device)
+        let model = Shared::get(&package, (&self.language, &self.vocabulary), device, || {
+            Whisper::load(&package, &self.language, &self.vocabulary, device)
         })?;
+        let voices = || Diarizer::open(&ModelName::Known(Known::named("voices")?), USUAL_MOST, device);
+        let main =
+            finds_turns.then(voices).transpose()?.map(|diarizer| MainSpeaker { diarizer, words: Vec::new() });
         let finder = SpeechFinder::default();
-        let transcriber = Transcriber { model, speakers, onsets: finder.onsets.clone(), reached: Time::MIN };
+        let transcriber =
+            Transcriber { model, speakers, main, onsets: finder.onsets.clone(), reached: Time::MIN };
         Ok(Behaviour::thread(transcriber).with_stage(0, Behaviour::task(finder)))
     }
 }
@@ -51,6 +62,7 @@ impl Operator for Transcribe {
 struct Transcriber {
     model: Shared<Whisper>,
     speakers: Speakers,
+    main: Option<MainSpeaker>,
     onsets: Onsets,
     /// No word may start before this. A drifting clock can make two stretches overlap a little.
     reached: Time,
@@ -63,14 +75,25 @@ impl Processor for Transcriber {
         let (onset, words) = (self.onsets.of(&stretch), self.model.lock().words(&stretch)?);
         let what = "stretches of sound that the model took for no speech";
         out.count_dropped(usize::from(words.is_empty()), "no-answer", what);
+        self.main.as_mut().map_or(Ok(()), |main| main.diarizer.push(&stretch))?;
         for word in words {
             // The model gives any silence before the first word to that word.
             self.reached = self.reached.max(word.start).max(onset - Duration::from_millis(40));
             match self.speakers.keep(Word { start: self.reached, end: word.end.max(self.reached), ..word }) {
+                Some(word) if let Some(main) = &mut self.main => main.words.push(word),
                 Some(word) => out.emit(word),
                 None => out.count_filtered(1, Speakers::OTHERS),
             }
         }
         Ok(())
+    }
+
+    fn advance(&mut self, bound: Time, out: &mut Output) -> Result<()> {
+        out.advance(self.main.as_ref().and_then(|main| main.words.first()).map_or(bound, |word| word.start));
+        Ok(())
+    }
+
+    fn finish(&mut self, out: &mut Output) -> Result<()> {
+        self.main.as_mut().map_or(Ok(()), |main| main.finish(out))
     }
 }

@@ -51,6 +51,8 @@ pub struct Camera {
     pub live: Option<Input>,
     /// What recording.yaml says is to be kept of it.
     pub crop: Option<Rect>,
+    /// What its DICOM file says is the ultrasound picture.
+    pub stated_region: Option<Rect>,
     /// Its channel, if it is replayed from a run log.
     pub logged: Option<Channel>,
     /// For a run log's frames that were cropped before they were logged: what they show.
@@ -179,11 +181,12 @@ impl CameraReader {
             tracker: first_stamp.map(own).or(main.flatten()),
             has_stamps: first_stamp.is_some(),
             parts: parts.iter().map(start).collect::<Result<_>>()?,
-            file_origin: pictures.video.origin,
+            file_origin: pictures.video.origin(),
             crop: keys.crop,
+            stated_region: pictures.video.region(),
             ..Camera::default()
         };
-        camera.show_size(pictures.video.size);
+        camera.show_size(pictures.video.size());
         Ok(Self { camera: camera.into(), parts, pictures, only_lists: false, first_stamp, with_packets })
     }
 

@@ -5,11 +5,12 @@ use std::time::Duration;
 
 use super::camera::SAME_CLOCK;
 use super::located::Located;
+use super::stored_video::StoredVideo;
 use crate::data::Time;
 use crate::error::Result;
 use crate::formats::clock::Mapping;
 use crate::formats::gaze::{Clock, find_event};
-use crate::media::{Input, VideoReader};
+use crate::media::Input;
 use crate::notices;
 
 /// A table of unknown clock whose first sample would be further from the first frame has a clock of its own.
@@ -137,7 +138,7 @@ pub fn series_mapping(stream: &Located, input: &Input, own: OwnClock) -> Mapping
 
 /// Warns if gaze that is only assumed to go with `video` lasts another `length`.
 pub fn compare_lengths(gaze: &Input, length: Duration, video: &Input) {
-    let shown = notices::quietly(|| VideoReader::open(video, false).ok()?.length());
+    let shown = notices::quietly(|| StoredVideo::open(video, false).ok()?.length());
     let differs = |shown: &Time| shown.distance(Time::ZERO + length) > SAME_LENGTH.max(length / 1000);
     if let Some(shown) = shown.filter(differs) {
         let text = format!(

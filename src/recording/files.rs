@@ -7,7 +7,7 @@ use super::keys::StreamKeys;
 use super::manifest::Manifest;
 use crate::error::{Error, Result};
 use crate::formats::files::{files_in, first_named, lower_name as name};
-use crate::formats::{events, gaze, neon, signal, stamps};
+use crate::formats::{dicom, events, gaze, neon, signal, stamps};
 use crate::media::Input;
 
 /// How many folders down a recording may lie in a folder of many.
@@ -62,7 +62,11 @@ fn folders_above(folder: &Path) -> Vec<PathBuf> {
 }
 
 pub fn is_a_video(file: &Path) -> bool {
+    let has_no_extension =
+        file.extension().is_none_or(|end| end.as_encoded_bytes().iter().all(u8::is_ascii_digit));
     has_extension(file, VIDEOS)
+        || has_extension(file, dicom::EXTENSIONS)
+        || (has_no_extension && name(file) != "dicomdir" && dicom::is_dicom(file))
 }
 
 impl Recording {

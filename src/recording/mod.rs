@@ -19,6 +19,7 @@ mod series;
 mod sound;
 mod sources;
 mod speakers;
+mod stored_video;
 pub mod sync;
 
 pub use camera::{Camera, CameraReader};
@@ -34,4 +35,4 @@ pub use placement::Placement;
 pub use series::{Messages, Series};
 pub use sound::SoundReader;
 pub use sources::{Sources, StreamRequest};
-pub use speakers::{SpeakerKeys, Speakers};
+pub use speakers::{MOST, SpeakerKeys, Speakers, talks_most};

@@ -3,12 +3,13 @@
 use std::ops::Range;
 use std::time::Duration;
 
+use super::stored_video::StoredVideo;
 use crate::data::Time;
 use crate::error::Result;
 use crate::formats::Tally;
 use crate::formats::judge::{Judge, Rules, Verdict};
 use crate::formats::stamps::JudgedStamps;
-use crate::media::{Decoded, Input, Pulled, VideoReader};
+use crate::media::{Decoded, Input, Pulled};
 use crate::notices::warn;
 
 const WRONGLY_STAMPED: [&str; 2] =
@@ -21,7 +22,7 @@ const SHORTEST_GAP: Duration = Duration::from_millis(250);
 pub type TrackerStamps = (JudgedStamps, Time);
 
 pub struct Pictures {
-    pub video: VideoReader,
+    pub video: StoredVideo,
     /// Of the next picture. One that is lost or dropped keeps its number, so the others keep theirs.
     pub number: u64,
     input: Input,
@@ -35,7 +36,7 @@ pub struct Pictures {
     steps: (Duration, u32),
 }
 
-fn next_decoded(video: &mut VideoReader) -> Result<Option<(Time, Decoded)>> {
+fn next_decoded(video: &mut StoredVideo) -> Result<Option<(Time, Decoded)>> {
     loop {
         match video.pull()? {
             Pulled::Item(picture) => return Ok(Some(picture)),
@@ -48,7 +49,7 @@ fn next_decoded(video: &mut VideoReader) -> Result<Option<(Time, Decoded)>> {
 impl Pictures {
     pub fn open(input: &Input, stamps: Option<TrackerStamps>, with_packets: bool) -> Result<Self> {
         Ok(Self {
-            video: VideoReader::open(input, with_packets)?,
+            video: StoredVideo::open(input, with_packets)?,
             number: 0,
             input: input.clone(),
             stamps,

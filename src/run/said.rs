@@ -22,19 +22,30 @@ const PAUSE: Duration = Duration::from_secs(1);
 const WRITTEN: &str = "{ version: 1, nodes: { words: { op: transcript } } }";
 const HEARD: &str = "{ version: 1, nodes: { audio: { op: audio }, words: { op: transcribe, in: audio } } }";
 
-/// How to come by a recording's words: from its transcript, or else from its sound.
-pub fn usual_words(recording: &Path, speaker: Option<&str>) -> Result<Extraction> {
-    let is_written = if log::is_log(recording) {
+/// Whether a recording has a transcript.
+pub fn is_written(recording: &Path) -> Result<bool> {
+    Ok(if log::is_log(recording) {
         Log::open(recording)?.channels_of(Kind::Words).next().is_some()
     } else {
         Recording::open(recording)?.find("transcript")?.is_some()
-    };
+    })
+}
+
+/// How to come by a recording's words: from its transcript, or else from its sound.
+pub fn usual_words(recording: &Path, speaker: Option<&str>) -> Result<Extraction> {
+    hinted_words(recording, speaker, &[])
+}
+
+/// The same, with the `vocabulary` that Whisper is to expect.
+pub fn hinted_words(recording: &Path, speaker: Option<&str>, vocabulary: &[&str]) -> Result<Extraction> {
+    let is_written = is_written(recording)?;
     let mut settings = Vec::from_iter(speaker.map(|name| format!("words.speaker={name}")));
     if !is_written {
         notices::note(
             "transcribing",
             format_args!("{} has no transcript, so its sound is transcribed", recording.display()),
         );
+        settings.push(format!("words.vocabulary={}", serde_json::json!(vocabulary)));
         let turns = recording.join("transcript.rttm");
         settings.extend(turns.is_file().then(|| format!("words.turns={}", turns.display())));
     }
@@ -55,6 +66,18 @@ impl Processor for Collect {
     }
 }
 
+/// All the words that `source` gives for `recording`.
+pub async fn read_words(
+    source: &Extraction,
+    recording: &Path,
+    device: DeviceChoice,
+    dropped: &mut Dropped,
+) -> Result<Vec<Word>> {
+    let (sender, receiver) = mpsc::channel();
+    source.run(&Request::of(recording, device), Behaviour::task(Collect(sender)), dropped).await?;
+    Ok(receiver.try_iter().map(Arc::unwrap_or_clone).collect())
+}
+
 struct Utterance {
     span: Range<Time>,
     words: Vec<Arc<Word>>,
@@ -71,9 +94,11 @@ impl Said {
         device: DeviceChoice,
         dropped: &mut Dropped,
     ) -> Result<Self> {
-        let (sender, receiver) = mpsc::channel();
-        source.run(&Request::of(recording, device), Behaviour::task(Collect(sender)), dropped).await?;
-        let words: Vec<_> = receiver.try_iter().collect();
+        let words = read_words(source, recording, device, dropped).await?;
+        Ok(Self::of(recording, words.into_iter().map(Arc::new).collect()))
+    }
+
+    pub fn of(recording: &Path, words: Vec<Arc<Word>>) -> Self {
         let speakers: BTreeSet<&str> = words.iter().filter_map(|word| word.speaker.as_deref()).collect();
         if speakers.len() > 1 {
             notices::warn(
@@ -85,7 +110,7 @@ impl Said {
                 ),
             );
         }
-        Ok(Self::new(words))
+        Self::new(words)
     }
 
     fn new(words: Vec<Arc<Word>>) -> Self {
@@ -142,10 +167,7 @@ mod tests {
 
     /// Each word lasts one second from its start.
     fn said(words: &[(i64, &str)]) -> Said {
-        let word = |&(start, text): &(i64, &str)| {
-            let (end, text) = (at(start + 1), text.to_owned());
-            Arc::new(Word { start: at(start), end, text, speaker: None, ends_utterance: false })
-        };
+        let word = |&(start, text): &(i64, &str)| Arc::new(Word::new(at(start)..at(start + 1), text));
         Said::new(words.iter().map(word).collect())
     }
 

@@ -81,7 +81,7 @@ impl ServedRun {
             .filter(|stream| stream.kind == Kind::Gaze)
             .map(|gaze| Feed::new(lost_name(&gaze.name), Kind::Events));
         let feeds = graph
-            .streams()
+            .streams_to_serve()
             .map(|stream| Feed::for_stream(graph, stream))
             .chain(losses)
             .map(Arc::new)
@@ -100,7 +100,7 @@ impl ServedRun {
             id,
             plan: Some(plan),
             main_stream: shown_stream(graph)
-                .or(graph.streams().find(|it| it.kind != Kind::Notices))
+                .or(graph.streams_to_serve().find(|it| it.kind != Kind::Notices))
                 .map(|it| it.name.clone())
                 .unwrap_or_default(),
             record: record.into(),
@@ -154,9 +154,9 @@ impl ServedRun {
                 if feed.is_stored { Behaviour::thread(publish) } else { Behaviour::task(publish) };
             builder.attach(format!("serving {}", feed.name), behaviour, [from]);
         };
-        for (stream, feed) in graph.streams().zip(&self.feeds) {
+        for (stream, feed) in graph.streams_to_serve().zip(&self.feeds) {
             publish(&mut builder, feed, stream.into());
-            let mut further = self.feeds.iter().skip(graph.streams().count());
+            let mut further = self.feeds.iter().skip(graph.streams_to_serve().count());
             if let Some(feed) = further.find(|feed| feed.name == lost_name(&stream.name)) {
                 let losses =
                     builder.attach(feed.name.clone(), Behaviour::task(Losses::default()), [stream.into()]);

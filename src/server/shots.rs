@@ -24,7 +24,7 @@ pub type Shots = watch::Sender<Option<Arc<Shot>>>;
 
 /// The frames that carry most of what the viewer draws.
 pub fn shown_stream(graph: &Graph) -> Option<&Stream> {
-    let frames = graph.streams().filter(|stream| stream.kind == Kind::Frames);
+    let frames = graph.streams_to_serve().filter(|stream| stream.kind == Kind::Frames);
     frames.max_by_key(|stream| [Carries::Map, Carries::GAZE].map(|wanted| stream.carries.contains(&wanted)))
 }
 

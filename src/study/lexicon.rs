@@ -74,6 +74,11 @@ impl WordLists {
         Ok(Self { text, classes })
     }
 
+    /// The words of all classes, each once and in order.
+    pub fn words(&self) -> impl Iterator<Item = &str> {
+        BTreeSet::from_iter(self.classes.values().flatten().map(String::as_str)).into_iter()
+    }
+
     /// How many distinct `words` are in the list of `class`.
     pub fn overlap(&self, class: &str, words: &[String]) -> usize {
         let Some(list) = self.classes.get(class) else { return 0 };

@@ -92,7 +92,7 @@ pub fn message(kind: Kind, bytes: &[u8]) -> Result<Message, Box<dyn std::error::
         }
         Kind::Words => {
             let proto::Word { start, end, text, speaker, ends_utterance } = proto::Word::decode(bytes)?;
-            Word { start: time(start), end: time(end), text, speaker, ends_utterance }.into()
+            Word { speaker, ends_utterance, ..Word::new(time(start)..time(end), text) }.into()
         }
         Kind::Captions => {
             let proto::Caption { start, end, text, probabilities, gaze_coverage, model, class } =

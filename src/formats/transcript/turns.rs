@@ -1,5 +1,6 @@
 //! Reads speakers from RTTM.
 
+use std::ops::Range;
 use std::path::Path;
 use std::time::Duration;
 
@@ -34,13 +35,18 @@ impl Turns {
                 })?);
             }
         }
+        Self::new(turns).ok_or_else(|| Error::in_file(path, "it has no SPEAKER lines, so it is not RTTM"))
+    }
+
+    /// From each turn's start, end and speaker, if there are any.
+    pub fn new(mut turns: Vec<(Time, Time, String)>) -> Option<Self> {
         turns.sort();
-        let longest = turns.iter().map(|(start, end, _)| end.since(*start)).max();
-        Ok(Self {
-            turns,
-            longest: longest
-                .ok_or_else(|| Error::in_file(path, "it has no SPEAKER lines, so it is not RTTM"))?,
-        })
+        let longest = turns.iter().map(|(start, end, _)| end.since(*start)).max()?;
+        Some(Self { turns, longest })
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = (Range<Time>, &str)> {
+        self.turns.iter().map(|(start, end, name)| (*start..*end, name.as_str()))
     }
 
     pub fn speakers(&self) -> impl Iterator<Item = &str> {

@@ -18,19 +18,22 @@ pub fn read_config<T: serde::de::DeserializeOwned>(folder: &Path, name: &str) ->
     read().map_err(|cause| Error::failed(format!("{name}: {cause}")))
 }
 
-/// Writes the graph that `build` makes as `name`, in the `folder` that has the weights.
+/// The graph that `build` makes for the weights in `folder`.
+pub fn graph_in(folder: &Path, build: impl FnOnce(&mut Network)) -> io::Result<Vec<u8>> {
+    let (mut file, mut length) = (File::open(folder.join(WEIGHTS))?, [0; 8]);
+    file.read_exact(&mut length)?;
+    let length = u64::from_le_bytes(length);
+    let index: Metadata = serde_json::from_reader(io::BufReader::new(file.take(length)))?;
+    let mut network =
+        Network { graph: GraphBuilder::default(), index: &index, data_start: 8 + length as usize };
+    build(&mut network);
+    Ok(network.graph.into_model())
+}
+
+/// Writes that graph as `name`, beside the weights.
 pub fn write_graph(folder: &Path, name: &str, build: impl FnOnce(&mut Network)) -> Result<()> {
-    let write = || -> io::Result<()> {
-        let (mut file, mut length) = (File::open(folder.join(WEIGHTS))?, [0; 8]);
-        file.read_exact(&mut length)?;
-        let length = u64::from_le_bytes(length);
-        let index: Metadata = serde_json::from_reader(io::BufReader::new(file.take(length)))?;
-        let mut network =
-            Network { graph: GraphBuilder::default(), index: &index, data_start: 8 + length as usize };
-        build(&mut network);
-        fs::write(folder.join(name), network.graph.into_model())
-    };
-    write().map_err(|cause| Error::writing(folder, cause))
+    let written = graph_in(folder, build).and_then(|graph| fs::write(folder.join(name), graph));
+    written.map_err(|cause| Error::writing(folder, cause))
 }
 
 /// A graph that can name the weights in the safetensors file.

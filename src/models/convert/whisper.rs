@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::network::{Network, WEIGHTS, read_config, write_graph};
+use super::network::{Network, WEIGHTS, graph_in, read_config, write_graph};
 use crate::cache::Repository;
 use crate::error::{Error, Result};
 use crate::models::onnx::DataType::{Float, Int64};
@@ -79,6 +79,13 @@ pub fn fill(source: &Repository, folder: &Path) -> Result<()> {
     std::fs::write(folder.join("model.yaml"), manifest).map_err(|cause| Error::writing(folder, cause))
 }
 
+/// The graph that reads a hint, for the package in `folder`. It is made when needed, so that a package from an
+/// earlier release takes hints too.
+pub fn hint_reader(folder: &Path) -> Result<Vec<u8>> {
+    let config: Config = read_config(folder, "config.json")?;
+    graph_in(folder, |net| config.reader(net)).map_err(|cause| Error::in_file(&folder.join(WEIGHTS), cause))
+}
+
 impl Config {
     /// The shape of the keys or values of `rows` positions, in the decoder.
     fn by_head(&self, rows: i64) -> [i64; 3] {
@@ -147,6 +154,48 @@ impl Config {
         let alignment =
             net.op("Concat", &Vec::from_iter(aligning.iter().map(String::as_str)), [int("axis", 0)]);
         net.output("alignment", &alignment, &[-1, 1, rows]);
+    }
+
+    /// It takes many tokens at once, and gives only what the decoder would remember of them.
+    fn reader(&self, net: &mut Network) {
+        let [tokens, positions] = ["token", "position"].map(|input| {
+            let indices = net.input(&format!("{input}s"), Int64, &[-1]);
+            let table = net.weight(&format!("model.decoder.embed_{input}s.weight"));
+            net.op("Gather", &[&table, &indices], [])
+        });
+        let (mut x, mask) = (net.op("Add", &[&tokens, &positions], []), net.input("mask", Float, &[-1, -1]));
+        let shape @ [heads, _, head] = self.by_head(-1);
+        let project = |net: &mut Network, normal: &str, layer: &str, part: &str| {
+            let projected = net.linear(normal, &format!("{layer}.{part}_proj"));
+            net.rearrange(&projected, &[-1, heads, head], &[1, 0, 2], &shape)
+        };
+        let (scale, no_mask) = (net.floats(&[(head as f32).powf(-0.5)], &[]), net.floats(&[0.0], &[]));
+        for index in 0..self.decoder_layers {
+            let block = format!("model.decoder.layers.{index}");
+            for (layer, mask) in [("self_attn", &mask), ("encoder_attn", &no_mask)] {
+                let (is_own, layer) = (layer == "self_attn", format!("{block}.{layer}"));
+                let normal = net.layer_norm(&x, &format!("{layer}_layer_norm"), EPSILON);
+                let [keys, values] = ["k", "v"].map(|part| {
+                    if !is_own {
+                        return net.input(&format!("heard.{index}.{part}"), Float, &shape);
+                    }
+                    let said = project(net, &normal, &layer, part);
+                    net.output(&format!("past.{index}.{part}"), &said, &shape);
+                    said
+                });
+                let queries = project(net, &normal, &layer, "q");
+                let queries = net.op("Mul", &[&queries, &scale], []);
+                let keys = net.op("Transpose", &[&keys], [ints("perm", &[0, 2, 1])]);
+                let scores = net.op("MatMul", &[&queries, &keys], []);
+                let scores = net.op("Add", &[&scores, mask], []);
+                let weights = net.op("Softmax", &[&scores], []);
+                let attended = net.op("MatMul", &[&weights, &values], []);
+                let attended = net.rearrange(&attended, &shape, &[1, 0, 2], &[-1, self.d_model]);
+                let attended = net.linear(&attended, &format!("{layer}.out_proj"));
+                x = net.op("Add", &[&x, &attended], []);
+            }
+            x = feed_forward(net, &x, &block);
+        }
     }
 
     /// `x` plus the attention of `normal` to the keys and values, and the weights of that attention.

@@ -1,6 +1,6 @@
 //! Runs a `speech` package: Whisper, greedily, with a time for each word.
 
-mod mel;
+mod hint;
 mod timing;
 
 use std::time::Duration;
@@ -10,17 +10,23 @@ use ort::value::Tensor;
 use tokenizers::Tokenizer;
 
 use super::decoder::DecoderState;
+use super::mel;
 use super::package::{ModelName, Package, SPEECH};
 use super::runtime::{Runtime, failed};
 use crate::compute::Device;
 use crate::data::{Audio, Word};
 use crate::error::{Error, Result};
+use crate::notices::warn;
+use hint::Hint;
 
 /// The encoder has one position for this much sound.
 const POSITION: Duration = Duration::from_millis(20);
-/// A stretch is dropped if "no speech" is likelier than this, or its tokens are less likely than the next.
-const NO_SPEECH: f32 = 0.5;
-const MEAN_LOG_PROBABILITY: f32 = -1.5;
+/// OpenAI's rule: a stretch is silence if "no speech" is likelier than this, and its tokens are no likelier
+/// than the next.
+const NO_SPEECH: f32 = 0.6;
+const MEAN_LOG_PROBABILITY: f32 = -1.0;
+/// The decoder has room for this many tokens of a hint, and as many of speech.
+const MOST_TOKENS: usize = 220;
 /// Whisper writes what it takes for noise or music with these.
 const NOT_SPOKEN: &str = "[](){}*♪♫#<>_|";
 /// The languages of the built-in models.
@@ -43,6 +49,7 @@ pub struct Whisper {
     end: u32,
     no_speech: u32,
     is_banned: Vec<bool>,
+    hint: Option<Hint>,
 }
 
 /// The decoder's state for one stretch of sound.
@@ -63,7 +70,7 @@ impl Whisper {
         if is_listed || model.known().is_none() { Ok(()) } else { Err(unknown_language(language)) }
     }
 
-    pub fn load(package: &Package, language: &str, device: &Device) -> Result<Self> {
+    pub fn load(package: &Package, language: &str, vocabulary: &[String], device: &Device) -> Result<Self> {
         package.manifest(SPEECH, |_| Some(()))?;
         let path = package.path("tokenizer.json");
         let tokenizer = Tokenizer::from_file(&path).map_err(|cause| Error::in_file(&path, cause))?;
@@ -79,38 +86,51 @@ impl Whisper {
         let encoder = runtime.load(&package.path("encoder.onnx"))?;
         let decoder = runtime.load(&package.path("decoder.onnx"))?;
         let no_speech = id("nocaptions").or_else(|_| id("nospeech"))?;
-        Ok(Self { tokenizer, runtime, encoder, decoder, prompt, end, no_speech, is_banned })
+        let hint = match vocabulary {
+            [] => None,
+            _ => Some(Hint::new(
+                package,
+                &runtime,
+                hint::tokens(&tokenizer, id("startofprev")?, vocabulary, MOST_TOKENS)?,
+            )?),
+        };
+        Ok(Self { tokenizer, runtime, encoder, decoder, prompt, end, no_speech, is_banned, hint })
     }
 
     /// The words in up to 30 s of sound; none if the model doubts that there are any.
     pub fn words(&mut self, sound: &Audio) -> Result<Vec<Word>> {
         let mel = mel::spectrogram(&mel::resample(&sound.samples, sound.rate));
         let mel = Tensor::from_array(([1, mel::BANDS, mel::FRAMES], mel)).map_err(failed)?.into_dyn();
-        let heard = self.runtime.run(&mut self.encoder, [("mel", &mel)], &[])?;
-        let mut state = Decoding { decoder: DecoderState::new(&self.decoder, heard)?, position: 0 };
+        let mut heard = self.runtime.run(&mut self.encoder, [("mel", &mel)], &[])?;
+        let position = self.hint.as_mut().map_or(Ok(0), |hint| hint.read(&self.runtime, &mut heard))?;
+        let mut state = Decoding { decoder: DecoderState::new(&self.decoder, heard)?, position };
 
         let (scores, _) = self.step(&mut state, self.prompt[0])?;
-        if scores.get(self.no_speech as usize).is_some_and(|score| score.exp() > NO_SPEECH) {
-            return Ok(Vec::new());
-        }
+        let may_be_silent = scores.get(self.no_speech as usize).is_some_and(|score| score.exp() > NO_SPEECH);
         self.step(&mut state, self.prompt[1])?;
         self.step(&mut state, self.prompt[2])?;
-        // Nobody speaks faster than this, so more is the model repeating itself.
         let length = sound.end().since(sound.time);
-        let most = (10 + 10 * length.as_secs() as usize).min(224);
-        let (mut tokens, mut attention, mut total_score) = (Vec::new(), Vec::new(), 0.0);
+        let (mut tokens, mut attention, mut chosen) = (Vec::new(), Vec::new(), Vec::new());
         while tokens.last() != Some(&self.end) {
             let (scores, attended) = self.step(&mut state, *tokens.last().unwrap_or(&self.prompt[3]))?;
             let allowed = (0..=self.end)
                 .zip(scores)
                 .filter(|(token, _)| self.is_banned.get(*token as usize) != Some(&true));
             let (token, score) = allowed.max_by(|a, b| a.1.total_cmp(&b.1)).unwrap_or((self.end, 0.0));
-            total_score += score;
-            tokens.push(if tokens.len() < most && !is_repeating(&tokens) { token } else { self.end });
+            chosen.push(score);
+            tokens.push(if tokens.len() < MOST_TOKENS && !is_repeating(&tokens) { token } else { self.end });
             attention.push(attended);
         }
-        if tokens.len() < 2 || total_score / (tokens.len() as f32) < MEAN_LOG_PROBABILITY {
+        if tokens.len() < 2
+            || (may_be_silent && chosen.iter().sum::<f32>() / (tokens.len() as f32) <= MEAN_LOG_PROBABILITY)
+        {
             return Ok(Vec::new());
+        } else if tokens.len() > MOST_TOKENS {
+            let (start, end) = (sound.time, sound.end());
+            let text = format!(
+                "the words from {start} to {end} are more than Whisper can write at once, so the last are missing"
+            );
+            warn("cut-short", text);
         }
         let used = (length.div_duration_f64(POSITION) as usize).clamp(1, mel::FRAMES / 2);
         let times: Vec<_> = timing::starts(&attention, mel::FRAMES / 2, used)
@@ -127,10 +147,10 @@ impl Whisper {
             let spoken = word.iter().rposition(is_spoken).map_or(1, |last| last + 1);
             let text = decode(word).trim().to_owned();
             if text.chars().any(char::is_alphanumeric) {
-                let ends_utterance =
-                    text.ends_with(['.', '?', '!']) && !["Mr.", "Mrs.", "Dr."].contains(&text.as_str());
+                let ends_utterance = ends_sentence(&text);
                 let (start, end) = (times[first], times[first + spoken]);
-                words.push(Word { start, end, text, speaker: None, ends_utterance });
+                let probability = Some(chosen[first..first + spoken].iter().sum::<f32>().exp());
+                words.push(Word { start, end, text, speaker: None, ends_utterance, probability });
             }
             first += word.len();
         }
@@ -149,6 +169,11 @@ impl Whisper {
         let total = best + logits.iter().map(|logit| (logit - best).exp()).sum::<f32>().ln();
         Ok((logits.iter().map(|logit| logit - total).collect(), alignment))
     }
+}
+
+/// Whether a word that Whisper wrote is the last of its sentence.
+pub fn ends_sentence(word: &str) -> bool {
+    word.ends_with(['.', '?', '!']) && !["Mr.", "Mrs.", "Ms.", "Dr."].contains(&word)
 }
 
 /// Whether the tokens end in one phrase said five times over.

@@ -152,7 +152,11 @@ fn plan_of(hub: &Hub, run: &ServedRun) -> Result<Plan, Status> {
 async fn speech(State(hub): State<Arc<Hub>>, Path(id): Path<String>) -> Result<Json<Value>, Refusal> {
     let run = hub.find(id).await?;
     let source = blocking(move || {
-        let request = plan_of(&hub, &run)?.request;
+        let plan = plan_of(&hub, &run)?;
+        if plan.check()?.redacts() {
+            return Ok(None);
+        }
+        let request = plan.request;
         let folder = request
             .recording
             .filter(|folder| folder.is_dir() && !run.feeds.iter().any(|feed| feed.holds(Kind::Words)));

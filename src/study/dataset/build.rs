@@ -2,33 +2,28 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, mpsc};
+use std::sync::mpsc;
 
 use super::clips::Clips;
+use super::label_table;
+use super::privacy::{self, Privacy};
 use super::recordings::{self, Named};
-use super::store::{Clip, Manifest, Shape, Store, VERSION};
-use crate::compute::{Device, DeviceChoice};
+use super::settings::Settings;
+use super::store::{self, Clip, LABELS, Manifest, Shape, Store, VERSION};
+use super::words::Words;
+use crate::compute::Device;
 use crate::config::nearest;
 use crate::data::Kind;
 use crate::engine::Behaviour;
 use crate::error::{Error, Result};
+use crate::formats::pseudonyms::Pseudonyms;
 use crate::formats::{Tally, labels};
-use crate::graph::{GraphText, Stream};
+use crate::graph::Stream;
 use crate::models::clip::OTHER;
 use crate::operator::definition::Graph;
-use crate::run::said::{Said, usual_words};
+use crate::run::said::Said;
 use crate::run::{Dropped, Extraction, Request};
-use crate::study::lexicon::WordLists;
 use crate::{ops, report};
-
-pub struct Settings {
-    pub graph: GraphText,
-    pub overrides: Vec<String>,
-    pub labels: Option<PathBuf>,
-    pub lists: Arc<WordLists>,
-    pub speaker: Option<String>,
-    pub device: DeviceChoice,
-}
 
 /// The windows that the graph's model gets, or its last ones if it has no model.
 fn windows_of(graph: &Graph) -> Result<Stream> {
@@ -52,8 +47,8 @@ fn windows_of(graph: &Graph) -> Result<Stream> {
 struct Builder<'a> {
     settings: &'a Settings,
     windows: Extraction,
-    /// The graph's own words, if it has any.
-    words: Option<Extraction>,
+    words: Words<'a>,
+    privacy: Option<Privacy>,
     device: Device,
     store: Store,
     dropped: Dropped,
@@ -64,15 +59,12 @@ impl Builder<'_> {
         if labels.caption.throughout().is_some() || labels.class.throughout() == Some(OTHER) {
             return Ok(Said::default());
         }
-        let words = match &self.words {
-            Some(words) => words,
-            None => &usual_words(path, self.settings.speaker.as_deref())?,
-        };
-        Said::read(words, path, self.settings.device, &mut self.dropped).await
+        self.words.said(path, self.privacy.as_mut(), &mut self.dropped).await
     }
 
-    async fn clips(&mut self, recording: &Named, number: usize) -> Result<Vec<(Shape, Clip)>> {
-        let (made, receiver) = mpsc::channel();
+    async fn clips(&mut self, recording: &mut Named, number: usize) -> Result<Vec<(Shape, Clip)>> {
+        let ((made, receiver), (rows, filled_in)) = (mpsc::channel(), mpsc::channel());
+        self.privacy.as_mut().map_or(Ok(()), |privacy| privacy.captions(recording))?;
         let sink = Clips {
             recording: (recording.name.clone(), number),
             labels: recording.labels.clone(),
@@ -83,6 +75,7 @@ impl Builder<'_> {
             count: 0,
             middles: Vec::new(),
             made,
+            rows,
         };
         self.windows
             .run(
@@ -91,6 +84,12 @@ impl Builder<'_> {
                 &mut self.dropped,
             )
             .await?;
+        let patient = recording.labels.patient.throughout().unwrap_or_default();
+        self.store.add_labels(&label_table::lines(
+            &recording.name,
+            patient,
+            filled_in.try_iter().collect(),
+        ))?;
         Ok(receiver.try_iter().collect())
     }
 }
@@ -104,7 +103,14 @@ fn labelled(paths: &[PathBuf], settings: &Settings, dropped: &mut Dropped) -> Re
             .into_iter()
             .map(|(reason, count)| (format!("{} in the label file", reason.what), count as u64)),
     );
-    let recordings = recordings::find(paths, labels.unwrap_or_default())?;
+    let labels = labels.unwrap_or_default();
+    let recordings = match settings.pseudonyms.as_deref().map(Pseudonyms::open).transpose()? {
+        Some(mut pseudonyms) => {
+            let mut found = recordings::find(paths, recordings::by_own_names(labels, &pseudonyms)?)?;
+            recordings::rename(&mut found, &mut pseudonyms).map(|()| found)?
+        }
+        None => recordings::find(paths, labels)?,
+    };
     let classes: BTreeSet<&str> =
         recordings.iter().flat_map(|recording| recording.labels.class.values()).collect();
     let known = &settings.lists.classes;
@@ -117,32 +123,47 @@ fn labelled(paths: &[PathBuf], settings: &Settings, dropped: &mut Dropped) -> Re
     Ok(recordings)
 }
 
+/// A data set is made to be passed on, and is replaced as a whole.
+fn refuse_inside(folder: &Path, settings: &Settings) -> Result<()> {
+    let whole = |path: &Path| {
+        let path = std::path::absolute(path).ok()?;
+        path.ancestors()
+            .find_map(|known| Some(known.canonicalize().ok()?.join(path.strip_prefix(known).ok()?)))
+    };
+    let is_inside = |path: &&PathBuf| {
+        whole(path).zip(whole(folder)).is_some_and(|(path, folder)| path.starts_with(folder))
+    };
+    match settings.pseudonyms.iter().chain(&settings.names).chain([&settings.transcripts]).find(is_inside) {
+        Some(path) => Err(Error::in_file(path, "it is private, so keep it outside the data set's folder")),
+        None => Ok(()),
+    }
+}
+
 /// A recording that fails does not stop the rest, but it keeps the data set out of `folder`.
 pub async fn build(paths: &[PathBuf], folder: &Path, settings: &Settings) -> Result<()> {
-    let check = || ops::check(&settings.graph, &settings.overrides);
-    let (graph, mut dropped) = (check()?, Dropped::new());
-    let windows = windows_of(&graph)?;
-    let words = graph.streams().filter(|stream| stream.kind == Kind::Words).last().cloned();
-    if let (Some(words), Some(_)) = (&words, &settings.speaker) {
-        return Err(Error::input(format!(
-            "the graph has its own words; use --set {}.speaker=NAME, not --speaker",
-            words.name
-        )));
-    }
-    let recordings = labelled(paths, settings, &mut dropped)?;
-    let mut builder = Builder {
-        settings,
-        windows: Extraction { graph: check()?, stream: windows },
-        words: words.map(|stream| Extraction { graph, stream }),
-        device: Device::open(settings.device)?,
-        store: Store::create(folder, &settings.lists.text)?,
-        dropped,
+    refuse_inside(folder, settings)?;
+    let (mut graph, mut dropped) = (ops::check(&settings.graph, &settings.overrides)?, Dropped::new());
+    let (mut stream, words) = (windows_of(&graph)?, Words::new(settings)?);
+    let mut recordings = labelled(paths, settings, &mut dropped)?;
+    let device = Device::open(settings.device)?;
+    let store = Store::create(folder, &settings.lists.text, settings.labels.as_deref())?;
+    let privacy =
+        settings.redacts.then(|| Privacy::open(settings.names.as_deref(), &settings.lists, &device));
+    let privacy = match privacy.transpose() {
+        Ok(privacy) => privacy,
+        Err(error) => return store.discard().and(Err(error)),
     };
+    if let Some(privacy) = &privacy {
+        stream = privacy::redact_frames(&mut graph, &stream)?;
+        settings.pseudonyms.as_ref().map_or_else(|| privacy.question_names(&recordings), |_| Ok(()))?;
+    }
+    let windows = Extraction { graph, stream };
+    let mut builder = Builder { settings, windows, words, privacy, device, store, dropped };
 
     let (mut shape, mut count, mut failures) = (None, 0, Vec::new());
     report::stop_repeating();
     let bar = report::progress("building", recordings.len() as u64);
-    for (number, recording) in bar.wrap_iter((1..).zip(&recordings)) {
+    for (number, recording) in bar.wrap_iter((1..).zip(&mut recordings)) {
         match builder.clips(recording, number).await {
             Ok(made) if made.is_empty() => {
                 report::warn(format_args!("{} gave no clips", recording.path.display()))
@@ -156,7 +177,12 @@ pub async fn build(paths: &[PathBuf], folder: &Path, settings: &Settings) -> Res
     }
     drop(bar);
 
-    let Builder { store, dropped, .. } = builder;
+    let Builder { store, mut dropped, privacy, words, .. } = builder;
+    let redacted = privacy.map(|privacy| privacy.sum_up(&mut dropped));
+    if words.reused > 0 {
+        let (count, kept) = (words.reused, settings.transcripts.display());
+        report::note(format_args!("the words of {count} recordings were taken from {kept}"));
+    }
     dropped.iter().for_each(|(what, count)| report::note(format_args!("dropped {count} {what}")));
     let (failed, last) = (failures.len(), failures.pop());
     failures.iter().for_each(|error| report::note(format_args!("error: {error}")));
@@ -169,8 +195,15 @@ pub async fn build(paths: &[PathBuf], folder: &Path, settings: &Settings) -> Res
             )
         }));
     };
-    let (graph, overrides) = (settings.graph.text.clone(), settings.overrides.clone());
-    store.describe(&Manifest { version: VERSION, shape, graph, settings: overrides, dropped })?;
+    store.describe(&Manifest {
+        version: VERSION,
+        shape,
+        graph: privacy::without_names(&settings.graph.text),
+        settings: settings.overrides.iter().map(|setting| privacy::without_names(setting)).collect(),
+        dropped,
+        redacted,
+        labels_sha256: store::labels_sha256(&store.partial),
+    })?;
     if let Some(error) = last {
         let partial = store.partial.display();
         report::note(format_args!(
@@ -184,6 +217,10 @@ pub async fn build(paths: &[PathBuf], folder: &Path, settings: &Settings) -> Res
         "wrote {count} clips of {} recordings to {}",
         recordings.len(),
         folder.display()
+    ));
+    report::note(format_args!(
+        "to correct them, edit {} and give it as --labels",
+        folder.join(LABELS).display()
     ));
     Ok(())
 }

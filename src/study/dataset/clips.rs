@@ -3,7 +3,9 @@
 use std::path::PathBuf;
 use std::sync::{Arc, mpsc};
 
+use super::label_table::Row;
 use super::store::{self, Clip, Shape, Store};
+use super::words::without_markers;
 use crate::compute::Compute;
 use crate::data::{Size, Time, Window};
 use crate::engine::{Output, Processor};
@@ -25,6 +27,7 @@ pub struct Clips {
     /// The middle of each window so far.
     pub middles: Vec<Time>,
     pub made: mpsc::Sender<(Shape, Clip)>,
+    pub rows: mpsc::Sender<Row>,
 }
 
 impl Processor for Clips {
@@ -33,17 +36,22 @@ impl Processor for Clips {
     fn message(&mut self, _: usize, window: Arc<Window>, out: &mut Output) -> Result<()> {
         let middle = window.start.midpoint(window.end);
         self.middles.push(middle);
-        let words = self
-            .labels
-            .caption
-            .at(middle)
-            .map_or_else(|| words_of(&self.said.around(window.start..window.end)), words_of);
+        let said = || self.said.around(window.start..window.end);
+        let words =
+            words_of(&without_markers(&self.labels.caption.at(middle).map_or_else(said, str::to_owned)));
         let labelled = self.labels.class.at(middle);
+        let class = labelled.or_else(|| self.lists.class_of(&words));
+        let row = Row {
+            span: window.start..window.end,
+            class: class.unwrap_or("").into(),
+            caption: words.join(" "),
+        };
+        self.rows.send(row).expect("the receiver outlives the run");
         if words.is_empty() && labelled != Some(OTHER) {
             out.count_dropped(1, "no-words", "windows in which nothing was said");
             return Ok(());
         }
-        let Some(class) = labelled.or_else(|| self.lists.class_of(&words)) else {
+        let Some(class) = class else {
             out.count_dropped(1, "no-class", "windows with no label, whose words are of no one class");
             return Ok(());
         };

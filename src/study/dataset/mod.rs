@@ -2,7 +2,12 @@
 
 pub mod build;
 mod clips;
+mod label_table;
 pub mod plots;
+mod privacy;
 mod recordings;
+pub mod settings;
 pub mod stats;
 mod store;
+mod transcripts;
+mod words;

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use crate::config::nearest;
 use crate::error::{Error, Result};
 use crate::formats::labels::{self, Labels};
+use crate::formats::pseudonyms::{PATIENT, Pseudonyms, RECORDING};
 use crate::recording::search::{self, Access, Listing};
 use crate::report;
 
@@ -79,4 +80,34 @@ pub fn find(paths: &[PathBuf], mut labels: BTreeMap<String, Labels>) -> Result<V
         ));
     }
     Ok(named)
+}
+
+/// Gives the labels of recordings that the label file calls by their pseudonyms to their own names.
+pub fn by_own_names(
+    labels: BTreeMap<String, Labels>,
+    pseudonyms: &Pseudonyms,
+) -> Result<BTreeMap<String, Labels>> {
+    let mut named = BTreeMap::new();
+    for (key, labels) in labels {
+        if named.insert(pseudonyms.name_of(RECORDING, &key).unwrap_or(&key).to_owned(), labels).is_some() {
+            let fault =
+                format!("the label file has `{key}` under both its name and its pseudonym; use one of them");
+            return Err(Error::input(fault));
+        }
+    }
+    Ok(named)
+}
+
+/// Replaces the names of `recordings` and of their patients, and their order, which follows the names.
+pub fn rename(recordings: &mut [Named], pseudonyms: &mut Pseudonyms) -> Result<()> {
+    for recording in &mut *recordings {
+        recording.name = pseudonyms.of(RECORDING, &recording.name)?;
+        for patient in recording.labels.patient.values_mut() {
+            if pseudonyms.name_of(PATIENT, patient).is_none() {
+                *patient = pseudonyms.of(PATIENT, patient)?;
+            }
+        }
+    }
+    recordings.sort_by(|a, b| a.name.cmp(&b.name));
+    pseudonyms.save()
 }

@@ -42,6 +42,7 @@ pub struct Stats {
     pub common_words: Vec<Counted>,
     pub common_pairs: Vec<Counted>,
     dropped: Dropped,
+    redacted: Option<Dropped>,
     #[serde(skip)]
     pub captions: Vec<Vec<String>>,
 }
@@ -92,6 +93,7 @@ impl Stats {
             common_words: commonest(&captions, 1, COMMON),
             common_pairs: commonest(&captions, 2, COMMON),
             dropped: manifest.dropped,
+            redacted: manifest.redacted,
             captions,
         })
     }
@@ -124,6 +126,10 @@ impl fmt::Display for Stats {
                 items.iter().map(|item| format!("{} ({})", item.text, item.count)).collect();
             writeln!(f, "\ncommon {title}: {}", items.join(", "))?;
         }
+        self.redacted
+            .iter()
+            .flatten()
+            .try_for_each(|(what, count)| writeln!(f, "redaction removed {count} {what}"))?;
         self.dropped.iter().try_for_each(|(what, count)| writeln!(f, "the build dropped {count} {what}"))
     }
 }

@@ -5,8 +5,10 @@ use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
 use zip::write::SimpleFileOptions;
 
+use super::label_table;
 use crate::error::{Error, Result};
 use crate::formats::json_lines;
 use crate::formats::write::{claim_folder, npy_header};
@@ -16,6 +18,7 @@ pub const VERSION: u32 = 1;
 const MANIFEST: &str = "dataset.json";
 const INDEX: &str = "clips.jsonl";
 const WORDS: &str = "words.yaml";
+pub const LABELS: &str = "labels.csv";
 const CLIPS: &str = "clips";
 pub const PLOTS: &str = "plots";
 
@@ -36,6 +39,12 @@ pub struct Manifest {
     pub graph: String,
     pub settings: Vec<String>,
     pub dropped: Dropped,
+    /// What redaction removed; `None` if there was no redaction.
+    #[serde(default)]
+    pub redacted: Option<Dropped>,
+    /// Of the label table as it was written.
+    #[serde(default)]
+    pub labels_sha256: Option<String>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -56,6 +65,9 @@ pub struct Store {
     folder: PathBuf,
     pub partial: PathBuf,
     index: File,
+    labels: File,
+    /// The label file that the build reads.
+    given_labels: Option<PathBuf>,
     _claim: File,
 }
 
@@ -66,8 +78,9 @@ fn guard(folder: &Path) -> Result<()> {
         entries => entries.map_err(|cause| Error::in_file(folder, cause))?,
     };
     let is_a_data_set = folder.join(INDEX).is_file();
-    let is_ours =
-        |name: &std::ffi::OsStr| [MANIFEST, INDEX, WORDS, CLIPS, PLOTS].iter().any(|ours| name == *ours);
+    let is_ours = |name: &std::ffi::OsStr| {
+        [MANIFEST, INDEX, WORDS, LABELS, CLIPS, PLOTS].iter().any(|ours| name == *ours)
+    };
     match entries.flatten().find(|entry| !is_a_data_set || !is_ours(&entry.file_name())) {
         Some(entry) => Err(Error::in_file(
             &entry.path(),
@@ -77,16 +90,37 @@ fn guard(folder: &Path) -> Result<()> {
     }
 }
 
+pub fn labels_sha256(folder: &Path) -> Option<String> {
+    fs::read(folder.join(LABELS)).ok().map(|bytes| hex::encode(Sha256::digest(bytes)))
+}
+
+/// Refuses a data set whose label table has been edited, unless the build reads that table or a copy.
+fn guard_corrections(folder: &Path, given: Option<&Path>) -> Result<()> {
+    let manifest =
+        fs::read(folder.join(MANIFEST)).ok().and_then(|text| serde_json::from_slice::<Manifest>(&text).ok());
+    let (path, now) = (folder.join(LABELS), labels_sha256(folder));
+    let is_edited = now.is_some() && manifest.is_some_and(|manifest| manifest.labels_sha256 != now);
+    if is_edited && given.and_then(|given| fs::read(given).ok()) != fs::read(&path).ok() {
+        return Err(Error::in_file(
+            &path,
+            "its corrections would be lost; give it as --labels, or delete it",
+        ));
+    }
+    Ok(())
+}
+
 fn remove(folder: &Path) -> io::Result<()> {
     if folder.exists() { fs::remove_dir_all(folder) } else { Ok(()) }
 }
 
 impl Store {
-    pub fn create(folder: &Path, word_lists: &str) -> Result<Self> {
+    pub fn create(folder: &Path, word_lists: &str, given_labels: Option<&Path>) -> Result<Self> {
         let folder = folder.canonicalize().unwrap_or_else(|_| folder.components().collect());
         let partial = folder.with_added_extension("partial");
         let claim = guard(&folder).and_then(|()| claim_folder(&partial))?;
         guard(&partial)?;
+        guard_corrections(&folder, given_labels)?;
+        guard_corrections(&partial, given_labels)?;
         let start = || {
             // The folder itself holds the claim, so it stays.
             for entry in fs::read_dir(&partial)? {
@@ -95,10 +129,19 @@ impl Store {
             }
             fs::create_dir_all(partial.join(CLIPS))?;
             let index = File::create(partial.join(INDEX))?;
-            fs::write(partial.join(WORDS), word_lists).map(|()| index)
+            let mut labels = File::create(partial.join(LABELS))?;
+            labels.write_all(label_table::HEADER.as_bytes())?;
+            fs::write(partial.join(WORDS), word_lists).map(|()| (index, labels))
         };
-        let index = start().map_err(|cause| Error::writing(&partial, cause))?;
-        Ok(Self { folder, partial, index, _claim: claim })
+        let (index, labels) = start().map_err(|cause| Error::writing(&partial, cause))?;
+        Ok(Self {
+            folder,
+            partial,
+            index,
+            labels,
+            given_labels: given_labels.map(Path::to_owned),
+            _claim: claim,
+        })
     }
 
     pub fn clip_file(recording: usize, clip: usize) -> String {
@@ -113,6 +156,10 @@ impl Store {
             .map_err(|cause| Error::writing(&self.partial.join(INDEX), cause))
     }
 
+    pub fn add_labels(&mut self, lines: &[u8]) -> Result<()> {
+        self.labels.write_all(lines).map_err(|cause| Error::writing(&self.partial.join(LABELS), cause))
+    }
+
     pub fn describe(&self, manifest: &Manifest) -> Result<()> {
         let path = self.partial.join(MANIFEST);
         fs::write(&path, format!("{:#}\n", serde_json::json!(manifest)))
@@ -125,6 +172,7 @@ impl Store {
 
     pub fn put_in_place(self) -> Result<()> {
         guard(&self.folder)?;
+        guard_corrections(&self.folder, self.given_labels.as_deref())?;
         let moved = remove(&self.folder).and_then(|()| fs::rename(&self.partial, &self.folder));
         moved.map_err(|cause| Error::writing(&self.folder, cause))
     }

@@ -101,6 +101,7 @@ class Saliency(Fit):
 class Captioner(Fit):
     epochs: Count = 100
     shared: bool = False
+    min_patients: Annotated[int, Field(ge=1)] = 2
     embedding: Width = 64
     word2vec: Path | None = None
     bert: str | None = None

@@ -126,9 +126,8 @@ class Captioning(Stage):
 
     @functools.cached_property
     def taught(self) -> Tensor:
-        return torch.tensor(
-            [END, *{self.vocabulary.places[word] for clip in self.train for word in clip.words}]
-        )
+        places = self.vocabulary.places
+        return torch.tensor([END, *{places.get(word, END) for clip in self.train for word in clip.words}])
 
     def epoch(self, history: History) -> Sequence[Clip]:
         chosen = curriculum.weights(self.config.captioner.curriculum, history)

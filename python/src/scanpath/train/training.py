@@ -23,7 +23,7 @@ from .fit import Stage, batches, fit, seed_with
 from .messages import InputError, warn
 from .model import Model, maps_for
 from .saliency import Saliency
-from .vocabulary import Vocabulary
+from .vocabulary import Vocabulary, sayable
 
 # No cosine distance is larger.
 NEVER_NOVEL = 2.0
@@ -199,7 +199,8 @@ class Training:
 
     def run(self) -> Model:
         captions = [clip.words for clip in _captioned(self.train)]
-        vocabulary, longest = Vocabulary(captions), min(max(map(len, captions)), MAX_CAPTION)
+        vocabulary = Vocabulary([sayable(_captioned(self.train), self.config.captioner.min_patients)])
+        longest = min(max(map(len, captions)), MAX_CAPTION)
         classifier, (novelty, most_novelty) = self._classifier(), self._novelty()
         saliency = self._saliency() if self.config.gaze == "PG" or self.config.saliency.export else None
         return Model(

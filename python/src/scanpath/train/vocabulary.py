@@ -1,12 +1,15 @@
 """The words that a model knows, and their first embeddings."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import torch
+import yaml
 from torch import Tensor
 
 from . import config
+from .data import Clip
 from .losses import PADDING
 from .messages import InputError, note
 
@@ -14,8 +17,31 @@ from .messages import InputError, note
 END, UNKNOWN = 0, 1
 
 
+def _listed(data_set: Path) -> set[str]:
+    path = data_set / "words.yaml"
+    try:
+        classes = yaml.load(path.read_bytes(), yaml.BaseLoader)["classes"] if path.exists() else {}
+        return {word.lower().replace("’", "'") for words in classes.values() for word in words}
+    except (OSError, yaml.YAMLError, KeyError, TypeError, AttributeError) as error:
+        raise InputError(f"{path}: it is damaged ({error!r}); build the data set again") from None
+
+
+def sayable(clips: Sequence[Clip], min_patients: int) -> set[str]:
+    """The words that are in a word list or were said with enough patients. Any other could be a name."""
+    listed = {word for folder in {clip.path.parent.parent for clip in clips} for word in _listed(folder)}
+    said = {(word, clip.patient or clip.recording) for clip in clips for word in clip.words}
+    patients = Counter(word for word, _ in said)
+    words = {word for word, count in patients.items() if word in listed or count >= min_patients}
+    why = f"in no word list, and said with fewer than {min_patients} patients (`captioner.min_patients`)"
+    if not words:
+        raise InputError(f"no word is left to say: all are {why}")
+    if len(words) < len(patients):
+        note(f"the model will not say {len(patients) - len(words)} of {len(patients)} words, which are {why}")
+    return words
+
+
 class Vocabulary:
-    def __init__(self, captions: Iterable[Sequence[str]]) -> None:
+    def __init__(self, captions: Iterable[Iterable[str]]) -> None:
         self.words = ["<end>", "<unknown>", *sorted({word for caption in captions for word in caption})]
         self.places = {word: place for place, word in enumerate(self.words)}
 

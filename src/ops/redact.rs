@@ -1,0 +1,186 @@
+use std::path::{Path, PathBuf};
+
+use crate::config::{Data, FromValue, Shape, Value, choice};
+use crate::data::Rect;
+use crate::formats::names;
+use crate::graph::Carries;
+use crate::models::package::{ModelName, NAME_RECOGNITION};
+use crate::operator::typed::*;
+pub use identifiers::{Identifier, Identifiers};
+pub use pictures::{COVERED_FRAMES, open_detector};
+
+mod cover;
+mod identifiers;
+mod name_list;
+mod numbers;
+mod pictures;
+mod speech;
+mod strokes;
+#[cfg(test)]
+mod tests;
+mod text;
+
+const FOR_PICTURES: &[&str] = &["regions", "text"];
+const FOR_SPEECH: &[&str] = &["names", "model", "numbers", "unclear", "keep"];
+const MAX_REGIONS: usize = 1000;
+
+pub struct Redact {
+    regions: Vec<Rect>,
+    finds_text: bool,
+    names: Names,
+    model: Option<ModelName>,
+    finds_numbers: bool,
+    unclear: f64,
+    keep: Vec<String>,
+    /// The keys that the graph gives.
+    given: Vec<&'static str>,
+}
+
+enum Names {
+    Off,
+    Listed(Vec<String>),
+    InFile(PathBuf),
+}
+
+impl FromValue for Names {
+    fn from_value(value: &Value) -> Result<Self, String> {
+        match (&value.data, bool::from_value(value)) {
+            (Data::List(_), _) => Vec::from_value(value).map(Self::Listed),
+            (_, Ok(true)) => Ok(Self::Listed(Vec::new())),
+            (_, Ok(false)) => Ok(Self::Off),
+            _ => PathBuf::from_value(value).map(Self::InFile),
+        }
+    }
+
+    fn shape() -> Shape {
+        Shape::Either(vec![bool::shape(), Vec::<String>::shape(), Shape::Text])
+    }
+
+    fn file(&self) -> Option<&Path> {
+        if let Self::InFile(path) = self { Some(path) } else { None }
+    }
+}
+
+struct NameModel(Option<ModelName>);
+
+impl FromValue for NameModel {
+    fn from_value(value: &Value) -> Result<Self, String> {
+        if choice(value, &[("none", ())]).is_ok() {
+            return Ok(Self(None));
+        }
+        let model = ModelName::from_value(value)?;
+        model.check_kind(NAME_RECOGNITION).map(|()| Self(Some(model)))
+    }
+
+    fn file(&self) -> Option<&Path> {
+        self.0.as_ref()?.file()
+    }
+}
+
+struct Region(Rect);
+
+impl FromValue for Region {
+    fn from_value(value: &Value) -> Result<Self, String> {
+        let entries = value.entries().unwrap_or_default();
+        let find = |key| entries.iter().find(|entry| entry.key == key).map(|entry| &entry.value);
+        let (Some(at), Some(size), 2) = (find("at"), find("size"), entries.len()) else {
+            return Err("write each region as `{ at: [x, y], size: [width, height] }`".to_owned());
+        };
+        let [x, y] = <[u32; 2]>::from_value(at)?;
+        Ok(Self(Rect { x, y, size: Size::from_value(size)? }))
+    }
+
+    fn shape() -> Shape {
+        Shape::Mapping
+    }
+}
+
+/// The input whose stream is redacted comes first, since the output is of its kind.
+fn declare(keys: &mut Keys) -> Declaration {
+    let [frames, audio, words] = ["frames", "audio", "words"].map(|input| keys.has_input(input));
+    let port = |name, kind| InputPort::new(name, &[kind]).gives(Carries::Redacted);
+    let mut declaration = Declaration::new().output(Kind::Frames);
+    declaration.ports.keeps_kind = true;
+    if frames && (audio || words) {
+        keys.reject(
+            "in",
+            "one node redacts one stream; use one for the frames, and another for words or sound",
+        );
+    }
+    declaration.ports.inputs = match (frames, audio, words) {
+        (false, true, _) => vec![port("audio", Kind::Audio), port("words", Kind::Words)],
+        (false, false, true) => vec![port("words", Kind::Words)],
+        _ => {
+            let accepts = vec![Kind::Frames, Kind::Words];
+            // As a schema sees it, no one input is needed.
+            let first = InputPort { accepts, is_optional: !keys.has("op"), ..port("frames", Kind::Frames) };
+            vec![first, port("audio", Kind::Audio).optional(), port("words", Kind::Words).optional()]
+        }
+    };
+    declaration
+}
+
+impl Operator for Redact {
+    const NAME: &str = "redact";
+    const ABOUT: &str = "Takes out what could identify someone: text in frames, or names, dates and numbers \
+                         in words. With `in: { audio: NODE, words: NODE }` it silences those words. It is an \
+                         aid, not a guarantee: see [Redaction](redaction.md).";
+
+    fn configure(keys: &mut Keys) -> (Self, Declaration) {
+        let about = "For frames: a list of `{ at: [x, y], size: [width, height] }` to make black, in the pixels \
+                     of the frames that it reads.";
+        let regions: Vec<Region> = keys.optional("regions", about).unwrap_or_default();
+        if regions.len() > MAX_REGIONS {
+            keys.reject("regions", &format!("the limit is {MAX_REGIONS}"));
+        }
+        let about = "For frames: whether to find text and make it black. Without it, only if there are no \
+                     `regions`.";
+        let finds_text = keys.optional("text", about).unwrap_or(regions.is_empty());
+        if !finds_text && regions.is_empty() {
+            keys.reject("text", "with no `regions` either, nothing would be redacted");
+        }
+        let about = "For words and sound: a list of names, or a file of them, to take out beside those that \
+                     the `model` finds. With `false`, names stay.";
+        let names = keys.or("names", "true", about);
+        let about = "What finds names that are not listed: `bert-base-ner`, a package's folder, or `none`.";
+        let NameModel(model) = keys.or("model", "bert-base-ner", about);
+        let about = "Whether dates, long numbers and e-mail addresses are taken out. Measurements stay.";
+        let finds_numbers = keys.or("numbers", "true", about);
+        let about = "Words from `transcribe` with a lower probability than this are taken out, since a name that \
+                     Whisper mishears looks like no name.";
+        let unclear = keys.or("unclear", "0.15", about);
+        if !(0.0..=1.0).contains(&unclear) {
+            keys.reject("unclear", "it must be from 0 to 1");
+        }
+        let keep = keys
+            .optional("keep", "Words that the `model` must not take for names, and that are never unclear.")
+            .unwrap_or_default();
+        let given = [FOR_PICTURES, FOR_SPEECH].concat().into_iter().filter(|key| keys.has(key)).collect();
+        let regions = regions.into_iter().map(|Region(region)| region).collect();
+        (Self { regions, finds_text, names, model, finds_numbers, unclear, keep, given }, declare(keys))
+    }
+
+    fn open(&self, setup: &mut Setup) -> Result<Behaviour> {
+        let kind = setup.inputs.stream(0).map_or(Kind::Frames, |stream| stream.kind);
+        let unused = if kind == Kind::Frames { FOR_SPEECH } else { FOR_PICTURES };
+        if let Some(key) = self.given.iter().find(|key| unused.contains(key)) {
+            return Err(Error::input(format!(
+                "`{key}` does nothing to {kind}; give it to another `redact` node, for the stream that it is for"
+            )));
+        } else if kind == Kind::Frames {
+            let detector = self.finds_text.then(|| open_detector(setup.inputs.device.get()?)).transpose()?;
+            return Ok(Behaviour::thread(pictures::Covering::new(self.regions.clone(), detector)));
+        }
+        let names = match &self.names {
+            Names::Off => None,
+            Names::Listed(names) => Some(names.clone()),
+            Names::InFile(path) => Some(names::read(path)?),
+        };
+        let mut identifiers = Identifiers::new(names.as_deref(), &self.keep, self.finds_numbers)?;
+        identifiers.least_probability = self.unclear as f32;
+        if let Some(model) = self.model.as_ref().filter(|_| names.is_some()) {
+            identifiers.use_model(model, setup.inputs.device.get()?)?;
+        }
+        Ok(Behaviour::thread(speech::Silencing::new(identifiers, kind == Kind::Audio)))
+    }
+}

@@ -1,0 +1,74 @@
+//! Makes parts of a picture black.
+
+use std::ops::Range;
+
+use crate::data::{Colour, OwnedPixels, Picture, Rect, Size};
+use crate::error::Result;
+
+impl Rect {
+    /// What it has in common with `other`.
+    pub(super) fn overlap(self, other: Self) -> Option<Self> {
+        let ([x, y], [right, bottom]) = ([self.x.max(other.x), self.y.max(other.y)], self.end());
+        let [right, bottom] = [right.min(other.end()[0]), bottom.min(other.end()[1])];
+        (x < right && y < bottom).then(|| Self { x, y, size: Size::new(right - x, bottom - y) })
+    }
+
+    /// The smallest rectangle that holds both.
+    pub(super) fn around(self, other: Self) -> Self {
+        let (x, y) = (self.x.min(other.x), self.y.min(other.y));
+        let [right, bottom] = [0, 1].map(|axis| self.end()[axis].max(other.end()[axis]));
+        Self { x, y, size: Size::new(right - x, bottom - y) }
+    }
+
+    /// With `margins` across and down on each side, as far as a picture of `size` goes.
+    pub(super) fn grown(self, margins: [u32; 2], size: Size) -> Self {
+        let (x, y) = (self.x.saturating_sub(margins[0]), self.y.saturating_sub(margins[1]));
+        let (right, bottom) =
+            ((self.end()[0] + margins[0]).min(size.width), (self.end()[1] + margins[1]).min(size.height));
+        Self { x, y, size: Size::new(right - x, bottom - y) }
+    }
+
+    /// Where each of its rows is among the values of a picture of `width`.
+    pub(super) fn rows(self, width: u32) -> impl Iterator<Item = Range<usize>> {
+        let start = move |y: u32| y as usize * width as usize + self.x as usize;
+        (self.y..self.end()[1]).map(move |y| start(y)..start(y) + self.size.width as usize)
+    }
+
+    fn end(self) -> [u32; 2] {
+        [self.x.saturating_add(self.size.width), self.y.saturating_add(self.size.height)]
+    }
+}
+
+/// The stored values that show as black.
+fn black(colour: Colour) -> [u8; 3] {
+    let [luma, blue, red, offset] = colour.0[0];
+    if colour == Colour::RGB {
+        [0; 3]
+    } else {
+        [(-(offset + 128.0 * (blue + red)) / luma).round() as u8, 128, 128]
+    }
+}
+
+/// A copy of `picture` in which `parts`, which lie inside it, are black. It shares nothing with the original.
+pub fn covered(picture: &Picture, parts: &[Rect]) -> Result<Picture> {
+    let pixels = picture.read(|&layout, planes| {
+        let mut planes = Vec::from_iter(planes.iter().map(|plane| plane.to_vec()));
+        for part in parts.iter().map(|&part| picture.stored_rect(part)) {
+            for (channel, value) in layout.channels.iter().zip(black(layout.colour)) {
+                // The pixels may be stored at a smaller size, and the colours at a smaller one still.
+                let stored = |axis: usize, start: u32, side: u32, whole: u32| {
+                    let unit = (whole as usize) << channel.shift[axis];
+                    start as usize * side as usize / unit
+                        ..(part.end()[axis] as usize * side as usize).div_ceil(unit)
+                };
+                let columns = stored(0, part.x, layout.size.width, picture.whole.width);
+                for y in stored(1, part.y, layout.size.height, picture.whole.height) {
+                    let row = &mut planes[channel.plane][channel.offset + y * channel.stride..];
+                    columns.clone().for_each(|x| row[x * channel.step] = value);
+                }
+            }
+        }
+        OwnedPixels { layout, planes }
+    })?;
+    Ok(picture.stored_in(pixels))
+}

@@ -1,0 +1,31 @@
+//! Keeps the words of whoever talks longest, where no file says who speaks when.
+
+use crate::formats::transcript::Turns;
+use crate::models::voices::{Diarizer, Turn};
+use crate::operator::typed::*;
+use crate::recording::{Speakers, talks_most};
+
+/// Who that is shows only at the end, so all words wait until then.
+pub struct MainSpeaker {
+    pub diarizer: Diarizer,
+    pub words: Vec<Word>,
+}
+
+impl MainSpeaker {
+    pub fn finish(&mut self, out: &mut Output) -> Result<()> {
+        self.diarizer.finish()?;
+        let turns = &self.diarizer.turns;
+        let kept = talks_most(turns.iter().map(|turn| (turn.span.clone(), &*turn.speaker)));
+        let turns = turns.iter().map(|Turn { span, speaker }| (span.start, span.end, speaker.clone()));
+        let (turns, mut speaker) = (Turns::new(turns.collect()), kept.clone());
+        for word in self.words.drain(..) {
+            // A word between turns goes with the word before it.
+            speaker = turns.as_ref().and_then(|turns| turns.speaker_of(&word)).or(speaker);
+            match speaker == kept {
+                true => out.emit(Word { speaker: speaker.clone(), ..word }),
+                false => out.count_filtered(1, Speakers::OTHERS),
+            }
+        }
+        Ok(())
+    }
+}

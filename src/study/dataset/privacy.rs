@@ -1,0 +1,147 @@
+//! Keeps what could identify a patient out of a data set.
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use regex::Regex;
+
+use super::recordings::Named;
+use crate::compute::Device;
+use crate::data::{Kind, Word};
+use crate::error::Result;
+use crate::formats::names;
+use crate::graph::{GraphText, Stream};
+use crate::models::package::{Known, ModelName};
+use crate::models::shared::Shared;
+use crate::models::text_detector::TextDetector;
+use crate::operator::definition::Graph;
+use crate::ops::{self, COVERED_FRAMES, Identifier, Identifiers};
+use crate::report;
+use crate::run::Dropped;
+use crate::study::lexicon::WordLists;
+
+const REDACTING: &str =
+    "{ version: 1, nodes: { video: { op: video }, redaction: { op: redact, in: video } } }";
+
+/// Puts a `redact` node before the `window` node that `windows` come from, and gives that stream again.
+pub fn redact_frames(graph: &mut Graph, windows: &Stream) -> Result<Stream> {
+    let is_needed = graph.needed_for(windows);
+    for index in (0..graph.nodes.len()).rev().filter(|&index| is_needed[index]) {
+        let node = &graph.nodes[index];
+        let reads_frames = node.links().next().is_some_and(|(_, input)| input.kind == Kind::Frames);
+        if reads_frames && node.outputs.iter().any(|output| output.kind == Kind::Windows) {
+            let text = GraphText { name: "the redaction".to_owned(), text: REDACTING.to_owned(), path: None };
+            let redact = ops::check(&text, &[])?.nodes.into_iter().find(|node| node.operator == "redact");
+            graph.insert_before(index, redact.expect("the graph has one"));
+        }
+    }
+    let mut same =
+        graph.streams().filter(|stream| stream.kind == Kind::Windows && stream.name == windows.name);
+    Ok(same.next().expect("no stream has gone").clone())
+}
+
+pub struct Privacy {
+    all: Identifiers,
+    /// It gives the same result however often it is applied, which the model does not.
+    listed: Identifiers,
+    /// So that it is loaded once, not for each recording.
+    _detector: Shared<TextDetector>,
+    /// What each of the label file's captions has become.
+    captions: HashMap<String, String>,
+    pub removed: Dropped,
+}
+
+impl Privacy {
+    pub fn open(names: Option<&Path>, lists: &WordLists, device: &Device) -> Result<Self> {
+        let names = names.map(names::read).transpose()?.unwrap_or_default();
+        let keep = Vec::from_iter(lists.words().map(str::to_owned));
+        let mut all = Identifiers::new(Some(&names), &keep, true)?;
+        all.use_model(&ModelName::Known(Known::named("bert-base-ner")?), device)?;
+        let (listed, _detector) = (Identifiers::only_listed(&names)?, ops::open_detector(device)?);
+        Ok(Self { all, listed, _detector, captions: HashMap::new(), removed: Dropped::new() })
+    }
+
+    /// `is_kept` says that an earlier build has redacted the words, so that only the list can be new.
+    pub fn words(&mut self, words: Vec<Word>, is_kept: bool) -> Result<Vec<Word>> {
+        let words = if is_kept { &self.listed } else { &self.all }.redact(words)?;
+        words.iter().for_each(|word| self.count(&word.text));
+        Ok(words)
+    }
+
+    fn count(&mut self, word: &str) {
+        if let Some(kind) = Identifier::marked_by(word) {
+            *self.removed.entry(kind.counted_as().to_owned()).or_default() += 1;
+        }
+    }
+
+    fn text(&self, text: &str) -> Result<String> {
+        let words = Vec::from_iter(text.split_whitespace());
+        let replaced = |(word, kind): (&&str, Option<Identifier>)| {
+            kind.map_or((*word).to_owned(), |kind| kind.replacing(word))
+        };
+        Ok(Vec::from_iter(words.iter().zip(self.all.find(&words)?).map(replaced)).join(" "))
+    }
+
+    pub fn captions(&mut self, recording: &mut Named) -> Result<()> {
+        for caption in recording.labels.caption.values_mut() {
+            if !self.captions.contains_key(caption) {
+                self.captions.insert(caption.clone(), self.text(caption)?);
+            }
+            *caption = self.captions[caption].clone();
+            caption.split(' ').for_each(|word| self.count(word));
+        }
+        Ok(())
+    }
+
+    /// Warns of the first recording or patient that seems to be called after someone.
+    pub fn question_names(&self, recordings: &[Named]) -> Result<()> {
+        let mut asked = std::collections::HashSet::new();
+        for recording in recordings {
+            for name in recording.labels.patient.values().chain([&*recording.name]) {
+                let words = name.split(|letter: char| !letter.is_alphabetic()).filter(|word| word.len() > 2);
+                let words = Vec::from_iter(words);
+                let is_new = !words.is_empty() && asked.insert(words.clone());
+                if is_new && self.all.find(&words)?.contains(&Some(Identifier::Name)) {
+                    report::warn(format_args!(
+                        "`{name}` may be a person's name, and goes into the data set; --pseudonyms FILE replaces it"
+                    ));
+                    return Ok(());
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Moves the count of covered frames from `dropped` to what was removed, and says what that was.
+    pub fn sum_up(mut self, dropped: &mut Dropped) -> Dropped {
+        self.removed.extend(dropped.remove_entry(COVERED_FRAMES));
+        let counts = Vec::from_iter(self.removed.iter().map(|(what, count)| format!("{count} {what}")));
+        report::note(match counts.is_empty() {
+            true => "redaction found nothing to remove".to_owned(),
+            false => format!(
+                "redaction removed {}; it can miss things, so look through the clips",
+                counts.join(", ")
+            ),
+        });
+        self.removed
+    }
+}
+
+/// A graph's text or a setting, without any names that it gives to `redact`.
+pub fn without_names(text: &str) -> String {
+    let value = r#"\[[^\]]*\]|\{[^}]*\}|(\s*\n\s*-[^\n]*)+|[^,}\n]+"#;
+    let list = Regex::new(&format!(r#"(\bnames["']?\s*[:=] *)({value})"#)).expect("it is valid");
+    list.replace_all(text, "${1}[]").into_owned()
+}
+
+#[test]
+fn a_graph_is_stored_without_its_names() {
+    for (text, stored) in [
+        ("a: { op: redact, names: [Ann,\n Bo], in: b }", "a: { op: redact, names: [], in: b }"),
+        ("names:\n  - Ann\n  - Bo\nin: b", "names:[]\nin: b"),
+        ("hidden.names=[Ann, Bo]", "hidden.names=[]"),
+        ("names: { default: [Ann, Bo] }", "names: []"),
+    ] {
+        assert_eq!(without_names(text).replace(": []", ":[]"), stored.replace(": []", ":[]"));
+    }
+}

@@ -1,0 +1,23 @@
+//! What a user can say about a build.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use crate::compute::DeviceChoice;
+use crate::graph::GraphText;
+use crate::study::lexicon::WordLists;
+
+pub struct Settings {
+    pub graph: GraphText,
+    pub overrides: Vec<String>,
+    pub labels: Option<PathBuf>,
+    pub lists: Arc<WordLists>,
+    pub speaker: Option<String>,
+    pub device: DeviceChoice,
+    pub redacts: bool,
+    /// The file of names to redact, and the table of pseudonyms.
+    pub names: Option<PathBuf>,
+    pub pseudonyms: Option<PathBuf>,
+    /// The folder in which transcripts are kept.
+    pub transcripts: PathBuf,
+}

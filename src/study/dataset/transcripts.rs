@@ -1,0 +1,84 @@
+//! Keeps what Whisper heard in each recording, so that a later build need not transcribe it again.
+
+use std::fs;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use sha2::{Digest, Sha256};
+
+use crate::data::Word;
+use crate::error::{Error, Result};
+use crate::formats::{Tally, transcript};
+use crate::models::ends_sentence;
+use crate::recording::Recording;
+
+/// The place of one recording's transcript. Its name tells nothing of the recording.
+pub struct Kept {
+    folder: PathBuf,
+    /// What stands for the recording in the file's name, and for all that its words depend on.
+    digests: [String; 2],
+}
+
+fn digest(text: String) -> String {
+    hex::encode(&Sha256::digest(text)[..8])
+}
+
+impl Kept {
+    /// `settings` and the files in `reads` are what else the words depend on.
+    pub fn of(folder: &Path, recording: &Path, settings: &str, mut reads: Vec<PathBuf>) -> Result<Self> {
+        if recording.is_dir() {
+            let opened = Recording::open(recording)?;
+            reads.extend(opened.stream_files().map(Path::to_owned).chain(opened.inherited.clone()));
+            reads.extend(
+                ["recording.yaml", "recording.yml", "transcript.rttm"].map(|name| recording.join(name)),
+            );
+        } else {
+            reads.push(recording.to_owned());
+        }
+        let stamp = |file: &PathBuf| file.metadata().ok().map(|file| (file.len(), file.modified().ok()));
+        let stamps = Vec::from_iter(reads.iter().map(stamp));
+        let digests = [format!("{:?}", recording.canonicalize().ok()), format!("{settings} {stamps:?}")];
+        Ok(Self { folder: folder.to_owned(), digests: digests.map(digest) })
+    }
+
+    fn path(&self) -> PathBuf {
+        self.folder.join(format!("{}-{}.csv", self.digests[0], self.digests[1]))
+    }
+
+    pub fn read(&self) -> Result<Option<Vec<Word>>> {
+        if !self.path().is_file() {
+            return Ok(None);
+        }
+        let words = transcript::read(&self.path(), &Default::default(), &mut Tally::default())?.words;
+        Ok(Some(
+            words
+                .into_iter()
+                .map(|word| Word { ends_utterance: ends_sentence(&word.text), ..word })
+                .collect(),
+        ))
+    }
+
+    /// Writes a word table, in place of any earlier one of the recording, which may not have been redacted.
+    pub fn write(&self, words: &[Word]) -> Result<()> {
+        let write = || -> io::Result<()> {
+            fs::create_dir_all(&self.folder)?;
+            let mut table = csv::Writer::from_writer(tempfile::NamedTempFile::new_in(&self.folder)?);
+            table.write_record(["start_ns", "end_ns", "word", "speaker"])?;
+            for Word { start, end, text, speaker, .. } in words {
+                let [start, end] = [start, end].map(|time| time.nanos().to_string());
+                table.write_record([&start, &end, text, speaker.as_deref().unwrap_or_default()])?;
+            }
+            table.into_inner().map_err(|cause| cause.into_error())?.persist(self.path())?;
+            for entry in fs::read_dir(&self.folder)? {
+                let entry = entry?;
+                if entry.file_name().to_string_lossy().starts_with(&self.digests[0])
+                    && entry.path() != self.path()
+                {
+                    fs::remove_file(entry.path())?;
+                }
+            }
+            Ok(())
+        };
+        write().map_err(|cause| Error::writing(&self.path(), cause))
+    }
+}
