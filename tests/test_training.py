@@ -23,6 +23,15 @@ TINY = str(ROOT / "tests/fixtures/training-v1.yaml")
 COMMAND = [Path(sys.executable).with_name("scanpath-train"), TINY]
 CPU = torch.device("cpu")
 BRIEF = {"classifier.epochs": 1, "captioner.epochs": 2}
+RECOGNISER = {
+    "enabled": True,
+    "backbone": {"name": "test_vit", "pretrained": False, "stage": 0, "size": 48},
+    "augment": {"rotate": 0, "mirror": False},
+    "fixed": ["model.pos_embed"],
+    "decoys": 0,
+    "epochs": 10,
+    "quantise": True,
+}
 
 
 @pytest.fixture(autouse=True)
@@ -47,7 +56,7 @@ def history(folder):
 @pytest.mark.parametrize(
     "changes",
     [
-        {"gaze": "RG", "tuning": {"enabled": True, "epochs": 2, "fixed": "conv1"}},
+        {"gaze": "RG", "tuning": {"enabled": True, "epochs": 2, "fixed": "conv1"}, "recogniser": RECOGNISER},
         {"gaze": "PG", "video": {"pool": "flatten", "reduce": None}, "features.augmented": 1},
         {"gaze": "GL", "frames": 1, "backbone.grey": False, "features.cache": False},
     ],
@@ -73,7 +82,7 @@ def test_rust_gives_the_words_of_pytorch(scans, data_set, changes):
         )
         served = {caption["start"]: caption for caption in served}
         for clip, (features, maps) in zip(own, inputs, strict=True):
-            label, words = model.caption(features, maps, beam)
+            label, words = model.caption(features, maps, beam, clip)
             caption = served[clip.start]
             assert words
             assert (caption["class"], caption["text"].split()) == (

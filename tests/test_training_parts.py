@@ -12,10 +12,11 @@ import pytest
 import torch
 from helpers import ROOT
 from scanpath.train import blocks, config, curriculum, data, losses, splits
-from scanpath.train.augment import augmented
+from scanpath.train.augment import augmented, varied_decoy
 from scanpath.train.backbone import Backbone
 from scanpath.train.features import area_resized
 from scanpath.train.messages import InputError
+from scanpath.train.scanner import rescanned
 from scanpath.train.vocabulary import Vocabulary
 from scipy.special import softmax
 from scipy.stats import wasserstein_distance
@@ -91,6 +92,18 @@ def test_maps_move_with_their_frames():
         places.add(int(moved[0].sum(0).argmax()))
     assert min(places) < 14
     assert max(places) > 18
+
+
+@pytest.mark.parametrize("shape", [(2, 1, 64, 48), (1, 3, 5, 7)])
+def test_another_scanners_picture_and_a_decoy_are_pictures_of_the_same_size(shape):
+    pixels = torch.rand(1, *shape[1:]).expand(shape)
+    for _ in range(10):
+        changed, _ = augmented(pixels, None, config.Augment(shrink=2, scanner=1))
+        torch.testing.assert_close(changed, changed[:1].expand(shape))
+        for picture in [changed[:1], varied_decoy(pixels[:1])]:
+            assert picture.shape == pixels[:1].shape
+            assert 0 <= picture.min() <= picture.max() <= 1
+    assert torch.equal(rescanned(pixels, 0), pixels)
 
 
 def test_a_masked_region_has_no_say():

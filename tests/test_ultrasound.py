@@ -3,12 +3,14 @@
 import csv
 import json
 import shutil
+from collections import Counter
 from pathlib import Path
 
 import cv2
 import numpy as np
 import pytest
 from helpers import ROOT, ffmpeg, graph, lines, refusal, scanpath, shared, tap, truth
+from scipy.stats import binomtest
 from sklearn.metrics import f1_score
 
 CLASSES = {"abdomen": "abdomen", "brain": "head", "thorax": "heart", "femur": "femur"}
@@ -53,7 +55,7 @@ def test_it_names_the_landmark_that_was_looked_at_and_without_gaze_only_the_view
 
 
 def test_it_needs_no_download_and_its_captions_can_be_set_beside_what_was_said(scan):
-    assert sum(path.stat().st_size for path in (ROOT / "models/ultrasound").iterdir()) < 12_000_000
+    assert sum(path.stat().st_size for path in (ROOT / "models/ultrasound").iterdir()) < 25_000_000
     assert scanpath("models", "list").stdout.split()[:3] == ["ultrasound", "built", "in"]
     Path("captions.jsonl").write_text(scanpath("run", "ultrasound", scan, "--tap", "captions").stdout)
     assert json.loads(scanpath("score", "captions.jsonl", "--said", scan, "--json").stdout)["f1"] == 1
@@ -64,15 +66,14 @@ def test_it_needs_no_download_and_its_captions_can_be_set_beside_what_was_said(s
     assert "takes no `prompt`" in refusal("run", "ultrasound", scan, "--set", "captions.prompt=Hello")
 
 
-def test_the_real_test_patients_get_their_classes():
-    planes = shared("ultrasound/planes")
-    rows = [
-        row
-        for row in csv.DictReader((planes / "labels.csv").read_text().splitlines())
-        if row["split"] == "test"
-    ]
+def table(folder):
+    return list(csv.DictReader((folder / "labels.csv").read_text().splitlines()))
+
+
+def classes_of(folder, rows):
+    """Plays the stills as a video. For each, its true class if the model has it, and what the model said."""
     frames = [
-        cv2.resize(cv2.imread(planes / row["file"]), (320, 240), interpolation=cv2.INTER_AREA) for row in rows
+        cv2.resize(cv2.imread(folder / row["file"]), (320, 240), interpolation=cv2.INTER_AREA) for row in rows
     ]
     Path("stills.raw").write_bytes(np.stack(frames).tobytes())
     ffmpeg("-f rawvideo -pix_fmt bgr24 -s 320x240 -r 1 -i stills.raw -pix_fmt yuv420p", "video.mp4")
@@ -80,10 +81,28 @@ def test_the_real_test_patients_get_their_classes():
     assert all(
         caption["text"] == f"this is a view of the {caption['class']}" for caption in captions.values()
     )
-    found = [
+    return [
         (CLASSES.get(row["class"]), captions.get(index, {}).get("class", "silence"))
         for index, row in enumerate(rows)
     ]
+
+
+def report(name, found):
+    """Prints how many are right, wrong and silent, with Wilson's 95 % intervals, and gives those counts."""
+    counts = Counter(
+        "right" if guess == true else "silent" if guess == "silence" else "wrong" for true, guess in found
+    )
+    for outcome in ["right", "wrong", "silent"]:
+        low, high = binomtest(counts[outcome], len(found)).proportion_ci(method="wilson")
+        share = counts[outcome] / len(found)
+        print(f"{name}: {counts[outcome]} of {len(found)} {outcome}, {share:.1%} ({low:.1%} to {high:.1%})")
+    return counts
+
+
+def test_the_real_test_patients_get_their_classes():
+    planes = shared("ultrasound/planes")
+    found = classes_of(planes, [row for row in table(planes) if row["split"] == "test"])
+    report("test patients", [pair for pair in found if pair[0]])
     known, others = [pair for pair in found if pair[0]], [guess for name, guess in found if not name]
     score = f1_score(*zip(*known, strict=True), average="weighted", zero_division=0)
     silent = [guess for _, guess in known].count("silence")
@@ -91,8 +110,19 @@ def test_the_real_test_patients_get_their_classes():
         f"weighted F1 {score:.3f} on {len(known)}, silent on {silent}; "
         f"of {len(others)} other planes, silent on {others.count('silence')}"
     )
-    assert score >= 0.93
+    assert score >= 0.97
     assert others.count("silence") > len(others) / 2
+
+
+def test_pictures_from_other_hospitals_get_their_classes():
+    elsewhere = shared("ultrasound/elsewhere")
+    rows = table(elsewhere)
+    found = classes_of(elsewhere, rows)
+    for place in sorted({row["place"] for row in rows}):
+        report(place, [pair for pair, row in zip(found, rows, strict=True) if row["place"] == place])
+    counts = report("both", found)
+    assert counts["right"] >= 0.93 * len(rows)
+    assert counts["wrong"] <= 0.025 * len(rows)
 
 
 @pytest.mark.parametrize(

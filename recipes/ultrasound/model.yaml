@@ -15,12 +15,25 @@ data:
 half: true
 backbone:
   # Scanners write their preset, which gives the class away, at the right; a grey scale stands at the left.
-  mask: [[0, 0, 0.08, 1], [0.84, 0, 1, 0.42]]
-augment: { rotate: 25, mirror: true, zoom: 0.3, light: 0.35 }
-tuning: { enabled: true, fixed: [conv1, bn1, layer1], most_per_recording: 3, epochs: 20, weight_decay: 0.05 }
-classifier: { sees: middle, tolerance: 1.75 }
-saliency: { export: true, epochs: 4 }
-captioner: { epochs: 20 }
+  mask: &text [[0, 0, 0.08, 1], [0.84, 0, 1, 0.42]]
+recogniser:
+  enabled: true
+  # The first 8 of DINOv2's 12 blocks are as many as fit into a package of 25 MB.
+  backbone: { name: vit_small_patch14_dinov2.lvd142m, stage: 7, size: 154, mask: *text }
+  augment: { rotate: 35, zoom: 0.35, light: 0.3, shrink: 1.8, scanner: 0.4 }
+  fixed: [model.cls_token, model.pos_embed, model.patch_embed, model.blocks.0, model.blocks.1]
+  most_per_recording: 2
+  decoys: 0.18
+  epochs: 4
+  passes: 3
+  batch: 16
+  learning_rate: 0.00003
+  weight_decay: 0.05
+  bfloat16: true
+  quantise: true
+classifier: { tolerance: 1 }
+saliency: { export: true, epochs: 3 }
+captioner: { epochs: 16 }
 evaluation:
   test: target/ultrasound/unseen
   variants: { bundled: {}, bundled-swapped: { evaluation.swap_gaze: true } }

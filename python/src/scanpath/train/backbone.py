@@ -67,8 +67,13 @@ class Backbone(nn.Module):
         """
         return F.conv2d(frames.permute(0, 3, 1, 2).float(), self.mix) * self.kept
 
+    def shrunk(self, pixels: Tensor) -> Tensor:
+        return F.interpolate(pixels * self.kept, (self.size, self.size), mode="bilinear")
+
     def features(self, pixels: Tensor) -> Tensor:
-        small = F.interpolate(pixels * self.kept, (self.size, self.size), mode="bilinear")
+        return self.of_shrunk(self.shrunk(pixels))
+
+    def of_shrunk(self, small: Tensor) -> Tensor:
         features: Tensor = self.cnn((small - self.mean) / self.std)[0]
         return features.permute(0, 3, 1, 2) if self.channels_last else features
 

@@ -53,6 +53,8 @@ class Augment(Section):
     mirror: bool = True
     zoom: Share = 0
     light: Share = 0
+    shrink: Annotated[float, Field(ge=1, le=10)] = 1
+    scanner: Fraction = 0
 
 
 class Backbone(Section):
@@ -72,6 +74,14 @@ class Tuning(Fit):
     epochs: Count = 16
     batch: Count = 32
     learning_rate: Positive = 0.001
+
+
+class Recogniser(Tuning):
+    backbone: Backbone = Backbone()
+    augment: Augment = Augment()
+    passes: Count = 1
+    bfloat16: bool = False
+    quantise: bool = False
 
 
 class Features(Section):
@@ -135,6 +145,7 @@ class Config(Section):
     augment: Augment = Augment()
     backbone: Backbone = Backbone()
     tuning: Tuning = Tuning()
+    recogniser: Recogniser = Recogniser()
     features: Features = Features()
     video: Video = Video()
     classifier: Classifier = Classifier()

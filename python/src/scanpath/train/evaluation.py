@@ -66,7 +66,7 @@ def _test(training: Training, clips: Sequence[Clip]) -> list[scores.Line]:
         features, maps = training.features.batch([clip])
         if settings.swap_gaze:
             _, maps = training.features.batch([clips[lenders[index]]])
-        label, words = model.caption(features[0], maps[0], settings.beam)
+        label, words = model.caption(features[0], maps[0], settings.beam, clip)
         lines.append(scores.line(clip, words) | {"class": label, "harder": index in harder})
     return lines
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import math
 import warnings
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -9,12 +10,15 @@ from pathlib import Path
 import numpy as np
 import onnx
 import torch
+import torch.nn.functional as F
 import yaml
 from torch import Tensor, nn
 
 from .classifier import middle
 from .messages import InputError, progress
 from .model import Model
+from .quantise import quantise
+from .recogniser import Recogniser
 
 KIND = "clip-captioner"
 # Smaller weights than this are not worth halving, and are often the ones that need their precision.
@@ -41,7 +45,7 @@ def _halve(graph: onnx.GraphProto) -> None:
             )
 
 
-def _onnx(graph: _Graph, inputs: dict[str, Tensor], outputs: list[str], half: bool) -> bytes:
+def _onnx(graph: _Graph, inputs: dict[str, Tensor], outputs: list[str], half: bool, in_bytes: bool) -> bytes:
     for name in ["torch.onnx", "onnxscript", "onnx_ir"]:
         logging.getLogger(name).setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"), torch.no_grad():
@@ -67,6 +71,8 @@ def _onnx(graph: _Graph, inputs: dict[str, Tensor], outputs: list[str], half: bo
     ]:
         part.ClearField("metadata_props")
     model.graph.ClearField("value_info")
+    if in_bytes:
+        quantise(model.graph)
     if half:
         _halve(model.graph)
     serialised: bytes = model.SerializeToString()
@@ -77,15 +83,33 @@ def _graphs(model: Model) -> Iterator[tuple[str, _Graph, dict[str, Tensor], list
     backbone, classifier, novelty = model.backbone.cpu(), model.classifier.cpu(), model.novelty.cpu()
     frames = model.config.frames or model.shape.frames
     frame = torch.zeros(2, *model.shape.size[::-1], 3, dtype=torch.uint8)
-    features, maps = (
-        torch.zeros(frames, backbone.channels, *backbone.grid),
-        torch.zeros(frames, *backbone.grid),
-    )
+    # A package's classifier is given only features, so a recogniser's picture travels as further channels.
+    own = classifier.backbone if isinstance(classifier, Recogniser) else None
+    cells = math.prod(backbone.grid)
+
+    def extract(frame: Tensor) -> Tensor:
+        if own is None:
+            return backbone.forward(frame)
+        picture = own.shrunk(own.pixels(frame)).flatten(1)
+        folded = F.pad(picture, (0, -picture.shape[1] % cells)).reshape(frame.shape[0], -1, *backbone.grid)
+        return torch.cat([backbone(frame), folded], 1)
+
+    def clip_of(features: Tensor) -> Tensor:
+        return features[None] if own is None else features[None, :, : backbone.channels]
 
     def judge(features: Tensor) -> tuple[Tensor, Tensor]:
-        return classifier(features[None]).softmax(1), novelty(middle(features[None]))
+        if own is None:
+            return classifier(features[None]).softmax(1), novelty(middle(features[None]))
+        shape = (1, len(own.mix), own.size, own.size)
+        picture = features[frames // 2, backbone.channels :].flatten()[: math.prod(shape)]
+        logits, pooled = classifier(picture.reshape(shape))
+        return logits.softmax(1), novelty(pooled)
 
-    yield "features", _Graph(backbone.forward, backbone), {"frame": frame}, ["features"]
+    with torch.no_grad():
+        features = torch.zeros(frames, *extract(frame).shape[1:])
+    maps = torch.zeros(frames, *backbone.grid)
+
+    yield "features", _Graph(extract, backbone, classifier), {"frame": frame}, ["features"]
     yield (
         "classifier",
         _Graph(judge, classifier, novelty),
@@ -95,14 +119,14 @@ def _graphs(model: Model) -> Iterator[tuple[str, _Graph, dict[str, Tensor], list
     if (saliency := model.saliency) is not None:
         yield (
             "saliency",
-            _Graph(lambda clip: saliency(clip[None])[0][0], saliency.cpu()),
+            _Graph(lambda features: saliency(clip_of(features))[0][0], saliency.cpu()),
             {"features": features},
             ["maps"],
         )
     for index, captioner in enumerate(model.captioners):
 
         def start(features: Tensor, maps: Tensor, start: Callable[..., Tensor] = captioner.start) -> Tensor:
-            return start(features[None], maps[None])
+            return start(clip_of(features), maps[None])
 
         state, word = torch.zeros(1, sum(captioner.widths)), torch.zeros(1, dtype=torch.int64)
         yield (
@@ -140,7 +164,8 @@ def export(model: Model, folder: Path, about: str) -> None:
     config, (rows, columns) = model.config, model.backbone.grid
     files = {"vocabulary.txt": "".join(f"{word}\n" for word in model.vocabulary.words).encode()}
     for name, graph, inputs, outputs in progress(list(_graphs(model)), "exporting"):
-        files[f"{name}.onnx"] = _onnx(graph, inputs, outputs, config.half)
+        in_bytes = name == "classifier" and config.recogniser.enabled and config.recogniser.quantise
+        files[f"{name}.onnx"] = _onnx(graph, inputs, outputs, config.half, in_bytes)
     manifest = {
         "version": 1,
         "kind": KIND,

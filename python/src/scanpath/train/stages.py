@@ -13,7 +13,7 @@ from . import curriculum, losses, scores
 from .augment import augmented, decoy
 from .backbone import Backbone
 from .blocks import Captioner
-from .config import Config
+from .config import Augment, Config
 from .data import Clip
 from .features import Features
 from .fit import History, Stage
@@ -23,7 +23,7 @@ from .vocabulary import END, Vocabulary
 LABEL_SMOOTHING = 0.05
 
 
-def _labels(clips: Sequence[Clip], classes: list[str], like: Tensor) -> Tensor:
+def labels_of(clips: Sequence[Clip], classes: list[str], like: Tensor) -> Tensor:
     return torch.tensor([classes.index(clip.label) for clip in clips], device=like.device)
 
 
@@ -33,6 +33,56 @@ def _central_frames(clip: Clip) -> Tensor:
     count = clip.shape.frames
     frames: Tensor = torch.unique_consecutive(clip.frames()[count // 4 : count - count // 4], dim=0)
     return frames
+
+
+def middle_pixels(backbone: Backbone, clip: Clip) -> Tensor:
+    frames = _central_frames(clip)
+    return backbone.pixels(frames[len(frames) // 2, None].to(backbone.kept.device))
+
+
+def taught(
+    backbone: Backbone,
+    clips: Sequence[Clip],
+    classes: list[str],
+    augment: Augment,
+    decoys: float,
+    make_decoy: Callable[[Tensor], Tensor],
+) -> tuple[list[Tensor], Tensor]:
+    """One augmented frame of each clip, or a decoy made of it, and their labels."""
+    pictures, labels = [], labels_of(clips, classes, backbone.kept)
+    for index, clip in enumerate(clips):
+        frames = _central_frames(clip)
+        pixels = backbone.pixels(frames[int(torch.randint(len(frames), ())), None].to(labels.device))
+        if torch.rand(()) < decoys:
+            pixels, labels[index] = make_decoy(pixels), len(classes) - 1
+        pictures.append(augmented(pixels, None, augment)[0])
+    return pictures, labels
+
+
+def few_of_each(clips: Sequence[Clip], most: int) -> list[Clip]:
+    """The first `most` of each recording."""
+    recordings = defaultdict(list)
+    for clip in clips:
+        recordings[clip.recording].append(clip)
+    return [clip for own in recordings.values() for clip in own[:most]]
+
+
+def balanced(clips: Sequence[Clip], most_per_recording: int) -> list[Clip]:
+    """One shuffled pass. A class with under a tenth of the clips has them up to four times."""
+    clips = few_of_each(clips, most_per_recording)
+    counts = Counter(clip.label for clip in clips)
+    clips = [clip for clip in clips for _ in range(min(4, max(1, len(clips) // (10 * counts[clip.label]))))]
+    return [clips[index] for index in torch.randperm(len(clips))]
+
+
+def fix(backbone: Backbone, names: list[str]) -> None:
+    """Keeps the layers and the single weights of those names from being trained."""
+    for name, layer in backbone.cnn.named_modules():
+        if name in names:
+            layer.eval().requires_grad_(False)
+    for name, weight in backbone.cnn.named_parameters():
+        if name in names:
+            weight.requires_grad_(False)
 
 
 class Tuned(nn.Module):
@@ -51,42 +101,22 @@ class Tuning(Stage):
     config: Config
     classes: list[str]
 
-    def fixed(self) -> list[nn.Module]:
-        return [
-            layer
-            for name, layer in self.module.backbone.cnn.named_modules()
-            if name in self.config.tuning.fixed
-        ]
-
     def begin_training(self) -> None:
         self.module.train()
-        for layer in self.fixed():
-            layer.eval().requires_grad_(False)
+        fix(self.module.backbone, self.config.tuning.fixed)
 
     def epoch(self, history: History) -> Sequence[Clip]:
-        """A class with under a tenth of the clips has them up to four times."""
-        recordings = defaultdict(list)
-        for clip in super().epoch(history):
-            recordings[clip.recording].append(clip)
-        clips = [clip for own in recordings.values() for clip in own[: self.config.tuning.most_per_recording]]
-        counts = Counter(clip.label for clip in clips)
-        clips = [
-            clip for clip in clips for _ in range(min(4, max(1, len(clips) // (10 * counts[clip.label]))))
-        ]
-        return [clips[index] for index in torch.randperm(len(clips))]
+        return balanced(super().epoch(history), self.config.tuning.most_per_recording)
 
     def loss(self, clips: Sequence[Clip]) -> Tensor:
-        backbone, pictures = self.module.backbone, []
-        labels = _labels(clips, self.classes, backbone.kept)
-        for index, clip in enumerate(clips):
-            frames = _central_frames(clip)
-            chosen = int(torch.randint(len(frames), ())) if self.module.training else len(frames) // 2
-            pixels = backbone.pixels(frames[chosen, None].to(labels.device))
-            if self.module.training:
-                if torch.rand(()) < self.config.tuning.decoys:
-                    pixels, labels[index] = decoy(pixels), len(self.classes) - 1
-                pixels, _ = augmented(pixels, None, self.config.augment)
-            pictures.append(pixels)
+        backbone, config = self.module.backbone, self.config
+        if self.module.training:
+            pictures, labels = taught(
+                backbone, clips, self.classes, config.augment, config.tuning.decoys, decoy
+            )
+        else:
+            pictures = [middle_pixels(backbone, clip) for clip in clips]
+            labels = labels_of(clips, self.classes, backbone.kept)
         features = backbone.features(torch.cat(pictures).contiguous(memory_format=torch.channels_last))
         return F.cross_entropy(
             self.module.choice(features.mean((2, 3))), labels, label_smoothing=LABEL_SMOOTHING
@@ -100,7 +130,7 @@ class Classifying(Stage):
 
     def loss(self, clips: Sequence[Clip]) -> Tensor:
         features, _ = self.features.batch(clips, self.module.training)
-        return F.cross_entropy(self.module(features), _labels(clips, self.classes, features))
+        return F.cross_entropy(self.module(features), labels_of(clips, self.classes, features))
 
 
 class Predicting(Classifying):
@@ -110,7 +140,7 @@ class Predicting(Classifying):
         features, real = self.features.batch(clips, self.module.training)
         predicted, logits = self.module(features)
         return losses.saliency(predicted, real) + F.cross_entropy(
-            logits, _labels(clips, self.classes, logits)
+            logits, labels_of(clips, self.classes, logits)
         )
 
 

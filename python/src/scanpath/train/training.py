@@ -5,7 +5,7 @@ stopped, and runs that differ only in later stages share the earlier ones.
 """
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import torch
@@ -22,6 +22,7 @@ from .features import Features
 from .fit import Stage, batches, fit, seed_with
 from .messages import InputError, warn
 from .model import Model, maps_for
+from .recogniser import Recogniser, Recognising
 from .saliency import Saliency
 from .vocabulary import Vocabulary, sayable
 
@@ -42,6 +43,14 @@ def _check(config: Config, clips: Sequence[Clip]) -> None:
         raise InputError(f"every training clip is of the class `{OTHER}`, so there is nothing to caption")
     if (config.gaze != "GL" or config.saliency.export) and not any(clip.has_gaze for clip in clips):
         raise InputError("no training clip has gaze; set `gaze: GL`, and do not export a saliency model")
+
+
+def _check_fixed(section: str, fixed: list[str], backbone: Backbone) -> None:
+    layers = [name for name, _ in backbone.cnn.named_modules()]
+    if unknown := set(fixed) - {*layers, *dict(backbone.cnn.named_parameters())}:
+        # timm wraps a transformer in one layer, `model`.
+        outer = ", ".join(name for name in layers if name and "." not in name.removeprefix("model."))
+        raise InputError(f"`{section}.fixed` names `{min(unknown)}`, but the backbone's layers are {outer}")
 
 
 class Training:
@@ -78,12 +87,7 @@ class Training:
             self.device
         )
         if config.tuning.enabled:
-            layers = [name for name, _ in tuned.backbone.cnn.named_modules()]
-            if unknown := set(config.tuning.fixed) - set(layers):
-                outer = ", ".join(name for name in layers if name and "." not in name)
-                raise InputError(
-                    f"`tuning.fixed` names `{min(unknown)}`, but the backbone's layers are {outer}"
-                )
+            _check_fixed("tuning", config.tuning.fixed, tuned.backbone)
             stage = stages.Tuning(
                 "tuning", tuned, config.tuning, self.train, self.validation, config, self.classes
             )
@@ -108,15 +112,21 @@ class Training:
             self._on_features(stages.Classifying("classifier", classifier, config.classifier, *data))
         return classifier.eval()
 
-    def _novelty(self) -> tuple[Novelty, float]:
+    def _recognising(self) -> Recognising:
+        settings = self.config.recogniser
+        seed_with(self.config.seed, "recogniser")
+        recogniser = Recogniser(settings, self.train[0].shape, len(self.classes))
+        _check_fixed("recogniser", settings.fixed, recogniser.backbone)
+        stage = Recognising("recogniser", recogniser, settings, self.train, self.validation, self.classes)
+        self._fit(stage)
+        return stage
+
+    def _pooled(self, clips: Sequence[Clip]) -> Tensor:
+        return torch.cat([middle(self.features.batch(batch)[0]) for batch in batches(clips, 32)])
+
+    def _novelty(self, pooled: Callable[[Sequence[Clip]], Tensor]) -> tuple[Novelty, float]:
         """The limit is a multiple of the distance that 95 % of the validation clips stay within."""
-
-        def pooled(clips: Sequence[Clip]) -> Tensor:
-            return torch.cat(
-                [middle(self.features.batch(batch)[0]) for batch in batches(_captioned(clips), 32)]
-            )
-
-        novelty, tolerance = Novelty(pooled(self.train)), self.config.classifier.tolerance
+        novelty, tolerance = Novelty(pooled(_captioned(self.train))), self.config.classifier.tolerance
         if tolerance is None:
             return novelty, NEVER_NOVEL
         if not _captioned(self.validation):
@@ -124,7 +134,8 @@ class Training:
                 "with no validation clips, the model cannot learn when a picture is unlike its training data"
             )
             return novelty, NEVER_NOVEL
-        return novelty, max(tolerance * novelty(pooled(self.validation)).quantile(0.95).item(), LEAST_NOVELTY)
+        usual = novelty(pooled(_captioned(self.validation))).quantile(0.95).item()
+        return novelty, max(tolerance * usual, LEAST_NOVELTY)
 
     def _saliency(self) -> Saliency:
         seed_with(self.config.seed, "saliency")
@@ -201,7 +212,12 @@ class Training:
         captions = [clip.words for clip in _captioned(self.train)]
         vocabulary = Vocabulary([sayable(_captioned(self.train), self.config.captioner.min_patients)])
         longest = min(max(map(len, captions)), MAX_CAPTION)
-        classifier, (novelty, most_novelty) = self._classifier(), self._novelty()
+        classifier: Classifier | Recogniser
+        if self.config.recogniser.enabled:
+            stage = self._recognising()
+            classifier, (novelty, most_novelty) = stage.module, self._novelty(stage.pooled)
+        else:
+            classifier, (novelty, most_novelty) = self._classifier(), self._novelty(self._pooled)
         saliency = self._saliency() if self.config.gaze == "PG" or self.config.saliency.export else None
         return Model(
             config=self.config,
