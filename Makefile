@@ -40,17 +40,20 @@ debug: test-packages
 	cargo build --locked --bins --examples
 	target/debug/scanpath setup
 
-format: .venv/ready
+format: .venv/ready node_modules/ready
 	cargo fmt -- $(IN_MACROS)
 	$(PYTHON) -m ruff format
+	node_modules/.bin/biome check --write
 
-lint: packages .venv/ready
+lint: packages .venv/ready node_modules/ready
 	cargo fmt --check -- $(IN_MACROS)
 	cargo clippy --locked --all-targets --all-features -- -D warnings
 	cargo clippy --locked --no-default-features -- -D warnings
 	$(PYTHON) -m ruff format --check
 	$(PYTHON) -m ruff check
 	$(PYTHON) -m mypy
+	node_modules/.bin/biome ci --error-on-warnings
+	node_modules/.bin/tsc
 
 bench: bench-build
 	$(PYTHON) -m pip install --quiet -r benches/requirements.txt
@@ -118,4 +121,8 @@ test-packages:
 
 .venv/ready: tests/requirements.txt python/pyproject.toml | test-packages
 	scripts/python-environment
+	touch $@
+
+node_modules/ready: package-lock.json | test-packages
+	npm ci --silent --no-audit --no-fund
 	touch $@

@@ -4,7 +4,8 @@ use prost::Message;
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     println!("cargo::rerun-if-changed=proto");
-    // The bundled model is embedded by a macro that does not watch its files.
+    // These are embedded by a macro that does not watch its folders.
+    println!("cargo::rerun-if-changed=src/server/viewer/page");
     println!("cargo::rerun-if-changed=models/ultrasound");
     let descriptors = protox::compile(["scanpath/v1/scanpath.proto"], ["proto"])?;
     let out = std::path::PathBuf::from(std::env::var("OUT_DIR")?);

@@ -11,6 +11,7 @@ import latency
 import parts
 import passing
 import pipelines
+import seeking
 from measure import SCANPATH, make_scan, timed
 
 import models
@@ -35,6 +36,7 @@ USUAL: dict[str, Callable[[Path], Iterator[str]]] = {
     "load": lasting.load,
     "latency": latency.gaze,
     "label-latency": latency.label,
+    "seek": seeking.viewer,
 }
 LONG: dict[str, Callable[[Path], Iterator[str]]] = {
     "growth": lasting.growth,

@@ -32,6 +32,14 @@ pub fn warn(code: &'static str, text: impl Display) {
     Reporter::current().send(Level::Warning, code, text.to_string());
 }
 
+/// Says how many of a download's bytes have come. It fails if whoever waits for the run has given up.
+pub fn downloaded(done: u64, total: u64) -> Result<(), Error> {
+    let reporter = Reporter::current();
+    let mut state = lock(&reporter.notices.0);
+    state.download = (done < total).then_some([done, total]);
+    if state.is_cancelled { Err(Error::failed("it was cancelled")) } else { Ok(()) }
+}
+
 /// Does `work` without sending its notices, which are another's to give.
 pub fn quietly<T>(work: impl FnOnce() -> T) -> T {
     Notices::default().reporter(None).during(work)
@@ -126,6 +134,8 @@ struct State {
     counts: BTreeMap<(Option<Arc<str>>, &'static str), usize>,
     /// For each node and reason that has had a drop: those that no notice has told of yet, summed.
     untold: BTreeMap<(Arc<str>, Reason), Option<Dropped>>,
+    download: Option<[u64; 2]>,
+    is_cancelled: bool,
 }
 
 impl State {
@@ -194,6 +204,20 @@ impl Notices {
         let mut state = lock(&self.0);
         state.history.iter().for_each(&mut observer);
         state.observers.push(Box::new(observer));
+    }
+
+    /// The latest note about fetching, and of the file that is coming, the bytes so far and in all.
+    pub fn fetching(&self) -> (Option<String>, Option<[u64; 2]>) {
+        let state = lock(&self.0);
+        (
+            state.history.iter().rfind(|notice| notice.code == "fetching").map(|notice| notice.text.clone()),
+            state.download,
+        )
+    }
+
+    /// Makes the run's downloads fail.
+    pub fn cancel_downloads(&self) {
+        lock(&self.0).is_cancelled = true;
     }
 
     pub fn observe_drops(&self, observer: impl FnMut(&Dropped) + Send + 'static) {

@@ -155,13 +155,13 @@ def test_a_store_of_version_1_opens_until_its_runs_are_past_the_retention(record
         ]
 
 
-@pytest.mark.parametrize("fault", ["version 2", "cannot be opened"])
+@pytest.mark.parametrize("fault", ["version 3", "cannot be opened"])
 def test_a_newer_or_damaged_store_is_refused_and_left_alone(fault):
     Path("store").mkdir()
     path = Path(shutil.copy(ROOT / "tests/fixtures/store-v1.sqlite", "store/runs.sqlite"))
     old = path.read_bytes()
     path.write_bytes(
-        changed := old[:63] + b"\2" + old[64:] if fault == "version 2" else b"x" * 100 + old[100:]
+        changed := old[:63] + b"\3" + old[64:] if fault == "version 3" else b"x" * 100 + old[100:]
     )
     assert fault in refusal("serve", "--recordings", ".", "--store", "store", "--listen", "0")
     assert path.read_bytes() == changed

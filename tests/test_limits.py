@@ -49,6 +49,11 @@ def examples(rows):
     return arguments
 
 
+def nested_dicom():
+    level = struct.pack("<HHIHHI", 8, 0x1140, 2**32 - 1, 0xFFFE, 0xE000, 2**32 - 1)
+    return ["inspect", file("a.dcm", 40 * level)]
+
+
 def long_area_name():
     area = f"{{ name: {'a' * 201}, rectangle: {{ at: [0, 0], size: [1, 1] }} }}"
     file("a.yaml", f"version: 1\nsize: [1, 1]\nareas: [{area}]\n")
@@ -163,6 +168,9 @@ CASES = {
     "a live source's `wait`": (node("op: gaze, wait: 31s"), "30s"),
     "`max_gap`": (node("op: align, in: v, max_gap: 6s"), "5s"),
     "a freeze's `shortest`": (node("op: freeze, in: v, shortest: 61s"), "60s"),
+    "a DICOM file": (nested_dicom, "32 levels"),
+    "`redact`": (node(f"op: redact, in: v, regions: {[{'at': [0, 0], 'size': [1, 1]}] * 1001}"), "1000"),
+    "`speakers`": (lambda: ["check", graph(a="op: audio", n="op: speakers, in: a, at_most: 21")], "20"),
     "a `prompt`": (node(f"op: caption, in: w, prompt: {'a' * 2001}"), "2000 bytes"),
     "`beam`": (node("op: caption, in: w, beam: 101"), "100"),
     "`choices`": (lambda: ["check", "looks", f"--set=choices={[f'a{k}' for k in range(27)]}"], "26"),

@@ -1,6 +1,5 @@
 """`redact`, and what `dataset build` keeps out. The long measurements are in recipes/privacy."""
 
-import base64
 import json
 import shutil
 import sys
@@ -11,6 +10,7 @@ import numpy as np
 import pytest
 from helpers import ROOT, SCANPATH, clips, ffmpeg, graph, lines, refusal, scanpath, shared, tap, video
 from serving import Server
+from viewing import sent_pictures
 
 sys.path.append(str(ROOT / "recipes/privacy"))
 import burned_in  # noqa: E402
@@ -90,6 +90,24 @@ def test_a_log_and_an_overlay_hold_only_what_was_redacted():
         assert abs(after[:10, 40:].astype(int) - before[:, 40:]).mean() < 12
 
 
+def test_regions_in_recording_yaml_are_black_for_every_node():
+    before = film("video.mp4", [("Okafor", lambda _: (4, 22), range(10))], 10)
+    Path("recording.yaml").write_text("version: 1\nvideo: { redact: [{ at: [0, 0], size: [100, 30] }] }\n")
+    scanpath(
+        "run", graph(video="op: video", log="op: write, in: [video], path: run.mcap"), ".", "--out", "out"
+    )
+    frames = graph(
+        video="op: video",
+        all="op: window, in: video, length: 400ms, frames: 10, size: [224, 96]",
+        file="op: write, in: all, path: frames.npy",
+    )
+    for recording in [".", "out/run.mcap"]:
+        scanpath("run", frames, recording)
+        assert yellow(before).all() and not yellow(np.load("frames.npy")).any()
+    Path("recording.yaml").write_text("version: 1\nvideo: { redact: [{ at: [900, 0], size: [9, 9] }] }\n")
+    assert "outside the frame" in refusal("run", frames, ".")
+
+
 def test_overlay_warns_of_a_whole_scan_only():
     def warns(path, *more):
         nodes = graph(video="op: video", cropped="op: crop, in: video", film="op: overlay, in: cropped")
@@ -109,7 +127,7 @@ def test_a_server_keeps_and_shows_nothing_from_before_redaction():
     nodes = {
         "video": "op: video",
         "hidden": "op: redact, in: video, regions: [{ at: [0, 0], size: [100, 30] }]",
-        "whole": "op: crop, in: video",
+        "kept": "op: write, in: [video], path: before.mcap",
     }
     shutil.move(graph(**nodes), "graphs/pictures.yaml")
     words = {"said": "op: transcript", "left": "op: redact, in: said, names: [Okafor], model: none"}
@@ -121,11 +139,10 @@ def test_a_server_keeps_and_shows_nothing_from_before_redaction():
             list(server.client.subscribe("said", run))
         run = server.client.start("pictures", "a", speed=0)
         assert server.get(f"/api/runs/{run.id}/speech") == (200, "[]")
-        _, events = server.get(f"/api/runs/{run.id}/pictures?from=1&play=false&heat=false&trail=false")
-        jpeg = base64.b64decode(json.loads(events.splitlines()[0].removeprefix("data:"))["jpeg"])
-        picture = cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR_RGB)
-        assert picture.any() and not yellow(picture)
-    stored = b"".join(path.read_bytes() for path in Path("store").rglob("*") if path.is_file())
+        pictures = sent_pictures(server, run.id, 1)
+        assert pictures.any() and not yellow(pictures).any()
+        assert server.get(f"/api/runs/{run.id}/files/before.mcap")[0] == 404
+    stored = b"".join(path.read_bytes() for path in Path("store").rglob("*.sqlite*"))
     assert b"hello" in stored
     # The store may hold the graph, and with it the list.
     assert b"Okafor" not in stored.replace(b"names: [Okafor]", b"")

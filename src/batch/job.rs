@@ -10,13 +10,13 @@ use tokio::process::Command;
 use tokio::task::block_in_place;
 
 use super::find::Found;
-use super::fingerprint::Fingerprint;
 use super::imports;
 use super::results::{IMPORTS, Results, STAMP, Stamp, TABLE};
 use super::run_report::{Reported, RunReport, StoredNotice};
 use crate::data::Kind;
 use crate::error::{Error, Result};
 use crate::operator::definition::Graph;
+use crate::run::Fingerprint;
 
 pub enum Outcome {
     Done(Stamp),

@@ -1,7 +1,6 @@
 //! Runs one graph on many recordings, each in a process of its own, and keeps their results.
 
 mod find;
-mod fingerprint;
 mod imports;
 mod job;
 mod results;

@@ -1,7 +1,7 @@
 //! Fetches files from a model hub, and checks them.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader};
+use std::io::{self, BufRead, BufReader, Read};
 use std::path::Path;
 use std::time::Duration;
 
@@ -10,6 +10,9 @@ use ureq::tls::{RootCerts, TlsConfig};
 
 use crate::error::{Error, Result};
 use crate::{notices, report};
+
+/// Progress is told after this many bytes.
+const STEP: u64 = 1 << 18;
 
 /// Some files of one commit of a model on Hugging Face.
 pub struct Repository {
@@ -36,6 +39,7 @@ impl Repository {
         let config = ureq::Agent::config_builder()
             .tls_config(TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build())
             .timeout_connect(Some(Duration::from_secs(30)))
+            .timeout_recv_response(Some(Duration::from_secs(300)))
             .timeout_recv_body(Some(Duration::from_secs(600 + bytes / 50_000)));
         let agent = config.build().new_agent();
         let hub = std::env::var("HF_ENDPOINT").unwrap_or_else(|_| "https://huggingface.co".to_owned());
@@ -51,9 +55,14 @@ impl Repository {
         let broken = |cause: &dyn std::fmt::Display| Error::failed(format!("{url}: {cause}"));
         let body = response.map_err(|cause| broken(&cause))?.into_body().into_with_config().limit(bytes + 1);
         let mut saved = File::create(path).map_err(|cause| Error::writing(path, cause))?;
-        let mut body =
-            BufReader::with_capacity(1 << 20, report::progress(name, bytes).wrap_read(body.reader()));
-        io::copy(&mut body, &mut saved).and_then(|_| saved.sync_all()).map_err(|cause| broken(&cause))
+        let (mut body, bar) = (body.reader(), report::progress(name, bytes));
+        while let count @ 1.. =
+            io::copy(&mut body.by_ref().take(STEP), &mut saved).map_err(|cause| broken(&cause))?
+        {
+            bar.inc(count);
+            notices::downloaded(bar.position(), bytes)?;
+        }
+        saved.sync_all().map_err(|cause| broken(&cause))
     }
 }
 

@@ -187,6 +187,8 @@ impl Args {
             out: self.out.clone(),
             device: self.device,
             span,
+            with_shown_frame: false,
+            manifest: None,
         })
     }
 }

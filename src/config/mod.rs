@@ -1,6 +1,7 @@
 //! Reads the YAML that people write, keeping where each value stands, so that every fault in a
 //! file is reported at once and with its place.
 
+mod edit;
 mod keys;
 mod manifest;
 mod problem;
@@ -9,6 +10,7 @@ mod tree;
 mod values;
 mod yaml;
 
+pub use edit::YamlFile;
 pub use keys::{KeyDoc, Keys};
 pub use manifest::{parse_manifest, read_manifest};
 pub use problem::{Place, Problem, Problems, nearest};

@@ -46,6 +46,24 @@ impl Value {
         }
     }
 
+    pub fn get(&self, key: &str) -> Option<&Self> {
+        self.entries()?.iter().find(|entry| entry.key == key).map(|entry| &entry.value)
+    }
+
+    /// The value of `key`, which is added at `place` if it is missing. What is no mapping becomes one.
+    pub fn entry(&mut self, key: &str, place: &Place) -> &mut Self {
+        if !matches!(self.data, Data::Map(_)) {
+            self.data = Data::Map(Vec::new());
+        }
+        let Data::Map(entries) = &mut self.data else { unreachable!("it has just been made one") };
+        let index = entries.iter().position(|entry| entry.key == key).unwrap_or_else(|| {
+            let value = Self::new(Data::Null, place.clone());
+            entries.push(Entry { key: key.to_owned(), place: place.clone(), value });
+            entries.len() - 1
+        });
+        &mut entries[index].value
+    }
+
     /// Calls `visit` on it, and on all that it holds.
     pub fn for_all(&mut self, visit: &mut impl FnMut(&mut Self)) {
         visit(self);

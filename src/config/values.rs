@@ -190,6 +190,21 @@ impl Rect {
     }
 }
 
+impl FromValue for Rect {
+    fn shape() -> Shape {
+        Shape::Mapping
+    }
+
+    fn from_value(value: &Value) -> Result<Self, String> {
+        let (Some(at), Some(size), Some([_, _])) = (value.get("at"), value.get("size"), value.entries())
+        else {
+            return Err("write each region as `{ at: [x, y], size: [width, height] }`".to_owned());
+        };
+        let [x, y] = <[u32; 2]>::from_value(at)?;
+        Ok(Self { x, y, size: Size::from_value(size)? })
+    }
+}
+
 impl FromValue for f64 {
     fn shape() -> Shape {
         Shape::Number

@@ -22,6 +22,12 @@ impl Size {
         Self::new(side(self.width), side(self.height))
     }
 
+    /// The same, with sides that the video encoder takes: GStreamer's rows of RGB are multiples of four bytes.
+    pub(crate) fn shrunk_for_encoding(self, most: Self) -> Self {
+        let Self { width, height } = self.shrunk_to_fit(most);
+        Self::new((width / 4 * 4).max(16), (height / 2 * 2).max(16))
+    }
+
     /// The longest side of any picture or map.
     pub(crate) const MAX_SIDE: u32 = 16_384;
 

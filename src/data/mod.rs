@@ -3,6 +3,7 @@
 mod audio;
 mod caption;
 mod content;
+mod cover;
 mod event;
 mod frame;
 mod gaze;
@@ -23,6 +24,7 @@ use std::sync::Arc;
 pub use audio::Audio;
 pub use caption::{Caption, ScoredWord};
 pub use content::Fields;
+pub use cover::{covered, regions_within};
 pub use event::{Event, Label};
 pub use frame::{Attachment, Attention, Frame};
 pub use gaze::{Gaze, Lens, Movement, Viewing};

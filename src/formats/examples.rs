@@ -8,6 +8,7 @@ use super::files::folder_of;
 use super::lines::Text;
 use super::table::{Header, Table};
 use super::times::{time_column, time_in};
+use super::write::without_formula_guard;
 use crate::data::{Point, Time};
 use crate::error::{Error, Result};
 
@@ -17,8 +18,8 @@ const MAX_ROWS: usize = 10_000;
 pub enum Spot {
     /// In the pixels of a still.
     At(Point),
-    /// Where the viewer of a recording looked.
-    When(Time),
+    /// Where the viewer of a recording looked, or else these fractions of the frame.
+    When(Time, Option<[f64; 2]>),
 }
 
 #[derive(Debug)]
@@ -37,10 +38,12 @@ struct Columns {
     still: Option<[usize; 3]>,
     /// Of the recording, and of the time with its unit.
     moment: Option<(usize, (usize, i64))>,
+    /// Of `frame_x` and `frame_y`.
+    place: Option<(usize, usize)>,
 }
 
 fn text(table: &Table, column: usize) -> Result<&str> {
-    table.text(column).map(str::trim)
+    table.text(column).map(|cell| without_formula_guard(cell).trim())
 }
 
 impl Columns {
@@ -54,7 +57,12 @@ impl Columns {
         };
         let moment = header.find(&["recording"]).zip(time_column(header, &["time"]));
         let label = header.find(&["label"]).filter(|_| still().is_some() || moment.is_some())?;
-        Some(Self { label, still: still(), moment })
+        Some(Self {
+            label,
+            still: still(),
+            moment,
+            place: header.find(&["framex"]).zip(header.find(&["framey"])),
+        })
     }
 
     /// The file that the current row names, and the spot in it.
@@ -68,7 +76,11 @@ impl Columns {
             }
             (_, Some((recording, time))) if !table.cell(recording).is_empty() => {
                 let time = time_in(table, time)?.ok_or_else(|| table.fault("a recording needs a `time`"))?;
-                Ok((text(table, recording)?.to_owned(), Spot::When(time)))
+                let place = match self.place {
+                    Some((x, y)) => table.float(x)?.zip(table.float(y)?).map(Into::into),
+                    None => None,
+                };
+                Ok((text(table, recording)?.to_owned(), Spot::When(time, place)))
             }
             _ => Err(table.fault("the row names no picture or recording; repeat the name in each row")),
         }

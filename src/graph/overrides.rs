@@ -3,6 +3,8 @@
 use crate::config::{Data, Entry, Place, Problems, Value, nearest};
 
 const MAX_KEYS: usize = 8;
+/// YAML's shortest word for no value. It takes a node's key away.
+const UNSET: &str = "~";
 
 struct Setting {
     /// A parameter, or a node.
@@ -44,7 +46,13 @@ impl Overrides {
 
     pub fn apply(&mut self, node: &mut Entry) {
         for setting in self.0.extract_if(.., |setting| setting.keys.is_some() && setting.name == node.key) {
-            set(&mut node.value, &setting.keys.unwrap_or_default(), setting.value);
+            let Setting { keys, mut value, .. } = setting;
+            if value.text() == Some(UNSET) {
+                value.data = Data::Null;
+            }
+            let keys = keys.unwrap_or_default();
+            let target = keys.split('.').fold(&mut node.value, |outer, key| outer.entry(key, &value.place));
+            *target = value;
         }
     }
 
@@ -71,26 +79,5 @@ fn value_of(text: &str, place: &Place) -> Value {
     match parsed.and_then(|value| problems.into_result(Some(value)).ok()) {
         Some(value) => value.placed(place),
         None => Value::new(Data::Text(text.to_owned()), place.clone()),
-    }
-}
-
-fn set(target: &mut Value, keys: &str, value: Value) {
-    if !matches!(target.data, Data::Map(_)) {
-        target.data = Data::Map(Vec::new());
-    }
-    let Data::Map(entries) = &mut target.data else { return };
-    let (key, deeper) = keys.split_once('.').map_or((keys, None), |(key, deeper)| (key, Some(deeper)));
-    let index = entries.iter().position(|entry| entry.key == key).unwrap_or_else(|| {
-        let place = value.place.clone();
-        entries.push(Entry {
-            key: key.to_owned(),
-            place: place.clone(),
-            value: Value::new(Data::Null, place),
-        });
-        entries.len() - 1
-    });
-    match deeper {
-        Some(deeper) => set(&mut entries[index].value, deeper, value),
-        None => entries[index].value = value,
     }
 }

@@ -7,26 +7,31 @@ use crate::compute::Compute;
 use crate::data::{Picture, Size};
 use crate::error::{Error, Result};
 
-const LARGEST: Size = Size::new(640, 640);
-
-pub struct PreviewEncoder(X264);
-
-impl Default for PreviewEncoder {
-    fn default() -> Self {
-        Self(X264::new(
-            "constrained-baseline",
-            &[("pass", "quant"), ("quantizer", "30"), ("key-int-max", "30")],
-        ))
-    }
+pub struct PreviewEncoder {
+    encoder: X264,
+    largest: Size,
 }
 
 impl PreviewEncoder {
+    pub fn for_a_log() -> Self {
+        let properties = &[("pass", "quant"), ("quantizer", "30"), ("key-int-max", "30")];
+        Self { encoder: X264::new("constrained-baseline", properties), largest: Size::new(640, 640) }
+    }
+
+    pub fn for_the_viewer() -> Self {
+        let properties = &[("pass", "quant"), ("quantizer", "27"), ("threads", "1")];
+        Self { encoder: X264::new("constrained-baseline", properties), largest: Size::new(960, 960) }
+    }
+
+    /// Makes the next picture one that decoding can start from.
+    pub fn ask_for_a_key_frame(&self) {
+        self.encoder.ask_for_a_key_frame();
+    }
+
     pub fn encode(&mut self, picture: &Picture, compute: &dyn Compute) -> Result<Vec<u8>> {
         super::init()?;
-        let Size { width, height } = picture.size().shrunk_to_fit(LARGEST);
-        // GStreamer's rows of RGB are multiples of four bytes.
-        let size = Size::new((width / 4 * 4).max(16), (height / 2 * 2).max(16));
+        let size = picture.size().shrunk_for_encoding(self.largest);
         let info = VideoInfo::builder(VideoFormat::Rgb, size.width, size.height).fps((25, 1)).build();
-        Ok(self.0.encode(info.map_err(Error::failed)?, compute.rgb(picture, size)?)?.data)
+        Ok(self.encoder.encode(info.map_err(Error::failed)?, compute.rgb(picture, size)?)?.data)
     }
 }

@@ -15,7 +15,7 @@ use super::skipping::{Demand, Next, Planned, Planner};
 use super::tap::PacketTap;
 use super::times::{USUAL_LENGTH, counted, stream_time, time_of};
 use super::track::{Pulled, Track};
-use crate::data::{Coded, Layout, Orientation, Picture, Pixels, Size, Time};
+use crate::data::{Coded, Layout, Orientation, Picture, Pixels, Rect, Size, Time, covered, regions_within};
 use crate::error::Result;
 use crate::notices::warn;
 use crate::sync::lock;
@@ -51,6 +51,16 @@ impl Decoded {
         };
         let pts = pixels.buffer.pts().filter(is_own).map(gst::ClockTime::nseconds);
         Ok(Self { length, picture: Picture::new(pixels, orientation), pts, ordinal: None, packets })
+    }
+
+    /// The same with `regions` black. Its packets would show what was there, so it keeps none.
+    pub fn redacted(self, regions: &[Rect]) -> Result<Self> {
+        if regions.is_empty() {
+            return Ok(self);
+        }
+        let parts = regions_within(regions, self.picture.size())
+            .map_err(|fault| fault.within("`redact` in recording.yaml"))?;
+        Ok(Self { length: self.length, ..Self::of(covered(&self.picture, &parts)?) })
     }
 
     /// A picture that came from no decoder.

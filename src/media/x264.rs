@@ -3,7 +3,7 @@
 use gst::prelude::*;
 use gstreamer as gst;
 use gstreamer_app::{AppSink, AppSrc};
-use gstreamer_video::VideoInfo;
+use gstreamer_video::{UpstreamForceKeyUnitEvent, VideoInfo};
 
 use super::tap::packet_of;
 use super::{Pipeline, element};
@@ -55,6 +55,12 @@ impl X264 {
             .map_err(Error::failed)?;
         pipeline.0.set_state(gst::State::Playing).map_err(Error::failed)?;
         Ok(Running { info, source, sink, _pipeline: pipeline })
+    }
+
+    pub fn ask_for_a_key_frame(&self) {
+        if let Some(running) = &self.running {
+            running.sink.send_event(UpstreamForceKeyUnitEvent::builder().all_headers(true).build());
+        }
     }
 
     /// `info` describes `bytes`. When it changes, the stream starts anew.

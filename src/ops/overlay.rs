@@ -27,12 +27,6 @@ pub struct Overlay {
     areas: Option<PathBuf>,
 }
 
-/// As large as fits in `most` but no larger than `frame`, with sides that an encoder takes.
-fn fitted(frame: Size, most: Size) -> Size {
-    let Size { width, height } = frame.shrunk_to_fit(most);
-    Size::new((width / 4 * 4).max(16), (height / 2 * 2).max(16))
-}
-
 impl Operator for Overlay {
     const NAME: &str = "overlay";
     const ABOUT: &str = "Writes an MP4 of the frames with their heat map, the last second of gaze, each \
@@ -82,7 +76,7 @@ impl Operator for Overlay {
             return Ok(painter);
         }
         // A frame waits for its caption or label until its span has ended and the model has answered.
-        let spool = Spool::new(move |frame| fitted(frame, most), inputs.imaging()?.0);
+        let spool = Spool::new(move |frame| frame.shrunk_for_encoding(most), inputs.imaging()?.0);
         Ok(painter.with_stage(0, Behaviour::thread(spool)))
     }
 }
@@ -120,7 +114,7 @@ impl Painter {
         let (film, origin, size) = match &mut self.film {
             Some(film) => film,
             None => {
-                let size = fitted(frame.picture.size(), self.most);
+                let size = frame.picture.size().shrunk_for_encoding(self.most);
                 self.film.insert((Film::create(&self.path, size, self.sound.is_some())?, frame.time, size))
             }
         };

@@ -9,7 +9,6 @@ use crate::operator::typed::*;
 pub use identifiers::{Identifier, Identifiers};
 pub use pictures::{COVERED_FRAMES, open_detector};
 
-mod cover;
 mod identifiers;
 mod name_list;
 mod numbers;
@@ -77,24 +76,6 @@ impl FromValue for NameModel {
     }
 }
 
-struct Region(Rect);
-
-impl FromValue for Region {
-    fn from_value(value: &Value) -> Result<Self, String> {
-        let entries = value.entries().unwrap_or_default();
-        let find = |key| entries.iter().find(|entry| entry.key == key).map(|entry| &entry.value);
-        let (Some(at), Some(size), 2) = (find("at"), find("size"), entries.len()) else {
-            return Err("write each region as `{ at: [x, y], size: [width, height] }`".to_owned());
-        };
-        let [x, y] = <[u32; 2]>::from_value(at)?;
-        Ok(Self(Rect { x, y, size: Size::from_value(size)? }))
-    }
-
-    fn shape() -> Shape {
-        Shape::Mapping
-    }
-}
-
 /// The input whose stream is redacted comes first, since the output is of its kind.
 fn declare(keys: &mut Keys) -> Declaration {
     let [frames, audio, words] = ["frames", "audio", "words"].map(|input| keys.has_input(input));
@@ -129,7 +110,7 @@ impl Operator for Redact {
     fn configure(keys: &mut Keys) -> (Self, Declaration) {
         let about = "For frames: a list of `{ at: [x, y], size: [width, height] }` to make black, in the pixels \
                      of the frames that it reads.";
-        let regions: Vec<Region> = keys.optional("regions", about).unwrap_or_default();
+        let regions: Vec<Rect> = keys.optional("regions", about).unwrap_or_default();
         if regions.len() > MAX_REGIONS {
             keys.reject("regions", &format!("the limit is {MAX_REGIONS}"));
         }
@@ -156,7 +137,6 @@ impl Operator for Redact {
             .optional("keep", "Words that the `model` must not take for names, and that are never unclear.")
             .unwrap_or_default();
         let given = [FOR_PICTURES, FOR_SPEECH].concat().into_iter().filter(|key| keys.has(key)).collect();
-        let regions = regions.into_iter().map(|Region(region)| region).collect();
         (Self { regions, finds_text, names, model, finds_numbers, unclear, keep, given }, declare(keys))
     }
 

@@ -2,6 +2,7 @@ use std::time::Duration;
 
 use tokio_stream::{Stream, StreamExt};
 
+use crate::data::Rect;
 use crate::devices::Reading;
 use crate::formats::Tally;
 use crate::operator::frames::FrameSequence;
@@ -39,11 +40,12 @@ impl Operator for Video {
                 return Ok(Behaviour::source(live(readings, &source, clock)));
             }
             let mut reader = source.stream.reader.take().expect("a video that is not live is stored");
-            if let Some(demand) = source.demand.filter(|_| self.skips) {
+            let redact = source.stream.keys.redact;
+            if let Some(demand) = source.demand.filter(|_| self.skips && redact.is_empty()) {
                 reader.skip_all_but(demand);
             }
             let frames = FrameSequence::new(clock.span().start);
-            Ok(Behaviour::reader(Stored { reader, frames }))
+            Ok(Behaviour::reader(Stored { reader, frames, redact }))
         })
     }
 }
@@ -51,6 +53,7 @@ impl Operator for Video {
 struct Stored {
     reader: CameraReader,
     frames: FrameSequence,
+    redact: Vec<Rect>,
 }
 
 impl Reader for Stored {
@@ -63,7 +66,7 @@ impl Reader for Stored {
             return next.map(|_| Flow::Ended);
         };
         self.frames.number = self.reader.frames_passed() - 1;
-        self.frames.push(time, decoded, out);
+        self.frames.push(time, decoded.redacted(&self.redact)?, out);
         Ok(Flow::More)
     }
 }
@@ -80,12 +83,12 @@ fn live(
             camera.show_size(decoded.picture.size());
         }
     });
-    let mut frames = FrameSequence::new(clock.span().start);
+    let (mut frames, redact) = (FrameSequence::new(clock.span().start), source.stream.keys.redact.clone());
     source.live_stream(Kind::Frames, clock, GAP).place(readings).map(move |placed| {
         let Placed { samples, bound, mut out } = placed?;
         for (time, reading) in samples {
             if let Reading::Picture(decoded) = reading {
-                frames.push_live(time, decoded, &mut out);
+                frames.push_live(time, decoded.redacted(&redact)?, &mut out);
             }
         }
         frames.advance(bound, &mut out);

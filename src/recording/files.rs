@@ -71,6 +71,11 @@ pub fn is_a_video(file: &Path) -> bool {
 
 impl Recording {
     pub fn open(folder: &Path) -> Result<Self> {
+        Self::open_with(folder, None)
+    }
+
+    /// With the file `manifest` in the place of its own recording.yaml.
+    pub fn open_with(folder: &Path, manifest: Option<&Path>) -> Result<Self> {
         if folder.is_file() {
             return Err(Error::in_file(
                 folder,
@@ -87,12 +92,26 @@ impl Recording {
         } else if folder.join("segments/1").is_dir() {
             files.extend(files_in(&folder.join("segments/1"))?);
         }
-        let manifest =
-            first_named(&files, &MANIFESTS).map(|path| Manifest::read(&path, folder)).transpose()?;
-        let manifest = manifest.unwrap_or_default();
+        let manifest = manifest.map(Path::to_owned).or_else(|| first_named(&files, &MANIFESTS));
+        let mut manifest =
+            manifest.map(|path| Manifest::read(&path, folder)).transpose()?.unwrap_or_default();
+        manifest.streams.iter_mut().for_each(|stream| stream.shared = None);
         let mut recording = Self { folder: Some(folder.to_owned()), manifest, inherited: Vec::new(), files };
         recording.inherit(folder)?;
         Ok(recording)
+    }
+
+    /// Its own recording.yaml.
+    pub fn manifest_file(&self) -> Option<PathBuf> {
+        first_named(&self.files, &MANIFESTS)
+    }
+
+    /// The files that its pictures, gaze, sound, words and signals come from, with those that describe them.
+    pub fn played_files(&self) -> Vec<PathBuf> {
+        let of_a_neon = self.files.iter().filter(|file| neon::stream_of(file).is_some());
+        let named = self.stream_files().chain(of_a_neon.chain(&self.inherited).map(PathBuf::as_path));
+        let signal = self.find("signal").ok().flatten().filter(|path| path.is_file());
+        named.map(Path::to_owned).chain(signal).chain(self.manifest_file()).collect()
     }
 
     /// A file that a parent's recording.yaml names is the recording's own of that name. Failing that, it is

@@ -32,8 +32,9 @@ pub struct StreamKeys {
     pub timestamps: Option<PathBuf>,
     /// The XDF stream of the `timestamps`.
     pub select: Option<String>,
-    /// Only recording.yaml has it.
+    /// Only recording.yaml has these two.
     pub crop: Option<Rect>,
+    pub redact: Vec<Rect>,
     pub rate: Option<u32>,
     pub blank: Duration,
     pub speakers: SpeakerKeys,
@@ -102,6 +103,7 @@ impl StreamKeys {
             timestamps: self.timestamps.or(other.timestamps),
             select: self.select.or(other.select),
             crop: self.crop.or(other.crop),
+            redact: [self.redact, other.redact].concat(),
             rate: self.rate.or(other.rate),
             blank: self.blank.max(other.blank),
             speakers: self.speakers.or(other.speakers),

@@ -77,6 +77,7 @@ fn describe(name: &str, op: &'static str, keys: &mut Keys, manifest: &Path, fold
     let mut read = StreamKeys::read(op, keys);
     if op == "video" {
         read.crop = keys.section("crop", "{ at: [200, 80], size: [900, 700] }", Rect::read);
+        read.redact = keys.optional("redact", "").unwrap_or_default();
     }
     read.input = path.as_ref().map(|path| Input::File(folder.join(path)));
     for path in [&mut read.timestamps, &mut read.speakers.turns].into_iter().flatten() {

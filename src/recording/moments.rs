@@ -29,7 +29,7 @@ impl Moments {
         let mut gaze = Vec::from_iter(times.map(|time| (time, Vec::new())));
         gaze.sort_by_key(|(time, _)| *time);
         quietly(|| {
-            let sources = Sources::open(Some(folder), &[])?;
+            let sources = Sources::of(folder)?;
             let stream = locate(&sources, "gaze", Kind::Gaze)?;
             let mut file =
                 StoredGaze::open(&stream)?.ok_or_else(|| Error::in_file(folder, "it has no gaze"))?;
@@ -46,22 +46,28 @@ impl Moments {
         })
     }
 
-    /// The frame shown at one of the times, cropped as recording.yaml says, and the median gaze on it.
-    pub fn at(&self, time: Time) -> Result<(Picture, Point)> {
+    /// The frame shown at one of the times, cropped as recording.yaml says, and a place on it: the `given`
+    /// fractions of the whole frame, or else the median gaze.
+    pub fn at(&self, time: Time, given: Option<[f64; 2]>) -> Result<(Picture, Point)> {
         let lacking = |what| Error::in_file(&self.folder, format!("it has no {what} at {time}"));
         let near = self.gaze.iter().find(|(asked, near)| *asked == time && !near.is_empty());
-        let (_, near) = near.ok_or_else(|| lacking("gaze"))?;
-        let median = [0, 1].map(|axis| {
-            let mut values = Vec::from_iter(near.iter().map(|position| position[axis]));
-            *values.select_nth_unstable_by(near.len() / 2, f64::total_cmp).1
+        let median = near.map(|(_, near)| {
+            [0, 1].map(|axis| {
+                let mut values = Vec::from_iter(near.iter().map(|position| position[axis]));
+                *values.select_nth_unstable_by(near.len() / 2, f64::total_cmp).1
+            })
         });
+        let place = given.or(median).ok_or_else(|| lacking("gaze"))?;
         let picture = quietly(|| self.picture_at(time))?.ok_or_else(|| lacking("frame"))?;
-        let at = picture.point_at(median);
+        let at = picture.point_at(place);
         Ok((picture, at))
     }
 
     fn picture_at(&self, time: Time) -> Result<Option<Picture>> {
-        let Some(mut reader) = locate(&self.sources, "video", Kind::Frames)?.reader else { return Ok(None) };
+        let Located { reader: Some(mut reader), keys, .. } = locate(&self.sources, "video", Kind::Frames)?
+        else {
+            return Ok(None);
+        };
         reader.narrow(&(time..Time::MAX))?;
         let mut shown = None;
         while let Some((start, frame)) = reader.next_frame(&mut Tally::default())? {
@@ -71,7 +77,9 @@ impl Moments {
             shown = Some((start, frame));
         }
         let shown = shown.filter(|(start, frame)| time <= *start + 2 * frame.length.max(NEAR));
-        let Some(picture) = shown.map(|(_, frame)| frame.picture.detach()).transpose()? else {
+        let Some(picture) =
+            shown.map(|(_, frame)| frame.redacted(&keys.redact)?.picture.detach()).transpose()?
+        else {
             return Ok(None);
         };
         match reader.camera.crop {

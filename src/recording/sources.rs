@@ -74,7 +74,17 @@ pub struct Sources {
 }
 
 impl Sources {
-    pub fn open(path: Option<&Path>, given: &[(&'static str, PathBuf)]) -> Result<Self> {
+    /// Those of a recording as it is.
+    pub fn of(path: &Path) -> Result<Self> {
+        Self::open(Some(path), &[], None)
+    }
+
+    /// `manifest` stands in for the recording's own recording.yaml.
+    pub fn open(
+        path: Option<&Path>,
+        given: &[(&'static str, PathBuf)],
+        manifest: Option<&Path>,
+    ) -> Result<Self> {
         let mut sources = Self { path: path.map(Path::to_owned), given: given.into(), ..Self::default() };
         match path {
             Some(path) if let Some(address) = Address::of(&Input::at(path))? => {
@@ -86,7 +96,7 @@ impl Sources {
                 }
             }
             Some(path) if log::is_log(path) => sources.log = Some(Log::open(path)?.into()),
-            Some(path) => sources.recording = Recording::open(path)?,
+            Some(path) => sources.recording = Recording::open_with(path, manifest)?,
             None => {}
         }
         for path in &sources.recording.inherited {
@@ -179,8 +189,8 @@ impl Sources {
             && described.is_none()
             && all.iter().filter(|other| other.kind == Kind::Frames).count() == 1
         {
-            // A crop hides a patient's name, so it also holds for any only camera.
-            keys.crop = self.usual_keys(op).crop;
+            // These hide a patient's name, so they also hold for any only camera.
+            StreamKeys { crop: keys.crop, redact: keys.redact, .. } = self.usual_keys(op);
         }
         if request.is_pushed {
             // What recording.yaml says of a file and its clock does not hold for what is sent in its place.
@@ -189,6 +199,7 @@ impl Sources {
                 gaze,
                 camera: keys.camera,
                 crop: keys.crop,
+                redact: keys.redact,
                 blank: keys.blank,
                 ..StreamKeys::default()
             };

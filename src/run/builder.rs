@@ -127,7 +127,8 @@ impl<'a> Builder<'a> {
     /// Decides all that does not depend on how the nodes open.
     fn prepare(&self) -> Result<Opening<'a>> {
         let (request, mut controls) = (self.request, self.controls.clone());
-        let sources = Sources::open(request.recording.as_deref(), &request.given)?;
+        let sources =
+            Sources::open(request.recording.as_deref(), &request.given, request.manifest.as_deref())?;
         let device = LazyDevice(request.device, Default::default());
         // Even a graph that computes nothing must not seem to have had the GPU that was asked for.
         if matches!(request.device, DeviceChoice::Cuda(_)) {

@@ -3,6 +3,7 @@
 mod builder;
 mod demand;
 mod extraction;
+mod fingerprint;
 mod overwrite;
 pub mod print;
 mod replay;
@@ -12,5 +13,6 @@ mod sources;
 
 pub use builder::{Builder, Run};
 pub use extraction::{Dropped, Extraction};
+pub use fingerprint::Fingerprint;
 pub use request::{Plan, Request};
 pub use sources::check_pipelines;

@@ -19,13 +19,18 @@ pub struct Request {
     pub out: PathBuf,
     pub device: DeviceChoice,
     pub span: Range<Time>,
+    /// Whether each camera begins with the frame that is shown at the span's start, not with the next.
+    pub with_shown_frame: bool,
+    /// A file to take in the place of the recording's own recording.yaml.
+    pub manifest: Option<PathBuf>,
 }
 
 impl Request {
     /// All of a recording, by a graph that writes no files.
     pub fn of(recording: &Path, device: DeviceChoice) -> Self {
-        let (given, out) = Default::default();
-        Self { recording: Some(recording.to_owned()), given, out, device, span: Time::MIN..Time::MAX }
+        let (given, out, with_shown_frame, manifest) = Default::default();
+        let (recording, span) = (Some(recording.to_owned()), Time::MIN..Time::MAX);
+        Self { recording, given, out, device, span, with_shown_frame, manifest }
     }
 }
 

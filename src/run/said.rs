@@ -131,13 +131,6 @@ impl Said {
         Self(utterances)
     }
 
-    /// Each one's span and text.
-    pub fn utterances(&self) -> impl Iterator<Item = (&Range<Time>, String)> {
-        self.0
-            .iter()
-            .map(|said| (&said.span, Vec::from_iter(said.words.iter().map(|word| &*word.text)).join(" ")))
-    }
-
     /// The utterances whose middle is in `window`, or else the one that overlaps it most. They are
     /// whole, unless one lasts over twice as long as the window: that gives its words inside it.
     pub fn around(&self, window: Range<Time>) -> String {

@@ -78,11 +78,11 @@ pub fn find(
         let Some(reader) = &mut stream.reader else { continue };
         let narrowed = asked.step(|| reader.narrow(&request.span))?;
         let views = nodes.iter().flat_map(|(_, node)| node.links()).filter(|(input, _)| *input == "views");
-        if views.into_iter().any(|(_, view)| view.source == asking[position].0) {
+        if request.with_shown_frame || views.into_iter().any(|(_, view)| view.source == asking[position].0) {
             spans[position].start = narrowed.shown_at_start;
         }
         end = end.max(narrowed.end);
-        missed.push(narrowed.missed);
+        missed.push(narrowed.missed.filter(|_| !request.with_shown_frame));
     }
     if let Some(last) = missed.into_iter().collect::<Option<Vec<_>>>().into_iter().flatten().max() {
         return Err(Error::input(format!("--from is after the last frame, which is at {last}")));

@@ -8,8 +8,9 @@ use prost::Message;
 use tokio::sync::watch;
 use tonic::Status;
 
+use super::privacy::check_may_be_shown;
 use super::proto::{self, End, SubscribeResponse};
-use super::stills::{Stills, check_may_be_shown};
+use super::stills::Stills;
 use crate::data::{Attention, Kind, Time};
 use crate::graph::Stream;
 use crate::operator::definition::Graph;

@@ -145,12 +145,18 @@ impl Guard {
         if !form.is_ok_and(is_right) {
             return sign_in_page("That is not this server's token.");
         }
-        let cookie = format!(
-            "{}; Path=/; HttpOnly; SameSite=Strict{}",
-            self.cookie.0,
-            if self.has_tls { "; Secure" } else { "" }
-        );
+        self.with_cookie(&self.cookie.0)
+    }
+
+    /// A link from another site brings the cookie along, and [`Self::foreign`] lets nothing else from there in.
+    fn with_cookie(&self, cookie: &str) -> Response {
+        let cookie =
+            format!("{cookie}; Path=/; HttpOnly; SameSite=Lax{}", if self.has_tls { "; Secure" } else { "" });
         ([(header::SET_COOKIE, cookie)], Redirect::to("/")).into_response()
+    }
+
+    fn sign_out(&self) -> Response {
+        self.with_cookie(&format!("{}=; Max-Age=0", self.cookie.0.split('=').next().unwrap_or_default()))
     }
 
     async fn answer(&self, request: Request, next: Next) -> Response {
@@ -158,6 +164,9 @@ impl Guard {
             Some(why) => Some((StatusCode::FORBIDDEN, Status::permission_denied(why))),
             None if request.uri().path() == "/" && request.method() == Method::POST => {
                 return self.sign_in(request).await;
+            }
+            None if request.uri().path() == "/sign-out" && request.method() == Method::POST => {
+                return self.sign_out();
             }
             None if self.admits(&request) => None,
             None if request.uri().path() == "/" => return sign_in_page("This server needs its token."),

@@ -10,9 +10,12 @@ use tokio_util::sync::CancellationToken;
 use tonic::Status;
 
 use super::convert::unix_seconds;
+use super::footage::Footage;
 use super::library::Library;
 use super::proto::{ListRunsRequest, ListRunsResponse};
+use super::provenance::Provenance;
 use super::run::ServedRun;
+use super::starting::Opening;
 use super::store::Store;
 use super::subscriber::Subscriber;
 use super::{blocking, lock};
@@ -20,7 +23,8 @@ use crate::error::Result;
 
 /// This many runs stay in memory after their end, with the last of their streams that are not stored.
 const MOST_ENDED: usize = 16;
-const MOST_PLAYBACKS: usize = 8;
+/// The most recordings that pages can watch at once.
+const MOST_WATCHED: usize = 32;
 
 #[derive(Clone, Copy)]
 pub struct Limits {
@@ -34,7 +38,9 @@ pub struct Hub {
     pub(super) library: Option<Library>,
     pub(super) limits: Limits,
     pub(super) places: Arc<Semaphore>,
-    pub(super) playbacks: Arc<Semaphore>,
+    /// The runs that pages have asked for, by their tickets, while they open and for a while after.
+    pub(super) openings: Mutex<BTreeMap<String, Arc<Opening>>>,
+    footage: Mutex<BTreeMap<String, Arc<Footage>>>,
     pub(super) subscribers: Mutex<BTreeMap<u64, Arc<Subscriber>>>,
     pub(super) reading: tokio::sync::Mutex<()>,
     pub(super) closing: CancellationToken,
@@ -52,7 +58,8 @@ impl Hub {
             library,
             limits,
             places: Semaphore::new(limits.runs).into(),
-            playbacks: Semaphore::new(MOST_PLAYBACKS).into(),
+            openings: Default::default(),
+            footage: Default::default(),
             subscribers: Default::default(),
             reading: Default::default(),
             closing: Default::default(),
@@ -137,11 +144,39 @@ impl Hub {
         .await
     }
 
+    /// The footage of a run, which then counts as watched. It blocks.
+    pub(super) fn footage(&self, provenance: &Provenance) -> Result<Arc<Footage>, Status> {
+        let mut open = lock(&self.footage);
+        open.retain(|_, footage| {
+            footage.is_watched() || Arc::strong_count(footage) > 1 || !self.store.is_lasting()
+        });
+        if let Some(footage) = open.get(&provenance.footage) {
+            footage.watch();
+            return Ok(footage.clone());
+        } else if open.values().filter(|footage| footage.is_watched()).count() >= MOST_WATCHED {
+            return Err(Status::resource_exhausted(format!(
+                "{MOST_WATCHED} other runs are being watched, which is the limit"
+            )));
+        }
+        let footage =
+            Footage::open(self.store.footage_file(&provenance.footage)?.as_deref(), provenance.tracks.len())?;
+        Ok(open.entry(provenance.footage.clone()).or_insert(footage.into()).clone())
+    }
+
+    /// Deletes a run that has ended.
+    pub(super) fn forget(&self, id: &str) -> Result<()> {
+        if let Some(footage) = self.store.forget(id)? {
+            lock(&self.footage).remove(&footage);
+        }
+        lock(&self.runs).remove(id);
+        Ok(())
+    }
+
     /// Deletes the runs that ended over `keep` ago.
     pub fn forget_old_runs(&self, keep: Duration) -> Result<()> {
-        for id in self.store.forget_before(unix_seconds(SystemTime::now()) - keep.as_secs_f64())? {
+        for id in self.store.ended_before(unix_seconds(SystemTime::now()) - keep.as_secs_f64())? {
+            self.forget(&id)?;
             tracing::info!(run = id, "a run was deleted, since it is past the retention");
-            lock(&self.runs).remove(&id);
         }
         Ok(())
     }

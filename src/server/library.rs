@@ -59,7 +59,7 @@ impl Library {
         GraphText::built_in_names().map(|name| (name.to_owned(), name.into())).chain(own).collect()
     }
 
-    fn is_inside(&self, path: &Path) -> bool {
+    pub(super) fn is_inside(&self, path: &Path) -> bool {
         path.canonicalize().is_ok_and(|real| real.starts_with(&self.recordings))
     }
 
@@ -81,6 +81,11 @@ impl Library {
             Some(proto::Recording { name, streams: found.streams })
         };
         let recordings = listing.found.into_iter().filter_map(describe).collect();
+        proto::ListRecordingsResponse { recordings, ..self.list_graphs() }
+    }
+
+    /// With no recordings.
+    pub(super) fn list_graphs(&self) -> proto::ListRecordingsResponse {
         let (graphs, mut params) = (self.graphs(), Vec::new());
         for (graph, file) in &graphs {
             let remote = GraphText::find(file).map(|text| remote_params(&text)).unwrap_or_default();
@@ -94,7 +99,7 @@ impl Library {
                 }
             }));
         }
-        proto::ListRecordingsResponse { recordings, graphs: graphs.into_keys().collect(), params }
+        proto::ListRecordingsResponse { recordings: Vec::new(), graphs: graphs.into_keys().collect(), params }
     }
 
     fn leads_out(&self, path: &Path) -> Status {
@@ -115,7 +120,7 @@ impl Library {
         outward.map_or(Ok(()), |entry| Err(self.leads_out(entry.path())))
     }
 
-    fn recording(&self, name: &str) -> Result<PathBuf, Status> {
+    pub(super) fn recording(&self, name: &str) -> Result<PathBuf, Status> {
         let path = self.recordings.join(name);
         if !is_plain_name(name) || !self.is_inside(&path) {
             return Err(Status::not_found("there is no such recording; ListRecordings has the names"));
@@ -128,6 +133,12 @@ impl Library {
             }
         }
         Ok(path)
+    }
+
+    /// An empty `recording` is none.
+    pub(super) fn request(&self, recording: &str) -> Result<Request, Status> {
+        let recording = (!recording.is_empty()).then(|| self.recording(recording)).transpose()?;
+        Ok(Request { recording, ..Request::of(&self.recordings, self.device) })
     }
 
     pub(super) fn plan(
@@ -145,7 +156,7 @@ impl Library {
                 Status::not_found(format!("there is no such graph; {help}"))
             }
         })?;
-        let recording = (!recording.is_empty()).then(|| self.recording(recording)).transpose()?;
+        let request = self.request(recording)?;
         let graph = GraphText { name: graph.to_owned(), ..GraphText::find(file)? };
         let remote = remote_params(&graph);
         let known = || remote.iter().map(|param| param.name.as_str());
@@ -158,7 +169,7 @@ impl Library {
         let plan = Plan {
             graph,
             overrides: params.iter().map(|(name, value)| format!("{name}={value}")).collect(),
-            request: Request { recording, ..Request::of(&self.recordings, self.device) },
+            request,
         };
         if !params.is_empty() {
             plan.check().map_err(|error| Status::invalid_argument(error.to_string()))?;

@@ -119,11 +119,10 @@ impl Server {
         // Each subscriber may have a connection of its own, and the usual limit is 1,024 files.
         let _ = rlimit::increase_nofile_limit(hub.limits.subscribers as u64 + 4096);
 
+        let routes = viewer::routes(access.token.is_some());
         let guard = Arc::new(Guard::new(access.token, tls.is_some(), address.port())?);
-        let routes = viewer::routes()
-            .route("/metrics", get(metrics::page))
-            .with_state(hub.clone())
-            .merge(grpc(&hub).await?);
+        let routes =
+            routes.route("/metrics", get(metrics::page)).with_state(hub.clone()).merge(grpc(&hub).await?);
         let service =
             routes.layer(axum::middleware::from_fn_with_state(guard, guard::check)).into_make_service();
         let handle = Handle::new();

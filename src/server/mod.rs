@@ -1,17 +1,20 @@
 //! The gRPC service, the viewer and the metrics, on one port.
 
 mod convert;
+mod corrections;
 mod feed;
+mod footage;
 mod guard;
 mod hub;
 mod library;
 mod listen;
 mod metrics;
+mod privacy;
+mod provenance;
 mod publish;
 mod push;
 mod run;
 mod service;
-mod shots;
 mod starting;
 mod stills;
 mod store;

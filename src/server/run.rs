@@ -11,11 +11,13 @@ use tonic::Status;
 
 use super::convert::unix_seconds;
 use super::feed::Feed;
+use super::footage::{LiveFootage, LiveTap};
 use super::lock;
+use super::privacy::shown_streams;
 use super::proto::{self, Action, Outcome, RunState};
+use super::provenance::{Provenance, played_streams};
 use super::publish::{Losses, Publish};
 use super::push::{Inbox, has_ended};
-use super::shots::{ShotTaker, Shots, shown_stream};
 use super::store::Store;
 use crate::config::nearest;
 use crate::data::{Kind, Time};
@@ -48,7 +50,8 @@ pub struct ServedRun {
     clock: Arc<OnceLock<Clock>>,
     /// The stream whose delay is the run's: the frames that the viewer shows, or else the first.
     main_stream: String,
-    pub(super) shots: Shots,
+    pub(super) live_footage: LiveFootage,
+    pub(super) uses_corrections: bool,
     /// `run --listen` takes calls while its models are still loading.
     pub(super) begun: CancellationToken,
     pub(super) ended: CancellationToken,
@@ -99,7 +102,9 @@ impl ServedRun {
         Self {
             id,
             plan: Some(plan),
-            main_stream: shown_stream(graph)
+            main_stream: shown_streams(graph)
+                .first()
+                .copied()
                 .or(graph.streams_to_serve().find(|it| it.kind != Kind::Notices))
                 .map(|it| it.name.clone())
                 .unwrap_or_default(),
@@ -163,9 +168,9 @@ impl ServedRun {
                 publish(&mut builder, feed, losses);
             }
         }
-        if let Some(frames) = shown_stream(graph) {
-            let taker = ShotTaker::new(self.shots.clone(), Time::MIN);
-            builder.attach("the viewer".to_owned(), Behaviour::task(taker), [frames.into()]);
+        for (track, (kind, stream)) in played_streams(graph).into_iter().enumerate() {
+            let tap = LiveTap::new(self.live_footage.clone(), track, kind);
+            builder.attach("the viewer".to_owned(), Behaviour::task(tap), [stream.into()]);
         }
         let (inbox, pushed) = Inbox::new(graph);
         (builder.watches_frames, builder.pushed) = (true, Some(pushed));
@@ -180,6 +185,12 @@ impl ServedRun {
         let mut record = lock(&self.record);
         (record.live, record.speed) =
             (run.is_live || run.takes_pushes, run.controls.pace.speed.unwrap_or(0.0));
+        if let Some(plan) = &self.plan {
+            let mut provenance =
+                Provenance::new(plan, graph, &record.params, record.live.then_some(&self.id));
+            provenance.uses_corrections = self.uses_corrections;
+            store.save_provenance(&self.id, &provenance)?;
+        }
         Ok(run)
     }
 

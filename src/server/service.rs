@@ -15,6 +15,7 @@ use super::proto::caption_event::Event;
 use super::proto::subscribe_response::Item;
 use super::proto::*;
 use super::run::ServedRun;
+use super::starting::Opening;
 use super::subscription::Subscription;
 use crate::data::{Kind, Time};
 
@@ -98,7 +99,10 @@ impl scanpath_server::Scanpath for Service {
     }
 
     async fn start_run(&self, request: Request<StartRunRequest>) -> Answer<StartRunResponse> {
-        Ok(StartRunResponse { run: Some(self.0.start(request.into_inner()).await?) }.into())
+        Ok(StartRunResponse {
+            run: Some(self.0.start(request.into_inner(), Opening::new(Default::default())).await?),
+        }
+        .into())
     }
 
     async fn control_run(&self, request: Request<ControlRunRequest>) -> Answer<ControlRunResponse> {

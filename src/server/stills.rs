@@ -3,43 +3,12 @@
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, OnceLock};
 
-use tonic::Status;
-
 use super::lock;
 use crate::compute::{Compute, Cpu, jpeg};
-use crate::data::{Kind, Picture};
+use crate::data::Picture;
 use crate::error::{Error, Result};
-use crate::graph::Stream;
-use crate::operator::definition::Graph;
 
 const MOST_BYTES: usize = 64 << 20;
-/// The operators that take something out of a picture which must then reach nobody.
-const HIDING: [&str; 2] = ["crop", "redact"];
-
-/// Refuses a stream unless it is of frames that have been through all that hides parts of their camera's.
-pub fn check_may_be_shown(graph: &Graph, stream: &Stream) -> Result<(), Status> {
-    if stream.kind != Kind::Frames {
-        return Err(Status::invalid_argument(format!(
-            "`jpeg` is for frames, and `{}` has {}",
-            stream.name, stream.kind
-        )));
-    }
-    let mut passed = vec![stream.node];
-    while let Some((_, from)) = passed.last().and_then(|&node| graph.nodes[node].links().next()) {
-        passed.push(from.node);
-    }
-    let hides_more = |other: &&Stream| {
-        (other.kind, other.source) == (Kind::Frames, stream.source)
-            && HIDING.contains(&graph.nodes[other.node].operator)
-            && !passed.contains(&other.node)
-    };
-    graph.streams().filter(hides_more).last().map_or(Ok(()), |hidden| {
-        Err(Status::permission_denied(format!(
-            "`{}` shows what the node `{}` takes out; ask for the pixels of that stream, or of a later one",
-            stream.name, hidden.name
-        )))
-    })
-}
 
 pub struct Still {
     picture: Picture,

@@ -33,6 +33,14 @@ struct Area {
     key_frames: Vec<(Time, Outline)>,
 }
 
+/// An area as polygons in fractions of the frame, with its times in seconds.
+#[derive(Clone, serde::Serialize, serde::Deserialize)]
+pub struct Drawing {
+    name: String,
+    shown: [f64; 2],
+    key_frames: Vec<(f64, Vec<[f64; 2]>)>,
+}
+
 impl Area {
     fn outline_at(&self, time: Time) -> Option<Cow<'_, Outline>> {
         if !self.shown.contains(&time) {
@@ -59,21 +67,39 @@ impl Areas {
 
     /// The name of the smallest area that holds `position`, which is in fractions of the frame.
     pub fn name_at(&self, time: Time, position: [f64; 2]) -> Option<&Arc<str>> {
-        let ([left, top], Size { width, height }) = self.frame;
         // Rounding undoes that of the division into fractions, so that a pixel on an edge stays on it.
-        let point = [left + position[0] * f64::from(width), top + position[1] * f64::from(height)]
-            .map(|pixels| (pixels * 1e9).round() / 1e9);
+        let point = self.pixel_at(position).map(|pixels| (pixels * 1e9).round() / 1e9);
         let holding = self.shown_at(time).filter(|(_, outline)| outline.contains(point));
         holding.min_by(|a, b| a.1.area().total_cmp(&b.1.area())).map(|(name, _)| name)
     }
 
     /// Each area that is there at `time`, as a polygon in fractions of the frame.
     pub fn outlines_at(&self, time: Time) -> impl Iterator<Item = (&Arc<str>, Vec<[f64; 2]>)> {
+        self.shown_at(time).map(|(name, outline)| (name, self.in_fractions(&outline)))
+    }
+
+    /// The point of the file's own pixels at these `fractions` of the frame.
+    pub fn pixel_at(&self, fractions: [f64; 2]) -> [f64; 2] {
         let ([left, top], Size { width, height }) = self.frame;
-        let fractions =
-            move |[x, y]: [f64; 2]| [(x - left) / f64::from(width), (y - top) / f64::from(height)];
-        self.shown_at(time)
-            .map(move |(name, outline)| (name, outline.polygon().into_iter().map(fractions).collect()))
+        [left + fractions[0] * f64::from(width), top + fractions[1] * f64::from(height)]
+    }
+
+    /// All of them, for a program that draws them.
+    pub fn drawings(&self) -> impl Iterator<Item = Drawing> {
+        self.areas.iter().map(|Area { name, shown, key_frames }| Drawing {
+            name: name.to_string(),
+            shown: [shown.start().seconds(), shown.end().seconds()],
+            key_frames: key_frames
+                .iter()
+                .map(|(time, outline)| (time.seconds(), self.in_fractions(outline)))
+                .collect(),
+        })
+    }
+
+    fn in_fractions(&self, outline: &Outline) -> Vec<[f64; 2]> {
+        let ([left, top], Size { width, height }) = self.frame;
+        let fractions = |[x, y]: [f64; 2]| [(x - left) / f64::from(width), (y - top) / f64::from(height)];
+        outline.polygon().into_iter().map(fractions).collect()
     }
 
     /// Warns if the areas were drawn on a picture of another shape than `frame`. Fractions fit any.

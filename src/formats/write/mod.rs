@@ -2,6 +2,7 @@
 
 mod claim;
 mod elan;
+pub mod label_table;
 mod npy;
 mod picture;
 mod subtitles;

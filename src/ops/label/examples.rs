@@ -36,13 +36,13 @@ impl Source<'_> {
                 let picture = self.still.take().map_or_else(|| still::read(self.path), Ok)?;
                 (self.still.insert(picture).clone(), at)
             }
-            Spot::When(time) => {
+            Spot::When(time, place) => {
                 let times = self.group.iter().filter_map(|example| match example.spot {
-                    Spot::When(time) => Some(time),
+                    Spot::When(time, _) => Some(time),
                     Spot::At(_) => None,
                 });
                 let moments = self.recording.take().map_or_else(|| Moments::open(self.path, times), Ok)?;
-                self.recording.insert(moments).at(time)?
+                self.recording.insert(moments).at(time, place)?
             }
         };
         let size = picture.size();

@@ -3,11 +3,10 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use super::cover::covered;
 use super::strokes::LASTING;
 use super::text::TextTracker;
 use crate::compute::Device;
-use crate::data::Rect;
+use crate::data::{Rect, covered, regions_within};
 use crate::models::package::{Known, ModelName};
 use crate::models::shared::Shared;
 use crate::models::text_detector::TextDetector;
@@ -35,19 +34,12 @@ impl Covering {
 
     fn send_all_but(&mut self, kept: usize, out: &mut Output) -> Result<()> {
         for (frame, text) in self.held.drain(..self.held.len().saturating_sub(kept)) {
-            let whole = Rect::from(frame.picture.size());
-            if let Some(Rect { x, y, .. }) =
-                self.regions.iter().find(|region| region.overlap(whole).is_none())
-            {
-                return Err(Error::input(format!(
-                    "the region at [{x}, {y}] is outside the frame of {}; regions are in the pixels of the frames \
-                     that this node reads, after any `crop`",
-                    whole.size
-                )));
-            }
+            let size = frame.picture.size();
+            let advice = "regions are in the pixels of the frames that this node reads, after any `crop`";
+            let mut parts = regions_within(&self.regions, size)
+                .map_err(|fault| Error::input(format!("{fault}; {advice}")))?;
+            parts.extend(text.iter().filter_map(|part| part.overlap(size.into())));
             out.count_filtered(usize::from(!text.is_empty()), COVERED_FRAMES);
-            let parts =
-                Vec::from_iter(self.regions.iter().chain(&text).filter_map(|part| part.overlap(whole)));
             let picture =
                 if parts.is_empty() { frame.picture.clone() } else { covered(&frame.picture, &parts)? };
             // It keeps no other camera's pixels, and no packets: later pictures are coded against this one.

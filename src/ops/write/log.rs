@@ -47,7 +47,7 @@ pub fn open(setup: &mut Setup, wants_previews: bool) -> Result<Behaviour> {
     setup.outputs.closer = Some(Box::new(move || lock(&to_close).close()));
     let recorder = |stream| {
         let preview = imaging.clone().filter(|_| lock(&log).has_preview(stream));
-        let preview = preview.map(|imaging| (PreviewEncoder::default(), imaging));
+        let preview = preview.map(|imaging| (PreviewEncoder::for_a_log(), imaging));
         Behaviour::thread(Recorder { log: log.clone(), stream, encoder: LosslessEncoder::default(), preview })
     };
     Ok((0..streams.len())

@@ -99,7 +99,7 @@ fn quietly(describe: impl FnOnce() -> Result<Value>) -> Option<Value> {
 }
 
 fn recording(folder: &Path) -> Result<Vec<Value>> {
-    let sources = Sources::open(Some(folder), &[])?;
+    let sources = Sources::of(folder)?;
     let manifest = &sources.recording.manifest;
     let kind_of = |op: &str| SOURCES.iter().find(|(name, _)| *name == op).expect("it is a source").1;
     let has_usual = |op: &str| {

@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 use std::sync::mpsc;
 
 use super::clips::Clips;
-use super::label_table;
 use super::privacy::{self, Privacy};
 use super::recordings::{self, Named};
 use super::settings::Settings;
@@ -17,6 +16,7 @@ use crate::data::Kind;
 use crate::engine::Behaviour;
 use crate::error::{Error, Result};
 use crate::formats::pseudonyms::Pseudonyms;
+use crate::formats::write::label_table;
 use crate::formats::{Tally, labels};
 use crate::graph::Stream;
 use crate::models::clip::OTHER;

@@ -3,7 +3,6 @@
 use std::path::PathBuf;
 use std::sync::{Arc, mpsc};
 
-use super::label_table::Row;
 use super::store::{self, Clip, Shape, Store};
 use super::words::without_markers;
 use crate::compute::Compute;
@@ -11,6 +10,7 @@ use crate::data::{Size, Time, Window};
 use crate::engine::{Output, Processor};
 use crate::error::Result;
 use crate::formats::labels::Labels;
+use crate::formats::write::label_table::Row;
 use crate::models::clip::{OTHER, window_maps};
 use crate::run::said::Said;
 use crate::study::lexicon::{WordLists, words_of};

@@ -2,7 +2,6 @@
 
 pub mod build;
 mod clips;
-mod label_table;
 pub mod plots;
 mod privacy;
 mod recordings;

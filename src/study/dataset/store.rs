@@ -8,9 +8,9 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use zip::write::SimpleFileOptions;
 
-use super::label_table;
 use crate::error::{Error, Result};
 use crate::formats::json_lines;
+use crate::formats::write::label_table;
 use crate::formats::write::{claim_folder, npy_header};
 use crate::run::Dropped;
 

@@ -27,6 +27,13 @@ impl Fingerprint {
         print
     }
 
+    /// Of one file or folder alone.
+    pub fn of_file(path: &Path) -> String {
+        let mut print = Self::default();
+        print.add_files(path);
+        print.text()
+    }
+
     /// With a recording added.
     pub fn with(&self, recording: &Path) -> String {
         let mut print = self.clone();

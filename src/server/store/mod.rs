@@ -1,5 +1,7 @@
 //! Runs and their stored messages, in SQLite. docs/server.md describes the format.
 
+mod corrections;
+
 use std::fs::{self, DirBuilder, File};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
@@ -12,21 +14,30 @@ use rusqlite::{Connection, OptionalExtension, params};
 use super::convert::unix_seconds;
 use super::lock;
 use super::proto::{Outcome, Run, RunState, SubscribeResponse};
+use super::provenance::Provenance;
 use crate::error::{Error, Result};
 
-const VERSION: u32 = 1;
-const TABLES: &str = "
-    CREATE TABLE runs (id TEXT PRIMARY KEY, ended_at REAL, run BLOB NOT NULL);
+/// Each takes a store from the version of its place to the next.
+const MIGRATIONS: [&str; 2] = [
+    "CREATE TABLE runs (id TEXT PRIMARY KEY, ended_at REAL, run BLOB NOT NULL);
     CREATE TABLE messages (
         run TEXT, stream TEXT, seq INTEGER, message BLOB NOT NULL, PRIMARY KEY (run, stream, seq)
-    ) WITHOUT ROWID;";
+    ) WITHOUT ROWID;",
+    "CREATE TABLE provenance (run TEXT PRIMARY KEY, footage TEXT NOT NULL, provenance TEXT NOT NULL);
+    CREATE TABLE corrections (
+        id INTEGER PRIMARY KEY, recording TEXT NOT NULL, key TEXT NOT NULL, value TEXT NOT NULL, made_at REAL NOT NULL
+    );
+    CREATE INDEX corrections_by_recording ON corrections (recording, id);
+    CREATE INDEX corrections_by_key ON corrections (recording, key);",
+];
+const VERSION: u32 = MIGRATIONS.len() as u32;
 
 pub struct Store {
     connection: Mutex<Connection>,
     /// What messages call it.
     name: String,
-    /// Where each run's files go, with the lock that keeps a second server out.
-    outputs: Option<(PathBuf, File)>,
+    /// With the lock that keeps a second server out.
+    folder: Option<(PathBuf, File)>,
 }
 
 fn decoded<T: Message + Default>(row: &rusqlite::Row) -> rusqlite::Result<T> {
@@ -34,12 +45,25 @@ fn decoded<T: Message + Default>(row: &rusqlite::Row) -> rusqlite::Result<T> {
         .map_err(|cause| rusqlite::types::FromSqlError::Other(cause.into()).into())
 }
 
+fn from_json<T: serde::de::DeserializeOwned>(row: &rusqlite::Row, column: usize) -> rusqlite::Result<T> {
+    serde_json::from_str(row.get_ref(column)?.as_str()?)
+        .map_err(|cause| rusqlite::types::FromSqlError::Other(cause.into()).into())
+}
+
+fn migrate(connection: &Connection, version: u32) -> rusqlite::Result<()> {
+    match &MIGRATIONS[version as usize..] {
+        [] => Ok(()),
+        steps => connection
+            .execute_batch(&format!("BEGIN; {} PRAGMA user_version = {VERSION}; COMMIT;", steps.concat())),
+    }
+}
+
 impl Store {
     /// One that lasts as long as the process.
     pub fn in_memory() -> Result<Self> {
         let connection = Connection::open_in_memory().map_err(Error::failed)?;
-        connection.execute_batch(TABLES).map_err(Error::failed)?;
-        Ok(Self { connection: connection.into(), name: "memory".to_owned(), outputs: None })
+        migrate(&connection, 0).map_err(Error::failed)?;
+        Ok(Self { connection: connection.into(), name: "memory".to_owned(), folder: None })
     }
 
     pub fn open(folder: &Path) -> Result<Self> {
@@ -65,15 +89,11 @@ impl Store {
         // A commit is then in the system's hands at once, which is enough to outlive this process.
         let settings = "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON;";
         connection.execute_batch(settings).map_err(unusable)?;
-        if version == 0 {
-            connection
-                .execute_batch(&format!("BEGIN; {TABLES} PRAGMA user_version = {VERSION}; COMMIT;"))
-                .map_err(unusable)?;
-        }
+        migrate(&connection, version).map_err(unusable)?;
         Ok(Self {
             connection: connection.into(),
             name: path.display().to_string(),
-            outputs: Some((folder.join("runs"), claim)),
+            folder: Some((folder.to_owned(), claim)),
         })
     }
 
@@ -83,7 +103,35 @@ impl Store {
     }
 
     pub fn outputs_of(&self, run: &str) -> PathBuf {
-        self.outputs.as_ref().map(|(folder, _)| folder.join(run)).unwrap_or_default()
+        self.folder.as_ref().map(|(folder, _)| folder.join("runs").join(run)).unwrap_or_default()
+    }
+
+    /// Whether what it holds outlives the process.
+    pub fn is_lasting(&self) -> bool {
+        self.folder.is_some()
+    }
+
+    /// The file for the footage called `name`, whose folder is made if need be.
+    pub fn footage_file(&self, name: &str) -> Result<Option<PathBuf>> {
+        let Some(folder) = self.folder.as_ref().map(|(folder, _)| folder.join("footage")) else {
+            return Ok(None);
+        };
+        fs::create_dir_all(&folder).map_err(|cause| Error::writing(&folder, cause))?;
+        Ok(Some(folder.join(format!("{name}.sqlite"))))
+    }
+
+    pub fn save_provenance(&self, run: &str, provenance: &Provenance) -> Result<()> {
+        let row = params![run, provenance.footage, serde_json::to_string(provenance).map_err(Error::failed)?];
+        self.with("write to", |store| {
+            store.execute("REPLACE INTO provenance VALUES (?, ?, ?)", row).map(drop)
+        })
+    }
+
+    pub fn provenance(&self, run: &str) -> Result<Option<Provenance>> {
+        let query = "SELECT provenance FROM provenance WHERE run = ?";
+        self.with("read", |store| {
+            store.prepare_cached(query)?.query_row([run], |row| from_json(row, 0)).optional()
+        })
     }
 
     pub fn save(&self, run: &Run) -> Result<()> {
@@ -158,25 +206,31 @@ impl Store {
         })
     }
 
-    /// Deletes the runs that ended before `time`, with their files but for run logs, and gives their ids.
-    pub fn forget_before(&self, time: f64) -> Result<Vec<String>> {
-        let ids: Vec<String> = self.with("write to", |store| {
-            let both = store.transaction()?;
-            both.execute(
-                "DELETE FROM messages WHERE run IN (SELECT id FROM runs WHERE ended_at < ?)",
-                [time],
-            )?;
-            let ids = both
-                .prepare("DELETE FROM runs WHERE ended_at < ? RETURNING id")?
-                .query_map([time], |row| row.get(0))?
-                .collect();
-            both.commit().and(ids)
+    /// The ids of the runs that ended before `time`.
+    pub fn ended_before(&self, time: f64) -> Result<Vec<String>> {
+        let query = "SELECT id FROM runs WHERE ended_at < ?";
+        self.with("read", |store| store.prepare_cached(query)?.query_map([time], |row| row.get(0))?.collect())
+    }
+
+    /// Deletes a run, with its files but for run logs. It gives the name of its footage if that went too,
+    /// since no other run has the same.
+    pub fn forget(&self, id: &str) -> Result<Option<String>> {
+        let footage: Option<String> = self.with("write to", |store| {
+            let all = store.transaction()?;
+            all.execute("DELETE FROM messages WHERE run = ?", [id])?;
+            all.execute("DELETE FROM runs WHERE id = ?", [id])?;
+            let own = "SELECT footage FROM provenance WHERE footage = (SELECT footage FROM provenance WHERE run = ?)
+                GROUP BY footage HAVING count(*) = 1";
+            let footage = all.query_row(own, [id], |row| row.get(0)).optional()?;
+            all.execute("DELETE FROM provenance WHERE run = ?", [id])?;
+            all.commit().map(|()| footage)
         })?;
-        for entry in ids
-            .iter()
-            .flat_map(|id| walkdir::WalkDir::new(self.outputs_of(id)).contents_first(true))
-            .flatten()
-        {
+        for file in footage.iter().filter_map(|name| self.footage_file(name).ok()?) {
+            for extension in ["sqlite", "sqlite-wal", "sqlite-shm"] {
+                let _ = fs::remove_file(file.with_extension(extension));
+            }
+        }
+        for entry in walkdir::WalkDir::new(self.outputs_of(id)).contents_first(true).into_iter().flatten() {
             // A folder with a log in it does not go, since it is not empty.
             let _ = match entry.path() {
                 path if entry.file_type().is_dir() => fs::remove_dir(path),
@@ -184,6 +238,6 @@ impl Store {
                 path => fs::remove_file(path),
             };
         }
-        Ok(ids)
+        Ok(footage)
     }
 }

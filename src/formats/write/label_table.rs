@@ -1,9 +1,9 @@
-//! The label table that a build fills in, for its user to correct and give to the next.
+//! The table that `dataset build --labels` takes.
 
 use std::ops::Range;
 
+use super::with_formula_guard;
 use crate::data::Time;
-use crate::formats::write::with_formula_guard;
 
 pub const HEADER: &str = "recording,patient,start,end,class,caption\n";
 

@@ -2,26 +2,26 @@
 
 use std::ops::Range;
 
-use crate::data::{Colour, OwnedPixels, Picture, Rect, Size};
-use crate::error::Result;
+use super::{Colour, OwnedPixels, Picture, Rect, Size};
+use crate::error::{Error, Result};
 
 impl Rect {
     /// What it has in common with `other`.
-    pub(super) fn overlap(self, other: Self) -> Option<Self> {
+    pub fn overlap(self, other: Self) -> Option<Self> {
         let ([x, y], [right, bottom]) = ([self.x.max(other.x), self.y.max(other.y)], self.end());
         let [right, bottom] = [right.min(other.end()[0]), bottom.min(other.end()[1])];
         (x < right && y < bottom).then(|| Self { x, y, size: Size::new(right - x, bottom - y) })
     }
 
     /// The smallest rectangle that holds both.
-    pub(super) fn around(self, other: Self) -> Self {
+    pub fn around(self, other: Self) -> Self {
         let (x, y) = (self.x.min(other.x), self.y.min(other.y));
         let [right, bottom] = [0, 1].map(|axis| self.end()[axis].max(other.end()[axis]));
         Self { x, y, size: Size::new(right - x, bottom - y) }
     }
 
     /// With `margins` across and down on each side, as far as a picture of `size` goes.
-    pub(super) fn grown(self, margins: [u32; 2], size: Size) -> Self {
+    pub fn grown(self, margins: [u32; 2], size: Size) -> Self {
         let (x, y) = (self.x.saturating_sub(margins[0]), self.y.saturating_sub(margins[1]));
         let (right, bottom) =
             ((self.end()[0] + margins[0]).min(size.width), (self.end()[1] + margins[1]).min(size.height));
@@ -29,7 +29,7 @@ impl Rect {
     }
 
     /// Where each of its rows is among the values of a picture of `width`.
-    pub(super) fn rows(self, width: u32) -> impl Iterator<Item = Range<usize>> {
+    pub fn rows(self, width: u32) -> impl Iterator<Item = Range<usize>> {
         let start = move |y: u32| y as usize * width as usize + self.x as usize;
         (self.y..self.end()[1]).map(move |y| start(y)..start(y) + self.size.width as usize)
     }
@@ -47,6 +47,13 @@ fn black(colour: Colour) -> [u8; 3] {
     } else {
         [(-(offset + 128.0 * (blue + red)) / luma).round() as u8, 128, 128]
     }
+}
+
+/// The parts of a user's `regions` that are in a picture of `size`. One that misses it would hide nothing.
+pub fn regions_within(regions: &[Rect], size: Size) -> Result<Vec<Rect>> {
+    let outside =
+        |Rect { x, y, .. }| Error::input(format!("the region at [{x}, {y}] is outside the frame of {size}"));
+    regions.iter().map(|&region| region.overlap(size.into()).ok_or_else(|| outside(region))).collect()
 }
 
 /// A copy of `picture` in which `parts`, which lie inside it, are black. It shares nothing with the original.

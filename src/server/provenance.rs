@@ -1,0 +1,219 @@
+//! How a run was set up, kept with it so that the viewer can show it as it was run.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use super::privacy::{files_to_serve, heard_streams, shown_streams};
+use crate::data::{Kind, Time};
+use crate::error::{Error, Result};
+use crate::formats::areas::{Areas, Drawing};
+use crate::graph::{GraphText, Stream};
+use crate::operator::declaration::Supply;
+use crate::operator::definition::{Graph, Node};
+use crate::recording::Recording;
+use crate::recording::manifest::Described;
+use crate::run::{Fingerprint, Plan, Request};
+
+/// The operators that read a file of areas, each with its key.
+pub const AREA_KEYS: [(&str, &str); 3] = [("areas", "path"), ("label", "areas"), ("overlay", "areas")];
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum TrackKind {
+    Camera,
+    Sound,
+    Signal,
+}
+
+/// Something that the viewer plays.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Track {
+    /// That of its source's node.
+    pub name: String,
+    pub kind: TrackKind,
+    /// `None` for the recording's sound, in a graph that reads none.
+    pub stream: Option<String>,
+    /// What recording.yaml calls it, if that can say anything of it.
+    described: Option<String>,
+    gaze: Option<GazeSettings>,
+}
+
+/// What placed a camera's gaze. A value is `None` if recording.yaml cannot change it.
+#[derive(Clone, Serialize, Deserialize)]
+struct GazeSettings {
+    described: String,
+    offset: Option<f64>,
+    shift: Option<[f64; 2]>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Provenance {
+    graph: String,
+    graph_file: Option<String>,
+    overrides: Vec<String>,
+    /// In nanoseconds.
+    span: [i64; 2],
+    manifest: Option<String>,
+    /// The fingerprint of each file that the tracks are made from. The recording's are named from its folder.
+    inputs: BTreeMap<String, String>,
+    /// Runs with the same tracks have the same name for them, and share them.
+    pub footage: String,
+    pub tracks: Vec<Track>,
+    pub areas: Vec<Drawing>,
+    pub areas_file: Option<String>,
+    /// Those of its files that clients may have: each one's name, and its path from the run's folder.
+    pub files: BTreeMap<String, String>,
+    pub has_label_node: bool,
+    pub uses_corrections: bool,
+    /// Whether this was worked out from the files as they were later, for a run in a store of version 1.
+    pub is_inferred: bool,
+}
+
+fn text(path: &Path) -> Option<String> {
+    path.to_str().map(str::to_owned)
+}
+
+/// The first file of areas that the graph reads.
+pub fn areas_of(graph: &Graph) -> Option<(&Path, Areas)> {
+    let readers = graph.nodes.iter().filter(|node| AREA_KEYS.iter().any(|(op, _)| *op == node.operator));
+    readers.flat_map(|node| &node.reads).find_map(|path| Some((path.as_path(), Areas::read(path).ok()?)))
+}
+
+/// The name under which recording.yaml describes the source, and what it says there.
+fn described<'a>(source: &Node, recording: Option<&'a Recording>) -> Option<(String, Option<&'a Described>)> {
+    let Supply::Stream { op, keys, is_pushed: false } = &source.op.declaration.supply else { return None };
+    let manifest = &recording.filter(|_| keys.input.is_none())?.manifest;
+    let further = manifest.further().find(|stream| source.name.rsplit('/').next() == Some(&stream.name));
+    let name = further.map_or(*op, |stream| &stream.name);
+    Some((name.to_owned(), manifest.stream(name)))
+}
+
+fn gaze_settings(graph: &Graph, camera: &Node, recording: Option<&Recording>) -> Option<GazeSettings> {
+    let source = graph.nodes.iter().find(|node| node.aligned_with.contains(&camera.name))?;
+    let Supply::Stream { keys: own, .. } = &source.op.declaration.supply else { return None };
+    let (described, said) = described(source, recording)?;
+    let said = said.map(|stream| stream.keys.clone()).unwrap_or_default();
+    let is_free = own.timing.offset.is_none() && !own.timing.has_sync() && !said.timing.has_sync();
+    Some(GazeSettings {
+        described,
+        offset: is_free.then(|| said.timing.offset.unwrap_or_default().seconds()),
+        shift: own.gaze.shift.is_none().then(|| said.gaze.shift.unwrap_or_default()),
+    })
+}
+
+/// The streams that the viewer plays, in the order of their tracks.
+pub fn played_streams(graph: &Graph) -> Vec<(TrackKind, &Stream)> {
+    let cameras = shown_streams(graph).into_iter().map(|stream| (TrackKind::Camera, stream));
+    let sounds = heard_streams(graph).into_iter().map(|stream| (TrackKind::Sound, stream));
+    let signals = graph.streams().filter(|stream| stream.kind == Kind::Signal);
+    cameras.chain(sounds).chain(signals.map(|stream| (TrackKind::Signal, stream))).collect()
+}
+
+fn tracks(graph: &Graph, recording: Option<&Recording>, has_stored_sound: bool) -> Vec<Track> {
+    let track = |(kind, stream): (TrackKind, &Stream)| {
+        let source = &graph.nodes[stream.source];
+        Track {
+            name: if kind == TrackKind::Signal { &stream.name } else { &source.name }.clone(),
+            kind,
+            stream: Some(stream.name.clone()),
+            described: described(source, recording).map(|(name, _)| name),
+            gaze: gaze_settings(graph, source, recording),
+        }
+    };
+    let mut tracks = Vec::from_iter(played_streams(graph).into_iter().map(track));
+    if has_stored_sound && !graph.redacts() && graph.streams().all(|stream| stream.kind != Kind::Audio) {
+        let (stream, described, gaze) = Default::default();
+        tracks.push(Track { name: "sound".to_owned(), kind: TrackKind::Sound, stream, described, gaze });
+    }
+    tracks
+}
+
+fn inputs(graph: &Graph, request: &Request, recording: Option<&Recording>) -> BTreeMap<String, String> {
+    let mut paths = Vec::from_iter(graph.texts.iter().skip(1).filter_map(|text| text.path.clone()));
+    for (_, stream) in played_streams(graph) {
+        let needed = graph.nodes.iter().zip(graph.needed_for(stream)).filter(|(_, is_needed)| *is_needed);
+        paths.extend(needed.flat_map(|(node, _)| node.reads.clone()));
+    }
+    let root = request.recording.as_deref().unwrap_or(Path::new(""));
+    paths.extend(recording.iter().flat_map(|recording| recording.played_files()));
+    paths.push(if recording.is_some() { root.join("recording.yaml") } else { root.to_owned() });
+    let entry = |path: &PathBuf| {
+        let name = path.strip_prefix(root).map(Path::to_owned).or_else(|_| std::path::absolute(path)).ok()?;
+        Some((text(&name)?, Fingerprint::of_file(path)))
+    };
+    paths.iter().filter_map(entry).collect()
+}
+
+impl Provenance {
+    /// `params` are what a client set. A run that is live cannot share its tracks, and gives its `id`.
+    pub fn new(plan: &Plan, graph: &Graph, params: &BTreeMap<String, String>, live_id: Option<&str>) -> Self {
+        let Request { recording: path, manifest, span, .. } = &plan.request;
+        let recording = path.as_deref().and_then(|path| Recording::open_with(path, manifest.as_deref()).ok());
+        let inputs = inputs(graph, &plan.request, recording.as_ref());
+        let span = [span.start.nanos(), span.end.nanos()];
+        let corrected = manifest.as_deref().map(Fingerprint::of_file);
+        let all = serde_json::json!([
+            plan.graph.text,
+            params,
+            span,
+            path.as_deref().and_then(text),
+            inputs,
+            corrected,
+            live_id
+        ]);
+        let areas = areas_of(graph);
+        let file = |path: &Path| text(Path::new(path.file_name()?)).zip(text(path));
+        Self {
+            graph: plan.graph.text.clone(),
+            graph_file: plan.graph.path.as_deref().and_then(text),
+            overrides: plan.overrides.clone(),
+            span,
+            manifest: manifest.as_deref().and_then(text),
+            footage: hex::encode(&Sha256::digest(all.to_string())[..12]),
+            inputs,
+            tracks: tracks(
+                graph,
+                recording.as_ref(),
+                live_id.is_none() && (path.is_some() || !plan.request.given.is_empty()),
+            ),
+            areas: areas.iter().flat_map(|(_, areas)| areas.drawings()).collect(),
+            areas_file: areas.and_then(|(path, _)| text(path)),
+            files: files_to_serve(graph).filter_map(file).collect(),
+            has_label_node: graph.nodes.iter().any(|node| node.operator == "label"),
+            uses_corrections: false,
+            is_inferred: false,
+        }
+    }
+
+    pub fn span(&self) -> Range<Time> {
+        Time::from_nanos(self.span[0])..Time::from_nanos(self.span[1])
+    }
+
+    /// The plan of the run, whose graph is called `name`. It fails if that would no longer give the same tracks.
+    pub fn plan(&self, name: &str, request: Request) -> Result<Plan> {
+        let root = request.recording.clone().unwrap_or_default();
+        let has_changed = |(name, print): &(&String, &String)| {
+            Fingerprint::of_file(&if name.is_empty() { root.clone() } else { root.join(name) }) != **print
+        };
+        if let Some((name, _)) = self.inputs.iter().find(has_changed) {
+            let name = Path::new(name).file_name().or(root.file_name()).unwrap_or_default().display();
+            return Err(Error::input(format!(
+                "{name} has changed since this run, so this part cannot be shown as it was; run it again"
+            )));
+        }
+        let path = self.graph_file.as_ref().map(PathBuf::from);
+        Ok(Plan {
+            graph: GraphText { name: name.to_owned(), text: self.graph.clone(), path },
+            overrides: self.overrides.clone(),
+            request: Request {
+                span: self.span(),
+                manifest: self.manifest.as_ref().map(PathBuf::from),
+                ..request
+            },
+        })
+    }
+}

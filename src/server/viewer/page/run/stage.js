@@ -1,0 +1,84 @@
+// The pictures, with the clock, the subtitles and the controls that go with them.
+
+import { addressOf, readAddress } from "../address.js";
+import { byId, clock, hasEnded, inputById } from "../common.js";
+import { follow, openPlayer, player, seek, setPlaying, stepFrames } from "../media/player.js";
+import { Screen } from "../media/screen.js";
+import { corrected, correctionOf } from "./corrections.js";
+import { openDrawing } from "./drawing.js";
+import { setFrameSize } from "./editor.js";
+import { captions, current } from "./selection.js";
+import { hear, state, tell, tracksOf } from "./state.js";
+import { saidDuring } from "./streams.js";
+
+function setText(/** @type {string} */ id, /** @type {string} */ text) {
+  if (byId(id).textContent !== text) byId(id).textContent = text;
+}
+
+function showText() {
+  const { shown, sights } = player;
+  const stream = captions();
+  const caption = stream && current(stream, shown);
+  setText("clock", clock(shown, 3));
+  setText("frame", sights[0]?.frame ? `frame ${sights[0].frame.number}` : "");
+  setText("captioned", caption ? corrected(caption).text : "");
+  byId("captioned").dataset.source = caption && correctionOf(caption) ? "corrected" : "model";
+  setText("spoken", saidDuring(shown));
+}
+
+function showControls() {
+  const isBehind = player.shown !== player.wanted;
+  byId("stage").classList.toggle("behind", isBehind);
+  setText("behind", isBehind ? `Loading ${clock(player.wanted, 3)}…` : "");
+  setText("play", player.isPlaying ? "Hold" : "Play");
+  Object.assign(byId("follow"), { hidden: hasEnded(state.run), ariaPressed: String(player.isFollowing) });
+  if (byId("speed") !== document.activeElement) inputById("speed").value = String(player.speed);
+}
+
+/** The address follows the player, but not so often that the browser refuses. */
+function keepAddress() {
+  let timer = 0;
+  const write = () => {
+    timer = 0;
+    if (readAddress().id !== state.id) return;
+    history.replaceState(null, "", player.isFollowing ? `#${state.id}` : addressOf(state.id, player.wanted));
+  };
+  hear(["time"], () => {
+    if (!timer) timer = setTimeout(write, 350);
+  });
+  addEventListener(
+    "hashchange",
+    () => readAddress().id === state.id && seek(readAddress().time ?? player.wanted),
+  );
+}
+
+export function openStage() {
+  const screens = tracksOf("camera").map((track, index) => new Screen(track, index === 0));
+  byId("no-video").hidden = screens.length > 0;
+  openDrawing(screens);
+  openPlayer(() => {
+    for (const [index, screen] of screens.entries()) screen.draw(player.sights[index], player.shown);
+    if (screens[0]?.frame) setFrameSize(screens[0].frame.whole);
+    showText();
+  });
+  hear(["time"], showControls);
+  keepAddress();
+
+  byId("play").onclick = () => setPlaying(!player.isPlaying);
+  byId("back").onclick = () => stepFrames(-1);
+  byId("forward").onclick = () => stepFrames(1);
+  byId("follow").onclick = follow;
+  byId("speed").oninput = () => {
+    if (inputById("speed").value && inputById("speed").checkValidity()) {
+      Object.assign(player, { speed: Number(inputById("speed").value), isFollowing: false });
+    }
+  };
+  byId("mute").hidden = !tracksOf("sound").length;
+  for (const toggle of ["mute", "show-heat", "show-gaze", "show-areas"].map(byId)) {
+    toggle.onclick = () => {
+      toggle.ariaPressed = String(toggle.ariaPressed !== "true");
+      player.isMuted = byId("mute").ariaPressed !== "true";
+      tell("media");
+    };
+  }
+}

@@ -1,0 +1,154 @@
+// What the server sends, and what the page makes of it. Times are seconds on the recording clock.
+
+type Pair = [number, number];
+/** Left, top, width and height, in the pixels of the camera's whole frame. */
+type Box = [number, number, number, number];
+
+interface Run {
+  id: string;
+  graph: string;
+  recording: string;
+  state: number;
+  outcome: number;
+  error: string;
+  speed: number;
+  start: number;
+  position: number;
+  started_at: number;
+  ended_at: number;
+  live: boolean;
+  params: Record<string, string>;
+  streams: { name: string; kind: string; stored: boolean }[];
+  nodes: GraphNode[];
+  edges: GraphEdge[];
+}
+
+interface GraphNode {
+  name: string;
+  busy: number;
+  dropped: Record<string, number>;
+  filtered: Record<string, number>;
+}
+
+interface GraphEdge {
+  writer: string;
+  reader: string;
+  passed: number;
+  queued: number;
+  dropped: number;
+}
+
+interface ServerInfo {
+  graphs: string[];
+  params: { graph: string; name: string; default_value: string; help: string; choices: string[] }[];
+  hasToken: boolean;
+}
+
+interface ListedRecording {
+  name: string;
+  streams: string[];
+  date: number | null;
+  fault: string | null;
+}
+
+interface Track {
+  name: string;
+  kind: "camera" | "sound" | "signal";
+  described: string | null;
+  gaze: { described: string; offset: number | null; shift: Pair | null } | null;
+}
+
+/** Polygons in fractions of the whole frame, at their times. */
+interface Drawing {
+  name: string;
+  shown: Pair;
+  key_frames: [number, Pair[]][];
+}
+
+interface About {
+  tracks: Track[];
+  areas: Drawing[];
+  files: Record<string, number>;
+  end?: number | null;
+  hasLabelNode?: boolean;
+  usesCorrections?: boolean;
+  isInferred?: boolean;
+  isLost?: boolean;
+  canCorrect?: boolean;
+}
+
+/** A message of any stored stream, or an utterance. */
+interface Item {
+  stream: string;
+  kind: "caption" | "event" | "speech" | "record" | "notice";
+  start: number;
+  end: number;
+  /** A caption's words, a label, an event's kind, what was said, a notice, or a record's JSON. */
+  text: string;
+  /** A caption's class, a speaker, or a notice's level. */
+  tag?: string;
+  certainty?: number;
+  /** A fixation's, in fractions of the whole frame. */
+  place?: Pair;
+  words?: { text: string; probability: number }[];
+  /** Whether an utterance is over. */
+  isLast?: boolean;
+}
+
+interface Stream {
+  name: string;
+  kind: string;
+  /** In order of their starts. */
+  items: Item[];
+  longest: number;
+  isLabelled: boolean;
+}
+
+interface Outline {
+  until?: number | null;
+  withoutGaze?: Pair[];
+  channels?: string[];
+  count?: number;
+  low?: (number | null)[];
+  high?: (number | null)[];
+}
+
+interface Frame {
+  time: number;
+  end: number;
+  number: number;
+  bytes: number;
+  whole: Pair;
+  /** What the graph kept of the whole frame. */
+  part: Box;
+  sigma: number | null;
+  /** Each sample's time, and its place in the whole frame. */
+  gaze: [number, number, number][];
+}
+
+interface Segment {
+  frames?: Frame[];
+  rate?: number;
+  samples?: [number, (number | null)[]][];
+  payload: ArrayBuffer;
+}
+
+/** What a camera has for a moment: a frame with its picture, or else a reason. */
+interface Sight {
+  frame?: Frame;
+  picture?: VideoFrame;
+  why?: string;
+}
+
+type Correction =
+  | { kind: "label"; time: number; label: string; place: Pair | null }
+  | { kind: "caption"; start: number; end: number; class: string; text: string }
+  | { kind: "area"; name: string; is_ellipse: boolean; at: Pair; size: Pair; whole: Pair }
+  | { kind: "region"; stream: string; at: Pair; size: Pair }
+  | { kind: "gaze"; stream: string; offset: number | null; shift: Pair | null };
+
+interface Change {
+  id: number;
+  key: string;
+  value: Correction | null;
+}

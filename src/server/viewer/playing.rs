@@ -1,0 +1,151 @@
+//! The calls that show one run.
+
+use std::collections::BTreeMap;
+
+use axum::Json;
+use axum::body::Body;
+use axum::extract::{Path, Query, State};
+use axum::http::StatusCode;
+use axum::response::{IntoResponse, Response};
+use serde::Deserialize;
+use serde_json::{Value, json};
+use tokio_util::io::ReaderStream;
+use tonic::Status;
+
+use super::viewed::Viewed;
+use super::{Answer, Served, download};
+use crate::data::{Kind, Time, Word};
+use crate::error::Error;
+use crate::run::said::{is_written, read_words, usual_words};
+
+/// The most that one answer has of each stream, of corrections and of outlines.
+const PAGE: u32 = 2000;
+
+/// What does not change while a run goes on, and the files that it has written.
+pub async fn about(State(hub): Served, Path(id): Path<String>) -> Answer<Json<Value>> {
+    let about = Viewed::with(hub, id, |viewed| {
+        let can_correct = viewed.hub.store.is_lasting();
+        let Some(provenance) = &viewed.provenance else {
+            return Ok(json!({ "isLost": true, "canCorrect": can_correct }));
+        };
+        let size = |name: &String| Some((name.clone(), viewed.file(name)?.metadata().ok()?.len()));
+        Ok(json!({
+            "tracks": provenance.tracks,
+            "areas": provenance.areas,
+            "files": BTreeMap::from_iter(provenance.files.keys().filter_map(size)),
+            "end": Some(provenance.span().end).filter(|&end| end < Time::MAX),
+            "hasLabelNode": provenance.has_label_node,
+            "usesCorrections": provenance.uses_corrections,
+            "isInferred": provenance.is_inferred,
+            "canCorrect": can_correct,
+        }))
+    });
+    Ok(Json(about.await?))
+}
+
+/// The last of each thing that a page has.
+#[derive(Deserialize, Default)]
+#[serde(default)]
+pub struct Seen {
+    streams: BTreeMap<String, u32>,
+    change: i64,
+    outline: i64,
+}
+
+/// The run as it is now, and what has been stored since the page last asked.
+pub async fn news(State(hub): Served, Path(id): Path<String>, Json(seen): Json<Seen>) -> Answer<Json<Value>> {
+    let news = Viewed::with(hub, id, move |viewed| {
+        let (store, mut items) = (&viewed.hub.store, BTreeMap::new());
+        for feed in viewed.run.feeds.iter().filter(|feed| feed.is_stored) {
+            let seq = seen.streams.get(&feed.name).copied().unwrap_or(0).into();
+            if feed.last_seq() > seq {
+                let messages = store.messages(&viewed.run.id, &feed.name, seq, PAGE)?;
+                items.insert(&feed.name, Vec::from_iter(messages.into_iter().map(|message| message.item)));
+            }
+        }
+        let (changes, mut outlines) =
+            (store.changes(viewed.corrected_name(), seen.change, PAGE)?, Vec::new());
+        // What keeps a track from being made is told when one of its seconds is asked for.
+        if let (Ok(footage), Some(provenance)) = (viewed.footage(), &viewed.provenance) {
+            (0..provenance.tracks.len()).for_each(|track| drop(viewed.prepare(&footage, track, None)));
+            outlines = footage.outlines(seen.outline, PAGE)?;
+        }
+        let has_more = items
+            .values()
+            .map(Vec::len)
+            .chain([changes.len(), outlines.len()])
+            .any(|count| count == PAGE as usize);
+        Ok(
+            json!({ "run": viewed.record, "items": items, "changes": changes, "outlines": outlines, "hasMore": has_more }),
+        )
+    });
+    Ok(Json(news.await?))
+}
+
+#[derive(Deserialize)]
+pub struct Urgency {
+    /// Whether the page is waiting for it, and not just reading ahead.
+    now: bool,
+}
+
+/// One second of a track, or else "accepted" while that is being made.
+pub async fn segment(
+    State(hub): Served,
+    Path((id, track, second)): Path<(String, usize, i64)>,
+    Query(Urgency { now }): Query<Urgency>,
+) -> Answer<Response> {
+    let segment = Viewed::with(hub, id, move |viewed| {
+        if track >= viewed.provenance()?.tracks.len() {
+            return Err(Status::not_found("the run has no such track"));
+        }
+        let footage = viewed.footage()?;
+        if let Some(bytes) = footage.segment(track, second)? {
+            return Ok(bytes.into_response());
+        }
+        let is_coming = viewed.record.live
+            && !viewed.run.ended.is_cancelled()
+            && second as f64 > viewed.record.position - 5.0;
+        if !is_coming {
+            viewed.prepare(&footage, track, now.then_some(second))?;
+        }
+        Ok(StatusCode::ACCEPTED.into_response())
+    });
+    Ok(segment.await?)
+}
+
+/// The words of the recording's transcript, for a run whose graph has none of its own and redacts nothing.
+pub async fn speech(State(hub): Served, Path(id): Path<String>) -> Answer<Json<Value>> {
+    let source = Viewed::with(hub, id, |viewed| {
+        if viewed.provenance.is_none()
+            || viewed.record.live
+            || viewed.run.feeds.iter().any(|feed| feed.holds(Kind::Words))
+        {
+            return Ok(None);
+        }
+        let request = viewed.request()?;
+        match request.recording {
+            Some(path) if is_written(&path)? && !viewed.plan()?.check()?.redacts() => {
+                Ok(Some((usual_words(&path, None)?, path, request.device)))
+            }
+            _ => Ok(None),
+        }
+    });
+    let words = match source.await? {
+        Some((words, path, device)) => read_words(&words, &path, device, &mut Default::default()).await?,
+        None => Vec::new(),
+    };
+    let describe = |Word { start, end, text, speaker, ends_utterance, .. }: Word| json!({ "start": start, "end": end, "text": text, "speaker": speaker, "isLast": ends_utterance });
+    Ok(Json(words.into_iter().map(describe).collect()))
+}
+
+/// One of the files that the run wrote. `name` is looked up, and is never a part of a path.
+pub async fn file(State(hub): Served, Path((id, name)): Path<(String, String)>) -> Answer<Response> {
+    let file = Viewed::with(hub, id, move |viewed| {
+        let path = viewed.file(&name).ok_or_else(|| Status::not_found("the run has no such file"))?;
+        Ok(std::fs::File::open(path).map_err(|cause| Error::in_file(name.as_ref(), cause))?)
+    });
+    Ok(download(Body::from_stream(ReaderStream::with_capacity(
+        tokio::fs::File::from_std(file.await?),
+        1 << 18,
+    ))))
+}

@@ -1,0 +1,140 @@
+"""The viewer's lists of recordings and runs, in Chromium."""
+
+import os
+import re
+import shutil
+import sqlite3
+import threading
+from contextlib import closing
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+from helpers import ROOT, video
+from playwright.sync_api import expect
+from scanpath.v1.scanpath_pb2 import Run
+from serving import Server, eventually
+from viewing import finished, numbered, screen, visit
+
+
+def names(page, kind="button"):
+    return page.locator(f"#recordings {kind} b")
+
+
+def test_recordings_are_in_natural_order_and_each_that_cannot_be_used_says_why(page):
+    clip, top = video(seconds=0.2), Path("recordings")
+    usable = ["study/P2", "study/P10", "a/b/c/d/deep", "glasses/segments/1", "glasses/segments/2", "added"]
+    for name in [*usable[:-1], "../outside", "twice", "bad", os.fsdecode(b"M\xfcller")]:
+        (top / name).mkdir(parents=True)
+        shutil.copy(clip, top / name / "video.mp4")
+    for stray in ["loose.mp4", "study/stray.mp4", "twice/video.mkv"]:
+        shutil.copy(clip, top / stray)
+    (top / "bad/recording.yaml").write_text("version: 1\ngazes: {}\n")
+    (top / "linked").symlink_to("../outside")
+    (top / "notes").mkdir()
+    reasons = {
+        "bad": "unknown key `gazes`",
+        "glasses": "several segments",
+        "linked": "leads out",
+        "loose.mp4": "put it in a folder",
+        "M\ufffdller": "not UTF-8",
+        "notes": "no video",
+        "twice": "could be the video",
+    }
+    with Server(top) as server:
+        visit(page, server)
+        expect(names(page, ".unusable")).to_have_text(list(reasons))
+        expect(page.locator(".unusable small")).to_contain_text(list(reasons.values()))
+        shutil.copytree(top / "study/P2", top / "added")
+        expect(names(page)).to_have_text([usable[2], "added", *usable[3:5], "study", *usable[:2]])
+        page.get_by_label("Search", exact=True).fill("DEEP")
+        expect(names(page)).to_have_text([usable[2]])
+
+        names(page).click()
+        page.get_by_label("From").fill("1:00")
+        page.keyboard.press("Enter")
+        expect(page.locator("#start-fault")).to_contain_text("after the last frame")
+        page.get_by_label("From").fill("0,1")
+        page.locator("#start-speed").fill("2")
+        page.keyboard.press("Enter")
+        expect(page.locator("#subtitle")).to_contain_text("2 ×")
+        expect(screen(page)).to_have_attribute("data-frame", re.compile("[345]"))
+
+
+def test_the_oldest_of_thousands_of_runs_is_found_and_one_is_deleted(page):
+    numbered("recordings/a", count=25)
+    with Server("recordings") as server:
+        visit(page, server, run := finished(server, "attention", "a"))
+        expect(screen(page)).to_have_attribute("data-frame", "0")
+        old = [
+            Run(id=f"run-{k:011x}", recording=f"old-{k}.", state=3, outcome=1, started_at=k)
+            for k in range(2100)
+        ]
+        with closing(sqlite3.connect("store/runs.sqlite")) as store, store:
+            store.executemany(
+                "INSERT INTO runs VALUES (?, 4e9, ?)", [(it.id, it.SerializeToString()) for it in old]
+            )
+        page.get_by_role("link", name="The library").click()
+        expect(page.locator("#runs-count")).to_have_text("2101")
+        assert list(Path("store/footage").iterdir()) and Path("store/runs", run).exists()
+        page.once("dialog", lambda dialog: dialog.accept())
+        page.get_by_role("button", name="Delete").first.click()
+        expect(page.locator("#runs-count")).to_have_text("2100")
+        assert not list(Path("store/footage").iterdir()) and not Path("store/runs", run).exists()
+        page.get_by_label("Search", exact=True).fill("old-0.")
+        page.locator("#runs a").click()
+        expect(page.locator("#remark")).to_contain_text("no longer there")
+
+
+def test_a_download_shows_its_progress_and_can_be_cancelled(page):
+    goes_on = threading.Event()
+
+    class Hub(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response(200)
+            self.end_headers()
+            self.wfile.write(bytes(2_100_000))
+            goes_on.wait(60)
+            self.wfile.write(bytes(600_000))
+
+    numbered("recordings/a", count=5)
+    Path("cache").mkdir()
+    Path("cache/libraries").symlink_to(
+        Path(os.environ.get("SCANPATH_CACHE", Path.home() / ".cache/scanpath"), "libraries")
+    )
+    with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as hub:
+        threading.Thread(target=hub.serve_forever, daemon=True).start()
+        mirror = {
+            "HF_ENDPOINT": f"http://127.0.0.1:{hub.server_port}",
+            "SCANPATH_CACHE": "cache",
+            "NO_PROXY": "127.0.0.1",
+        }
+        with Server("recordings", env=os.environ | mirror) as server:
+            visit(page, server)
+            names(page).click()
+            page.get_by_label("Graph").select_option("caption")
+            page.get_by_role("button", name="Run", exact=True).click()
+            expect(page.locator("#start-status")).to_contain_text("2 of 4 MB")
+            with page.expect_response(lambda response: response.request.method == "DELETE") as cancelled:
+                page.get_by_role("button", name="Cancel").click()
+            goes_on.set()
+            path = cancelled.value.url.split(server.address)[1]
+            eventually(lambda: "cancelled" in server.get(path)[1])
+            assert server.client.runs() == []
+        hub.shutdown()
+
+
+def test_stores_of_each_version_open_with_their_corrections(page, recordings):
+    for version, corrected in [(1, 0), (2, 1)]:
+        shutil.rmtree("store", ignore_errors=True)
+        Path("store").mkdir()
+        shutil.copy(ROOT / f"tests/fixtures/store-v{version}.sqlite", "store/runs.sqlite")
+        with Server(recordings, "--keep-days", "100000") as server:
+            [run] = server.client.runs()
+            visit(page, server, run.id)
+            expect(page.locator("#text .caption")).to_have_count(1)
+            expect(page.locator("#text .caption", has_text="corrected")).to_have_count(corrected)
+            page.keyboard.press("]")
+            page.keyboard.press("c")
+            expect(page.locator("#saved")).to_have_text("Saved")
+            page.get_by_role("tab", name="Corrections").click()
+            expect(page.locator("#corrections li")).to_have_count(1 + 4 * corrected)
