@@ -6,10 +6,9 @@ IN_MACROS := $(wildcard src/*/mod.rs src/cli/*.rs src/ops/*.rs)
 RECIPE := recipes/ultrasound
 TRAIN := SCANPATH_BINARY=$(SCANPATH) .venv/bin/scanpath-train --work target/ultrasound/work
 
-.PHONY: demo install check-install test test-python test-rust debug format lint bench bench-long bench-gpu bench-build accuracy endpoint fuzz model study faults docs generated gpu-bundle packages test-packages
+.PHONY: demo install wheel deb release check-install quick test test-python test-rust debug format lint bench bench-long bench-gpu bench-build accuracy endpoint fuzz model study faults docs generated gpu-bundle packages test-packages
 
-demo: packages
-	cargo build --release --locked
+demo: release
 	$(SCANPATH) synth demo/scan
 	$(SCANPATH) run attention demo/scan --out demo
 	$(SCANPATH) run overlay demo/scan --out demo
@@ -19,12 +18,26 @@ demo: packages
 install: packages
 	cargo install --locked --path .
 
+release: packages
+	cargo build --release --locked
+
+wheel: release
+	SCANPATH_PACKED=$(abspath $(SCANPATH)) python3 -m pip wheel --quiet --no-deps --wheel-dir dist ./python
+
+deb: release
+	scripts/deb $(SCANPATH) dist
+
 check-install: packages
 	scripts/check-install
 
 test:
 	$(MAKE) --jobs 2 --no-print-directory .venv/ready debug
 	$(MAKE) --jobs 2 --no-print-directory test-python test-rust
+
+# The tests that need no large model and no browser, and that do not wait for a clock.
+QUICK := areas attention audio authoring check clocks fixations formats freeze gaze init notices python_api streams
+quick: debug .venv/ready
+	OMP_NUM_THREADS=1 $(PYTHON) -m pytest --numprocesses 2 $(QUICK:%=tests/test_%.py)
 
 test-python:
 	OMP_NUM_THREADS=1 $(PYTHON) -m pytest --numprocesses 3 --dist loadfile
@@ -70,8 +83,7 @@ bench-gpu: bench-build
 bench-build: test-packages .venv/ready
 	cargo build --release --locked --features bench --bins --examples
 
-accuracy: .venv/ready
-	cargo build --release --locked
+accuracy: release .venv/ready
 	$(PYTHON) recipes/looks/examples.py 0 0.1
 	$(PYTHON) recipes/looks/choices.py smolvlm2-500m
 	$(PYTHON) recipes/looks/captions.py smolvlm-256m smolvlm2-500m
@@ -93,19 +105,18 @@ faults: debug .venv/ready
 	SCANPATH_LONG_TESTS=1 $(PYTHON) -m pytest --numprocesses 2 tests/test_faults.py
 	SCANPATH_LONG_TESTS=1 $(PYTHON) -m pytest tests/test_live_faults.py
 
-model: .venv/ready
-	cargo build --release --locked
+model: release .venv/ready
 	$(PYTHON) $(RECIPE)/prepare.py stills like-720p like-1080p like-480p 240p no-gaze
 	$(TRAIN) $(RECIPE)/model.yaml --out models/ultrasound
 
-study: .venv/ready
-	cargo build --release --locked
+study: release .venv/ready
 	$(PYTHON) $(RECIPE)/prepare.py like-720p like-1080p unseen
 	$(TRAIN) $(RECIPE)/study.yaml --evaluate --out target/ultrasound/study
 	$(PYTHON) $(RECIPE)/landmarks.py target/ultrasound/study/captions-*.jsonl
 
 docs: packages
 	cargo run --quiet -- ops > docs/operators.md
+	scripts/notebook docs/tutorial-wearer.md > examples/wearer.ipynb
 
 generated: .venv/ready
 	$(PYTHON) -m grpc_tools.protoc -Iproto --python_out=python/src --pyi_out=python/src --grpc_python_out=python/src scanpath/v1/scanpath.proto

@@ -8,7 +8,7 @@ use std::sync::{Arc, LazyLock, Mutex};
 
 use tokio::sync::mpsc;
 
-use crate::data::{Level, Notice, Reason, Time};
+use crate::data::{Level, Message, Notice, Reason, Time};
 use crate::error::Error;
 use crate::report;
 use crate::sync::lock;
@@ -174,6 +174,13 @@ impl SummedNotices {
     }
 }
 
+/// Its JSON fields, without a stream and a number.
+fn fields_of(notice: &Notice) -> serde_json::Value {
+    let mut fields = Message::from(notice.clone()).numbered("", 0).fields();
+    fields.retain(|name, _| !["stream", "seq"].contains(&name.as_str()));
+    fields.into()
+}
+
 /// The notices of one run. Clones share them.
 #[derive(Clone, Default)]
 pub struct Notices(Arc<Mutex<State>>);
@@ -182,6 +189,10 @@ impl Notices {
     /// They are printed as they come, but for the counts of drops, which the run's summary has.
     pub fn on_terminal() -> Self {
         let (notices, mut announced) = (Self::default(), BTreeSet::new());
+        if *report::IS_FOR_A_PROGRAM {
+            notices.observe(|notice| _ = report::to_program("notice", || fields_of(notice)));
+            return notices;
+        }
         notices.observe(|notice| match (notice.count, notice.level) {
             (Some(_), _) => {}
             (None, Level::Note) => report::note(&notice.text),

@@ -4,13 +4,14 @@ import shutil
 from pathlib import Path
 
 import pytest
-from helpers import SMALL, scanpath
+from helpers import SCANPATH, SMALL, scanpath
 from playwright.sync_api import sync_playwright
 from serving import Server
 
 
 @pytest.fixture(autouse=True)
 def in_a_folder_of_its_own(tmp_path, monkeypatch):
+    monkeypatch.setenv("SCANPATH_BINARY", str(SCANPATH))
     monkeypatch.chdir(tmp_path)
 
 

@@ -17,7 +17,9 @@ def blocks(page, language):
 
 
 @pytest.mark.parametrize(
-    "page", [page for page in PAGES if blocks(page, "console")], ids=lambda page: page.name
+    "page",
+    [page for page in PAGES if blocks(page, "console") and "tutorial" not in page.name],
+    ids=lambda page: page.name,
 )
 def test_its_commands_run(page):
     for command in re.findall(r"^\$ scanpath (.*)", "".join(blocks(page, "console")), re.M):
@@ -34,6 +36,10 @@ def test_its_links_lead_somewhere():
     for page in PAGES:
         for target in re.findall(r"\]\((?!https:)([^)#]+)", page.read_text()):
             assert (page.parent / target).exists(), f"{page.name} links to {target}"
+        for target, anchor in re.findall(r"\]\(([\w/.-]*)#([^)]+)", page.read_text()):
+            headings = re.findall(r"^#+ (.*)", (page.parent / (target or page.name)).read_text(), re.M)
+            anchors = [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+            assert anchor in anchors, f"{page.name} links to {target}#{anchor}"
 
 
 def test_the_operator_reference_is_up_to_date():

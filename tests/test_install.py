@@ -1,5 +1,7 @@
 """What is packed is all that is needed. `make check-install` builds and runs it outside the checkout."""
 
+import os
+import platform
 import subprocess
 import sys
 import zipfile
@@ -37,6 +39,35 @@ def test_the_wheel_has_the_extras_the_commands_and_the_presets():
         part in about
         for part in ["Provides-Extra: ray", "Provides-Extra: train", "scanpath-ray =", "scanpath-train ="]
     )
+
+
+def test_the_wheel_with_the_binary_runs_it_or_says_how_to_get_gstreamer():
+    Path("stand-in").write_text('#!/bin/sh\necho "started with $*"\n')
+    Path("stand-in").chmod(0o755)
+    pip = [
+        sys.executable,
+        "-m",
+        "pip",
+        "install",
+        "--quiet",
+        "--no-deps",
+        "--no-build-isolation",
+        "--target",
+        "here",
+    ]
+    subprocess.run(
+        [*pip, ROOT / "python"], env=os.environ | {"SCANPATH_PACKED": os.path.abspath("stand-in")}, check=True
+    )
+    assert f"Tag: py3-none-linux_{platform.machine()}" in next(Path("here").glob("*/WHEEL")).read_text()
+
+    def started(**more):
+        environment = os.environ | {"PYTHONPATH": "here"} | more
+        return subprocess.run(["here/bin/scanpath", "a b"], env=environment, capture_output=True, text=True)
+
+    assert started().stdout == "started with a b\n"
+    Path("libgstapp-1.0.so.0").touch()
+    refused = started(LD_LIBRARY_PATH=".")
+    assert refused.returncode == 1 and "needs GStreamer; install it with:\n  sudo " in refused.stderr
 
 
 @pytest.mark.parametrize("words, expected", [("ba", "batch"), ("batch --sh", "--shard")])

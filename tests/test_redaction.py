@@ -8,7 +8,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
-from helpers import ROOT, SCANPATH, clips, ffmpeg, graph, lines, refusal, scanpath, shared, tap, video
+from helpers import ROOT, clips, ffmpeg, graph, lines, refusal, scanpath, shared, tap, video
 from serving import Server
 from viewing import sent_pictures
 
@@ -18,11 +18,6 @@ import planted_speech  # noqa: E402
 import running  # noqa: E402
 
 SIZE = (96, 224)
-
-
-@pytest.fixture(autouse=True)
-def recipes_use_the_test_build(monkeypatch):
-    monkeypatch.setenv("SCANPATH_BINARY", str(SCANPATH))
 
 
 def film(path, texts, count=50):

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import ROOT, SCANPATH, ffmpeg, graph, scanpath, shared, tap
+from helpers import ROOT, ffmpeg, graph, scanpath, shared, tap
 
 sys.path.append(str(ROOT / "recipes/privacy"))
 import running  # noqa: E402
@@ -14,9 +14,8 @@ import who_speaks  # noqa: E402
 HEARD = {"audio": "op: audio", "words": "op: transcribe, in: audio"}
 
 
-def test_a_real_meeting_has_fewer_errors_than_with_one_speaker(monkeypatch):
+def test_a_real_meeting_has_fewer_errors_than_with_one_speaker():
     shared("speech")
-    monkeypatch.setenv("SCANPATH_BINARY", str(SCANPATH))
     own, _, as_one, _ = who_speaks.measure("ami_dev00", Path())
     assert own < 0.85 * as_one
 

@@ -15,7 +15,9 @@ use super::results::{IMPORTS, Results, STAMP, Stamp, TABLE};
 use super::run_report::{Reported, RunReport, StoredNotice};
 use crate::data::Kind;
 use crate::error::{Error, Result};
+use crate::graph::Carries;
 use crate::operator::definition::Graph;
+use crate::report;
 use crate::run::Fingerprint;
 
 pub enum Outcome {
@@ -34,7 +36,7 @@ pub struct Batch {
 }
 
 impl Batch {
-    /// `name` and `settings` give `graph`. With no `taps`, its captions and records go into the table.
+    /// `name` and `settings` give `graph`. With no `taps`, its captions, records and labelled events go into the table.
     pub fn new(
         graph: &Graph,
         name: &Path,
@@ -55,9 +57,13 @@ impl Batch {
             };
             return Err(Error::input(format!("node `{}` writes {}: {fault}", node.name, path.display())));
         }
-        let usual = graph
-            .streams()
-            .filter(|stream| taps.is_empty() && [Kind::Captions, Kind::Records].contains(&stream.kind));
+        let usual = graph.streams().filter(|stream| {
+            let is_labelled =
+                [Carries::Label, Carries::ScoredLabel].iter().any(|label| stream.carries.contains(label));
+            taps.is_empty()
+                && (matches!(stream.kind, Kind::Captions | Kind::Records)
+                    || (stream.kind == Kind::Events && is_labelled))
+        });
         let taps =
             taps.iter().map(|name| graph.stream(name)).chain(usual.map(Ok)).collect::<Result<Vec<_>>>()?;
         let flags = settings.iter().map(|setting| format!("--set={setting}"));
@@ -134,7 +140,11 @@ impl Batch {
         command
             .env(imports::VARIABLE, std::path::absolute(log.with_extension(IMPORTS)).map_err(Error::failed)?);
         // Ctrl-C is for the batch alone, which ends the runs itself.
-        command.env_remove("SCANPATH_LOG").process_group(0).kill_on_drop(true);
+        command
+            .env_remove("SCANPATH_LOG")
+            .env_remove(report::FOR_A_PROGRAM)
+            .process_group(0)
+            .kill_on_drop(true);
         #[cfg(target_os = "linux")]
         // SAFETY: `prctl` may be called after a fork.
         unsafe {

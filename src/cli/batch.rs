@@ -22,7 +22,7 @@ pub struct Args {
     /// Each recording's results go into DIR/RECORDING, and one table of all into DIR/results.jsonl
     #[arg(long, value_name = "DIR", default_value = "results")]
     out: PathBuf,
-    /// Put this stream into the table, instead of the captions and records; may be repeated
+    /// Put this stream into the table, instead of the captions, records and labels; may be repeated
     #[arg(long, value_name = "STREAM")]
     tap: Vec<String>,
     /// How many recordings run at once [default: the number of cores, up to 16]
@@ -107,7 +107,11 @@ impl Args {
         let (interrupted, bar) =
             (watch_signals(Default::default())?, report::progress("running", recordings.len() as u64));
         let run = async |recording: &&Found| (recording.name.clone(), batch.run(recording, self.force).await);
-        let running = stream::iter(recordings).map(run).buffer_unordered(jobs).inspect(|_| bar.inc(1));
+        let count = |_: &_| {
+            bar.inc(1);
+            bar.set_message(format!("{} of {} recordings", bar.position(), recordings.len()));
+        };
+        let running = stream::iter(recordings).map(run).buffer_unordered(jobs).inspect(count);
         let mut outcomes: Vec<_> = running.take_until(interrupted.cancelled()).collect().await;
         drop(bar);
         outcomes.sort_by(|a, b| a.0.cmp(&b.0));
@@ -120,6 +124,8 @@ impl Args {
 fn close(outcomes: &[(String, Outcome)], total: usize) -> bool {
     let (mut rows, mut failures, mut skipped) = (Vec::new(), Vec::new(), 0);
     for (name, outcome) in outcomes {
+        let error = if let Outcome::Failed(error) = outcome { Some(error.to_string()) } else { None };
+        report::to_program("recording", || json!([name, error]));
         match outcome {
             Outcome::Done(stamp) => rows.push((name.as_str(), "done", stamp.notes.join("\n"))),
             Outcome::Skipped => skipped += 1,

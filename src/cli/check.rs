@@ -9,7 +9,7 @@ use crate::{ops, report, run};
 
 #[derive(clap::Args)]
 pub struct GraphArgs {
-    /// A YAML file, or the name of a built-in graph: ultrasound, overlay, caption, attention, looks
+    /// A YAML file, a whole graph in braces, or a built-in one: ultrasound, overlay, caption, attention, looks
     pub graph: PathBuf,
     /// Change one of the graph's parameters, or with NODE.KEY=VALUE one key of one node; may be repeated
     #[arg(long, value_name = "NAME=VALUE")]
@@ -18,7 +18,10 @@ pub struct GraphArgs {
 
 impl GraphArgs {
     pub fn text(&self) -> Result<GraphText> {
-        GraphText::find(&self.graph)
+        match self.graph.to_str().filter(|text| text.starts_with('{') && !self.graph.exists()) {
+            Some(text) => Ok(GraphText { name: "the graph".to_owned(), text: text.to_owned(), path: None }),
+            None => GraphText::find(&self.graph),
+        }
     }
 
     pub fn check(&self) -> Result<Graph> {

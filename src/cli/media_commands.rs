@@ -3,7 +3,9 @@
 use std::process::ExitCode;
 use std::time::Duration;
 
-use super::{batch, check, dataset, inspect, ops, report, run, schema, score, serve, subscribe, sync, synth};
+use super::{
+    batch, check, dataset, init, inspect, ops, report, run, schema, score, serve, subscribe, sync, synth,
+};
 use crate::error::{Error, Result};
 
 /// At exit, how long threads get that are still at work, such as one that closes a stalled connection.
@@ -15,6 +17,7 @@ pub enum MediaCommand {
     Batch(batch::Args),
     Report(report::Args),
     Inspect(inspect::Args),
+    Init(init::Args),
     Sync(sync::Args),
     Check(check::Args),
     Ops(ops::Args),
@@ -34,6 +37,7 @@ impl MediaCommand {
             Self::Batch(args) => return block_on(args.run()),
             Self::Report(args) => args.run(),
             Self::Inspect(args) => args.run(),
+            Self::Init(args) => args.run(),
             Self::Sync(args) => args.run(),
             Self::Check(args) => args.run(),
             Self::Ops(args) => args.run(),

@@ -17,6 +17,7 @@ cfg_select! {
         mod batch;
         mod check;
         mod dataset;
+        mod init;
         mod inspect;
         mod media_commands;
         mod ops;

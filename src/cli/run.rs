@@ -15,7 +15,7 @@ use crate::notices::{self, Notices};
 use crate::operator::definition::Graph;
 use crate::report;
 use crate::run::print::{self, Style};
-use crate::run::{Builder, Plan, Request};
+use crate::run::{Builder, Plan, Request, arrays, progress};
 use crate::server::{Hub, Limits, ServedRun, Server, Store};
 
 /// Run a graph on a recording
@@ -59,6 +59,12 @@ pub struct Args {
     /// For `batch`: the file to write the run's notices and error to
     #[arg(long, hide = true)]
     report: Option<PathBuf>,
+    /// For the Python package: print this stream with its attention maps
+    #[arg(long, hide = true)]
+    maps_of: Vec<String>,
+    /// For the Python package: print this stream with its pixels
+    #[arg(long, hide = true)]
+    pixels_of: Vec<String>,
     #[command(flatten)]
     access: AccessArgs,
 }
@@ -78,6 +84,10 @@ fn parse_time(text: &str) -> Result<Time, String> {
         + parse_duration(&seconds.map_or_else(|| text.to_owned(), |seconds| format!("{seconds}s")))?)
 }
 
+fn full_names<'a>(graph: &'a Graph, names: &[String]) -> Result<Vec<&'a str>> {
+    names.iter().map(|name| Ok(graph.stream(name)?.name.as_str())).collect()
+}
+
 impl Args {
     pub async fn run(self) -> Result<ExitCode> {
         let notices = Notices::on_terminal();
@@ -90,7 +100,7 @@ impl Args {
         let plan =
             Plan { graph: self.graph.text()?, overrides: self.graph.set.clone(), request: self.request()? };
         let graph = plan.check()?;
-        let (printed, style) = self.printed(&graph)?;
+        let printed = self.printed(&graph)?;
         let controls =
             Controls { pace: Pace::new(self.speed, plan.request.span.start), notices, ..Controls::default() };
         let served = match &self.listen {
@@ -100,7 +110,16 @@ impl Args {
         report::start_logging(false)?;
 
         let mut builder = Builder::new(&graph, &plan.request, controls.clone());
-        print::attach(&mut builder, &printed, style);
+        if *report::IS_FOR_A_PROGRAM {
+            let (maps, pixels) = (&full_names(&graph, &self.maps_of)?, &full_names(&graph, &self.pixels_of)?);
+            arrays::attach(&mut builder, &printed, &arrays::Wanted { maps, pixels })?;
+        } else {
+            print::attach(
+                &mut builder,
+                &printed,
+                if self.tap.is_empty() { Style::Plain } else { Style::Json },
+            );
+        }
         let run = match &served {
             Some((_, hub, served)) => served.open(&graph, builder, &hub.store)?,
             None => builder.open()?,
@@ -109,10 +128,17 @@ impl Args {
             (watch_signals(controls.stop)?, run.outputs.clone(), run.is_live);
         let mut summary = match &served {
             Some((_, hub, served)) => served.execute(run, &hub.store, None).await,
-            None => run.execute().await,
+            None => {
+                let progress = progress::show(&run, &plan.request.span);
+                tokio::select! {
+                    summary = run.execute() => summary,
+                    never = progress => match never {},
+                }
+            }
         };
 
         report::note(&summary);
+        report::to_program("files", || outputs.iter().map(|path| path.to_string_lossy()).collect());
         let failure = (!summary.errors.is_empty()).then(|| summary.errors.remove(0));
         summary.errors.iter().for_each(|error| report::note(format_args!("error: {error}")));
         // A client may hear of the end before this line is reached, and a Ctrl-C after the end cuts nothing
@@ -162,16 +188,21 @@ impl Args {
         Ok((server, hub, run))
     }
 
-    /// What goes to standard output: the tapped streams, or else the captions.
-    fn printed<'a>(&self, graph: &'a Graph) -> Result<(Vec<&'a Stream>, Style)> {
-        if self.tap.is_empty() {
-            return Ok((
-                graph.streams().filter(|stream| stream.kind == Kind::Captions).collect(),
-                Style::Plain,
-            ));
+    /// What goes to standard output: the tapped streams, or else the captions. Python gets all that is no picture
+    /// or sound.
+    fn printed<'a>(&self, graph: &'a Graph) -> Result<Vec<&'a Stream>> {
+        let is_usual = |stream: &&Stream| match stream.kind {
+            Kind::Captions => true,
+            Kind::Frames | Kind::Windows | Kind::Audio | Kind::Notices => false,
+            _ => *report::IS_FOR_A_PROGRAM,
+        };
+        let mut printed = Vec::from_iter(graph.streams().filter(is_usual).filter(|_| self.tap.is_empty()));
+        for name in self.tap.iter().chain(&self.maps_of).chain(&self.pixels_of) {
+            let stream = graph.stream(name)?;
+            report::to_program("name", || serde_json::json!([name, stream.name]));
+            printed.extend(printed.iter().all(|other| other.name != stream.name).then_some(stream));
         }
-        let distinct = self.tap.iter().enumerate().filter(|(index, name)| !self.tap[..*index].contains(name));
-        Ok((distinct.map(|(_, name)| graph.stream(name)).collect::<Result<_>>()?, Style::Json))
+        Ok(printed)
     }
 
     fn request(&self) -> Result<Request> {

@@ -32,6 +32,11 @@ impl Stop {
         self.token.child_token()
     }
 
+    /// Where the last frame that a source has sent ends.
+    pub fn shown_until(&self) -> Option<Time> {
+        *lock(&self.shown_until)
+    }
+
     /// Whether a source that is at `bound` has caught up with the video.
     pub(super) fn has_passed(&self, bound: Time) -> bool {
         Some(bound) >= *lock(&self.shown_until)

@@ -18,7 +18,7 @@ mod wire;
 pub use model::{Graph, Node, OpKind, Stream};
 pub use params::Param;
 pub use parse::NOTICE_STREAMS;
-pub use ports::{Carries, InputPort, OutputPort, Ports};
+pub use ports::{Carries, InputPort, OutputPort, Ports, added_fields};
 pub use reference::reference;
 pub use schema::schema;
 pub use text::GraphText;

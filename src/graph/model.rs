@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use super::params::Param;
-use super::ports::{Carries, Ports};
+use super::ports::{Carries, Ports, added_fields};
 use super::text::GraphText;
 use crate::config::{KeyDoc, Keys, Place, Problems, nearest};
 use crate::data::Kind;
@@ -69,6 +69,13 @@ pub struct Stream {
     pub carries: Vec<Carries>,
     /// The source that its first inputs lead back to. For frames, that is their camera.
     pub source: usize,
+}
+
+impl Stream {
+    /// The JSON fields that all of its messages have.
+    pub fn columns(&self) -> impl Iterator<Item = &'static str> {
+        self.kind.columns().iter().copied().chain(added_fields(self.kind, &self.carries))
+    }
 }
 
 impl<T> Node<T> {

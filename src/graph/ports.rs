@@ -111,3 +111,21 @@ pub struct Ports {
     /// Whether its keys say where its stream comes from.
     pub has_own_input: bool,
 }
+
+/// The fields that earlier nodes have added to the messages of a stream of `kind`.
+pub fn added_fields(kind: Kind, carries: &[Carries]) -> Vec<&'static str> {
+    let fields = |carried: &Carries| match *carried {
+        Carries::Attached(input) if kind == Kind::Frames => vec![input],
+        Carries::Movement => vec!["kind"],
+        Carries::Label => vec!["label"],
+        Carries::ScoredLabel => vec!["label", "probability"],
+        _ => Vec::new(),
+    };
+    let mut fields = Vec::from_iter(carries.iter().flat_map(fields));
+    // The columns' order does not depend on the order of the `align` nodes.
+    fields.sort_by_key(|&field| {
+        ["gaze", "audio", "words"].iter().position(|&usual| usual == field).ok_or(field)
+    });
+    fields.dedup();
+    fields
+}

@@ -3,8 +3,8 @@ use std::time::Duration;
 
 use crate::config::nearest;
 use crate::devices::Address;
-use crate::formats::write::{CsvTable, JsonLines, Program, Subtitles, TextFormat, Tiers};
-use crate::graph::Carries;
+use crate::formats::write::{CsvTable, JsonLines, ParquetTable, Program, Subtitles, TextFormat, Tiers};
+use crate::graph::{Carries, added_fields};
 use crate::media::Input;
 use crate::operator::declaration::PixelUse;
 use crate::operator::typed::*;
@@ -19,6 +19,7 @@ mod text;
 enum Format {
     JsonLines,
     Csv,
+    Parquet,
     Vtt,
     Srt,
     Tiers(Program),
@@ -31,6 +32,7 @@ enum Format {
 const FORMATS: &[(&str, Format)] = &[
     ("jsonl", Format::JsonLines),
     ("csv", Format::Csv),
+    ("parquet", Format::Parquet),
     ("vtt", Format::Vtt),
     ("srt", Format::Srt),
     ("textgrid", Format::Tiers(Program::Praat)),
@@ -50,8 +52,8 @@ pub struct WriteFile {
 
 impl Operator for WriteFile {
     const NAME: &str = "write";
-    const ABOUT: &str = "Writes a stream to a file, in the format of its extension: `.jsonl` and `.csv` for \
-                         any stream, `.vtt` and `.srt` for captions or words, `.TextGrid` and `.eaf` for \
+    const ABOUT: &str = "Writes a stream to a file, in the format of its extension: `.jsonl`, `.csv` and \
+                         `.parquet` for any stream, `.vtt` and `.srt` for captions or words, `.TextGrid` and `.eaf` for \
                          those or events, `.npy` for attention maps, windows, audio or a signal, `.png` for \
                          a heat map of all the attention maps, and `.mcap` for a run log of any streams, as \
                          in `in: [video, gaze]`. With `lsl://NAME`, it offers captions, events, words or \
@@ -93,7 +95,7 @@ impl Operator for WriteFile {
             keys.reject("preview", "it is only for an `.mcap` file");
         }
         let (kinds, pixels): (&[Kind], _) = match format {
-            Format::JsonLines | Format::Csv => (Kind::ALL, PixelUse::Nothing),
+            Format::JsonLines | Format::Csv | Format::Parquet => (Kind::ALL, PixelUse::Nothing),
             Format::Vtt | Format::Srt => (&[Kind::Captions, Kind::Words], PixelUse::Nothing),
             Format::Tiers(_) => (&[Kind::Words, Kind::Events, Kind::Captions], PixelUse::Nothing),
             Format::Npy if maps => (&[Kind::Windows], PixelUse::AtWindowSize),
@@ -119,7 +121,12 @@ impl Operator for WriteFile {
         }
         let (stream, (file, path)) =
             (setup.inputs.stream(0).expect("the input is not optional"), setup.outputs.create()?);
+        let added = added_fields(stream.kind, &stream.carries);
         let format: Box<dyn TextFormat> = match self.format {
+            Format::Parquet => {
+                let table = ParquetTable::new(file, &stream.name, stream.kind, &added);
+                return Ok(Behaviour::thread(ParquetFile { table, path }));
+            }
             Format::Npy => {
                 return array::Array::new(file, path, stream.kind, self.maps, setup.inputs.imaging()?.0)
                     .map(Behaviour::thread);
@@ -127,7 +134,7 @@ impl Operator for WriteFile {
             Format::Png => {
                 return Ok(Behaviour::thread(heat_map::HeatMap::new(file, path, setup.inputs.imaging()?.0)));
             }
-            Format::Csv => Box::new(CsvTable::new(&stream.name, stream.kind, &added_fields(stream))),
+            Format::Csv => Box::new(CsvTable::new(&stream.name, stream.kind, &added)),
             Format::Tiers(program) => {
                 Box::new(Tiers::new(program, if stream.kind == Kind::Words { "words" } else { &stream.name }))
             }
@@ -139,22 +146,21 @@ impl Operator for WriteFile {
     }
 }
 
-/// The fields that earlier nodes have added to the messages of `stream`.
-fn added_fields(stream: &InputStream) -> Vec<&'static str> {
-    let fields = |carried: &Carries| match *carried {
-        Carries::Attached(input) if stream.kind == Kind::Frames => vec![input],
-        Carries::Movement => vec!["kind"],
-        Carries::Label => vec!["label"],
-        Carries::ScoredLabel => vec!["label", "probability"],
-        _ => Vec::new(),
-    };
-    let mut fields = Vec::from_iter(stream.carries.iter().flat_map(fields));
-    // The columns' order does not depend on the order of the `align` nodes.
-    fields.sort_by_key(|&field| {
-        ["gaze", "audio", "words"].iter().position(|&usual| usual == field).ok_or(field)
-    });
-    fields.dedup();
-    fields
+struct ParquetFile {
+    table: ParquetTable,
+    path: PathBuf,
+}
+
+impl Processor for ParquetFile {
+    type Input = Message;
+
+    fn message(&mut self, _: usize, message: Message, _: &mut Output) -> Result<()> {
+        self.table.add(&message).map_err(|cause| Error::writing(&self.path, cause))
+    }
+
+    fn finish(&mut self, _: &mut Output) -> Result<()> {
+        self.table.finish().map_err(|cause| Error::writing(&self.path, cause))
+    }
 }
 
 #[test]

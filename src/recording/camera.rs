@@ -11,6 +11,7 @@ use tokio::sync::watch;
 use super::files::video_parts;
 use super::keys::StreamKeys;
 use super::pictures::Pictures;
+use super::stored_video::StoredVideo;
 use crate::data::{Rect, Size, Time};
 use crate::error::{Error, Result};
 use crate::formats::Tally;
@@ -75,6 +76,13 @@ impl Camera {
     pub async fn size(&self) -> Size {
         let mut size = self.size.subscribe();
         size.wait_for(Option::is_some).await.ok().and_then(|size| *size).expect("it holds the sender")
+    }
+
+    /// When its last frame ends, if its files tell. It opens the last of them.
+    pub fn end(&self) -> Option<Time> {
+        let (input, start) = self.parts.last()?;
+        let length = notices::quietly(|| StoredVideo::open(input, false).ok()?.length())?;
+        Some(self.mapping.apply(length.after(*start)))
     }
 
     /// When its first frame is shown.

@@ -3,6 +3,7 @@
 mod camera;
 mod clocks;
 pub mod files;
+pub mod first_manifest;
 mod gaze;
 mod gaze_text;
 pub mod inspect;

@@ -54,6 +54,7 @@ pub struct Run {
     pub is_live: bool,
     pub takes_pushes: bool,
     pub clock: Clock,
+    pub cameras: Vec<Arc<Camera>>,
 }
 
 /// What the nodes share while they are opened.
@@ -170,7 +171,17 @@ impl<'a> Builder<'a> {
         let mut clock = Clock::new(cameras.len(), replay);
         clock.is_live = is_live;
         let (tasks, closers, locks, outputs, connections, created) = Default::default();
-        let run = Run { tasks, closers, locks, controls, outputs, is_live, takes_pushes, clock };
+        let run = Run {
+            tasks,
+            closers,
+            locks,
+            controls,
+            outputs,
+            is_live,
+            takes_pushes,
+            clock,
+            cameras: cameras.values().cloned().collect(),
+        };
         Ok(Opening { nodes, sources, found, cameras, connections, device, created, run })
     }
 

@@ -1,11 +1,13 @@
 //! The one way to turn a checked graph and a request into a running run.
 
+pub mod arrays;
 mod builder;
 mod demand;
 mod extraction;
 mod fingerprint;
 mod overwrite;
 pub mod print;
+pub mod progress;
 mod replay;
 mod request;
 pub mod said;

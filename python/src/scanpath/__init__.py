@@ -1,4 +1,6 @@
-"""A client for the scanpath engine's server.
+"""Runs scanpath's graphs, here or on a server.
+
+looks = scanpath.run("looks", "recordings/p01", set={"choices": ["phone", "tree"]})["looks"]
 
 for caption in scanpath.connect("127.0.0.1:50051").captions():
     print(caption.start, caption.text)
@@ -6,6 +8,7 @@ for caption in scanpath.connect("127.0.0.1:50051").captions():
 
 from .client import Client, connect
 from .errors import RunFailed, ScanpathError, ScanpathWarning
+from .local import batch, inspect, run, stream
 from .messages import (
     Audio,
     Caption,
@@ -22,6 +25,7 @@ from .messages import (
     Word,
 )
 from .pushing import Dropped, Pusher
+from .results import Result
 from .runs import Recording, Run
 
 __all__ = [
@@ -38,6 +42,7 @@ __all__ = [
     "Pusher",
     "Record",
     "Recording",
+    "Result",
     "Run",
     "RunFailed",
     "ScanpathError",
@@ -46,5 +51,9 @@ __all__ = [
     "Signal",
     "Window",
     "Word",
+    "batch",
     "connect",
+    "inspect",
+    "run",
+    "stream",
 ]

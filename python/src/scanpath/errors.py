@@ -1,13 +1,21 @@
-"""What the client raises."""
+"""What the package raises."""
+
+from typing import TYPE_CHECKING
 
 from .messages import Notice
+
+if TYPE_CHECKING:
+    from .results import Result
 
 # The codes that a connection which breaks can give.
 TRANSIENT = {"UNAVAILABLE", "INTERNAL", "UNKNOWN", "CANCELLED"}
 
 
 class ScanpathError(Exception):
-    """The server refused a call, or could not be reached. `code` is gRPC's, such as `NOT_FOUND`."""
+    """The engine refused something, or could not be reached. `code` is gRPC's, such as `NOT_FOUND`."""
+
+    # From `run` and `batch`: what had been made by then.
+    result: "Result | None" = None
 
     def __init__(self, code: str, message: str) -> None:
         super().__init__(code, message)

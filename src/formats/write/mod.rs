@@ -4,6 +4,7 @@ mod claim;
 mod elan;
 pub mod label_table;
 mod npy;
+mod parquet;
 mod picture;
 mod subtitles;
 mod table;
@@ -15,6 +16,7 @@ use std::fs::File;
 use std::io;
 use std::path::Path;
 
+pub use self::parquet::ParquetTable;
 pub use claim::{Replacement, claim_folder};
 pub use npy::{Npy, npy_header};
 pub use picture::{write_indexed_png, write_png};

@@ -1,13 +1,12 @@
 """Scores captions by `scanpath score`, so that each score has one definition."""
 
 import json
-import os
-import shutil
 import subprocess
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from ..binary import find
 from .data import Clip
 from .messages import InputError, TrainingError
 from .search import Words
@@ -17,12 +16,10 @@ Scores = Mapping[str, float | None]
 
 
 def binary() -> str:
-    found = shutil.which(os.environ.get("SCANPATH_BINARY", "scanpath"))
-    if found is None:
-        raise InputError(
-            "scoring needs the `scanpath` command; put it on the PATH, or name it in SCANPATH_BINARY"
-        )
-    return found
+    try:
+        return find()
+    except FileNotFoundError as error:
+        raise InputError(f"scoring needs the `scanpath` command: {error}") from None
 
 
 def line(clip: Clip, words: Words) -> Line:
