@@ -1,4 +1,4 @@
-"""One clip captioner, of the bundled model's shape, for timing in both scanpath and PyTorch."""
+"""One clip captioner, the bundled model without its recogniser, for timing in both scanpath and PyTorch."""
 
 import re
 import subprocess
@@ -35,7 +35,7 @@ class ClipCaptioner:
         self.scanpath, self.folder = scanpath, folder
         self._call("dataset", "build", scan, "--no-redact")
         changes: dict[str, object] = {
-            "tuning.enabled": False,
+            "recogniser.enabled": False,
             "saliency.export": False,
             "classifier.tolerance": None,
         }

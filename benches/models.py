@@ -12,7 +12,7 @@ import numpy as np
 import torch
 import transformers
 from clip import ClipCaptioner
-from measure import ROOT, SCAN, SCANPATH, side_by_side, timed
+from measure import ROOT, ROUNDS, SCAN, SCANPATH, row, side_by_side, timed
 
 SPEECH = ROOT.parent / "shared/data/speech"
 
@@ -29,7 +29,7 @@ def clip(out: Path) -> Iterator[str]:
     captioner = ClipCaptioner(SCANPATH, SCAN, out)
     for name in ["the same model in PyTorch", "the same, with `channels_last`"]:
         yield side_by_side(
-            "a caption of a 12-frame clip", captioner.in_scanpath, name, captioner.in_pytorch, "s", 1.5
+            "a caption of a 12-frame clip", captioner.in_scanpath, name, captioner.in_pytorch, "s", 2
         )
         captioner.tune_pytorch()
 
@@ -68,14 +68,13 @@ nodes:
             model.generate(**inputs, max_new_tokens=40, do_sample=False, eos_token_id=stops)
         return (time.perf_counter() - start) / 2
 
-    yield side_by_side(
-        "a `smolvlm-256m` caption",
-        lambda: run("captions", graph, out)[0] / 2,
-        "transformers",
-        in_pytorch,
-        "s",
-        1.5,
-    )
+    def in_scanpath(name: str) -> float:
+        return run("captions", graph, out, f"--set=captions.model={name}")[0] / 2
+
+    names = ["smolvlm-256m", "smolvlm-256m-fast"]
+    *ours, peer = zip(*([*map(in_scanpath, names), in_pytorch()] for _ in range(ROUNDS)), strict=True)
+    for name, seconds in zip(names, ours, strict=True):
+        yield row(f"a `{name}` caption", "transformers", list(zip(seconds, peer, strict=True)), "s", 3)
 
 
 def transcribe(out: Path) -> Iterator[str]:

@@ -89,13 +89,28 @@ def sparse(out: Path) -> Iterator[str]:
     )
 
 
-def built_in(name: str, target: int, out: Path) -> Iterator[str]:
-    costs = [cost(SCANPATH, "run", name, SCAN, "--out", out, "--device", "cpu") for _ in range(ROUNDS)]
+def built_in(name: str, target: float, out: Path, *settings: str) -> Iterator[str]:
+    command: list[str | Path] = [SCANPATH, "run", name, SCAN, "--out", out, "--device", "cpu"]
+    rounds = [(cost(*command, *(f"--set={one}" for one in settings)), decode(SCAN)) for _ in range(ROUNDS)]
+    work = " ".join([name, *settings])
     yield row(
-        f"`{name}`, start-up included", "real time", [(one.seconds, SECONDS) for one in costs], "s", target
+        f"`{work}`, start-up included", BARE, [(one.seconds, bare) for one, bare in rounds], "s", target
     )
     if name == "ultrasound":
-        yield row("its peak memory", "the limit", [(one.megabytes, 400) for one in costs], "MB", 1)
+        yield row("its peak memory", "the limit", [(one.megabytes, 400) for one, _ in rounds], "MB", 1)
+
+
+def looks(out: Path) -> Iterator[str]:
+    """The real Neon recording lasts 4.8 s. The examples are those of the tutorial."""
+    if not (neon := ROOT.parent / "shared/data/recordings/neon").exists():
+        yield "| `looks` | skipped: ../shared/data/recordings/neon is absent | | | |"
+        return
+    (examples := out / "examples.csv").write_text(
+        f"recording,time,label\n{neon},1.8,phone\n{neon},2.5,trees\n"
+    )
+    command: list[str | Path] = [SCANPATH, "run", "looks", neon, f"--set=examples={examples}", "--out", out]
+    work = "`looks` from examples on a Neon recording, start-up included"
+    yield side_by_side(work, lambda: timed(*command, "--device", "cpu"), "real time", lambda: 4.83, "s", 1)
 
 
 def start(out: Path) -> Iterator[str]:

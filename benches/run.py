@@ -19,9 +19,11 @@ import models
 USUAL: dict[str, Callable[[Path], Iterator[str]]] = {
     "pipeline": pipelines.pipeline,
     "sparse": pipelines.sparse,
-    "ultrasound": partial(pipelines.built_in, "ultrasound", 5),
+    "ultrasound": partial(pipelines.built_in, "ultrasound", 1.5),
     "start": pipelines.start,
-    "caption": partial(pipelines.built_in, "caption", 1),
+    "caption": partial(pipelines.built_in, "caption", 0.55),
+    "caption-fast": lambda out: pipelines.built_in("caption", 0.55, out, "model=smolvlm-256m-fast"),
+    "looks": pipelines.looks,
     "batch": pipelines.batch,
     "map": parts.attention_map,
     "tensor": parts.tensor,
