@@ -13,7 +13,7 @@ from unittest.mock import patch
 import numpy as np
 import pytest
 import torch
-from helpers import ROOT, SCANPATH, SMALL, clips, graph, lines, refusal, scanpath, tap, video
+from helpers import ROOT, SMALL, clips, graph, lines, refusal, scanpath, tap, video
 from scanpath.train import cli, config, data
 from scanpath.train.export import export
 from scanpath.train.features import extract
@@ -32,11 +32,6 @@ RECOGNISER = {
     "epochs": 10,
     "quantise": True,
 }
-
-
-@pytest.fixture(autouse=True)
-def with_the_built_binary(monkeypatch):
-    monkeypatch.setenv("SCANPATH_BINARY", str(SCANPATH))
 
 
 def trained(data_set, changes, preset=TINY, work="work", count=None):

@@ -2,7 +2,6 @@
 
 import base64
 import json
-import os
 import struct
 import subprocess
 import urllib.request
@@ -15,7 +14,7 @@ from helpers import gaze_table
 from playwright.sync_api import expect
 from serving import eventually
 
-expect.set_options(timeout=int(os.environ.get("PATIENCE", 60_000)))
+expect.set_options(timeout=60_000)
 WIDTH, HEIGHT, BITS = 320, 240, 10
 MAGENTA = (255, 0, 255)
 
