@@ -43,31 +43,37 @@ pub const ONNX_RUNTIME: Wheel = Wheel {
     ],
 };
 
+/// Later versions are built for CUDA 13, which needs a newer driver than many clusters have.
 pub const ONNX_RUNTIME_GPU: Wheel = Wheel {
     project: "onnxruntime-gpu",
-    version: "1.32.0",
+    version: "1.26.0",
     builds: &[(
         "linux-x86_64",
         "manylinux_2_28_x86_64",
-        "09637f3e38a1addc308dec5ef825a36eeb786e9615f45ec76aa29909df5cdd36",
+        "3c01119ed4d9449d60367fa8ccffcd02bd3fe736754284e4b198d131f54edad6",
     )],
 };
 
-pub const NVRTC: Wheel = Wheel {
-    project: "nvidia-cuda-nvrtc",
-    version: "13.0.88",
-    builds: &[
-        (
+/// A driver reads the PTX of any NVRTC that is no newer than itself, so this is an old one where there is one.
+pub const NVRTC: Wheel = match cfg!(target_arch = "aarch64") {
+    false => Wheel {
+        project: "nvidia-cuda-nvrtc-cu12",
+        version: "12.2.140",
+        builds: &[(
             "linux-x86_64",
-            "manylinux_2_12_x86_64",
-            "ad9b6d2ead2435f11cbb6868809d2adeeee302e9bb94bcf0539c7a40d80e8575",
-        ),
-        (
+            "manylinux1_x86_64",
+            "b1cdcae6443cb7cdcfb5d1bf51896a148c9f82f9e65b27db9ab095eaed689aa7",
+        )],
+    },
+    true => Wheel {
+        project: "nvidia-cuda-nvrtc",
+        version: "13.0.88",
+        builds: &[(
             "linux-aarch64",
             "manylinux_2_17_aarch64",
             "d27f20a0ca67a4bb34268a5e951033496c5b74870b868bacd046b1b8e0c3267b",
-        ),
-    ],
+        )],
+    },
 };
 
 /// It holds liblsl, which is under the MIT licence.
@@ -92,48 +98,60 @@ pub const LSL: Wheel = Wheel {
 pub const CUDA_LIBRARIES: &[(Wheel, &[&str])] = &[
     (
         Wheel {
-            project: "nvidia-cuda-runtime",
-            version: "13.0.96",
+            project: "nvidia-cuda-runtime-cu12",
+            version: "12.8.90",
             builds: &[(
                 "linux-x86_64",
                 "manylinux_2_17_x86_64",
-                "7f82250d7782aa23b6cfe765ecc7db554bd3c2870c43f3d1821f1d18aebf0548",
+                "adade8dcbd0edf427b7204d480d6066d33902cab2a4707dcfc48a2d0fd44ab90",
             )],
         },
-        &["libcudart.so.13"],
+        &["libcudart.so.12"],
     ),
     (
         Wheel {
-            project: "nvidia-cublas",
-            version: "13.1.0.3",
+            project: "nvidia-cublas-cu12",
+            version: "12.8.4.1",
             builds: &[(
                 "linux-x86_64",
                 "manylinux_2_27_x86_64",
-                "ee8722c1f0145ab246bccb9e452153b5e0515fd094c3678df50b2a0888b8b171",
+                "8ac4e771d5a348c551b2a426eda6193c19aa630236b418086020df5ba9667142",
             )],
         },
-        &["libcublasLt.so.13", "libcublas.so.13"],
+        &["libcublasLt.so.12", "libcublas.so.12"],
     ),
     (
         Wheel {
-            project: "nvidia-curand",
-            version: "10.4.0.35",
+            project: "nvidia-curand-cu12",
+            version: "10.3.9.90",
             builds: &[(
                 "linux-x86_64",
                 "manylinux_2_27_x86_64",
-                "1aee33a5da6e1db083fe2b90082def8915f30f3248d5896bcec36a579d941bfc",
+                "b32331d4f4df5d6eefa0554c565b626c7216f87a06a4f56fab27c3b68a830ec9",
             )],
         },
         &["libcurand.so.10"],
     ),
     (
         Wheel {
-            project: "nvidia-cudnn-cu13",
-            version: "9.19.0.56",
+            project: "nvidia-cufft-cu12",
+            version: "11.3.3.83",
+            builds: &[(
+                "linux-x86_64",
+                "manylinux_2_17_x86_64",
+                "4d2dd21ec0b88cf61b62e6b43564355e5222e4a3fb394cac0db101f2dd0d4f74",
+            )],
+        },
+        &["libcufft.so.11"],
+    ),
+    (
+        Wheel {
+            project: "nvidia-cudnn-cu12",
+            version: "9.10.2.21",
             builds: &[(
                 "linux-x86_64",
                 "manylinux_2_27_x86_64",
-                "d20e1734305e9d68889a96e3f35094d733ff1f83932ebe462753973e53a572bf",
+                "949452be657fa16687d0930933f032835951ef0892b37d2d53824d1a84dc97a8",
             )],
         },
         &["libcudnn.so.9"],

@@ -1,6 +1,9 @@
-use crate::cache::{self, NVRTC, ONNX_RUNTIME, Wheel};
+use std::env::consts::{ARCH, OS};
+use std::time::Instant;
+
+use crate::cache::{self, NVRTC, ONNX_RUNTIME, ONNX_RUNTIME_GPU, Wheel};
 use crate::compute::cuda::{Gpu, KERNELS, nvrtc};
-use crate::compute::{Cpu, Device, DeviceChoice, agreement};
+use crate::compute::{Cpu, Device, DeviceChoice, agreement, timing};
 use crate::error::{Error, Result};
 use crate::models::package::KNOWN;
 use crate::models::runtime::{Runtime, has_cuda_libraries};
@@ -79,27 +82,42 @@ impl Checks {
             (DeviceChoice::Cuda(index), _) => index,
         };
         let device = Device::open(DeviceChoice::Cuda(index));
-        self.report("GPU", device.clone().map(|device| device.description))?;
+        let described = |device: Device| {
+            let (major, minor) = Gpu::driver_version()?;
+            Ok(format!("{}, with a driver for CUDA {major}.{minor}", device.description))
+        };
+        self.report("GPU", device.clone().and_then(described))?;
         if let Ok(Device { compute, .. }) = &device {
             let agrees = |largest: f32| format!("within {largest:.1e} of the CPU");
             self.report("attention maps on the GPU", agreement::attention(&**compute).map(agrees))?;
             self.report("preparing pictures on the GPU", agreement::prepare(&**compute).map(agrees))?;
+            for (work, time) in timing::WORK {
+                let beside_the_cpu =
+                    |gpu| Ok(format!("{gpu:.2?} with its copies; {:.2?} on the CPU", time(&Cpu)?));
+                self.report(work, time(&**compute).and_then(beside_the_cpu))?;
+            }
         }
         Ok(device.ok())
     }
 
     fn onnx_runtime(&mut self, gpu: Option<Device>) -> Result<()> {
-        let test = |device: &Device, place: &str| {
-            self_test::run(&Runtime::on(device)?)
-                .map(|()| format!("{} runs a test model on the {place}", ONNX_RUNTIME.version))
+        let test = |device: &Device, wheel: &Wheel, place: &str| {
+            let start = Instant::now();
+            self_test::run(&Runtime::on(device)?)?;
+            Ok(format!(
+                "{} runs a test model on the {place}, {:.2?} after its start",
+                wheel.version,
+                start.elapsed()
+            ))
         };
         let with_cuda = match (gpu, has_cuda_libraries()) {
-            (Some(gpu), true) => test(&gpu, "GPU").into(),
+            (Some(gpu), true) => test(&gpu, &ONNX_RUNTIME_GPU, "GPU").into(),
             (None, true) => Finding::Absent("it is in the cache, but no GPU is in use".to_owned()),
             _ => Finding::Absent("models run on the CPU; with a GPU, run `scanpath setup --cuda`".to_owned()),
         };
         self.report("ONNX Runtime with CUDA", with_cuda)?;
-        let on_cpu = if_fetched(&ONNX_RUNTIME, || test(&Device::open(DeviceChoice::Cpu)?, "CPU"));
+        let on_cpu =
+            if_fetched(&ONNX_RUNTIME, || test(&Device::open(DeviceChoice::Cpu)?, &ONNX_RUNTIME, "CPU"));
         self.report("ONNX Runtime", on_cpu)
     }
 }
@@ -119,6 +137,9 @@ fn if_fetched(wheel: &Wheel, check: impl FnOnce() -> Result<String>) -> Finding 
 impl Args {
     pub fn run(self) -> Result<()> {
         let mut checks = Checks::default();
+        let (version, cores) =
+            (env!("CARGO_PKG_VERSION"), std::thread::available_parallelism().map_or(1, usize::from));
+        checks.report("scanpath", Finding::Works(format!("{version}, on {OS} {ARCH} with {cores} cores")))?;
         #[cfg(feature = "media")]
         checks.gstreamer()?;
         let cache =

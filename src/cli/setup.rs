@@ -6,7 +6,7 @@ use crate::report;
 /// Fetch the run-time libraries and the default models into the cache
 #[derive(clap::Args)]
 pub struct Args {
-    /// Also fetch ONNX Runtime's GPU build and the CUDA libraries that it needs (1.1 GB)
+    /// Also fetch ONNX Runtime's GPU build and the CUDA libraries that it needs (1.8 GB)
     #[arg(long)]
     cuda: bool,
     /// Fetch the libraries only

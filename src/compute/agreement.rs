@@ -99,7 +99,7 @@ fn compare(
 }
 
 /// Random bytes as I420, NV12 or BGRx, with padded rows, turned in any way.
-fn noise(size: Size, random: &mut ChaCha8Rng) -> Picture {
+pub(super) fn noise(size: Size, random: &mut ChaCha8Rng) -> Picture {
     // For each channel: its plane, offset, step and shift.
     let (format, colour) = [
         ([(0, 0, 1, 0), (1, 0, 1, 1), (2, 0, 1, 1)], Colour::yuv(0.299, 0.114, false)),

@@ -8,6 +8,7 @@ mod gaussian;
 mod jpeg;
 mod plan;
 mod rgb;
+pub mod timing;
 
 pub use cpu::Cpu;
 pub use device::{Device, DeviceChoice};

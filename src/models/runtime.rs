@@ -1,15 +1,17 @@
 //! Loads ONNX Runtime, and makes sessions on the CPU or a GPU.
 
 use std::path::Path;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use ort::environment::Environment;
+use ort::ep::cuda::ConvAlgorithmSearch;
 use ort::logging::LogLevel;
 use ort::memory::{AllocationDevice, AllocatorType, MemoryInfo, MemoryType};
 use ort::session::builder::SessionBuilder;
 use ort::session::{Session, SessionOutputs};
 use ort::value::{DynValue, TensorRefMut};
 
+use super::self_test;
 use crate::cache::{self, CUDA_LIBRARIES, ONNX_RUNTIME, ONNX_RUNTIME_GPU};
 use crate::compute::{Compute, Cpu, Device, Preparation, Prepared};
 use crate::data::Picture;
@@ -43,8 +45,17 @@ pub struct Runtime {
     most_threads: usize,
 }
 
+/// The GPU that models run on, once one has passed its trial.
+static GPU_IN_USE: OnceLock<String> = OnceLock::new();
+
+/// What follows the message of a model's failure, since a card may be to blame and not the model.
+pub(super) fn about_the_gpu() -> String {
+    let about = |gpu| format!("; it ran on the GPU {gpu}, and `--device cpu` does without that");
+    GPU_IN_USE.get().map(about).unwrap_or_default()
+}
+
 pub(super) fn failed<T>(cause: ort::Error<T>) -> Error {
-    Error::failed(format!("ONNX Runtime: {cause}"))
+    Error::failed(format!("ONNX Runtime: {cause}{}", about_the_gpu()))
 }
 
 pub(super) fn values(outputs: &SessionOutputs, name: &str) -> Result<Vec<f32>> {
@@ -84,7 +95,7 @@ impl Runtime {
             return cpu();
         }
         let gpu = if device.demanded || has_cuda_libraries() {
-            Self::on_gpu(device)
+            Self::on_gpu(device).map_err(|error| error.within(format_args!("the GPU {}", device.description)))
         } else {
             Err(Error::failed(
                 "ONNX Runtime's GPU build is not in the cache; `scanpath setup --cuda` fetches it",
@@ -106,7 +117,9 @@ impl Runtime {
         let Device { gpu, compute, stream, .. } = device.clone();
         let runtime =
             Self { environment: environment(true)?, gpu, compute, stream, most_threads: MOST_THREADS };
-        runtime.builder()?;
+        // ONNX Runtime has no code for a card that is newer than its build, which shows only when it runs.
+        self_test::run(&runtime).map_err(|error| error.within("a trial model failed"))?;
+        GPU_IN_USE.get_or_init(|| device.description.clone());
         Ok(runtime)
     }
 
@@ -128,6 +141,8 @@ impl Runtime {
         let Some(index) = self.gpu else { return Ok(builder) };
         // TF32 would round differently enough from the CPU to change words.
         let cuda = ort::ep::CUDA::default().with_device_id(index as i32).with_tf32(false);
+        // Trying every way to convolve would begin anew for each size of batch.
+        let cuda = cuda.with_conv_algorithm_search(ConvAlgorithmSearch::Heuristic);
         // SAFETY: a device's stream lasts as long as the process.
         let cuda = unsafe { cuda.with_compute_stream(self.stream as *mut ()) };
         builder.with_execution_providers([cuda.build().error_on_failure()]).map_err(failed)
@@ -178,9 +193,9 @@ impl Runtime {
     }
 
     pub(super) fn load(&self, path: &Path) -> Result<Session> {
-        self.builder()?
-            .commit_from_file(path)
-            .map_err(|cause| Error::in_file(path, format!("the model does not load: {cause}")))
+        self.builder()?.commit_from_file(path).map_err(|cause| {
+            Error::in_file(path, format!("the model does not load: {cause}{}", about_the_gpu()))
+        })
     }
 
     /// Loads a graph that points into the weights in `folder`.

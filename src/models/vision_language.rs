@@ -6,7 +6,7 @@ use tokenizers::Tokenizer;
 
 use super::decoder::DecoderState;
 use super::package::{Package, VISION_LANGUAGE};
-use super::runtime::{Runtime, failed};
+use super::runtime::{Runtime, about_the_gpu, failed};
 use super::shared::Shared;
 use crate::compute::{Device, Preparation};
 use crate::config::Keys;
@@ -220,7 +220,7 @@ impl VisionLanguage {
 }
 
 fn damaged() -> Error {
-    Error::failed("the model gives no finite scores; its package may be damaged")
+    Error::failed(format!("the model gives no finite scores; its package may be damaged{}", about_the_gpu()))
 }
 
 fn embed(session: &mut Session, tokens: &[u32]) -> Result<(usize, Vec<f32>)> {

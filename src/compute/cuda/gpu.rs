@@ -118,8 +118,8 @@ impl Queue {
 }
 
 impl Gpu {
-    /// How many usable GPUs there are. The error says why there are none.
-    pub fn detect() -> Result<usize> {
+    /// The major and minor version of the latest CUDA that the driver knows.
+    pub fn driver_version() -> Result<(i32, i32)> {
         // SAFETY: this only loads NVIDIA's library, whose initialisers have no preconditions.
         if !unsafe { sys::is_culib_present() } {
             return Err(Error::failed("no NVIDIA GPU driver is installed"));
@@ -127,10 +127,16 @@ impl Gpu {
         let mut version = 0;
         // SAFETY: the library is present, and the call only writes the integer that it is given.
         unsafe { sys::cuDriverGetVersion(&raw mut version) }.result().map_err(failed)?;
-        let (major, minor) = (version / 1000, version % 1000 / 10);
-        if (major, minor) < nvrtc::cuda_version() {
+        Ok((version / 1000, version % 1000 / 10))
+    }
+
+    /// How many usable GPUs there are. The error says why there are none.
+    pub fn detect() -> Result<usize> {
+        let ((major, minor), needed) = (Self::driver_version()?, nvrtc::cuda_version());
+        if (major, minor) < needed {
             return Err(Error::failed(format!(
-                "the NVIDIA driver is for CUDA {major}.{minor}, and CUDA 13 needs driver 580 or later"
+                "the NVIDIA driver is for CUDA {major}.{minor}; install one for CUDA {}.{} or later",
+                needed.0, needed.1
             )));
         }
         match CudaContext::device_count().map_err(failed)? {

@@ -14,7 +14,7 @@ use super::Kernel;
 use crate::cache;
 use crate::error::{Error, Result};
 
-/// The oldest architecture that this NVRTC knows. The driver turns its PTX into code for any later card.
+/// Turing. The driver turns its PTX into code for any later card.
 const ARCHITECTURE: &CStr = c"--gpu-architecture=compute_75";
 
 type Program = *mut c_void;

@@ -135,7 +135,11 @@ impl Files<'_> {
     /// One that is not `heavy` gets no threads of its own.
     pub fn session(&self, name: &str, ports: &[(&str, Option<usize>)], heavy: bool) -> Result<Session> {
         let runtime = if heavy { self.runtime.clone() } else { self.runtime.clone().on_one_thread() };
-        let session = runtime.load_bytes(self.bytes(name)?).map_err(|cause| self.damaged(name, cause))?;
+        let unloaded = |cause| match runtime.is_on_gpu() {
+            true => Error::in_file(&self.package.path(name), cause),
+            false => self.damaged(name, cause),
+        };
+        let session = runtime.load_bytes(self.bytes(name)?).map_err(unloaded)?;
         for &(port, count) in ports {
             let found = session.inputs().iter().chain(session.outputs()).find(|found| found.name() == port);
             // A batch of any size, which is -1, counts as one.
