@@ -1,12 +1,17 @@
 """Frames that nothing looks at are not decoded, and no output shows it."""
 
+import io
 import os
 import signal
+import threading
 from pathlib import Path
 
 import numpy as np
 import pytest
 from helpers import ALIGNED, ffmpeg, gaze_table, graph, scanpath, start, video
+from PIL import Image
+from scanpath import Frame
+from serving import Server, eventually
 
 NODES = {
     **ALIGNED,
@@ -16,20 +21,26 @@ NODES = {
     "b": "op: write, in: attention, path: maps.npy",
 }
 H264 = "-pix_fmt yuv420p -g 40"
+H265 = f"{H264} -c:v libx265 -preset ultrafast -x265-params log-level=error"
 # Opening a file decodes its first frames, and how many varies.
 ALL = 1.5
+LOGGING = {"GST_DEBUG": "videodecoder:6", "GST_DEBUG_FILE": "debug"}
+
+
+def packets_decoded():
+    return Path("debug").read_text(errors="replace").count("chain PTS")
 
 
 def run(*flags, name="video.mp4", nodes=NODES):
     """All that the run gives, and how many packets reached a decoder."""
     gaze_table([(time / 7, time, 50) for time in range(80)])
-    env = os.environ | {"GST_DEBUG": "videodecoder:6", "GST_DEBUG_FILE": "debug"}
+    env = os.environ | LOGGING
     done = scanpath(
         "run", graph(**nodes), ".", "--video", name, "--tap", "attention", "--tap", "clips", *flags, env=env
     )
     warnings = [line for line in done.stderr.splitlines() if line.startswith(("warning", "`"))]
     outputs = done.stdout, warnings, Path("clips.npy").read_bytes(), Path("maps.npy").read_bytes()
-    return outputs, Path("debug").read_text(errors="replace").count("chain PTS")
+    return outputs, packets_decoded()
 
 
 def share_decoded(*flags, **options):
@@ -57,6 +68,10 @@ def share_decoded(*flags, **options):
         ("video.ts", H264, ALL),
         ("video.avi", f"{H264} -c:v libx264", ALL),
         ("video.mp4", f"{H264} -c:v mpeg4", ALL),
+        ("video.mp4", H265, 0.8),
+        ("video.mkv", f"{H265}:open-gop=0:repeat-headers=1", 0.7),
+        ("video.mp4", f"{H265}:temporal-layers=1 -tag:v hvc1", 0.8),
+        ("video.mp4", f"{H265}:open-gop=0:radl=2:min-keyint=40:scenecut=0", 0.7),
     ],
 )
 def test_the_bytes_are_those_of_decoding_everything(name, options, most):
@@ -83,6 +98,37 @@ def test_also_for_a_file_that_is_cut_short_or_changes_its_size():
     Path("both.h264").write_bytes(b"".join(parts))
     ffmpeg("-r 30 -i both.h264 -c copy", "video.mp4")
     share_decoded()
+
+
+@pytest.mark.parametrize("flags", [[], ["--from", "3.5"]])
+def test_also_with_a_trackers_frame_times_of_which_one_is_wrong(flags):
+    video(seconds=10, options=H264)
+    stamps = 500 + np.cumsum(np.random.default_rng(1).uniform(0.03, 0.05, 300))
+    stamps[130] += 1000
+    np.save("video_timestamps.npy", stamps)
+    assert share_decoded(*flags) <= 0.85
+
+
+def test_a_server_skips_too_unless_a_subscriber_wants_the_pictures():
+    Path("recordings/a").mkdir(parents=True)
+    video("recordings/a/video.mp4", seconds=10, options=H264)
+    Path("graphs").mkdir()
+    sparse = graph(video="op: video", clips="op: window, in: video, step: 5s, length: 1s, frames: 2")
+    Path(sparse).rename("graphs/sparse.yaml")
+    with Server("recordings", env=os.environ | LOGGING) as server:
+        unwatched = server.client.start("sparse", "a")
+        eventually(lambda: server.client.run(unwatched).state == "completed")
+        assert packets_decoded() < 150
+        # Its first group of pictures is planned before anybody watches.
+        run = server.client.start("sparse", "a", paused=True)
+        threading.Timer(1, server.client.resume, [run]).start()
+        frames = [one for one in server.client.subscribe("video", run, jpeg=True) if isinstance(one, Frame)]
+    expected = ffmpeg("-i recordings/a/video.mp4 -f rawvideo -pix_fmt gray")
+    expected = np.frombuffer(expected, np.uint8).reshape(300, 120, 160).astype(int)
+    assert len(frames) > 100
+    for frame in frames[::7]:
+        shown = np.array(Image.open(io.BytesIO(frame.jpeg)).convert("L"))
+        assert np.square(expected - shown).sum((1, 2)).argmin() == frame.number
 
 
 def test_windows_that_are_only_exported_are_shrunk_early_to_the_same_bytes():

@@ -14,7 +14,7 @@ use super::segments::Segments;
 use super::tap::PacketTap;
 use super::times::time_in;
 use super::wakeup::Wakeup;
-use super::{Pipeline, element, file_element, rtsp};
+use super::{Pipeline, element, file_element, hardware, rtsp};
 use crate::data::Time;
 use crate::error::{Error, Result};
 use crate::sync::lock;
@@ -90,6 +90,10 @@ pub struct Seen {
     pub error: Option<String>,
     /// How often a decoder or a demuxer has met a fault.
     pub damage: u64,
+    /// The name of the decoder, if it runs on a card.
+    pub hardware: Option<String>,
+    /// Whether the error may be that decoder's, so that the input is left to software from now on.
+    pub card_has_failed: bool,
 }
 
 pub struct Decoding {
@@ -135,12 +139,12 @@ impl Decoding {
             sinks.push(sink);
         }
         let seen = Arc::<Mutex<Seen>>::default();
-        watch_bus(&pipeline, &seen, &wakeup);
+        watch_bus(&pipeline, input.clone(), &seen, &wakeup);
         if is_raw {
             decoder.link(&sinks[0]).map_err(Error::failed)?;
             lock(&seen).linked.push(Wanted::Text);
         } else {
-            choose_decoders(&decoder, wanted.to_vec(), matches!(input, Input::Packets(_)), &seen);
+            choose_decoders(&decoder, wanted.to_vec(), input.clone(), &seen);
             link_tracks(&decoder, entries, &seen);
             let (seen, wakeup) = (seen.clone(), wakeup.clone());
             decoder.connect_no_more_pads(move |_| {
@@ -163,14 +167,21 @@ impl Decoding {
     }
 }
 
-fn watch_bus(pipeline: &Pipeline, seen: &Arc<Mutex<Seen>>, wakeup: &Arc<Wakeup>) {
+fn watch_bus(pipeline: &Pipeline, input: Input, seen: &Arc<Mutex<Seen>>, wakeup: &Arc<Wakeup>) {
     let (seen, wakeup) = (seen.clone(), wakeup.clone());
     pipeline.0.bus().expect("a pipeline has a bus").set_sync_handler(move |_, message| {
         match message.view() {
             gst::MessageView::Error(error) => {
-                lock(&seen)
-                    .error
-                    .get_or_insert_with(|| error.error().to_string().trim_end_matches('.').into());
+                let mut seen = lock(&seen);
+                seen.error.get_or_insert_with(|| error.error().to_string().trim_end_matches('.').into());
+                let sender = error.src().and_then(|sender| sender.downcast_ref::<gst::Element>()?.factory());
+                // A demuxer speaks for a decoder that refuses its format.
+                let is_about_decoding = error.error().is::<gst::StreamError>()
+                    || sender.is_some_and(|factory| hardware::is_hardware_decoder(&factory));
+                if seen.hardware.is_some() && is_about_decoding {
+                    seen.card_has_failed = true;
+                    hardware::give_up_on(&input);
+                }
                 wakeup.ring();
             }
             gst::MessageView::Warning(warning) => {
@@ -216,8 +227,9 @@ fn front(input: &Input, is_raw: bool, patches: Arc<Patches>) -> Result<(Pipeline
 }
 
 /// Makes `decoder` leave every track compressed that is not wanted decoded.
-fn choose_decoders(decoder: &gst::Element, wanted: Vec<Wanted>, is_parsed: bool, seen: &Arc<Mutex<Seen>>) {
+fn choose_decoders(decoder: &gst::Element, wanted: Vec<Wanted>, input: Input, seen: &Arc<Mutex<Seen>>) {
     let decoded: Vec<Wanted> = wanted.iter().copied().filter(|&track| track != Wanted::Packets).collect();
+    let (is_parsed, shared) = (matches!(input, Input::Packets(_)), seen.clone());
     decoder.connect("autoplug-select", false, move |arguments| {
         let (caps, factory) =
             (arguments[2].get::<gst::Caps>().ok()?, arguments[3].get::<gst::ElementFactory>().ok()?);
@@ -226,6 +238,15 @@ fn choose_decoders(decoder: &gst::Element, wanted: Vec<Wanted>, is_parsed: bool,
             class if class.contains("Adaptive") || factory.name() == "sdpdemux" => "skip",
             class if class.contains("Decoder") && !decoded.iter().any(|track| track.matches(&caps)) => {
                 "expose"
+            }
+            _ if hardware::is_hardware_decoder(&factory) => {
+                match hardware::may_decode(&factory, &input, &caps) {
+                    true => {
+                        lock(&shared).hardware = Some(factory.name().into());
+                        "try"
+                    }
+                    false => "skip",
+                }
             }
             // A second parser would give logged packets other times than the first did.
             class if class.contains("Parser") && !class.contains("Decoder") && is_parsed => "skip",

@@ -9,30 +9,17 @@ use super::input::Input;
 use super::marks::Mark;
 use super::times::{USUAL_LENGTH, counted, is_shown, time_of};
 use super::track::Track;
+use super::units::Framing;
 use crate::data::Time;
 
 /// No codec shows a picture more than this many packets after a later one.
 const REORDERING: usize = 32;
 
-/// Whether the units of an H.264 or H.265 packet, each after its length in `prefix` bytes, fill it exactly.
-fn units_add_up(mut packet: &[u8], prefix: usize) -> Option<()> {
-    while !packet.is_empty() {
-        let length = packet.split_off(..prefix)?.iter().fold(0, |sum, &byte| sum << 8 | usize::from(byte));
-        packet.split_off(..length)?.first()?;
-    }
-    Some(())
-}
-
 /// `None` if the packet itself shows that it is damaged.
 fn check(sample: &gst::Sample) -> Option<()> {
     let (caps, packet) = (sample.caps()?.structure(0)?, sample.buffer()?.map_readable().ok()?);
-    let prefix_at = |index: usize| {
-        let header = caps.get::<gst::Buffer>("codec_data").ok()?;
-        Some(usize::from(header.map_readable().ok()?.get(index)? & 3) + 1)
-    };
     match caps.name().as_str() {
-        "video/x-h264" if let Some(prefix) = prefix_at(4) => units_add_up(&packet, prefix),
-        "video/x-h265" if let Some(prefix) = prefix_at(21) => units_add_up(&packet, prefix),
+        _ if let Some(framing) = Framing::of(caps) => framing.split(&packet, |_| Some(())),
         "image/jpeg" => packet.starts_with(b"\xff\xd8").then_some(()),
         "video/x-raw" => Some(()),
         _ => (!packet.starts_with(&[0; 8])).then_some(()),

@@ -6,6 +6,7 @@ mod connection;
 mod decoding;
 mod encode;
 mod film;
+mod hardware;
 mod index;
 mod input;
 mod ledger;
@@ -28,6 +29,8 @@ mod track;
 mod transport;
 mod truncation;
 mod udp;
+mod undecoded;
+mod units;
 mod video;
 mod wakeup;
 mod x264;
@@ -39,6 +42,7 @@ pub use connection::{Arrival, Connection, Received};
 pub use decoding::Wanted;
 pub use encode::VideoWriter;
 pub use film::Film;
+pub use hardware::prefer_hardware_decoders;
 pub use input::Input;
 pub use liveness::{Liveness, check_description, liveness};
 pub use lossless::LosslessEncoder;
@@ -61,23 +65,6 @@ pub const INSTALL_HELP: &str = "install GStreamer's base, good, bad, ugly and li
 pub fn init() -> Result<String> {
     gst::init().map_err(|cause| Error::failed(format!("GStreamer does not start: {cause}")))?;
     Ok(gst::version_string().into())
-}
-
-/// From now on, pipelines try the video decoders that run on a card before the others.
-pub fn prefer_hardware_decoders() -> Result<()> {
-    use gst::prelude::PluginFeatureExtManual;
-    static PREFERRED: std::sync::Once = std::sync::Once::new();
-    init()?;
-    let kind = gst::ElementFactoryType::DECODER
-        | gst::ElementFactoryType::MEDIA_VIDEO
-        | gst::ElementFactoryType::HARDWARE;
-    // One with no rank is one that its makers, or the user, do not want chosen.
-    PREFERRED.call_once(|| {
-        for decoder in gst::ElementFactory::factories_with_type(kind, gst::Rank::MARGINAL) {
-            decoder.set_rank(decoder.rank().max(gst::Rank::PRIMARY + 1));
-        }
-    });
-    Ok(())
 }
 
 pub fn has_element(name: &str) -> bool {

@@ -1,7 +1,7 @@
 //! Keeps from the decoder those packets that no wanted picture needs.
 //!
 //! A second pipeline reads the packets one group of pictures ahead, which tells each frame's time and whether
-//! any other refers to it. It knows H.264 as MP4 and Matroska hold it, and gives up at anything unusual.
+//! any other refers to it. It gives up at anything unusual.
 
 use std::collections::{HashSet, VecDeque};
 use std::ops::Range;
@@ -15,10 +15,12 @@ use super::decoding::Wanted;
 use super::input::Input;
 use super::times::{USUAL_LENGTH, counted, is_shown, time_in, time_of};
 use super::track::Track;
+use super::units::{Framing, Units};
 use crate::data::Time;
 use crate::sync::lock;
 
-/// Whether the pixels are wanted of a frame that is shown for this time, and may be the last.
+/// Whether the pixels are wanted of a frame that is shown for this time, and may be the last. It is asked
+/// once about each frame, in their order.
 pub type Demand = Arc<dyn Fn(Range<Time>, bool) -> bool + Send + Sync>;
 
 /// A longer group would be kept in memory for too little gain.
@@ -29,6 +31,8 @@ pub struct Planned {
     pub time: Time,
     pub length: Duration,
     pub is_wanted: bool,
+    /// The time of the first frame of its group.
+    pub group: Time,
 }
 
 #[derive(Clone, Copy)]
@@ -36,41 +40,6 @@ struct Coded {
     frame: Planned,
     is_shown: bool,
     units: Units,
-}
-
-/// What the units in a packet say of it.
-#[derive(Clone, Copy, Default, Debug, PartialEq)]
-struct Units {
-    /// Nothing after it refers to anything before it.
-    is_idr: bool,
-    is_reference: bool,
-    /// It has parameter sets or an end mark, which outlast its group.
-    is_lasting: bool,
-}
-
-impl Units {
-    /// Each unit follows its length in `prefix` bytes. `None` unless they add up to one picture.
-    fn read(mut packet: &[u8], prefix: usize) -> Option<Self> {
-        let (mut units, mut pictures) = (Self::default(), 0);
-        while !packet.is_empty() {
-            let length =
-                packet.split_off(..prefix)?.iter().fold(0, |sum, &byte| sum << 8 | usize::from(byte));
-            let unit = packet.split_off(..length)?;
-            match unit.first()? & 0x9f {
-                kind @ (1 | 5) => {
-                    units.is_idr |= kind == 5;
-                    units.is_reference |= unit[0] & 0x60 != 0;
-                    // A slice that begins at macroblock 0 begins a picture.
-                    pictures += unit.get(1)? >> 7;
-                }
-                6 | 9 | 12 => {}
-                7 | 8 | 10 | 11 => units.is_lasting = true,
-                _ => return None,
-            }
-            pictures = pictures.min(2);
-        }
-        (pictures == 1).then_some(units)
-    }
 }
 
 pub enum Next {
@@ -88,8 +57,10 @@ pub struct Planner {
     demand: Demand,
     /// The codec's own header, and the size of the pictures.
     format: Option<(Vec<u8>, [i32; 2])>,
-    /// The packet that begins the next group.
-    ahead: Option<Coded>,
+    /// The packets that have been read of the next group.
+    ahead: VecDeque<Coded>,
+    /// When the first frame of that group is shown, if there is such a group.
+    next_group: Option<Time>,
     has_failed: bool,
     /// The latest frame of the groups so far.
     latest: Option<Time>,
@@ -104,7 +75,7 @@ impl Planner {
         let pad =
             elements.find(|element| element.is::<gstreamer_video::VideoDecoder>())?.static_pad("sink")?;
         if !matches!(decoding.input, Input::File(_))
-            || pad.current_caps()?.structure(0)?.name() != "video/x-h264"
+            || !["video/x-h264", "video/x-h265"].contains(&pad.current_caps()?.structure(0)?.name().as_str())
         {
             return None;
         }
@@ -117,12 +88,13 @@ impl Planner {
             demand,
             format,
             ahead,
+            next_group: Some(Time::MIN),
             has_failed: false,
             latest,
             frames,
             unneeded,
         };
-        planner.ahead = Some(planner.read()?.filter(|coded| coded.units.is_idr)?);
+        planner.peek(0)?.filter(|coded| coded.units.is_key)?;
 
         let planner = Arc::new(Mutex::new(planner));
         let shared = Arc::downgrade(&planner);
@@ -137,14 +109,14 @@ impl Planner {
     }
 
     pub fn next(&mut self) -> Next {
-        while self.frames.is_empty() && self.ahead.is_some() {
+        while self.frames.is_empty() && self.next_group.is_some() {
             self.plan();
         }
         self.frames.pop_front().map_or(if self.has_failed { Next::Unknown } else { Next::End }, Next::Frame)
     }
 
     fn is_unneeded(&mut self, time: Time) -> bool {
-        while self.ahead.is_some_and(|ahead| ahead.frame.time <= time) {
+        while self.next_group.is_some_and(|next| next <= time) {
             self.plan();
         }
         self.unneeded.remove(&time)
@@ -155,13 +127,9 @@ impl Planner {
         let Some(sample) = self.packets.next_sample() else { return Some(None) };
         let (caps, buffer) = (sample.caps()?.structure(0)?, sample.buffer()?);
         let header = caps.get::<gst::Buffer>("codec_data").ok()?.map_readable().ok()?.to_vec();
-        let (prefix, format) = (
-            usize::from(header.get(4)? & 3) + 1,
-            (header, [caps.get("width").ok()?, caps.get("height").ok()?]),
-        );
-        if *self.format.get_or_insert_with(|| format.clone()) != format
-            || caps.get("coded-picture-structure") != Ok("frame")
-        {
+        let format = (header, [caps.get("width").ok()?, caps.get("height").ok()?]);
+        let has_fields = caps.name() == "video/x-h264" && caps.get("coded-picture-structure") != Ok("frame");
+        if has_fields || *self.format.get_or_insert_with(|| format.clone()) != format {
             return None;
         }
         let (time, length) =
@@ -169,46 +137,69 @@ impl Planner {
         // The hidden packets of a later edit have the times of frames that are shown.
         (is_shown(&sample)? || self.latest.is_none_or(|latest| time > latest)).then_some(())?;
         Some(Some(Coded {
-            frame: Planned { time, length, is_wanted: false },
+            frame: Planned { time, length, is_wanted: false, group: time },
             is_shown: time >= self.first && is_shown(&sample)?,
-            units: Units::read(&buffer.map_readable().ok()?, prefix)?,
+            units: Framing::of(caps)?.read(&buffer.map_readable().ok()?)?,
         }))
+    }
+
+    /// The packet at `index` of those ahead, as [`Self::read`] gives it.
+    fn peek(&mut self, index: usize) -> Option<Option<Coded>> {
+        (index <= LONGEST_GROUP).then_some(())?;
+        while self.ahead.len() <= index
+            && let Some(coded) = self.read()?
+        {
+            self.ahead.push_back(coded);
+        }
+        Some(self.ahead.get(index).copied())
+    }
+
+    /// Takes the packets up to the next key frame.
+    fn take_group(&mut self) -> Option<Vec<Coded>> {
+        let mut length = 1;
+        while self.peek(length)?.is_some_and(|coded| !coded.units.is_key) {
+            length += 1;
+        }
+        let group = Vec::from_iter(self.ahead.drain(..length));
+        // The first packets after a key frame may be shown before it.
+        let (key, mut index) = (self.ahead.front().map(|key| key.frame.time), 1);
+        self.next_group = key;
+        while key.is_some()
+            && let Some(leading) = self.peek(index)?.filter(|coded| Some(coded.frame.time) < key)
+        {
+            (self.next_group, index) = (self.next_group.min(Some(leading.frame.time)), index + 1);
+        }
+        Some(group)
     }
 
     fn plan(&mut self) {
         if self.plan_group().is_none() {
-            (self.has_failed, self.ahead) = (true, None);
+            (self.has_failed, self.next_group) = (true, None);
         }
     }
 
     fn plan_group(&mut self) -> Option<()> {
-        let mut group = vec![self.ahead.take()?];
-        while let Some(coded) = self.read()? {
-            if coded.units.is_idr {
-                self.ahead = Some(coded);
-                break;
-            }
-            group.push(coded);
-            (group.len() <= LONGEST_GROUP).then_some(())?;
-        }
+        let mut group = self.take_group()?;
         let mut shown =
             Vec::from_iter(group.iter_mut().filter(|coded| coded.is_shown).map(|coded| &mut coded.frame));
         shown.sort_by_key(|frame| frame.time);
-        let after = self.ahead.map(|ahead| ahead.frame.time);
+        let (begins, after) = (shown.first().map(|frame| frame.time), self.next_group);
         let ends = Vec::from_iter(shown.iter().skip(1).map(|frame| Some(frame.time)).chain([after]));
         for (frame, end) in shown.iter_mut().zip(ends) {
             let follows = self.latest.map_or(frame.time == self.first, |latest| latest < frame.time);
             (follows && end.is_none_or(|end| frame.time < end)).then_some(())?;
             // A run that begins late has its first frame among the first two.
             let is_early = self.latest.is_none_or(|latest| latest == self.first && latest > Time::ZERO);
-            frame.is_wanted = is_early
-                || (self.demand)(frame.time..end.unwrap_or(frame.time + frame.length), end.is_none());
+            let shown = frame.time..end.unwrap_or(frame.time + frame.length);
+            (frame.is_wanted, frame.group) = ((self.demand)(shown, end.is_none()) || is_early, begins?);
             self.latest = Some(frame.time);
         }
         self.frames.extend(shown.into_iter().map(|frame| *frame));
         if self.latest.is_some() {
             let is_kept = |coded: &Coded| coded.frame.is_wanted || coded.units.is_lasting;
-            let last = group.iter().rposition(is_kept);
+            // Unless the next group begins afresh, it may refer to this one.
+            let is_open = self.ahead.front().is_some_and(|key| !key.units.is_idr);
+            let last = if is_open { Some(group.len()) } else { group.iter().rposition(is_kept) };
             let packets = group.iter().enumerate();
             let unneeded = packets.filter(|(index, coded)| {
                 !(is_kept(coded) || (coded.units.is_reference && Some(*index) < last))
@@ -216,25 +207,5 @@ impl Planner {
             self.unneeded.extend(unneeded.map(|(_, coded)| coded.frame.time));
         }
         Some(())
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_packet_is_understood_only_if_it_holds_one_whole_picture() {
-        let read = |packet: &[u8]| {
-            Units::read(packet, 1).map(|units| [units.is_idr, units.is_reference, units.is_lasting])
-        };
-        assert_eq!(read(&[1, 0x67, 2, 0x65, 0x88, 2, 0x65, 0x40]), Some([true, true, true]));
-        assert_eq!(read(&[1, 0x06, 2, 0x41, 0x9a]), Some([false, true, false]));
-        assert_eq!(read(&[2, 0x01, 0x9e]), Some([false, false, false]));
-        for faulty in
-            [&[3, 0x01, 0x9e][..], &[0], &[1, 0x06], &[2, 0x81, 0x9e], &[2, 0x01, 0x9e, 2, 0x01, 0x9e]]
-        {
-            assert_eq!(read(faulty), None, "{faulty:?}");
-        }
     }
 }

@@ -75,6 +75,9 @@ impl Track {
                 Pulled::Idle => false,
                 Pulled::End => true,
             };
+            if ended && track.card_has_failed() {
+                return Self::open(input, wanted);
+            }
             let seen = track.decoding.seen();
             if seen.linked.is_empty() && (seen.complete || ended) {
                 if let Some(codec) = &seen.undecodable {
@@ -93,6 +96,17 @@ impl Track {
                 return Err(input.fault(format!("cannot be read as {}{likely} ({cause})", wanted.name())));
             }
         }
+    }
+
+    /// Whether it has ended with an error that software may not have. If so, the user is told.
+    pub fn card_has_failed(&self) -> bool {
+        let seen = self.decoding.seen();
+        let failure = seen.hardware.as_ref().zip(seen.error.as_ref()).filter(|_| seen.card_has_failed);
+        if let Some((decoder, error)) = failure {
+            let text = format!("the GPU's decoder `{decoder}` failed ({error}), so the CPU decodes it");
+            warn("decoder-on-cpu", format_args!("{}: {text}", self.input));
+        }
+        failure.is_some()
     }
 
     /// Waits until there is a sample, or other news of the input.

@@ -15,7 +15,8 @@ use super::skipping::{Demand, Next, Planned, Planner};
 use super::tap::PacketTap;
 use super::times::{USUAL_LENGTH, counted, stream_time, time_of};
 use super::track::{Pulled, Track};
-use crate::data::{Coded, Layout, Orientation, Picture, Pixels, Rect, Size, Time, covered, regions_within};
+use super::undecoded::{SpareDecoder, Undecoded};
+use crate::data::{Coded, Orientation, Picture, Rect, Size, Time, covered, regions_within};
 use crate::error::Result;
 use crate::notices::warn;
 use crate::sync::lock;
@@ -93,40 +94,14 @@ pub struct VideoReader {
     count: u64,
     /// Only while pictures that nobody wants are left undecoded.
     planner: Option<Arc<Mutex<Planner>>>,
-    /// The time of the last picture that the planner told of.
+    /// The time of the last picture that the planner told of, or that an earlier decoder gave.
     planned: Option<Time>,
+    /// That of the last picture that this decoder gave.
+    latest: Option<Time>,
     /// Only while nothing is decoded: the times of the pictures that are still to come.
     listed: Option<std::vec::IntoIter<Time>>,
+    spare: Arc<SpareDecoder>,
     was_corrupt: bool,
-}
-
-/// A picture that was not expected to be wanted. If it is after all, as when a run is stopped at it, it is
-/// decoded then.
-struct Undecoded {
-    input: Input,
-    time: Time,
-    size: Size,
-}
-
-impl Pixels for Undecoded {
-    fn size(&self) -> Size {
-        self.size
-    }
-
-    fn bytes(&self) -> usize {
-        size_of::<Self>()
-    }
-
-    fn read(&self, reader: &mut dyn FnMut(&Layout, &[&[u8]])) -> Result<()> {
-        let mut video = VideoReader::open(&self.input, false)?;
-        if !video.seek(self.time) {
-            video = VideoReader::open(&self.input, false)?;
-        }
-        let sample = video.sample_from(self.time).map(|(_, sample)| sample);
-        let sample = sample
-            .ok_or_else(|| self.input.fault(format!("the frame at {} cannot be decoded", self.time)))?;
-        decoded_pixels(&sample, &self.input)?.read(reader)
-    }
 }
 
 fn is_corrupt(sample: &gst::Sample) -> bool {
@@ -149,7 +124,9 @@ impl VideoReader {
             count: 0,
             planner: None,
             planned: None,
+            latest: None,
             listed: None,
+            spare: SpareDecoder::new(input),
             was_corrupt: false,
         })
     }
@@ -166,7 +143,7 @@ impl VideoReader {
     }
 
     /// The first sample that is not before `time`, with its own time.
-    fn sample_from(&mut self, time: Time) -> Option<(Time, gst::Sample)> {
+    pub(super) fn sample_from(&mut self, time: Time) -> Option<(Time, gst::Sample)> {
         loop {
             let sample = self.track.next_sample()?;
             let found = time_of(&sample).map_or(Time::MAX, |found| self.counted(found));
@@ -181,9 +158,9 @@ impl VideoReader {
         self.listed = self.index(|_, _| false).map(Vec::into_iter);
     }
 
-    fn undecoded(&self, time: Time) -> Decoded {
+    fn undecoded(&self, time: Time, group: Time) -> Decoded {
         let pixels =
-            Undecoded { input: self.track.input.clone(), time, size: self.orientation.turn(self.size) };
+            Undecoded { decoder: self.spare.clone(), time, group, size: self.orientation.turn(self.size) };
         Decoded::of(Picture::new(pixels, self.orientation))
     }
 
@@ -199,9 +176,9 @@ impl VideoReader {
     }
 
     /// `None` if the decoder does not bear the plan out.
-    fn as_planned(&mut self, Planned { time, length, is_wanted }: Planned) -> Option<Decoded> {
+    fn as_planned(&mut self, Planned { time, length, is_wanted, group }: Planned) -> Option<Decoded> {
         if !is_wanted {
-            return Some(Decoded { length, ..self.undecoded(time) });
+            return Some(Decoded { length, ..self.undecoded(time, group) });
         }
         let (found, sample) = self.sample_from(time)?;
         let is_sound = self.track.decoding.seen().damage == 0 && !is_corrupt(&sample);
@@ -233,7 +210,7 @@ impl VideoReader {
     /// The next picture, with its time from the first.
     pub fn pull(&mut self) -> Result<Pulled<(Time, Decoded)>> {
         if let Some(next) = self.listed.as_mut().map(Iterator::next) {
-            return Ok(next.map_or(Pulled::End, |time| Pulled::Item((time, self.undecoded(time)))));
+            return Ok(next.map_or(Pulled::End, |time| Pulled::Item((time, self.undecoded(time, time)))));
         } else if let Some(planner) = self.planner.clone() {
             return self.pull_planned(&planner);
         }
@@ -258,7 +235,7 @@ impl VideoReader {
                 if self.planned >= Some(self.counted(time)) {
                     return Ok(Pulled::Idle);
                 }
-                self.planned = None;
+                (self.planned, self.latest) = (None, Some(self.counted(time)));
                 let is_corrupt = is_corrupt(&sample);
                 if is_corrupt && !std::mem::replace(&mut self.was_corrupt, true) {
                     let (input, time) = (&self.track.input, self.counted(time));
@@ -268,6 +245,12 @@ impl VideoReader {
                 Pulled::Item((self.counted(time), Decoded { ordinal: Some(self.count - 1), ..decoded }))
             }
             Pulled::Idle => Pulled::Idle,
+            // A log's packets are numbered by their decoder, so theirs cannot be changed.
+            Pulled::End if self.track.decoding.packets.is_none() && self.track.card_has_failed() => {
+                let planned = self.planned.max(self.latest);
+                *self = Self { planned, ..Self::open(&self.track.input, false)? };
+                Pulled::Idle
+            }
             Pulled::End => {
                 self.track.report_end(self.origin..self.end);
                 Pulled::End
@@ -299,6 +282,7 @@ impl VideoReader {
         let Some((found, sample)) = self.sample_from(time) else { return false };
         self.track.ahead = Some(sample);
         self.take_undecoded_before(found);
+        self.latest = Some(found - SLACK);
         found.since(time) <= SLACK
     }
 }

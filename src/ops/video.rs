@@ -42,7 +42,7 @@ impl Operator for Video {
             let mut reader = source.stream.reader.take().expect("a video that is not live is stored");
             let redact = source.stream.keys.redact;
             if let Some(demand) = source.demand.filter(|_| self.skips && redact.is_empty()) {
-                reader.skip_all_but(demand);
+                reader.skip_all_but(demand)?;
             }
             let frames = FrameSequence::new(clock.span().start);
             Ok(Behaviour::reader(Stored { reader, frames, redact }))

@@ -10,7 +10,7 @@ use tokio::sync::watch;
 
 use super::files::video_parts;
 use super::keys::StreamKeys;
-use super::pictures::Pictures;
+use super::pictures::{Pictures, by_stamps};
 use super::stored_video::StoredVideo;
 use crate::data::{Rect, Size, Time};
 use crate::error::{Error, Result};
@@ -151,6 +151,9 @@ pub struct CameraReader {
     only_lists: bool,
     first_stamp: Option<Time>,
     with_packets: bool,
+    demand: Option<Demand>,
+    /// The number of the first frame of the part that is being read.
+    first_number: u64,
 }
 
 impl CameraReader {
@@ -195,7 +198,8 @@ impl CameraReader {
             ..Camera::default()
         };
         camera.show_size(pictures.video.size());
-        Ok(Self { camera: camera.into(), parts, pictures, only_lists: false, first_stamp, with_packets })
+        let (camera, (only_lists, demand, first_number)) = (camera.into(), Default::default());
+        Ok(Self { camera, parts, pictures, only_lists, first_stamp, with_packets, demand, first_number })
     }
 
     /// How many frames of the camera's files come before the next, whether or not they were given out.
@@ -205,11 +209,11 @@ impl CameraReader {
 
     fn restart_part(&mut self, first_number: u64) -> Result<()> {
         self.pictures = self.parts[0].open(self.first_stamp, self.with_packets)?;
-        self.pictures.number = first_number;
+        (self.pictures.number, self.first_number) = (first_number, first_number);
         if self.only_lists {
             self.pictures.video.list_only();
         }
-        Ok(())
+        self.demand.clone().map_or(Ok(()), |demand| self.skip_all_but(demand))
     }
 
     /// The times of each part's frames, found without decoding, with `None` for one that is dropped. They go
@@ -287,14 +291,20 @@ impl CameraReader {
         Ok(())
     }
 
-    /// Leaves undecoded what `demand` does not need, unless frames go by a tracker's stamps.
-    pub fn skip_all_but(&mut self, demand: Demand) {
-        let mapping = self.camera.mapping;
-        if self.first_stamp.is_none() {
-            self.pictures.video.skip_all_but(Arc::new(move |shown, is_last| {
-                demand(mapping.apply(shown.start)..mapping.apply(shown.end), is_last)
-            }));
-        }
+    /// Leaves undecoded what `demand` does not need.
+    pub fn skip_all_but(&mut self, demand: Demand) -> Result<()> {
+        let (mapping, passed) = (self.camera.mapping, self.frames_passed() - self.first_number);
+        self.demand = Some(demand.clone());
+        let demand: Demand = Arc::new(move |shown, is_last| {
+            demand(mapping.apply(shown.start)..mapping.apply(shown.end), is_last)
+        });
+        self.pictures.video.skip_all_but(
+            match notices::quietly(|| self.parts[0].stamps())?.zip(self.first_stamp) {
+                Some(stamps) => by_stamps(demand, stamps, passed as usize),
+                None => demand,
+            },
+        );
+        Ok(())
     }
 
     /// The next picture with its time on the recording clock, or `None` at the end.

@@ -1,6 +1,7 @@
 //! The pictures of one video file, numbered and timed, with an account of those that are missing.
 
 use std::ops::Range;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use super::stored_video::StoredVideo;
@@ -9,8 +10,9 @@ use crate::error::Result;
 use crate::formats::Tally;
 use crate::formats::judge::{Judge, Rules, Verdict};
 use crate::formats::stamps::JudgedStamps;
-use crate::media::{Decoded, Input, Pulled};
-use crate::notices::warn;
+use crate::media::{Decoded, Demand, Input, Pulled};
+use crate::notices::{quietly, warn};
+use crate::sync::lock;
 
 const WRONGLY_STAMPED: [&str; 2] =
     ["frames that went back in time or came too late", "frames whose time stamp is far from the others"];
@@ -44,6 +46,21 @@ fn next_decoded(video: &mut StoredVideo) -> Result<Option<(Time, Decoded)>> {
             Pulled::End => return Ok(None),
         }
     }
+}
+
+/// Asks `demand` about each frame at its stamp, not at its time in the file. `passed` frames have gone by.
+pub fn by_stamps(demand: Demand, (stamps, origin): TrackerStamps, passed: usize) -> Demand {
+    let kept = move |(stamp, verdict): (Time, Verdict)| {
+        (verdict == Verdict::Kept).then(|| stamp.counted_from(origin))
+    };
+    let times = Mutex::new(stamps.map_while(Result::ok).skip(passed).map(kept).peekable());
+    Arc::new(move |in_file, is_last| {
+        let mut times = lock(&times);
+        let (start, end) = quietly(|| (times.next().flatten(), times.peek().copied().flatten()));
+        start.is_some_and(|start| {
+            demand(start..end.unwrap_or(start + in_file.end.since(in_file.start)), is_last || end.is_none())
+        })
+    })
 }
 
 impl Pictures {

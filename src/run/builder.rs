@@ -38,6 +38,8 @@ pub struct Builder<'a> {
     attached: Vec<Task>,
     /// Whether an attached task looks at the pixels of any frame, so that none may be left undecoded.
     pub watches_frames: bool,
+    /// For a task that looks at them only at times: whether it does now.
+    pub is_watching: Option<Arc<dyn Fn() -> bool + Send + Sync>>,
     /// Only a server has this: for each source with `push: true`, by its name, where clients' messages go.
     pub pushed: Option<BTreeMap<String, Pushed>>,
 }
@@ -80,7 +82,8 @@ fn is_pushed(node: &Node) -> bool {
 impl<'a> Builder<'a> {
     pub fn new(graph: &'a Graph, request: &'a Request, controls: Controls) -> Self {
         let runs = vec![true; graph.nodes.len()];
-        Self { graph, request, controls, runs, attached: Vec::new(), watches_frames: false, pushed: None }
+        let (attached, watches_frames, is_watching, pushed) = Default::default();
+        Self { graph, request, controls, runs, attached, watches_frames, is_watching, pushed }
     }
 
     /// Runs only the nodes that it takes to make `stream`.
@@ -135,8 +138,10 @@ impl<'a> Builder<'a> {
         if matches!(request.device, DeviceChoice::Cuda(_)) {
             device.get()?;
         }
-        if request.device != DeviceChoice::Cpu && Gpu::detect().is_ok() {
-            media::prefer_hardware_decoders()?;
+        match request.device {
+            DeviceChoice::Cuda(card) => media::prefer_hardware_decoders(card)?,
+            DeviceChoice::Auto if Gpu::detect().is_ok() => media::prefer_hardware_decoders(0)?,
+            _ => {}
         }
         let nodes =
             Vec::from_iter(self.graph.nodes.iter().enumerate().filter(|(index, _)| self.runs[*index]));
@@ -263,7 +268,7 @@ impl<'a> Builder<'a> {
                 return Ok(replayed);
             }
             let may_skip = !self.watches_frames && run.controls.pace.speed.is_none();
-            let demand = may_skip.then(|| demand::frames(nodes, index)).flatten();
+            let demand = may_skip.then(|| demand::frames(nodes, index, self.is_watching.clone())).flatten();
             let with_packets = nodes.iter().any(|(_, node)| is_a_log(node));
             source = Some(SourceInput {
                 name: &node.name,

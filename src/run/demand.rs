@@ -8,7 +8,12 @@ use crate::operator::declaration::PixelUse;
 use crate::operator::definition::Node;
 
 /// Which frames of the camera at `source` are looked at, if not all. `nodes` are those that run.
-pub fn frames(nodes: &[(usize, &Node)], source: usize) -> Option<Demand> {
+/// While somebody `is_watching`, all are.
+pub fn frames(
+    nodes: &[(usize, &Node)],
+    source: usize,
+    is_watching: Option<Arc<dyn Fn() -> bool + Send + Sync>>,
+) -> Option<Demand> {
     let (mut have_them, mut demands) = (vec![source], Vec::new());
     for &(index, node) in nodes {
         if node.links().any(|(_, input)| input.kind == Kind::Frames && have_them.contains(&input.node)) {
@@ -22,6 +27,7 @@ pub fn frames(nodes: &[(usize, &Node)], source: usize) -> Option<Demand> {
     if demands.is_empty() {
         return None;
     }
+    demands.extend(is_watching.map(|is_watching| Arc::new(move |_, _| is_watching()) as Demand));
     Some(Arc::new(move |shown, is_last| demands.iter().any(|demand| demand(shown.clone(), is_last))))
 }
 

@@ -173,7 +173,9 @@ impl ServedRun {
             builder.attach("the viewer".to_owned(), Behaviour::task(tap), [stream.into()]);
         }
         let (inbox, pushed) = Inbox::new(graph);
-        (builder.watches_frames, builder.pushed) = (true, Some(pushed));
+        let feeds = self.feeds.clone();
+        builder.is_watching = Some(Arc::new(move || feeds.iter().any(|feed| feed.stills.is_watched())));
+        builder.pushed = Some(pushed);
         let run = builder.open()?;
         if run.takes_pushes {
             self.inbox.get_or_init(|| inbox);

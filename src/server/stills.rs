@@ -47,6 +47,10 @@ impl Stills {
         }
     }
 
+    pub fn is_watched(&self) -> bool {
+        lock(&self.0).watchers > 0
+    }
+
     /// It does nothing unless somebody watches.
     pub fn keep(&self, seq: u64, picture: &Picture) -> Result<()> {
         let mut kept = lock(&self.0);
