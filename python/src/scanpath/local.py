@@ -24,7 +24,7 @@ from .results import NOTICE_COLUMNS, Result, Stack, Table
 Place = str | PathLike[str]
 Graph = Place | Mapping[str, Any]
 Names = str | Sequence[str]
-DTYPES = {"map": np.dtype("<f4"), "pixels": np.dtype("u1")}
+DTYPES: dict[str, np.dtype[Any]] = {"map": np.dtype("<f4"), "pixels": np.dtype("u1")}
 FLAGS = {"start": "from", "end": "to", "taps": "tap", "maps": "maps-of", "pixels": "pixels-of"}
 
 
@@ -182,7 +182,7 @@ def inspect(path: Place) -> pd.DataFrame:
 
 
 def _collected(out: Path, recordings: list[str]) -> Result:
-    tables, notices, files = defaultdict[str, Table](Table), Table(), {}
+    tables, notices, files = defaultdict[str, Table](Table), Table(), dict[str, Path]()
     for recording in recordings:
         stamp = json.loads((out / recording / "batch.json").read_text())
         files |= {f"{recording}/{name}": out / recording / name for name in stamp["files"]}
