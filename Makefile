@@ -77,7 +77,7 @@ bench-long: bench-build
 
 bench-gpu: bench-build
 	$(SCANPATH) setup --cuda --no-models
-	$(PYTHON) -m pip install --quiet cupy-cuda13x
+	$(PYTHON) -m pip install --quiet cupy-cuda12x
 	$(PYTHON) benches/gpu.py
 
 bench-build: test-packages .venv/ready
