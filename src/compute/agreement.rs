@@ -19,14 +19,20 @@ pub fn attention(other: &dyn Compute) -> Result<f32> {
 
 /// Checks the kernel that prepares pictures, and gives the largest difference seen in a tensor.
 pub fn prepare(other: &dyn Compute) -> Result<f32> {
-    // A value close to a half may be rounded either way.
-    compare(other, CASES, 1.0, packed)?;
+    let small = prepare_small(other)?;
     // A whole 1080p frame needs larger buffers than the small pictures before it did.
     let large = compare(other, 2, TENSOR_TOLERANCE, |random, compute| {
         let picture = noise(Size::new(1920, 1080), random);
         tensor(&picture, picture.size().into(), Size::new(480, 360), compute)
     })?;
-    Ok(compare(other, CASES, TENSOR_TOLERANCE, planes)?.max(large))
+    Ok(small.max(large))
+}
+
+/// The part of `prepare` that uses small pictures.
+pub(super) fn prepare_small(other: &dyn Compute) -> Result<f32> {
+    // A value close to a half may be rounded either way.
+    compare(other, CASES, 1.0, packed)?;
+    compare(other, CASES, TENSOR_TOLERANCE, planes)
 }
 
 /// One case for each kernel, which is quick enough to try whenever a device is opened.

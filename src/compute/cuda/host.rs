@@ -86,7 +86,7 @@ fn the_attention_kernel_agrees_with_the_cpu() {
 
 #[test]
 fn the_prepare_kernel_agrees_with_the_cpu() {
-    agreement::prepare(&Host::build(&PREPARE, None)).unwrap();
+    agreement::prepare_small(&Host::build(&PREPARE, None)).unwrap();
 }
 
 #[test]
@@ -115,6 +115,6 @@ fn planted_indexing_bugs_are_caught() {
         ("column += RUN", "column += RUN + 1"),
         ("pixel * 3 + channel", "pixel * 3 + 2 - channel"),
     ] {
-        assert!(agreement::prepare(&Host::build(&PREPARE, Some(bug))).is_err(), "{bug:?}");
+        assert!(agreement::prepare_small(&Host::build(&PREPARE, Some(bug))).is_err(), "{bug:?}");
     }
 }
