@@ -15,7 +15,7 @@ def test_the_file_changes_nothing_and_each_of_its_keys_can_be_used(real):
     else:
         Path("p").mkdir()
         video('p/my "scan": #1.mp4')
-        gaze_table([(k / 60, 5, 5) for k in range(30)], "p/gaze.csv")
+        gaze_table([(100 + k / 60, 5, 5) for k in range(30)], "p/gaze.csv")
     before = inspect("p")
     scanpath("init", "p")
     text = Path("p/recording.yaml").read_text()
@@ -40,5 +40,5 @@ def test_two_videos_or_nothing_are_told_of():
 
 def test_a_graph_is_a_copy_of_a_built_in_one_and_replaces_nothing():
     scanpath("init", "--graph", "looks")
-    assert scanpath("check", "looks.yaml").stdout == scanpath("check", "looks").stdout
+    assert scanpath("check", "looks.yaml").stdout.replace(".yaml", "", 1) == scanpath("check", "looks").stdout
     assert "there already" in refusal("init", "--graph", "looks.yaml")

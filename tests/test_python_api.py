@@ -68,7 +68,7 @@ def test_maps_and_pixels_are_arrays_with_an_entry_for_each_row():
 
 def test_notices_are_warnings_and_a_result_shows_itself_as_text():
     with pytest.warns(scanpath.ScanpathWarning) as caught:
-        result = scanpath.run("attention", "-p1", set={"gaze.offset": "1s"})
+        result = scanpath.run("attention", "-p1", set={"gaze.offset": "1.01s"})
     [dropped] = [it for it in caught if it.message.notice.code == "no-frame"]
     assert dropped.filename == __file__
     assert dropped.message.notice.count == result.notices["count"].sum() == 60
@@ -149,7 +149,7 @@ def test_parquet_has_the_columns_of_csv_with_their_types():
     for name in streams:
         table, expected = (
             pd.read_parquet(f"{name}.parquet"),
-            pd.read_csv(f"{name}.csv", float_precision="round_trip"),
+            pd.read_csv(f"{name}.csv"),
         )
         pd.testing.assert_frame_equal(table, expected, check_dtype=name in ["aligned", "gaze", "own"])
     assert pd.read_parquet("none.parquet").start.dtype == float

@@ -18,12 +18,11 @@ static FAILED: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
 /// From now on, pipelines try the video decoders of GPU `card` before the others.
 pub fn prefer_hardware_decoders(card: usize) -> Result<()> {
     super::init()?;
-    let kind = gst::ElementFactoryType::DECODER
-        | gst::ElementFactoryType::MEDIA_VIDEO
-        | gst::ElementFactoryType::HARDWARE;
+    let kind = gst::ElementFactoryType::DECODER | gst::ElementFactoryType::MEDIA_VIDEO;
     CARD.get_or_init(|| {
         // One with no rank is one that its makers, or the user, do not want chosen.
-        for decoder in gst::ElementFactory::factories_with_type(kind, gst::Rank::MARGINAL) {
+        let decoders = gst::ElementFactory::factories_with_type(kind, gst::Rank::MARGINAL);
+        for decoder in decoders.into_iter().filter(is_hardware_decoder) {
             decoder.set_rank(decoder.rank().max(gst::Rank::PRIMARY + 1));
         }
         card

@@ -121,7 +121,8 @@ Status work_until(Stream* stream, size_t count) {
 size_t given_to(Stream* stream) { return stream->done + stream->waiting.size(); }
 
 Status run(const Kernel& kernel, Index grid, Index block, std::vector<size_t> values, void* context) {
-    if (++launches > setting("STAND_IN_LAUNCHES", launches)) return LAUNCH_FAILED;
+    ++launches;
+    if (launches > setting("STAND_IN_LAUNCHES", launches)) return LAUNCH_FAILED;
     for (size_t at = 0; at < kernel.pointers; ++at)
         if (values[at] % 16 || !holds(context, reinterpret_cast<void*>(values[at]), 1)) return ILLEGAL_ADDRESS;
     std::vector<void*> arguments;
