@@ -29,6 +29,7 @@ recogniser:
   batch: 16
   learning_rate: 0.00003
   weight_decay: 0.05
+  bfloat16: true
   quantise: true
 classifier: { tolerance: 1 }
 saliency: { export: true, epochs: 3 }
