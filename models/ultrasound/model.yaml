@@ -12,7 +12,7 @@ gaze: RG
 classes: [abdomen, femur, head, heart, spine, other]
 captioners: 5
 longest: 12
-most_novelty: 0.216561
+most_novelty: 0.205733
 files:
   classifier.onnx: a1549419460e4213f5f7e5cdc4171ba4011eaef3ce7159eb9642a1b27229076a
   decoder-0.onnx: dc89b98a33844714fcd4200459378b445aa41b7f570edf89991c9cdd03238f79

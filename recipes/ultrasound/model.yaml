@@ -31,7 +31,8 @@ recogniser:
   weight_decay: 0.05
   bfloat16: true
   quantise: true
-classifier: { tolerance: 1 }
+# At 1, one window of an adult heart gets a caption.
+classifier: { tolerance: 0.95 }
 saliency: { export: true, epochs: 3 }
 captioner: { epochs: 16 }
 evaluation:
