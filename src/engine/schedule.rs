@@ -14,6 +14,7 @@ use super::summary::{Row, Summary};
 use super::task::{Task, outlasting};
 use super::thread::bug;
 use super::{Pace, Stop};
+use crate::error::Error;
 use crate::notices::Notices;
 
 /// How long a drop may wait to be summed with others of its kind.
@@ -55,7 +56,7 @@ pub async fn run(tasks: Vec<Task>, capacity: Capacity, controls: Controls) -> Su
         indices.insert(handle.id(), index);
     }
 
-    let (mut errors, mut ticks) = (Vec::new(), tokio::time::interval(DROPS_EVERY));
+    let (mut failures, mut ticks) = (Vec::new(), tokio::time::interval(DROPS_EVERY));
     while !running.is_empty() {
         if indices.values().all(|&index| outlasts[index]) {
             notices.end_streams();
@@ -65,7 +66,7 @@ pub async fn run(tasks: Vec<Task>, capacity: Capacity, controls: Controls) -> Su
             Some(ended) = running.join_next_with_id() => {
                 let (id, result) = ended.unwrap_or_else(|panic| (panic.id(), Err(bug(panic))));
                 let name = &rows[indices.remove(&id).expect("each task ends once")].name;
-                errors.extend(result.err().map(|error| error.within(format_args!("node `{name}`"))));
+                failures.extend(result.err().map(|error| (format!("node `{name}`"), error)));
             }
         }
     }
@@ -73,5 +74,17 @@ pub async fn run(tasks: Vec<Task>, capacity: Capacity, controls: Controls) -> Su
     for (index, row) in rows.iter_mut().enumerate() {
         row.counts = counters[index].counts(edges.unread_by(index));
     }
-    Summary { rows, errors, was_stopped: stop.is_requested(), elapsed: began.elapsed() }
+    Summary { rows, errors: by_cause(failures), was_stopped: stop.is_requested(), elapsed: began.elapsed() }
+}
+
+/// One error for each cause. Nodes that share a device all fail when it does.
+fn by_cause(failures: Vec<(String, Error)>) -> Vec<Error> {
+    let mut causes: Vec<(String, Error)> = Vec::new();
+    for (node, error) in failures {
+        match causes.iter_mut().find(|(_, earlier)| earlier.to_string() == error.to_string()) {
+            Some((nodes, _)) => *nodes = format!("{nodes} and {node}"),
+            None => causes.push((node, error)),
+        }
+    }
+    causes.into_iter().map(|(nodes, error)| error.within(nodes)).collect()
 }
