@@ -12,7 +12,7 @@ import numpy as np
 import torch
 import transformers
 from clip import ClipCaptioner
-from measure import ROOT, ROUNDS, SCAN, SCANPATH, row, side_by_side, timed
+from measure import ROOT, SCAN, SCANPATH, side_by_side, timed
 
 SPEECH = ROOT.parent / "shared/data/speech"
 
@@ -68,13 +68,14 @@ nodes:
             model.generate(**inputs, max_new_tokens=40, do_sample=False, eos_token_id=stops)
         return (time.perf_counter() - start) / 2
 
-    def in_scanpath(name: str) -> float:
-        return run("captions", graph, out, f"--set=captions.model={name}")[0] / 2
-
-    names = ["smolvlm-256m", "smolvlm-256m-fast"]
-    *ours, peer = zip(*([*map(in_scanpath, names), in_pytorch()] for _ in range(ROUNDS)), strict=True)
-    for name, seconds in zip(names, ours, strict=True):
-        yield row(f"a `{name}` caption", "transformers", list(zip(seconds, peer, strict=True)), "s", 3)
+    yield side_by_side(
+        "a `smolvlm-256m` caption",
+        lambda: run("captions", graph, out)[0] / 2,
+        "transformers",
+        in_pytorch,
+        "s",
+        3,
+    )
 
 
 def transcribe(out: Path) -> Iterator[str]:

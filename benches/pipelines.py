@@ -89,12 +89,11 @@ def sparse(out: Path) -> Iterator[str]:
     )
 
 
-def built_in(name: str, target: float, out: Path, *settings: str) -> Iterator[str]:
+def built_in(name: str, target: float, out: Path) -> Iterator[str]:
     command: list[str | Path] = [SCANPATH, "run", name, SCAN, "--out", out, "--device", "cpu"]
-    rounds = [(cost(*command, *(f"--set={one}" for one in settings)), decode(SCAN)) for _ in range(ROUNDS)]
-    work = " ".join([name, *settings])
+    rounds = [(cost(*command), decode(SCAN)) for _ in range(ROUNDS)]
     yield row(
-        f"`{work}`, start-up included", BARE, [(one.seconds, bare) for one, bare in rounds], "s", target
+        f"`{name}`, start-up included", BARE, [(one.seconds, bare) for one, bare in rounds], "s", target
     )
     if name == "ultrasound":
         yield row("its peak memory", "the limit", [(one.megabytes, 400) for one, _ in rounds], "MB", 1)

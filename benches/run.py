@@ -22,7 +22,6 @@ USUAL: dict[str, Callable[[Path], Iterator[str]]] = {
     "ultrasound": partial(pipelines.built_in, "ultrasound", 1.5),
     "start": pipelines.start,
     "caption": partial(pipelines.built_in, "caption", 0.55),
-    "caption-fast": lambda out: pipelines.built_in("caption", 0.55, out, "model=smolvlm-256m-fast"),
     "looks": pipelines.looks,
     "batch": pipelines.batch,
     "map": parts.attention_map,

@@ -119,16 +119,6 @@ def test_gaze_steers_the_captions_and_every_reader_gets_the_same_ones(subscribe)
         assert cues[5] == "00:00:01,000 --> 00:00:02,000"
 
 
-def test_the_fast_model_names_what_was_looked_at_too():
-    two_objects()
-    gaze_table((at / 90, 170 if at < 90 else 550, 180) for at in range(180))
-    captions = tap("captions", "caption", ".", "--set=length=1s", "--set=model=smolvlm-256m-fast", "--to=2s")
-    assert [caption["model"] for caption in captions] == ["smolvlm-256m-fast"] * 2
-    left, right = (caption["text"].lower() for caption in captions)
-    assert "red" in left and "blue" not in left
-    assert "blue" in right
-
-
 def test_the_prompt_is_a_graph_key():
     two_objects()
     (caption,) = tap(

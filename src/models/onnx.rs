@@ -92,10 +92,6 @@ impl GraphBuilder {
         self.tensor(DataType::Float, shape, TensorProto { float_data: values.into(), ..Default::default() })
     }
 
-    pub fn bytes(&mut self, values: Vec<u8>, element: DataType, shape: &[i64]) -> String {
-        self.tensor(element, shape, TensorProto { raw_data: Some(values), ..Default::default() })
-    }
-
     pub fn integers(&mut self, values: &[i64]) -> String {
         let contents = TensorProto { int64_data: values.into(), ..Default::default() };
         self.tensor(DataType::Int64, &[values.len() as i64], contents)

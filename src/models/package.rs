@@ -56,13 +56,6 @@ pub const KNOWN: &[Known] = &[
         fill: |folder| smolvlm::fill(&smolvlm::SMALL, folder),
     },
     Known {
-        name: "smolvlm-256m-fast",
-        kind: VISION_LANGUAGE,
-        about: "the same in 8 bits and on a smaller picture, for a CPU (200 MB more)",
-        revision: 1,
-        fill: |folder| smolvlm::fill_fast(&smolvlm::SMALL, &Known::named("smolvlm-256m")?.ensure()?, folder),
-    },
-    Known {
         name: "smolvlm2-500m",
         kind: VISION_LANGUAGE,
         about: "better captions and labels; Hugging Face's SmolVLM2-500M-Video-Instruct, trained on general \

@@ -12,7 +12,7 @@ pub struct Siglip {
     hidden_size: i64,
     #[serde(default = "usual_epsilon")]
     layer_norm_eps: f32,
-    pub image_size: i64,
+    image_size: i64,
     patch_size: i64,
 }
 
@@ -25,22 +25,16 @@ fn usual_epsilon() -> f32 {
 }
 
 impl Siglip {
-    /// For pictures of `size` pixels a side. Each square of `merge` × `merge` patches becomes one token of
-    /// `token_width` values.
-    pub fn encoder(&self, net: &mut Network, size: i64, merge: i64, token_width: i64) {
+    /// Each square of `merge` × `merge` patches becomes one token of `token_width` values.
+    pub fn encoder(&self, net: &mut Network, merge: i64, token_width: i64) {
         let Self { num_attention_heads: heads, layer_norm_eps: epsilon, patch_size: patch, .. } = *self;
-        let (grid, width) = (size / patch, self.hidden_size);
-        let pixels = net.input("pixels", Float, &[3, size, size]);
+        let (grid, width) = (self.image_size / patch, self.hidden_size);
+        let pixels = net.input("pixels", Float, &[3, self.image_size, self.image_size]);
         // Patches do not overlap, so their convolution is a linear layer.
         let patches =
             net.rearrange(&pixels, &[3, grid, patch, grid, patch], &[1, 3, 0, 2, 4], &[grid * grid, -1]);
         let embedded = net.linear(&patches, "model.vision_model.embeddings.patch_embedding");
         let positions = net.weight("model.vision_model.embeddings.position_embedding.weight");
-        // In a smaller picture, a patch has the position that its corner would have at the full size.
-        let full = self.image_size / patch;
-        let place = |index: i64| index / grid * full / grid * full + index % grid * full / grid;
-        let places = net.integers(&Vec::from_iter((0..grid * grid).map(place)));
-        let positions = net.op("Gather", &[&positions, &places], []);
         let mut x = net.op("Add", &[&embedded, &positions], []);
         for index in 0..self.num_hidden_layers {
             let layer = format!("model.vision_model.encoder.layers.{index}");

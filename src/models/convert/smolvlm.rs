@@ -1,6 +1,5 @@
 //! Makes the SmolVLM packages: a SigLIP picture encoder before a Llama decoder.
 
-use std::fs;
 use std::path::Path;
 
 use super::llama::Llama;
@@ -53,48 +52,16 @@ struct Config {
     scale_factor: i64,
 }
 
-/// The side of the picture that a fast package takes.
-const FAST_SIZE: i64 = 384;
-
 pub fn fill(variant: &Variant, folder: &Path) -> Result<()> {
     variant.source.download(folder)?;
-    write_package(variant, folder, false)
-}
-
-/// It shares the files of the `exact` package.
-pub fn fill_fast(variant: &Variant, exact: &Path, folder: &Path) -> Result<()> {
-    for (name, ..) in variant.source.files {
-        let (from, to) = (exact.join(name), folder.join(name));
-        let shared = fs::hard_link(&from, &to).or_else(|_| fs::copy(&from, &to).map(drop));
-        shared.map_err(|cause| Error::writing(&to, cause))?;
-    }
-    write_package(variant, folder, true)
-}
-
-fn write_package(variant: &Variant, folder: &Path, is_fast: bool) -> Result<()> {
     let Config { vision_config: vision, text_config: text, scale_factor } =
         read_config(folder, "config.json")?;
-    let size = if is_fast { FAST_SIZE } else { vision.image_size };
-    // These get raw pixels, or a few values that are far larger than the rest of their row.
-    let in_eight_bits: fn(&str) -> bool = match is_fast {
-        true => {
-            |layer| !["patch_embedding", "connector", "down_proj"].iter().any(|kept| layer.contains(kept))
-        }
-        false => |_| false,
-    };
-    write_graph(folder, "vision.onnx", |net| {
-        net.in_eight_bits = in_eight_bits;
-        vision.encoder(net, size, scale_factor, text.hidden_size);
-    })?;
+    write_graph(folder, "vision.onnx", |net| vision.encoder(net, scale_factor, text.hidden_size))?;
     write_graph(folder, "embed.onnx", |net| text.embedding(net))?;
-    write_graph(folder, "decoder.onnx", |net| {
-        net.in_eight_bits = in_eight_bits;
-        text.decoder(net);
-    })?;
+    write_graph(folder, "decoder.onnx", |net| text.decoder(net))?;
     let Variant { name, trained_on, source } = variant;
     let about =
         format!("{}, trained by Hugging Face on {trained_on}, not ultrasound. Apache-2.0.", source.name);
-    let (common, suffix) = (include_str!("smolvlm.yaml"), if is_fast { "-fast" } else { "" });
-    let manifest = format!("{common}size: [{size}, {size}]\nname: {name}{suffix}\nabout: {about:?}\n");
-    fs::write(folder.join("model.yaml"), manifest).map_err(|cause| Error::writing(folder, cause))
+    let manifest = format!("{}name: {name}\nabout: {about:?}\n", include_str!("smolvlm.yaml"));
+    std::fs::write(folder.join("model.yaml"), manifest).map_err(|cause| Error::writing(folder, cause))
 }

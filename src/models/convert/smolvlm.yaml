@@ -1,5 +1,6 @@
 version: 1
 kind: vision-language
+size: [512, 512]
 mean: [0.5, 0.5, 0.5]
 std: [0.5, 0.5, 0.5]
 before_image: "<|im_start|>User:<fake_token_around_image><global-img>"
