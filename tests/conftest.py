@@ -8,6 +8,9 @@ from helpers import SCANPATH, SMALL, scanpath
 from playwright.sync_api import sync_playwright
 from serving import Server
 
+# Otherwise gRPC restarts its threads in a forked child, which then may write errors among the child's own.
+os.environ["GRPC_ENABLE_FORK_SUPPORT"] = "0"
+
 
 @pytest.fixture(autouse=True)
 def in_a_folder_of_its_own(tmp_path, monkeypatch):
