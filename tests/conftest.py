@@ -1,6 +1,7 @@
 import os
 import re
 import shutil
+import signal
 from pathlib import Path
 
 import pytest
@@ -10,6 +11,8 @@ from serving import Server
 
 # Otherwise gRPC restarts its threads in a forked child, which then may write errors among the child's own.
 os.environ["GRPC_ENABLE_FORK_SUPPORT"] = "0"
+# A shell's background job ignores Ctrl-C, and so would every command that a test starts and then interrupts.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)

@@ -106,9 +106,7 @@ def test_leaving_a_stream_or_an_interrupt_stops_the_run_and_finishes_its_files()
             break
     assert frame["frame"] == 5 and cv2.imread("left/attention.png") is not None
 
-    # A shell's background jobs inherit an ignored SIGINT.
     script = (
-        "import signal; signal.signal(signal.SIGINT, signal.default_int_handler); "
         "import scanpath; scanpath.run('attention', '-p1', speed=0.01, out='cut', set={'gaze.offset': '-1s'})"
     )
     with subprocess.Popen([sys.executable, "-c", script], stderr=subprocess.PIPE, text=True) as python:

@@ -1,7 +1,6 @@
 """`scanpath-train`, and its packages under `scanpath run`."""
 
 import csv
-import functools
 import json
 import shutil
 import signal
@@ -101,11 +100,7 @@ def test_a_run_that_is_stopped_goes_on_to_the_same_model(data_set):
         "--set",
         "classifier.epochs=1",
     ]
-    # A command that a shell starts in the background would inherit its ignoring of Ctrl-C.
-    hearing = functools.partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
-    with subprocess.Popen(
-        [*COMMAND, *changes], stderr=subprocess.PIPE, text=True, preexec_fn=hearing
-    ) as process:
+    with subprocess.Popen([*COMMAND, *changes], stderr=subprocess.PIPE, text=True) as process:
         while process.poll() is None and not list(Path().glob("model.work/stages/captioner-*/checkpoint.pt")):
             pass
         process.send_signal(signal.SIGINT)
