@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 from helpers import ALIGNED, ffmpeg, gaze_table, start, truth
 from playwright.sync_api import expect
+from scanpath.v1.scanpath_pb2 import GetRunRequest
 from serving import Server, eventually
 from test_overlay import killed_overlay
 from viewing import (
@@ -260,8 +261,9 @@ def test_a_live_run_is_shown_and_can_be_gone_back_in(page):
         page.keyboard.press("Space")
         page.get_by_role("button", name="Stop run").click()
         expect(page.locator("#state")).to_have_text("stopped")
+        [video] = server.stub.GetRun(GetRunRequest(run=run.id)).run.nodes
         page.keyboard.press("End")
-        expect(screen(page)).to_have_attribute("data-frame", re.compile(r"\d+"))
+        expect(screen(page)).to_have_attribute("data-frame", str(video.sent - 1))
         assert picture(page).min() > 240
 
 
