@@ -86,7 +86,7 @@ bench-build: test-packages .venv/ready
 accuracy: release .venv/ready
 	$(PYTHON) recipes/looks/examples.py 0 0.1
 	$(PYTHON) recipes/looks/choices.py smolvlm2-500m
-	$(PYTHON) recipes/looks/captions.py smolvlm-256m smolvlm2-500m
+	$(PYTHON) recipes/looks/captions.py smolvlm-256m-8bit smolvlm-256m smolvlm2-500m
 	$(PYTHON) recipes/looks/surface.py
 	$(PYTHON) recipes/privacy/burned_in.py
 	$(PYTHON) recipes/privacy/planted_text.py

@@ -41,10 +41,9 @@ class ClipCaptioner:
         }
         changes |= {"captioner.min_patients": 1}
         settings = config.load(str(RECIPE)).changed(changes, "the benchmark")
-        self.model = Training(
-            settings, data.read([folder / "dataset"]), folder / "work", torch.device("cpu")
-        ).run()
-        export(self.model, folder / "model", "a benchmark")
+        clips = data.read([folder / "dataset"])
+        self.model = Training(settings, clips, folder / "work", torch.device("cpu")).run()
+        export(self.model, folder / "model", "a benchmark", clips)
 
         self._call("synth", "short", "--size", "224x224", "--length", "6.8s")
         (folder / "arrays.yaml").write_text(GRAPH + WRITERS)

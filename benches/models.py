@@ -1,13 +1,18 @@
 """Models, beside the same ones in PyTorch. Loading them is not counted on either side."""
 
+import base64
 import json
+import os
 import re
 import subprocess
 import time
+import urllib.request
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+import cv2
 import numpy as np
 import torch
 import transformers
@@ -15,6 +20,7 @@ from clip import ClipCaptioner
 from measure import ROOT, SCAN, SCANPATH, side_by_side, timed
 
 SPEECH = ROOT.parent / "shared/data/speech"
+QUESTION = "Describe the main object in one sentence."
 
 
 def run(node: str, graph: Path, *arguments: str | Path) -> tuple[float, list[Any]]:
@@ -34,6 +40,28 @@ def clip(out: Path) -> Iterator[str]:
         captioner.tune_pytorch()
 
 
+def in_llama_cpp(url: str, pictures: Path) -> float:
+    """The seconds for one caption, from the `llama-server` at `url`."""
+    frames, start = np.load(pictures)[:, 0], time.perf_counter()
+    for frame in frames:
+        encoded = base64.b64encode(cv2.imencode(".bmp", frame[..., ::-1])[1].tobytes()).decode()
+        picture = {"type": "image_url", "image_url": {"url": f"data:image/bmp;base64,{encoded}"}}
+        messages = [{"role": "user", "content": [picture, {"type": "text", "text": QUESTION}]}]
+        body = {
+            "messages": messages,
+            "temperature": 0,
+            "max_tokens": 40,
+            "stop": ["."],
+            "cache_prompt": False,
+        }
+        headers = {"Content-Type": "application/json"}
+        request = urllib.request.Request(f"{url}/v1/chat/completions", json.dumps(body).encode(), headers)
+        with urllib.request.urlopen(request) as reply:
+            usage = json.load(reply)["usage"]
+        assert usage["prompt_tokens"] < 128, "it has cut the picture into tiles, which the others do not"
+    return (time.perf_counter() - start) / len(frames)
+
+
 def smolvlm(out: Path) -> Iterator[str]:
     """Both get the same two pictures and stop after one sentence."""
     timed(
@@ -44,14 +72,14 @@ version: 1
 nodes:
   video:    { op: video }
   clips:    { op: window, in: video, length: 1s, frames: 1, size: [512, 512] }
-  captions: { op: caption, in: clips, model: smolvlm-256m }
+  captions: { op: caption, in: clips }
   pictures: { op: write, in: clips, path: pictures.npy }
 """)
     name = "HuggingFaceTB/SmolVLM-256M-Instruct"
     library: Any = transformers.AutoProcessor
     processor = library.from_pretrained(name)
     model: Any = transformers.AutoModelForImageTextToText.from_pretrained(name, dtype=torch.float32)
-    question = [{"type": "image"}, {"type": "text", "text": "Describe the main object in one sentence."}]
+    question = [{"type": "image"}, {"type": "text", "text": QUESTION}]
     text = processor.apply_chat_template([{"role": "user", "content": question}], add_generation_prompt=True)
     stops = [processor.tokenizer.convert_tokens_to_ids(token) for token in [".", "<end_of_utterance>"]]
 
@@ -68,14 +96,17 @@ nodes:
             model.generate(**inputs, max_new_tokens=40, do_sample=False, eos_token_id=stops)
         return (time.perf_counter() - start) / 2
 
-    yield side_by_side(
-        "a `smolvlm-256m` caption",
-        lambda: run("captions", graph, out)[0] / 2,
-        "transformers",
-        in_pytorch,
-        "s",
-        3,
-    )
+    def ours(name: str = "smolvlm-256m-8bit") -> float:
+        return run("captions", graph, out, f"--set=captions.model={name}")[0] / 2
+
+    work = "a `smolvlm-256m-8bit` caption"
+    yield side_by_side(work, ours, "transformers", in_pytorch, "s", 3)
+    if url := os.environ.get("LLAMA_SERVER"):
+        yield side_by_side(work, ours, "llama.cpp", partial(in_llama_cpp, url, out / "pictures.npy"), "s", 1)
+    else:
+        yield f"| {work} | skipped: LLAMA_SERVER names no llama.cpp server | | | |"
+    exact = partial(ours, "smolvlm-256m")
+    yield side_by_side("a `smolvlm-256m` caption", exact, "transformers", in_pytorch, "s", "")
 
 
 def transcribe(out: Path) -> Iterator[str]:

@@ -3,7 +3,7 @@ version: 1
 params:
   sigma:    { default: 40px, remote: true, help: "The width of the Gaussian around each gaze sample." }
   length:   { default: 7s, remote: true, help: "How much of the video one caption is about." }
-  model:    { default: null, help: "One of `scanpath models list` or of the endpoint; else smolvlm-256m." }
+  model:    { default: null, help: "One of `scanpath models list` or of the endpoint; else SmolVLM-256M." }
   endpoint: { default: null, help: "The URL of an OpenAI-compatible server, which is sent the pictures." }
 output: captions
 nodes:

@@ -131,7 +131,7 @@ def test_the_prompt_is_a_graph_key():
     "keys, fault",
     [
         ("op: caption, in: clips, model: ultrasound, prompt: Hello", "takes no `prompt`"),
-        ("op: caption, in: clips, model: whisper-tiny", "such as `ultrasound` or `smolvlm-256m`"),
+        ("op: caption, in: clips, model: whisper-tiny", "such as `ultrasound` or `ultrasound-exact`"),
         ("op: saliency, in: clips, model: smolvlm-256m", "runs `clip-captioner` models"),
         ("op: transcribe, in: audio, model: ultrasound", "runs `speech` models"),
         ("op: transcribe, in: audio, language: english", "no language `english`"),

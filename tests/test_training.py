@@ -206,8 +206,9 @@ def test_bad_input_is_refused_by_name(data_set, capsys):
 
 def test_the_command_turns_a_data_set_of_version_1_into_a_model():
     fixture = ROOT / "tests/fixtures/dataset-v1"
-    assert train(TINY, "--data", fixture, "--set", "half=true") == 0
+    assert train(TINY, "--data", fixture, "--set", "half=true", "--set", "quantise=true") == 0
     assert captions_of("model")[0]["model"] == "tiny"
+    assert b"QuantizeLinear" in Path("model/features.onnx").read_bytes()
     assert Path("model.work/curves.png").exists()
 
 

@@ -2,12 +2,14 @@
 
 import csv
 import json
+import os
 import shutil
 from collections import Counter
 from pathlib import Path
 
 import cv2
 import numpy as np
+import pandas as pd
 import pytest
 from helpers import ROOT, ffmpeg, graph, lines, refusal, scanpath, shared, tap, truth
 from scipy.stats import binomtest
@@ -64,6 +66,21 @@ def test_it_needs_no_download_and_its_captions_can_be_set_beside_what_was_said(s
         Path("captions.jsonl").read_text()
     )
     assert "takes no `prompt`" in refusal("run", "ultrasound", scan, "--set", "captions.prompt=Hello")
+
+
+def test_in_8_and_in_16_bits_it_says_what_the_exact_model_does(scan):
+    def said(model, precision=""):
+        command = ["run", "ultrasound", scan, "--tap=captions", f"--set=model={model}", "--device=cpu"]
+        captions = lines(scanpath(*command, env=os.environ | {"SCANPATH_PRECISION": precision}).stdout)
+        assert {caption["model"] for caption in captions} == {model}
+        return pd.DataFrame([word for caption in captions for word in caption["words"]])
+
+    exact = said("ultrasound-exact")
+    for words, most in [(said("ultrasound"), 0.3), (said("ultrasound", "Half"), 0.01)]:
+        assert list(words.text) == list(exact.text)
+        assert 0 < (words.probability - exact.probability).abs().max() < most
+    unknown = os.environ | {"SCANPATH_PRECISION": "16"}
+    assert "expected `half` or `exact`" in scanpath("run", "ultrasound", scan, env=unknown, status=2).stderr
 
 
 def table(folder):

@@ -69,5 +69,5 @@ def measure(fixations: pd.DataFrame, model: str) -> pd.DataFrame:
 
 
 if __name__ == "__main__":
-    for name in sys.argv[1:] or ["smolvlm-256m"]:
+    for name in sys.argv[1:] or ["smolvlm-256m-8bit"]:
         measure(halves()[1], name)

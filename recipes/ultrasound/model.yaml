@@ -13,6 +13,7 @@ data:
   - target/ultrasound/240p
   - target/ultrasound/no-gaze
 half: true
+quantise: true
 backbone:
   # Scanners write their preset, which gives the class away, at the right; a grey scale stands at the left.
   mask: &text [[0, 0, 0.08, 1], [0.84, 0, 1, 0.42]]

@@ -43,17 +43,6 @@ pub const ONNX_RUNTIME: Wheel = Wheel {
     ],
 };
 
-/// Later versions are built for CUDA 13, which needs a newer driver than many clusters have.
-pub const ONNX_RUNTIME_GPU: Wheel = Wheel {
-    project: "onnxruntime-gpu",
-    version: "1.26.0",
-    builds: &[(
-        "linux-x86_64",
-        "manylinux_2_28_x86_64",
-        "3c01119ed4d9449d60367fa8ccffcd02bd3fe736754284e4b198d131f54edad6",
-    )],
-};
-
 /// A driver reads the PTX of any NVRTC that is no newer than itself, so this is an old one where there is one.
 pub const NVRTC: Wheel = match cfg!(target_arch = "aarch64") {
     false => Wheel {
@@ -93,70 +82,6 @@ pub const LSL: Wheel = Wheel {
         ),
     ],
 };
-
-/// What ONNX Runtime's CUDA provider loads, each with its libraries in an order that they load in.
-pub const CUDA_LIBRARIES: &[(Wheel, &[&str])] = &[
-    (
-        Wheel {
-            project: "nvidia-cuda-runtime-cu12",
-            version: "12.8.90",
-            builds: &[(
-                "linux-x86_64",
-                "manylinux_2_17_x86_64",
-                "adade8dcbd0edf427b7204d480d6066d33902cab2a4707dcfc48a2d0fd44ab90",
-            )],
-        },
-        &["libcudart.so.12"],
-    ),
-    (
-        Wheel {
-            project: "nvidia-cublas-cu12",
-            version: "12.8.4.1",
-            builds: &[(
-                "linux-x86_64",
-                "manylinux_2_27_x86_64",
-                "8ac4e771d5a348c551b2a426eda6193c19aa630236b418086020df5ba9667142",
-            )],
-        },
-        &["libcublasLt.so.12", "libcublas.so.12"],
-    ),
-    (
-        Wheel {
-            project: "nvidia-curand-cu12",
-            version: "10.3.9.90",
-            builds: &[(
-                "linux-x86_64",
-                "manylinux_2_27_x86_64",
-                "b32331d4f4df5d6eefa0554c565b626c7216f87a06a4f56fab27c3b68a830ec9",
-            )],
-        },
-        &["libcurand.so.10"],
-    ),
-    (
-        Wheel {
-            project: "nvidia-cufft-cu12",
-            version: "11.3.3.83",
-            builds: &[(
-                "linux-x86_64",
-                "manylinux_2_17_x86_64",
-                "4d2dd21ec0b88cf61b62e6b43564355e5222e4a3fb394cac0db101f2dd0d4f74",
-            )],
-        },
-        &["libcufft.so.11"],
-    ),
-    (
-        Wheel {
-            project: "nvidia-cudnn-cu12",
-            version: "9.10.2.21",
-            builds: &[(
-                "linux-x86_64",
-                "manylinux_2_27_x86_64",
-                "949452be657fa16687d0930933f032835951ef0892b37d2d53824d1a84dc97a8",
-            )],
-        },
-        &["libcudnn.so.9"],
-    ),
-];
 
 impl Wheel {
     pub fn name(&self) -> String {

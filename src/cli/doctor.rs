@@ -1,12 +1,12 @@
 use std::env::consts::{ARCH, OS};
 use std::time::Instant;
 
-use crate::cache::{self, NVRTC, ONNX_RUNTIME, ONNX_RUNTIME_GPU, Wheel};
+use crate::cache::{self, CudaBuild, NVRTC, ONNX_RUNTIME, Wheel};
 use crate::compute::cuda::{Gpu, KERNELS, nvrtc};
 use crate::compute::{Cpu, Device, DeviceChoice, agreement, timing};
 use crate::error::{Error, Result};
 use crate::models::package::KNOWN;
-use crate::models::runtime::{Runtime, has_cuda_libraries};
+use crate::models::runtime::Runtime;
 use crate::models::self_test;
 use crate::report;
 
@@ -110,9 +110,9 @@ impl Checks {
                 start.elapsed()
             ))
         };
-        let with_cuda = match (gpu, has_cuda_libraries()) {
-            (Some(gpu), true) => test(&gpu, &ONNX_RUNTIME_GPU, "GPU").into(),
-            (None, true) => Finding::Absent("it is in the cache, but no GPU is in use".to_owned()),
+        let with_cuda = match (gpu, CudaBuild::fetched(Gpu::driver_major())) {
+            (Some(gpu), Some(build)) => test(&gpu, &build.onnx_runtime, "GPU").into(),
+            (None, Some(_)) => Finding::Absent("it is in the cache, but no GPU is in use".to_owned()),
             _ => Finding::Absent("models run on the CPU; with a GPU, run `scanpath setup --cuda`".to_owned()),
         };
         self.report("ONNX Runtime with CUDA", with_cuda)?;

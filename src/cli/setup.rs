@@ -1,4 +1,5 @@
-use crate::cache::{self, CUDA_LIBRARIES, LSL, NVRTC, ONNX_RUNTIME, ONNX_RUNTIME_GPU};
+use crate::cache::{self, CudaBuild, LSL, NVRTC, ONNX_RUNTIME};
+use crate::compute::cuda::Gpu;
 use crate::error::Result;
 use crate::models::package::Known;
 use crate::report;
@@ -6,7 +7,7 @@ use crate::report;
 /// Fetch the run-time libraries and the default models into the cache
 #[derive(clap::Args)]
 pub struct Args {
-    /// Also fetch ONNX Runtime's GPU build and the CUDA libraries that it needs (1.8 GB)
+    /// Also fetch ONNX Runtime's GPU build and the CUDA libraries that it needs (up to 1.8 GB)
     #[arg(long)]
     cuda: bool,
     /// Fetch the libraries only
@@ -21,11 +22,10 @@ impl Args {
             wheel.ensure()?;
         }
         if self.cuda {
-            ONNX_RUNTIME_GPU.ensure()?;
-            CUDA_LIBRARIES.iter().try_for_each(|(wheel, _)| wheel.ensure().map(drop))?;
+            CudaBuild::best(Gpu::driver_major()).wheels().try_for_each(|wheel| wheel.ensure().map(drop))?;
         }
         if !self.no_models {
-            Known::named("smolvlm-256m")?.ensure()?;
+            Known::named("smolvlm-256m-8bit")?.ensure()?;
             Known::named("dinov2-small")?.ensure()?;
             Known::named("whisper-tiny")?.ensure()?;
             Known::named("ppocr-small")?.ensure()?;

@@ -87,11 +87,11 @@ impl Choices {
     fn scores(&self, model: &mut VisionLanguage, seen: &Context) -> Result<Vec<f64>> {
         let count = self.names.len();
         let (orders, mut scores) = (count.min(MOST_ORDERS), vec![0.0; count]);
-        for first in (0..orders).map(|order| order * count / orders) {
-            let order = (first..count).chain(0..first);
-            let question = question(order.clone().map(|name| self.names[name].as_str()));
-            let asked = model.ask(seen, &question, " Answer:")?;
-            for (place, name) in order.enumerate() {
+        let order = |turn: usize| (turn * count / orders..count).chain(0..turn * count / orders);
+        let question = |turn| question(order(turn).map(|name| self.names[name].as_str()));
+        let questions = Vec::from_iter((0..orders).map(question));
+        for (turn, asked) in model.ask_each(seen, &questions, " Answer:")?.into_iter().enumerate() {
+            for (place, name) in order(turn).enumerate() {
                 scores[name] += model.likelihood(&asked, &format!(" {}", letter(place)))? / orders as f64;
             }
         }

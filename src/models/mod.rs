@@ -19,6 +19,7 @@ mod onnx;
 pub mod own;
 pub mod package;
 pub mod patches;
+mod precision;
 pub mod runtime;
 pub mod self_test;
 mod sentence;

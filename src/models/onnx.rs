@@ -11,7 +11,7 @@ use proto::tensor_shape_proto::{Dimension, dimension};
 use proto::*;
 
 #[allow(clippy::all, dead_code)]
-mod proto {
+pub(super) mod proto {
     include!(concat!(env!("OUT_DIR"), "/onnx.rs"));
 }
 
@@ -90,6 +90,10 @@ impl GraphBuilder {
 
     pub fn floats(&mut self, values: &[f32], shape: &[i64]) -> String {
         self.tensor(DataType::Float, shape, TensorProto { float_data: values.into(), ..Default::default() })
+    }
+
+    pub fn bytes(&mut self, values: Vec<u8>, element: DataType, shape: &[i64]) -> String {
+        self.tensor(element, shape, TensorProto { raw_data: Some(values), ..Default::default() })
     }
 
     pub fn integers(&mut self, values: &[i64]) -> String {

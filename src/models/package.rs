@@ -48,12 +48,28 @@ pub const KNOWN: &[Known] = &[
         fill: |folder| BUNDLED.extract(folder).map_err(|cause| Error::writing(folder, cause)),
     },
     Known {
+        name: "ultrasound-exact",
+        kind: CLIP_CAPTIONER,
+        about: "the same with its CNN in 32 bits, which is slower on a CPU; it needs no download",
+        revision: 1,
+        fill: |folder| extract_as_exact(folder).map_err(|cause| Error::writing(folder, cause)),
+    },
+    Known {
         name: "smolvlm-256m",
         kind: VISION_LANGUAGE,
         about: "general captions; Hugging Face's SmolVLM-256M-Instruct, trained on The Cauldron and \
                 Docmatix (Apache-2.0, 517 MB)",
         revision: 1,
         fill: |folder| smolvlm::fill(&smolvlm::SMALL, folder),
+    },
+    Known {
+        name: "smolvlm-256m-8bit",
+        kind: VISION_LANGUAGE,
+        about: "the same in 8 bits, which is faster on a CPU (235 MB more)",
+        revision: 1,
+        fill: |folder| {
+            smolvlm::fill_in_eight_bits(&smolvlm::SMALL, &Known::named("smolvlm-256m")?.ensure()?, folder)
+        },
     },
     Known {
         name: "smolvlm2-500m",
@@ -116,6 +132,15 @@ pub const KNOWN: &[Known] = &[
     },
 ];
 
+fn extract_as_exact(folder: &Path) -> io::Result<()> {
+    BUNDLED.extract(folder)?;
+    let manifest = std::fs::read_to_string(folder.join(MANIFEST))?;
+    std::fs::write(
+        folder.join(MANIFEST),
+        manifest.replace("name: ultrasound", "name: ultrasound-exact\nexact: true"),
+    )
+}
+
 impl Known {
     pub fn named(name: &str) -> Result<&'static Self> {
         KNOWN.iter().find(|known| known.name.eq_ignore_ascii_case(name)).ok_or_else(|| {
@@ -132,7 +157,7 @@ impl Known {
 
     /// Its place in the cache, which changes when the model does.
     pub fn entry(&self) -> String {
-        match BUNDLED.get_file(MANIFEST).filter(|_| self.is_bundled()) {
+        match BUNDLED.get_file(MANIFEST).filter(|_| self.name.starts_with(BUNDLED_NAME)) {
             Some(file) => {
                 format!("models/{}-{}", self.name, hex::encode(&Sha256::digest(file.contents())[..4]))
             }

@@ -57,7 +57,7 @@ impl Model {
     fn load(package: &Package, device: &Device) -> Result<Self> {
         let (_, manifest) = package.manifest(PATCH_FEATURES, Manifest::read)?;
         let runtime = Runtime::on(device)?;
-        Ok(Self { session: runtime.load(&package.path("patches.onnx"))?, manifest, runtime })
+        Ok(Self { session: runtime.load_encoder(&package.path("patches.onnx"))?, manifest, runtime })
     }
 
     fn grid(&mut self, picture: &Picture) -> Result<Grid> {

@@ -11,8 +11,10 @@ use ort::session::builder::SessionBuilder;
 use ort::session::{Session, SessionOutputs};
 use ort::value::{DynValue, TensorRefMut};
 
+use super::precision::in_half_precision;
 use super::self_test;
-use crate::cache::{self, CUDA_LIBRARIES, ONNX_RUNTIME, ONNX_RUNTIME_GPU};
+use crate::cache::{self, CudaBuild, ONNX_RUNTIME, Wheel};
+use crate::compute::cuda::Gpu;
 use crate::compute::{Compute, Cpu, Device, Preparation, Prepared};
 use crate::data::Picture;
 use crate::error::{Error, Result};
@@ -43,6 +45,7 @@ pub struct Runtime {
     compute: Arc<dyn Compute>,
     stream: usize,
     most_threads: usize,
+    halves_encoders: bool,
 }
 
 /// The GPU that models run on, once one has passed its trial.
@@ -62,19 +65,34 @@ pub(super) fn values(outputs: &SessionOutputs, name: &str) -> Result<Vec<f32>> {
     Ok(outputs[name].try_extract_tensor::<f32>().map_err(failed)?.1.to_vec())
 }
 
-/// Whether `scanpath setup --cuda` has been run.
-pub fn has_cuda_libraries() -> bool {
-    ONNX_RUNTIME_GPU.find().is_some() && CUDA_LIBRARIES.iter().all(|(wheel, _)| wheel.find().is_some())
+/// The build of ONNX Runtime for the GPU of `device`. It is fetched only for a user who demands that GPU.
+fn build_for(device: &Device) -> Option<&'static CudaBuild> {
+    let driver = device.gpu.and_then(|_| Gpu::driver_major())?;
+    CudaBuild::fetched(Some(driver)).or(device.demanded.then(|| CudaBuild::best(Some(driver))))
+}
+
+/// Unless its trial fails.
+pub fn models_use_the_gpu(device: &Device) -> bool {
+    build_for(device).is_some()
+}
+
+/// Whether encoders multiply in half precision, if the user has said.
+fn chosen_half() -> Result<Option<bool>> {
+    match std::env::var("SCANPATH_PRECISION").unwrap_or_default().to_lowercase().as_str() {
+        "" => Ok(None),
+        "half" => Ok(Some(true)),
+        "exact" => Ok(Some(false)),
+        other => Err(Error::input(format!("SCANPATH_PRECISION is `{other}`; expected `half` or `exact`"))),
+    }
 }
 
 /// A process holds one build of the library: the first that loaded. A failure is not remembered.
-fn environment(for_gpu: bool) -> Result<Environment> {
+fn environment(wheel: &Wheel) -> Result<Environment> {
     static LOADED: Mutex<Option<Environment>> = Mutex::new(None);
     let mut loaded = lock(&LOADED);
     if let Some(environment) = &*loaded {
         return Ok(environment.clone());
     }
-    let wheel = if for_gpu { ONNX_RUNTIME_GPU } else { ONNX_RUNTIME };
     let (folder, version) = (wheel.ensure()?, wheel.version);
     let suffix = if cfg!(target_os = "macos") { format!("{version}.dylib") } else { format!("so.{version}") };
     let builder = ort::init_from(folder.join(format!("libonnxruntime.{suffix}")))
@@ -87,19 +105,26 @@ fn environment(for_gpu: bool) -> Result<Environment> {
 impl Runtime {
     /// On the device's GPU if it has one. Only a GPU that the user did not demand may give way to the CPU.
     pub fn on(device: &Device) -> Result<Self> {
+        let half = chosen_half()?;
         let cpu = || {
-            let (environment, compute) = (environment(false)?, Arc::new(Cpu));
-            Ok(Self { environment, gpu: None, compute, stream: 0, most_threads: MOST_THREADS })
+            Ok(Self {
+                environment: environment(&ONNX_RUNTIME)?,
+                gpu: None,
+                compute: Arc::new(Cpu),
+                stream: 0,
+                most_threads: MOST_THREADS,
+                halves_encoders: half == Some(true),
+            })
         };
         if device.gpu.is_none() {
             return cpu();
         }
-        let gpu = if device.demanded || has_cuda_libraries() {
-            Self::on_gpu(device).map_err(|error| error.within(format_args!("the GPU {}", device.description)))
-        } else {
-            Err(Error::failed(
+        let gpu = match build_for(device) {
+            Some(build) => Self::on_gpu(device, build, half != Some(false))
+                .map_err(|error| error.within(format_args!("the GPU {}", device.description))),
+            None => Err(Error::failed(
                 "ONNX Runtime's GPU build is not in the cache; `scanpath setup --cuda` fetches it",
-            ))
+            )),
         };
         match gpu {
             Err(error) if !device.demanded => {
@@ -110,13 +135,11 @@ impl Runtime {
         }
     }
 
-    fn on_gpu(device: &Device) -> Result<Self> {
-        for (wheel, libraries) in CUDA_LIBRARIES {
-            cache::preload(&wheel.ensure()?, libraries)?;
-        }
-        let Device { gpu, compute, stream, .. } = device.clone();
-        let runtime =
-            Self { environment: environment(true)?, gpu, compute, stream, most_threads: MOST_THREADS };
+    fn on_gpu(device: &Device, build: &CudaBuild, halves_encoders: bool) -> Result<Self> {
+        build.preload()?;
+        let (Device { gpu, compute, stream, .. }, environment) =
+            (device.clone(), environment(&build.onnx_runtime)?);
+        let runtime = Self { environment, gpu, compute, stream, most_threads: MOST_THREADS, halves_encoders };
         // ONNX Runtime has no code for a card that is newer than its build, which shows only when it runs.
         self_test::run(&runtime).map_err(|error| error.within("a trial model failed"))?;
         GPU_IN_USE.get_or_init(|| device.description.clone());
@@ -127,9 +150,9 @@ impl Runtime {
         self.gpu.is_some()
     }
 
-    /// For models so small that waking another thread takes longer than running them.
+    /// For models so small that waking another thread, or a card, takes longer than running them.
     pub(super) fn on_one_thread(self) -> Self {
-        Self { most_threads: 1, ..self }
+        Self { gpu: None, compute: Arc::new(Cpu), most_threads: 1, ..self }
     }
 
     fn builder(&self) -> Result<SessionBuilder> {
@@ -196,6 +219,17 @@ impl Runtime {
         self.builder()?.commit_from_file(path).map_err(|cause| {
             Error::in_file(path, format!("the model does not load: {cause}{}", about_the_gpu()))
         })
+    }
+
+    /// Loads a network that reads pictures or sound, in half precision if this runtime uses that.
+    pub(super) fn load_encoder(&self, path: &Path) -> Result<Session> {
+        let stored = self.halves_encoders.then(|| std::fs::read(path).ok()).flatten();
+        stored.and_then(|model| self.load_halved(&model, path.parent()?)).map_or_else(|| self.load(path), Ok)
+    }
+
+    /// `None` unless this runtime uses half precision, and the model loads in it.
+    pub(super) fn load_halved(&self, model: &[u8], folder: &Path) -> Option<Session> {
+        self.load_beside(&self.halves_encoders.then(|| in_half_precision(model))??, folder).ok()
     }
 
     /// Loads a graph that points into the weights in `folder`.

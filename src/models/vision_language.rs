@@ -85,8 +85,9 @@ impl VisionLanguage {
             .ok_or_else(|| Error::in_file(&path, "it lacks the package's `stop` token"))?;
 
         let runtime = Runtime::on(device)?;
-        let load = |file| runtime.load(&package.path(file));
-        let (vision, embed, decoder) = (load("vision.onnx")?, load("embed.onnx")?, load("decoder.onnx")?);
+        let vision = runtime.load_encoder(&package.path("vision.onnx"))?;
+        let embed = runtime.clone().on_one_thread().load(&package.path("embed.onnx"))?;
+        let decoder = runtime.load(&package.path("decoder.onnx"))?;
         Ok(Self { manifest, runtime, tokenizer, vision, embed, decoder, stop, blank: None })
     }
 
@@ -123,11 +124,26 @@ impl VisionLanguage {
 
     /// Asks `question` about what was `seen`, and has the answer begin with `opening`.
     pub fn ask(&mut self, seen: &Context, question: &str, opening: &str) -> Result<Context> {
+        let tokens = self.prompt(question, opening)?;
+        self.follow(seen.clone(), &tokens)
+    }
+
+    /// The same for each of `questions`. What all of them begin with is read once.
+    pub fn ask_each(&mut self, seen: &Context, questions: &[String], opening: &str) -> Result<Vec<Context>> {
+        let prompts: Vec<_> =
+            questions.iter().map(|text| self.prompt(text, opening)).collect::<Result<_>>()?;
+        let Some(first) = prompts.first() else { return Ok(Vec::new()) };
+        let is_shared =
+            |&at: &usize| prompts.iter().all(|other| at + 1 < other.len() && other[at] == first[at]);
+        let shared = (0..).take_while(is_shared).count();
+        let begun = if shared > 0 { self.follow(seen.clone(), &first[..shared])? } else { seen.clone() };
+        prompts.iter().map(|prompt| self.follow(begun.clone(), &prompt[shared..])).collect()
+    }
+
+    fn prompt(&mut self, question: &str, opening: &str) -> Result<Vec<u32>> {
         let Manifest { before_prompt, after_prompt, .. } = &self.manifest;
         let (before, after) = (before_prompt.clone(), format!("{after_prompt}{opening}"));
-        let tokens =
-            [self.encode(&before, false)?, self.encode(question, true)?, self.encode(&after, false)?];
-        self.follow(seen.clone(), &tokens.concat())
+        Ok([self.encode(&before, false)?, self.encode(question, true)?, self.encode(&after, false)?].concat())
     }
 
     /// The log probability that the answer goes on with `text`.

@@ -2,6 +2,8 @@ use std::sync::Arc;
 
 use crate::config::Prose;
 use crate::models::captioner::{self, Answer, Captioner, Settings};
+use crate::models::package::{Known, ModelName};
+use crate::models::runtime::models_use_the_gpu;
 use crate::models::source::ModelSource;
 use crate::operator::declaration::PixelUse;
 use crate::operator::typed::*;
@@ -10,6 +12,7 @@ const MAX_PROMPT_BYTES: usize = 2000;
 
 pub struct Captioning {
     model: ModelSource,
+    is_default: bool,
     settings: Settings,
 }
 
@@ -21,8 +24,9 @@ impl Operator for Captioning {
 
     fn configure(keys: &mut Keys) -> (Self, Declaration) {
         let about = "A name from `scanpath models list`, the folder of a model package, or a model of the \
-                     `endpoint`.";
-        let model = ModelSource::read(keys, "smolvlm-256m", about);
+                     `endpoint`. On a GPU, the default is `smolvlm-256m`.";
+        let model = ModelSource::read(keys, "smolvlm-256m-8bit", about);
+        let is_default = !keys.has("model") && model.is_local();
         let about = "What to ask a vision-language model, in up to 2000 bytes. Without it, what the thing \
                      looked at is.";
         let prompt = keys.optional("prompt", about).map(|Prose(prompt)| prompt);
@@ -39,16 +43,14 @@ impl Operator for Captioning {
             Declaration::new().input(InputPort::new("windows", &[Kind::Windows])).output(Kind::Captions);
         let pixels = if captioner::looks_closely(&model) { PixelUse::Detail } else { PixelUse::Any };
         let declaration = Declaration { runs_a_model: model.is_local(), pixels, ..declaration };
-        (Self { model, settings }, declaration.when_slow(WhenSlow::NewestIfLive))
+        (Self { model, is_default, settings }, declaration.when_slow(WhenSlow::NewestIfLive))
     }
 
     fn open(&self, setup: &mut Setup) -> Result<Behaviour> {
-        let model = captioner::open(
-            &self.model,
-            &self.settings,
-            setup.inputs.device.get()?,
-            setup.inputs.stop.token(),
-        )?;
+        let device = setup.inputs.device.get()?;
+        let for_a_card = ModelSource::Package(ModelName::Known(Known::named("smolvlm-256m")?));
+        let source = if self.is_default && models_use_the_gpu(device) { &for_a_card } else { &self.model };
+        let model = captioner::open(source, &self.settings, device, setup.inputs.stop.token())?;
         Ok(Behaviour::requests(self.model.requests(), move |window: Arc<Window>| {
             let model = model.clone();
             on_thread(move || caption(&*model, &window))

@@ -130,6 +130,10 @@ impl Gpu {
         Ok((version / 1000, version % 1000 / 10))
     }
 
+    pub fn driver_major() -> Option<i32> {
+        Self::driver_version().ok().map(|(major, _)| major)
+    }
+
     /// How many usable GPUs there are. The error says why there are none.
     pub fn detect() -> Result<usize> {
         let ((major, minor), needed) = (Self::driver_version()?, nvrtc::cuda_version());

@@ -10,6 +10,7 @@ use crate::config::{Data, FromValue, Keys, Value, choice};
 use crate::data::Size;
 use crate::error::{Error, Result};
 use crate::models::package::Package;
+use crate::models::precision::without_rounding;
 use crate::models::runtime::Runtime;
 
 /// The class of pictures that are none of a model's classes.
@@ -57,6 +58,8 @@ pub struct Manifest {
     pub captioners: usize,
     pub longest: usize,
     pub most_novelty: f64,
+    /// Whether any rounding to bytes in its CNN is left out.
+    is_exact: bool,
     checksums: Checksums,
 }
 
@@ -78,6 +81,7 @@ impl Manifest {
         let gaze = keys.required("gaze", "`GL`, `RG` or `PG`");
         let classes = keys.required::<Vec<String>>("classes", "what the classifier tells apart");
         let most_novelty = keys.required("most_novelty", "above this, a picture is of no class");
+        let is_exact = keys.or("exact", "false", "whether a CNN that was exported in 8 bits runs in 32");
         let checksums = keys.required("files", "each file with its SHA-256");
         let (classes, captioners) = (classes?, captioners?);
         if ![1, classes.iter().take_while(|class| *class != OTHER).count()].contains(&captioners) {
@@ -93,6 +97,7 @@ impl Manifest {
             captioners,
             longest: longest?,
             most_novelty: most_novelty?,
+            is_exact,
             checksums: checksums?,
         })
     }
@@ -105,7 +110,10 @@ impl Manifest {
             if !hex::encode(Sha256::digest(&bytes)).eq_ignore_ascii_case(checksum) {
                 return Err(files.damaged(name, "it does not match its checksum"));
             }
-            files.contents.insert(name.clone(), bytes);
+            // A card has no use for the rounding.
+            let is_exact = name == "features.onnx" && (self.is_exact || runtime.is_on_gpu());
+            let exact = is_exact.then(|| without_rounding(&bytes)).flatten();
+            files.contents.insert(name.clone(), exact.map_or(bytes, Cow::Owned));
         }
         Ok(files)
     }
@@ -132,14 +140,16 @@ impl Files<'_> {
     }
 
     /// The model in `name`, which must have each of `ports`, with as many values as is given.
-    /// One that is not `heavy` gets no threads of its own.
+    /// One that is not `heavy` runs on the thread that calls it.
     pub fn session(&self, name: &str, ports: &[(&str, Option<usize>)], heavy: bool) -> Result<Session> {
         let runtime = if heavy { self.runtime.clone() } else { self.runtime.clone().on_one_thread() };
         let unloaded = |cause| match runtime.is_on_gpu() {
             true => Error::in_file(&self.package.path(name), cause),
             false => self.damaged(name, cause),
         };
-        let session = runtime.load_bytes(self.bytes(name)?).map_err(unloaded)?;
+        let model = self.bytes(name)?;
+        let halved = heavy.then(|| runtime.load_halved(model, &self.package.path(""))).flatten();
+        let session = halved.map_or_else(|| runtime.load_bytes(model), Ok).map_err(unloaded)?;
         for &(port, count) in ports {
             let found = session.inputs().iter().chain(session.outputs()).find(|found| found.name() == port);
             // A batch of any size, which is -1, counts as one.

@@ -1,13 +1,15 @@
-//! ONNX graphs that hold no weights. They point into the publisher's safetensors file, to save a copy.
+//! ONNX graphs that point into the publisher's safetensors file, to save a copy of the weights.
 
 use std::fs::{self, File};
-use std::io::{self, Read};
+use std::io;
 use std::ops::{Deref, DerefMut};
 use std::path::Path;
 
-use safetensors::Dtype;
+use memmap2::Mmap;
 use safetensors::tensor::Metadata;
+use safetensors::{Dtype, SafeTensors};
 
+use super::eight_bits;
 use crate::error::{Error, Result};
 use crate::models::onnx::{DataType, GraphBuilder, float, int};
 
@@ -20,12 +22,11 @@ pub fn read_config<T: serde::de::DeserializeOwned>(folder: &Path, name: &str) ->
 
 /// The graph that `build` makes for the weights in `folder`.
 pub fn graph_in(folder: &Path, build: impl FnOnce(&mut Network)) -> io::Result<Vec<u8>> {
-    let (mut file, mut length) = (File::open(folder.join(WEIGHTS))?, [0; 8]);
-    file.read_exact(&mut length)?;
-    let length = u64::from_le_bytes(length);
-    let index: Metadata = serde_json::from_reader(io::BufReader::new(file.take(length)))?;
-    let mut network =
-        Network { graph: GraphBuilder::default(), index: &index, data_start: 8 + length as usize };
+    // SAFETY: a file in the cache is never written again once its checksum has been verified.
+    let file = unsafe { Mmap::map(&File::open(folder.join(WEIGHTS))?) }?;
+    let (length, index) = SafeTensors::read_metadata(&file).map_err(io::Error::other)?;
+    let (graph, data_start) = (GraphBuilder::default(), 8 + length);
+    let mut network = Network { graph, file: &file, index: &index, data_start, in_eight_bits: |_| false };
     build(&mut network);
     Ok(network.graph.into_model())
 }
@@ -39,8 +40,11 @@ pub fn write_graph(folder: &Path, name: &str, build: impl FnOnce(&mut Network)) 
 /// A graph that can name the weights in the safetensors file.
 pub struct Network<'a> {
     graph: GraphBuilder,
+    file: &'a [u8],
     index: &'a Metadata,
     data_start: usize,
+    /// Whether a linear layer gets a copy of its weights in 8 bits.
+    pub in_eight_bits: fn(&str) -> bool,
 }
 
 impl Deref for Network<'_> {
@@ -77,14 +81,30 @@ impl Network<'_> {
         self.widen(&stored)
     }
 
+    /// The values of the weight `name`, and how many there are in a row.
+    fn rows(&self, name: &str) -> (Vec<f32>, usize) {
+        let tensor = self.index.info(name).expect("the checksum fixes which tensors there are");
+        let bytes = &self.file[self.data_start..][tensor.data_offsets.0..tensor.data_offsets.1];
+        let values: Vec<f32> = match tensor.dtype {
+            Dtype::BF16 => {
+                bytes.as_chunks().0.iter().map(|&[low, high]| f32::from_le_bytes([0, 0, low, high])).collect()
+            }
+            _ => bytes.as_chunks().0.iter().map(|&bytes| f32::from_le_bytes(bytes)).collect(),
+        };
+        (values, tensor.shape[1..].iter().product())
+    }
+
     /// The linear `layer`, with its bias if it has one, on the rows of `x`.
     pub fn linear(&mut self, x: &str, layer: &str) -> String {
-        let bias = format!("{layer}.bias");
-        let mut inputs = vec![x.to_owned(), self.weight(&format!("{layer}.weight"))];
-        if self.index.info(&bias).is_some() {
-            inputs.push(self.weight(&bias));
+        let [weight, bias] = ["weight", "bias"].map(|part| format!("{layer}.{part}"));
+        let bias = self.index.info(&bias).map(|_| self.weight(&bias));
+        if (self.in_eight_bits)(layer) {
+            let (weights, inputs) = self.rows(&weight);
+            return eight_bits::linear(self, x, &weights, inputs, bias.as_deref().unwrap_or_default());
         }
-        self.op("Gemm", &inputs.iter().map(String::as_str).collect::<Vec<_>>(), [int("transB", 1)])
+        let weight = self.weight(&weight);
+        let inputs = Vec::from_iter([x, &weight].into_iter().chain(bias.as_deref()));
+        self.op("Gemm", &inputs, [int("transB", 1)])
     }
 
     pub fn layer_norm(&mut self, x: &str, layer: &str, epsilon: f32) -> String {

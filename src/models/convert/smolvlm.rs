@@ -1,5 +1,6 @@
 //! Makes the SmolVLM packages: a SigLIP picture encoder before a Llama decoder.
 
+use std::fs;
 use std::path::Path;
 
 use super::llama::Llama;
@@ -54,14 +55,39 @@ struct Config {
 
 pub fn fill(variant: &Variant, folder: &Path) -> Result<()> {
     variant.source.download(folder)?;
+    write_package(variant, folder, false)
+}
+
+/// It shares the downloaded files of the `exact` package.
+pub fn fill_in_eight_bits(variant: &Variant, exact: &Path, folder: &Path) -> Result<()> {
+    for (name, ..) in variant.source.files {
+        let (from, to) = (exact.join(name), folder.join(name));
+        let shared = fs::hard_link(&from, &to).or_else(|_| fs::copy(&from, &to).map(drop));
+        shared.map_err(|cause| Error::writing(&to, cause))?;
+    }
+    write_package(variant, folder, true)
+}
+
+fn write_package(variant: &Variant, folder: &Path, has_eight_bits: bool) -> Result<()> {
     let Config { vision_config: vision, text_config: text, scale_factor } =
         read_config(folder, "config.json")?;
-    write_graph(folder, "vision.onnx", |net| vision.encoder(net, scale_factor, text.hidden_size))?;
+    // The first and the last layer of the picture's encoder take little time, and need their precision.
+    let (in_eight_bits, suffix): (fn(&str) -> bool, _) = match has_eight_bits {
+        true => (|layer| layer.contains(".layers.") || layer == "lm_head", "-8bit"),
+        false => (|_| false, ""),
+    };
+    write_graph(folder, "vision.onnx", |net| {
+        net.in_eight_bits = in_eight_bits;
+        vision.encoder(net, scale_factor, text.hidden_size);
+    })?;
     write_graph(folder, "embed.onnx", |net| text.embedding(net))?;
-    write_graph(folder, "decoder.onnx", |net| text.decoder(net))?;
+    write_graph(folder, "decoder.onnx", |net| {
+        net.in_eight_bits = in_eight_bits;
+        text.decoder(net);
+    })?;
     let Variant { name, trained_on, source } = variant;
     let about =
         format!("{}, trained by Hugging Face on {trained_on}, not ultrasound. Apache-2.0.", source.name);
-    let manifest = format!("{}name: {name}\nabout: {about:?}\n", include_str!("smolvlm.yaml"));
-    std::fs::write(folder.join("model.yaml"), manifest).map_err(|cause| Error::writing(folder, cause))
+    let manifest = format!("{}name: {name}{suffix}\nabout: {about:?}\n", include_str!("smolvlm.yaml"));
+    fs::write(folder.join("model.yaml"), manifest).map_err(|cause| Error::writing(folder, cause))
 }

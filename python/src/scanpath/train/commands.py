@@ -55,7 +55,7 @@ def train(config: Config, out: Path, work: Path, device: torch.device) -> None:
         f"Trained on {len(training.train)} clips of {recordings} recordings ({sets}), from {weights} "
         f"weights of {config.backbone.name}. Not for clinical use."
     )
-    export(model, out, about)
+    export(model, out, about, training.train)
     note(f"wrote the model package {out}, and its learning curves {work / 'curves.png'}")
     note(f"run it with: scanpath run ultrasound RECORDING --set captions.model={out.resolve()}")
 

@@ -142,6 +142,7 @@ class Config(Section):
     gaze: Literal["GL", "RG", "PG"] = "RG"
     frames: Annotated[int, Field(ge=1, le=1000)] | None = None
     half: bool = False
+    quantise: bool = False
     augment: Augment = Augment()
     backbone: Backbone = Backbone()
     tuning: Tuning = Tuning()

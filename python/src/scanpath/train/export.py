@@ -4,7 +4,7 @@ import hashlib
 import logging
 import math
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -15,14 +15,17 @@ import yaml
 from torch import Tensor, nn
 
 from .classifier import middle
+from .data import Clip
 from .messages import InputError, progress
 from .model import Model
-from .quantise import quantise
+from .quantise import quantise, round_to_bytes
 from .recogniser import Recogniser
 
 KIND = "clip-captioner"
 # Smaller weights than this are not worth halving, and are often the ones that need their precision.
 FEWEST_HALVED = 30_000
+# About how many frames show how large the values in a CNN get.
+CALIBRATED_ON = 24
 
 
 class _Graph(nn.Module):
@@ -160,12 +163,22 @@ def replaced_files(folder: Path) -> list[str]:
     raise InputError(f"{folder} holds a model that scanpath-train did not write; choose another --out")
 
 
-def export(model: Model, folder: Path, about: str) -> None:
+def _rounded(graph: bytes, clips: Sequence[Clip]) -> bytes:
+    model, chosen = onnx.ModelProto.FromString(graph), clips[:: max(len(clips) // CALIBRATED_ON, 1)]
+    round_to_bytes(model, np.stack([clip.frames()[clip.shape.frames // 2].numpy() for clip in chosen]))
+    serialised: bytes = model.SerializeToString()
+    return serialised
+
+
+def export(model: Model, folder: Path, about: str, trained_on: Sequence[Clip] = ()) -> None:
+    """The config's `quantise` needs the clips that the model was `trained_on`."""
     config, (rows, columns) = model.config, model.backbone.grid
     files = {"vocabulary.txt": "".join(f"{word}\n" for word in model.vocabulary.words).encode()}
     for name, graph, inputs, outputs in progress(list(_graphs(model)), "exporting"):
         in_bytes = name == "classifier" and config.recogniser.enabled and config.recogniser.quantise
         files[f"{name}.onnx"] = _onnx(graph, inputs, outputs, config.half, in_bytes)
+    if config.quantise:
+        files["features.onnx"] = _rounded(files["features.onnx"], trained_on)
     manifest = {
         "version": 1,
         "kind": KIND,
