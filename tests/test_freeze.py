@@ -38,8 +38,9 @@ def frozen_scan(clip, quality):
 def test_a_freeze_is_found_within_two_frames(clip, quality):
     frozen_scan(shared(f"ultrasound/clips/{clip}"), quality)
     for more in [[], ["--set", "freezes.mark={at: [0, 430], size: [80, 50], picture: frozen.png}"]]:
-        found = [[event["start"], event["end"]] for event in tap("freezes", graph(**NODES), ".", *more)]
-        np.testing.assert_allclose(found, [[2, 5]], atol=2.01 / 30)
+        found = tap("freezes", graph(**NODES), ".", *more)
+        np.testing.assert_allclose([[one["start"], one["end"]] for one in found], [[2, 5]], atol=2.01 / 30)
+        assert found == tap("freezes", graph(**NODES), ".", *more, "--set", "video.skip=false")
 
 
 @pytest.mark.parametrize("clip", ["adult_kidney.mp4", "adult_heart_4ch.mp4"])

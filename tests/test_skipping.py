@@ -138,7 +138,21 @@ def test_windows_that_are_only_exported_are_shrunk_early_to_the_same_bytes():
 
 def test_a_node_that_looks_at_every_frame_gets_every_frame_decoded():
     video(seconds=5, options=H264)
-    assert share_decoded(nodes={**NODES, "freezes": "op: freeze, in: video"}) > 0.9
+    assert share_decoded(nodes={**NODES, "heat": "op: write, in: attention, path: heat.png"}) > 0.9
+
+
+@pytest.mark.parametrize(
+    "noise, most",
+    # Noise in a corner keeps the packets large, so that they hide the freeze.
+    [("", 0.9), (";nullsrc=s=32x32:r=30:d=16,geq=random(1)*255:128:128[n];[v][n]overlay[v]", 2)],
+)
+def test_freezes_and_their_windows_are_the_same_whether_or_not_the_packets_show_them(noise, most):
+    moving = "testsrc=s=160x120:r=30:d=14,scroll=h=0.003,noise=alls=30:allf=t"
+    frozen = f"{moving},loop=loop=60:size=1:start=270,setpts=N/30/TB[v]{noise};[v]null"
+    ffmpeg(f"-f lavfi -i {frozen} {H264} -x264-params bframes=3:b-adapt=0", "video.mp4")
+    around = "op: window, in: { frames: attention, events: freezes }, length: 4s, frames: 4, size: [64, 48]"
+    assert share_decoded(nodes={"freezes": "op: freeze, in: video", **NODES, "clips": around}) <= most
+    assert len(np.load("clips.npy")) == 1
 
 
 def test_a_run_that_is_stopped_at_an_undecoded_frame_still_has_its_picture():

@@ -60,6 +60,11 @@ pub trait Pixels: Send + Sync {
     fn bytes(&self) -> usize;
     /// Lends the layout and the planes to `reader`.
     fn read(&self, reader: &mut dyn FnMut(&Layout, &[&[u8]])) -> Result<()>;
+
+    /// Whether reading them means decoding them first, which a node that may not need them should avoid.
+    fn is_put_off(&self) -> bool {
+        false
+    }
 }
 
 pub struct OwnedPixels {
@@ -210,6 +215,10 @@ impl Picture {
 
     pub(crate) fn bytes(&self) -> usize {
         self.pixels.bytes()
+    }
+
+    pub(crate) fn is_put_off(&self) -> bool {
+        self.pixels.is_put_off()
     }
 
     pub(crate) fn read<T>(&self, reader: impl FnOnce(&Layout, &[&[u8]]) -> T) -> Result<T> {

@@ -22,6 +22,7 @@ mod preview;
 mod rtsp;
 mod segments;
 mod skipping;
+mod stills;
 mod tap;
 mod text;
 mod times;
@@ -51,7 +52,8 @@ pub use packets::PacketDecoder;
 #[cfg(feature = "bench")]
 pub use patches::Patches;
 pub use preview::PreviewEncoder;
-pub use skipping::Demand;
+pub use skipping::{Demand, Foreseen};
+pub use stills::FORESIGHT;
 pub use text::{TextPiece, TextReader};
 pub use track::Pulled;
 pub use video::{Decoded, VideoReader};

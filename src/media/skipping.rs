@@ -1,6 +1,6 @@
 //! Keeps from the decoder those packets that no wanted picture needs.
 //!
-//! A second pipeline reads the packets one group of pictures ahead, which tells each frame's time and whether
+//! A second pipeline reads the packets at least one group of pictures ahead, which tells each frame's time and whether
 //! any other refers to it. It gives up at anything unusual.
 
 use std::collections::{HashSet, VecDeque};
@@ -13,16 +13,33 @@ use gstreamer as gst;
 
 use super::decoding::Wanted;
 use super::input::Input;
+use super::stills::{FORESIGHT, Still, Stills};
 use super::times::{USUAL_LENGTH, counted, is_shown, time_in, time_of};
 use super::track::Track;
+use super::undecoded::SpareDecoder;
 use super::units::{Framing, Units};
 use crate::data::Time;
 use crate::sync::lock;
 
-/// Whether the pixels are wanted of a frame that is shown for this time, and may be the last. It is asked
-/// once about each frame, in their order.
-pub type Demand = Arc<dyn Fn(Range<Time>, bool) -> bool + Send + Sync>;
+/// What is known of a frame before it is decoded.
+#[derive(Clone)]
+pub struct Foreseen<'a> {
+    pub shown: Range<Time>,
+    /// Whether it may be the last.
+    pub is_last: bool,
+    /// Where the picture seems to stand still, counted from this frame's start.
+    pub stills: &'a [Still],
+    /// Whether a frame that nobody had asked for was needed after all, not long ago.
+    pub follows_a_miss: bool,
+}
 
+/// Whether the pixels of a frame are wanted. It is asked once about each frame, in their order.
+pub type Demand = Arc<dyn Fn(&Foreseen) -> bool + Send + Sync>;
+
+/// How long a miss is remembered. Each costs about as much as decoding ten seconds.
+const AFTER_A_MISS: Duration = Duration::from_secs(300);
+/// The packets that are read ahead to find stills, at most.
+const MOST_FORESEEN: usize = 2000;
 /// A longer group would be kept in memory for too little gain.
 const LONGEST_GROUP: usize = 20_000;
 
@@ -39,6 +56,8 @@ pub struct Planned {
 struct Coded {
     frame: Planned,
     is_shown: bool,
+    /// Whether an edit leaves it out.
+    is_hidden: bool,
     units: Units,
 }
 
@@ -55,9 +74,11 @@ pub struct Planner {
     /// The time of the first frame that is of interest.
     pub first: Time,
     demand: Demand,
+    stills: Stills,
+    spare: Arc<SpareDecoder>,
     /// The codec's own header, and the size of the pictures.
     format: Option<(Vec<u8>, [i32; 2])>,
-    /// The packets that have been read of the next group.
+    /// The packets that have been read of the next groups.
     ahead: VecDeque<Coded>,
     /// When the first frame of that group is shown, if there is such a group.
     next_group: Option<Time>,
@@ -70,7 +91,13 @@ pub struct Planner {
 
 impl Planner {
     /// Plans for `decoding`, whose times count from `origin` and whose next picture is at `first`.
-    pub fn start(decoding: &Track, origin: Time, first: Time, demand: Demand) -> Option<Arc<Mutex<Self>>> {
+    pub fn start(
+        decoding: &Track,
+        origin: Time,
+        first: Time,
+        demand: Demand,
+        spare: Arc<SpareDecoder>,
+    ) -> Option<Arc<Mutex<Self>>> {
         let mut elements = decoding.decoding.pipeline.0.iterate_recurse().into_iter().flatten();
         let pad =
             elements.find(|element| element.is::<gstreamer_video::VideoDecoder>())?.static_pad("sink")?;
@@ -86,6 +113,8 @@ impl Planner {
             origin,
             first,
             demand,
+            stills: Stills::default(),
+            spare,
             format,
             ahead,
             next_group: Some(Time::MIN),
@@ -134,13 +163,13 @@ impl Planner {
         }
         let (time, length) =
             (counted(time_of(&sample)?, self.origin), buffer.duration().map_or(USUAL_LENGTH, Into::into));
-        // The hidden packets of a later edit have the times of frames that are shown.
-        (is_shown(&sample)? || self.latest.is_none_or(|latest| time > latest)).then_some(())?;
-        Some(Some(Coded {
-            frame: Planned { time, length, is_wanted: false, group: time },
-            is_shown: time >= self.first && is_shown(&sample)?,
-            units: Framing::of(caps)?.read(&buffer.map_readable().ok()?)?,
-        }))
+        let (is_hidden, units) =
+            (!is_shown(&sample)?, Framing::of(caps)?.read(&buffer.map_readable().ok()?)?);
+        if !units.is_reference && !is_hidden {
+            self.stills.see(time, buffer.size());
+        }
+        let frame = Planned { time, length, is_wanted: false, group: time };
+        Some(Some(Coded { frame, is_shown: time >= self.first && !is_hidden, is_hidden, units }))
     }
 
     /// The packet at `index` of those ahead, as [`Self::read`] gives it.
@@ -180,6 +209,14 @@ impl Planner {
 
     fn plan_group(&mut self) -> Option<()> {
         let mut group = self.take_group()?;
+        // The hidden packets of a later edit have the times of frames that are shown.
+        group.iter().all(|coded| !coded.is_hidden || Some(coded.frame.time) > self.latest).then_some(())?;
+        let horizon = group.last()?.frame.time + FORESIGHT;
+        for index in 0..MOST_FORESEEN {
+            if self.peek(index)?.is_none_or(|coded| coded.frame.time > horizon) {
+                break;
+            }
+        }
         let mut shown =
             Vec::from_iter(group.iter_mut().filter(|coded| coded.is_shown).map(|coded| &mut coded.frame));
         shown.sort_by_key(|frame| frame.time);
@@ -190,8 +227,13 @@ impl Planner {
             (follows && end.is_none_or(|end| frame.time < end)).then_some(())?;
             // A run that begins late has its first frame among the first two.
             let is_early = self.latest.is_none_or(|latest| latest == self.first && latest > Time::ZERO);
-            let shown = frame.time..end.unwrap_or(frame.time + frame.length);
-            (frame.is_wanted, frame.group) = ((self.demand)(shown, end.is_none()) || is_early, begins?);
+            let foreseen = Foreseen {
+                shown: frame.time..end.unwrap_or(frame.time + frame.length),
+                is_last: end.is_none(),
+                stills: &self.stills.around(frame.time),
+                follows_a_miss: self.spare.was_used_after(frame.time - AFTER_A_MISS),
+            };
+            (frame.is_wanted, frame.group) = ((self.demand)(&foreseen) || is_early, begins?);
             self.latest = Some(frame.time);
         }
         self.frames.extend(shown.into_iter().map(|frame| *frame));

@@ -17,14 +17,21 @@ pub struct SpareDecoder {
     input: Input,
     /// With the last picture that it made, and that one's time.
     open: Mutex<Option<(VideoReader, gst::Sample, Time)>>,
+    /// That time again, to be read without waiting for the decoder.
+    last_used: Mutex<Option<Time>>,
 }
 
 impl SpareDecoder {
     pub fn new(input: &Input) -> Arc<Self> {
-        Arc::new(Self { input: input.clone(), open: Mutex::default() })
+        Arc::new(Self { input: input.clone(), open: Mutex::default(), last_used: Mutex::default() })
+    }
+
+    pub fn was_used_after(&self, time: Time) -> bool {
+        *lock(&self.last_used) > Some(time)
     }
 
     fn sample(&self, time: Time, group: Time) -> Result<gst::Sample> {
+        *lock(&self.last_used) = Some(time);
         let mut open = lock(&self.open);
         let mut video = match open.take_if(|(.., last)| *last != time) {
             None if let Some((_, sample, _)) = &*open => return Ok(sample.clone()),
@@ -62,5 +69,9 @@ impl Pixels for Undecoded {
 
     fn read(&self, reader: &mut dyn FnMut(&Layout, &[&[u8]])) -> Result<()> {
         decoded_pixels(&self.decoder.sample(self.time, self.group)?, &self.decoder.input)?.read(reader)
+    }
+
+    fn is_put_off(&self) -> bool {
+        true
     }
 }

@@ -139,7 +139,8 @@ impl VideoReader {
     /// allows.
     pub fn skip_all_but(&mut self, demand: Demand) {
         let first = self.track.ahead.as_ref().and_then(time_of).map(|time| self.counted(time));
-        self.planner = first.and_then(|first| Planner::start(&self.track, self.origin, first, demand));
+        self.planner = first
+            .and_then(|first| Planner::start(&self.track, self.origin, first, demand, self.spare.clone()));
     }
 
     /// The first sample that is not before `time`, with its own time.

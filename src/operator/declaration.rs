@@ -25,8 +25,10 @@ pub enum WhenSlow {
 pub enum PixelUse {
     /// At most, it passes them on.
     Nothing,
-    /// It reads those of some frames, which it knows beforehand.
+    /// It reads those of some frames, which it expects beforehand.
     Samples(Demand),
+    /// As `Samples` if its events are freezes, which packets give away, and else as `Any`.
+    AroundFreezes(Demand),
     /// It reads only those of windows, at their `size`.
     AtWindowSize,
     /// It looks closely at a part of a window's frames, so a small copy will not do.

@@ -47,6 +47,29 @@ impl Pixels for Spooled {
     }
 }
 
+/// The copy of a picture that is not decoded, which is made only if it is read.
+struct Uncopied {
+    original: Picture,
+    stored: Size,
+    compute: Arc<dyn Compute>,
+}
+
+impl Pixels for Uncopied {
+    fn size(&self) -> Size {
+        self.original.size()
+    }
+
+    fn bytes(&self) -> usize {
+        size_of::<Self>()
+    }
+
+    fn read(&self, reader: &mut dyn FnMut(&Layout, &[&[u8]])) -> Result<()> {
+        let bytes = self.compute.rgb(&self.original, self.stored)?;
+        reader(&Layout::rgb(self.stored), &[&bytes]);
+        Ok(())
+    }
+}
+
 /// The size of the copy of a frame of some size.
 type CopySize = Box<dyn Fn(Size) -> Size + Send>;
 
@@ -90,6 +113,15 @@ impl Processor for Spool {
     fn message(&mut self, _: usize, frame: Arc<Frame>, out: &mut Output) -> Result<()> {
         let picture = &frame.picture;
         let copy = match &self.shrinking {
+            Some((size, compute)) if picture.is_put_off() => Picture::new(
+                Uncopied {
+                    original: picture.clone(),
+                    stored: size(picture.size()),
+                    compute: compute.clone(),
+                },
+                Orientation::default(),
+            ),
+            None if picture.is_put_off() => picture.clone(),
             Some((size, compute)) => {
                 let stored = size(picture.size());
                 let bytes = compute.rgb(picture, stored)?;

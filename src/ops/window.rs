@@ -1,6 +1,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use crate::media::FORESIGHT;
 use crate::operator::declaration::PixelUse;
 use crate::operator::spool::Spool;
 use crate::operator::typed::*;
@@ -70,9 +71,12 @@ impl Operator for Windows {
             (true, true) => {
                 Err(("in", "it can be centred on `events` or on `words`, not on both; use two nodes"))
             }
-            (false, false) => Ok(PixelUse::Samples(Arc::new(move |shown, is_last| {
-                sliding::samples(&sampling, shown, is_last)
+            (false, false) => Ok(PixelUse::Samples(Arc::new(move |frame| {
+                sliding::samples(&sampling, frame.shown.clone(), frame.is_last)
             }))),
+            (true, false) if !spans && sampling.length / 2 < FORESIGHT => {
+                Ok(PixelUse::AroundFreezes(Arc::new(move |frame| centred::may_sample(&sampling, frame))))
+            }
             _ => Ok(PixelUse::Any),
         };
         let declaration = Declaration::new()

@@ -19,7 +19,7 @@ use crate::formats::clock::Mapping;
 use crate::formats::judge::Verdict;
 use crate::formats::log::Channel;
 use crate::formats::stamps::JudgedStamps;
-use crate::media::{Decoded, Demand, Input};
+use crate::media::{Decoded, Demand, Foreseen, Input};
 use crate::notices;
 
 /// Two times that are further apart than this are not on one clock.
@@ -295,8 +295,9 @@ impl CameraReader {
     pub fn skip_all_but(&mut self, demand: Demand) -> Result<()> {
         let (mapping, passed) = (self.camera.mapping, self.frames_passed() - self.first_number);
         self.demand = Some(demand.clone());
-        let demand: Demand = Arc::new(move |shown, is_last| {
-            demand(mapping.apply(shown.start)..mapping.apply(shown.end), is_last)
+        let demand: Demand = Arc::new(move |frame| {
+            let shown = mapping.apply(frame.shown.start)..mapping.apply(frame.shown.end);
+            demand(&Foreseen { shown, ..frame.clone() })
         });
         self.pictures.video.skip_all_but(
             match notices::quietly(|| self.parts[0].stamps())?.zip(self.first_stamp) {

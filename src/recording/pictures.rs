@@ -10,7 +10,7 @@ use crate::error::Result;
 use crate::formats::Tally;
 use crate::formats::judge::{Judge, Rules, Verdict};
 use crate::formats::stamps::JudgedStamps;
-use crate::media::{Decoded, Demand, Input, Pulled};
+use crate::media::{Decoded, Demand, Foreseen, Input, Pulled};
 use crate::notices::{quietly, warn};
 use crate::sync::lock;
 
@@ -54,11 +54,12 @@ pub fn by_stamps(demand: Demand, (stamps, origin): TrackerStamps, passed: usize)
         (verdict == Verdict::Kept).then(|| stamp.counted_from(origin))
     };
     let times = Mutex::new(stamps.map_while(Result::ok).skip(passed).map(kept).peekable());
-    Arc::new(move |in_file, is_last| {
+    Arc::new(move |in_file| {
         let mut times = lock(&times);
         let (start, end) = quietly(|| (times.next().flatten(), times.peek().copied().flatten()));
         start.is_some_and(|start| {
-            demand(start..end.unwrap_or(start + in_file.end.since(in_file.start)), is_last || end.is_none())
+            let shown = start..end.unwrap_or(start + in_file.shown.end.since(in_file.shown.start));
+            demand(&Foreseen { shown, is_last: in_file.is_last || end.is_none(), ..in_file.clone() })
         })
     })
 }

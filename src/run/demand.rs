@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::data::Kind;
-use crate::media::Demand;
+use crate::media::{Demand, Foreseen};
 use crate::operator::declaration::PixelUse;
 use crate::operator::definition::Node;
 
@@ -20,15 +20,26 @@ pub fn frames(
             match &node.op.declaration.pixels {
                 PixelUse::Nothing | PixelUse::AtWindowSize => have_them.push(index),
                 PixelUse::Samples(demand) => demands.push(demand.clone()),
-                PixelUse::Detail | PixelUse::Any | PixelUse::Packets => return None,
+                PixelUse::AroundFreezes(demand) if reads_freezes(nodes, node, source) => {
+                    demands.push(demand.clone())
+                }
+                PixelUse::AroundFreezes(_) | PixelUse::Detail | PixelUse::Any | PixelUse::Packets => {
+                    return None;
+                }
             }
         }
     }
     if demands.is_empty() {
         return None;
     }
-    demands.extend(is_watching.map(|is_watching| Arc::new(move |_, _| is_watching()) as Demand));
-    Some(Arc::new(move |shown, is_last| demands.iter().any(|demand| demand(shown.clone(), is_last))))
+    demands.extend(is_watching.map(|is_watching| Arc::new(move |_: &Foreseen| is_watching()) as Demand));
+    Some(Arc::new(move |frame| demands.iter().any(|demand| demand(frame))))
+}
+
+/// Whether `node` reads the freezes of the camera at `source`.
+fn reads_freezes(nodes: &[(usize, &Node)], node: &Node, source: usize) -> bool {
+    let is_a_freeze = |at| nodes.iter().any(|&(index, node)| index == at && node.operator == "freeze");
+    node.links().any(|(_, input)| input.source == source && is_a_freeze(input.node))
 }
 
 /// Whether the windows of the node at `writer` are read, and only at their own `size`.

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::verdict::{Judge, Verdict};
 use crate::compute::{Compute, Cpu, Preparation};
-use crate::data::{Frame, Picture, Rect, Size};
+use crate::data::{Picture, Rect, Size, Time};
 use crate::error::{Error, Result};
 use crate::media::{Input, Pulled, VideoReader};
 
@@ -60,22 +60,29 @@ impl Mark {
         }
         Ok(Self { region, pattern })
     }
+
+    fn is_in(&self, seen: &[f32]) -> bool {
+        let difference = strength(seen.iter().zip(&self.pattern).map(|(seen, mark)| seen - mark));
+        difference < DIFFERENCE * strength(self.pattern.iter().copied())
+    }
 }
 
 impl Judge for Mark {
-    fn judge(&mut self, frame: &Frame) -> Result<Verdict> {
-        if !self.region.fits_in(frame.picture.size()) {
+    fn look(&self, picture: &Picture) -> Result<Vec<f32>> {
+        if !self.region.fits_in(picture.size()) {
             return Err(Error::input(format!(
                 "the mark's region does not fit in the frame of {}; does a `crop` come before?",
-                frame.picture.size()
+                picture.size()
             )));
         }
-        let seen = pattern(&frame.picture, self.region)?;
-        let difference = strength(seen.iter().zip(&self.pattern).map(|(seen, mark)| seen - mark));
-        Ok(if difference < DIFFERENCE * strength(self.pattern.iter().copied()) {
-            Verdict::Frozen
-        } else {
-            Verdict::Live(frame.time)
-        })
+        pattern(picture, self.region)
+    }
+
+    fn shows_movement(&self, [.., last]: [&[f32]; 3]) -> bool {
+        !self.is_in(last)
+    }
+
+    fn judge(&mut self, time: Time, seen: Vec<f32>) -> Verdict {
+        if self.is_in(&seen) { Verdict::Frozen } else { Verdict::Live(time) }
     }
 }

@@ -4,8 +4,8 @@
 //! So this counts the places that change, not by how much. A key frame renews the codec's noise
 //! everywhere at once, so one such frame among still ones is let pass.
 
-use super::verdict::{Judge, Verdict};
-use crate::data::{Colour, Frame, Picture, Time};
+use super::verdict::{Judge, Verdict, YOUNG};
+use crate::data::{Colour, Picture, Time};
 use crate::error::Result;
 
 /// The picture is sampled at this many places each way, each a square of `PATCH` pixels.
@@ -20,7 +20,7 @@ const CHANGE: f32 = 20.0;
 const CALM: u32 = 6;
 /// An encoder goes on sharpening a frozen picture for this many frames, changing it by at most this share of
 /// what live frames did.
-const SETTLING: (u32, f32) = (8, 0.6);
+const SETTLING: (u32, f32) = (YOUNG, 0.6);
 
 pub struct Stillness {
     moving: f64,
@@ -81,8 +81,15 @@ impl Stillness {
 }
 
 impl Judge for Stillness {
-    fn judge(&mut self, frame: &Frame) -> Result<Verdict> {
-        let now = sample(&frame.picture)?;
+    fn look(&self, picture: &Picture) -> Result<Vec<f32>> {
+        sample(picture)
+    }
+
+    fn shows_movement(&self, [first, second, third]: [&[f32]; 3]) -> bool {
+        self.differs(second, first, FLICKER) && self.differs(third, second, FLICKER)
+    }
+
+    fn judge(&mut self, time: Time, now: Vec<f32>) -> Verdict {
         let flickers = self.differs(&now, &self.previous, FLICKER);
         let change = now.iter().zip(&self.previous).map(|(now, before)| (now - before).abs()).sum::<f32>();
         self.age = self.age.saturating_add(1);
@@ -93,9 +100,9 @@ impl Judge for Stillness {
                 .min(0.7 * self.liveliness + 0.3 * change)
                 .min(1.5 * self.liveliness + now.len() as f32 / 10.0);
             (self.first, self.calm, self.age) = (now.clone(), 0, 0);
-            Verdict::New(self.doubted.take().unwrap_or(frame.time))
+            Verdict::New(self.doubted.take().unwrap_or(time))
         } else if flickers {
-            (self.doubted, self.calm) = (Some(frame.time), 0);
+            (self.doubted, self.calm) = (Some(time), 0);
             Verdict::Open
         } else {
             self.calm += 1;
@@ -103,6 +110,6 @@ impl Judge for Stillness {
             Verdict::Frozen
         };
         self.previous = now;
-        Ok(verdict)
+        verdict
     }
 }

@@ -1,6 +1,6 @@
 //! What the ways of telling a freeze have in common.
 
-use crate::data::{Frame, Time};
+use crate::data::{Picture, Time};
 use crate::error::Result;
 
 /// What a frame shows about the stretch of frozen frames that it may belong to.
@@ -15,6 +15,15 @@ pub enum Verdict {
     Open,
 }
 
+/// A stretch may outlive movement in this many frames after its first.
+pub const YOUNG: u32 = 8;
+
 pub trait Judge: Send {
-    fn judge(&mut self, frame: &Frame) -> Result<Verdict>;
+    /// All that it needs of a picture.
+    fn look(&self, picture: &Picture) -> Result<Vec<f32>>;
+
+    /// Whether three frames in a row end any stretch that is no longer young at the second.
+    fn shows_movement(&self, seen: [&[f32]; 3]) -> bool;
+
+    fn judge(&mut self, time: Time, seen: Vec<f32>) -> Verdict;
 }

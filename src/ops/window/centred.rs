@@ -6,10 +6,23 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::sampling::{Filling, NO_FRAME, Sampling};
+use crate::media::Foreseen;
 use crate::operator::typed::*;
 
 /// Speech that goes on for this long with no pause is cut, which bounds how far a window looks back.
 const LONGEST_UTTERANCE: Duration = Duration::from_secs(120);
+
+/// Whether a window around the start of a still may sample `frame`. The last frame stands in for any later.
+pub(super) fn may_sample(sampling: &Sampling, frame: &Foreseen) -> bool {
+    // A freeze may be found to begin a frame or two later, once the encoder has sharpened it.
+    let length = frame.shown.end.since(frame.shown.start);
+    let sampled = |onset: Time, k| sampling.time_of(onset - sampling.length / 2, sampling.length, k);
+    let may_fall_in_it = |begins: &Range<Time>, k| {
+        sampled(begins.start, k) < Time::ZERO + length && sampled(begins.end + 2 * length, k) >= Time::ZERO
+    };
+    frame.is_last
+        || frame.stills.iter().any(|still| (0..sampling.frames).any(|k| may_fall_in_it(&still.begins, k)))
+}
 
 struct Utterance {
     speaker: Option<String>,
