@@ -7,9 +7,9 @@ use tokio_util::sync::CancellationToken;
 use super::choosing::{self, Asking, Choices};
 use super::endpoint::Client;
 use super::noun_phrase;
-use super::shared::Shared;
+use super::shared::Batches;
 use super::source::ModelSource;
-use super::vision_language::{Context, VisionLanguage};
+use super::vision_language::VisionLanguage;
 use crate::compute::Device;
 use crate::data::{Label, Picture, ScoredWord};
 use crate::error::Result;
@@ -19,6 +19,7 @@ const NAME_IT: &str = "What is in the center of the image? Answer with a single 
 const LEAST_FOR_THE_WHOLE: f64 = 0.1;
 
 /// What a model is shown of a place.
+#[derive(Clone)]
 pub struct Sight {
     pub close_up: Picture,
     /// All of the thing, if that is much more than the close-up shows.
@@ -39,7 +40,14 @@ pub fn which(
         ModelSource::Package(name) => {
             let model = VisionLanguage::shared(&name.package()?, device)?;
             let choices = Choices::new(names.clone(), Asking::ByLetterAndName);
-            Box::new(move |sight| weigh(&model, &choices, &names, &sight.close_up).map(Some))
+            let batches = Batches::default();
+            Box::new(move |sight| {
+                model
+                    .run_batched(batches, sight.close_up.clone(), |model, all| {
+                        weigh(model, &choices, &names, all)
+                    })
+                    .map(Some)
+            })
         }
         ModelSource::Endpoint(endpoint) => {
             let client = endpoint.open(device.compute.clone(), stopped)?;
@@ -53,7 +61,8 @@ pub fn what(source: &ModelSource, device: &Device, stopped: CancellationToken) -
     Ok(match source {
         ModelSource::Package(name) => {
             let model = VisionLanguage::shared(&name.package()?, device)?;
-            Box::new(move |sight| name_of(&mut model.lock(), sight).map(|name| Some(label(name, true))))
+            let batches = Batches::default();
+            Box::new(move |sight| Ok(Some(label(model.run_batched(batches, sight.clone(), names_of)?, true))))
         }
         ModelSource::Endpoint(endpoint) => {
             let client = endpoint.open(device.compute.clone(), stopped)?;
@@ -66,16 +75,18 @@ pub fn what(source: &ModelSource, device: &Device, stopped: CancellationToken) -
 }
 
 fn weigh(
-    model: &Shared<VisionLanguage>,
+    model: &mut VisionLanguage,
     choices: &Choices,
     names: &[String],
-    close_up: &Picture,
-) -> Result<Label> {
-    let model = &mut *model.lock();
-    let seen = model.look(close_up)?;
-    let best = names.iter().zip(choices.weigh(model, &seen)?).max_by(|a, b| a.1.total_cmp(&b.1));
-    let (name, probability) = best.expect("there are at least two choices");
-    Ok(Label::new(Some(name.as_str().into()), Some(probability)))
+    close_ups: &[Picture],
+) -> Result<Vec<Label>> {
+    let seen = model.look(close_ups)?;
+    let label = |probabilities: Vec<f64>| {
+        let best = names.iter().zip(probabilities).max_by(|a, b| a.1.total_cmp(&b.1));
+        let (name, probability) = best.expect("there are at least two choices");
+        Label::new(Some(name.as_str().into()), Some(probability))
+    };
+    Ok(choices.weigh(model, &seen)?.into_iter().map(label).collect())
 }
 
 fn ask_for_letter(client: &Arc<Client>, names: &[String], close_up: &Picture) -> Result<Option<Label>> {
@@ -88,22 +99,25 @@ fn ask_for_letter(client: &Arc<Client>, names: &[String], close_up: &Picture) ->
 
 /// A part of a large thing is easily taken for something else. But a small model names whatever stands out in a
 /// view of the whole, such as a phone in front of trees, so the close-up has to bear that name out.
-fn name_of(model: &mut VisionLanguage, sight: &Sight) -> Result<Option<ScoredWord>> {
-    let name = |model: &mut VisionLanguage, seen: &Context| {
-        let asked = model.ask(seen, NAME_IT, "")?;
-        model.answer(asked, noun_phrase::is_complete).map(|(words, _)| noun_phrase::first_in(words))
+fn names_of(model: &mut VisionLanguage, sights: &[Sight]) -> Result<Vec<Option<ScoredWord>>> {
+    let close_ups = sights.iter().map(|sight| sight.close_up.clone());
+    let seen = model
+        .look(&Vec::from_iter(close_ups.chain(sights.iter().filter_map(|sight| sight.whole.clone()))))?;
+    let asked = model.ask(&seen, NAME_IT, |_| String::new())?;
+    let answers = model.answer(asked, noun_phrase::is_complete)?;
+    let mut of_parts = Vec::from_iter(answers.into_iter().map(|(words, _)| noun_phrase::first_in(words)));
+    let mut of_wholes = of_parts.split_off(sights.len()).into_iter();
+    let choose = |(index, of_part): (usize, Option<ScoredWord>)| {
+        Ok(match (sights[index].whole.as_ref().and_then(|_| of_wholes.next()?), of_part) {
+            (Some(of_whole), Some(of_part)) if of_whole.text != of_part.text => {
+                let both = Choices::new(vec![of_whole.text.clone(), of_part.text.clone()], Asking::ByLetter);
+                let is_borne_out = both.weigh(model, &seen.only(index))?[0][0] >= LEAST_FOR_THE_WHOLE;
+                Some(if is_borne_out { of_whole } else { of_part })
+            }
+            (of_whole, of_part) => of_whole.or(of_part),
+        })
     };
-    let close_up = model.look(&sight.close_up)?;
-    let of_part = name(model, &close_up)?;
-    let Some(whole) = &sight.whole else { return Ok(of_part) };
-    let whole = model.look(whole)?;
-    Ok(match (name(model, &whole)?, of_part) {
-        (Some(of_whole), Some(of_part)) if of_whole.text != of_part.text => {
-            let both = Choices::new(vec![of_whole.text.clone(), of_part.text.clone()], Asking::ByLetter);
-            Some(if both.weigh(model, &close_up)?[0] >= LEAST_FOR_THE_WHOLE { of_whole } else { of_part })
-        }
-        (of_whole, of_part) => of_whole.or(of_part),
-    })
+    of_parts.into_iter().enumerate().map(choose).collect()
 }
 
 fn label(name: Option<ScoredWord>, is_scored: bool) -> Label {

@@ -10,7 +10,7 @@ use super::endpoint::Client;
 use super::focus::view;
 use super::package::{CLIP_CAPTIONER, ModelName, VISION_LANGUAGE};
 use super::sentence;
-use super::shared::Shared;
+use super::shared::{Batches, Shared};
 use super::source::ModelSource;
 use crate::compute::Device;
 use crate::data::{ScoredWord, Window};
@@ -111,10 +111,14 @@ fn open_clip_captioner(name: &ModelName, settings: &Settings, device: &Device) -
     let (package, beam) = (name.package()?, settings.beam as usize);
     let model = Shared::get(&package, beam, device, || ClipCaptioner::load(&package, beam, device))?;
     let caption = move |window: &Arc<Window>| {
-        Ok(match model.run_batched(window.clone(), ClipCaptioner::captions)? {
-            Some((class, words)) => Answer::Said { class: Some(class), words },
-            None => Answer::NoKnownClass,
-        })
+        Ok(
+            match model
+                .run_batched(Batches::OF_ALL_RUNS, window.clone(), |model, all| Ok(model.captions(all)))??
+            {
+                Some((class, words)) => Answer::Said { class: Some(class), words },
+                None => Answer::NoKnownClass,
+            },
+        )
     };
     Ok(Arc::new(Local { name: package.name()?, caption }))
 }
@@ -125,14 +129,9 @@ fn open_vision_language(
     device: &Device,
 ) -> Result<Arc<dyn Captioner>> {
     let (package, prompt) = (name.package()?, settings.prompt.clone());
-    let model = Describer::open(&package, device)?;
+    let model = Describer::open(&package, prompt, device)?;
     let caption = move |window: &Arc<Window>| {
-        let view = view(window)?;
-        let (words, cut_off) = if view.is_close_up && prompt.is_none() {
-            model.describe(&view.picture)?
-        } else {
-            model.answer(&view.picture, prompt.as_deref())?
-        };
+        let (words, cut_off) = model.describe(view(window)?)?;
         Ok(Answer::Said { class: None, words: sentence::finish(words, cut_off) })
     };
     Ok(Arc::new(Local { name: package.name()?, caption }))

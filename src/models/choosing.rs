@@ -5,7 +5,8 @@
 
 use std::sync::OnceLock;
 
-use super::vision_language::{Context, VisionLanguage};
+use super::conversations::Conversations;
+use super::vision_language::VisionLanguage;
 use crate::data::ScoredWord;
 use crate::error::Result;
 
@@ -66,8 +67,8 @@ impl Choices {
         Self { names, asking, bias: OnceLock::new() }
     }
 
-    /// Each name's probability. They add up to 1.
-    pub fn weigh(&self, model: &mut VisionLanguage, seen: &Context) -> Result<Vec<f64>> {
+    /// For each thing `seen`, each name's probability. They add up to 1.
+    pub fn weigh(&self, model: &mut VisionLanguage, seen: &Conversations) -> Result<Vec<Vec<f64>>> {
         let bias = match self.bias.get() {
             Some(bias) => bias,
             None => {
@@ -76,34 +77,44 @@ impl Choices {
                 self.bias.get_or_init(|| bias)
             }
         };
-        let scores = self.scores(model, seen)?.into_iter().zip(bias).map(|(score, bias)| score - bias);
-        let best = scores.clone().fold(f64::MIN, f64::max);
-        let odds = scores.map(|score| (score - best).exp());
-        let total: f64 = odds.clone().sum();
-        Ok(odds.map(|odds| odds / total).collect())
+        let probabilities = |scores: &[f64]| {
+            let scores = scores.iter().zip(bias).map(|(score, bias)| score - bias);
+            let best = scores.clone().fold(f64::MIN, f64::max);
+            let odds = scores.map(|score| (score - best).exp());
+            let total: f64 = odds.clone().sum();
+            odds.map(|odds| odds / total).collect()
+        };
+        Ok(self.scores(model, seen)?.chunks(self.names.len()).map(probabilities).collect())
     }
 
-    /// Mean log probabilities.
-    fn scores(&self, model: &mut VisionLanguage, seen: &Context) -> Result<Vec<f64>> {
+    /// The names' mean log probabilities for the first thing `seen`, then for the next.
+    fn scores(&self, model: &mut VisionLanguage, seen: &Conversations) -> Result<Vec<f64>> {
         let count = self.names.len();
-        let (orders, mut scores) = (count.min(MOST_ORDERS), vec![0.0; count]);
-        let order = |turn: usize| (turn * count / orders..count).chain(0..turn * count / orders);
-        let question = |turn| question(order(turn).map(|name| self.names[name].as_str()));
-        let questions = Vec::from_iter((0..orders).map(question));
-        for (turn, asked) in model.ask_each(seen, &questions, " Answer:")?.into_iter().enumerate() {
-            for (place, name) in order(turn).enumerate() {
-                scores[name] += model.likelihood(&asked, &format!(" {}", letter(place)))? / orders as f64;
+        let (orders, mut scores) = (count.min(MOST_ORDERS), vec![0.0; seen.count() * count]);
+        let name_at = |order: usize, place: usize| (order * count / orders + place) % count;
+        let question = |order| question((0..count).map(|place| self.names[name_at(order, place)].as_str()));
+        let asked = model.ask_all(seen, &Vec::from_iter((0..orders).map(question)), " Answer:")?;
+        let letters = |from| (0..count).map(move |place| (from, format!(" {}", letter(place))));
+        let likelihoods = model.likelihoods(&asked, &Vec::from_iter((0..asked.count()).flat_map(letters)))?;
+        for (from, likelihoods) in likelihoods.chunks(count).enumerate() {
+            for (place, likelihood) in likelihoods.iter().enumerate() {
+                scores[from / orders * count + name_at(from % orders, place)] += likelihood / orders as f64;
             }
         }
         if let Asking::ByLetterAndName = self.asking {
-            let asked = model.ask(seen, WHAT[0], &format!("{} a", WHAT[1]))?;
-            for (score, name) in scores.iter_mut().zip(&self.names) {
-                let bare = ["a ", "an ", "the "].iter().find_map(|article| name.strip_prefix(article));
-                *score = score.midpoint(model.likelihood(&asked, &format!(" {}", bare.unwrap_or(name)))?);
-            }
+            let asked = model.ask(seen, WHAT[0], |_| format!("{} a", WHAT[1]))?;
+            let names =
+                |from| self.names.iter().map(move |name| (from, format!(" {}", without_article(name))));
+            let likelihoods =
+                model.likelihoods(&asked, &Vec::from_iter((0..asked.count()).flat_map(names)))?;
+            scores.iter_mut().zip(likelihoods).for_each(|(score, other)| *score = score.midpoint(other));
         }
         Ok(scores)
     }
+}
+
+fn without_article(name: &str) -> &str {
+    ["a ", "an ", "the "].iter().find_map(|article| name.strip_prefix(article)).unwrap_or(name)
 }
 
 #[test]

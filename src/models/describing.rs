@@ -1,10 +1,11 @@
 //! Has a vision-language model in this process say what a picture shows.
 
 use super::choosing::{Asking, Choices, WHAT};
+use super::focus::View;
 use super::package::Package;
 use super::sentence;
-use super::shared::Shared;
-use super::vision_language::VisionLanguage;
+use super::shared::{Batches, Shared};
+use super::vision_language::{Said, VisionLanguage};
 use crate::compute::Device;
 use crate::data::{Picture, ScoredWord};
 use crate::error::Result;
@@ -16,40 +17,56 @@ const WRITING: usize = 1;
 pub struct Describer {
     model: Shared<VisionLanguage>,
     kinds: Choices,
+    prompt: Option<String>,
+    /// Those of close-ups, and those of other pictures.
+    batches: [Batches; 2],
 }
 
 impl Describer {
-    pub fn open(package: &Package, device: &Device) -> Result<Self> {
+    pub fn open(package: &Package, prompt: Option<String>, device: &Device) -> Result<Self> {
         let kinds = Choices::new(KINDS.map(String::from).into(), Asking::ByLetter);
-        Ok(Self { model: VisionLanguage::shared(package, device)?, kinds })
+        Ok(Self {
+            model: VisionLanguage::shared(package, device)?,
+            kinds,
+            prompt,
+            batches: Default::default(),
+        })
     }
 
-    /// Words that begin with the thing in a `close_up`, and whether the model was cut off.
-    pub fn describe(&self, close_up: &Picture) -> Result<(Vec<ScoredWord>, bool)> {
-        let model = &mut *self.model.lock();
-        let seen = model.look(close_up)?;
-        let probability = self.kinds.weigh(model, &seen)?[WRITING];
+    /// At least the first sentence about `view`. With no prompt, a close-up's begins with the thing in it.
+    pub fn describe(&self, view: View) -> Result<Said> {
+        if view.is_close_up && self.prompt.is_none() {
+            self.model.run_batched(self.batches[0], view.picture, |model, all| self.name_first(model, all))
+        } else {
+            self.model.run_batched(self.batches[1], view.picture, |model, all| {
+                let (seen, prompt) = (model.look(all)?, self.prompt.clone().unwrap_or(model.own_prompt()));
+                let asked = model.ask(&seen, &prompt, |_| String::new())?;
+                model.answer(asked, sentence::is_complete)
+            })
+        }
+    }
+
+    fn name_first(&self, model: &mut VisionLanguage, close_ups: &[Picture]) -> Result<Vec<Said>> {
+        let seen = model.look(close_ups)?;
         // The model is not made to quote the writing, since it makes up what it cannot read.
-        let first = (probability > 0.5).then(|| ScoredWord { text: KINDS[WRITING].into(), probability });
-        let opening =
-            first.iter().fold(WHAT[1].to_owned(), |opening, word| format!("{opening} {}", word.text));
-        let asked = model.ask(&seen, WHAT[0], &opening)?;
-        let (mut words, cut_off) = model.answer(asked, sentence::is_complete)?;
-        if let Some(mut first) = first {
+        let first = |kinds: &Vec<f64>| {
+            (kinds[WRITING] > 0.5)
+                .then(|| ScoredWord { text: KINDS[WRITING].into(), probability: kinds[WRITING] })
+        };
+        let firsts = Vec::from_iter(self.kinds.weigh(model, &seen)?.iter().map(first));
+        let opening = |index: usize| {
+            firsts[index].iter().fold(WHAT[1].to_owned(), |opening, word| format!("{opening} {}", word.text))
+        };
+        let asked = model.ask(&seen, WHAT[0], opening)?;
+        let mut answers = model.answer(asked, sentence::is_complete)?;
+        for ((words, _), first) in answers.iter_mut().zip(firsts) {
+            let Some(mut first) = first else { continue };
             // What follows with no space, as a comma does, belongs to that word.
             if words.first().is_some_and(|word| !word.text.contains(char::is_alphanumeric)) {
                 first.text += &words.remove(0).text;
             }
             words.insert(0, first);
         }
-        Ok((words, cut_off))
-    }
-
-    /// At least the first sentence of the answer to `prompt`, or to the package's own question.
-    pub fn answer(&self, picture: &Picture, prompt: Option<&str>) -> Result<(Vec<ScoredWord>, bool)> {
-        let model = &mut *self.model.lock();
-        let seen = model.look(picture)?;
-        let asked = model.ask(&seen, &prompt.map_or_else(|| model.own_prompt(), str::to_owned), "")?;
-        model.answer(asked, sentence::is_complete)
+        Ok(answers)
     }
 }

@@ -4,6 +4,7 @@ pub mod asking;
 pub mod captioner;
 pub mod choosing;
 pub mod clip;
+mod conversations;
 mod convert;
 mod decoder;
 mod describing;

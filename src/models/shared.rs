@@ -3,6 +3,7 @@
 use std::any::Any;
 use std::collections::BTreeMap;
 use std::fmt::Debug;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, Weak, mpsc};
 
 use super::package::Package;
@@ -15,13 +16,29 @@ type Slot = Arc<Mutex<Option<Weak<dyn Any + Send + Sync>>>>;
 
 static SLOTS: Mutex<BTreeMap<String, Slot>> = Mutex::new(BTreeMap::new());
 
+/// Says which jobs may be done together. They must have one type. Each default is apart from all others.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Batches(u64);
+
+impl Batches {
+    /// For a model that has one kind of job.
+    pub const OF_ALL_RUNS: Self = Self(0);
+}
+
+impl Default for Batches {
+    fn default() -> Self {
+        static NEXT: AtomicU64 = AtomicU64::new(1);
+        Self(NEXT.fetch_add(1, Ordering::Relaxed))
+    }
+}
+
 /// The model is unloaded with the last of these.
 pub struct Shared<T>(Arc<Loaded<T>>);
 
 struct Loaded<T> {
     model: Mutex<T>,
     /// The jobs that wait for the model in [`Shared::run_batched`].
-    waiting: Mutex<Vec<Box<dyn Any + Send>>>,
+    waiting: Mutex<Vec<(Batches, Box<dyn Any + Send>)>>,
 }
 
 impl<T: Send + 'static> Shared<T> {
@@ -48,22 +65,27 @@ impl<T: Send + 'static> Shared<T> {
         lock(&self.0.model)
     }
 
-    /// The answer to `job`. Whoever gets the model does every waiting job in one call of `work`, so nobody
-    /// waits for a batch to fill. A model has jobs of one type only.
+    /// The answer to `job`. Whoever gets the model does every waiting job of these `batches` in one call of
+    /// `work`, so nobody waits for a batch to fill.
     pub fn run_batched<J: Send + 'static, A: Send + 'static>(
         &self,
+        batches: Batches,
         job: J,
-        work: impl FnOnce(&mut T, &[J]) -> Vec<A>,
-    ) -> A {
-        let (sender, answer) = mpsc::channel::<A>();
-        lock(&self.0.waiting).push(Box::new((job, sender)));
+        work: impl FnOnce(&mut T, &[J]) -> Result<Vec<A>>,
+    ) -> Result<A> {
+        let (sender, answer) = mpsc::channel::<Result<A>>();
+        lock(&self.0.waiting).push((batches, Box::new((job, sender))));
         let mut model = self.lock();
         answer.try_recv().unwrap_or_else(|_| {
-            let waiting = std::mem::take(&mut *lock(&self.0.waiting)).into_iter();
-            let (jobs, senders): (Vec<J>, Vec<mpsc::Sender<A>>) =
-                waiting.map(|job| *job.downcast().expect("jobs have one type")).unzip();
-            for (sender, made) in senders.into_iter().zip(work(&mut model, &jobs)) {
-                drop(sender.send(made));
+            let waiting =
+                Vec::from_iter(lock(&self.0.waiting).extract_if(.., |(other, _)| *other == batches));
+            let (jobs, senders): (Vec<J>, Vec<mpsc::Sender<Result<A>>>) =
+                waiting.into_iter().map(|(_, job)| *job.downcast().expect("jobs have one type")).unzip();
+            match work(&mut model, &jobs) {
+                Ok(all) => {
+                    senders.into_iter().zip(all).for_each(|(sender, made)| drop(sender.send(Ok(made))))
+                }
+                Err(error) => senders.into_iter().for_each(|sender| drop(sender.send(Err(error.clone())))),
             }
             answer.recv().expect("`work` answers every job")
         })
@@ -86,17 +108,18 @@ mod tests {
         let shared = &Shared(Arc::new(Loaded { model: Mutex::new(Vec::new()), waiting: Mutex::default() }));
         let double = |sizes: &mut Vec<usize>, jobs: &[u32]| {
             sizes.push(jobs.len());
-            jobs.iter().map(|job| 2 * job).collect()
+            Ok(jobs.iter().map(|job| 2 * job).collect())
         };
         std::thread::scope(|scope| {
             let _busy = shared.lock();
-            for job in 0..3 {
-                scope.spawn(move || assert_eq!(shared.run_batched(job, double), 2 * job));
+            let (usual, other) = Default::default();
+            for (batches, job) in [(usual, 0), (usual, 1), (other, 2), (usual, 3)] {
+                scope.spawn(move || assert_eq!(shared.run_batched(batches, job, double).unwrap(), 2 * job));
             }
-            while lock(&shared.0.waiting).len() < 3 {
+            while lock(&shared.0.waiting).len() < 4 {
                 std::thread::yield_now();
             }
         });
-        assert_eq!(*shared.lock(), [3]);
+        assert!([[1, 3], [3, 1]].map(Vec::from).contains(&shared.lock()));
     }
 }

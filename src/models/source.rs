@@ -2,7 +2,11 @@
 
 use super::endpoint::Endpoint;
 use super::package::ModelName;
+use super::runtime::models_use_the_gpu;
+use crate::compute::Device;
 use crate::config::Keys;
+
+const AT_ONCE_ON_A_CARD: usize = 5;
 
 pub enum ModelSource {
     /// It runs in this process.
@@ -28,9 +32,13 @@ impl ModelSource {
         matches!(self, Self::Package(_))
     }
 
-    /// How many requests are worth having in flight. A model in this process takes every core, so a second
-    /// one would only wait for it.
-    pub fn requests(&self) -> usize {
-        if let Self::Endpoint(endpoint) = self { endpoint.requests } else { 1 }
+    /// How many requests are worth having in flight. A card takes those that wait as one batch, which a live run
+    /// has no time for. On a CPU a model takes every core, and its results must not depend on the batch.
+    pub fn requests(&self, device: &Device, is_live: bool) -> usize {
+        match self {
+            Self::Endpoint(endpoint) => endpoint.requests,
+            Self::Package(_) if models_use_the_gpu(device) && !is_live => AT_ONCE_ON_A_CARD,
+            Self::Package(_) => 1,
+        }
     }
 }

@@ -1,12 +1,12 @@
-//! Runs a `vision-language` package: one picture and questions in, greedy words or likelihoods out.
+//! Runs a `vision-language` package: pictures and questions in, greedy words or likelihoods out.
 
 use ort::session::{Session, SessionInputValue};
 use ort::value::{Tensor, TensorRefMut};
 use tokenizers::Tokenizer;
 
-use super::decoder::DecoderState;
+use super::conversations::{Conversations, LanguageModel, Turn, damaged};
 use super::package::{Package, VISION_LANGUAGE};
-use super::runtime::{Runtime, about_the_gpu, failed};
+use super::runtime::{Runtime, failed};
 use super::shared::Shared;
 use crate::compute::{Device, Preparation};
 use crate::config::Keys;
@@ -50,14 +50,8 @@ struct Token {
     probability: f64,
 }
 
-/// A conversation up to some token. A clone goes on by itself, so one look at a picture serves many questions.
-#[derive(Clone)]
-pub struct Context {
-    state: DecoderState,
-    length: usize,
-    /// The log probability of each token to come next.
-    next: Vec<f64>,
-}
+/// The words of an answer, and whether the model was cut off.
+pub type Said = (Vec<ScoredWord>, bool);
 
 pub struct VisionLanguage {
     manifest: Manifest,
@@ -65,9 +59,9 @@ pub struct VisionLanguage {
     tokenizer: Tokenizer,
     vision: Session,
     embed: Session,
-    decoder: Session,
+    language: LanguageModel,
     stop: u32,
-    blank: Option<Context>,
+    blank: Option<Conversations>,
 }
 
 impl VisionLanguage {
@@ -87,8 +81,8 @@ impl VisionLanguage {
         let runtime = Runtime::on(device)?;
         let vision = runtime.load_encoder(&package.path("vision.onnx"))?;
         let embed = runtime.clone().on_one_thread().load(&package.path("embed.onnx"))?;
-        let decoder = runtime.load(&package.path("decoder.onnx"))?;
-        Ok(Self { manifest, runtime, tokenizer, vision, embed, decoder, stop, blank: None })
+        let language = LanguageModel::new(runtime.clone(), runtime.load(&package.path("decoder.onnx"))?);
+        Ok(Self { manifest, runtime, tokenizer, vision, embed, language, stop, blank: None })
     }
 
     /// What the package asks about a whole picture.
@@ -96,48 +90,67 @@ impl VisionLanguage {
         self.manifest.prompt.clone()
     }
 
-    /// Begins a conversation about `picture`. This takes most of the time.
-    pub fn look(&mut self, picture: &Picture) -> Result<Context> {
+    /// Begins a conversation about each of `pictures`. This takes most of the time.
+    pub fn look(&mut self, pictures: &[Picture]) -> Result<Conversations> {
         let Manifest { size, mean, std, .. } = self.manifest;
         let scale = std.map(|std| (1.0 / (255.0 * std)) as f32);
         let offset = [0, 1, 2].map(|channel| (-mean[channel] / std[channel]) as f32);
-        let how = Preparation { crop: picture.size().into(), size, scale, offset };
-        let encode = |pixels: TensorRefMut<f32>| embeddings(&mut self.vision, pixels.into());
-        let image = self.runtime.with_pixels(picture, &how, encode)?;
-        self.begin(image)
+        let encode = |picture: &Picture| {
+            let how = Preparation { crop: picture.size().into(), size, scale, offset };
+            let encode = |pixels: TensorRefMut<f32>| embeddings(&mut self.vision, pixels.into());
+            self.runtime.with_pixels(picture, &how, encode)
+        };
+        let images = pictures.iter().map(encode).collect::<Result<_>>()?;
+        self.begin(images)
     }
 
     /// A look at a grey picture. What the model answers about it is its bias.
-    pub fn look_at_nothing(&mut self) -> Result<Context> {
+    pub fn look_at_nothing(&mut self) -> Result<Conversations> {
         let grey = Picture::rgb(Size::new(8, 8), vec![128; 3 * 64])?;
-        let blank = self.blank.take().map_or_else(|| self.look(&grey), Ok)?;
+        let blank = self.blank.take().map_or_else(|| self.look(&[grey]), Ok)?;
         Ok(self.blank.insert(blank).clone())
     }
 
-    fn begin(&mut self, (width, image): (usize, Vec<f32>)) -> Result<Context> {
+    fn begin(&mut self, images: Vec<(usize, Vec<f32>)>) -> Result<Conversations> {
         let before = self.encode(&self.manifest.before_image.clone(), false)?;
-        let input = [embed(&mut self.embed, &before)?.1, image].concat();
-        let empty =
-            Context { state: DecoderState::new(&self.decoder, Vec::new())?, length: 0, next: Vec::new() };
-        self.take_in(empty, (width, input))
+        let (_, before) = embed(&mut self.embed, &before)?;
+        let turn = |(width, image)| Turn { from: 0, width, embeddings: [before.clone(), image].concat() };
+        self.language.take(&self.language.begin()?, &Vec::from_iter(images.into_iter().map(turn)))
     }
 
-    /// Asks `question` about what was `seen`, and has the answer begin with `opening`.
-    pub fn ask(&mut self, seen: &Context, question: &str, opening: &str) -> Result<Context> {
-        let tokens = self.prompt(question, opening)?;
-        self.follow(seen.clone(), &tokens)
+    /// Asks `question` about all that was `seen`, and has each answer begin with its `opening`.
+    pub fn ask(
+        &mut self,
+        seen: &Conversations,
+        question: &str,
+        opening: impl Fn(usize) -> String,
+    ) -> Result<Conversations> {
+        let turn = |from| Ok((from, self.prompt(question, &opening(from))?));
+        let turns: Vec<_> = (0..seen.count()).map(turn).collect::<Result<_>>()?;
+        self.follow(seen, turns)
     }
 
-    /// The same for each of `questions`. What all of them begin with is read once.
-    pub fn ask_each(&mut self, seen: &Context, questions: &[String], opening: &str) -> Result<Vec<Context>> {
+    /// Asks all `questions` about the first thing `seen`, then all about the next. What they begin with is read
+    /// once for each thing.
+    pub fn ask_all(
+        &mut self,
+        seen: &Conversations,
+        questions: &[String],
+        opening: &str,
+    ) -> Result<Conversations> {
         let prompts: Vec<_> =
             questions.iter().map(|text| self.prompt(text, opening)).collect::<Result<_>>()?;
-        let Some(first) = prompts.first() else { return Ok(Vec::new()) };
         let is_shared =
-            |&at: &usize| prompts.iter().all(|other| at + 1 < other.len() && other[at] == first[at]);
-        let shared = (0..).take_while(is_shared).count();
-        let begun = if shared > 0 { self.follow(seen.clone(), &first[..shared])? } else { seen.clone() };
-        prompts.iter().map(|prompt| self.follow(begun.clone(), &prompt[shared..])).collect()
+            |&at: &usize| prompts.iter().all(|one| at + 1 < one.len() && one[at] == prompts[0][at]);
+        let (shared, things) = ((0..prompts[0].len()).take_while(is_shared).count(), 0..seen.count());
+        let begun = match shared {
+            0 => seen.clone(),
+            _ => self.follow(seen, things.clone().map(|from| (from, prompts[0][..shared].to_vec())))?,
+        };
+        self.follow(
+            &begun,
+            things.flat_map(|from| prompts.iter().map(move |one| (from, one[shared..].to_vec()))),
+        )
     }
 
     fn prompt(&mut self, question: &str, opening: &str) -> Result<Vec<u32>> {
@@ -146,44 +159,53 @@ impl VisionLanguage {
         Ok([self.encode(&before, false)?, self.encode(question, true)?, self.encode(&after, false)?].concat())
     }
 
-    /// The log probability that the answer goes on with `text`.
-    pub fn likelihood(&mut self, asked: &Context, text: &str) -> Result<f64> {
-        let (tokens, mut sum, mut longer) = (self.encode(text, true)?, 0.0, None);
-        for (index, &token) in tokens.iter().enumerate() {
-            let context = longer.as_ref().unwrap_or(asked);
-            sum += context.next.get(token as usize).ok_or_else(damaged)?;
-            if index + 1 < tokens.len() {
-                longer = Some(self.follow(context.clone(), &[token])?);
+    /// For each of `texts`, the log probability that the answer in that conversation goes on with it.
+    pub fn likelihoods(&mut self, asked: &Conversations, texts: &[(usize, String)]) -> Result<Vec<f64>> {
+        let tokens: Vec<_> = texts.iter().map(|(_, text)| self.encode(text, true)).collect::<Result<_>>()?;
+        let (mut sums, mut now) = (vec![0.0; texts.len()], asked.clone());
+        // Each text that has tokens left, with its conversation.
+        let mut open = Vec::from_iter(texts.iter().map(|(from, _)| *from).enumerate());
+        for depth in 0..tokens.iter().map(Vec::len).max().unwrap_or(0) {
+            for &(text, from) in open.iter().filter(|(text, _)| depth < tokens[*text].len()) {
+                sums[text] += now.next_in(from).get(tokens[text][depth] as usize).ok_or_else(damaged)?;
             }
+            open.retain(|&(text, _)| depth + 1 < tokens[text].len());
+            now = self.follow(&now, open.iter().map(|&(text, from)| (from, vec![tokens[text][depth]])))?;
+            open.iter_mut().enumerate().for_each(|(index, (_, from))| *from = index);
         }
-        Ok(sum)
+        Ok(sums)
     }
 
-    /// The likeliest words, one token after another, until the model stops or they are `enough`. It also
-    /// says whether the model was cut off.
-    pub fn answer(
+    /// In each conversation the likeliest words, one token after another, until the model stops or they are
+    /// `enough`.
+    pub fn answer(&mut self, asked: Conversations, enough: fn(&[ScoredWord]) -> bool) -> Result<Vec<Said>> {
+        let answers = self.generate(asked, enough)?;
+        answers.iter().map(|tokens| Ok((self.words(tokens)?, tokens.len() == MAX_TOKENS))).collect()
+    }
+
+    fn generate(
         &mut self,
-        asked: Context,
+        mut now: Conversations,
         enough: fn(&[ScoredWord]) -> bool,
-    ) -> Result<(Vec<ScoredWord>, bool)> {
-        let tokens = self.generate(asked, enough)?;
-        Ok((self.words(&tokens)?, tokens.len() == MAX_TOKENS))
-    }
-
-    fn generate(&mut self, mut context: Context, enough: fn(&[ScoredWord]) -> bool) -> Result<Vec<Token>> {
-        let mut tokens = Vec::new();
-        loop {
-            let (id, score) =
-                (0..).zip(&context.next).max_by(|a, b| a.1.total_cmp(b.1)).ok_or_else(damaged)?;
-            if id == self.stop {
-                return Ok(tokens);
+    ) -> Result<Vec<Vec<Token>>> {
+        let (mut answers, mut open) = (vec![Vec::new(); now.count()], Vec::from_iter(0..now.count()));
+        while !open.is_empty() {
+            let mut turns = Vec::new();
+            for (from, answer) in std::mem::take(&mut open).into_iter().enumerate() {
+                let best = (0..).zip(now.next_in(from)).max_by(|a, b| a.1.total_cmp(b.1));
+                let ((id, score), tokens) = (best.ok_or_else(damaged)?, &mut answers[answer]);
+                if id == self.stop {
+                    continue;
+                }
+                tokens.push(Token { id, probability: score.exp() });
+                if tokens.len() < MAX_TOKENS && !enough(&self.words(tokens)?) {
+                    turns.push((from, vec![id]));
+                    open.push(answer);
+                }
             }
-            tokens.push(Token { id, probability: score.exp() });
-            if tokens.len() == MAX_TOKENS || enough(&self.words(&tokens)?) {
-                return Ok(tokens);
-            }
-            context = self.follow(context, &[id])?;
+            now = self.follow(&now, turns)?;
         }
+        Ok(answers)
     }
 
     /// A user's text is `plain`: it cannot spell the template's special tokens.
@@ -192,29 +214,17 @@ impl VisionLanguage {
         Ok(self.tokenizer.encode(text, false).map_err(Error::failed)?.get_ids().to_vec())
     }
 
-    fn follow(&mut self, context: Context, tokens: &[u32]) -> Result<Context> {
-        let embeddings = embed(&mut self.embed, tokens)?;
-        self.take_in(context, embeddings)
-    }
-
-    fn take_in(&mut self, context: Context, (width, embeddings): (usize, Vec<f32>)) -> Result<Context> {
-        let (mut state, new) = (context.state, context.length..context.length + embeddings.len() / width);
-        let positions = Vec::from_iter(new.clone().map(|position| position as f32));
-        let mask_of = |row| (0..new.end).map(move |seen| if seen <= row { 0.0 } else { f32::MIN });
-        let tensor = |shape: &[usize], values: Vec<f32>| Tensor::from_array((shape, values)).map_err(failed);
-        let inputs = [
-            ("embeddings", tensor(&[new.len(), width], embeddings)?.into_dyn()),
-            ("positions", tensor(&[new.len()], positions)?.into_dyn()),
-            ("mask", tensor(&[new.len(), new.end], new.clone().flat_map(mask_of).collect())?.into_dyn()),
-        ];
-        let [logits] = state.step(&self.runtime, &mut self.decoder, &inputs, ["logits"])?;
-        let best = logits.iter().copied().fold(f32::MIN, f32::max);
-        let total = logits.iter().map(|&logit| f64::from(logit - best).exp()).sum::<f64>().ln();
-        if !total.is_finite() {
-            return Err(damaged());
-        }
-        let next = logits.iter().map(|&logit| f64::from(logit - best) - total).collect();
-        Ok(Context { state, length: new.end, next })
+    /// One conversation for each of `turns`, which adds tokens to one of those `before`.
+    fn follow(
+        &mut self,
+        before: &Conversations,
+        turns: impl IntoIterator<Item = (usize, Vec<u32>)>,
+    ) -> Result<Conversations> {
+        let turn = |(from, tokens): (usize, Vec<u32>)| {
+            embed(&mut self.embed, &tokens).map(|(width, embeddings)| Turn { from, width, embeddings })
+        };
+        let turns: Vec<_> = turns.into_iter().map(turn).collect::<Result<_>>()?;
+        self.language.take(before, &turns)
     }
 
     /// A word's probability is the product of its tokens'.
@@ -233,10 +243,6 @@ impl VisionLanguage {
         }
         Ok(words)
     }
-}
-
-fn damaged() -> Error {
-    Error::failed(format!("the model gives no finite scores; its package may be damaged{}", about_the_gpu()))
 }
 
 fn embed(session: &mut Session, tokens: &[u32]) -> Result<(usize, Vec<f32>)> {
@@ -273,21 +279,29 @@ mod tests {
         let reference: serde_json::Value =
             serde_json::from_str(include_str!("../../tests/reference/smolvlm_tokens.json")).unwrap();
         let package = Package::Folder(Known::named("smolvlm-256m").unwrap().ensure().unwrap());
-        let device = Device::open(DeviceChoice::Auto).unwrap();
+        let device = Device::open(DeviceChoice::Cpu).unwrap();
         let mut model = VisionLanguage::load(&package, &device).unwrap();
-        for case in 0..2 {
+        let images = Vec::from_iter((0..2).map(|case| {
             let pixels = Tensor::from_array(([3, 512, 512], pixels(case))).unwrap();
-            let image = embeddings(&mut model.vision, pixels.into()).unwrap();
-            let seen = model.begin(image).unwrap();
-            // An earlier question about the same picture must leave no trace.
-            model.ask(&seen, "Is it a dog?", " No").unwrap();
-            let asked = model.ask(&seen, reference["prompt"].as_str().unwrap(), "").unwrap();
-            let tokens = model.generate(asked, |_| false).unwrap();
-            let expected = &reference["cases"][case];
-            assert_eq!(serde_json::Value::from_iter(tokens.iter().map(|token| token.id)), expected["tokens"]);
-            for (token, expected) in tokens.iter().zip(expected["probabilities"].as_array().unwrap()) {
-                let difference = (token.probability - expected.as_f64().unwrap()).abs();
-                assert!(difference < 1e-3, "{token:?} against {expected}");
+            embeddings(&mut model.vision, pixels.into()).unwrap()
+        }));
+        for most_turns in [model.language.most_turns, 1] {
+            model.language.most_turns = most_turns;
+            let seen = model.begin(images.clone()).unwrap();
+            // An earlier question about the same pictures must leave no trace.
+            model.ask(&seen, "Is it a dog?", |_| " No".into()).unwrap();
+            let asked = model.ask(&seen, reference["prompt"].as_str().unwrap(), |_| String::new()).unwrap();
+            let answers = model.generate(asked, |_| false).unwrap();
+            assert_eq!(answers.len(), 2);
+            for (tokens, expected) in answers.iter().zip(reference["cases"].as_array().unwrap()) {
+                assert_eq!(
+                    serde_json::Value::from_iter(tokens.iter().map(|token| token.id)),
+                    expected["tokens"]
+                );
+                for (token, expected) in tokens.iter().zip(expected["probabilities"].as_array().unwrap()) {
+                    let difference = (token.probability - expected.as_f64().unwrap()).abs();
+                    assert!(difference < 1e-3, "{token:?} against {expected}");
+                }
             }
         }
     }

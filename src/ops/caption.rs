@@ -1,5 +1,6 @@
 use std::sync::Arc;
 
+use crate::compute::Device;
 use crate::config::Prose;
 use crate::models::captioner::{self, Answer, Captioner, Settings};
 use crate::models::package::{Known, ModelName};
@@ -8,6 +9,7 @@ use crate::models::source::ModelSource;
 use crate::operator::declaration::PixelUse;
 use crate::operator::typed::*;
 
+const DEFAULT: &str = "smolvlm-256m-8bit";
 const MAX_PROMPT_BYTES: usize = 2000;
 
 pub struct Captioning {
@@ -25,7 +27,7 @@ impl Operator for Captioning {
     fn configure(keys: &mut Keys) -> (Self, Declaration) {
         let about = "A name from `scanpath models list`, the folder of a model package, or a model of the \
                      `endpoint`. On a GPU, the default is `smolvlm-256m`.";
-        let model = ModelSource::read(keys, "smolvlm-256m-8bit", about);
+        let model = ModelSource::read(keys, DEFAULT, about);
         let is_default = !keys.has("model") && model.is_local();
         let about = "What to ask a vision-language model, in up to 2000 bytes. Without it, what the thing \
                      looked at is.";
@@ -48,14 +50,24 @@ impl Operator for Captioning {
 
     fn open(&self, setup: &mut Setup) -> Result<Behaviour> {
         let device = setup.inputs.device.get()?;
-        let for_a_card = ModelSource::Package(ModelName::Known(Known::named("smolvlm-256m")?));
-        let source = if self.is_default && models_use_the_gpu(device) { &for_a_card } else { &self.model };
+        let exact = self.is_default.then(|| instead_of_the_default(device)).transpose()?.flatten();
+        let source = exact.as_ref().unwrap_or(&self.model);
         let model = captioner::open(source, &self.settings, device, setup.inputs.stop.token())?;
-        Ok(Behaviour::requests(self.model.requests(), move |window: Arc<Window>| {
-            let model = model.clone();
-            on_thread(move || caption(&*model, &window))
-        }))
+        Ok(Behaviour::requests(
+            self.model.requests(device, setup.clock.is_live),
+            move |window: Arc<Window>| {
+                let model = model.clone();
+                on_thread(move || caption(&*model, &window))
+            },
+        ))
     }
+}
+
+/// The exact model: for a card, and for a read-only cache that has only that one.
+fn instead_of_the_default(device: &Device) -> Result<Option<ModelSource>> {
+    let (exact, usual) = (Known::named("smolvlm-256m")?, Known::named(DEFAULT)?);
+    let is_used = models_use_the_gpu(device) || (exact.find().is_some() && usual.ensure().is_err());
+    Ok(is_used.then_some(ModelSource::Package(ModelName::Known(exact))))
 }
 
 fn caption(model: &dyn Captioner, window: &Arc<Window>) -> Result<Output> {

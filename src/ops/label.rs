@@ -91,7 +91,8 @@ impl Operator for Labelling {
         let model = self.labeller(setup)?;
         let kept = if model.is_some() { KEPT } else { Size::new(1, 1) };
         let pairing = Pairing::new(setup.name, areas, model.is_some());
-        let asking = Asking::new(setup.name, model, Answers::new(self.model.requests()));
+        let requests = self.model.requests(setup.inputs.device.get()?, setup.clock.is_live);
+        let asking = Asking::new(setup.name, model, Answers::new(requests));
         let spool = Spool::new(move |frame| frame.shrunk_to_fit(kept), setup.inputs.imaging()?.0);
         Ok(Behaviour::thread(asking)
             .with_stage(0, Behaviour::thread(spool))

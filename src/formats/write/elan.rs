@@ -4,9 +4,9 @@ use std::io::{self, Write};
 
 use super::tier::Tier;
 use crate::data::Time;
+use crate::formats::times::MILLISECOND;
 use crate::notices;
 
-const MILLISECOND: i64 = 1_000_000;
 /// The date is required. A fixed one keeps the bytes the same from run to run.
 const OPENING: &str = r#"<?xml version="1.0" encoding="UTF-8"?>
 <ANNOTATION_DOCUMENT AUTHOR="scanpath" DATE="1970-01-01T00:00:00Z" FORMAT="3.0" VERSION="3.0"

@@ -37,11 +37,11 @@ impl Llama {
             let fed = self.feed_forward(net, &x, &format!("model.text_model.layers.{index}"));
             x = net.op("Add", &[&x, &fed], []);
         }
-        let last = net.integers(&[-1]);
-        let x = net.op("Gather", &[&x, &last], []);
+        let rows = net.input("rows", Int64, &[-1]);
+        let x = net.op("Gather", &[&x, &rows], []);
         let x = self.rms_norm(net, &x, "model.text_model.norm");
         let logits = net.linear(&x, "lm_head");
-        net.output("logits", &logits, &[1, self.vocab_size]);
+        net.output("logits", &logits, &[-1, self.vocab_size]);
     }
 
     fn attention(&self, net: &mut Network, x: &str, index: usize, rotation: &Rotation, mask: &str) -> String {
