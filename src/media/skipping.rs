@@ -29,15 +29,13 @@ pub struct Foreseen<'a> {
     pub is_last: bool,
     /// Where the picture seems to stand still, counted from this frame's start.
     pub stills: &'a [Still],
-    /// Whether a frame that nobody had asked for was needed after all, not long ago.
-    pub follows_a_miss: bool,
+    /// From the last frame that nobody had asked for, but was needed after all.
+    pub since_a_miss: Option<Duration>,
 }
 
 /// Whether the pixels of a frame are wanted. It is asked once about each frame, in their order.
 pub type Demand = Arc<dyn Fn(&Foreseen) -> bool + Send + Sync>;
 
-/// How long a miss is remembered. Each costs about as much as decoding ten seconds.
-const AFTER_A_MISS: Duration = Duration::from_secs(300);
 /// The packets that are read ahead to find stills, at most.
 const MOST_FORESEEN: usize = 2000;
 /// A longer group would be kept in memory for too little gain.
@@ -231,7 +229,7 @@ impl Planner {
                 shown: frame.time..end.unwrap_or(frame.time + frame.length),
                 is_last: end.is_none(),
                 stills: &self.stills.around(frame.time),
-                follows_a_miss: self.spare.was_used_after(frame.time - AFTER_A_MISS),
+                since_a_miss: self.spare.last_used().map(|miss| frame.time.since(miss)),
             };
             (frame.is_wanted, frame.group) = ((self.demand)(&foreseen) || is_early, begins?);
             self.latest = Some(frame.time);

@@ -26,8 +26,8 @@ impl SpareDecoder {
         Arc::new(Self { input: input.clone(), open: Mutex::default(), last_used: Mutex::default() })
     }
 
-    pub fn was_used_after(&self, time: Time) -> bool {
-        *lock(&self.last_used) > Some(time)
+    pub fn last_used(&self) -> Option<Time> {
+        *lock(&self.last_used)
     }
 
     fn sample(&self, time: Time, group: Time) -> Result<gst::Sample> {

@@ -1,30 +1,36 @@
 //! Lets `freeze` do without most frames of a picture that moves.
 //!
-//! Three frames in a row that show movement end any stretch of frozen frames, unless it has only just begun.
-//! While such frames come often enough, no freeze can lie between them, and the others need no look. When they
-//! fail to come, the frames since are judged after all, even if they must be decoded for that.
+//! A few frames in a row that show movement end any stretch of frozen frames, unless it has only just begun.
+//! While such rows come often enough, no freeze can lie between them, and the other frames need no look. When
+//! one fails to come, the frames since are judged after all, even if they must be decoded for that.
 
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use super::verdict::{Judge, YOUNG};
+use super::verdict::{CALM, Judge, YOUNG};
 use crate::data::{Frame, Picture, Time};
 use crate::error::Result;
 use crate::media::Foreseen;
 
 /// A judge is shown this many frames before any that a freeze could begin with, to learn how lively they are.
 const WARM_UP: usize = 8;
-/// The frames that are kept after three that show movement: from the warm-up to the last of the three.
-const KEPT: usize = WARM_UP + YOUNG as usize + 2;
+/// After a miss, every frame is decoded for this long. A miss costs about as much as five seconds of that.
+const AFTER_A_MISS: Duration = Duration::from_secs(60);
 
 /// Whether `frame` is worth decoding in the search for freezes that last at least `shortest`.
 pub fn wants(frame: &Foreseen, shortest: Duration) -> bool {
     let length = frame.shown.end.since(frame.shown.start);
-    let is_one_of_three = frame.shown.start.nanos().rem_euclid((shortest / 2).as_nanos().max(1) as i64)
-        < (length * 13 / 4).as_nanos() as i64;
-    let (before, after) = (Time::ZERO + length * (KEPT as u32 + 1), Time::ZERO - length * 3);
+    // A miss is a sign of a scanner that shows some pictures twice, for which three in a row are too few.
+    let row = length.mul_f64(if frame.since_a_miss.is_some() { 5.25 } else { 3.25 });
+    let period = (shortest / 2).as_nanos().max(1) as i64;
+    let is_in_a_row = frame.shown.start.nanos().rem_euclid(period) < row.as_nanos() as i64;
+    let (before, after) = (Time::ZERO + length * (WARM_UP as u32 + YOUNG + 3), Time::ZERO - length * 3);
     let is_near_a_still = frame.stills.iter().any(|still| still.begins.start < before && still.end > after);
-    is_one_of_three || is_near_a_still || frame.follows_a_miss || shortest < length * 2 * (YOUNG + 3)
+    let is_too_slow = shortest < length * 2 * (YOUNG + 4);
+    is_in_a_row
+        || is_near_a_still
+        || is_too_slow
+        || frame.since_a_miss.is_some_and(|since| since < AFTER_A_MISS)
 }
 
 enum Look {
@@ -39,6 +45,8 @@ pub struct Waiting {
     /// Whether the camera was away after it.
     pub is_before_a_gap: bool,
     look: Look,
+    /// Whether the step to it is known to show movement.
+    moves: bool,
 }
 
 impl Waiting {
@@ -49,7 +57,7 @@ impl Waiting {
         } else {
             Look::Taken(judge.look(picture)?)
         };
-        Ok(Self { time: frame.time, end: frame.end, is_before_a_gap: false, look })
+        Ok(Self { time: frame.time, end: frame.end, is_before_a_gap: false, look, moves: false })
     }
 
     pub fn seen(&self) -> Option<&[f32]> {
@@ -75,22 +83,23 @@ pub struct Backlog {
 
 impl Backlog {
     /// `stretch` is where the frozen frames began, as far as they have been judged.
-    pub fn push(&mut self, frame: Waiting, stretch: Option<Time>) {
+    pub fn push(&mut self, frame: Waiting, stretch: Option<Time>, judge: &dyn Judge) {
         if self.frames.is_empty() {
             self.earliest = stretch.unwrap_or(frame.time);
         }
-        self.frames.push_back(frame);
+        let step = self.frames.back().and_then(Waiting::seen).zip(frame.seen());
+        let moves = step.is_some_and(|(before, now)| judge.moves(before, now));
+        self.frames.push_back(Waiting { moves, ..frame });
     }
 
-    /// If the last frames show movement, forgets those that no longer matter. Says whether there were any.
-    pub fn shorten(&mut self, judge: &dyn Judge) -> bool {
-        let count = self.frames.len();
-        let seen = |back| self.frames.get(count.checked_sub(back)?)?.seen();
-        let (Some(first), Some(second), Some(third)) = (seen(3), seen(2), seen(1)) else { return false };
-        if count < KEPT - WARM_UP || !judge.shows_movement([first, second, third]) {
+    /// If the last frames show movement twice, forgets those that no longer matter. Says whether there were any.
+    pub fn shorten(&mut self) -> bool {
+        let last = self.frames.iter().enumerate().rev().take(1 + CALM as usize);
+        let first_of_two = last.filter(|(_, frame)| frame.moves).nth(1);
+        let Some(earliest) = first_of_two.and_then(|(index, _)| index.checked_sub(YOUNG as usize)) else {
             return false;
-        }
-        self.earliest = self.frames[count - (KEPT - WARM_UP)].time;
-        self.frames.drain(..count.saturating_sub(KEPT)).len() > 0
+        };
+        self.earliest = self.frames[earliest].time;
+        self.frames.drain(..earliest.saturating_sub(WARM_UP)).len() > 0
     }
 }

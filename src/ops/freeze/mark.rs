@@ -78,8 +78,8 @@ impl Judge for Mark {
         pattern(picture, self.region)
     }
 
-    fn shows_movement(&self, [.., last]: [&[f32]; 3]) -> bool {
-        !self.is_in(last)
+    fn moves(&self, _: &[f32], now: &[f32]) -> bool {
+        !self.is_in(now)
     }
 
     fn judge(&mut self, time: Time, seen: Vec<f32>) -> Verdict {

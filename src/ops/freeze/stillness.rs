@@ -4,7 +4,7 @@
 //! So this counts the places that change, not by how much. A key frame renews the codec's noise
 //! everywhere at once, so one such frame among still ones is let pass.
 
-use super::verdict::{Judge, Verdict, YOUNG};
+use super::verdict::{CALM, Judge, Verdict, YOUNG};
 use crate::data::{Colour, Picture, Time};
 use crate::error::Result;
 
@@ -16,8 +16,6 @@ const PATCH: usize = 3;
 const DARK: f32 = 24.0;
 const FLICKER: f32 = 2.0;
 const CHANGE: f32 = 20.0;
-/// Frames from one let-pass to the next. Fewer would let a scanner that updates slowly seem frozen.
-const CALM: u32 = 6;
 /// An encoder goes on sharpening a frozen picture for this many frames, changing it by at most this share of
 /// what live frames did.
 const SETTLING: (u32, f32) = (YOUNG, 0.6);
@@ -85,12 +83,12 @@ impl Judge for Stillness {
         sample(picture)
     }
 
-    fn shows_movement(&self, [first, second, third]: [&[f32]; 3]) -> bool {
-        self.differs(second, first, FLICKER) && self.differs(third, second, FLICKER)
+    fn moves(&self, before: &[f32], now: &[f32]) -> bool {
+        self.differs(now, before, FLICKER)
     }
 
     fn judge(&mut self, time: Time, now: Vec<f32>) -> Verdict {
-        let flickers = self.differs(&now, &self.previous, FLICKER);
+        let flickers = self.moves(&self.previous, &now);
         let change = now.iter().zip(&self.previous).map(|(now, before)| (now - before).abs()).sum::<f32>();
         self.age = self.age.saturating_add(1);
         let flickers = flickers && !(self.age <= SETTLING.0 && change < SETTLING.1 * self.liveliness);
