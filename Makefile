@@ -73,7 +73,7 @@ bench: bench-build
 	$(PYTHON) benches/run.py $(ONLY)
 
 bench-long: bench-build
-	$(PYTHON) benches/run.py growth growth-model live
+	$(PYTHON) benches/run.py growth growth-model growth-python live
 
 bench-gpu: bench-build
 	$(SCANPATH) setup --cuda --no-models

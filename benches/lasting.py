@@ -22,6 +22,13 @@ nodes:
   clips:    { op: window, in: maps }
   captions: { op: caption, in: clips, model: ultrasound }
 """
+SILENT = """\
+version: 1
+nodes:
+  video: { op: video }
+  found: { op: python, in: video, call: "silent.py:nothing", emits: events }
+  clips: { op: window, in: { frames: video, events: found }, size: [16, 16] }
+"""
 SIGNAL = (
     "{ version: 1, nodes: { signal: { op: signal }, array: { op: write, in: signal, path: signal.npy } } }"
 )
@@ -69,6 +76,22 @@ def growth_with_the_model(out: Path) -> Iterator[str]:
         0.91,
     )
     yield row("its peak memory", "on 30 minutes", [(long.megabytes, short.megabytes)], "MB", 0.91)
+
+
+def silent_python(out: Path) -> Iterator[str]:
+    """A window waits for events from Python code that finds none."""
+    (out / "graph.yaml").write_text(SILENT)
+    (out / "silent.py").write_text("def nothing(frame):\n    return None\n")
+    videos = [out / f"{minutes}.mkv" for minutes in [60, 6]]
+    for video in videos:
+        source = f"testsrc=s=64x48:r=30:d={60 * int(video.stem)}"
+        timed("ffmpeg", "-f", "lavfi", "-i", source, "-preset", "ultrafast", "-pix_fmt", "yuv420p", video)
+    for how, flags in {"with `lookback`": ["--set=found.lookback=0s"], "without": []}.items():
+        long, short = (
+            cost(SCANPATH, "run", out / "graph.yaml", "--video", video, *flags) for video in videos
+        )
+        work = f"the peak memory of an hour with a silent Python node, {how}"
+        yield row(work, "on 6 minutes", [(long.megabytes, short.megabytes)], "MB", 0.91)
 
 
 def live(out: Path, minutes: int = 30) -> Iterator[str]:

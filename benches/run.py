@@ -42,6 +42,7 @@ USUAL: dict[str, Callable[[Path], Iterator[str]]] = {
 LONG: dict[str, Callable[[Path], Iterator[str]]] = {
     "growth": lasting.growth,
     "growth-model": lasting.growth_with_the_model,
+    "growth-python": lasting.silent_python,
     "live": lasting.live,
 }
 

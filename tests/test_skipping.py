@@ -147,9 +147,9 @@ def test_a_node_that_looks_at_every_frame_gets_every_frame_decoded():
     [("", 0.9), (";nullsrc=s=32x32:r=30:d=16,geq=random(1)*255:128:128[n];[v][n]overlay[v]", 2)],
 )
 def test_freezes_and_their_windows_are_the_same_whether_or_not_the_packets_show_them(noise, most):
-    moving = "testsrc=s=160x120:r=30:d=14,noise=alls=60,scroll=h=0.0125"
+    moving = "testsrc=s=160x120:r=30:d=14,noise=alls=40:allf=t"
     frozen = f"{moving},loop=loop=60:size=1:start=270,setpts=N/30/TB[v]{noise};[v]null"
-    ffmpeg(f"-f lavfi -i {frozen} {H264} -x264-params bframes=3:b-adapt=0", "video.mp4")
+    ffmpeg(f"-f lavfi -i {frozen} {H264} -qp 20 -x264-params bframes=3:b-adapt=0", "video.mp4")
     around = "op: window, in: { frames: attention, events: freezes }, length: 4s, frames: 4, size: [64, 48]"
     assert share_decoded(nodes={"freezes": "op: freeze, in: video", **NODES, "clips": around}) <= most
     assert len(np.load("clips.npy")) == 1

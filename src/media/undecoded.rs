@@ -2,6 +2,7 @@
 //! subscriber begins to watch, a second decoder makes it then.
 
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use gstreamer as gst;
 
@@ -11,6 +12,9 @@ use super::video::VideoReader;
 use crate::data::{Layout, Pixels, Size, Time};
 use crate::error::Result;
 use crate::sync::lock;
+
+/// To decode on for this long is quicker than to seek.
+const NEAR: Duration = Duration::from_secs(2);
 
 /// It is kept from one picture to the next, so that a row of them is not decoded from its key frame for each.
 pub struct SpareDecoder {
@@ -35,7 +39,7 @@ impl SpareDecoder {
         let mut open = lock(&self.open);
         let mut video = match open.take_if(|(.., last)| *last != time) {
             None if let Some((_, sample, _)) = &*open => return Ok(sample.clone()),
-            Some((video, _, last)) if (group..time).contains(&last) => video,
+            Some((video, _, last)) if (group.min(time - NEAR)..time).contains(&last) => video,
             _ => self.open_at(time)?,
         };
         let missing = || self.input.fault(format!("the frame at {time} cannot be decoded"));
