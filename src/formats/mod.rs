@@ -1,6 +1,5 @@
 //! Readers of recordings, gaze, signals, events, transcripts and run logs, and writers of results.
 
-pub mod ahead;
 pub mod areas;
 pub mod clock;
 mod cut_number;

@@ -8,7 +8,6 @@ use super::rhythm::Rhythm;
 use crate::data::{Gaze, Time};
 use crate::error::Result;
 use crate::formats::Tally;
-use crate::formats::ahead::ReadAhead;
 use crate::formats::gaze::{Sample, Samples};
 use crate::recording::{Located, Overlap, Placement, StoredGaze};
 use crate::sync::lock;
@@ -45,7 +44,7 @@ impl Totals {
 
 /// Counts every sample of the file, even one that is then left out for its time.
 struct Counting {
-    samples: ReadAhead,
+    samples: Box<dyn Samples>,
     totals: Totals,
     result: Arc<Mutex<Totals>>,
 }
@@ -64,10 +63,8 @@ impl Samples for Counting {
 /// With its camera's `frames`, the times are on the recording clock; else they are the file's own.
 pub fn inspect(stream: &Located, frames: Option<&[Time]>) -> Result<Option<Value>> {
     let totals = Arc::default();
-    let count = |samples| {
-        let samples = ReadAhead::new(samples);
-        Box::new(Counting { samples, totals: Totals::default(), result: Arc::clone(&totals) }) as _
-    };
+    let count =
+        |samples| Box::new(Counting { samples, totals: Totals::default(), result: Arc::clone(&totals) }) as _;
     let Some(mut file) = StoredGaze::open_through(stream, count)? else { return Ok(None) };
     let mut fit = match frames.zip(stream.camera.as_ref()) {
         Some((frames, camera)) => Some((
