@@ -28,8 +28,9 @@ impl Features {
     }
 }
 
-/// How many pictures a GPU is given at once. A CPU gains nothing by more than one.
+/// How many pictures the CNN is given at once.
 const GPU_BATCH: usize = 48;
+const CPU_BATCH: usize = 12;
 
 /// The RGB bytes of each frame that the model takes of a window.
 pub type Pictures = Vec<Arc<[u8]>>;
@@ -51,7 +52,11 @@ impl Backbone {
         let session =
             files.session("features.onnx", &[("frame", Some(3 * size.area())), ("features", None)], true)?;
         let takes_any = session.inputs()[0].dtype().tensor_shape().is_some_and(|shape| shape[0] < 0);
-        let batch = if takes_any && files.runtime.is_on_gpu() { GPU_BATCH } else { 1 };
+        let batch = match (takes_any, files.runtime.is_on_gpu()) {
+            (false, _) => 1,
+            (true, false) => CPU_BATCH,
+            (true, true) => GPU_BATCH,
+        };
         Ok(Self { session, compute: device.compute.clone(), frames, size, grid, batch, seen: Vec::new() })
     }
 
@@ -115,8 +120,7 @@ mod tests {
             backbone.extract(&pictures).unwrap();
             backbone.features(&pictures).values
         });
-        assert_eq!(alone.len(), batched.len());
         assert!(alone[..1000] != alone[alone.len() / 12..][..1000]);
-        assert!(alone.iter().zip(batched).all(|(alone, batched)| (alone - batched).abs() < 1e-3));
+        assert!(alone == batched);
     }
 }

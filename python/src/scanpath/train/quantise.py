@@ -102,6 +102,10 @@ def round_to_bytes(model: onnx.ModelProto, frames: np.ndarray) -> None:
         name: (np.float32((high - low) / 255), np.uint8(round(255 * low / (low - high))))
         for name, (low, high) in zip(names, _ranges(model, names, frames), strict=True)
     }
+    for node in graph.node:
+        # It pools bytes only if they keep their step.
+        if node.op_type == "MaxPool" and node.output[0] in steps:
+            steps[node.input[0]] = steps[node.output[0]]
     for layer in layers:
         kernels = weights[layer.input[1]].astype(np.float32)
         sizes = np.maximum(np.abs(kernels).reshape(len(kernels), -1).max(1), 1e-12) / LARGEST
