@@ -1,6 +1,6 @@
 //! Rewrites a graph to multiply in another precision. Its inputs and outputs keep their types.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
 use prost::Message;
 
@@ -13,38 +13,16 @@ const PRODUCTS: [&str; 4] = ["Conv", "Gemm", "MatMul", "MultiHeadAttention"];
 const FOLLOWERS: [&str; 8] =
     ["FastGelu", "Gelu", "MaxPool", "Relu", "Reshape", "Slice", "Squeeze", "Transpose"];
 
-fn node(op: &str, inputs: &[&str], output: &str) -> NodeProto {
-    let input = inputs.iter().map(|&input| input.into()).collect();
-    NodeProto { op_type: Some(op.into()), input, output: vec![output.into()], ..Default::default() }
-}
-
 fn cast(value: &str, to: DataType, output: &str) -> NodeProto {
-    NodeProto { attribute: vec![int("to", to as i64)], ..node("Cast", &[value], output) }
+    let (input, output, attribute) = (vec![value.into()], vec![output.into()], vec![int("to", to as i64)]);
+    NodeProto { op_type: Some("Cast".into()), input, output, attribute, ..Default::default() }
 }
 
-/// Turns the products of bytes that scanpath-train writes back into products of floats. A card would hand
-/// each of them to the CPU.
-fn without_bytes(nodes: Vec<NodeProto>) -> Vec<NodeProto> {
-    let (mut changed, mut before) = (Vec::new(), HashMap::new());
-    for old in nodes {
-        match (old.op_type(), &old.input[..], &old.output[..]) {
-            ("DynamicQuantizeLinear", [floats], [bytes, ..]) => {
-                before.insert(bytes.clone(), floats.clone());
-            }
-            ("MatMulInteger", [bytes, levels, _], [sums])
-                if let (Some(floats), Some(product)) = (before.get(bytes), sums.strip_suffix(".sums")) =>
-            {
-                let [wide, scales, weights] =
-                    ["wide", "scales", "weights"].map(|it| format!("{product}.{it}"));
-                changed.push(cast(levels, DataType::Float, &wide));
-                changed.push(node("Mul", &[&wide, &scales], &weights));
-                changed.push(node("MatMul", &[floats, &weights], product));
-            }
-            (_, [first, ..], _) if [".sums", ".step", ".floats"].iter().any(|end| first.ends_with(end)) => {}
-            _ => changed.push(old),
-        }
-    }
-    changed
+/// Whether it multiplies matrices of bytes, as a recogniser from scanpath-train may. A card has no kernel for
+/// rounding their inputs, and without that rounding some pictures would get another class.
+pub fn multiplies_bytes(model: &[u8]) -> bool {
+    let graph = ModelProto::decode(model).ok().and_then(|model| model.graph);
+    graph.is_some_and(|graph| graph.node.iter().any(|node| node.op_type() == "MatMulInteger"))
 }
 
 /// Leaves out the rounding to bytes that scanpath-train puts around a CNN's layers.
@@ -86,7 +64,7 @@ fn halved(nodes: Vec<NodeProto>) -> Vec<NodeProto> {
 /// For a card's matrix units. Norms, softmaxes and the sum that runs through a transformer stay in 32 bits,
 /// since those are where 16 overflow or lose most.
 pub fn in_half_precision(model: &[u8]) -> Option<Vec<u8>> {
-    rewritten(model, |nodes| halved(without_bytes(unrounded(nodes))))
+    rewritten(model, |nodes| halved(unrounded(nodes)))
 }
 
 pub fn without_rounding(model: &[u8]) -> Option<Vec<u8>> {
@@ -109,12 +87,16 @@ fn rewritten(model: &[u8], change: fn(Vec<NodeProto>) -> Vec<NodeProto>) -> Opti
 }
 
 #[test]
-fn the_bundled_classifier_multiplies_only_in_half_precision() {
-    let stored = super::package::Package::Bundled.read("classifier.onnx").unwrap();
-    let nodes = |model: &[u8]| ModelProto::decode(model).unwrap().graph.unwrap().node;
-    let products = |model| nodes(model).into_iter().filter(|node| node.op_type().starts_with("MatMul"));
-    let rewritten = in_half_precision(&stored).unwrap();
-    assert!(products(&stored).any(|node| node.op_type() == "MatMulInteger"));
-    assert_eq!(products(&rewritten).count(), products(&stored).count());
-    assert!(products(&rewritten).flat_map(|node| node.input).all(|input| input.ends_with(".in-half")));
+fn the_bundled_cnn_multiplies_in_half_precision_with_no_rounding_to_bytes() {
+    let stored = super::package::Package::Bundled.read("features.onnx").unwrap();
+    let nodes = |model: &[u8], op: &str| {
+        let all = ModelProto::decode(model).unwrap().graph.unwrap().node;
+        Vec::from_iter(all.into_iter().filter(|node| node.op_type() == op))
+    };
+    let halved = in_half_precision(&stored).unwrap();
+    assert!(!nodes(&stored, "QuantizeLinear").is_empty() && nodes(&halved, "QuantizeLinear").is_empty());
+    assert_eq!(nodes(&halved, "Conv").len(), nodes(&stored, "Conv").len());
+    assert!(
+        nodes(&halved, "Conv").iter().flat_map(|node| &node.input).all(|input| input.ends_with(".in-half"))
+    );
 }

@@ -151,8 +151,16 @@ impl Runtime {
     }
 
     /// For models so small that waking another thread, or a card, takes longer than running them.
-    pub(super) fn on_one_thread(self) -> Self {
-        Self { gpu: None, compute: Arc::new(Cpu), most_threads: 1, ..self }
+    pub(super) fn on_one_thread(&self) -> Self {
+        Self { most_threads: 1, ..self.as_stored_on_the_cpu() }
+    }
+
+    pub(super) fn as_stored_on_the_cpu(&self) -> Self {
+        Self { gpu: None, compute: Arc::new(Cpu), halves_encoders: false, ..self.clone() }
+    }
+
+    pub(super) fn changes_models(&self) -> bool {
+        self.is_on_gpu() || self.halves_encoders
     }
 
     fn builder(&self) -> Result<SessionBuilder> {

@@ -80,7 +80,7 @@ impl VisionLanguage {
 
         let runtime = Runtime::on(device)?;
         let vision = runtime.load_encoder(&package.path("vision.onnx"))?;
-        let embed = runtime.clone().on_one_thread().load(&package.path("embed.onnx"))?;
+        let embed = runtime.on_one_thread().load(&package.path("embed.onnx"))?;
         let language = LanguageModel::new(runtime.clone(), runtime.load(&package.path("decoder.onnx"))?);
         Ok(Self { manifest, runtime, tokenizer, vision, embed, language, stop, blank: None })
     }

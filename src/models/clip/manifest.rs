@@ -10,7 +10,7 @@ use crate::config::{Data, FromValue, Keys, Value, choice};
 use crate::data::Size;
 use crate::error::{Error, Result};
 use crate::models::package::Package;
-use crate::models::precision::without_rounding;
+use crate::models::precision::{multiplies_bytes, without_rounding};
 use crate::models::runtime::Runtime;
 
 /// The class of pictures that are none of a model's classes.
@@ -142,13 +142,19 @@ impl Files<'_> {
     /// The model in `name`, which must have each of `ports`, with as many values as is given.
     /// One that is not `heavy` runs on the thread that calls it.
     pub fn session(&self, name: &str, ports: &[(&str, Option<usize>)], heavy: bool) -> Result<Session> {
-        let runtime = if heavy { self.runtime.clone() } else { self.runtime.clone().on_one_thread() };
+        let model = self.bytes(name)?;
+        let runtime = match heavy {
+            false => self.runtime.on_one_thread(),
+            true if self.runtime.changes_models() && multiplies_bytes(model) => {
+                self.runtime.as_stored_on_the_cpu()
+            }
+            true => self.runtime.clone(),
+        };
         let unloaded = |cause| match runtime.is_on_gpu() {
             true => Error::in_file(&self.package.path(name), cause),
             false => self.damaged(name, cause),
         };
-        let model = self.bytes(name)?;
-        let halved = heavy.then(|| runtime.load_halved(model, &self.package.path(""))).flatten();
+        let halved = runtime.load_halved(model, &self.package.path(""));
         let session = halved.map_or_else(|| runtime.load_bytes(model), Ok).map_err(unloaded)?;
         for &(port, count) in ports {
             let found = session.inputs().iter().chain(session.outputs()).find(|found| found.name() == port);
