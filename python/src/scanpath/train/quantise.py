@@ -4,6 +4,7 @@ import os
 
 import numpy as np
 import onnx
+from numpy.typing import ArrayLike
 from onnx import numpy_helper
 from onnx.helper import make_node
 
@@ -98,7 +99,7 @@ def round_to_bytes(model: onnx.ModelProto, frames: np.ndarray) -> None:
             made -= {node.input[0]} if node.op_type == "Relu" else set()
             made.add(node.output[0])
     names = sorted((made | {layer.input[0] for layer in layers}) - {output.name for output in graph.output})
-    steps = {
+    steps: dict[str, tuple[ArrayLike, ArrayLike]] = {
         name: (np.float32((high - low) / 255), np.uint8(round(255 * low / (low - high))))
         for name, (low, high) in zip(names, _ranges(model, names, frames), strict=True)
     }
