@@ -1,14 +1,16 @@
 """Frames that nothing looks at are not decoded, and no output shows it."""
 
 import io
+import json
 import os
 import signal
 import threading
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
-from helpers import ALIGNED, ffmpeg, gaze_table, graph, scanpath, start, video
+from helpers import ALIGNED, ROOT, ffmpeg, gaze_table, graph, scanpath, shared, start, video
 from PIL import Image
 from scanpath import Frame
 from serving import Server, eventually
@@ -138,7 +140,7 @@ def test_windows_that_are_only_exported_are_shrunk_early_to_the_same_bytes():
 
 def test_a_node_that_looks_at_every_frame_gets_every_frame_decoded():
     video(seconds=5, options=H264)
-    assert share_decoded(nodes={**NODES, "heat": "op: write, in: attention, path: heat.png"}) > 0.9
+    assert share_decoded(nodes={**NODES, "film": "op: overlay, in: attention, path: film.mp4"}) > 0.9
 
 
 @pytest.mark.parametrize(
@@ -153,6 +155,54 @@ def test_freezes_and_their_windows_are_the_same_whether_or_not_the_packets_show_
     around = "op: window, in: { frames: attention, events: freezes }, length: 4s, frames: 4, size: [64, 48]"
     assert share_decoded(nodes={"freezes": "op: freeze, in: video", **NODES, "clips": around}) <= most
     assert len(np.load("clips.npy")) == 1
+
+
+def looks_both_ways(recording, *flags, graph="looks"):
+    """Checks that skipping changes no file, and gives the share of the packets that reached a decoder."""
+    files, packets = [], []
+    for skip in ["true", "false"]:
+        env = os.environ | LOGGING
+        scanpath("run", graph, recording, "--out", skip, f"--set=video.skip={skip}", *flags, env=env)
+        files.append({path.name: path.read_bytes() for path in Path(skip).iterdir()})
+        packets.append(packets_decoded())
+    assert files[0] == files[1]
+    assert len(pd.read_csv("true/looks.csv")) > 3
+    return packets[0] / packets[1]
+
+
+def screen_recording():
+    scanpath("synth", "scan", "--length", "14s", "--size", "160x120")
+    video("scan/video.mp4", seconds=14, options=f"{H264} -x264-params bframes=3:b-adapt=0")
+    return "scan"
+
+
+AREAS = f"--set=areas={ROOT / 'tests/fixtures/areas-v1.yaml'}"
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [[], ["--from", "3.5", "--to", "12"], ["--set=fixations.shortest=300ms", "--set=aligned.assign=nearest"]],
+)
+def test_looks_on_a_screen_skips_between_the_middles_of_fixations(flags):
+    assert looks_both_ways(screen_recording(), AREAS, *flags) < 0.9
+    assert len(json.loads(Path("true/overview.json").read_text())["thumbnails"]) > 3
+
+
+def test_a_model_is_shown_the_same_frames():
+    Path("examples.csv").write_text("picture,x,y,label\nfirst.png,20,20,corner\nfirst.png,80,60,middle\n")
+    ffmpeg(f"-i {screen_recording()}/video.mp4 -frames:v 1", "first.png")
+    nodes = graph(
+        video="op: video",
+        gaze="op: gaze",
+        fixations="op: fixations, in: gaze",
+        looks="op: label, in: { frames: video, fixations: fixations }, examples: examples.csv",
+        table="op: write, in: looks, path: looks.csv",
+    )
+    assert looks_both_ways("scan", "--to", "5", graph=nodes) < 0.8
+
+
+def test_a_wearers_fixations_get_every_frame():
+    assert looks_both_ways(shared("recordings/neon"), AREAS) > 0.9
 
 
 def test_a_run_that_is_stopped_at_an_undecoded_frame_still_has_its_picture():

@@ -110,6 +110,23 @@ impl Pixels for Reduced {
     }
 }
 
+/// Pixels that are made only if they are read.
+struct PutOff<F>(F, Size);
+
+impl<F: Fn() -> Result<OwnedPixels> + Send + Sync> Pixels for PutOff<F> {
+    fn size(&self) -> Size {
+        self.1
+    }
+
+    fn bytes(&self) -> usize {
+        size_of::<Self>()
+    }
+
+    fn read(&self, reader: &mut dyn FnMut(&Layout, &[&[u8]])) -> Result<()> {
+        (self.0)()?.read(reader)
+    }
+}
+
 /// Stands for pixels that were let go.
 struct NotKept(Size);
 
@@ -160,6 +177,14 @@ impl Picture {
             region: orientation.turn(whole).into(),
             cut_from: None,
         }
+    }
+
+    /// A picture of `size` that is made from an undecoded one, and so only if it is read.
+    pub(crate) fn put_off(
+        size: Size,
+        make: impl Fn() -> Result<OwnedPixels> + Send + Sync + 'static,
+    ) -> Self {
+        Self::new(PutOff(make, size), Orientation::default())
     }
 
     /// As displayed.

@@ -1,8 +1,9 @@
 //! All that the check and the planner must know of a node before it opens.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
-use crate::data::Kind;
+use crate::data::{Event, Gaze, Kind};
 use crate::graph::{InputPort, OutputPort, Ports};
 use crate::media::Demand;
 use crate::recording::StreamKeys;
@@ -20,15 +21,21 @@ pub enum WhenSlow {
     NewestIfLive,
 }
 
+pub type Iter<T> = Box<dyn Iterator<Item = T> + Send>;
+
 /// What a node does with the pixels of the frames that it reads.
 #[derive(Clone, Default)]
 pub enum PixelUse {
-    /// At most, it passes them on.
+    /// At most, it passes them on, or reads one when the run ends.
     Nothing,
     /// It reads those of some frames, which it expects beforehand.
     Samples(Demand),
     /// As `Samples` if its events are freezes, which packets give away, and else as `Any`.
     AroundFreezes(Demand),
+    /// It reads those in the middles of its fixations, and any that it expects beforehand.
+    AtFixations(Option<Demand>),
+    /// It reads them only if gaze moves with the head. Otherwise this finds the same fixations as it does.
+    ForHeadMovement(Arc<dyn Fn(Iter<Gaze>) -> Iter<Event> + Send + Sync>),
     /// It reads only those of windows, at their `size`.
     AtWindowSize,
     /// It looks closely at a part of a window's frames, so a small copy will not do.

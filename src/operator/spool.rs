@@ -5,7 +5,7 @@ use std::os::unix::fs::FileExt;
 use std::sync::Arc;
 
 use crate::compute::Compute;
-use crate::data::{Frame, Layout, Orientation, Picture, Pixels, Size};
+use crate::data::{Frame, Layout, Orientation, OwnedPixels, Picture, Pixels, Size};
 use crate::engine::{Output, Processor};
 use crate::error::{Error, Result};
 
@@ -43,29 +43,6 @@ impl Pixels for Spooled {
         let mut rest = &bytes[..];
         let planes = self.planes.iter().filter_map(|&length| rest.split_off(..length));
         reader(&self.layout, &Vec::from_iter(planes));
-        Ok(())
-    }
-}
-
-/// The copy of a picture that is not decoded, which is made only if it is read.
-struct Uncopied {
-    original: Picture,
-    stored: Size,
-    compute: Arc<dyn Compute>,
-}
-
-impl Pixels for Uncopied {
-    fn size(&self) -> Size {
-        self.original.size()
-    }
-
-    fn bytes(&self) -> usize {
-        size_of::<Self>()
-    }
-
-    fn read(&self, reader: &mut dyn FnMut(&Layout, &[&[u8]])) -> Result<()> {
-        let bytes = self.compute.rgb(&self.original, self.stored)?;
-        reader(&Layout::rgb(self.stored), &[&bytes]);
         Ok(())
     }
 }
@@ -113,14 +90,12 @@ impl Processor for Spool {
     fn message(&mut self, _: usize, frame: Arc<Frame>, out: &mut Output) -> Result<()> {
         let picture = &frame.picture;
         let copy = match &self.shrinking {
-            Some((size, compute)) if picture.is_put_off() => Picture::new(
-                Uncopied {
-                    original: picture.clone(),
-                    stored: size(picture.size()),
-                    compute: compute.clone(),
-                },
-                Orientation::default(),
-            ),
+            Some((size, compute)) if picture.is_put_off() => {
+                let (original, stored, compute) = (picture.clone(), size(picture.size()), compute.clone());
+                Picture::put_off(picture.size(), move || {
+                    Ok(OwnedPixels::rgb(stored, compute.rgb(&original, stored)?))
+                })
+            }
             None if picture.is_put_off() => picture.clone(),
             Some((size, compute)) => {
                 let stored = size(picture.size());
@@ -135,6 +110,18 @@ impl Processor for Spool {
             }
         };
         out.emit(frame.kept_as(copy));
+        Ok(())
+    }
+}
+
+/// Stands in for a spool where nothing will read the pixels.
+pub struct WithoutPixels;
+
+impl Processor for WithoutPixels {
+    type Input = Arc<Frame>;
+
+    fn message(&mut self, _: usize, frame: Arc<Frame>, out: &mut Output) -> Result<()> {
+        out.emit(frame.kept_as(frame.picture.without_pixels()));
         Ok(())
     }
 }

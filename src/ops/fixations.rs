@@ -1,9 +1,11 @@
 use std::collections::VecDeque;
+use std::sync::Arc;
 use std::time::Duration;
 
 use crate::config::{Degrees, FromValue, Shape, Value, quantity};
 use crate::data::Movement;
 use crate::graph::Carries;
+use crate::operator::declaration::{Iter, PixelUse};
 use crate::operator::typed::*;
 use gate::FrameGate;
 use motion::PictureMotion;
@@ -81,29 +83,34 @@ impl Operator for Fixations {
         let input = InputPort::new("gaze", &[Kind::Gaze]).gives(Carries::Movement);
         let declaration =
             Declaration::new().input(input).input(InputPort::new("frames", &[Kind::Frames]).optional());
-        (config, declaration.output(Kind::Gaze).named_output("table", Kind::Events))
+        let pixels = PixelUse::ForHeadMovement(Arc::new(move |gaze| config.found_in(gaze)));
+        (config, declaration.output(Kind::Gaze).named_output("table", Kind::Events).pixels(pixels))
     }
 
     fn open(&self, setup: &mut Setup) -> Result<Behaviour> {
         let imaging = setup.inputs.stream(FRAMES).map(|_| setup.inputs.imaging()).transpose()?;
         let has_frames = imaging.is_some();
-        let velocity = Velocity::new(self.window, self.fill);
-        let gate = FrameGate::default();
-        let filter = Filter {
-            gate: gate.clone(),
-            config: *self,
-            name: Some(setup.name.to_owned()),
-            motion: PictureMotion::new(velocity.spare_time(), has_frames),
-            velocity,
-            imaging,
-            current: None,
-            undecided: VecDeque::new(),
-        };
+        let filter = Filter::new(*self, Some(setup.name.to_owned()), imaging);
+        let gate = filter.gate.clone();
         Ok(match (has_frames, setup.clock.is_live) {
             (true, true) => Behaviour::thread(filter).with_stage(FRAMES, Behaviour::task(gate)),
             (true, false) => Behaviour::thread(filter),
             (false, _) => Behaviour::task(filter),
         })
+    }
+}
+
+impl Fixations {
+    /// What `NODE.table` will have for `gaze` on a screen.
+    fn found_in(self, gaze: Iter<Gaze>) -> Iter<Event> {
+        let mut filter = Filter::new(self, None, None);
+        Box::new(gaze.map(Some).chain([None]).flat_map(move |sample| {
+            let mut out = Output::default();
+            // Only frames can make it fail.
+            let _ = filter.advance(sample.map_or(Time::MAX, |sample| sample.time), &mut out);
+            let _ = sample.map(|sample| filter.message(0, sample.into(), &mut out));
+            out.messages.into_iter().filter_map(|(_, message)| message.try_into().ok())
+        }))
     }
 }
 
@@ -132,6 +139,13 @@ struct Filter {
 }
 
 impl Filter {
+    fn new(config: Fixations, name: Option<String>, imaging: Option<Imaging>) -> Self {
+        let velocity = Velocity::new(config.window, config.fill);
+        let motion = PictureMotion::new(velocity.spare_time(), imaging.is_some());
+        let (gate, current, undecided) = Default::default();
+        Self { config, name, velocity, imaging, gate, motion, current, undecided }
+    }
+
     fn decide(&mut self, movement: Movement, out: &mut Output) {
         for sample in self.undecided.drain(..) {
             let movement = sample.position.map_or(Movement::Lost, |_| movement);

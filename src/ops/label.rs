@@ -13,7 +13,8 @@ use crate::models::naming::{AskEach, AskOnce};
 use crate::models::package::{ModelName, VISION_LANGUAGE};
 use crate::models::patches::PatchFeatures;
 use crate::models::source::ModelSource;
-use crate::operator::spool::Spool;
+use crate::operator::declaration::PixelUse;
+use crate::operator::spool::{Spool, WithoutPixels};
 use crate::operator::typed::*;
 use answers::Answers;
 use pairing::Pairing;
@@ -81,22 +82,29 @@ impl Operator for Labelling {
             .input(InputPort::new("frames", &[Kind::Frames]))
             .input(InputPort { prefers: Some("table"), ..fixations })
             .output(Kind::Events);
-        let when_slow =
-            if matches!(method, Method::AreasAlone) { WhenSlow::Wait } else { WhenSlow::NewestIfLive };
-        (Self { areas, method, model, features }, Declaration { runs_a_model, when_slow, ..declaration })
+        let (when_slow, pixels) = match method {
+            Method::AreasAlone => (WhenSlow::Wait, PixelUse::Nothing),
+            _ => (WhenSlow::NewestIfLive, PixelUse::AtFixations(None)),
+        };
+        (
+            Self { areas, method, model, features },
+            Declaration { runs_a_model, when_slow, pixels, ..declaration },
+        )
     }
 
     fn open(&self, setup: &mut Setup) -> Result<Behaviour> {
         let areas = self.areas.as_deref().map(Areas::read).transpose()?;
         let model = self.labeller(setup)?;
-        let kept = if model.is_some() { KEPT } else { Size::new(1, 1) };
+        let keeping = match model {
+            Some(_) => {
+                Behaviour::thread(Spool::new(|frame| frame.shrunk_to_fit(KEPT), setup.inputs.imaging()?.0))
+            }
+            None => Behaviour::task(WithoutPixels),
+        };
         let pairing = Pairing::new(setup.name, areas, model.is_some());
         let requests = self.model.requests(setup.inputs.device.get()?, setup.clock.is_live);
         let asking = Asking::new(setup.name, model, Answers::new(requests));
-        let spool = Spool::new(move |frame| frame.shrunk_to_fit(kept), setup.inputs.imaging()?.0);
-        Ok(Behaviour::thread(asking)
-            .with_stage(0, Behaviour::thread(spool))
-            .with_joining_stage(Behaviour::thread(pairing)))
+        Ok(Behaviour::thread(asking).with_stage(0, keeping).with_joining_stage(Behaviour::thread(pairing)))
     }
 }
 

@@ -9,6 +9,7 @@ use crate::compute::jpeg;
 use crate::compute::{Compute, Cpu};
 use crate::formats::overview::{self, Bytes, Overview, Thumbnail};
 use crate::graph::Carries;
+use crate::operator::declaration::PixelUse;
 use crate::operator::typed::*;
 use crate::sync::lock;
 use frames::FrameSurvey;
@@ -33,7 +34,8 @@ impl Operator for KeepOverview {
         let declaration = Declaration::new()
             .input(InputPort::new("frames", &[Kind::Frames]).needs(Carries::GAZE))
             .input(InputPort::new("looks", &[Kind::Events]));
-        (Self, declaration.writes(overview::FILE_NAME))
+        let pixels = PixelUse::AtFixations(Some(Arc::new(|frame| frames::is_checked(&frame.shown))));
+        (Self, declaration.writes(overview::FILE_NAME).pixels(pixels))
     }
 
     fn open(&self, setup: &mut Setup) -> Result<Behaviour> {

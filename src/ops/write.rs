@@ -102,7 +102,7 @@ impl Operator for WriteFile {
             Format::Npy => {
                 (&[Kind::Frames, Kind::Windows, Kind::Audio, Kind::Signal], PixelUse::AtWindowSize)
             }
-            Format::Png => (&[Kind::Frames], PixelUse::Any),
+            Format::Png => (&[Kind::Frames], PixelUse::Nothing),
             Format::Lsl => (&[Kind::Captions, Kind::Events, Kind::Words, Kind::Records], PixelUse::Nothing),
             Format::Mcap => (Kind::ALL, PixelUse::Packets),
         };

@@ -16,7 +16,7 @@ use crate::engine::{self, Behaviour, Capacity, Controls, Outlet, Summary, Task};
 use crate::error::{Error, Result};
 use crate::formats::write::Replacement;
 use crate::graph::{InputPort, Stream};
-use crate::media;
+use crate::media::{self, Demand};
 use crate::operator::clock::Clock;
 use crate::operator::declaration::{PixelUse, Supply, WhenSlow};
 use crate::operator::definition::{Graph, Node};
@@ -65,6 +65,8 @@ struct Opening<'a> {
     sources: Sources,
     found: BTreeMap<usize, Found>,
     cameras: BTreeMap<usize, Arc<Camera>>,
+    /// For each camera of which only some frames are looked at.
+    demands: BTreeMap<usize, Demand>,
     connections: Connections,
     device: LazyDevice,
     created: Vec<Replacement>,
@@ -173,6 +175,9 @@ impl<'a> Builder<'a> {
         let cameras = BTreeMap::from_iter(
             of_frames().filter_map(|index| Some((index, found[&index].stream.camera.clone()?))),
         );
+        let may_skip = !self.watches_frames && controls.pace.speed.is_none();
+        let demand = |index| Some((index, demand::frames(&nodes, &found, index, self.is_watching.clone())?));
+        let demands = of_frames().filter(|_| may_skip).filter_map(demand).collect();
         let mut clock = Clock::new(cameras.len(), replay);
         clock.is_live = is_live;
         let (tasks, closers, locks, outputs, connections, created) = Default::default();
@@ -187,7 +192,7 @@ impl<'a> Builder<'a> {
             clock,
             cameras: cameras.values().cloned().collect(),
         };
-        Ok(Opening { nodes, sources, found, cameras, connections, device, created, run })
+        Ok(Opening { nodes, sources, found, cameras, demands, connections, device, created, run })
     }
 
     fn refuse_overwriting(&self, writer: &Node, sources: &Sources) -> Result<()> {
@@ -256,7 +261,7 @@ impl<'a> Builder<'a> {
         clock: Clock,
         opening: &mut Opening,
     ) -> Result<Behaviour> {
-        let Opening { nodes, sources, cameras, connections, device, created, run, .. } = opening;
+        let Opening { nodes, sources, cameras, demands, connections, device, created, run, .. } = opening;
         let pushed = self.pushed.as_mut().filter(|_| run.takes_pushes).and_then(|all| all.remove(&node.name));
         let mut source = None;
         if let Some(Found { stream, .. }) = found {
@@ -267,15 +272,13 @@ impl<'a> Builder<'a> {
             {
                 return Ok(replayed);
             }
-            let may_skip = !self.watches_frames && run.controls.pace.speed.is_none();
-            let demand = may_skip.then(|| demand::frames(nodes, index, self.is_watching.clone())).flatten();
             let with_packets = nodes.iter().any(|(_, node)| is_a_log(node));
             source = Some(SourceInput {
                 name: &node.name,
                 stream,
                 replayed,
                 pushed,
-                demand,
+                demand: demands.remove(&index),
                 with_packets,
                 connections,
             });

@@ -1,20 +1,25 @@
 //! Works out how much of a node's pixels the rest of a graph will look at.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use crate::data::Kind;
+use super::foresight;
+use super::sources::Found;
+use crate::data::{Event, Kind};
 use crate::media::{Demand, Foreseen};
-use crate::operator::declaration::PixelUse;
+use crate::operator::declaration::{Iter, PixelUse};
 use crate::operator::definition::Node;
 
-/// Which frames of the camera at `source` are looked at, if not all. `nodes` are those that run.
-/// While somebody `is_watching`, all are.
+/// Which frames of the camera at `source` are looked at, if not all. `nodes` are those that run, and
+/// `found` has their sources' streams. While somebody `is_watching`, all are.
 pub fn frames(
     nodes: &[(usize, &Node)],
+    found: &BTreeMap<usize, Found>,
     source: usize,
     is_watching: Option<Arc<dyn Fn() -> bool + Send + Sync>>,
 ) -> Option<Demand> {
     let (mut have_them, mut demands) = (vec![source], Vec::new());
+    let mut at_fixations = BTreeMap::new();
     for &(index, node) in nodes {
         if node.links().any(|(_, input)| input.kind == Kind::Frames && have_them.contains(&input.node)) {
             match &node.op.declaration.pixels {
@@ -23,17 +28,42 @@ pub fn frames(
                 PixelUse::AroundFreezes(demand) if reads_freezes(nodes, node, source) => {
                     demands.push(demand.clone())
                 }
+                PixelUse::ForHeadMovement(_) => drop(fixations_of(found, node)?),
+                PixelUse::AtFixations(also) => {
+                    let (index, finder) = finder_of_fixations(nodes, node)?;
+                    at_fixations.insert(index, fixations_of(found, finder)?);
+                    demands.extend(also.clone());
+                }
                 PixelUse::AroundFreezes(_) | PixelUse::Detail | PixelUse::Any | PixelUse::Packets => {
                     return None;
                 }
             }
         }
     }
+    demands.extend(at_fixations.into_values().map(foresight::middles));
     if demands.is_empty() {
         return None;
     }
     demands.extend(is_watching.map(|is_watching| Arc::new(move |_: &Foreseen| is_watching()) as Demand));
     Some(Arc::new(move |frame| demands.iter().any(|demand| demand(frame))))
+}
+
+/// The node that first made the events which `reader` reads, if they have only been labelled since.
+fn finder_of_fixations<'a>(nodes: &[(usize, &'a Node)], reader: &Node) -> Option<(usize, &'a Node)> {
+    let (_, events) = reader.links().find(|(_, input)| input.kind == Kind::Events)?;
+    let &(index, node) = nodes.iter().find(|(index, _)| *index == events.node)?;
+    if ["label", "areas"].contains(&node.operator) {
+        finder_of_fixations(nodes, node)
+    } else {
+        Some((index, node))
+    }
+}
+
+/// The fixations that `finder` will find, if they follow from a gaze file alone.
+fn fixations_of(found: &BTreeMap<usize, Found>, finder: &Node) -> Option<Iter<Event>> {
+    let PixelUse::ForHeadMovement(find) = &finder.op.declaration.pixels else { return None };
+    let (_, gaze) = finder.links().next()?;
+    Some(find(foresight::gaze_on_a_screen(found.get(&gaze.node)?)?))
 }
 
 /// Whether `node` reads the freezes of the camera at `source`.

@@ -5,6 +5,7 @@ mod builder;
 mod demand;
 mod extraction;
 mod fingerprint;
+mod foresight;
 mod overwrite;
 pub mod print;
 pub mod progress;

@@ -1,41 +1,51 @@
 //! Measures frames and their gaze, and passes on the gaze with small patches of the picture around it.
 
+use std::ops::Range;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use crate::compute::jpeg;
 use crate::compute::{Compute, Cpu};
-use crate::data::Rect;
+use crate::data::{OwnedPixels, Rect};
 use crate::formats::overview::{Background, Bytes, Overview, Sketch, View};
+use crate::operator::spool::Spool;
 use crate::operator::typed::*;
 use crate::recording::inspect::Rhythm;
 use crate::sync::lock;
 
 const LARGEST_BACKGROUND: Size = Size::new(1024, 1024);
 const PATCH_PIXELS: u32 = 96;
+const PATCH: Size = Size::new(PATCH_PIXELS, PATCH_PIXELS);
 /// A patch's side, as a share of the picture's longer side.
 const PATCH_SHARE: f64 = 1.0 / 6.0;
 /// A patch stands for the gaze until that has moved by this share of its side.
 const PATCH_SLACK: f64 = 0.08;
-/// The least and the most time from one patch to the next.
+/// The least and the most time from one patch of a frame to the next.
 const PATCH_STEP: [Duration; 2] = [Duration::from_millis(20), Duration::from_millis(200)];
-/// How often a picture that has been still so far is checked.
-const STILLNESS_STEP: Duration = Duration::from_millis(250);
+/// How often the whole picture is checked, to see if it is still and to take a background.
+const CHECK_NANOS: i64 = 250_000_000;
+
+/// Whether a check falls on the frame that is `shown`. Each is a microsecond late, since frame times are rounded.
+pub fn is_checked(shown: &Range<Time>) -> bool {
+    let checks_before = |time: Time| time.nanos().saturating_sub(1000).div_euclid(CHECK_NANOS);
+    checks_before(shown.start) < checks_before(shown.end)
+}
 
 pub struct FrameSurvey {
     overview: Arc<Mutex<Overview>>,
     view: Option<View>,
-    frames: u64,
-    /// A background is taken at each power of two frames, and the one before the latest is used. That is
+    checks: u64,
+    /// A background is taken at each power of two checks, and the one before the latest is used. That is
     /// between a quarter and a half of the way through, and the same frame for all who saw one video.
     next_background: Option<Background>,
-    stillness_checked: Time,
     samples: Rhythm,
     valid: u64,
     /// The valid samples, between the start and the end of the video, so that gaps at the ends count too.
     tracked: Rhythm,
     end: Time,
+    last_sample: Time,
     last_patch: Option<(Time, Point)>,
+    spool: Spool,
 }
 
 fn sketch(picture: &Picture) -> Result<Sketch> {
@@ -48,8 +58,13 @@ fn background(frame: &Frame) -> Result<Background> {
     Ok(Background { time: frame.time.seconds(), sketch: sketch(&frame.picture)?, jpeg })
 }
 
-/// The square of `side` pixels whose middle is `at`. It is grey where it leaves the picture.
-fn patch(picture: &Picture, at: Point, side: f64) -> Result<Picture> {
+fn side_of_patch(picture: Size) -> f64 {
+    (f64::from(picture.width.max(picture.height)) * PATCH_SHARE).round().max(1.0)
+}
+
+/// The square whose middle is `at`. It is grey where it leaves the picture.
+fn patch(picture: &Picture, at: Point) -> Result<OwnedPixels> {
+    let side = side_of_patch(picture.size());
     let zoom = f64::from(PATCH_PIXELS) / side;
     // Along one axis: where the overlap starts and how long it is, in the picture and in the patch.
     let overlap = |middle: f64, length: u32| {
@@ -60,8 +75,7 @@ fn patch(picture: &Picture, at: Point, side: f64) -> Result<Picture> {
     };
     let [(x, width), (left, across)] = overlap(at.x, picture.size().width);
     let [(y, height), (top, down)] = overlap(at.y, picture.size().height);
-    let (size, stride) = (Size::new(PATCH_PIXELS, PATCH_PIXELS), 3 * PATCH_PIXELS as usize);
-    let mut rgb = vec![128; 3 * size.area()];
+    let (mut rgb, stride) = (vec![128; 3 * PATCH.area()], 3 * PATCH_PIXELS as usize);
     if ![width, height, across, down].contains(&0) {
         let part = picture.cropped(Rect { x, y, size: Size::new(width, height) });
         let part = Cpu.rgb(&part, Size::new(across, down))?;
@@ -70,29 +84,41 @@ fn patch(picture: &Picture, at: Point, side: f64) -> Result<Picture> {
             row[3 * left as usize..][..pixels.len()].copy_from_slice(pixels);
         }
     }
-    Picture::rgb(size, rgb)
+    Ok(OwnedPixels::rgb(PATCH, rgb))
 }
 
 impl FrameSurvey {
     pub fn new(overview: Arc<Mutex<Overview>>) -> Self {
-        let (view, frames, next_background, samples, valid, tracked, last_patch) = Default::default();
-        let (stillness_checked, end) = (Time::MIN, Time::MIN);
+        let (view, checks, next_background, samples, valid, tracked, last_patch) = Default::default();
+        let (end, last_sample, spool) = (Time::MIN, Time::MIN, Spool::whole());
         Self {
             overview,
             view,
-            frames,
+            checks,
             next_background,
-            stillness_checked,
             samples,
             valid,
             tracked,
             end,
+            last_sample,
             last_patch,
+            spool,
         }
     }
 
+    /// Emits the patch that stands for the gaze `at` a place from `time` on.
+    fn emit_patch(&mut self, frame: &Frame, time: Time, at: Point, out: &mut Output) -> Result<()> {
+        let picture = frame.picture.clone();
+        let patch = Picture::put_off(PATCH, move || patch(&picture, at));
+        let patch = Frame::new(frame.number, time, time + 2 * PATCH_STEP[1], patch);
+        if frame.picture.is_put_off() {
+            out.emit(patch);
+            return Ok(());
+        }
+        self.spool.message(0, patch.into(), out)
+    }
+
     fn see_picture(&mut self, frame: &Frame) -> Result<()> {
-        self.frames += 1;
         let view = match &mut self.view {
             Some(view) => view,
             None => {
@@ -116,12 +142,13 @@ impl FrameSurvey {
             view.pixels_per_degree = Some(viewing.pixels(1.0));
         }
         view.is_head_worn |= frame.gaze().any(Gaze::moves_with_head);
-        if view.is_still && frame.time >= self.stillness_checked + STILLNESS_STEP {
-            view.is_still = sketch(&frame.picture)?.is_like(&view.background.sketch);
-            self.stillness_checked = frame.time;
+        if !is_checked(&(frame.time..frame.end)) {
+            return Ok(());
         }
-        if self.frames > 1
-            && self.frames.is_power_of_two()
+        self.checks += 1;
+        view.is_still = view.is_still && sketch(&frame.picture)?.is_like(&view.background.sketch);
+        if self.checks > 1
+            && self.checks.is_power_of_two()
             && let Some(older) = self.next_background.replace(background(frame)?)
         {
             view.background = older;
@@ -135,12 +162,19 @@ impl Processor for FrameSurvey {
 
     fn message(&mut self, _: usize, frame: Arc<Frame>, out: &mut Output) -> Result<()> {
         self.see_picture(&frame)?;
-        let (size, [least, most]) = (frame.picture.size(), PATCH_STEP);
-        let side = (f64::from(size.width.max(size.height)) * PATCH_SHARE).round().max(1.0);
+        let (side, [least, most]) = (side_of_patch(frame.picture.size()), PATCH_STEP);
+        // Every frame begins with a patch, so that a thumbnail is of the frame that its label is about.
+        let first = frame.gaze().find_map(|sample| sample.position);
+        let begins = frame.time.max(self.last_sample);
+        self.last_patch = first.map(|at| (begins, at)).or(self.last_patch);
+        if let Some((_, at)) = self.last_patch.filter(|&(then, _)| begins < then + most) {
+            self.emit_patch(&frame, begins, at, out)?;
+        }
         for sample in frame.gaze() {
             self.samples.see(sample.time);
             // `assign: nearest` gives a frame samples from before its time, which the output has passed.
-            let time = sample.time.max(frame.time);
+            let time = sample.time.max(begins);
+            self.last_sample = time;
             out.emit(Gaze { time, ..*sample });
             let Some(at) = sample.position else { continue };
             self.valid += 1;
@@ -150,7 +184,7 @@ impl Processor for FrameSurvey {
                 time >= then + if has_moved { least } else { most }
             };
             if self.last_patch.is_none_or(is_due) {
-                out.emit(Frame::new(frame.number, time, time + 2 * most, patch(&frame.picture, at, side)?));
+                self.emit_patch(&frame, time, at, out)?;
                 self.last_patch = Some((time, at));
             }
         }

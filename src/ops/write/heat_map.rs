@@ -60,7 +60,8 @@ impl Processor for HeatMap {
         let has_gaze = !map.marks.is_empty();
         self.gazed += u64::from(has_gaze);
         if self.backgrounds.is_none() || (has_gaze && self.gazed.is_power_of_two()) {
-            let newer = frame.picture.detach()?;
+            let picture = &frame.picture;
+            let newer = if picture.is_put_off() { picture.clone() } else { picture.detach()? };
             let older = self
                 .backgrounds
                 .take()
