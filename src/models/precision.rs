@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use prost::Message;
 
-use super::onnx::proto::{ModelProto, NodeProto};
+use super::onnx::proto::{ModelProto, NodeProto, TensorProto};
 use super::onnx::{DataType, int};
 
 /// These get all their inputs in half precision.
@@ -34,12 +34,17 @@ fn unrounded(mut nodes: Vec<NodeProto>) -> Vec<NodeProto> {
 }
 
 /// Each value that is worked out in half precision is followed by a cast back, which may not be needed.
-fn halved(nodes: Vec<NodeProto>) -> Vec<NodeProto> {
+fn halved(nodes: Vec<NodeProto>, weights: &[TensorProto]) -> Vec<NodeProto> {
+    // That takes no time, and a recogniser in bytes may choose another class if its picture is rounded.
+    let mixes_colours = |name: &str| {
+        weights.iter().any(|weight| weight.name() == name && matches!(weight.dims[..], [1 | 3, 3, 1, 1]))
+    };
     let half = |value: &str| format!("{value}.in-half");
     let (mut changed, mut made, mut narrowed) = (Vec::new(), HashSet::new(), HashSet::new());
     for mut node in nodes {
         let count = match node.op_type() {
             _ if node.output.len() != 1 => 0,
+            "Conv" if node.input.iter().any(|input| mixes_colours(input)) => 0,
             op if PRODUCTS.contains(&op) => node.input.len(),
             op if FOLLOWERS.contains(&op) && made.contains(&node.input[0]) => 1,
             "Add" if node.input.iter().all(|input| made.contains(input)) => 2,
@@ -64,19 +69,19 @@ fn halved(nodes: Vec<NodeProto>) -> Vec<NodeProto> {
 /// For a card's matrix units. Norms, softmaxes and the sum that runs through a transformer stay in 32 bits,
 /// since those are where 16 overflow or lose most.
 pub fn in_half_precision(model: &[u8]) -> Option<Vec<u8>> {
-    rewritten(model, |nodes| halved(unrounded(nodes)))
+    rewritten(model, |nodes, weights| halved(unrounded(nodes), weights))
 }
 
 pub fn without_rounding(model: &[u8]) -> Option<Vec<u8>> {
-    rewritten(model, unrounded)
+    rewritten(model, |nodes, _| unrounded(nodes))
 }
 
 /// With the nodes that `change` gives, less those that no output needs. `None` if `model` is no ONNX graph.
-fn rewritten(model: &[u8], change: fn(Vec<NodeProto>) -> Vec<NodeProto>) -> Option<Vec<u8>> {
+fn rewritten(model: &[u8], change: fn(Vec<NodeProto>, &[TensorProto]) -> Vec<NodeProto>) -> Option<Vec<u8>> {
     let mut model = ModelProto::decode(model).ok()?;
     let graph = model.graph.as_mut()?;
     let mut needed = HashSet::<String>::from_iter(graph.output.iter().map(|output| output.name().into()));
-    for node in change(std::mem::take(&mut graph.node)).into_iter().rev() {
+    for node in change(std::mem::take(&mut graph.node), &graph.initializer).into_iter().rev() {
         if node.output.iter().any(|output| needed.contains(output)) {
             needed.extend(node.input.iter().cloned());
             graph.node.push(node);
@@ -96,7 +101,7 @@ fn the_bundled_cnn_multiplies_in_half_precision_with_no_rounding_to_bytes() {
     let halved = in_half_precision(&stored).unwrap();
     assert!(!nodes(&stored, "QuantizeLinear").is_empty() && nodes(&halved, "QuantizeLinear").is_empty());
     assert_eq!(nodes(&halved, "Conv").len(), nodes(&stored, "Conv").len());
-    assert!(
-        nodes(&halved, "Conv").iter().flat_map(|node| &node.input).all(|input| input.ends_with(".in-half"))
-    );
+    let is_halved = |node: &NodeProto| node.input.iter().all(|input| input.ends_with(".in-half"));
+    let (mix, layers) = (&nodes(&halved, "Conv")[0], &nodes(&halved, "Conv")[1..]);
+    assert!(!is_halved(mix) && layers.iter().all(is_halved));
 }
