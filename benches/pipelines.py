@@ -99,6 +99,12 @@ def built_in(name: str, target: float, out: Path) -> Iterator[str]:
         yield row("its peak memory", "the limit", [(one.megabytes, 400) for one, _ in rounds], "MB", 1)
 
 
+def looks_on_a_screen(out: Path) -> Iterator[str]:
+    areas = f"--set=areas={ROOT / 'tests/fixtures/areas-v1.yaml'}"
+    command: list[str | Path] = [SCANPATH, "run", "looks", SCAN, areas, "--out", out, "--device", "cpu"]
+    yield side_by_side("`looks` by areas", lambda: timed(*command), BARE, lambda: decode(SCAN), "s", "")
+
+
 def looks(out: Path) -> Iterator[str]:
     """The real Neon recording lasts 4.8 s. The examples are those of the tutorial."""
     if not (neon := ROOT.parent / "shared/data/recordings/neon").exists():

@@ -26,7 +26,7 @@ pub type Iter<T> = Box<dyn Iterator<Item = T> + Send>;
 /// What a node does with the pixels of the frames that it reads.
 #[derive(Clone, Default)]
 pub enum PixelUse {
-    /// At most, it passes them on, or reads one when the run ends.
+    /// At most, it passes them on.
     Nothing,
     /// It reads those of some frames, which it expects beforehand.
     Samples(Demand),

@@ -42,6 +42,7 @@ pub(crate) mod setup;
 mod simple;
 pub(crate) mod source;
 pub(crate) mod spool;
+pub(crate) mod spot_checks;
 #[cfg(test)]
 pub(crate) mod testing;
 pub mod typed;

@@ -10,6 +10,7 @@ use crate::compute::{Compute, Cpu};
 use crate::formats::overview::{self, Bytes, Overview, Thumbnail};
 use crate::graph::Carries;
 use crate::operator::declaration::PixelUse;
+use crate::operator::spot_checks;
 use crate::operator::typed::*;
 use crate::sync::lock;
 use frames::FrameSurvey;
@@ -34,7 +35,7 @@ impl Operator for KeepOverview {
         let declaration = Declaration::new()
             .input(InputPort::new("frames", &[Kind::Frames]).needs(Carries::GAZE))
             .input(InputPort::new("looks", &[Kind::Events]));
-        let pixels = PixelUse::AtFixations(Some(Arc::new(|frame| frames::is_checked(&frame.shown))));
+        let pixels = PixelUse::AtFixations(Some(spot_checks::demand()));
         (Self, declaration.writes(overview::FILE_NAME).pixels(pixels))
     }
 

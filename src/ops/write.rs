@@ -7,6 +7,7 @@ use crate::formats::write::{CsvTable, JsonLines, ParquetTable, Program, Subtitle
 use crate::graph::{Carries, added_fields};
 use crate::media::Input;
 use crate::operator::declaration::PixelUse;
+use crate::operator::spot_checks;
 use crate::operator::typed::*;
 
 mod array;
@@ -102,7 +103,7 @@ impl Operator for WriteFile {
             Format::Npy => {
                 (&[Kind::Frames, Kind::Windows, Kind::Audio, Kind::Signal], PixelUse::AtWindowSize)
             }
-            Format::Png => (&[Kind::Frames], PixelUse::Nothing),
+            Format::Png => (&[Kind::Frames], PixelUse::Samples(spot_checks::demand())),
             Format::Lsl => (&[Kind::Captions, Kind::Events, Kind::Words, Kind::Records], PixelUse::Nothing),
             Format::Mcap => (Kind::ALL, PixelUse::Packets),
         };

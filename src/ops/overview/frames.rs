@@ -1,6 +1,5 @@
 //! Measures frames and their gaze, and passes on the gaze with small patches of the picture around it.
 
-use std::ops::Range;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -9,6 +8,7 @@ use crate::compute::{Compute, Cpu};
 use crate::data::{OwnedPixels, Rect};
 use crate::formats::overview::{Background, Bytes, Overview, Sketch, View};
 use crate::operator::spool::Spool;
+use crate::operator::spot_checks::is_checked;
 use crate::operator::typed::*;
 use crate::recording::inspect::Rhythm;
 use crate::sync::lock;
@@ -22,20 +22,12 @@ const PATCH_SHARE: f64 = 1.0 / 6.0;
 const PATCH_SLACK: f64 = 0.08;
 /// The least and the most time from one patch of a frame to the next.
 const PATCH_STEP: [Duration; 2] = [Duration::from_millis(20), Duration::from_millis(200)];
-/// How often the whole picture is checked, to see if it is still and to take a background.
-const CHECK_NANOS: i64 = 250_000_000;
-
-/// Whether a check falls on the frame that is `shown`. Each is a microsecond late, since frame times are rounded.
-pub fn is_checked(shown: &Range<Time>) -> bool {
-    let checks_before = |time: Time| time.nanos().saturating_sub(1000).div_euclid(CHECK_NANOS);
-    checks_before(shown.start) < checks_before(shown.end)
-}
 
 pub struct FrameSurvey {
     overview: Arc<Mutex<Overview>>,
     view: Option<View>,
     checks: u64,
-    /// A background is taken at each power of two checks, and the one before the latest is used. That is
+    /// A background is taken at each power of two spot checks, and the one before the latest is used. That is
     /// between a quarter and a half of the way through, and the same frame for all who saw one video.
     next_background: Option<Background>,
     samples: Rhythm,

@@ -12,6 +12,7 @@ use crate::engine::{Output, Processor};
 use crate::error::{Error, Result};
 use crate::formats::write::write_png;
 use crate::notices::warn;
+use crate::operator::spot_checks::is_checked;
 use crate::paint::Canvas;
 
 pub struct HeatMap {
@@ -21,10 +22,11 @@ pub struct HeatMap {
     maps: MapBatch,
     heat: Vec<f32>,
     size: Size,
-    /// How many frames have had gaze.
+    /// How many frames have had gaze, and how many spot checks have fallen on those.
     gazed: u64,
-    /// Frames with gaze are kept at each power of two. The older of the last two is then between a
-    /// quarter and a half of the way through, wherever the end turns out to be.
+    checks: u64,
+    /// The first frame with gaze is kept, and then one at each power of two checks. The older of the last two
+    /// is then between a quarter and a half of the way through, wherever the end turns out to be.
     backgrounds: Option<[Picture; 2]>,
 }
 
@@ -39,6 +41,7 @@ impl HeatMap {
             heat: Vec::new(),
             size: Size::new(0, 0),
             gazed: 0,
+            checks: 0,
             backgrounds: None,
         }
     }
@@ -59,7 +62,10 @@ impl Processor for HeatMap {
         let map = frame.attention.as_ref().expect("the graph check asks for maps");
         let has_gaze = !map.marks.is_empty();
         self.gazed += u64::from(has_gaze);
-        if self.backgrounds.is_none() || (has_gaze && self.gazed.is_power_of_two()) {
+        let is_a_check = has_gaze && is_checked(&(frame.time..frame.end));
+        self.checks += u64::from(is_a_check);
+        let is_due = (has_gaze && self.gazed == 1) || (is_a_check && self.checks.is_power_of_two());
+        if self.backgrounds.is_none() || is_due {
             let picture = &frame.picture;
             let newer = if picture.is_put_off() { picture.clone() } else { picture.detach()? };
             let older = self

@@ -1,0 +1,20 @@
+//! Four frames a second, for nodes that need a look at the picture only now and then. All take the same ones,
+//! so that few have to be decoded.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use crate::data::Time;
+use crate::media::Demand;
+
+const STEP_NANOS: i64 = 250_000_000;
+
+/// Whether a check falls on the frame that is `shown`. Each is a microsecond late, since frame times are rounded.
+pub fn is_checked(shown: &Range<Time>) -> bool {
+    let checks_before = |time: Time| time.nanos().saturating_sub(1000).div_euclid(STEP_NANOS);
+    checks_before(shown.start) < checks_before(shown.end)
+}
+
+pub fn demand() -> Demand {
+    Arc::new(|frame| is_checked(&frame.shown))
+}
