@@ -41,6 +41,9 @@ pub struct Attachment {
 }
 
 impl Frame {
+    /// Frame times are rounded, so a moment this near the next frame may fall on it.
+    pub(crate) const ROUNDING: Duration = Duration::from_micros(1);
+
     /// A frame that is shown from `time` until `end`.
     pub fn new(number: u64, time: Time, end: Time, picture: Picture) -> Self {
         Self { time, end, number, picture, attachments: Vec::new(), coded: None, attention: None }

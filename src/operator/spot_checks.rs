@@ -4,14 +4,14 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use crate::data::Time;
+use crate::data::{Frame, Time};
 use crate::media::Demand;
 
 const STEP_NANOS: i64 = 250_000_000;
 
-/// Whether a check falls on the frame that is `shown`. Each is a microsecond late, since frame times are rounded.
+/// Whether a check falls on the frame that is `shown`.
 pub fn is_checked(shown: &Range<Time>) -> bool {
-    let checks_before = |time: Time| time.nanos().saturating_sub(1000).div_euclid(STEP_NANOS);
+    let checks_before = |time: Time| (time - Frame::ROUNDING).nanos().div_euclid(STEP_NANOS);
     checks_before(shown.start) < checks_before(shown.end)
 }
 

@@ -6,6 +6,7 @@ use std::path::Path;
 use super::clocks::{compare_lengths, gaze_mapping, question_rate};
 use super::gaze_text::{GazeParser, GazeTrack};
 use super::located::{Located, Origin};
+use super::placement::Placement;
 use crate::data::{Size, Time};
 use crate::error::Result;
 use crate::formats::Tally;
@@ -115,6 +116,12 @@ impl StoredGaze {
             last_time: first_time,
             assumed_with,
         }))
+    }
+
+    /// What moves its positions to the pixels of the camera of `stream`, which it was opened from.
+    pub fn placement(&self, stream: &Located) -> Result<Placement> {
+        let video = stream.camera.as_ref().and_then(|camera| camera.known_size());
+        Placement::new(&stream.keys.gaze, self.space, self.screen, video)
     }
 
     /// Its position is still in the file's own units.

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use super::{Located, Placement, Sources, StoredGaze, StreamRequest};
+use super::{Located, Sources, StoredGaze, StreamRequest};
 use crate::data::{Kind, Picture, Point, Time};
 use crate::error::{Error, Result};
 use crate::formats::Tally;
@@ -33,8 +33,7 @@ impl Moments {
             let stream = locate(&sources, "gaze", Kind::Gaze)?;
             let mut file =
                 StoredGaze::open(&stream)?.ok_or_else(|| Error::in_file(folder, "it has no gaze"))?;
-            let video = stream.camera.as_ref().and_then(|camera| camera.known_size());
-            let placement = Placement::new(&stream.keys.gaze, file.space, file.screen, video)?;
+            let placement = file.placement(&stream)?;
             while let Some(sample) = file.next_sample(&mut Tally::default())? {
                 let first = gaze.partition_point(|(time, _)| *time + NEAR < sample.time);
                 for (_, near) in gaze[first..].iter_mut().take_while(|(time, _)| *time <= sample.time + NEAR)

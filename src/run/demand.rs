@@ -19,7 +19,8 @@ pub fn frames(
     is_watching: Option<Arc<dyn Fn() -> bool + Send + Sync>>,
 ) -> Option<Demand> {
     let (mut have_them, mut demands) = (vec![source], Vec::new());
-    let mut at_fixations = BTreeMap::new();
+    // The nodes whose fixations must be known beforehand, each with whether frames are read in their middles.
+    let mut finders = BTreeMap::new();
     for &(index, node) in nodes {
         if node.links().any(|(_, input)| input.kind == Kind::Frames && have_them.contains(&input.node)) {
             match &node.op.declaration.pixels {
@@ -28,10 +29,12 @@ pub fn frames(
                 PixelUse::AroundFreezes(demand) if reads_freezes(nodes, node, source) => {
                     demands.push(demand.clone())
                 }
-                PixelUse::ForHeadMovement(_) => drop(fixations_of(found, node)?),
+                PixelUse::ForHeadMovement(_) => {
+                    finders.entry(index).or_insert((node, false));
+                }
                 PixelUse::AtFixations(also) => {
                     let (index, finder) = finder_of_fixations(nodes, node)?;
-                    at_fixations.insert(index, fixations_of(found, finder)?);
+                    finders.insert(index, (finder, true));
                     demands.extend(also.clone());
                 }
                 PixelUse::AroundFreezes(_) | PixelUse::Detail | PixelUse::Any | PixelUse::Packets => {
@@ -40,7 +43,10 @@ pub fn frames(
             }
         }
     }
-    demands.extend(at_fixations.into_values().map(foresight::middles));
+    for (finder, are_middles_read) in finders.into_values() {
+        let fixations = fixations_of(found, finder)?;
+        demands.extend(are_middles_read.then(|| foresight::middles(fixations)));
+    }
     if demands.is_empty() {
         return None;
     }

@@ -1,27 +1,23 @@
 //! Finds fixations ahead of a run, by a second reading of the gaze file, to tell which frames they are on.
 
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
 
 use super::sources::Found;
-use crate::data::{Event, Gaze};
+use crate::data::{Event, Frame, Gaze};
 use crate::formats::Tally;
 use crate::media::{Demand, Input};
 use crate::notices::quietly;
 use crate::operator::declaration::Iter;
-use crate::recording::{Origin, Placement, StoredGaze};
+use crate::recording::{Origin, StoredGaze};
 use crate::sync::lock;
-
-/// A middle this near the edge of a frame may fall on either side of it.
-const ROUNDING: Duration = Duration::from_micros(1);
 
 /// The samples that the source will give, unless they move with the head or cannot be read twice.
 /// Any fault is left to that source to report.
 pub fn gaze_on_a_screen(Found { stream, span, .. }: &Found) -> Option<Iter<Gaze>> {
-    matches!(&stream.origin, Origin::Stored(Input::File(path)) if path.is_file()).then_some(())?;
+    let is_a_file = matches!(&stream.origin, Origin::Stored(Input::File(path)) if path.is_file());
+    (is_a_file && stream.camera.is_some()).then_some(())?;
     let mut file = quietly(|| StoredGaze::open(stream)).ok()??;
-    let size = stream.camera.as_ref()?.known_size();
-    let placement = quietly(|| Placement::new(&stream.keys.gaze, file.space, file.screen, size)).ok()?;
+    let placement = quietly(|| file.placement(stream)).ok()?;
     let next = move || Some(placement.place(file.next_sample(&mut Tally::default()).ok()??));
     let (mut samples, span) = (std::iter::from_fn(next).peekable(), span.clone());
     let is_on_a_screen = !quietly(|| samples.peek())?.moves_with_head();
@@ -33,7 +29,9 @@ pub fn middles(fixations: Iter<Event>) -> Demand {
     let middles = Mutex::new(fixations.map(|fixation| fixation.start.midpoint(fixation.end)).peekable());
     Arc::new(move |frame| {
         let mut middles = lock(&middles);
-        quietly(|| while middles.next_if(|&middle| middle + ROUNDING < frame.shown.start).is_some() {});
-        middles.peek().is_some_and(|&middle| frame.is_last || middle < frame.shown.end + ROUNDING)
+        quietly(
+            || while middles.next_if(|&middle| middle + Frame::ROUNDING < frame.shown.start).is_some() {},
+        );
+        middles.peek().is_some_and(|&middle| frame.is_last || middle < frame.shown.end + Frame::ROUNDING)
     })
 }

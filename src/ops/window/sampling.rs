@@ -5,8 +5,6 @@ use std::time::Duration;
 
 use crate::data::{Frame, Size, Time, Window};
 
-/// Frame times are rounded, so a sample this near the next frame falls on it.
-const ROUNDING: Duration = Duration::from_micros(1);
 pub const NO_FRAME: &str = "windows in which no frame was shown";
 
 #[derive(Clone, Copy)]
@@ -20,7 +18,7 @@ pub struct Sampling {
 impl Sampling {
     /// When sample `k` is taken in a window of `length` from `start`.
     pub fn time_of(&self, start: Time, length: Duration, k: u32) -> Time {
-        start + length * (2 * k + 1) / (2 * self.frames) + ROUNDING
+        start + length * (2 * k + 1) / (2 * self.frames) + Frame::ROUNDING
     }
 }
 

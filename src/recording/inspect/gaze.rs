@@ -9,7 +9,7 @@ use crate::data::{Gaze, Time};
 use crate::error::Result;
 use crate::formats::Tally;
 use crate::formats::gaze::{Sample, Samples};
-use crate::recording::{Located, Overlap, Placement, StoredGaze};
+use crate::recording::{Located, Overlap, StoredGaze};
 use crate::sync::lock;
 
 #[derive(Default, Clone, Copy)]
@@ -66,11 +66,8 @@ pub fn inspect(stream: &Located, frames: Option<&[Time]>) -> Result<Option<Value
     let count =
         |samples| Box::new(Counting { samples, totals: Totals::default(), result: Arc::clone(&totals) }) as _;
     let Some(mut file) = StoredGaze::open_through(stream, count)? else { return Ok(None) };
-    let mut fit = match frames.zip(stream.camera.as_ref()) {
-        Some((frames, camera)) => Some((
-            Fit::new(frames),
-            Placement::new(&stream.keys.gaze, file.space, file.screen, camera.known_size())?,
-        )),
+    let mut fit = match frames.filter(|_| stream.camera.is_some()) {
+        Some(frames) => Some((Fit::new(frames), file.placement(stream)?)),
         None => {
             file.mapping = Default::default();
             None
