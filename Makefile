@@ -45,7 +45,7 @@ test-python:
 # These use the time in which the Python tests wait, and so does the target that BESIDE names.
 # Optimising the Rust tests would take longer than it saves.
 test-rust:
-	nice cargo test --locked --quiet --lib --config profile.test.package.scanpath.opt-level=0
+	G_DEBUG=fatal-warnings nice cargo test --locked --quiet --lib --config profile.test.package.scanpath.opt-level=0
 	nice cargo test --locked --quiet --doc
 	$(if $(BESIDE),nice $(MAKE) --no-print-directory $(BESIDE))
 

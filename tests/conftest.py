@@ -11,6 +11,8 @@ from serving import Server
 
 # Otherwise gRPC restarts its threads in a forked child, which then may write errors among the child's own.
 os.environ["GRPC_ENABLE_FORK_SUPPORT"] = "0"
+# GLib then aborts at its first critical or warning, so that no test can pass with one.
+os.environ["G_DEBUG"] = "fatal-warnings"
 # A shell's background job ignores Ctrl-C, and so would every command that a test starts and then interrupts.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
@@ -68,7 +70,7 @@ def browser():
             "--disable-sync",
             "--disable-quic",
         ]
-        yield playwright.chromium.launch(executable_path=path, args=quiet)
+        yield playwright.chromium.launch(executable_path=path, args=quiet, env=os.environ | {"G_DEBUG": ""})
 
 
 @pytest.fixture

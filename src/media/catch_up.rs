@@ -34,7 +34,7 @@ pub fn allow(pipeline: &gst::Pipeline, count: impl Fn() + Send + Sync + 'static)
             if skips {
                 count();
             }
-            if skips { gst::PadProbeReturn::Drop } else { gst::PadProbeReturn::Ok }
+            if skips { super::discard(probe) } else { gst::PadProbeReturn::Ok }
         });
     });
 }

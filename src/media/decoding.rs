@@ -294,7 +294,7 @@ fn link_tracks(decoder: &gst::Element, entries: Vec<(Wanted, gst::Pad)>, seen: &
                 let mut seen = lock(&shared);
                 seen.reached = seen.reached.max(time + buffer.duration().map_or(Duration::ZERO, Into::into));
             }
-            gst::PadProbeReturn::Drop
+            super::discard(probe)
         });
     });
 }

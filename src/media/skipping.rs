@@ -130,7 +130,7 @@ impl Planner {
                 let time = time_in(pad.sticky_event::<gst::event::Segment>(0)?.segment(), probe.buffer()?)?;
                 Some(lock(&*shared.upgrade()?).is_unneeded(counted(time, origin)))
             };
-            if is_unneeded() == Some(true) { gst::PadProbeReturn::Drop } else { gst::PadProbeReturn::Ok }
+            if is_unneeded() == Some(true) { super::discard(probe) } else { gst::PadProbeReturn::Ok }
         });
         Some(planner)
     }
