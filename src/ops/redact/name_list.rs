@@ -2,22 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use tokenizers::NormalizedString;
-
 use crate::error::{Error, Result};
+use crate::formats::names::names_in;
 
 const MAX_NAMES: usize = 20_000;
-/// What a list's title and header are made of, and the small words in names.
-const NO_NAMES: &str = "the of and in for to at on de la van von der name names first last given family surname \
-    forename patient patients list study id mr mrs ms miss dr";
-
-/// The runs of letters and digits in `text`, in lower case and without accents.
-pub fn parts(text: &str) -> Vec<String> {
-    let mut lower = NormalizedString::from(text.to_lowercase());
-    let bare = lower.nfd().get().replace(|letter| ('\u{300}'..='\u{36f}').contains(&letter), "");
-    let parts = bare.split(|letter: char| !letter.is_alphanumeric());
-    parts.filter(|part| !part.is_empty()).map(str::to_owned).collect()
-}
 
 /// Whether `word` is one of the words of `list`.
 pub fn is_in(list: &str, word: &str) -> bool {
@@ -42,10 +30,7 @@ pub struct NameList {
 
 impl NameList {
     pub fn new(names: &[String]) -> Result<Self> {
-        let is_a_name = |part: &String| {
-            part.chars().count() > 1 && part.contains(char::is_alphabetic) && !is_in(NO_NAMES, part)
-        };
-        let written = BTreeSet::from_iter(names.iter().flat_map(|name| parts(name)).filter(is_a_name));
+        let written = BTreeSet::from_iter(names.iter().flat_map(|name| names_in(name)));
         if written.len() > MAX_NAMES {
             return Err(Error::input(format!("the list of names is over the limit of {MAX_NAMES} words")));
         }
