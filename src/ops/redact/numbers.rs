@@ -1,11 +1,13 @@
 //! Finds the dates and numbers that could identify someone, and leaves measurements.
 
+use std::ops::Range;
 use std::sync::LazyLock;
 
 use regex::Regex;
 
 use super::identifiers::Identifier;
-use super::name_list::{is_in, parts};
+use super::name_list::is_in;
+use crate::formats::names::parts;
 
 const MONTHS: &str = "january february april june july august september october november december";
 /// These are months only beside a number.
@@ -18,14 +20,20 @@ const ORDINALS: &str = "first second third fourth fifth sixth seventh eighth nin
 const UNITS: &str = "mm cm m g kg ml hz mhz bpm millimetres millimeters centimetres centimeters metres meters \
     grams grammes kilos kilograms pounds ounces weeks days months minutes seconds beats percent degrees centile \
     percentile chambers vessels fingers toes point";
+/// Nobody counts these in thousands, so four digits between "born" and one of them are a year.
+const SMALL_UNITS: &str =
+    "weeks days months minutes percent degrees centile percentile chambers vessels fingers toes point";
+const POWERS: &str = "hundred thousand";
 /// A number soon after one of these identifies, however short it is.
 const CUES: &str = "born birth birthday dob phone telephone mobile nhs mrn id postcode zip address";
 /// So does a run of this many digits, or of the second if a unit follows it.
 const DIGITS: (usize, usize) = (4, 7);
 
 static DATE: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"[0-9]{1,4}[/.-]([0-9]{1,2}|[A-Za-z]{3,9})[/.-][0-9]{1,4}|[0-9]/[0-9]{4}")
-        .expect("it is valid")
+    Regex::new(
+        r"[0-9]{1,4}[/.-]([0-9]{1,2}|[A-Za-z]{3,9})[/.-][0-9]{1,4}|[0-9]/[0-9]{4}|[0-9]\.(19|20)[0-9]{2}\b",
+    )
+    .expect("it is valid")
 });
 
 #[derive(Clone, Copy, PartialEq)]
@@ -70,39 +78,105 @@ fn token(word: &str, parts: &[String]) -> Token {
     }
 }
 
-/// What a `run` of numbers, months and links is, given what stands around it.
-fn judge(run: &[Token], has_cue: bool, has_unit: bool) -> Option<Identifier> {
+fn digits_in(run: &[Token]) -> usize {
     let digits = |(index, token): (usize, &Token)| match (token, run.get(index + 1)) {
         (Token::Number(digits), _) => *digits,
         (Token::Tens, Some(Token::Number(1))) => 1,
         (Token::Tens, _) => 2,
         _ => 0,
     };
-    let digits: usize = run.iter().enumerate().map(digits).sum();
-    let has_number = digits > 0 || run.contains(&Token::Ordinal);
-    if run.contains(&Token::Month) || (run.contains(&Token::DoubtfulMonth) && has_number) {
-        return Some(Identifier::Date);
+    run.iter().enumerate().map(digits).sum()
+}
+
+/// The words that are looked through. A run is a range of them with only numbers, months and links.
+struct Sentence<'a> {
+    words: &'a [&'a str],
+    parts: Vec<Vec<String>>,
+    tokens: Vec<Token>,
+}
+
+impl Sentence<'_> {
+    fn begins_with(&self, index: usize, list: &str) -> bool {
+        self.parts.get(index).and_then(|parts| parts.first()).is_some_and(|first| is_in(list, first))
     }
-    let is_long = digits >= if has_unit { DIGITS.1 } else { DIGITS.0 };
-    (is_long || (has_cue && has_number && !has_unit)).then_some(Identifier::Number)
+
+    fn has_stop_after(&self, index: usize) -> bool {
+        self.words[index].ends_with(['.', ',', ';', ':', '?', '!'])
+    }
+
+    /// Whether the word at `index` goes on with the number before it, as "two" does after "thirty".
+    fn goes_on(&self, index: usize) -> bool {
+        let before = index - 1;
+        let is_digit = matches!(self.tokens[index], Token::Number(1) | Token::Ordinal);
+        let follows_tens = self.tokens[before] == Token::Tens && is_digit;
+        let follows_and =
+            self.begins_with(before, "and") && before > 0 && self.begins_with(before - 1, POWERS);
+        let has_power = self.begins_with(before, POWERS) || self.begins_with(index, POWERS);
+        !self.has_stop_after(before) && (follows_tens || follows_and || has_power)
+    }
+
+    /// `run` without the links at its ends, unless nothing else is in it.
+    fn trimmed(&self, run: Range<usize>) -> Option<Range<usize>> {
+        let counts = |index: &usize| self.tokens[*index] != Token::Link;
+        let first = run.clone().find(counts)?;
+        let last = run.rev().find(counts)?;
+        Some(first..last + 1)
+    }
+
+    fn judge(&self, run: Range<usize>, has_unit: bool) -> Option<Identifier> {
+        let tokens = &self.tokens[run.clone()];
+        let digits = digits_in(tokens);
+        let has_number = digits > 0 || tokens.contains(&Token::Ordinal);
+        if tokens.contains(&Token::Month) || (tokens.contains(&Token::DoubtfulMonth) && has_number) {
+            return Some(Identifier::Date);
+        }
+        let mut before = self.parts[run.start.saturating_sub(4)..run.start].iter().flatten();
+        let has_cue = before.any(|part| is_in(CUES, part));
+        let identifies = match has_unit {
+            true => {
+                digits >= DIGITS.1
+                    || (has_cue && digits >= DIGITS.0 && self.begins_with(run.end, SMALL_UNITS))
+            }
+            false => digits >= DIGITS.0 || (has_cue && has_number),
+        };
+        identifies.then_some(Identifier::Number)
+    }
+
+    /// A unit belongs to the last number only, so in "1987, 32 weeks" the year is judged without it.
+    fn mark(&self, run: Range<usize>, found: &mut [Option<Identifier>]) {
+        let Some(run) = self.trimmed(run) else { return };
+        let has_unit = self.begins_with(run.end, UNITS) && !self.has_stop_after(run.end - 1);
+        let whole = self.judge(run.clone(), has_unit);
+        let is_long_or_a_date =
+            whole == Some(Identifier::Date) || digits_in(&self.tokens[run.clone()]) >= DIGITS.1;
+        let last_number = (run.start + 1..run.end).rev().find(|&index| !self.goes_on(index));
+        match last_number.filter(|_| has_unit) {
+            // With no stop before it, the last number may as well be the end of a date or a phone number.
+            Some(start) if !is_long_or_a_date || self.has_stop_after(start - 1) => {
+                if let Some(rest) = self.trimmed(run.start..start) {
+                    let kind = self.judge(rest.clone(), false);
+                    found[rest].fill(kind.or(whole));
+                }
+                found[start..run.end].fill(self.judge(start..run.end, true));
+            }
+            _ => found[run].fill(whole),
+        }
+    }
 }
 
 /// What each of `words` is, if it is such a date or number.
 pub fn find(words: &[&str]) -> Vec<Option<Identifier>> {
     let parts = Vec::from_iter(words.iter().map(|word| parts(word)));
     let tokens = Vec::from_iter(words.iter().zip(&parts).map(|(word, parts)| token(word, parts)));
-    let is_one_of =
-        |list, index: usize| parts.get(index).is_some_and(|parts| parts.iter().any(|part| is_in(list, part)));
+    let sentence = Sentence { words, parts, tokens };
     let ends_run = |token: &Token| matches!(token, Token::Other | Token::Measurement);
-    let (mut found, mut next) = (vec![None; words.len()], 0);
-    for run in tokens.chunk_by(|a, b| !ends_run(a) && !ends_run(b)) {
-        let counts = |token: &Token| !ends_run(token) && *token != Token::Link;
-        if let Some((first, last)) = run.iter().position(counts).zip(run.iter().rposition(counts)) {
-            let (start, end) = (next + first, next + last + 1);
-            let has_cue = (start.saturating_sub(4)..start).any(|index| is_one_of(CUES, index));
-            found[start..end].fill(judge(&tokens[start..end], has_cue, is_one_of(UNITS, end)));
+    let mut found = vec![None; words.len()];
+    let mut start = 0;
+    for run in sentence.tokens.chunk_by(|a, b| !ends_run(a) && !ends_run(b)) {
+        if !ends_run(&run[0]) {
+            sentence.mark(start..start + run.len(), &mut found);
         }
-        next += run.len();
+        start += run.len();
     }
     for (word, found) in words.iter().zip(&mut found) {
         if DATE.is_match(word) {
