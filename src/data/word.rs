@@ -19,6 +19,8 @@ pub struct Word {
     pub speaker: Option<String>,
     /// Whether a sentence or a subtitle's cue ends with it.
     pub ends_utterance: bool,
+    /// The span of its cue, if it shares that with other words, so that its own times are only a guess.
+    pub(crate) cue: Option<Range<Time>>,
     /// How sure Whisper was of it, if it comes straight from there.
     pub(crate) probability: Option<f32>,
 }
@@ -26,8 +28,20 @@ pub struct Word {
 impl Word {
     /// A word of no known speaker.
     pub fn new(span: Range<Time>, text: impl Into<String>) -> Self {
-        let (speaker, ends_utterance, probability) = Default::default();
-        Self { start: span.start, end: span.end, text: text.into(), speaker, ends_utterance, probability }
+        Self {
+            start: span.start,
+            end: span.end,
+            text: text.into(),
+            speaker: None,
+            ends_utterance: false,
+            cue: None,
+            probability: None,
+        }
+    }
+
+    /// The span in which it is known to have been said.
+    pub(crate) fn said_within(&self) -> Range<Time> {
+        self.cue.clone().unwrap_or(self.start..self.end)
     }
 }
 

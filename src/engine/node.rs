@@ -33,6 +33,7 @@ pub struct NodeRunner {
     shed_before: HashSet<(usize, Time)>,
     /// The time that it may still work once the run is stopped, if that is limited.
     allowance: Option<Duration>,
+    excerpt: Option<Range<Time>>,
     last_step: Duration,
     counters: Arc<Counters>,
     edges: Arc<Edges>,
@@ -60,6 +61,7 @@ impl NodeRunner {
             outputs: task.outputs,
             shed_before: task.shed_before,
             allowance: task.stops_early.then_some(WINDING_DOWN),
+            excerpt: task.excerpt,
             last_step: Duration::ZERO,
             counters,
             edges,
@@ -120,7 +122,7 @@ impl NodeRunner {
                     return Ok(());
                 }
                 let Some(message) = message.within(&span) else { continue };
-                if self.pace.due(message.time()).is_some() {
+                if self.is_in_excerpt(&message) && self.pace.due(message.time()).is_some() {
                     // Said before sleeping, so that a pause in this stream holds up no join.
                     self.edges.advance(self.index, |_| message.time());
                     tokio::select! {
@@ -141,6 +143,11 @@ impl NodeRunner {
         Ok(())
     }
 
+    /// What lies around an excerpt is neither paced nor counted.
+    fn is_in_excerpt(&self, message: &Message) -> bool {
+        self.excerpt.as_ref().is_none_or(|span| message.clone().within(span).is_some())
+    }
+
     /// Whether the node should take the message that has come by `input`. If not, it is counted.
     fn takes(&mut self, input: usize, message: &Message) -> bool {
         let is_out_of_time =
@@ -150,7 +157,7 @@ impl NodeRunner {
         } else if !self.shed_before.is_empty() && self.shed_before.contains(&(input, message.time())) {
             SHED_BEFORE
         } else {
-            self.counters.received.add(1);
+            self.counters.received.add(self.is_in_excerpt(message).into());
             return true;
         };
         self.count_dropped(reason, 1, input);
@@ -287,8 +294,9 @@ impl NodeRunner {
                 "it emitted {kind} on output {port}, which it did not declare"
             )));
         }
+        let is_counted = self.is_in_excerpt(&message);
         self.edges.send(Outlet { node: self.index, port }, message).await?;
-        self.counters.sent.add(1);
+        self.counters.sent.add(is_counted.into());
         self.told[port] = self.told[port].max(time);
         self.reporter.reach(self.reporter.reached().max(time));
         Ok(())

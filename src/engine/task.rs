@@ -34,6 +34,8 @@ pub struct Task {
     pub stops_early: bool,
     /// For a source: what it sends before this is passed over, and it ends with it.
     pub span: Range<Time>,
+    /// The part of the recording that is run, if this task also handles what lies around it.
+    pub excerpt: Option<Range<Time>>,
     /// Whether it is the source of the run's notices, which come in no order of time.
     pub gives_notices: bool,
 }
@@ -51,6 +53,7 @@ impl Task {
             shed_before: HashSet::new(),
             stops_early: false,
             span: Time::MIN..Time::MAX,
+            excerpt: None,
             gives_notices: false,
         }
     }

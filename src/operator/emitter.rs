@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde_json::Value;
 
 use crate::config::Keys;
-use crate::data::{Fields, Gaze, Kind, Message, Time};
+use crate::data::{Fields, Gaze, Kind, Message, Time, Word};
 use crate::engine::Output;
 use crate::error::{Error, Result};
 
@@ -26,6 +26,8 @@ pub struct Emitter {
     coverage: f64,
     /// The latest input that was gaze, whose picture and screen new samples are on.
     gaze: Option<Gaze>,
+    /// Of the latest input that was a word. A new word that starts in it has no true times either.
+    cue: Option<Range<Time>>,
     count: usize,
 }
 
@@ -36,7 +38,16 @@ impl Emitter {
             "How long before the current input a result may start. Without it there is no limit, and a node \
              that joins this stream with another waits for its next result.",
         );
-        Self { lookback, floor: Time::MIN, usual: None, gaze: None, seen: None, coverage: 0.0, count: 0 }
+        Self {
+            lookback,
+            floor: Time::MIN,
+            usual: None,
+            gaze: None,
+            cue: None,
+            seen: None,
+            coverage: 0.0,
+            count: 0,
+        }
     }
 
     pub fn advance(&mut self, bound: Time, out: &mut Output) {
@@ -62,6 +73,9 @@ impl Emitter {
             _ => 0.0,
         };
         self.gaze = message.clone().try_into().ok().or(self.gaze);
+        if let Message::Word(word) = message {
+            self.cue.clone_from(&word.cue);
+        }
         self.advance(message.time(), out);
     }
 
@@ -114,6 +128,10 @@ impl Emitter {
         out.emit(match (Message::from_fields(kind, span, fields).map_err(unfit)?, self.gaze) {
             (Message::Gaze(new), Some(input)) => {
                 Gaze { viewing: input.viewing, ..new.on(input.surface) }.into()
+            }
+            (Message::Word(word), _) => {
+                let cue = self.cue.clone().filter(|cue| cue.contains(&word.start));
+                Word { cue, ..Word::clone(&word) }.into()
             }
             (message, _) => message,
         });

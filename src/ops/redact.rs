@@ -12,6 +12,7 @@ pub use pictures::{COVERED_FRAMES, open_detector};
 mod identifiers;
 mod name_list;
 mod numbers;
+mod passage;
 mod pictures;
 mod speech;
 mod strokes;
@@ -161,6 +162,6 @@ impl Operator for Redact {
         if let Some(model) = self.model.as_ref().filter(|_| names.is_some()) {
             identifiers.use_model(model, setup.inputs.device.get()?)?;
         }
-        Ok(Behaviour::thread(speech::Silencing::new(identifiers, kind == Kind::Audio)))
+        Ok(Behaviour::thread(speech::Silencing::new(identifiers, kind == Kind::Audio, setup.clock.span())))
     }
 }

@@ -29,6 +29,7 @@ impl Operator for Transcript {
             let placed = move |word: Word| Word {
                 start: mapping.apply(word.start),
                 end: mapping.apply(word.end),
+                cue: word.cue.map(|cue| mapping.apply(cue.start)..mapping.apply(cue.end)),
                 ..word
             };
             let mut words = kept.into_iter().map(placed);

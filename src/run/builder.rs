@@ -5,6 +5,7 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::excerpt::Excerpt;
 use super::request::Request;
 use super::sources::{self, Found};
 use super::{demand, overwrite, replay};
@@ -109,6 +110,7 @@ impl<'a> Builder<'a> {
     pub fn open(mut self) -> Result<Run> {
         let notices = self.controls.notices.clone();
         let mut opening = notices.reporter(None).during(|| self.prepare())?;
+        let excerpt = Excerpt::widen(&opening.nodes, &mut opening.found);
         let idle = |node: &Node| Task::new(node.name.clone(), Behaviour::source(tokio_stream::empty()), []);
         opening.run.tasks = self.graph.nodes.iter().map(idle).chain(self.attached.drain(..)).collect();
         let (mut writers, mut others): (Vec<_>, Vec<_>) =
@@ -125,6 +127,7 @@ impl<'a> Builder<'a> {
         for (index, node) in others.into_iter().chain(writers) {
             in_its_name(node, &mut || self.open_node(index, node, &mut opening))?;
         }
+        excerpt.cut(self.graph.nodes.len(), &mut opening.run.tasks);
         opening.run.locks =
             opening.created.into_iter().map(Replacement::put_in_place).collect::<Result<_>>()?;
         Ok(opening.run)

@@ -3,6 +3,7 @@
 pub mod arrays;
 mod builder;
 mod demand;
+mod excerpt;
 mod extraction;
 mod fingerprint;
 mod foresight;

@@ -43,8 +43,10 @@ pub fn record(message: &Message) -> Vec<u8> {
         }
         .encode_to_vec(),
         Message::Word(word) => {
-            let Word { end, text, speaker, ends_utterance, .. } = (**word).clone();
-            proto::Word { start, end: end.nanos(), text, speaker, ends_utterance }.encode_to_vec()
+            let Word { end, text, speaker, ends_utterance, cue, .. } = (**word).clone();
+            let (cue_start, cue_end) = cue.map(|cue| (cue.start.nanos(), cue.end.nanos())).unzip();
+            proto::Word { start, end: end.nanos(), text, speaker, ends_utterance, cue_start, cue_end }
+                .encode_to_vec()
         }
         Message::Window(window) => proto::Window {
             start,
@@ -91,8 +93,10 @@ pub fn message(kind: Kind, bytes: &[u8]) -> Result<Message, Box<dyn std::error::
             Event { centre: centre.try_into().ok(), label, ..Event::new(time(start)..time(end), kind) }.into()
         }
         Kind::Words => {
-            let proto::Word { start, end, text, speaker, ends_utterance } = proto::Word::decode(bytes)?;
-            Word { speaker, ends_utterance, ..Word::new(time(start)..time(end), text) }.into()
+            let proto::Word { start, end, text, speaker, ends_utterance, cue_start, cue_end } =
+                proto::Word::decode(bytes)?;
+            let cue = cue_start.zip(cue_end).map(|(from, to)| time(from.min(start))..time(to.max(start)));
+            Word { speaker, ends_utterance, cue, ..Word::new(time(start)..time(end), text) }.into()
         }
         Kind::Captions => {
             let proto::Caption { start, end, text, probabilities, gaze_coverage, model, class } =

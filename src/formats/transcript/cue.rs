@@ -68,6 +68,7 @@ impl Cue {
                 text,
                 speaker,
                 ends_utterance: count > 1 && index + 1 == count,
+                cue: (count > 1).then_some(self.start..self.end),
                 probability: None,
             });
         }

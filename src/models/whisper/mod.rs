@@ -150,7 +150,7 @@ impl Whisper {
                 let ends_utterance = ends_sentence(&text);
                 let (start, end) = (times[first], times[first + spoken]);
                 let probability = Some(chosen[first..first + spoken].iter().sum::<f32>().exp());
-                words.push(Word { start, end, text, speaker: None, ends_utterance, probability });
+                words.push(Word { ends_utterance, probability, ..Word::new(start..end, text) });
             }
             first += word.len();
         }

@@ -1,23 +1,18 @@
 //! Decides which words could identify someone.
 
 use std::collections::BTreeSet;
-use std::time::Duration;
 
-use super::name_list::{NameList, is_in, parts};
+use super::name_list::{NameList, is_in};
 use super::numbers;
+use super::passage::Passage;
 use crate::compute::Device;
-use crate::data::{Time, Word};
+use crate::data::Word;
 use crate::error::Result;
+use crate::formats::names::{names_in, parts};
 use crate::models::name_recognizer::NameRecognizer;
 use crate::models::package::ModelName;
 use crate::models::shared::Shared;
 
-/// Words are judged a passage at a time. It ends at a pause, at a sentence's end after the first number of
-/// words, or after the second.
-const PAUSE: Duration = Duration::from_millis(1500);
-const PASSAGE: (usize, usize) = (40, 70);
-/// How many words of the passage before are read again, to make sense of the first ones.
-const CONTEXT: usize = 8;
 /// The default of the key `unclear`.
 const UNCLEAR: f32 = 0.15;
 /// Beside a name, a word of a lower probability than this may be the rest of that name.
@@ -78,37 +73,6 @@ pub struct Identifiers {
     pub least_probability: f32,
 }
 
-/// The words that are judged together.
-#[derive(Default)]
-pub struct Passage {
-    before: Vec<String>,
-    pub words: Vec<Word>,
-}
-
-impl Passage {
-    /// Whether it is over, given that no word will start before `bound`.
-    pub fn has_ended(&self, bound: Time) -> bool {
-        self.words.last().is_some_and(|last| {
-            bound > last.end + PAUSE
-                || self.words.len() >= if last.ends_utterance { PASSAGE.0 } else { PASSAGE.1 }
-        })
-    }
-
-    /// Takes its words, each with what it is.
-    pub fn judge(&mut self, identifiers: &Identifiers) -> Result<Vec<(Word, Option<Identifier>)>> {
-        if self.words.is_empty() {
-            return Ok(Vec::new());
-        }
-        let texts = self.before.iter().chain(self.words.iter().map(|word| &word.text));
-        let texts = Vec::from_iter(texts.map(String::as_str));
-        let mut found = identifiers.find(&texts)?.split_off(self.before.len());
-        identifiers.add_unclear(&self.words, &mut found);
-        self.before =
-            texts[texts.len().saturating_sub(CONTEXT)..].iter().map(|&text| text.to_owned()).collect();
-        Ok(self.words.drain(..).zip(found).collect())
-    }
-}
-
 /// Stands in for speakers' labels, which are often their names.
 #[derive(Default)]
 pub struct SpeakerLabels(Vec<String>);
@@ -153,6 +117,13 @@ impl Identifiers {
         let package = model.package()?;
         self.model = Some(Shared::get(&package, (), device, || NameRecognizer::load(&package, device))?);
         Ok(())
+    }
+
+    /// The words of `text` that are neither everyday words nor terms to keep, and so may be names.
+    pub fn rare_words(&self, text: &str) -> Vec<String> {
+        let model = self.model.as_ref().map(Shared::lock);
+        let is_common = |word: &str| model.as_ref().is_some_and(|model| model.is_common(word));
+        names_in(text).filter(|word| !self.keep.contains(word) && !is_common(word)).collect()
     }
 
     fn names(&self, list: &NameList, words: &[&str]) -> Result<Vec<bool>> {
@@ -204,7 +175,7 @@ impl Identifiers {
         Ok(found)
     }
 
-    fn add_unclear(&self, words: &[Word], found: &mut [Option<Identifier>]) {
+    pub(super) fn add_unclear(&self, words: &[Word], found: &mut [Option<Identifier>]) {
         let is_below = |index: usize, least: f32| {
             let Word { text, probability, .. } = &words[index];
             probability.is_some_and(|own| own < least)

@@ -1,15 +1,18 @@
 //! Redacts words, or the sound that they were said in.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::identifiers::{Identifiers, Passage, SpeakerLabels, redacted};
+use super::identifiers::{Identifier, Identifiers, SpeakerLabels, redacted};
+use super::passage::{Judged, Passage};
 use crate::operator::typed::*;
 
 /// The silence before and after a word, since its times are only roughly right.
 const MARGINS: (Duration, Duration) = (Duration::from_millis(200), Duration::from_millis(300));
+/// A passage this far from the excerpt only shows where the next one begins, and is not worth a model's time.
+const FAR: Duration = Duration::from_secs(60);
 
 pub struct Silencing {
     identifiers: Identifiers,
@@ -17,42 +20,92 @@ pub struct Silencing {
     labels: SpeakerLabels,
     /// Whether it gives sound, not words.
     gives_sound: bool,
+    /// The part of the recording that is run. Words come from around it too.
+    excerpt: Range<Time>,
     /// The sound whose words have not all been judged.
     sound: VecDeque<Audio>,
+    /// The cues that may still bring a name, by their starts and ends.
+    cues: BTreeMap<(Time, Time), OpenCue>,
     silences: Vec<Range<Time>>,
 }
 
-/// Whether `b` has an even share of one cue with `a`, so that neither has its true times.
-fn shares_a_cue(a: &Word, b: &Word) -> bool {
-    let is_as_long = a.end.since(a.start).abs_diff(b.end.since(b.start)) < Duration::from_micros(1);
-    !a.ends_utterance && a.end == b.start && is_as_long
+struct OpenCue {
+    /// The start of the first of its words that came. Sound is held back from there.
+    held_from: Time,
+    has_last_word: bool,
+}
+
+fn with_margins(span: Range<Time>) -> Range<Time> {
+    span.start - MARGINS.0..span.end + MARGINS.1
+}
+
+fn touches(a: &Range<Time>, b: &Range<Time>) -> bool {
+    a.start < b.end && b.start <= a.end
 }
 
 impl Silencing {
-    pub fn new(identifiers: Identifiers, gives_sound: bool) -> Self {
-        let (passage, labels, sound, silences) = Default::default();
-        Self { identifiers, passage, labels, gives_sound, sound, silences }
+    pub fn new(identifiers: Identifiers, gives_sound: bool, excerpt: Range<Time>) -> Self {
+        Self {
+            identifiers,
+            passage: Passage::default(),
+            labels: SpeakerLabels::default(),
+            gives_sound,
+            excerpt,
+            sound: VecDeque::new(),
+            cues: BTreeMap::new(),
+            silences: Vec::new(),
+        }
+    }
+
+    fn hear(&mut self, word: Word) {
+        if let Some(cue) = word.cue.as_ref().filter(|_| self.gives_sound) {
+            let new = OpenCue { held_from: word.start, has_last_word: false };
+            let open = self.cues.entry((cue.start, cue.end)).or_insert(new);
+            open.has_last_word = word.end >= cue.end;
+        }
+        self.passage.words.push(word);
     }
 
     fn judge(&mut self, out: &mut Output) -> Result<()> {
-        let judged = self.passage.judge(&self.identifiers)?;
-        judged.iter().flat_map(|(_, kind)| *kind).for_each(|kind| out.count_filtered(1, kind.counted_as()));
+        let near = self.excerpt.start - FAR..self.excerpt.end + FAR;
+        let judged = match self.passage.words.iter().any(|word| touches(&word.said_within(), &near)) {
+            true => self.passage.judge(&self.identifiers)?,
+            // Should any of these words reach an output after all, it is hidden.
+            false => self.passage.take(|words| Ok(vec![Some(Identifier::Unclear); words.len()]))?,
+        };
         if self.gives_sound {
-            let mut next = 0;
-            for run in judged.chunk_by(|a, b| shares_a_cue(&a.0, &b.0)) {
-                let (before, after) = (judged[..next].last(), judged.get(next + run.len()));
-                next += run.len();
-                if run.iter().any(|(_, kind)| kind.is_some()) {
-                    // Whisper can give a part of a word to the pause beside it.
-                    let (start, end) = (run[0].0.start - MARGINS.0, run[run.len() - 1].0.end + MARGINS.1);
-                    let start = before.map_or(start, |(word, _)| word.end.min(start));
-                    self.silences.push(start..after.map_or(end, |(word, _)| word.start.max(end)));
-                }
+            self.add_silences(&judged, out);
+            return Ok(());
+        }
+        for (word, kind) in judged {
+            if let Some(kind) = kind.filter(|_| self.excerpt.contains(&word.start)) {
+                out.count_filtered(1, kind.counted_as());
             }
-        } else {
-            judged.into_iter().for_each(|(word, kind)| out.emit(redacted(word, kind, &mut self.labels)));
+            out.emit(redacted(word, kind, &mut self.labels));
         }
         Ok(())
+    }
+
+    fn add_silences(&mut self, judged: &Judged, out: &mut Output) {
+        for (index, (word, kind)) in judged.iter().enumerate() {
+            let Some(kind) = kind else { continue };
+            let mut silence = with_margins(word.start..word.end);
+            if let Some(cue) = &word.cue {
+                let open = self.cues.get(&(cue.start, cue.end));
+                silence = with_margins(open.map_or(cue.start, |open| open.held_from)..cue.end);
+            }
+            // Whisper can give a part of a word to the pause beside it.
+            if let Some((before, _)) = judged[..index].last() {
+                silence.start = silence.start.min(before.end);
+            }
+            if let Some((after, _)) = judged.get(index + 1) {
+                silence.end = silence.end.max(after.start);
+            }
+            if touches(&silence, &self.excerpt) {
+                out.count_filtered(1, kind.counted_as());
+            }
+            self.silences.push(silence);
+        }
     }
 
     fn silenced(&self, chunk: Audio) -> Audio {
@@ -73,7 +126,7 @@ impl Processor for Silencing {
                 if self.passage.has_ended(word.start) {
                     self.judge(out)?;
                 }
-                self.passage.words.push(Arc::unwrap_or_clone(word));
+                self.hear(Arc::unwrap_or_clone(word));
             }
             Message::Audio(chunk) => self.sound.push_back(chunk),
             _ => unreachable!("the graph's check lets no other kind in"),
@@ -86,7 +139,9 @@ impl Processor for Silencing {
             self.judge(out)?;
         }
         let unjudged = self.passage.words.first().map_or(bound, |word| word.start);
-        while let Some(chunk) = self.sound.pop_front_if(|chunk| chunk.end() + MARGINS.0 <= unjudged) {
+        self.cues.retain(|(_, end), _| *end >= unjudged);
+        let undecided = self.cues.values().map(|cue| cue.held_from).fold(unjudged, Time::min);
+        while let Some(chunk) = self.sound.pop_front_if(|chunk| chunk.end() + MARGINS.0 <= undecided) {
             self.silences.retain(|silence| silence.end > chunk.time);
             out.emit(self.silenced(chunk));
         }
@@ -95,6 +150,14 @@ impl Processor for Silencing {
     }
 
     fn finish(&mut self, out: &mut Output) -> Result<()> {
-        self.judge(out).and_then(|()| self.advance(Time::MAX, out))
+        self.judge(out)?;
+        // The run has stopped inside these cues, and the words that never came may hold a name.
+        let heard_until = self.sound.back().map_or(Time::MIN, Audio::end);
+        for ((_, end), cue) in std::mem::take(&mut self.cues) {
+            if !cue.has_last_word && end > heard_until {
+                self.silences.push(with_margins(cue.held_from..end));
+            }
+        }
+        self.advance(Time::MAX, out)
     }
 }

@@ -75,8 +75,34 @@ fn silence(words: Vec<Word>) -> (usize, usize) {
 fn a_name_is_silenced_with_a_margin_and_a_subtitle_as_a_whole() {
     assert_eq!(silence(words("thank you Okafor very much")), (1800, 2699));
     assert_eq!(silence(words("thank you [name] very much")), (1800, 2699));
-    let evenly = |word: Word| Word { end: word.start + std::time::Duration::from_millis(500), ..word };
-    assert_eq!(silence(words("thank you Okafor very much").into_iter().map(evenly).collect()), (800, 3799));
+    let in_a_cue = |word: Word| Word { cue: Some(Time::from_millis(1000)..Time::from_millis(3400)), ..word };
+    assert_eq!(silence(words("thank you Okafor very much").into_iter().map(in_a_cue).collect()), (800, 3699));
+}
+
+#[test]
+fn a_cue_whose_last_words_never_come_is_silenced() {
+    let in_a_cue = |word: Word| Word { cue: Some(Time::from_millis(1000)..Time::from_millis(9000)), ..word };
+    assert_eq!(silence(words("thank you very").into_iter().map(in_a_cue).collect()), (800, 4999));
+}
+
+#[test]
+fn a_unit_belongs_to_the_last_number_only() {
+    for (said, left) in [
+        ("born in 1987, 32 weeks", "born in [number], 32 weeks"),
+        ("born in 87 and 32 weeks", "born in [number] and 32 weeks"),
+        ("in 1987 32 weeks", "in [number] 32 weeks"),
+        ("in nineteen eighty seven thirty two weeks", "in [number] [number] [number] thirty two weeks"),
+        ("born 3 May 1987, 1250 grams", "born [date] [date] [date], 1250 grams"),
+        ("since 1987 I'm told", "since [number] I'm told"),
+        ("in 1987. Weeks went by", "in [number]. Weeks went by"),
+        ("born in 1987 weeks early", "born in [number] weeks early"),
+        ("born 3.1987", "born [date]"),
+        ("born at thirty two weeks and 3 days", "born at thirty two weeks and 3 days"),
+        ("born at 1987 grams", "born at 1987 grams"),
+        ("about two thousand one hundred and fifty grams", "about two thousand one hundred and fifty grams"),
+    ] {
+        assert_eq!(redacted("names: false", said), left);
+    }
 }
 
 #[test]
