@@ -18,7 +18,8 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)
-def in_a_folder_of_its_own(tmp_path, monkeypatch):
+def in_a_folder_of_its_own(tmp_path, tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path_factory.mktemp("data-home")))
     monkeypatch.setenv("SCANPATH_BINARY", str(SCANPATH))
     monkeypatch.chdir(tmp_path)
 
@@ -43,7 +44,7 @@ def scans(tmp_path_factory):
 @pytest.fixture(scope="session")
 def data_set(scans, tmp_path_factory):
     folder = tmp_path_factory.mktemp("data") / "dataset"
-    scanpath("dataset", "build", scans, "--out", folder, "--no-redact", *SMALL)
+    scanpath("dataset", "build", scans, "--out", folder, "--no-redact", "--no-pseudonyms", *SMALL)
     return folder
 
 

@@ -22,7 +22,7 @@ def recording(name="a", speech="0.1,0.2,The\n0.2,0.4,skull.\n1.5,1.8,spine\n"):
 
 
 def build(*arguments, status=0):
-    options = ["--graph", graph(**SLIDING), "--no-redact"]
+    options = ["--graph", graph(**SLIDING), "--no-redact", "--no-pseudonyms"]
     return scanpath("dataset", "build", *arguments, *options, status=status).stderr
 
 

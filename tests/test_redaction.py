@@ -236,14 +236,13 @@ def test_a_name_in_speech_picture_and_folder_reaches_no_output_of_a_data_set():
     assert "keep it outside" in refusal(*build[:-1], "out/set/key.csv")
 
 
-def test_a_folder_that_is_called_after_someone_is_warned_of():
+def test_a_listed_name_is_taken_out_of_a_labelled_caption():
     Path("emily_carter").mkdir()
     video("emily_carter/video.mp4", seconds=0.1, size="64x48")
     Path("labels.csv").write_text("recording,class,caption\nemily_carter,head,the head of quibble\n")
     Path("names.txt").write_text("Quibble\n")
     nodes = graph(video="op: video", clips="op: window, in: video, frames: 1, size: [8, 8]")
-    done = scanpath(
+    scanpath(
         "dataset", "build", "emily_carter", "--graph", nodes, "--labels", "labels.csv", "--names", "names.txt"
     )
-    assert "`emily_carter` may be a person's name" in done.stderr
     assert lines(Path("dataset/clips.jsonl").read_text())[0]["words"] == ["the", "head", "of"]

@@ -95,7 +95,8 @@ def prepare(name: str) -> None:
         table = csv.DictWriter(file, list(rows[0]))
         table.writeheader()
         table.writerows(rows)
-    options.append("--no-redact")
+    # Simulated and public pictures name nobody, and landmarks.py finds each scan by its name.
+    options += ["--no-redact", "--no-pseudonyms"]
     scanpath("dataset", "build", folder, "--labels", folder / "labels.csv", "--out", WORK / name, *options)
 
 

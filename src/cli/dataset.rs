@@ -43,9 +43,12 @@ pub enum Args {
         /// A file of names to redact, beside those that a model finds
         #[arg(long, value_name = "FILE", conflicts_with = "no_redact")]
         names: Option<PathBuf>,
-        /// Give recordings and patients pseudonyms, which are kept in this table
+        /// The table of pseudonyms [default: the one that the data set was built with, or else your own]
         #[arg(long, value_name = "FILE")]
         pseudonyms: Option<PathBuf>,
+        /// Put the names of folders and patients into the data set, instead of pseudonyms
+        #[arg(long)]
+        no_pseudonyms: bool,
         /// Where what Whisper heard is kept for the next build [default: the data set's DIR.transcripts]
         #[arg(long, value_name = "DIR")]
         transcripts: Option<PathBuf>,
@@ -80,6 +83,7 @@ impl Args {
                 no_redact,
                 names,
                 pseudonyms,
+                no_pseudonyms,
                 transcripts,
                 device,
             } => {
@@ -96,6 +100,7 @@ impl Args {
                     speaker,
                     device,
                     redacts,
+                    gives_pseudonyms: !no_pseudonyms,
                     names,
                     pseudonyms,
                     transcripts,

@@ -72,6 +72,25 @@ pub struct Labels {
     pub caption: Spans,
 }
 
+impl Labels {
+    pub fn is_empty(&self) -> bool {
+        [&self.patient, &self.class, &self.caption].iter().all(|spans| spans.0.is_empty())
+    }
+
+    /// Adds what the table says of the same recording under another name.
+    pub fn merge(&mut self, other: Self) -> Result<(), String> {
+        let own = [&mut self.patient, &mut self.class, &mut self.caption];
+        for (own, other) in own.into_iter().zip([other.patient, other.class, other.caption]) {
+            if own.0.is_empty() {
+                *own = other;
+            } else {
+                other.0.into_iter().try_for_each(|(span, value)| own.add(&span, value))?;
+            }
+        }
+        Ok(())
+    }
+}
+
 /// The form in which names of recordings are compared.
 pub fn key(recording: &str) -> String {
     recording.replace('\\', "/").trim_start_matches("./").trim_end_matches('/').to_lowercase()

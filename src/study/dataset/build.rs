@@ -5,19 +5,20 @@ use std::path::{Path, PathBuf};
 use std::sync::mpsc;
 
 use super::clips::Clips;
+use super::naming;
 use super::privacy::{self, Privacy};
 use super::recordings::{self, Named};
 use super::settings::Settings;
 use super::store::{self, Clip, LABELS, Manifest, Shape, Store, VERSION};
+use super::stored;
 use super::words::Words;
 use crate::compute::Device;
 use crate::config::nearest;
 use crate::data::Kind;
 use crate::engine::Behaviour;
 use crate::error::{Error, Result};
-use crate::formats::pseudonyms::Pseudonyms;
 use crate::formats::write::label_table;
-use crate::formats::{Tally, labels};
+use crate::formats::{Tally, labels, names};
 use crate::graph::Stream;
 use crate::models::clip::OTHER;
 use crate::operator::definition::Graph;
@@ -64,9 +65,14 @@ impl Builder<'_> {
 
     async fn clips(&mut self, recording: &mut Named, number: usize) -> Result<Vec<(Shape, Clip)>> {
         let ((made, receiver), (rows, filled_in)) = (mpsc::channel(), mpsc::channel());
-        self.privacy.as_mut().map_or(Ok(()), |privacy| privacy.captions(recording))?;
+        if let Some(privacy) = &mut self.privacy {
+            privacy.begin(recording)?;
+        }
         let sink = Clips {
-            recording: (recording.name.clone(), number),
+            name: recording.name.clone(),
+            recording: recording.stored_name().to_owned(),
+            patient: recording.stored_patient().map(str::to_owned),
+            number,
             labels: recording.labels.clone(),
             said: self.said(recording).await?,
             lists: self.settings.lists.clone(),
@@ -84,9 +90,9 @@ impl Builder<'_> {
                 &mut self.dropped,
             )
             .await?;
-        let patient = recording.labels.patient.throughout().unwrap_or_default();
+        let patient = recording.stored_patient().unwrap_or_default();
         self.store.add_labels(&label_table::lines(
-            &recording.name,
+            recording.stored_name(),
             patient,
             filled_in.try_iter().collect(),
         ))?;
@@ -94,7 +100,12 @@ impl Builder<'_> {
     }
 }
 
-fn labelled(paths: &[PathBuf], settings: &Settings, dropped: &mut Dropped) -> Result<Vec<Named>> {
+fn labelled(
+    paths: &[PathBuf],
+    folder: &Path,
+    settings: &Settings,
+    dropped: &mut Dropped,
+) -> Result<Vec<Named>> {
     let mut tally = Tally::default();
     let labels = settings.labels.as_deref().map(|path| labels::read(path, &mut tally)).transpose()?;
     dropped.extend(
@@ -103,14 +114,8 @@ fn labelled(paths: &[PathBuf], settings: &Settings, dropped: &mut Dropped) -> Re
             .into_iter()
             .map(|(reason, count)| (format!("{} in the label file", reason.what), count as u64)),
     );
-    let labels = labels.unwrap_or_default();
-    let recordings = match settings.pseudonyms.as_deref().map(Pseudonyms::open).transpose()? {
-        Some(mut pseudonyms) => {
-            let mut found = recordings::find(paths, recordings::by_own_names(labels, &pseudonyms)?)?;
-            recordings::rename(&mut found, &mut pseudonyms).map(|()| found)?
-        }
-        None => recordings::find(paths, labels)?,
-    };
+    let mut recordings = recordings::find(paths)?;
+    naming::name(&mut recordings, labels.unwrap_or_default(), folder, settings)?;
     let classes: BTreeSet<&str> =
         recordings.iter().flat_map(|recording| recording.labels.class.values()).collect();
     let known = &settings.lists.classes;
@@ -123,39 +128,34 @@ fn labelled(paths: &[PathBuf], settings: &Settings, dropped: &mut Dropped) -> Re
     Ok(recordings)
 }
 
-/// A data set is made to be passed on, and is replaced as a whole.
-fn refuse_inside(folder: &Path, settings: &Settings) -> Result<()> {
-    let whole = |path: &Path| {
-        let path = std::path::absolute(path).ok()?;
-        path.ancestors()
-            .find_map(|known| Some(known.canonicalize().ok()?.join(path.strip_prefix(known).ok()?)))
-    };
-    let is_inside = |path: &&PathBuf| {
-        whole(path).zip(whole(folder)).is_some_and(|(path, folder)| path.starts_with(folder))
-    };
-    match settings.pseudonyms.iter().chain(&settings.names).chain([&settings.transcripts]).find(is_inside) {
-        Some(path) => Err(Error::in_file(path, "it is private, so keep it outside the data set's folder")),
-        None => Ok(()),
-    }
+/// The graph and its settings, as a data set keeps them.
+fn stored_graph(graph: &Graph, settings: &Settings) -> (String, Vec<String>) {
+    let text = privacy::without_names(&settings.graph.text);
+    let overrides = settings.overrides.iter().map(|setting| stored::setting(setting, graph));
+    (text, overrides.collect())
 }
 
 /// A recording that fails does not stop the rest, but it keeps the data set out of `folder`.
 pub async fn build(paths: &[PathBuf], folder: &Path, settings: &Settings) -> Result<()> {
-    refuse_inside(folder, settings)?;
+    for private in settings.pseudonyms.iter().chain(&settings.names).chain([&settings.transcripts]) {
+        store::refuse_inside(folder, private)?;
+    }
+    let names = settings.names.as_deref().map(names::read).transpose()?.unwrap_or_default();
     let (mut graph, mut dropped) = (ops::check(&settings.graph, &settings.overrides)?, Dropped::new());
     let (mut stream, words) = (windows_of(&graph)?, Words::new(settings)?);
-    let mut recordings = labelled(paths, settings, &mut dropped)?;
+    let mut recordings = labelled(paths, folder, settings, &mut dropped)?;
+    stored::refuse_named_classes(&recordings, &settings.lists, &names)?;
+    let word_lists = stored::word_lists(&settings.lists, &names)?;
+    let (graph_text, overrides) = stored_graph(&graph, settings);
     let device = Device::open(settings.device)?;
-    let store = Store::create(folder, &settings.lists.text, settings.labels.as_deref())?;
-    let privacy =
-        settings.redacts.then(|| Privacy::open(settings.names.as_deref(), &settings.lists, &device));
+    let store = Store::create(folder, &word_lists, settings.labels.as_deref())?;
+    let privacy = settings.redacts.then(|| Privacy::open(&names, &settings.lists, &device));
     let privacy = match privacy.transpose() {
         Ok(privacy) => privacy,
         Err(error) => return store.discard().and(Err(error)),
     };
-    if let Some(privacy) = &privacy {
+    if privacy.is_some() {
         stream = privacy::redact_frames(&mut graph, &stream)?;
-        settings.pseudonyms.as_ref().map_or_else(|| privacy.question_names(&recordings), |_| Ok(()))?;
     }
     let windows = Extraction { graph, stream };
     let mut builder = Builder { settings, windows, words, privacy, device, store, dropped };
@@ -198,10 +198,11 @@ pub async fn build(paths: &[PathBuf], folder: &Path, settings: &Settings) -> Res
     store.describe(&Manifest {
         version: VERSION,
         shape,
-        graph: privacy::without_names(&settings.graph.text),
-        settings: settings.overrides.iter().map(|setting| privacy::without_names(setting)).collect(),
+        graph: graph_text,
+        settings: overrides,
         dropped,
         redacted,
+        pseudonyms: Some(settings.gives_pseudonyms),
         labels_sha256: store::labels_sha256(&store.partial),
     })?;
     if let Some(error) = last {

@@ -16,8 +16,13 @@ use crate::run::said::Said;
 use crate::study::lexicon::{WordLists, words_of};
 
 pub struct Clips {
-    /// The recording's name, and its place among all.
-    pub recording: (String, usize),
+    /// What messages call the recording.
+    pub name: String,
+    /// What the data set calls the recording and its patient.
+    pub recording: String,
+    pub patient: Option<String>,
+    /// The recording's place among all.
+    pub number: usize,
     pub labels: Labels,
     pub said: Said,
     pub lists: Arc<WordLists>,
@@ -63,7 +68,7 @@ impl Processor for Clips {
         let frames = window.frames.iter().map(|frame| self.compute.rgb(&frame.picture, window.size));
         let frames = frames.collect::<Result<Vec<_>>>()?.concat();
         self.count += 1;
-        let file = Store::clip_file(self.recording.1, self.count);
+        let file = Store::clip_file(self.number, self.count);
         store::write_arrays(
             &self.folder.join(&file),
             shape,
@@ -72,8 +77,8 @@ impl Processor for Clips {
         )?;
         let clip = Clip {
             file,
-            recording: self.recording.0.clone(),
-            patient: self.labels.patient.throughout().map(str::to_owned),
+            recording: self.recording.clone(),
+            patient: self.patient.clone(),
             start: window.start.seconds(),
             end: window.end.seconds(),
             class: class.to_owned(),
@@ -91,7 +96,7 @@ impl Processor for Clips {
         {
             let text = format!(
                 "the label `{value}` of `{}` from {} to {} matches nothing: no window has its middle there",
-                self.recording.0, span.start, span.end
+                self.name, span.start, span.end
             );
             crate::notices::warn("unused-label", text);
         }

@@ -1,7 +1,6 @@
 //! Keeps what could identify a patient out of a data set.
 
 use std::collections::HashMap;
-use std::path::Path;
 
 use regex::Regex;
 
@@ -9,7 +8,6 @@ use super::recordings::Named;
 use crate::compute::Device;
 use crate::data::{Kind, Word};
 use crate::error::Result;
-use crate::formats::names;
 use crate::graph::{GraphText, Stream};
 use crate::models::package::{Known, ModelName};
 use crate::models::shared::Shared;
@@ -40,10 +38,20 @@ pub fn redact_frames(graph: &mut Graph, windows: &Stream) -> Result<Stream> {
     Ok(same.next().expect("no stream has gone").clone())
 }
 
+fn redacted(text: &str, identifiers: &Identifiers) -> Result<String> {
+    let words = Vec::from_iter(text.split_whitespace());
+    let replaced = |(word, kind): (&&str, Option<Identifier>)| {
+        kind.map_or((*word).to_owned(), |kind| kind.replacing(word))
+    };
+    Ok(Vec::from_iter(words.iter().zip(identifiers.find(&words)?).map(replaced)).join(" "))
+}
+
 pub struct Privacy {
     all: Identifiers,
     /// It gives the same result however often it is applied, which the model does not.
     listed: Identifiers,
+    /// The rare words in the names of the current recording and its patient.
+    own: Identifiers,
     /// So that it is loaded once, not for each recording.
     _detector: Shared<TextDetector>,
     /// What each of the label file's captions has become.
@@ -52,18 +60,24 @@ pub struct Privacy {
 }
 
 impl Privacy {
-    pub fn open(names: Option<&Path>, lists: &WordLists, device: &Device) -> Result<Self> {
-        let names = names.map(names::read).transpose()?.unwrap_or_default();
+    pub fn open(names: &[String], lists: &WordLists, device: &Device) -> Result<Self> {
         let keep = Vec::from_iter(lists.words().map(str::to_owned));
-        let mut all = Identifiers::new(Some(&names), &keep, true)?;
+        let mut all = Identifiers::new(Some(names), &keep, true)?;
         all.use_model(&ModelName::Known(Known::named("bert-base-ner")?), device)?;
-        let (listed, _detector) = (Identifiers::only_listed(&names)?, ops::open_detector(device)?);
-        Ok(Self { all, listed, _detector, captions: HashMap::new(), removed: Dropped::new() })
+        Ok(Self {
+            all,
+            listed: Identifiers::only_listed(names)?,
+            own: Identifiers::only_listed(&[])?,
+            _detector: ops::open_detector(device)?,
+            captions: HashMap::new(),
+            removed: Dropped::new(),
+        })
     }
 
     /// `is_kept` says that an earlier build has redacted the words, so that only the list can be new.
     pub fn words(&mut self, words: Vec<Word>, is_kept: bool) -> Result<Vec<Word>> {
         let words = if is_kept { &self.listed } else { &self.all }.redact(words)?;
+        let words = self.own.redact(words)?;
         words.iter().for_each(|word| self.count(&word.text));
         Ok(words)
     }
@@ -74,40 +88,17 @@ impl Privacy {
         }
     }
 
-    fn text(&self, text: &str) -> Result<String> {
-        let words = Vec::from_iter(text.split_whitespace());
-        let replaced = |(word, kind): (&&str, Option<Identifier>)| {
-            kind.map_or((*word).to_owned(), |kind| kind.replacing(word))
-        };
-        Ok(Vec::from_iter(words.iter().zip(self.all.find(&words)?).map(replaced)).join(" "))
-    }
-
-    pub fn captions(&mut self, recording: &mut Named) -> Result<()> {
+    /// Turns to `recording`, and redacts the captions that the label file gives it.
+    pub fn begin(&mut self, recording: &mut Named) -> Result<()> {
+        let patient = recording.labels.patient.throughout().unwrap_or_default();
+        let own_names = self.all.rare_words(&format!("{} {patient}", recording.name));
+        self.own = Identifiers::only_listed(&own_names)?;
         for caption in recording.labels.caption.values_mut() {
             if !self.captions.contains_key(caption) {
-                self.captions.insert(caption.clone(), self.text(caption)?);
+                self.captions.insert(caption.clone(), redacted(caption, &self.all)?);
             }
-            *caption = self.captions[caption].clone();
+            *caption = redacted(&self.captions[caption], &self.own)?;
             caption.split(' ').for_each(|word| self.count(word));
-        }
-        Ok(())
-    }
-
-    /// Warns of the first recording or patient that seems to be called after someone.
-    pub fn question_names(&self, recordings: &[Named]) -> Result<()> {
-        let mut asked = std::collections::HashSet::new();
-        for recording in recordings {
-            for name in recording.labels.patient.values().chain([&*recording.name]) {
-                let words = name.split(|letter: char| !letter.is_alphabetic()).filter(|word| word.len() > 2);
-                let words = Vec::from_iter(words);
-                let is_new = !words.is_empty() && asked.insert(words.clone());
-                if is_new && self.all.find(&words)?.contains(&Some(Identifier::Name)) {
-                    report::warn(format_args!(
-                        "`{name}` may be a person's name, and goes into the data set; --pseudonyms FILE replaces it"
-                    ));
-                    return Ok(());
-                }
-            }
         }
         Ok(())
     }

@@ -1,19 +1,54 @@
 //! Finds and names the recordings that go into a data set.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use crate::config::nearest;
 use crate::error::{Error, Result};
 use crate::formats::labels::{self, Labels};
-use crate::formats::pseudonyms::{PATIENT, Pseudonyms, RECORDING};
 use crate::recording::search::{self, Access, Listing};
 use crate::report;
 
+/// How many folders of its path a recording's name may have.
+const MOST_FOLDERS: usize = 64;
+
+#[derive(Default)]
 pub struct Named {
+    /// What the user calls it. It goes into a data set only if it has no pseudonym.
     pub name: String,
     pub path: PathBuf,
     pub labels: Labels,
+    pub pseudonym: Option<String>,
+    pub patient_pseudonym: Option<String>,
+}
+
+impl Named {
+    /// What the data set calls it.
+    pub fn stored_name(&self) -> &str {
+        self.pseudonym.as_deref().unwrap_or(&self.name)
+    }
+
+    /// What the data set calls its patient.
+    pub fn stored_patient(&self) -> Option<&str> {
+        self.patient_pseudonym.as_deref().or(self.labels.patient.throughout())
+    }
+
+    /// Its path as it was typed, and its folder with any of those above, also where links lead.
+    pub fn ways_to_name(&self) -> BTreeSet<String> {
+        let mut ways = BTreeSet::from([labels::key(&self.path.to_string_lossy())]);
+        for whole in [std::path::absolute(&self.path), self.path.canonicalize()].into_iter().flatten() {
+            ways.extend((1..whole.iter().count()).map(|depth| labels::key(&tail(&whole, depth))));
+            ways.insert(labels::key(&whole.to_string_lossy()));
+        }
+        ways
+    }
+}
+
+/// The last `depth` folders of `path`.
+fn tail(path: &Path, depth: usize) -> String {
+    let whole = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
+    let parts = Vec::from_iter(whole.iter().map(|part| part.to_string_lossy()));
+    parts[parts.len().saturating_sub(depth)..].join("/")
 }
 
 /// `path` itself, unless it is a folder with no video that holds recordings.
@@ -40,7 +75,7 @@ fn recordings_at(path: &Path) -> Result<Vec<PathBuf>> {
 
 /// Each is named by its folder.
 /// Where two would have one name, all get as many folders above as tell them apart.
-pub fn find(paths: &[PathBuf], mut labels: BTreeMap<String, Labels>) -> Result<Vec<Named>> {
+pub fn find(paths: &[PathBuf]) -> Result<Vec<Named>> {
     let paths = paths.iter().map(|path| recordings_at(path)).collect::<Result<Vec<_>>>()?.concat();
     let mut seen = BTreeMap::new();
     for path in &paths {
@@ -53,61 +88,43 @@ pub fn find(paths: &[PathBuf], mut labels: BTreeMap<String, Labels>) -> Result<V
             ));
         }
     }
-    let tail = |path: &PathBuf, depth: usize| {
-        let whole = std::path::absolute(path).unwrap_or_else(|_| path.clone());
-        let parts: Vec<_> = whole.iter().map(|part| part.to_string_lossy()).collect();
-        parts[parts.len().saturating_sub(depth)..].join("/")
-    };
-    let keys = |depth| {
-        paths.iter().map(|path| labels::key(&tail(path, depth))).collect::<std::collections::BTreeSet<_>>()
-    };
-    let depth = (1..64)
+    let keys = |depth| BTreeSet::from_iter(paths.iter().map(|path| labels::key(&tail(path, depth))));
+    let depth = (1..MOST_FOLDERS)
         .find(|&depth| keys(depth).len() == paths.len())
         .ok_or_else(|| Error::input("two recordings' paths differ only in letter case; rename one"))?;
-    let named = paths.iter().map(|path| {
-        let name = tail(path, depth);
-        // A label file may give the path as it was typed, or with any of the folders above.
-        let mut ways = (depth..64).map(|depth| tail(path, depth)).chain([path.display().to_string()]);
-        let labels = ways.find_map(|way| labels.remove(&labels::key(&way))).unwrap_or_default();
-        Named { name, path: path.clone(), labels }
-    });
-    let named: Vec<Named> = named.collect();
-    if let Some(first) = labels.keys().next() {
-        let help = nearest(first, named.iter().map(|recording| recording.name.as_str()).take(1000));
+    Ok(paths.into_iter().map(|path| Named { name: tail(&path, depth), path, ..Named::default() }).collect())
+}
+
+/// Adds each of `labels` to the one recording that its name fits.
+pub fn label(recordings: &mut [Named], labels: impl IntoIterator<Item = (String, Labels)>) -> Result<()> {
+    let mut called = BTreeMap::<String, Vec<usize>>::new();
+    for (index, recording) in recordings.iter().enumerate() {
+        for name in recording.ways_to_name() {
+            called.entry(name).or_default().push(index);
+        }
+    }
+    // A recording's own name wins over the same name at the end of another's link.
+    for (index, recording) in recordings.iter().enumerate() {
+        called.insert(labels::key(&recording.name), vec![index]);
+    }
+    let mut unknown = Vec::new();
+    for (name, labels) in labels {
+        let Some(&[index]) = called.get(&name).map(Vec::as_slice) else {
+            unknown.push(name);
+            continue;
+        };
+        recordings[index].labels.merge(labels).map_err(|fault| {
+            Error::input(format!(
+                "the label file has `{name}` under two names, and {fault}; keep one of the rows"
+            ))
+        })?;
+    }
+    if let Some(first) = unknown.first() {
+        let help = nearest(first, recordings.iter().map(|recording| recording.name.as_str()).take(1000));
         report::warn(format_args!(
             "the label file names {} recordings that are not among those given, the first `{first}`; {help}",
-            labels.len()
+            unknown.len()
         ));
     }
-    Ok(named)
-}
-
-/// Gives the labels of recordings that the label file calls by their pseudonyms to their own names.
-pub fn by_own_names(
-    labels: BTreeMap<String, Labels>,
-    pseudonyms: &Pseudonyms,
-) -> Result<BTreeMap<String, Labels>> {
-    let mut named = BTreeMap::new();
-    for (key, labels) in labels {
-        if named.insert(pseudonyms.name_of(RECORDING, &key).unwrap_or(&key).to_owned(), labels).is_some() {
-            let fault =
-                format!("the label file has `{key}` under both its name and its pseudonym; use one of them");
-            return Err(Error::input(fault));
-        }
-    }
-    Ok(named)
-}
-
-/// Replaces the names of `recordings` and of their patients, and their order, which follows the names.
-pub fn rename(recordings: &mut [Named], pseudonyms: &mut Pseudonyms) -> Result<()> {
-    for recording in &mut *recordings {
-        recording.name = pseudonyms.of(RECORDING, &recording.name)?;
-        for patient in recording.labels.patient.values_mut() {
-            if pseudonyms.name_of(PATIENT, patient).is_none() {
-                *patient = pseudonyms.of(PATIENT, patient)?;
-            }
-        }
-    }
-    recordings.sort_by(|a, b| a.name.cmp(&b.name));
-    pseudonyms.save()
+    Ok(())
 }

@@ -15,6 +15,7 @@ pub struct Settings {
     pub speaker: Option<String>,
     pub device: DeviceChoice,
     pub redacts: bool,
+    pub gives_pseudonyms: bool,
     /// The file of names to redact, and the table of pseudonyms.
     pub names: Option<PathBuf>,
     pub pseudonyms: Option<PathBuf>,

@@ -42,6 +42,9 @@ pub struct Manifest {
     /// What redaction removed; `None` if there was no redaction.
     #[serde(default)]
     pub redacted: Option<Dropped>,
+    /// Whether recordings and patients have pseudonyms; `None` if the data set does not say.
+    #[serde(default)]
+    pub pseudonyms: Option<bool>,
     /// Of the label table as it was written.
     #[serde(default)]
     pub labels_sha256: Option<String>,
@@ -88,6 +91,21 @@ fn guard(folder: &Path) -> Result<()> {
         )),
         None => Ok(()),
     }
+}
+
+/// Refuses a `private` file in a data set's `folder`, which is passed on, and is replaced as a whole.
+pub fn refuse_inside(folder: &Path, private: &Path) -> Result<()> {
+    let whole = |path: &Path| {
+        let path = std::path::absolute(path).ok()?;
+        path.ancestors()
+            .find_map(|known| Some(known.canonicalize().ok()?.join(path.strip_prefix(known).ok()?)))
+    };
+    let Some((path, folder)) = whole(private).zip(whole(folder)) else { return Ok(()) };
+    let folder = PathBuf::from_iter(folder.components());
+    if path.starts_with(&folder) || path.starts_with(folder.with_added_extension("partial")) {
+        return Err(Error::in_file(private, "it is private, so keep it outside the data set's folder"));
+    }
+    Ok(())
 }
 
 pub fn labels_sha256(folder: &Path) -> Option<String> {

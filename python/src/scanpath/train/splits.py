@@ -50,7 +50,10 @@ def validation(clips: Sequence[Clip], share: float, seed: int) -> tuple[list[Cli
 def kept_back(clips: Sequence[Clip], names: Sequence[str]) -> tuple[list[Clip], list[Clip]]:
     """The rest, and the recordings `names` with all others of their patients."""
     if unknown := set(names) - {clip.recording for clip in clips}:
-        raise InputError(f"`evaluation.keep_back` names `{min(unknown)}`, which is no recording of the data")
+        raise InputError(
+            f"`evaluation.keep_back` names `{min(unknown)}`, which is no recording of the data; "
+            "give its pseudonym, as in the data set's labels.csv"
+        )
     kept = {
         clip for group in groups(clips) if any(clip.recording in names for clip in group) for clip in group
     }
