@@ -5,7 +5,7 @@ params:
   model: { default: ultrasound, help: "The bundled model, or the folder of one from scanpath-train." }
 output: captions
 nodes:
-  video:     { op: video }
+  video:     { op: video, scan: true }
   gaze:      { op: gaze, optional: true }
   fixations: { op: fixations, in: gaze, keep: fixations }
   maps:      { graph: maps, flat: true, in: { frames: video, gaze: fixations }, sigma: $sigma }

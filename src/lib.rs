@@ -14,6 +14,7 @@ mod config;
 mod data;
 mod error;
 mod models;
+mod network;
 mod notices;
 mod report;
 mod sync;

@@ -11,14 +11,18 @@ use tokio::task::block_in_place;
 
 use super::find::Found;
 use super::imports;
-use super::results::{IMPORTS, Results, STAMP, Stamp, TABLE};
+use super::results::{IMPORTS, Origin, Results, STAMP, Stamp, TABLE};
 use super::run_report::{Reported, RunReport, StoredNotice};
+use crate::compute::DeviceChoice;
+use crate::compute::cuda::Gpu;
 use crate::data::Kind;
 use crate::error::{Error, Result};
 use crate::graph::Carries;
 use crate::operator::definition::Graph;
+use crate::operator::privacy::Privacy;
+use crate::recording::corrections;
 use crate::report;
-use crate::run::Fingerprint;
+use crate::run::{Fingerprint, Request, privacy_of};
 
 pub enum Outcome {
     Done(Stamp),
@@ -27,7 +31,10 @@ pub enum Outcome {
     Failed(Error),
 }
 
-pub struct Batch {
+pub struct Batch<'a> {
+    graph: &'a Graph,
+    /// What its `--device` comes to on this machine.
+    device: String,
     pub results: Results,
     /// For `scanpath run`, but for the recording and `--out`.
     arguments: Vec<OsString>,
@@ -35,10 +42,10 @@ pub struct Batch {
     fingerprint: Fingerprint,
 }
 
-impl Batch {
+impl<'a> Batch<'a> {
     /// `name` and `settings` give `graph`. With no `taps`, its captions, records and labelled events go into the table.
     pub fn new(
-        graph: &Graph,
+        graph: &'a Graph,
         name: &Path,
         settings: &[String],
         taps: &[String],
@@ -67,10 +74,19 @@ impl Batch {
         let taps =
             taps.iter().map(|name| graph.stream(name)).chain(usual.map(Ok)).collect::<Result<Vec<_>>>()?;
         let flags = settings.iter().map(|setting| format!("--set={setting}"));
-        let flags = Vec::from_iter(flags.chain(taps.iter().map(|stream| format!("--tap={}", stream.name))));
-        let fingerprint = Fingerprint::of(graph, &flags);
-        let flags = flags.into_iter().chain([format!("--device={device}"), "--".to_owned()]).map(Into::into);
+        let mut flags =
+            Vec::from_iter(flags.chain(taps.iter().map(|stream| format!("--tap={}", stream.name))));
+        let device = device.to_lowercase();
+        flags.push(format!("--device={device}"));
+        let fingerprint = Fingerprint::of(graph, &flags)?;
+        let flags = flags.into_iter().chain(["--".to_owned()]).map(Into::into);
         Ok(Self {
+            graph,
+            device: match device.as_str() {
+                "auto" if Gpu::detect().is_ok() => "cuda".to_owned(),
+                "auto" => "cpu".to_owned(),
+                _ => device,
+            },
             results,
             arguments: flags.chain([name.into()]).collect(),
             prints: !taps.is_empty(),
@@ -83,18 +99,37 @@ impl Batch {
         self.results.claim(&self.fingerprint.text())
     }
 
+    /// Tells reports that the `recordings` in `folder` are to have results of its settings.
+    pub fn announce(&self, folder: &Path, recordings: &[Found], are_all: bool) -> Result<()> {
+        let folder = std::path::absolute(folder).map_err(|cause| Error::in_file(folder, cause))?;
+        let folder = folder.to_string_lossy().into_owned().into();
+        let names = recordings.iter().map(|recording| recording.name.clone()).collect();
+        self.results.set_latest(self.fingerprint.text(), folder, names, are_all)
+    }
+
+    /// It may have been done on another machine, with another device.
     pub fn is_done(&self, recording: &Found) -> bool {
         self.results.is_current(&recording.name, &self.fingerprint.with(&recording.path)).unwrap_or(false)
     }
 
     /// Dropping the future ends the run.
     pub async fn run(&self, recording: &Found, again: bool) -> Outcome {
-        let outcome = self.try_to_run(recording, again).await;
-        self.results.set_failure(&recording.name, outcome.as_ref().err());
+        let request =
+            Request { out: self.results.0.clone(), ..Request::of(&recording.path, DeviceChoice::Cpu) };
+        // A file of names that cannot be read fails the run too, which says why.
+        let privacy = block_in_place(|| privacy_of(self.graph, &request)).unwrap_or_default();
+        let outcome = self.try_to_run(recording, again, &privacy).await;
+        let error = outcome.as_ref().err().map(|error| privacy.anonymous(&error.to_string()));
+        self.results.set_failure(&recording.name, error);
         outcome.unwrap_or_else(Outcome::Failed)
     }
 
-    async fn try_to_run(&self, Found { name, path }: &Found, again: bool) -> Result<Outcome> {
+    async fn try_to_run(
+        &self,
+        Found { name, path }: &Found,
+        again: bool,
+        privacy: &Privacy,
+    ) -> Result<Outcome> {
         // Another batch may be at it, and then its result will do.
         let lock_path = self.results.own(name, "lock");
         let lock = File::create(&lock_path).map_err(|cause| Error::writing(&lock_path, cause))?;
@@ -107,14 +142,24 @@ impl Batch {
             }
         }
         self.results.recover(name);
-        let fingerprint = block_in_place(|| self.fingerprint.with(path));
-        if self.results.is_current(name, &fingerprint)? && !again {
+        let origin = block_in_place(|| Origin {
+            fingerprint: self.fingerprint.with(path),
+            settings: self.fingerprint.text(),
+            descriptions: Fingerprint::of_descriptions(path),
+            device: self.device.clone(),
+        });
+        let has_its_device =
+            self.results.stamp(name)?.is_some_and(|stamp| stamp.device.as_ref() == Some(&self.device));
+        if self.results.is_current(name, &origin.fingerprint)? && has_its_device && !again {
             return Ok(Outcome::Skipped);
         }
+        self.results.refuse_if_edited(name)?;
         let notices =
             self.in_a_process(path, &self.results.begin(name)?, &self.results.own(name, "log")).await;
+        let notices =
+            notices.map(|notices| notices.into_iter().map(|notice| notice.anonymous(privacy)).collect());
         let stamp =
-            notices.and_then(|notices| block_in_place(|| self.results.publish(name, fingerprint, notices)));
+            notices.and_then(|notices| block_in_place(|| self.results.publish(name, origin, notices)));
         self.results.recover(name);
         stamp.map(Outcome::Done)
     }
@@ -139,6 +184,7 @@ impl Batch {
             .stderr(create(log)?);
         command
             .env(imports::VARIABLE, std::path::absolute(log.with_extension(IMPORTS)).map_err(Error::failed)?);
+        command.envs(corrections::elsewhere().map(|folder| (corrections::VARIABLE, folder)));
         // Ctrl-C is for the batch alone, which ends the runs itself.
         command
             .env_remove("SCANPATH_LOG")

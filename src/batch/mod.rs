@@ -3,10 +3,11 @@
 mod find;
 mod imports;
 mod job;
+mod latest;
 mod results;
 mod run_report;
 
 pub use find::{Found, Shard, find, named};
 pub use job::{Batch, Outcome};
-pub use results::{Results, TABLE};
+pub use results::{Results, STAMP, TABLE};
 pub use run_report::RunReport;

@@ -11,12 +11,15 @@ use walkdir::WalkDir;
 use super::imports::Import;
 use super::run_report::StoredNotice;
 use crate::error::{Error, Result};
+use crate::formats::write::edits;
+use crate::formats::{files::lower_name, looks};
+use crate::recording::files::is_hidden;
 
 /// The tapped streams: in a result its own, and beside the results those of all.
 pub const TABLE: &str = "results.jsonl";
 pub const STAMP: &str = "batch.json";
 /// Has locks, the messages of each run, and results that are not finished.
-const OWN: &str = crate::recording::search::BATCH_RECORDS;
+pub(super) const OWN: &str = crate::recording::search::BATCH_RECORDS;
 pub const IMPORTS: &str = "imports";
 const FAILURE: &str = "failed";
 const VERSION: u32 = 1;
@@ -27,6 +30,11 @@ const MOST_NOTES: usize = 100;
 pub struct Stamp {
     version: u32,
     pub fingerprint: String,
+    /// The parts of the fingerprint that a report checks: all but the recording, and what people have said of that.
+    pub settings: Option<String>,
+    pub descriptions: Option<String>,
+    /// What `--device` came to on the machine that ran it.
+    pub device: Option<String>,
     /// What the run wrote. Other files in the folder are the user's.
     files: Vec<PathBuf>,
     /// The run's warnings, and what it dropped, as the batch's table has them.
@@ -36,6 +44,14 @@ pub struct Stamp {
     /// The user's own modules that its Python nodes imported.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     imports: Vec<Import>,
+}
+
+/// What a result is made from.
+pub struct Origin {
+    pub fingerprint: String,
+    pub settings: String,
+    pub descriptions: String,
+    pub device: String,
 }
 
 /// Why the latest run of a recording failed.
@@ -141,6 +157,20 @@ impl Results {
         let _ = [old, self.own(name, "part")].map(fs::remove_dir_all);
     }
 
+    /// The tables of labels in the result of `name`, which people may have edited, from its folder.
+    fn editable_tables(&self, name: &str) -> Result<Vec<PathBuf>> {
+        let mut written = self.stamp(name)?.map(|stamp| stamp.files).unwrap_or_default();
+        written.retain(|file| {
+            lower_name(file) == looks::FILE_NAME || edits::is_remembered(&self.0.join(name).join(file))
+        });
+        Ok(written)
+    }
+
+    pub fn refuse_if_edited(&self, name: &str) -> Result<()> {
+        let tables = self.editable_tables(name)?;
+        tables.iter().try_for_each(|table| edits::refuse_if_edited(&self.0.join(name).join(table)))
+    }
+
     /// A folder for the run to write to. It has the earlier run logs, so that a new one gets a number.
     pub fn begin(&self, name: &str) -> Result<PathBuf> {
         let new = self.own(name, "part");
@@ -150,14 +180,30 @@ impl Results {
         Ok(new)
     }
 
-    pub fn publish(&self, name: &str, fingerprint: String, notices: Vec<StoredNotice>) -> Result<Stamp> {
+    pub fn publish(&self, name: &str, origin: Origin, notices: Vec<StoredNotice>) -> Result<Stamp> {
         let (new, folder) = (self.own(name, "part"), self.0.join(name));
         let notes = notices.iter().filter_map(StoredNotice::line).take(MOST_NOTES).collect();
         let imports = Import::listed_in(&self.own(name, IMPORTS));
-        let stamp = Stamp { version: VERSION, fingerprint, files: files_in(&new), notes, notices, imports };
+        let mut files = files_in(&new);
+        files.retain(|file| !file.file_name().is_some_and(is_hidden));
+        let stamp = Stamp {
+            version: VERSION,
+            fingerprint: origin.fingerprint,
+            settings: Some(origin.settings),
+            descriptions: Some(origin.descriptions),
+            device: Some(origin.device),
+            files,
+            notes,
+            notices,
+            imports,
+        };
+        let tables = self.editable_tables(name)?;
         let written_before = self.stamp(name)?.map(|old| old.files).unwrap_or_default();
         let publish = || -> io::Result<()> {
             fs::write(new.join(STAMP), format!("{:#}\n", serde_json::to_value(&stamp)?))?;
+            for table in &tables {
+                edits::keep_unless_as_written(&folder.join(table), &new.join(table))?;
+            }
             files_in(&new).iter().try_for_each(|file| File::open(new.join(file))?.sync_all())?;
             self.keep(name, |file| written_before.iter().all(|written| written != file))?;
             fs::create_dir_all(folder.parent().unwrap_or(&self.0))?;
@@ -171,13 +217,9 @@ impl Results {
     }
 
     /// Keeps the `error` of the latest run of `name`, or forgets an earlier one if there is none.
-    pub fn set_failure(&self, name: &str, error: Option<&Error>) {
+    pub fn set_failure(&self, name: &str, error: Option<String>) {
         let path = self.own(name, FAILURE);
-        let failure = error.map(|error| Failure {
-            version: VERSION,
-            recording: name.to_owned(),
-            error: error.to_string(),
-        });
+        let failure = error.map(|error| Failure { version: VERSION, recording: name.to_owned(), error });
         // The batch says the error anyway, and usually there is no file to remove.
         let _ = match failure {
             Some(failure) => fs::write(path, serde_json::json!(failure).to_string()),
@@ -186,7 +228,7 @@ impl Results {
     }
 
     /// The error of each recording whose latest run failed.
-    pub fn failures(&self) -> BTreeMap<String, String> {
+    pub(super) fn failures(&self) -> BTreeMap<String, String> {
         let files = fs::read_dir(self.0.join(OWN)).into_iter().flatten().flatten().map(|entry| entry.path());
         let read = |path: PathBuf| serde_json::from_slice::<Failure>(&fs::read(path).ok()?).ok();
         let failures =

@@ -5,6 +5,7 @@ use std::path::Path;
 use crate::data::{Level, Notice};
 use crate::error::{Error, Result};
 use crate::notices::{Notices, SummedNotices};
+use crate::operator::privacy::Privacy;
 
 /// A notice with its JSON fields.
 #[derive(serde::Serialize, serde::Deserialize)]
@@ -22,6 +23,10 @@ impl StoredNotice {
     fn of(notice: &Notice) -> Self {
         let Notice { level, code, node, time, text, count } = notice.clone();
         Self { time: time.seconds(), level, code: code.into(), node, text, count }
+    }
+
+    pub fn anonymous(self, privacy: &Privacy) -> Self {
+        Self { text: privacy.anonymous(&self.text), ..self }
     }
 
     /// Its line in the batch's table. A note has none.

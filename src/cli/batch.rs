@@ -83,6 +83,7 @@ impl Args {
             return Ok(ExitCode::SUCCESS);
         }
         let _claim = batch.claim()?;
+        batch.announce(&self.folder, &all, self.only.is_none())?;
         let status = if self.collect { ExitCode::SUCCESS } else { self.run_all(&batch, &own).await? };
         if self.only.is_none() {
             let done = || all.iter().filter(|recording| batch.is_done(recording));
@@ -100,7 +101,7 @@ impl Args {
         Ok(status)
     }
 
-    async fn run_all(&self, batch: &Batch, recordings: &[&Found]) -> Result<ExitCode> {
+    async fn run_all(&self, batch: &Batch<'_>, recordings: &[&Found]) -> Result<ExitCode> {
         let jobs = self
             .jobs
             .map_or_else(|| std::thread::available_parallelism().map_or(1, usize::from).min(16), usize::from);

@@ -12,7 +12,7 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> Result<()> {
         let mut script = Vec::new();
-        clap_complete::generate(self.shell, &mut super::Command::command(), "scanpath", &mut script);
+        clap_complete::generate(self.shell, &mut super::Arguments::command(), "scanpath", &mut script);
         report::result(&script)
     }
 }

@@ -1,5 +1,6 @@
 //! The commands that a build without GStreamer lacks.
 
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
@@ -7,6 +8,7 @@ use super::{
     batch, check, dataset, init, inspect, ops, report, run, schema, score, serve, subscribe, sync, synth,
 };
 use crate::error::{Error, Result};
+use crate::recording::corrections;
 
 /// At exit, how long threads get that are still at work, such as one that closes a stalled connection.
 const LAST_WORK: Duration = Duration::from_secs(2);
@@ -31,7 +33,16 @@ pub enum MediaCommand {
 }
 
 impl MediaCommand {
-    pub fn run(self) -> Result<ExitCode> {
+    /// `elsewhere` is the folder of `--corrections`.
+    pub fn run(self, elsewhere: Option<PathBuf>) -> Result<ExitCode> {
+        let usual = std::env::var_os(corrections::VARIABLE).filter(|folder| !folder.is_empty());
+        if let Some(folder) = elsewhere.or(usual.map(PathBuf::from)) {
+            // Only a server writes corrections. To any other command, a missing folder is a slip that would lose them.
+            if matches!(self, Self::Serve(_)) {
+                std::fs::create_dir_all(&folder).map_err(|cause| Error::writing(&folder, cause))?;
+            }
+            corrections::keep_in(&folder)?;
+        }
         match self {
             Self::Run(args) => return block_on(args.run()),
             Self::Batch(args) => return block_on(args.run()),

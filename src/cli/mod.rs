@@ -35,7 +35,7 @@ cfg_select! {
 
         /// As [`main`], with `operators` beside the built-in ones. Call it once, first thing in `main`.
         pub fn main_with(operators: impl IntoIterator<Item = crate::operator::Definition>) -> ExitCode {
-            exit_with(crate::ops::register(operators).and_then(|()| dispatch(Command::parse())))
+            exit_with(crate::ops::register(operators).and_then(|()| dispatch(Arguments::parse())))
         }
     }
     _ => {
@@ -43,7 +43,7 @@ cfg_select! {
         enum MediaCommand {}
 
         impl MediaCommand {
-            fn run(self) -> Result<ExitCode> {
+            fn run(self, _: Option<std::path::PathBuf>) -> Result<ExitCode> {
                 match self {}
             }
         }
@@ -55,6 +55,15 @@ cfg_select! {
 /// Exit status: 0 done, 1 failed while running, 2 bad usage, graph or input, 130 stopped by Ctrl-C.
 #[derive(Parser)]
 #[command(name = "scanpath", version)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+    /// Keep corrections under this folder, for recordings that cannot be written to [or: SCANPATH_CORRECTIONS]
+    #[arg(long, global = true, value_name = "DIR", display_order = 900)]
+    corrections: Option<std::path::PathBuf>,
+}
+
+#[derive(clap::Subcommand)]
 enum Command {
     #[command(flatten)]
     Media(Box<MediaCommand>),
@@ -67,7 +76,7 @@ enum Command {
 
 /// Runs the `scanpath` command with this process's arguments.
 pub fn main() -> ExitCode {
-    exit_with(dispatch(Command::parse()))
+    exit_with(dispatch(Arguments::parse()))
 }
 
 fn exit_with(result: Result<ExitCode>) -> ExitCode {
@@ -77,9 +86,9 @@ fn exit_with(result: Result<ExitCode>) -> ExitCode {
     })
 }
 
-fn dispatch(command: Command) -> Result<ExitCode> {
+fn dispatch(Arguments { command, corrections }: Arguments) -> Result<ExitCode> {
     match command {
-        Command::Media(command) => return command.run(),
+        Command::Media(command) => return command.run(corrections),
         Command::Models(args) => args.run(),
         Command::Setup(args) => args.run(),
         Command::Doctor(args) => args.run(),

@@ -1,6 +1,5 @@
 use std::path::PathBuf;
 
-use crate::batch::Results;
 use crate::error::Result;
 use crate::report;
 use crate::study::report::{Study, write};
@@ -25,7 +24,7 @@ fn parse_sigma(text: &str) -> Result<f64, &'static str> {
 
 impl Args {
     pub fn run(self) -> Result<()> {
-        let study = Study::read(&self.folder, Results(self.folder.clone()).failures())?;
+        let study = Study::read(&self.folder)?;
         study.warnings.iter().for_each(report::warn);
         write(&study, &self.out, self.sigma)?;
         report::note(study.describe());

@@ -15,7 +15,7 @@ use crate::notices::{self, Notices};
 use crate::operator::definition::Graph;
 use crate::report;
 use crate::run::print::{self, Style};
-use crate::run::{Builder, Plan, Request, arrays, progress};
+use crate::run::{Builder, Ended, Plan, Request, arrays, progress};
 use crate::server::{Hub, Limits, ServedRun, Server, Store};
 
 /// Run a graph on a recording
@@ -56,6 +56,9 @@ pub struct Args {
     /// Serve the run over gRPC, with a viewer, at this address, until Ctrl-C
     #[arg(long, value_name = "ADDR")]
     listen: Option<String>,
+    /// End with a table of each node's messages and time, as a graph of your own always does
+    #[arg(long)]
+    stats: bool,
     /// For `batch`: the file to write the run's notices and error to
     #[arg(long, hide = true)]
     report: Option<PathBuf>,
@@ -124,30 +127,32 @@ impl Args {
             Some((_, hub, served)) => served.open(&graph, builder, &hub.store)?,
             None => builder.open()?,
         };
-        let (interrupted, outputs, is_live) =
-            (watch_signals(controls.stop)?, run.outputs.clone(), run.is_live);
-        let mut summary = match &served {
+        let interrupted = watch_signals(controls.stop)?;
+        let is_live = run.is_live;
+        let Ended { mut summary, is_finished, files } = match &served {
             Some((_, hub, served)) => served.execute(run, &hub.store, None).await,
             None => {
                 let progress = progress::show(&run, &plan.request.span);
                 tokio::select! {
-                    summary = run.execute() => summary,
+                    ended = run.execute() => ended,
                     never = progress => match never {},
                 }
             }
         };
 
-        report::note(&summary);
-        report::to_program("files", || outputs.iter().map(|path| path.to_string_lossy()).collect());
+        if self.stats || !plan.graph.is_built_in() {
+            report::note(&summary);
+        } else {
+            summary.drops().for_each(report::note);
+        }
+        report::to_program("files", || files.iter().map(|path| path.to_string_lossy()).collect());
         let failure = (!summary.errors.is_empty()).then(|| summary.errors.remove(0));
         summary.errors.iter().for_each(|error| report::note(format_args!("error: {error}")));
         // A client may hear of the end before this line is reached, and a Ctrl-C after the end cuts nothing
         // short.
         let was_interrupted = summary.was_stopped && interrupted.is_cancelled();
-        outputs
-            .iter()
-            .filter(|path| failure.is_none() && path.exists())
-            .for_each(|path| report::note(format_args!("wrote {}", path.display())));
+        let verb = if is_finished { "wrote" } else { "the run did not finish, and left" };
+        files.iter().for_each(|path| report::note(format_args!("{verb} {}", path.display())));
 
         if let Some((server, ..)) = served {
             if failure.is_none() && !was_interrupted {
@@ -219,7 +224,7 @@ impl Args {
             device: self.device,
             span,
             with_shown_frame: false,
-            manifest: None,
+            as_of: Default::default(),
         })
     }
 }

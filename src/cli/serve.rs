@@ -29,9 +29,9 @@ pub struct Args {
     /// data folder]
     #[arg(long, value_name = "DIR")]
     store: Option<PathBuf>,
-    /// Delete a run this many days after it ended
-    #[arg(long, value_name = "DAYS", default_value_t = 30, value_parser = value_parser!(u32).range(1..))]
-    keep_days: u32,
+    /// Delete a run this many days after it ended [default: keep all]
+    #[arg(long, value_name = "DAYS", value_parser = value_parser!(u32).range(1..))]
+    keep_days: Option<u32>,
     /// The most runs at once
     #[arg(long, value_name = "N", default_value_t = 8, value_parser = value_parser!(u32).range(1..=256))]
     max_runs: u32,
@@ -65,14 +65,17 @@ impl Args {
         let hub = Hub::new(Store::open(&folder)?, Some(library), limits)?;
         // With a full disk this fails, and what is stored can still be served.
         let closed = hub.store.close_interrupted();
-        let forget = || hub.forget_old_runs(DAY * self.keep_days);
+        let forget = || self.keep_days.map_or(Ok(()), |days| hub.forget_old_runs(DAY * days));
+        let unmoved = hub.move_all_corrections().unwrap_or_else(|error| vec![error.to_string()]);
         let tidied = closed.and_then(|()| forget());
         let interrupted = watch_signals(Default::default())?;
         let server = Server::start(&self.listen, access, hub.clone()).await?;
         report::note(format_args!("listening on {}", server.address));
         report::note(format_args!("the viewer is at {}", server.viewer));
-        report::note(format_args!("runs are kept in {} for {} days", folder.display(), self.keep_days));
+        let how_long = self.keep_days.map(|days| format!(" for {days} days")).unwrap_or_default();
+        report::note(format_args!("runs are kept in {}{how_long}", folder.display()));
         report::start_logging(true)?;
+        unmoved.iter().for_each(report::warn);
         tidied.unwrap_or_else(report::warn);
         while tokio::time::timeout(DAY / 24, interrupted.cancelled()).await.is_err() {
             forget().unwrap_or_else(report::warn);

@@ -41,6 +41,9 @@ pub struct Args {
     /// Use TLS, and trust this certificate instead of the system's
     #[arg(long, value_name = "FILE")]
     tls_ca: Option<PathBuf>,
+    /// Send the token to another machine without TLS, since something else encrypts it
+    #[arg(long, conflicts_with = "tls_ca")]
+    no_tls: bool,
 }
 
 impl Args {
@@ -74,6 +77,14 @@ impl Args {
     pub async fn run(self) -> Result<()> {
         let (address, endpoint, token) =
             (&self.address, self.endpoint()?, Token::read(self.token_file.as_deref())?);
+        let is_exposed = endpoint.uri().scheme_str() != Some("https")
+            && !crate::network::is_this_machine(endpoint.uri().host().unwrap_or_default());
+        if token.is_some() && is_exposed && !self.no_tls {
+            return Err(Error::input(format!(
+                "the token would go to {address} unencrypted; write https://{address}, or give --no-tls if \
+                 something else encrypts it"
+            )));
+        }
         let mut position = SubscribeCaptionsRequest {
             run: self.run.clone().unwrap_or_default(),
             after_seq: self.after_seq,
@@ -158,7 +169,7 @@ impl Args {
     }
 
     fn line(&self, caption: proto::Caption) -> Vec<u8> {
-        let proto::Caption { seq, start, end, text, words, gaze_coverage, model, stream, class, .. } =
+        let proto::Caption { seq, start, end, text, words, gaze_coverage, model, stream, class, by, .. } =
             caption;
         let [start, end] = [start, end].map(|seconds| Time::from_seconds(seconds).unwrap_or_default());
         if !self.json {
@@ -168,8 +179,9 @@ impl Args {
             .into_iter()
             .map(|word| ScoredWord { text: word.text, probability: word.probability })
             .collect();
-        let (caption, mut line) =
-            (Caption { words, class, gaze_coverage, ..Caption::new(start..end, text, model) }, Vec::new());
+        let by = crate::data::Author::named(&by).unwrap_or(crate::data::Author::Model);
+        let caption = Caption { words, class, gaze_coverage, by, ..Caption::new(start..end, text, model) };
+        let mut line = Vec::new();
         Message::from(caption).numbered(&stream, seq).write_line(&mut line);
         line
     }

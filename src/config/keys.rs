@@ -19,6 +19,8 @@ pub struct KeyDoc {
 ///
 /// A value can be read as `String`, `PathBuf`, `bool`, `u32`, `f64`, `Duration`, `Time` or `Size`, or as a
 /// `Vec` or an array of these. A fault is reported at its place in the graph, and reading goes on.
+///
+/// A key that is read as text or as a path is private: a graph that is stored with its results lacks it.
 pub struct Keys<'a, 'p> {
     entries: &'a [Entry],
     /// Completes "unknown key `x` in ...".
@@ -28,6 +30,8 @@ pub struct Keys<'a, 'p> {
     declared: Vec<KeyDoc>,
     /// The files and folders that the keys read so far have named.
     pub(crate) files: Vec<PathBuf>,
+    /// The keys read so far whose values may hold names or paths.
+    pub(crate) private: Vec<String>,
     pub(crate) problems: &'p mut Problems,
 }
 
@@ -38,7 +42,15 @@ impl<'a, 'p> Keys<'a, 'p> {
         place: &Place,
         problems: &'p mut Problems,
     ) -> Self {
-        Self { entries, owner, place: place.clone(), declared: Vec::new(), files: Vec::new(), problems }
+        Self {
+            entries,
+            owner,
+            place: place.clone(),
+            declared: Vec::new(),
+            files: Vec::new(),
+            private: Vec::new(),
+            problems,
+        }
     }
 
     /// The keys of `value`, unless it is not a mapping, which is reported with an `example` of one.
@@ -99,6 +111,7 @@ impl<'a, 'p> Keys<'a, 'p> {
             return None;
         }
         let value = T::from_value(value?).map_err(|fault| self.reject(name, &fault)).ok()?;
+        self.private.extend(value.is_private().then(|| name.to_owned()));
         self.files.extend(value.file().map(ToOwned::to_owned));
         Some(value)
     }
@@ -173,6 +186,7 @@ impl<'a, 'p> Keys<'a, 'p> {
             given.unwrap_or_else(|| Keys::new(&[], String::new(), &Place::default(), &mut unheard));
         let result = read(&mut keys).filter(|_| is_given);
         self.files.append(&mut keys.files);
+        self.private.extend((!keys.private.is_empty()).then(|| name.to_owned()));
         let nested =
             keys.finish().into_iter().map(|key| KeyDoc { name: format!("{name}.{}", key.name), ..key });
         self.declared.extend(nested);

@@ -14,6 +14,11 @@ pub trait FromValue: Sized {
         Shape::Text
     }
 
+    /// Whether it may hold a person's name or a path, as any free text may.
+    fn is_private(&self) -> bool {
+        !Self::shape().is_harmless()
+    }
+
     /// The file or folder that it names.
     fn file(&self) -> Option<&Path> {
         None
@@ -170,6 +175,10 @@ impl FromValue for Time {
 }
 
 impl<T: FromValue> FromValue for Vec<T> {
+    fn is_private(&self) -> bool {
+        self.iter().any(T::is_private)
+    }
+
     fn shape() -> Shape {
         Shape::List(T::shape().into(), None)
     }
@@ -191,6 +200,10 @@ impl Rect {
 }
 
 impl FromValue for Rect {
+    fn is_private(&self) -> bool {
+        false
+    }
+
     fn shape() -> Shape {
         Shape::Mapping
     }

@@ -3,8 +3,8 @@ use std::time::SystemTime;
 
 use serde::ser::SerializeMap;
 
-use super::Time;
 use super::content::{Content, Fields, parse, write_entries};
+use super::{Author, Time};
 
 /// What a model said about a window.
 #[derive(Debug, Clone, PartialEq)]
@@ -24,6 +24,8 @@ pub struct Caption {
     pub gaze_coverage: f64,
     /// The name of the model package.
     pub model: String,
+    /// The model, unless a person has corrected it.
+    pub by: Author,
     /// Only a server passes this on, so that a run's files are the same each time.
     pub(crate) made_at: SystemTime,
 }
@@ -51,13 +53,14 @@ impl Caption {
             class: None,
             gaze_coverage: 0.0,
             model: model.into(),
+            by: Author::Model,
             made_at: SystemTime::now(),
         }
     }
 }
 
 impl Content for Caption {
-    const COLUMNS: &[&str] = &["start", "end", "text", "words", "gaze_coverage", "model", "class"];
+    const COLUMNS: &[&str] = &["start", "end", "text", "words", "gaze_coverage", "model", "class", "by"];
 
     fn span(&self) -> Range<Time> {
         self.start..self.end
@@ -70,7 +73,8 @@ impl Content for Caption {
     fn write_fields<M: SerializeMap>(&self, map: &mut M) -> Result<(), M::Error> {
         write_entries!(map, "start": self.start, "end": self.end, "text": self.text, "words": self.words)?;
         write_entries!(map, "gaze_coverage": self.gaze_coverage, "model": self.model)?;
-        self.class.as_ref().map_or(Ok(()), |class| write_entries!(map, "class": class))
+        self.class.as_ref().map_or(Ok(()), |class| write_entries!(map, "class": class))?;
+        write_entries!(map, "by": self.by)
     }
 
     fn from_fields(span: Range<Time>, fields: Fields) -> Result<Self, String> {
@@ -82,10 +86,12 @@ impl Content for Caption {
             class: Option<String>,
             model: String,
             gaze_coverage: f64,
+            by: Option<Author>,
         }
-        let Given { text, words, class, model, gaze_coverage } = parse(fields)?;
+        let Given { text, words, class, model, gaze_coverage, by } = parse(fields)?;
         let caption = Self::new(span, text, model);
-        Ok(Self { words: words.unwrap_or(caption.words), class, gaze_coverage, ..caption })
+        let by = by.unwrap_or(caption.by);
+        Ok(Self { words: words.unwrap_or(caption.words), class, gaze_coverage, by, ..caption })
     }
 }
 

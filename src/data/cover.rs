@@ -28,6 +28,30 @@ impl Rect {
         Self { x, y, size: Size::new(right - x, bottom - y) }
     }
 
+    /// The pixels that it touches once its picture has been stretched `from` one size `to` another.
+    pub fn scaled(self, from: Size, to: Size) -> Self {
+        let along = |start: u32, end: u32, from: u32, to: u32| {
+            let first = u64::from(start) * u64::from(to) / u64::from(from.max(1));
+            let last = (u64::from(end) * u64::from(to)).div_ceil(u64::from(from.max(1)));
+            [first, last - first].map(|pixels| u32::try_from(pixels).unwrap_or(u32::MAX))
+        };
+        let [x, width] = along(self.x, self.end()[0], from.width, to.width);
+        let [y, height] = along(self.y, self.end()[1], from.height, to.height);
+        Self { x, y, size: Size::new(width, height) }
+    }
+
+    /// The strips of a picture of `size` that lie above, below and beside it.
+    pub fn surroundings(self, size: Size) -> Vec<Self> {
+        let [right, bottom] = self.end();
+        let strips = [
+            Self { x: 0, y: 0, size: Size::new(size.width, self.y) },
+            Self { x: 0, y: 0, size: Size::new(self.x, size.height) },
+            Self { x: right, y: 0, size },
+            Self { x: 0, y: bottom, size },
+        ];
+        strips.into_iter().filter_map(|strip| strip.overlap(size.into())).collect()
+    }
+
     /// Where each of its rows is among the values of a picture of `width`.
     pub fn rows(self, width: u32) -> impl Iterator<Item = Range<usize>> {
         let start = move |y: u32| y as usize * width as usize + self.x as usize;

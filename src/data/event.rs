@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use serde::ser::SerializeMap;
 
-use super::Time;
 use super::content::{Content, Fields, parse, write_entries};
+use super::{Author, Time};
 
 /// Something that lasts a while, such as a freeze, a fixation or a trial.
 #[derive(Debug, Clone, PartialEq)]
@@ -31,12 +31,19 @@ pub struct Label {
     pub text: Option<Arc<str>>,
     /// How sure a model is, from 0 to 1.
     pub probability: Option<f64>,
+    /// `None` if that is not known, as for a label from a file.
+    pub by: Option<Author>,
 }
 
 impl Label {
     /// A label with its `text`, or one that says that there is none.
     pub fn new(text: Option<Arc<str>>, probability: Option<f64>) -> Self {
-        Self { text, probability }
+        Self { text, probability, by: None }
+    }
+
+    /// The same label, saying who gave it.
+    pub fn given_by(self, author: Author) -> Self {
+        Self { by: Some(author), ..self }
     }
 }
 
@@ -61,7 +68,8 @@ impl Content for Event {
     fn write_fields<M: SerializeMap>(&self, map: &mut M) -> Result<(), M::Error> {
         write_entries!(map, "start": self.start, "end": self.end, "kind": self.kind)?;
         self.centre.map_or(Ok(()), |[x, y]| write_entries!(map, "x": x, "y": y))?;
-        let Some(Label { text, probability }) = &self.label else { return Ok(()) };
+        let Some(Label { text, probability, by }) = &self.label else { return Ok(()) };
+        by.map_or(Ok(()), |by| write_entries!(map, "by": by))?;
         write_entries!(map, "label": text.as_deref())?;
         probability.map_or(Ok(()), |probability| write_entries!(map, "probability": probability))
     }
@@ -75,10 +83,11 @@ impl Content for Event {
             y: Option<f64>,
             label: Option<String>,
             probability: Option<f64>,
+            by: Option<Author>,
         }
         let is_labelled = fields.contains_key("label");
-        let Given { kind, x, y, label, probability } = parse(fields)?;
-        let label = is_labelled.then(|| Label::new(label.map(Into::into), probability));
+        let Given { kind, x, y, label, probability, by } = parse(fields)?;
+        let label = is_labelled.then(|| Label { text: label.map(Into::into), probability, by });
         Ok(Self { centre: x.zip(y).map(Into::into), label, ..Self::new(span, kind) })
     }
 }

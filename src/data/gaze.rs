@@ -148,9 +148,14 @@ impl Gaze {
 
     /// The same sample on a part of its surface.
     pub(crate) fn within(self, part: Rect) -> Self {
-        let place = |Point { x, y }| Point { x: x - f64::from(part.x), y: y - f64::from(part.y) };
+        self.moved([-f64::from(part.x), -f64::from(part.y)], part.size)
+    }
+
+    /// The same sample, this many pixels further across and down on another `surface`.
+    pub(super) fn moved(self, [across, down]: [f64; 2], surface: Size) -> Self {
+        let place = |Point { x, y }| Point { x: x + across, y: y + down };
         let viewing = self.viewing.map(|viewing| Viewing { middle: place(viewing.middle), ..viewing });
-        Self { position: self.position.map(place), surface: part.size, viewing, ..self }
+        Self { position: self.position.map(place), surface, viewing, ..self }
     }
 }
 

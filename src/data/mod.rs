@@ -1,6 +1,7 @@
 //! Time, and the messages that travel between operators.
 
 mod audio;
+mod author;
 mod caption;
 mod content;
 mod cover;
@@ -13,6 +14,7 @@ mod message;
 mod notice;
 mod packet;
 mod pixels;
+mod place;
 mod record;
 mod signal;
 mod time;
@@ -22,6 +24,7 @@ mod word;
 use std::sync::Arc;
 
 pub use audio::Audio;
+pub use author::Author;
 pub use caption::{Caption, ScoredWord};
 pub use content::Fields;
 pub use cover::{covered, regions_within};
@@ -33,6 +36,7 @@ pub use label_id::LabelId;
 pub use notice::{Level, Notice, Reason};
 pub use packet::{Coded, Packet};
 pub use pixels::{Channel, Colour, Layout, OwnedPixels, Picture, Pixels};
+pub use place::Place;
 pub use record::Record;
 pub use signal::Signal;
 pub use time::{Time, parse_duration};

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Orientation, Point, Rect, Size};
+use super::{Orientation, Place, Point, Rect, Size};
 use crate::error::{Error, Result};
 
 /// Where one 8-bit channel lies. Planar, semi-planar and packed formats differ only in these numbers.
@@ -60,6 +60,11 @@ pub trait Pixels: Send + Sync {
     fn bytes(&self) -> usize;
     /// Lends the layout and the planes to `reader`.
     fn read(&self, reader: &mut dyn FnMut(&Layout, &[&[u8]])) -> Result<()>;
+
+    /// Whether they can still be read.
+    fn are_kept(&self) -> bool {
+        true
+    }
 
     /// Whether reading them means decoding them first, which a node that may not need them should avoid.
     fn is_put_off(&self) -> bool {
@@ -139,6 +144,10 @@ impl Pixels for NotKept {
         0
     }
 
+    fn are_kept(&self) -> bool {
+        false
+    }
+
     fn read(&self, _: &mut dyn FnMut(&Layout, &[&[u8]])) -> Result<()> {
         Err(Error::failed("a window keeps only the numbers of other cameras' frames, not their pixels"))
     }
@@ -153,8 +162,8 @@ pub struct Picture {
     pub(crate) orientation: Orientation,
     /// What is shown of the turned pixels.
     pub(crate) region: Rect,
-    /// For a copy of a cropped picture: where its corner was in the uncropped one, and that one's size.
-    cut_from: Option<([u32; 2], Size)>,
+    /// Where that is in its camera's frame.
+    pub(crate) place: Place,
 }
 
 impl Picture {
@@ -170,12 +179,13 @@ impl Picture {
     #[doc(hidden)]
     pub fn new(pixels: impl Pixels + 'static, orientation: Orientation) -> Self {
         let whole = pixels.size();
+        let turned = orientation.turn(whole);
         Self {
             pixels: Arc::new(pixels),
             whole,
             orientation,
-            region: orientation.turn(whole).into(),
-            cut_from: None,
+            region: turned.into(),
+            place: Place::whole(turned),
         }
     }
 
@@ -192,43 +202,30 @@ impl Picture {
         self.region.size
     }
 
-    pub(crate) fn uncropped_size(&self) -> Size {
-        self.orientation.turn(self.whole)
-    }
-
-    /// Where its corner is in the camera's whole frame, and the size of that frame.
-    fn place_in_frame(&self) -> ([u32; 2], Size) {
-        let ([x, y], frame) = self.cut_from.unwrap_or(([0, 0], self.uncropped_size()));
-        ([x + self.region.x, y + self.region.y], frame)
-    }
-
-    /// The size of the camera's whole frame.
-    pub(crate) fn frame_size(&self) -> Size {
-        self.place_in_frame().1
-    }
-
     /// The pixel at these `fractions` of the camera's whole frame. After a crop it may be off the picture.
-    pub(crate) fn point_at(&self, [across, down]: [f64; 2]) -> Point {
-        let ([x, y], frame) = self.place_in_frame();
-        Point {
-            x: across * f64::from(frame.width) - f64::from(x),
-            y: down * f64::from(frame.height) - f64::from(y),
-        }
+    pub(crate) fn point_at(&self, fractions: [f64; 2]) -> Point {
+        self.place.point_at(fractions, self.size())
     }
 
-    /// Marks it as a copy of what `original` shows.
+    /// Marks it as showing the same view as `original`.
     pub(crate) fn standing_for(self, original: &Self) -> Self {
-        Self { cut_from: Some(original.place_in_frame()), ..self }
+        self.placed(original.place)
     }
 
+    pub(crate) fn placed(self, place: Place) -> Self {
+        Self { place, ..self }
+    }
+
+    /// Whether it has pixels that it does not show.
     pub(crate) fn is_cropped(&self) -> bool {
-        self.region != self.uncropped_size().into()
+        self.region != self.orientation.turn(self.whole).into()
     }
 
     /// The `part` of what is displayed, which must lie inside it.
     pub(crate) fn cropped(&self, part: Rect) -> Self {
         Self {
             region: Rect { x: self.region.x + part.x, y: self.region.y + part.y, size: part.size },
+            place: self.place.narrowed(part, self.size()),
             ..self.clone()
         }
     }
@@ -240,6 +237,10 @@ impl Picture {
 
     pub(crate) fn bytes(&self) -> usize {
         self.pixels.bytes()
+    }
+
+    pub(crate) fn has_pixels(&self) -> bool {
+        self.pixels.are_kept()
     }
 
     pub(crate) fn is_put_off(&self) -> bool {

@@ -31,6 +31,15 @@ pub struct Summary {
     pub elapsed: Duration,
 }
 
+impl Summary {
+    /// A line for each reason for which a node dropped something.
+    pub fn drops(&self) -> impl Iterator<Item = String> {
+        self.rows.iter().filter(|row| row.is_listed).flat_map(|Row { name, counts, .. }| {
+            counts.dropped.iter().map(move |(what, count)| format!("`{name}` dropped {count} {what}"))
+        })
+    }
+}
+
 impl fmt::Display for Summary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let rows = || self.rows.iter().filter(|row| row.is_listed);
@@ -41,10 +50,8 @@ impl fmt::Display for Summary {
             let (dropped, busy) = (counts.dropped.values().sum::<u64>(), counts.busy.as_secs_f64());
             writeln!(f, "{name:width$} {received:>9} {sent:>9} {dropped:>9} {busy:>8.3} s")?;
         }
+        self.drops().try_for_each(|line| writeln!(f, "{line}"))?;
         for Row { name, counts, .. } in rows() {
-            for (what, count) in &counts.dropped {
-                writeln!(f, "`{name}` dropped {count} {what}")?;
-            }
             for (what, count) in &counts.filtered {
                 writeln!(f, "`{name}` filtered out {count} {what}, as asked")?;
             }

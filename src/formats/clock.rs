@@ -89,12 +89,29 @@ impl Timing {
 }
 
 /// A straight line through one moment on both clocks.
-#[derive(Debug, Clone, Copy, Default)]
+#[derive(Debug, Clone, Copy, Default, serde::Serialize, serde::Deserialize)]
 pub struct Mapping {
+    #[serde(with = "nanoseconds")]
     own: Time,
+    #[serde(with = "nanoseconds")]
     recording: Time,
     /// Its slope less 1. Only this small part goes through floats, so stamps keep their nanoseconds.
     gain: f64,
+}
+
+/// Stores a time exactly, which seconds since 1970 would not.
+mod nanoseconds {
+    use serde::{Deserialize, Deserializer, Serializer};
+
+    use crate::data::Time;
+
+    pub fn serialize<S: Serializer>(time: &Time, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_i64(time.nanos())
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Time, D::Error> {
+        i64::deserialize(deserializer).map(Time::from_nanos)
+    }
 }
 
 impl Mapping {

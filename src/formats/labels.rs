@@ -48,6 +48,16 @@ impl Spans {
         self.at(Time::MIN).filter(|_| self.0.len() == 1)
     }
 
+    /// Makes `value` the one of the middle of `span`, in the place of any shorter stretch that has that.
+    pub fn overrule(&mut self, span: Range<Time>, value: String) {
+        let middle = span.start.midpoint(span.end);
+        let is_longer = |other: &Range<Time>| {
+            *other == ALWAYS || other.end.since(other.start) > span.end.since(span.start)
+        };
+        self.0.retain(|(other, _)| !other.contains(&middle) || is_longer(other));
+        self.0.push((span, value));
+    }
+
     /// A stretch may lie inside another. Any other overlap would leave a clip with two values.
     fn add(&mut self, span: &Range<Time>, value: String) -> Result<(), String> {
         let inside = |a: &Range<Time>, b: &Range<Time>| a != b && b.start <= a.start && a.end <= b.end;

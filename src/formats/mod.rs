@@ -2,6 +2,7 @@
 
 pub mod areas;
 pub mod clock;
+pub mod corrections;
 mod cut_number;
 pub mod dicom;
 pub mod events;

@@ -3,6 +3,7 @@
 mod cameras;
 mod draw;
 mod expand;
+mod hiding;
 mod model;
 mod overrides;
 mod params;
@@ -32,8 +33,10 @@ impl<T> Graph<T> {
         let mut problems = Problems::default();
         let graph = expand::expand(graph, overrides, &mut problems).map(|expanded| {
             let expand::Expanded { nodes, aliases, params, texts } = expanded;
-            let nodes = wire::connect(parse::nodes(&nodes, catalog, &mut problems), &aliases, &mut problems);
-            Self { nodes, params, texts, aliases }
+            let nodes = parse::nodes(&nodes, catalog, &mut problems);
+            let named = nodes.iter().filter(|node| !node.is_implicit);
+            let stored = named.map(|node| (node.name.clone(), node.public_keys.clone().into())).collect();
+            Self { nodes: wire::connect(nodes, &aliases, &mut problems), params, texts, aliases, stored }
         });
         problems.into_result(graph)
     }

@@ -37,6 +37,8 @@ pub struct Graph<T> {
     /// Its own, and those of all that it includes.
     pub texts: Vec<GraphText>,
     pub(super) aliases: Aliases,
+    /// Each node's keys but the private ones, by its name.
+    pub(super) stored: serde_json::Map<String, serde_json::Value>,
 }
 
 pub struct Node<T> {
@@ -113,21 +115,10 @@ impl<T> Graph<T> {
         self.nodes.iter().flat_map(|node| &node.outputs)
     }
 
-    /// Its streams, but for the pictures, sound and words that it redacts, as they are before that.
-    pub fn streams_to_serve(&self) -> impl Iterator<Item = &Stream> {
-        let redacts =
-            |node: &&Node<T>| node.ports.inputs.iter().any(|port| port.gives == Some(Carries::Redacted));
-        let links = self.nodes.iter().filter(redacts).flat_map(Node::links);
-        let private = Vec::from_iter(links.map(|(_, stream)| stream.source));
-        self.streams().filter(move |stream| {
-            !matches!(stream.kind, Kind::Frames | Kind::Windows | Kind::Audio | Kind::Words)
-                || stream.carries.contains(&Carries::Redacted)
-                || !private.contains(&stream.source)
-        })
-    }
-
-    pub fn redacts(&self) -> bool {
-        self.streams().any(|stream| stream.carries.contains(&Carries::Redacted))
+    /// As it was checked, for keeping with its results: every node with all that was set, but with no key that
+    /// holds names or paths. It is JSON, which is also YAML.
+    pub fn stored(&self) -> String {
+        serde_json::json!({ "version": super::expand::VERSION, "nodes": self.stored }).to_string()
     }
 
     /// Puts `node`, whose one output is of the kind of its first input, before the first input of the node at

@@ -26,6 +26,8 @@ pub struct ParsedNode<T> {
     pub links: Vec<Link>,
     /// What its key `video` names.
     pub camera: Option<Link>,
+    /// Its keys as they were written, without the private ones.
+    pub public_keys: serde_json::Map<String, serde_json::Value>,
 }
 
 /// One stream that a node names.
@@ -48,6 +50,7 @@ impl<T> ParsedNode<T> {
             op,
             links,
             camera,
+            public_keys: Default::default(),
         }
     }
 }
@@ -100,7 +103,11 @@ fn node<T>(written: &ExpandedNode, catalog: &[OpKind<T>], problems: &mut Problem
         parsed.links = streams.filter_map(|value| link(name, None, value, problems)).collect();
         return Some(parsed);
     };
+    keys.private.clear();
     let (mut ports, op) = (kind.configure)(&mut keys);
+    let is_public = |key: &&Entry| !keys.private.contains(&key.key) && keys.has(&key.key);
+    let public = entry.value.entries().unwrap_or_default().iter().filter(is_public);
+    parsed.public_keys = public.map(|key| (key.key.clone(), key.value.json())).collect();
     parsed.reads = keys.files.drain(..).filter(|file| ports.writes.as_ref() != Some(file)).collect();
     let mut streams_in = |key: &str| {
         let mut value = keys.raw(key, "")?.clone();

@@ -15,7 +15,7 @@ pub enum Carries {
     Label,
     /// On events: a label, with how sure a model is of it.
     ScoredLabel,
-    /// On frames, words or sound: that they have been through `redact`.
+    /// On frames, windows, words or sound: that they have been through a port that [hides](InputPort::hides).
     Redacted,
 }
 
@@ -49,13 +49,23 @@ pub struct InputPort {
     pub(crate) gives: Option<Carries>,
     /// An output that it reads instead of the main one, from a node that has it.
     pub(crate) prefers: Option<&'static str>,
+    /// Whether the node cuts a part of the picture away, which clients must then not see.
+    pub(crate) crops: bool,
 }
 
 impl InputPort {
     /// An input that must be given one stream, of a kind that it `accepts`.
     pub fn new(name: &'static str, accepts: &[Kind]) -> Self {
-        let (needs, gives, prefers) = Default::default();
-        Self { name, accepts: accepts.into(), needs, is_optional: false, is_list: false, gives, prefers }
+        Self {
+            name,
+            accepts: accepts.into(),
+            needs: None,
+            is_optional: false,
+            is_list: false,
+            gives: None,
+            prefers: None,
+            crops: false,
+        }
     }
 
     /// It may be left out.
@@ -66,6 +76,12 @@ impl InputPort {
     /// It takes any number of streams, as in `signals: [imu, ecg]`. They are numbered after all other inputs.
     pub fn list(self) -> Self {
         Self { is_list: true, ..self.optional() }
+    }
+
+    /// The node takes something private out of these pictures, words or sound. A server then neither stores nor
+    /// serves them as they were before.
+    pub fn hides(self) -> Self {
+        self.gives(Carries::Redacted)
     }
 
     pub(crate) fn needs(self, carries: Carries) -> Self {
@@ -117,8 +133,9 @@ pub fn added_fields(kind: Kind, carries: &[Carries]) -> Vec<&'static str> {
     let fields = |carried: &Carries| match *carried {
         Carries::Attached(input) if kind == Kind::Frames => vec![input],
         Carries::Movement => vec!["kind"],
-        Carries::Label => vec!["label"],
-        Carries::ScoredLabel => vec!["label", "probability"],
+        Carries::Label if kind == Kind::Gaze => vec!["label"],
+        Carries::Label => vec!["by", "label"],
+        Carries::ScoredLabel => vec!["by", "label", "probability"],
         _ => Vec::new(),
     };
     let mut fields = Vec::from_iter(carries.iter().flat_map(fields));

@@ -30,6 +30,10 @@ impl GraphText {
         BUILT_IN.iter().map(|(name, _)| *name)
     }
 
+    pub fn is_built_in(&self) -> bool {
+        self.path.is_none() && Self::built_in_names().any(|name| name == self.name)
+    }
+
     /// A built-in name wins over a file of that name, which `./NAME` still reaches.
     pub fn find(graph: &Path) -> Result<Self> {
         Self::among(BUILT_IN, graph, graph)

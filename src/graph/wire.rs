@@ -28,7 +28,7 @@ pub fn connect<T>(
     let mut streams: HashMap<Origin, (Stream, bool)> = HashMap::new();
     let (mut nodes, mut written) = (Vec::new(), Vec::new());
     for index in order {
-        let ParsedNode { name, place, operator, is_implicit, reads, op, links, camera } =
+        let ParsedNode { name, place, operator, is_implicit, reads, op, links, camera, .. } =
             parsed[index].take().expect("each node is ordered once");
         let Some((ports, op)) = op else { continue };
         let mut inputs: Vec<Option<Stream>> = vec![None; ports.inputs.len()];

@@ -16,7 +16,7 @@ use super::tap::PacketTap;
 use super::times::{USUAL_LENGTH, counted, stream_time, time_of};
 use super::track::{Pulled, Track};
 use super::undecoded::{SpareDecoder, Undecoded};
-use crate::data::{Coded, Orientation, Picture, Rect, Size, Time, covered, regions_within};
+use crate::data::{Coded, Orientation, Picture, Size, Time};
 use crate::error::Result;
 use crate::notices::warn;
 use crate::sync::lock;
@@ -54,14 +54,12 @@ impl Decoded {
         Ok(Self { length, picture: Picture::new(pixels, orientation), pts, ordinal: None, packets })
     }
 
-    /// The same with `regions` black. Its packets would show what was there, so it keeps none.
-    pub fn redacted(self, regions: &[Rect]) -> Result<Self> {
-        if regions.is_empty() {
-            return Ok(self);
+    /// The same with any `covered` copy of its picture. Its packets would show what was there, so that has none.
+    pub fn or_covered(self, covered: Option<Picture>) -> Self {
+        match covered {
+            Some(picture) => Self { length: self.length, ..Self::of(picture) },
+            None => self,
         }
-        let parts = regions_within(regions, self.picture.size())
-            .map_err(|fault| fault.within("`redact` in recording.yaml"))?;
-        Ok(Self { length: self.length, ..Self::of(covered(&self.picture, &parts)?) })
     }
 
     /// A picture that came from no decoder.

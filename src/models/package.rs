@@ -181,6 +181,10 @@ pub enum ModelName {
 }
 
 impl crate::config::FromValue for ModelName {
+    fn is_private(&self) -> bool {
+        self.file().is_some()
+    }
+
     fn from_value(value: &Value) -> Result<Self, String> {
         let name = String::from_value(value)?;
         match Known::named(&name) {

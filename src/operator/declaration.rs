@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use super::names::NameList;
 use crate::data::{Event, Gaze, Kind};
 use crate::graph::{InputPort, OutputPort, Ports};
 use crate::media::Demand;
@@ -71,6 +72,21 @@ pub struct Declaration {
     pub(crate) runs_a_model: bool,
     pub(crate) is_live: bool,
     pub(crate) stops_early: bool,
+    /// Whether the pixels that it reads leave the run, in a file or over a network.
+    pub(crate) gives_pictures_out: bool,
+    /// The people whose names it takes out.
+    pub(crate) names: Option<NameList>,
+    /// The file of areas that it reads.
+    pub(crate) areas: Option<PathBuf>,
+    /// `Some` if it can learn labels from a table of examples, with the one that it is given.
+    pub(crate) learns_from: Option<Examples>,
+}
+
+#[derive(Clone)]
+pub struct Examples {
+    pub table: Option<PathBuf>,
+    /// The names that it chooses from without a table.
+    pub choices: Vec<String>,
 }
 
 impl Declaration {
@@ -104,9 +120,11 @@ impl Declaration {
         self
     }
 
-    /// It writes this file, which [`Outputs::create`](super::typed::Outputs::create) makes.
+    /// It writes this file, which [`Outputs::create`](super::typed::Outputs::create) makes. If it reads
+    /// pixels, it gets them without what their recording hides.
     pub fn writes(mut self, path: impl Into<PathBuf>) -> Self {
         self.ports.writes = Some(path.into());
+        self.gives_pictures_out = true;
         self
     }
 

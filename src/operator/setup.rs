@@ -9,11 +9,15 @@ use tokio::sync::mpsc;
 
 use super::clock::Clock;
 use super::live::Batch;
+use super::privacy::Privacy;
 use crate::compute::{Compute, Device, DeviceChoice};
 use crate::data::{Frame, Kind, Picture, Size, Window};
 use crate::devices::{Connections, Reading};
 use crate::engine::{Behaviour, Stop};
 use crate::error::{Error, Result};
+use crate::formats::areas::Areas;
+use crate::formats::corrections::Correction;
+use crate::formats::log::About;
 use crate::formats::write::Replacement;
 use crate::graph::Carries;
 use crate::media::Demand;
@@ -88,6 +92,11 @@ pub struct Inputs<'a> {
     pub(crate) source: Option<SourceInput<'a>>,
     pub(crate) notices: &'a Notices,
     pub(crate) stop: Stop,
+    pub(crate) privacy: Arc<Privacy>,
+    /// The areas that people have drawn on the recording of its first input.
+    pub(crate) drawn_areas: Vec<Correction>,
+    /// For a node that writes a run log: what that keeps of the recording.
+    pub(crate) about: About,
 }
 
 impl Inputs<'_> {
@@ -105,6 +114,11 @@ impl Inputs<'_> {
     /// changes.
     pub fn file(&self, path: &Path) -> Result<File> {
         File::open(path).map_err(|cause| Error::in_file(path, cause))
+    }
+
+    /// Those of the node's own `file`, with those that people have drawn.
+    pub(crate) fn areas(&self, file: Option<&Path>) -> Result<Option<Areas>> {
+        Areas::with_drawn(file, &self.drawn_areas)
     }
 
     /// Loads an ONNX file on the run's device.
@@ -140,8 +154,8 @@ impl Imaging {
     }
 }
 
-/// Work for the end of the whole run.
-pub type Closer = Box<dyn FnOnce() -> Result<()> + Send>;
+/// Work for the end of the whole run. If that failed or was stopped, it is told so, as in "the run failed".
+pub type Closer = Box<dyn FnOnce(Option<&str>) -> Result<()> + Send>;
 
 /// Where a node's results go.
 #[derive(Default)]
@@ -150,6 +164,8 @@ pub struct Outputs {
     pub(crate) path: Option<PathBuf>,
     /// That file, once the node has created it.
     pub(crate) created: OnceCell<Replacement>,
+    /// Whether people correct that file by hand.
+    pub(crate) may_be_edited: bool,
     pub(crate) closer: Option<Closer>,
     /// Whether its windows' pictures are needed only at their `size`.
     pub(crate) is_read_at_window_size: bool,
@@ -158,13 +174,14 @@ pub struct Outputs {
 }
 
 impl Outputs {
-    /// Creates the file that the node declared, and gives it with its path. It gets that path, in place of
-    /// any earlier file, only once every node has opened.
+    /// Creates the file that the node declared, and gives it with the path that it has while the run goes on,
+    /// such as `mine.partial.csv`. It takes the place of any earlier `mine.csv` once the run has succeeded.
     pub fn create(&self) -> Result<(File, PathBuf)> {
         let path =
-            self.path.clone().ok_or_else(|| Error::failed("it did not declare that it writes a file"))?;
-        let file =
-            Replacement::begin(&path).and_then(|new| self.created.get_or_init(|| new).file.try_clone());
-        Ok((file.map_err(|cause| Error::writing(&path, cause))?, path))
+            self.path.as_ref().ok_or_else(|| Error::failed("it did not declare that it writes a file"))?;
+        let new = Replacement::begin(path, self.may_be_edited)?;
+        let new = self.created.get_or_init(|| new);
+        let file = new.file.try_clone().map_err(|cause| Error::writing(path, cause))?;
+        Ok((file, new.unfinished.clone()))
     }
 }

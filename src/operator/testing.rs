@@ -39,9 +39,22 @@ pub fn run_to<T: Operator>(
     };
     let (device, notices) = (&LazyDevice(DeviceChoice::Cpu, Default::default()), &Notices::default());
     let streams = ports.inputs.iter().enumerate().map(stream).collect();
-    let inputs = Inputs { streams, camera: None, device, source: None, notices, stop: Default::default() };
+    let inputs = Inputs {
+        streams,
+        camera: None,
+        device,
+        source: None,
+        notices,
+        stop: Default::default(),
+        privacy: Default::default(),
+        drawn_areas: Vec::new(),
+        about: Default::default(),
+    };
     let mut setup = Setup { name: "node", inputs, clock: Clock::new(0, None), outputs };
     let behaviour = (configured.open)(&mut setup).unwrap();
-    let _lock = setup.outputs.created.take().map(|file| file.put_in_place().unwrap());
-    Output::of(behaviour, messages)
+    let mut file = setup.outputs.created.take();
+    file.iter_mut().for_each(|file| file.start().unwrap());
+    let out = Output::of(behaviour, messages);
+    file.into_iter().for_each(|file| file.finish().unwrap());
+    out
 }

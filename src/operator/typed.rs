@@ -47,8 +47,8 @@ pub use super::live::{Batch, LiveStream, Placed, SenderClock};
 pub use super::setup::{Imaging, InputStream, Inputs, Outputs, Setup};
 pub use crate::config::Keys;
 pub use crate::data::{
-    Audio, Caption, Event, Fields, Frame, Gaze, Kind, Label, Level, Message, Notice, Picture, Point, Record,
-    ScoredWord, Signal, Size, Time, Window, Word,
+    Audio, Author, Caption, Event, Fields, Frame, Gaze, Kind, Label, Level, Message, Notice, Picture, Point,
+    Record, ScoredWord, Signal, Size, Time, Window, Word,
 };
 pub use crate::engine::{Behaviour, Flow, Output, Processor, Reader, on_thread};
 pub use crate::error::{Error, Result};

@@ -78,8 +78,7 @@ fn good(message: &Message) -> Option<Gaze> {
 
 /// `sample` in the pixels of `picture`, which may have been cropped or scaled since its camera.
 fn placed(sample: Gaze, picture: &Picture) -> Message {
-    let is_on_the_whole = picture.is_cropped() && sample.surface == picture.orientation.turn(picture.whole);
-    if is_on_the_whole { sample.within(picture.region) } else { sample.on(picture.size()) }.into()
+    picture.place.gaze_on_picture(sample, picture.size()).into()
 }
 
 /// The point at `time` between the good samples on either side, if they are close enough.

@@ -18,11 +18,13 @@ impl Operator for LabelByAreas {
         let input = InputPort::new("stream", &[Kind::Events, Kind::Gaze]).gives(Carries::Label);
         let mut declaration = Declaration::new().input(input).output(Kind::Events);
         declaration.ports.keeps_kind = true;
-        (Self(keys.required("path", about).unwrap_or_default()), declaration)
+        declaration.areas = keys.required("path", about);
+        (Self(declaration.areas.clone().unwrap_or_default()), declaration)
     }
 
-    fn open(&self, _: &mut Setup) -> Result<Behaviour> {
-        Ok(Behaviour::task(Labeller { areas: Areas::read(&self.0)?, surface: None }))
+    fn open(&self, setup: &mut Setup) -> Result<Behaviour> {
+        let areas = setup.inputs.areas(Some(&self.0))?.expect("it has a file");
+        Ok(Behaviour::task(Labeller { areas, surface: None }))
     }
 }
 
@@ -40,7 +42,7 @@ impl Processor for Labeller {
         match &mut message {
             Message::Event(event) => {
                 let name = event.centre.and_then(|centre| self.areas.name_at(time, centre));
-                event.label = Some(Label::new(name.cloned(), None));
+                event.label = Some(Label::new(name.cloned(), None).given_by(Author::Area));
             }
             Message::Gaze(sample) => {
                 if self.surface.replace(sample.surface) != Some(sample.surface) {

@@ -44,7 +44,12 @@ impl Operator for Captioning {
         let declaration =
             Declaration::new().input(InputPort::new("windows", &[Kind::Windows])).output(Kind::Captions);
         let pixels = if captioner::looks_closely(&model) { PixelUse::Detail } else { PixelUse::Any };
-        let declaration = Declaration { runs_a_model: model.is_local(), pixels, ..declaration };
+        let declaration = Declaration {
+            runs_a_model: model.is_local(),
+            gives_pictures_out: !model.is_local(),
+            pixels,
+            ..declaration
+        };
         (Self { model, is_default, settings }, declaration.when_slow(WhenSlow::NewestIfLive))
     }
 

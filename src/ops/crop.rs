@@ -1,6 +1,7 @@
 use std::sync::Arc;
 
 use crate::data::Rect;
+use crate::operator::regions::WrittenFor;
 use crate::operator::typed::*;
 use crate::recording::Camera;
 
@@ -29,8 +30,7 @@ impl Operator for Crop {
     const NAME: &str = "crop";
     const ABOUT: &str = "Cuts away a scanner's interface, and moves the frames' gaze with the picture. \
                          Without its keys it takes its camera's `crop` from recording.yaml, or else the \
-                         ultrasound region of a DICOM file. With neither, it passes frames through and says \
-                         so.";
+                         ultrasound region of a DICOM file. With neither, it passes frames through.";
 
     fn configure(keys: &mut Keys) -> (Self, Declaration) {
         let at = keys.optional("at", "The top left corner of what is kept, `[x, y]` in the frame's pixels.");
@@ -38,8 +38,8 @@ impl Operator for Crop {
         if keys.has("at") != keys.has("size") {
             keys.reject(if keys.has("at") { "at" } else { "size" }, "give `at` and `size` together");
         }
-        let declaration =
-            Declaration::new().input(InputPort::new("frames", &[Kind::Frames])).output(Kind::Frames);
+        let frames = InputPort { crops: true, ..InputPort::new("frames", &[Kind::Frames]) };
+        let declaration = Declaration::new().input(frames).output(Kind::Frames);
         (
             Self(at.zip(size).map(|([x, y], size): ([u32; 2], _)| Rect { x, y, size })),
             declaration.reads_no_pixels(),
@@ -47,36 +47,79 @@ impl Operator for Crop {
     }
 
     fn open(&self, setup: &mut Setup) -> Result<Behaviour> {
-        let camera = setup.inputs.camera.as_deref();
-        let is_done = camera.is_some_and(|camera| camera.logged_crop.is_some());
-        let given = self.0.or(camera.and_then(|camera| camera.crop));
-        let region = given.or_else(|| stated_region(camera?)).filter(|_| !is_done);
-        if region.is_none() {
-            let why = match is_done {
-                true => "the log's frames are cropped already",
-                false => "neither its keys nor recording.yaml give a region",
-            };
-            note("no-crop", format_args!("`{}` passes frames through: {why}", setup.name));
+        let camera = setup.inputs.camera.clone().unwrap_or_default();
+        let cut = match self.0 {
+            Some(region) => Cut::Own(region, WrittenFor::new(setup.inputs.camera.clone())),
+            None => {
+                camera.hiding.crop.or_else(|| stated_region(&camera)).map_or(Cut::Nothing, Cut::Recordings)
+            }
+        };
+        // Only in a scan is there something to cut away that the user may have forgotten.
+        if matches!(cut, Cut::Nothing) && camera.hiding.is_scan && camera.logged.is_none() {
+            note(
+                "no-crop",
+                "the whole screen is used; `crop` in recording.yaml cuts away the scanner's interface",
+            );
         }
-        Ok(Behaviour::task(Self(region)))
+        Ok(Behaviour::task(Cropping { camera, cut }))
     }
 }
 
-impl Processor for Crop {
+enum Cut {
+    Nothing,
+    /// The node's keys, in the pixels of the pictures that it reads.
+    Own(Rect, WrittenFor),
+    /// In the pixels of the camera's whole frame, so that it changes nothing if it is applied twice.
+    Recordings(Rect),
+}
+
+struct Cropping {
+    camera: Arc<Camera>,
+    cut: Cut,
+}
+
+impl Cropping {
+    /// What to keep of `picture`, unless that is all of it.
+    fn part_of(&mut self, picture: &Picture) -> Result<Option<Rect>> {
+        let is_logged = self.camera.logged.is_some();
+        let part = match &mut self.cut {
+            Cut::Nothing => return Ok(None),
+            Cut::Recordings(_) if picture.place.is_reference => return Ok(None),
+            Cut::Recordings(region) => self.camera.part_of(picture, *region)?,
+            // A replay through the graph that made the log finds this very cut made already.
+            Cut::Own(region, _)
+                if self.camera.logged_crop == Some(*region)
+                    || (is_logged
+                        && region.scaled(self.camera.first_size(picture), picture.place.frame)
+                            == picture.place.part) =>
+            {
+                return Ok(None);
+            }
+            Cut::Own(region, written_for) => {
+                let whole = written_for.size(picture);
+                if !region.fits_in(whole) {
+                    let Rect { x, y, size } = *region;
+                    let after = if picture.place.is_whole() { "" } else { ", which is cropped already" };
+                    return Err(Error::input(format!(
+                        "the region of {size} at [{x}, {y}] does not fit in the frame of {whole}{after}"
+                    )));
+                }
+                region.scaled(whole, picture.size())
+            }
+        };
+        Ok(Some(part).filter(|&part| part != picture.size().into()))
+    }
+}
+
+impl Processor for Cropping {
     type Input = Arc<Frame>;
 
     fn message(&mut self, _: usize, frame: Arc<Frame>, out: &mut Output) -> Result<()> {
-        let whole = frame.picture.size();
-        match self.0 {
+        match self.part_of(&frame.picture)? {
+            Some(part) => {
+                out.emit(frame.showing(frame.picture.cropped(part), |sample| sample.within(part), 1.0))
+            }
             None => out.emit(Message::Frame(frame)),
-            Some(region) if region.fits_in(whole) => {
-                out.emit(frame.showing(frame.picture.cropped(region), |sample| sample.within(region), 1.0));
-            }
-            Some(Rect { x, y, size }) => {
-                return Err(Error::input(format!(
-                    "the region of {size} at [{x}, {y}] does not fit in the frame of {whole}"
-                )));
-            }
         }
         Ok(())
     }

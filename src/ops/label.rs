@@ -2,7 +2,6 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use crate::config::Prose;
-use crate::formats::areas::Areas;
 use crate::formats::{self, Tally};
 use crate::graph::Carries;
 use crate::models::asking;
@@ -13,7 +12,7 @@ use crate::models::naming::{AskEach, AskOnce};
 use crate::models::package::{ModelName, VISION_LANGUAGE};
 use crate::models::patches::PatchFeatures;
 use crate::models::source::ModelSource;
-use crate::operator::declaration::PixelUse;
+use crate::operator::declaration::{Examples, PixelUse};
 use crate::operator::spool::{Spool, WithoutPixels};
 use crate::operator::typed::*;
 use answers::Answers;
@@ -86,14 +85,24 @@ impl Operator for Labelling {
             Method::AreasAlone => (WhenSlow::Wait, PixelUse::Nothing),
             _ => (WhenSlow::NewestIfLive, PixelUse::AtFixations(None)),
         };
-        (
-            Self { areas, method, model, features },
-            Declaration { runs_a_model, when_slow, pixels, ..declaration },
-        )
+        let examples = Examples {
+            table: if let Method::Examples { path, .. } = &method { Some(path.clone()) } else { None },
+            choices: if let Method::Choices(names) = &method { names.clone() } else { Vec::new() },
+        };
+        let declaration = Declaration {
+            runs_a_model,
+            when_slow,
+            pixels,
+            gives_pictures_out: !model.is_local(),
+            areas: areas.clone(),
+            learns_from: Some(examples),
+            ..declaration
+        };
+        (Self { areas, method, model, features }, declaration)
     }
 
     fn open(&self, setup: &mut Setup) -> Result<Behaviour> {
-        let areas = self.areas.as_deref().map(Areas::read).transpose()?;
+        let areas = setup.inputs.areas(self.areas.as_deref())?;
         let model = self.labeller(setup)?;
         let keeping = match model {
             Some(_) => {

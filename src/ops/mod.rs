@@ -45,7 +45,7 @@ operators! {
     python::Python,
 }
 
-pub use redact::{COVERED_FRAMES, Identifier, Identifiers, open_detector};
+pub use redact::{COVERED_FRAMES, Covering, Identifier, Identifiers, open_detector};
 
 static CATALOG: OnceLock<Vec<OpKind<Configured>>> = OnceLock::new();
 

@@ -46,8 +46,10 @@ impl Operator for Overlay {
             .input(InputPort::new("audio", &[Kind::Audio]).optional())
             .input(InputPort::new("labels", &[Kind::Events]).optional());
         let size = keys.or("size", "[1280, 720]", "Larger frames are shrunk to fit in this.");
-        let areas = keys.optional("areas", "A file of [areas](areas.md), which are drawn with their names.");
-        (Self { size, areas }, declaration.writes(path))
+        let areas: Option<PathBuf> =
+            keys.optional("areas", "A file of [areas](areas.md), which are drawn with their names.");
+        let declaration = Declaration { areas: areas.clone(), ..declaration.writes(path) };
+        (Self { size, areas }, declaration)
     }
 
     fn open(&self, setup: &mut Setup) -> Result<Behaviour> {
@@ -56,8 +58,14 @@ impl Operator for Overlay {
         let carries_sound =
             inputs.stream(0).is_some_and(|frames| frames.carries.contains(&Carries::Attached("audio")));
         let is_redacted = inputs.stream(0).is_some_and(|frames| frames.carries.contains(&Carries::Redacted));
-        let was_cropped = inputs.camera.as_ref().is_some_and(|camera| camera.logged_crop.is_some());
-        let areas = self.areas.as_deref().map(Areas::read).transpose()?;
+        let is_seen_to = inputs.camera.as_ref().is_some_and(|camera| {
+            let hiding = &camera.hiding;
+            hiding.is_scan
+                || hiding.crop.is_some()
+                || !hiding.regions.is_empty()
+                || camera.logged_crop.is_some()
+        });
+        let areas = inputs.areas(self.areas.as_deref())?;
         let painter = Behaviour::thread(Painter {
             path: setup.outputs.create()?.1,
             most,
@@ -70,7 +78,7 @@ impl Operator for Overlay {
             areas,
             look: None,
             held: None,
-            next_check: if is_redacted || was_cropped { Time::MAX } else { Time::MIN },
+            next_check: if is_redacted || is_seen_to { Time::MAX } else { Time::MIN },
         });
         if inputs.stream(CAPTIONS).or(inputs.stream(LABELS)).is_none() {
             return Ok(painter);
@@ -106,9 +114,11 @@ impl Painter {
             self.next_check = frame.time + Duration::from_secs(1);
             if privacy::is_a_whole_scan(frame, &*self.compute)? {
                 self.next_check = Time::MAX;
-                let text = "shows a scan that is neither cropped nor redacted, so any patient's name on the \
-                            screen can be read; give `crop` a region, or put a `redact` node before `overlay`";
-                warn("unredacted", format_args!("{} {text}", self.path.display()));
+                warn(
+                    "unredacted",
+                    "the video seems to be a scanner's screen, and any patient's name on it can be read; give its \
+                     `video` node or recording.yaml `scan: true` to have its text covered",
+                );
             }
         }
         let (film, origin, size) = match &mut self.film {
@@ -176,10 +186,7 @@ impl Processor for Painter {
             self.draw(&last, last.end)?;
         }
         let Some((film, ..)) = self.film.take() else {
-            warn(
-                "empty-output",
-                format_args!("there were no frames, so {} is not written", self.path.display()),
-            );
+            warn("empty-output", "there were no frames, so no video is written");
             return std::fs::remove_file(&self.path).map_err(|cause| Error::writing(&self.path, cause));
         };
         film.finish()

@@ -46,10 +46,11 @@ impl Operator for KeepOverview {
         let behaviour = Behaviour::thread(LookSurvey::new(overview.clone()))
             .with_stage(0, Behaviour::thread(FrameSurvey::new(overview.clone())));
         // Other nodes may still warn after this one has finished.
-        setup.outputs.closer = Some(Box::new(move || {
+        let privacy = setup.inputs.privacy.clone();
+        setup.outputs.closer = Some(Box::new(move |_| {
             let (mut overview, mut file) = (lock(&overview), BufWriter::new(file));
             let warnings = notices.take().into_iter().filter(|notice| notice.level == Level::Warning);
-            overview.warnings = warnings.map(|notice| notice.text).collect();
+            overview.warnings = warnings.map(|notice| privacy.anonymous(&notice.text)).collect();
             overview.warnings.sort();
             let written = serde_json::to_writer(&mut file, &*overview).map_err(Into::into);
             written.and_then(|()| file.flush()).map_err(|cause| Error::writing(&path, cause))

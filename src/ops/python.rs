@@ -127,6 +127,17 @@ impl Operator for Python {
             }
             declaration = declaration.input(InputPort::new("streams", Kind::ALL).optional()).repeating();
         }
+        let about = "Whether it takes something private out of the frames, windows, words or sound that it reads. A \
+                     server then keeps back those streams as they were before.";
+        if keys.or("hides", "false", about) {
+            if is_source || !matches!(emits, Kind::Frames | Kind::Windows | Kind::Words | Kind::Audio) {
+                keys.reject(
+                    "hides",
+                    "it is for a node with an `in` that `emits` frames, windows, words or audio",
+                );
+            }
+            declaration.ports.inputs = declaration.ports.inputs.into_iter().map(InputPort::hides).collect();
+        }
         let interpreter = interpreter.into();
         (
             Self {

@@ -1,13 +1,13 @@
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use crate::config::{Data, FromValue, Shape, Value, choice};
-use crate::data::Rect;
-use crate::formats::names;
-use crate::graph::Carries;
+use crate::config::{FromValue, Shape, Value, choice};
+use crate::data::{Rect, regions_within};
 use crate::models::package::{ModelName, NAME_RECOGNITION};
+use crate::operator::names::NameList;
+use crate::operator::regions::WrittenFor;
 use crate::operator::typed::*;
 pub use identifiers::{Identifier, Identifiers};
-pub use pictures::{COVERED_FRAMES, open_detector};
+pub use pictures::{COVERED_FRAMES, Covering, open_detector};
 
 mod identifiers;
 mod name_list;
@@ -36,19 +36,14 @@ pub struct Redact {
     given: Vec<&'static str>,
 }
 
-enum Names {
-    Off,
-    Listed(Vec<String>),
-    InFile(PathBuf),
-}
+/// `None` if names stay.
+struct Names(Option<NameList>);
 
 impl FromValue for Names {
     fn from_value(value: &Value) -> Result<Self, String> {
-        match (&value.data, bool::from_value(value)) {
-            (Data::List(_), _) => Vec::from_value(value).map(Self::Listed),
-            (_, Ok(true)) => Ok(Self::Listed(Vec::new())),
-            (_, Ok(false)) => Ok(Self::Off),
-            _ => PathBuf::from_value(value).map(Self::InFile),
+        match bool::from_value(value) {
+            Ok(finds_names) => Ok(Self(finds_names.then(NameList::default))),
+            Err(_) => NameList::from_value(value).map(|list| Self(Some(list))),
         }
     }
 
@@ -57,7 +52,7 @@ impl FromValue for Names {
     }
 
     fn file(&self) -> Option<&Path> {
-        if let Self::InFile(path) = self { Some(path) } else { None }
+        self.0.as_ref()?.file()
     }
 }
 
@@ -80,7 +75,7 @@ impl FromValue for NameModel {
 /// The input whose stream is redacted comes first, since the output is of its kind.
 fn declare(keys: &mut Keys) -> Declaration {
     let [frames, audio, words] = ["frames", "audio", "words"].map(|input| keys.has_input(input));
-    let port = |name, kind| InputPort::new(name, &[kind]).gives(Carries::Redacted);
+    let port = |name, kind| InputPort::new(name, &[kind]).hides();
     let mut declaration = Declaration::new().output(Kind::Frames);
     declaration.ports.keeps_kind = true;
     if frames && (audio || words) {
@@ -100,6 +95,21 @@ fn declare(keys: &mut Keys) -> Declaration {
         }
     };
     declaration
+}
+
+impl Redact {
+    /// Gives its `regions` in each picture.
+    fn rule(&self, setup: &Setup) -> impl FnMut(&Picture) -> Result<Vec<Rect>> + use<> {
+        let regions = self.regions.clone();
+        let mut written_for = WrittenFor::new(setup.inputs.camera.clone());
+        move |picture| {
+            let size = written_for.size(picture);
+            let advice = "regions are in the pixels of the frames that this node reads, after any `crop`";
+            let parts =
+                regions_within(&regions, size).map_err(|fault| Error::input(format!("{fault}; {advice}")))?;
+            Ok(parts.into_iter().map(|part| part.scaled(size, picture.size())).collect())
+        }
+    }
 }
 
 impl Operator for Redact {
@@ -123,7 +133,7 @@ impl Operator for Redact {
         }
         let about = "For words and sound: a list of names, or a file of them, to take out beside those that \
                      the `model` finds. With `false`, names stay.";
-        let names = keys.or("names", "true", about);
+        let names: Names = keys.or("names", "true", about);
         let about = "What finds names that are not listed: `bert-base-ner`, a package's folder, or `none`.";
         let NameModel(model) = keys.or("model", "bert-base-ner", about);
         let about = "Whether dates, long numbers and e-mail addresses are taken out. Measurements stay.";
@@ -138,7 +148,8 @@ impl Operator for Redact {
             .optional("keep", "Words that the `model` must not take for names, and that are never unclear.")
             .unwrap_or_default();
         let given = [FOR_PICTURES, FOR_SPEECH].concat().into_iter().filter(|key| keys.has(key)).collect();
-        (Self { regions, finds_text, names, model, finds_numbers, unclear, keep, given }, declare(keys))
+        let declaration = Declaration { names: names.0.clone(), ..declare(keys) };
+        (Self { regions, finds_text, names, model, finds_numbers, unclear, keep, given }, declaration)
     }
 
     fn open(&self, setup: &mut Setup) -> Result<Behaviour> {
@@ -150,13 +161,11 @@ impl Operator for Redact {
             )));
         } else if kind == Kind::Frames {
             let detector = self.finds_text.then(|| open_detector(setup.inputs.device.get()?)).transpose()?;
-            return Ok(Behaviour::thread(pictures::Covering::new(self.regions.clone(), detector)));
+            let mut covering = Covering::new(self.rule(setup), detector);
+            covering.drops_speech = true;
+            return Ok(Behaviour::thread(covering));
         }
-        let names = match &self.names {
-            Names::Off => None,
-            Names::Listed(names) => Some(names.clone()),
-            Names::InFile(path) => Some(names::read(path)?),
-        };
+        let names = self.names.0.as_ref().map(NameList::read).transpose()?;
         let mut identifiers = Identifiers::new(names.as_deref(), &self.keep, self.finds_numbers)?;
         identifiers.least_probability = self.unclear as f32;
         if let Some(model) = self.model.as_ref().filter(|_| names.is_some()) {

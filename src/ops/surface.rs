@@ -39,7 +39,8 @@ impl Operator for Surface {
     }
 
     fn open(&self, setup: &mut Setup) -> Result<Behaviour> {
-        let picture = still::read(&self.0)?;
+        let mut picture = still::read(&self.0)?;
+        picture.place.is_reference = true;
         let finder = Finder::new(&picture, setup.inputs.imaging()?);
         let finder = finder.map_err(|error| error.within(self.0.display()))?;
         let name = setup.name.to_owned();

@@ -4,6 +4,7 @@ use crate::models::Whisper;
 use crate::models::package::{Known, ModelName};
 use crate::models::shared::Shared;
 use crate::models::voices::{Diarizer, USUAL_MOST};
+use crate::operator::names::NameList;
 use crate::operator::typed::*;
 use crate::recording::{SpeakerKeys, Speakers};
 use finder::{Onsets, SpeechFinder};
@@ -16,7 +17,7 @@ mod stretches;
 pub struct Transcribe {
     model: ModelName,
     language: String,
-    vocabulary: Vec<String>,
+    vocabulary: NameList,
     speakers: SpeakerKeys,
 }
 
@@ -32,7 +33,8 @@ impl Operator for Transcribe {
         let language: String = keys.or("language", "en", "The code of the language that is spoken.");
         Whisper::check(&model).unwrap_or_else(|fault| keys.reject("model", &fault));
         Whisper::check_language(&model, &language).unwrap_or_else(|fault| keys.reject("language", &fault));
-        let about = "A list of words to expect, such as a field's terms. About a hundred fit.";
+        let about = "A list or a file of words to expect, such as a field's terms. About a hundred fit. The \
+                     `names` of the graph's `redact` nodes are added.";
         let vocabulary = keys.optional("vocabulary", about).unwrap_or_default();
         let declaration =
             Declaration::new().input(InputPort::new("audio", &[Kind::Audio])).output(Kind::Words);
@@ -46,8 +48,13 @@ impl Operator for Transcribe {
         let finds_turns = self.speakers.needs_turns();
         let speakers = if finds_turns { Speakers::default() } else { self.speakers.open(None, &[])? };
         let (device, package) = (setup.inputs.device.get()?, self.model.package()?);
-        let model = Shared::get(&package, (&self.language, &self.vocabulary), device, || {
-            Whisper::load(&package, &self.language, &self.vocabulary, device)
+        let mut vocabulary = self.vocabulary.phrases()?;
+        // A name that Whisper does not expect is heard as other words, which `redact` cannot tell from speech.
+        vocabulary.extend_from_slice(&setup.inputs.privacy.names);
+        let mut seen = std::collections::HashSet::new();
+        vocabulary.retain(|phrase| seen.insert(phrase.clone()));
+        let model = Shared::get(&package, (&self.language, &vocabulary), device, || {
+            Whisper::load(&package, &self.language, &vocabulary, device)
         })?;
         let voices = || Diarizer::open(&ModelName::Known(Known::named("voices")?), USUAL_MOST, device);
         let main =

@@ -1,15 +1,16 @@
+use std::sync::Arc;
 use std::time::Duration;
 
 use tokio_stream::{Stream, StreamExt};
 
-use crate::data::Rect;
 use crate::devices::Reading;
 use crate::formats::Tally;
+use crate::media::Decoded;
 use crate::operator::frames::FrameSequence;
 use crate::operator::setup::SourceInput;
 use crate::operator::source::{Readings, Source, count_drops};
 use crate::operator::typed::*;
-use crate::recording::CameraReader;
+use crate::recording::{Camera, CameraReader};
 
 /// A live video with no frame for this long has a gap, which the run does not wait out.
 const GAP: Duration = Duration::from_millis(1500);
@@ -40,20 +41,24 @@ impl Operator for Video {
                 return Ok(Behaviour::source(live(readings, &source, clock)));
             }
             let mut reader = source.stream.reader.take().expect("a video that is not live is stored");
-            let redact = source.stream.keys.redact;
-            if let Some(demand) = source.demand.filter(|_| self.skips && redact.is_empty()) {
+            let has_regions = !reader.camera.hiding.regions.is_empty();
+            if let Some(demand) = source.demand.filter(|_| self.skips && !has_regions) {
                 reader.skip_all_but(demand)?;
             }
             let frames = FrameSequence::new(clock.span().start);
-            Ok(Behaviour::reader(Stored { reader, frames, redact }))
+            Ok(Behaviour::reader(Stored { reader, frames }))
         })
     }
+}
+
+fn redacted(decoded: Decoded, camera: &Camera) -> Result<Decoded> {
+    let covered = camera.redacted(&decoded.picture)?;
+    Ok(decoded.or_covered(covered))
 }
 
 struct Stored {
     reader: CameraReader,
     frames: FrameSequence,
-    redact: Vec<Rect>,
 }
 
 impl Reader for Stored {
@@ -66,7 +71,7 @@ impl Reader for Stored {
             return next.map(|_| Flow::Ended);
         };
         self.frames.number = self.reader.frames_passed() - 1;
-        self.frames.push(time, decoded.redacted(&self.redact)?, out);
+        self.frames.push(time, redacted(decoded, &self.reader.camera)?, out);
         Ok(Flow::More)
     }
 }
@@ -77,18 +82,19 @@ fn live(
     clock: &Clock,
 ) -> impl Stream<Item = Result<Output>> + use<> {
     let camera = source.stream.camera.clone().expect("a video has its camera");
+    let shown = Arc::clone(&camera);
     // Before the clock starts, since the gaze that has been waiting for that needs the size.
     let readings = futures_util::TryStreamExt::inspect_ok(readings, move |batch| {
         if let Some((_, Reading::Picture(decoded))) = batch.samples.first() {
-            camera.show_size(decoded.picture.size());
+            shown.show_size(decoded.picture.size());
         }
     });
-    let (mut frames, redact) = (FrameSequence::new(clock.span().start), source.stream.keys.redact.clone());
+    let mut frames = FrameSequence::new(clock.span().start);
     source.live_stream(Kind::Frames, clock, GAP).place(readings).map(move |placed| {
         let Placed { samples, bound, mut out } = placed?;
         for (time, reading) in samples {
             if let Reading::Picture(decoded) = reading {
-                frames.push_live(time, decoded.redacted(&redact)?, &mut out);
+                frames.push_live(time, redacted(decoded, &camera)?, &mut out);
             }
         }
         frames.advance(bound, &mut out);

@@ -111,6 +111,7 @@ impl Operator for WriteFile {
         let mut declaration =
             Declaration::new().input(InputPort { needs, ..InputPort::new("stream", kinds) }).pixels(pixels);
         (declaration.ports.repeats, declaration.ports.writes) = (format == Format::Mcap, path);
+        declaration.gives_pictures_out = !maps;
         (Self { format, maps, preview, lsl }, declaration)
     }
 
@@ -120,9 +121,12 @@ impl Operator for WriteFile {
         } else if let Some((name, wait)) = &self.lsl {
             return lsl::open(name, *wait, setup.clock.clone());
         }
-        let (stream, (file, path)) =
-            (setup.inputs.stream(0).expect("the input is not optional"), setup.outputs.create()?);
+        let stream = setup.inputs.stream(0).expect("the input is not optional");
         let added = added_fields(stream.kind, &stream.carries);
+        setup.outputs.may_be_edited =
+            self.format == Format::Csv && stream.kind == Kind::Events && added.contains(&"label");
+        let (file, _) = setup.outputs.create()?;
+        let path = setup.outputs.path.clone().expect("it declared its file");
         let format: Box<dyn TextFormat> = match self.format {
             Format::Parquet => {
                 let table = ParquetTable::new(file, &stream.name, stream.kind, &added);

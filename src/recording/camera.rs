@@ -9,10 +9,11 @@ use std::time::Duration;
 use tokio::sync::watch;
 
 use super::files::video_parts;
+use super::hiding::Hiding;
 use super::keys::StreamKeys;
 use super::pictures::{Pictures, by_stamps};
 use super::stored_video::StoredVideo;
-use crate::data::{Rect, Size, Time};
+use crate::data::{Picture, Rect, Size, Time, covered};
 use crate::error::{Error, Result};
 use crate::formats::Tally;
 use crate::formats::clock::Mapping;
@@ -50,13 +51,12 @@ pub struct Camera {
     pub file_origin: Time,
     /// Its input, if that is live.
     pub live: Option<Input>,
-    /// What recording.yaml says is to be kept of it.
-    pub crop: Option<Rect>,
+    pub hiding: Hiding,
     /// What its DICOM file says is the ultrasound picture.
     pub stated_region: Option<Rect>,
     /// Its channel, if it is replayed from a run log.
     pub logged: Option<Channel>,
-    /// For a run log's frames that were cropped before they were logged: what they show.
+    /// For the cropped frames of a run log that does not give the whole frame's size: what they show.
     pub logged_crop: Option<Rect>,
 }
 
@@ -70,6 +70,37 @@ impl Camera {
 
     pub fn known_size(&self) -> Option<Size> {
         *self.size.borrow()
+    }
+
+    /// A copy of one of its pictures with its regions black, unless that shows none of them.
+    pub fn redacted(&self, picture: &Picture) -> Result<Option<Picture>> {
+        if self.hiding.regions.is_empty() {
+            return Ok(None);
+        }
+        let parts = self.hiding.regions_in(picture, self.first_size(picture))?;
+        if parts.is_empty() { Ok(None) } else { covered(picture, &parts).map(Some) }
+    }
+
+    /// What one of its pictures shows of `crop`, which is in the pixels of its first frame.
+    pub fn part_of(&self, picture: &Picture, crop: Rect) -> Result<Rect> {
+        let first = self.first_size(picture);
+        let shown = picture.place.shown(crop.scaled(first, picture.place.frame), picture.size());
+        let Rect { x, y, size } = crop;
+        match shown {
+            _ if !crop.fits_in(first) => Err(Error::input(format!(
+                "the region of {size} at [{x}, {y}] does not fit in the frame of {first}"
+            ))),
+            Some(part) => Ok(part),
+            None => Err(Error::input(format!(
+                "the recording's crop of {size} at [{x}, {y}] lies outside what an earlier crop has left"
+            ))),
+        }
+    }
+
+    /// The size of its first frame. That is the one of `picture` if it has shown none before.
+    pub fn first_size(&self, picture: &Picture) -> Size {
+        self.show_size(picture.place.frame);
+        self.known_size().unwrap_or(picture.place.frame)
     }
 
     /// Waits for its first frame, if need be.
@@ -193,7 +224,7 @@ impl CameraReader {
             has_stamps: first_stamp.is_some(),
             parts: parts.iter().map(start).collect::<Result<_>>()?,
             file_origin: pictures.video.origin(),
-            crop: keys.crop,
+            hiding: keys.hiding.clone(),
             stated_region: pictures.video.region(),
             ..Camera::default()
         };

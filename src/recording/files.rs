@@ -54,11 +54,15 @@ pub fn has_flag(op: &str) -> bool {
     ["video", "gaze", "audio"].contains(&op)
 }
 
-/// The folders above `folder` in which a study's recording.yaml may lie, the nearest first.
+/// The folders above `folder` in which a study's recording.yaml may lie, the nearest first. Those above a link
+/// come before those above the folder that it leads to.
 fn folders_above(folder: &Path) -> Vec<PathBuf> {
     let climbs = folder.components().any(|part| part == Component::ParentDir);
-    let whole = if climbs { folder.canonicalize() } else { std::path::absolute(folder) };
-    whole.iter().flat_map(|whole| whole.ancestors().skip(1).take(DEPTH)).map(Path::to_owned).collect()
+    let as_named = std::path::absolute(folder).ok().filter(|_| !climbs);
+    let paths = Vec::from_iter(as_named.into_iter().chain(folder.canonicalize()));
+    let mut seen = std::collections::HashSet::new();
+    let above = paths.iter().flat_map(|path| path.ancestors().skip(1).take(DEPTH));
+    above.filter(|above| seen.insert(above.canonicalize().ok())).map(Path::to_owned).collect()
 }
 
 pub fn is_a_video(file: &Path) -> bool {
@@ -101,6 +105,14 @@ impl Recording {
         Ok(recording)
     }
 
+    /// The recording.yaml in `folder`, found without listing that.
+    pub fn manifest_in(folder: &Path) -> Option<PathBuf> {
+        let spellings = MANIFESTS
+            .iter()
+            .flat_map(|name| [name.to_string(), name.replacen('r', "R", 1), name.to_uppercase()]);
+        spellings.map(|name| folder.join(name)).find(|path| path.is_file())
+    }
+
     /// Its own recording.yaml.
     pub fn manifest_file(&self) -> Option<PathBuf> {
         first_named(&self.files, &MANIFESTS)
@@ -118,9 +130,7 @@ impl Recording {
     /// the recording's usual one, or else the one that all share in that parent folder.
     fn inherit(&mut self, folder: &Path) -> Result<()> {
         for above in folders_above(folder) {
-            let Some(path) = MANIFESTS.iter().map(|name| above.join(name)).find(|path| path.is_file()) else {
-                continue;
-            };
+            let Some(path) = Self::manifest_in(&above) else { continue };
             self.manifest.inherit(Manifest::read(&path, folder)?);
             self.inherited.push(path);
         }

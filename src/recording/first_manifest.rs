@@ -16,6 +16,7 @@ const HINTS: [(&str, &[(&str, &str)]); 5] = [
         "video",
         &[
             ("crop: { at: [0, 0], size: SIZE }", "Keeps only this part, as of a scanner's screen."),
+            ("scan: true", "Has the text on a scanner's screen covered in all that is written or served."),
             (
                 "redact: [{ at: [0, 0], size: [100, 20] }]",
                 "Makes these parts black, such as a patient's name.",

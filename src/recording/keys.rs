@@ -3,9 +3,10 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use super::hiding::Hiding;
 use super::speakers::SpeakerKeys;
 use crate::config::Keys;
-use crate::data::{Kind, Rect};
+use crate::data::Kind;
 use crate::formats::clock::Timing;
 use crate::formats::gaze::settings::Settings;
 use crate::formats::{events, signal, transcript};
@@ -32,9 +33,7 @@ pub struct StreamKeys {
     pub timestamps: Option<PathBuf>,
     /// The XDF stream of the `timestamps`.
     pub select: Option<String>,
-    /// Only recording.yaml has these two.
-    pub crop: Option<Rect>,
-    pub redact: Vec<Rect>,
+    pub hiding: Hiding,
     pub rate: Option<u32>,
     pub blank: Duration,
     pub speakers: SpeakerKeys,
@@ -53,6 +52,7 @@ impl StreamKeys {
                 let about = "A file with the time of each frame, if it is not found beside the video.";
                 read.timestamps = keys.optional("timestamps", about);
                 read.select = keys.optional("select", "If that is an XDF file: the stream that has them.");
+                read.hiding = Hiding::read(keys);
             }
             "gaze" => {
                 let about = "The camera whose pixels it is in. Without it, the one that it is aligned with.";
@@ -102,8 +102,7 @@ impl StreamKeys {
             video_starts_at: self.video_starts_at.or(other.video_starts_at),
             timestamps: self.timestamps.or(other.timestamps),
             select: self.select.or(other.select),
-            crop: self.crop.or(other.crop),
-            redact: [self.redact, other.redact].concat(),
+            hiding: self.hiding.or(&other.hiding),
             rate: self.rate.or(other.rate),
             blank: self.blank.max(other.blank),
             speakers: self.speakers.or(other.speakers),

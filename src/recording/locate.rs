@@ -116,7 +116,7 @@ impl<'a> Cameras<'a> {
         };
         for (index, request) in cameras() {
             let located = &mut all[index];
-            let unread = Camera { crop: located.keys.crop, ..Camera::default() };
+            let unread = Camera { hiding: located.keys.hiding.clone(), ..Camera::default() };
             let camera = request.step(|| match &located.origin {
                 Origin::Stored(input) => {
                     let reader = match is_main(request) {
@@ -134,7 +134,10 @@ impl<'a> Cameras<'a> {
                 }
                 Origin::Live(input) => Ok(Some(Arc::new(Camera { live: Some(input.clone()), ..unread }))),
                 Origin::Pushed => Ok(Some(unread.into())),
-                Origin::Log(log, channel) => logged_camera(log, channel).map(Some),
+                Origin::Log(log, channel) => {
+                    let camera = Camera { hiding: unread.hiding, ..logged_camera(log, channel)? };
+                    Ok(Some(camera.into()))
+                }
                 Origin::Absent(_) => Ok(request.op.is_none().then(|| unread.into())),
             })?;
             self.by_name.extend(camera.clone().map(|camera| (request.name.clone(), camera)));
@@ -195,11 +198,18 @@ impl<'a> Cameras<'a> {
     }
 }
 
-pub fn logged_camera(log: &Log, channel: &Channel) -> Result<Arc<Camera>> {
+pub fn logged_camera(log: &Log, channel: &Channel) -> Result<Camera> {
     let first = log.records::<proto::Frame>(channel)?.next().transpose()?.unwrap_or_default();
-    let size = Size::new(first.width.max(1), first.height.max(1));
-    let logged_crop = <[u32; 2]>::try_from(first.corner).ok().map(|[x, y]| Rect { x, y, size });
-    let camera = Camera { logged_crop, logged: Some(channel.clone()), ..Camera::default() };
-    camera.show_size(size);
-    Ok(camera.into())
+    let shown = Size::new(first.width.max(1), first.height.max(1));
+    let place = first.place();
+    let corner = <[u32; 2]>::try_from(first.corner).ok().filter(|_| place.is_none());
+    let about = log.about.cameras.get(&channel.name).copied().unwrap_or_default();
+    let camera = Camera {
+        logged: Some(channel.clone()),
+        logged_crop: corner.map(|[x, y]| Rect { x, y, size: shown }),
+        stated_region: about.stated_region,
+        ..Camera::default()
+    };
+    camera.show_size(about.first_size.or(place.map(|place| place.frame)).unwrap_or(shown));
+    Ok(camera)
 }

@@ -4,6 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::camera::{Camera, CameraReader};
+use super::home::Home;
 use super::keys::StreamKeys;
 use crate::error::Result;
 use crate::formats::log::{Channel, Log};
@@ -33,11 +34,13 @@ pub struct Located {
     pub gaze: Option<Box<Located>>,
     /// Whether its file was found among the recording's without being named.
     pub is_discovered: bool,
+    /// The recordings whose corrections hold for it. The last has the last word.
+    pub homes: Vec<Home>,
 }
 
 impl Located {
     pub fn new(origin: Origin, keys: StreamKeys) -> Self {
-        Self { origin, keys, camera: None, reader: None, gaze: None, is_discovered: false }
+        Self { origin, keys, camera: None, reader: None, gaze: None, is_discovered: false, homes: Vec::new() }
     }
 
     pub fn of_file(path: &Path, keys: StreamKeys) -> Self {

@@ -4,7 +4,6 @@ use std::path::{Path, PathBuf};
 
 use super::keys::{SOURCES, StreamKeys};
 use crate::config::{Keys, nearest, read_manifest};
-use crate::data::Rect;
 use crate::error::Result;
 use crate::media::Input;
 
@@ -45,6 +44,20 @@ impl Manifest {
         self.streams.iter().find(|stream| stream.name == name)
     }
 
+    /// The keys of the stream `name`, if that is a source `op`. The usual one need not have been described yet.
+    pub fn keys_mut(&mut self, name: &str, op: &'static str) -> Option<&mut StreamKeys> {
+        if name == op && self.stream(name).is_none() {
+            self.streams.push(Described {
+                name: name.to_owned(),
+                op,
+                keys: StreamKeys::default(),
+                shared: None,
+            });
+        }
+        let stream = self.streams.iter_mut().find(|stream| stream.name == name && stream.op == op)?;
+        Some(&mut stream.keys)
+    }
+
     /// Those under `streams`.
     pub fn further(&self) -> impl Iterator<Item = &Described> {
         self.streams.iter().filter(|stream| stream.name != stream.op)
@@ -76,8 +89,7 @@ fn describe(name: &str, op: &'static str, keys: &mut Keys, manifest: &Path, fold
     let path = keys.optional::<PathBuf>("path", "a file, from the recording's folder");
     let mut read = StreamKeys::read(op, keys);
     if op == "video" {
-        read.crop = keys.section("crop", "{ at: [200, 80], size: [900, 700] }", Rect::read);
-        read.redact = keys.optional("redact", "").unwrap_or_default();
+        read.hiding.read_regions(keys);
     }
     read.input = path.as_ref().map(|path| Input::File(folder.join(path)));
     for path in [&mut read.timestamps, &mut read.speakers.turns].into_iter().flatten() {

@@ -2,10 +2,13 @@
 
 mod camera;
 mod clocks;
+pub mod corrections;
 pub mod files;
 pub mod first_manifest;
 mod gaze;
 mod gaze_text;
+mod hiding;
+mod home;
 pub mod inspect;
 mod keys;
 mod locate;
@@ -21,12 +24,15 @@ mod sound;
 mod sources;
 mod speakers;
 mod stored_video;
+mod stream_clock;
 pub mod sync;
 
 pub use camera::{Camera, CameraReader};
 pub use files::Recording;
 pub use gaze::StoredGaze;
 pub use gaze_text::GazeParser;
+pub use hiding::Hiding;
+pub use home::{Home, is_usual};
 pub use keys::StreamKeys;
 pub use locate::logged_camera;
 pub use located::{Located, Origin};
@@ -35,5 +41,6 @@ pub use overlap::Overlap;
 pub use placement::Placement;
 pub use series::{Messages, Series};
 pub use sound::SoundReader;
-pub use sources::{Sources, StreamRequest};
+pub use sources::{AsOf, Sources, StreamRequest};
 pub use speakers::{MOST, SpeakerKeys, Speakers, talks_most};
+pub use stream_clock::StreamClock;

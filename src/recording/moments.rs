@@ -63,8 +63,7 @@ impl Moments {
     }
 
     fn picture_at(&self, time: Time) -> Result<Option<Picture>> {
-        let Located { reader: Some(mut reader), keys, .. } = locate(&self.sources, "video", Kind::Frames)?
-        else {
+        let Located { reader: Some(mut reader), .. } = locate(&self.sources, "video", Kind::Frames)? else {
             return Ok(None);
         };
         reader.narrow(&(time..Time::MAX))?;
@@ -76,16 +75,11 @@ impl Moments {
             shown = Some((start, frame));
         }
         let shown = shown.filter(|(start, frame)| time <= *start + 2 * frame.length.max(NEAR));
-        let Some(picture) =
-            shown.map(|(_, frame)| frame.redacted(&keys.redact)?.picture.detach()).transpose()?
-        else {
-            return Ok(None);
-        };
-        match reader.camera.crop {
-            Some(crop) if !crop.fits_in(picture.size()) => {
-                Err(Error::in_file(&self.folder, "its `crop` does not fit in its frames"))
-            }
-            crop => Ok(Some(picture.cropped(crop.unwrap_or(picture.size().into())))),
-        }
+        let Some((_, frame)) = shown else { return Ok(None) };
+        let camera = &reader.camera;
+        let picture = camera.redacted(&frame.picture)?.map_or_else(|| frame.picture.detach(), Ok)?;
+        let Some(crop) = camera.hiding.crop else { return Ok(Some(picture)) };
+        let part = camera.part_of(&picture, crop).map_err(|error| error.within(self.folder.display()))?;
+        Ok(Some(picture.cropped(part)))
     }
 }

@@ -23,6 +23,8 @@ pub type Messages = Box<dyn FnMut(&mut Tally) -> Result<Option<Message>> + Send>
 pub struct Series {
     pub format: &'static str,
     pub messages: Messages,
+    /// From the file's own clock to the recording's.
+    pub mapping: Mapping,
     /// What was left out while it was opened.
     pub tally: Tally,
 }
@@ -54,7 +56,7 @@ impl Series {
             let row = first.take().map_or_else(|| rows.next(tally), |first| Ok(Some(first)))?;
             Ok(row.map(|row| Signal::new(mapping.apply(row.time), channels.clone(), row.values).into()))
         });
-        Ok(Self { format, messages, tally })
+        Ok(Self { format, messages, mapping, tally })
     }
 
     pub fn events(stream: &Located, keeps_clock: bool) -> Result<Self> {
@@ -73,7 +75,7 @@ impl Series {
             let centre = placement.as_ref().and_then(place);
             Event { centre, ..Event::new(mapping.apply(start)..mapping.apply(end), kind) }.into()
         });
-        Ok(Self { format: file.format, messages: Box::new(move |_| Ok(events.next())), tally })
+        Ok(Self { format: file.format, messages: Box::new(move |_| Ok(events.next())), mapping, tally })
     }
 }
 

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::corrections::Corrections;
 use super::files::Recording;
 use super::keys::StreamKeys;
 use super::located::{Located, Origin};
@@ -62,12 +63,24 @@ impl StreamRequest {
     }
 }
 
-/// All that a run's sources can take their streams from.
+/// Which state of a recording to open. By default, today's.
+#[derive(Clone, Default)]
+pub struct AsOf {
+    /// How many changes its corrections had.
+    pub changes: Option<usize>,
+    /// The file that a stored run had in the place of the recording's own recording.yaml.
+    pub manifest: Option<PathBuf>,
+}
+
+/// All that a run's sources can take their streams from. Whatever reads a recording's streams opens it as this,
+/// and so gets what it hides and what has been corrected in it.
 #[derive(Default)]
 pub struct Sources {
     /// The recording's folder, the run log, or the address of a device.
-    path: Option<PathBuf>,
+    pub(super) path: Option<PathBuf>,
+    /// Its manifest has the corrections' regions, and their place of the gaze.
     pub recording: Recording,
+    pub corrections: Arc<Corrections>,
     pub log: Option<Arc<Log>>,
     /// The files that flags name, each with its source's operator.
     given: Vec<(&'static str, PathBuf)>,
@@ -76,15 +89,16 @@ pub struct Sources {
 impl Sources {
     /// Those of a recording as it is.
     pub fn of(path: &Path) -> Result<Self> {
-        Self::open(Some(path), &[], None)
+        Self::open(Some(path), &[], &AsOf::default())
     }
 
-    /// `manifest` stands in for the recording's own recording.yaml.
-    pub fn open(
-        path: Option<&Path>,
-        given: &[(&'static str, PathBuf)],
-        manifest: Option<&Path>,
-    ) -> Result<Self> {
+    /// Those of a recording as its own files describe it, without what has been corrected.
+    pub fn as_written(path: &Path) -> Result<Self> {
+        let recording = if log::is_log(path) { Recording::default() } else { Recording::open(path)? };
+        Ok(Self { recording, corrections: Arc::default(), ..Self::of(path)? })
+    }
+
+    pub fn open(path: Option<&Path>, given: &[(&'static str, PathBuf)], as_of: &AsOf) -> Result<Self> {
         let mut sources = Self { path: path.map(Path::to_owned), given: given.into(), ..Self::default() };
         match path {
             Some(path) if let Some(address) = Address::of(&Input::at(path))? => {
@@ -95,8 +109,18 @@ impl Sources {
                     ));
                 }
             }
-            Some(path) if log::is_log(path) => sources.log = Some(Log::open(path)?.into()),
-            Some(path) => sources.recording = Recording::open_with(path, manifest)?,
+            Some(path) if log::is_log(path) => {
+                let log = Log::open(path)?;
+                let mut corrections = Corrections::as_of(path, as_of.changes)?;
+                corrections.all.splice(..0, log.about.corrections.iter().cloned());
+                sources.corrections = corrections.into();
+                sources.log = Some(log.into());
+            }
+            Some(path) => {
+                sources.recording = Recording::open_with(path, as_of.manifest.as_deref())?;
+                sources.corrections = Corrections::as_of(path, as_of.changes)?.into();
+                sources.corrections.amend(&mut sources.recording.manifest);
+            }
             None => {}
         }
         for path in &sources.recording.inherited {
@@ -105,7 +129,7 @@ impl Sources {
         Ok(sources)
     }
 
-    fn given(&self, op: &str) -> Option<Input> {
+    pub(super) fn given(&self, op: &str) -> Option<Input> {
         self.given.iter().find(|(flag, _)| *flag == op).map(|(_, path)| Input::at(path))
     }
 
@@ -161,7 +185,14 @@ impl Sources {
                 })
     }
 
+    /// The stream of `request`, which is one of `all` that a run has.
     pub(super) fn find(&self, request: &StreamRequest, all: &[StreamRequest]) -> Result<Located> {
+        let mut located = self.find_origin(request, all)?;
+        self.bring_home(&mut located, request, all)?;
+        Ok(located)
+    }
+
+    fn find_origin(&self, request: &StreamRequest, all: &[StreamRequest]) -> Result<Located> {
         let (own, name) = (request.keys.clone(), &request.name);
         let Some(op) = request.op else {
             let logged = self.log.as_ref().and_then(|log| {
@@ -190,7 +221,7 @@ impl Sources {
             && all.iter().filter(|other| other.kind == Kind::Frames).count() == 1
         {
             // These hide a patient's name, so they also hold for any only camera.
-            StreamKeys { crop: keys.crop, redact: keys.redact, .. } = self.usual_keys(op);
+            keys.hiding = keys.hiding.or(&self.usual_keys(op).hiding);
         }
         if request.is_pushed {
             // What recording.yaml says of a file and its clock does not hold for what is sent in its place.
@@ -198,8 +229,7 @@ impl Sources {
             let kept = StreamKeys {
                 gaze,
                 camera: keys.camera,
-                crop: keys.crop,
-                redact: keys.redact,
+                hiding: keys.hiding,
                 blank: keys.blank,
                 ..StreamKeys::default()
             };
@@ -243,7 +273,7 @@ impl Sources {
             (None, Some(only), None)
                 if described.is_none() && matches!(request.kind, Kind::Signal | Kind::Events) =>
             {
-                self.find(&StreamRequest { name: only.name.clone(), ..request.clone() }, all)
+                self.find_origin(&StreamRequest { name: only.name.clone(), ..request.clone() }, all)
             }
             (None, ..) => {
                 let holds_none = |path: &PathBuf| format!("{} holds no {op}.* file", path.display());

@@ -39,9 +39,13 @@ pub fn attach(builder: &mut Builder, streams: &[&Stream], wanted: &Wanted) -> Re
             )));
         }
         report::to_program("stream", || json!([name, Vec::from_iter(stream.columns())]));
-        builder.watches_frames |= with_pixels;
         let print = Print { stream: name.clone(), seq: 0, with_maps, with_pixels, bytes: Vec::new() };
-        builder.attach(format!("--tap {name}"), Behaviour::thread(print), [stream.into()]);
+        let name = format!("--tap {name}");
+        if with_pixels {
+            builder.attach_showing(name, Behaviour::thread(print), stream, None);
+        } else {
+            builder.attach(name, Behaviour::thread(print), [stream.into()]);
+        }
     }
     Ok(())
 }

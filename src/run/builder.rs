@@ -1,28 +1,33 @@
 //! Opens a graph's nodes, and gives the engine its tasks.
 
 use std::collections::{BTreeMap, HashSet};
-use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::corrected::{Anchor, Corrected};
+use super::ending::{Ended, Files};
 use super::excerpt::Excerpt;
 use super::request::Request;
+use super::screening::{self, IsWatched, ScreenedInputs};
 use super::sources::{self, Found};
-use super::{demand, overwrite, replay};
+use super::{correcting, demand, overwrite, privacy_of, replay};
 use crate::compute::DeviceChoice;
 use crate::compute::cuda::Gpu;
 use crate::data::Kind;
 use crate::devices::Connections;
-use crate::engine::{self, Behaviour, Capacity, Controls, Outlet, Summary, Task};
+use crate::engine::{self, Behaviour, Capacity, Controls, Outlet, Task};
 use crate::error::{Error, Result};
-use crate::formats::write::Replacement;
+use crate::formats::corrections::Correction;
+use crate::formats::log::About;
+use crate::formats::write::unfinished_name;
 use crate::graph::{InputPort, Stream};
 use crate::media::{self, Demand};
 use crate::operator::clock::Clock;
 use crate::operator::declaration::{PixelUse, Supply, WhenSlow};
 use crate::operator::definition::{Graph, Node};
-use crate::operator::setup::{Closer, InputStream, Inputs, LazyDevice, Outputs, Pushed, Setup, SourceInput};
-use crate::recording::{Camera, Sources};
+use crate::operator::privacy::Privacy;
+use crate::operator::setup::{InputStream, Inputs, LazyDevice, Outputs, Pushed, Setup, SourceInput};
+use crate::recording::{Camera, Sources, corrections};
 
 impl From<&Stream> for Outlet {
     fn from(stream: &Stream) -> Self {
@@ -37,23 +42,32 @@ pub struct Builder<'a> {
     /// For each node, whether it runs.
     runs: Vec<bool>,
     attached: Vec<Task>,
+    /// Those of them that show pictures to somebody.
+    showing: Vec<Showing>,
     /// Whether an attached task looks at the pixels of any frame, so that none may be left undecoded.
     pub watches_frames: bool,
-    /// For a task that looks at them only at times: whether it does now.
-    pub is_watching: Option<Arc<dyn Fn() -> bool + Send + Sync>>,
     /// Only a server has this: for each source with `push: true`, by its name, where clients' messages go.
     pub pushed: Option<BTreeMap<String, Pushed>>,
+    /// Whether people may correct the run's results, so that it needs its [`Run::anchors`].
+    pub is_correctable: bool,
+}
+
+struct Showing {
+    task: usize,
+    stream: Stream,
+    /// `None` if it takes the pixels of every frame.
+    is_watched: Option<IsWatched>,
 }
 
 /// A run whose inputs, models and outputs are open.
 pub struct Run {
     tasks: Vec<Task>,
-    closers: Vec<Closer>,
-    /// Its files, which no other run can write while these are open.
-    locks: Vec<File>,
+    files: Files,
     pub controls: Controls,
-    /// The files that it writes.
-    pub outputs: Vec<PathBuf>,
+    /// How many changes the recording's corrections had.
+    pub changes: usize,
+    /// What corrections of its streams are stored against, by the streams' names.
+    pub anchors: BTreeMap<String, Anchor>,
     pub is_live: bool,
     pub takes_pushes: bool,
     pub clock: Clock,
@@ -70,7 +84,15 @@ struct Opening<'a> {
     demands: BTreeMap<usize, Demand>,
     connections: Connections,
     device: LazyDevice,
-    created: Vec<Replacement>,
+    privacy: Arc<Privacy>,
+    screened: ScreenedInputs,
+    /// For each stream of frames that has been screened so far, where it comes out.
+    screens: Vec<(Outlet, Outlet)>,
+    /// The tasks that correct streams, each with its stream.
+    correcting: Vec<(&'a Stream, Behaviour)>,
+    /// For each node, the areas that people have drawn for it, and for each run log, what it keeps.
+    drawn_areas: BTreeMap<usize, Vec<Correction>>,
+    about_logs: BTreeMap<usize, About>,
     run: Run,
 }
 
@@ -84,9 +106,17 @@ fn is_pushed(node: &Node) -> bool {
 
 impl<'a> Builder<'a> {
     pub fn new(graph: &'a Graph, request: &'a Request, controls: Controls) -> Self {
-        let runs = vec![true; graph.nodes.len()];
-        let (attached, watches_frames, is_watching, pushed) = Default::default();
-        Self { graph, request, controls, runs, attached, watches_frames, is_watching, pushed }
+        Self {
+            graph,
+            request,
+            controls,
+            runs: vec![true; graph.nodes.len()],
+            attached: Vec::new(),
+            showing: Vec::new(),
+            watches_frames: false,
+            pushed: None,
+            is_correctable: false,
+        }
     }
 
     /// Runs only the nodes that it takes to make `stream`.
@@ -105,8 +135,22 @@ impl<'a> Builder<'a> {
         Outlet { node: self.graph.nodes.len() + self.attached.len() - 1, port: 0 }
     }
 
+    /// The same for a task that shows the pictures of `stream` to somebody, always or while it `is_watched`. It
+    /// gets them without what their recording hides.
+    pub fn attach_showing(
+        &mut self,
+        name: String,
+        behaviour: Behaviour,
+        stream: &Stream,
+        is_watched: Option<IsWatched>,
+    ) {
+        self.watches_frames |= is_watched.is_none() && matches!(stream.kind, Kind::Frames | Kind::Windows);
+        let task = self.attach(name, behaviour, [stream.into()]).node;
+        self.showing.push(Showing { task, stream: stream.clone(), is_watched });
+    }
+
     /// It blocks. Inputs are opened first, so that a bad one is reported before a model is fetched.
-    /// Outputs replace those of an earlier run only when nothing else can keep this one from starting.
+    /// Outputs appear only when nothing else can keep the run from starting.
     pub fn open(mut self) -> Result<Run> {
         let notices = self.controls.notices.clone();
         let mut opening = notices.reporter(None).during(|| self.prepare())?;
@@ -127,17 +171,20 @@ impl<'a> Builder<'a> {
         for (index, node) in others.into_iter().chain(writers) {
             in_its_name(node, &mut || self.open_node(index, node, &mut opening))?;
         }
+        notices.reporter(None).during(|| self.screen_attached(&mut opening))?;
         excerpt.cut(self.graph.nodes.len(), &mut opening.run.tasks);
-        opening.run.locks =
-            opening.created.into_iter().map(Replacement::put_in_place).collect::<Result<_>>()?;
+        for (stream, behaviour) in opening.correcting {
+            put_after(&mut opening.run.tasks, stream, behaviour);
+        }
+        opening.run.files.replacements.iter_mut().try_for_each(|file| file.start())?;
         Ok(opening.run)
     }
 
     /// Decides all that does not depend on how the nodes open.
     fn prepare(&self) -> Result<Opening<'a>> {
         let (request, mut controls) = (self.request, self.controls.clone());
-        let sources =
-            Sources::open(request.recording.as_deref(), &request.given, request.manifest.as_deref())?;
+        let sources = Sources::open(request.recording.as_deref(), &request.given, &request.as_of)?;
+        let privacy = privacy_of(self.graph, request)?.into();
         let device = LazyDevice(request.device, Default::default());
         // Even a graph that computes nothing must not seem to have had the GPU that was asked for.
         if matches!(request.device, DeviceChoice::Cuda(_)) {
@@ -178,34 +225,129 @@ impl<'a> Builder<'a> {
         let cameras = BTreeMap::from_iter(
             of_frames().filter_map(|index| Some((index, found[&index].stream.camera.clone()?))),
         );
-        let may_skip = !self.watches_frames && controls.pace.speed.is_none();
-        let demand = |index| Some((index, demand::frames(&nodes, &found, index, self.is_watching.clone())?));
-        let demands = of_frames().filter(|_| may_skip).filter_map(demand).collect();
+        let mut screened = ScreenedInputs::of(self.graph, &self.runs);
+        self.showing.iter().for_each(|showing| screened.add_windows(self.graph, &showing.stream));
+        let demands = match self.watches_frames || controls.pace.speed.is_some() {
+            true => BTreeMap::new(),
+            false => self.demands(&nodes, &found, &cameras, &screened),
+        };
+
+        let corrected = Corrected::new(self.graph, &found)?;
+        let correct = |stream: &'a Stream| {
+            match stream.kind {
+                Kind::Captions => {
+                    correcting::captions(corrected.of_stream(stream), &request.span, controls.stop.clone())
+                }
+                _ => correcting::labels(corrected.of_stream(stream)),
+            }
+            .map(|behaviour| (stream, behaviour))
+        };
+        let correcting = nodes.iter().flat_map(|(_, node)| &node.outputs).filter_map(correct).collect();
+        let drawn_areas = nodes.iter().map(|(index, node)| (*index, corrected.areas_for(node))).collect();
+        let logs = nodes.iter().filter(|(_, node)| is_a_log(node));
+        let about_logs = logs.map(|(index, node)| (*index, corrected.about_log(node))).collect();
+
         let mut clock = Clock::new(cameras.len(), replay);
         clock.is_live = is_live;
-        let (tasks, closers, locks, outputs, connections, created) = Default::default();
         let run = Run {
-            tasks,
-            closers,
-            locks,
+            tasks: Vec::new(),
+            files: Files::default(),
             controls,
-            outputs,
+            changes: sources.corrections.changes,
+            anchors: if self.is_correctable { corrected.anchors() } else { BTreeMap::new() },
             is_live,
             takes_pushes,
             clock,
             cameras: cameras.values().cloned().collect(),
         };
-        Ok(Opening { nodes, sources, found, cameras, demands, connections, device, created, run })
+        Ok(Opening {
+            nodes,
+            sources,
+            found,
+            cameras,
+            demands,
+            connections: Connections::default(),
+            device,
+            privacy,
+            screened,
+            screens: Vec::new(),
+            correcting,
+            drawn_areas,
+            about_logs,
+            run,
+        })
+    }
+
+    /// Which frames are looked at, for each camera of which not all are.
+    fn demands(
+        &self,
+        nodes: &[(usize, &Node)],
+        found: &BTreeMap<usize, Found>,
+        cameras: &BTreeMap<usize, Arc<Camera>>,
+        screened: &ScreenedInputs,
+    ) -> BTreeMap<usize, Demand> {
+        let mut skipping = cameras.clone();
+        // Screening looks at every frame.
+        for (index, node) in nodes {
+            let inputs =
+                node.inputs.iter().enumerate().filter(|(input, _)| screened.contains(*index, *input));
+            for stream in inputs.filter_map(|(_, stream)| stream.as_ref()) {
+                skipping.retain(|&source, camera| {
+                    source != stream.source || !screening::is_needed(self.graph, stream, camera)
+                });
+            }
+        }
+        let watchers = Vec::from_iter(self.showing.iter().filter_map(|showing| showing.is_watched.clone()));
+        let is_watched: IsWatched = Arc::new(move || watchers.iter().any(|is_watched| is_watched()));
+        let demand = |source| Some((source, demand::frames(nodes, found, source, is_watched.clone())?));
+        skipping.into_keys().filter_map(demand).collect()
+    }
+
+    /// Where the frames of `stream` come out without what their recording hides. That is the stream itself if it
+    /// shows nothing of the kind.
+    fn screen(
+        &self,
+        stream: &Stream,
+        is_watched: Option<IsWatched>,
+        opening: &mut Opening,
+    ) -> Result<Outlet> {
+        let from = Outlet::from(stream);
+        let camera = opening.cameras.get(&stream.source);
+        let Some(camera) = camera.filter(|camera| screening::is_needed(self.graph, stream, camera)) else {
+            return Ok(from);
+        };
+        if let Some(&(_, screen)) = opening.screens.iter().find(|(screened, _)| *screened == from) {
+            return Ok(screen);
+        }
+        let screen = Outlet { node: opening.run.tasks.len(), port: 0 };
+        let behaviour = match is_watched {
+            Some(is_watched) => screening::while_watched(camera.clone(), self.request.device, is_watched),
+            None => {
+                opening.screens.push((from, screen));
+                screening::always(camera, || opening.device.get().cloned())?
+            }
+        };
+        opening.run.tasks.push(Task::new(stream.name.clone(), behaviour, [from]));
+        Ok(screen)
+    }
+
+    fn screen_attached(&self, opening: &mut Opening) -> Result<()> {
+        for Showing { task, stream, is_watched } in &self.showing {
+            opening.run.tasks[*task].inputs = vec![Some(self.screen(stream, is_watched.clone(), opening)?)];
+        }
+        Ok(())
     }
 
     fn refuse_overwriting(&self, writer: &Node, sources: &Sources) -> Result<()> {
         let given = self.request.given.iter().map(|(_, path)| path).chain(&self.request.recording);
         let named = self.graph.nodes.iter().flat_map(|node| &node.reads).chain(given).map(PathBuf::as_path);
-        let inputs = named.chain(self.graph.files()).chain(sources.recording.stream_files());
-        overwrite::refuse(
-            &self.request.out.join(writer.ports.writes.as_deref().unwrap_or(Path::new(""))),
-            inputs,
-        )
+        let inputs = Vec::from_iter(named.chain(self.graph.files()).chain(sources.recording.stream_files()));
+        let corrections = self.request.recording.iter().flat_map(|path| corrections::files_of(path));
+        let corrections = Vec::from_iter(corrections);
+        let output = self.request.out.join(writer.ports.writes.as_deref().unwrap_or(Path::new("")));
+        [unfinished_name(&output), output].iter().try_for_each(|output| {
+            overwrite::refuse(output, inputs.iter().copied().chain(corrections.iter().map(PathBuf::as_path)))
+        })
     }
 
     fn open_node(&mut self, index: usize, node: &Node, opening: &mut Opening) -> Result<()> {
@@ -222,8 +364,16 @@ impl<'a> Builder<'a> {
         if camera.is_some() {
             behaviour = sources::as_camera(behaviour, camera, opening.run.clock.clone());
         }
+        let mut inputs = Vec::new();
+        for (input, stream) in node.inputs.iter().enumerate() {
+            inputs.push(match stream {
+                Some(stream) if opening.screened.contains(index, input) => {
+                    Some(self.screen(stream, None, opening)?)
+                }
+                other => other.as_ref().map(Outlet::from),
+            });
+        }
         let (run, log) = (&mut opening.run, opening.sources.log.as_deref());
-        let mut inputs = Vec::from_iter(node.inputs.iter().map(|input| input.as_ref().map(Outlet::from)));
         for (input, stage) in std::mem::take(&mut behaviour.stages) {
             let output = Some(Outlet { node: run.tasks.len(), port: 0 });
             let inputs = match input {
@@ -264,7 +414,7 @@ impl<'a> Builder<'a> {
         clock: Clock,
         opening: &mut Opening,
     ) -> Result<Behaviour> {
-        let Opening { nodes, sources, cameras, demands, connections, device, created, run, .. } = opening;
+        let Opening { nodes, sources, cameras, demands, connections, device, run, .. } = opening;
         let pushed = self.pushed.as_mut().filter(|_| run.takes_pushes).and_then(|all| all.remove(&node.name));
         let mut source = None;
         if let Some(Found { stream, .. }) = found {
@@ -295,31 +445,48 @@ impl<'a> Builder<'a> {
         let outputs = Outputs {
             path: node.ports.writes.as_ref().map(|path| self.request.out.join(path)),
             created: Default::default(),
+            may_be_edited: false,
             closer: None,
             is_read_at_window_size: demand::is_read_at_window_size(nodes, index),
             is_read_in_detail: demand::is_read_in_detail(nodes, index),
         };
-        let (notices, stop) = (&self.controls.notices, self.controls.stop.clone());
-        let inputs = Inputs { streams, camera, device, source, notices, stop };
+        let inputs = Inputs {
+            streams,
+            camera,
+            device,
+            source,
+            notices: &self.controls.notices,
+            stop: self.controls.stop.clone(),
+            privacy: opening.privacy.clone(),
+            drawn_areas: opening.drawn_areas.remove(&index).unwrap_or_default(),
+            about: opening.about_logs.remove(&index).unwrap_or_default(),
+        };
         let mut setup = Setup { name: &node.name, inputs, clock, outputs };
         let behaviour = (node.op.open)(&mut setup)?;
-        run.outputs.extend(setup.outputs.path);
-        created.extend(setup.outputs.created.take());
-        run.closers.extend(setup.outputs.closer);
+        let Outputs { path, mut created, closer, .. } = setup.outputs;
+        run.files.logs.extend(path.clone().filter(|_| is_a_log(node)));
+        run.files.paths.extend(path);
+        run.files.replacements.extend(created.take());
+        run.files.closers.extend(closer);
         Ok(behaviour)
     }
 }
 
+/// Has all that reads `stream` read what `behaviour` makes of it.
+fn put_after(tasks: &mut Vec<Task>, stream: &Stream, behaviour: Behaviour) {
+    let from = Outlet::from(stream);
+    let to = Outlet { node: tasks.len(), port: 0 };
+    let inputs = tasks.iter_mut().flat_map(|task| task.inputs.iter_mut().flatten());
+    inputs.filter(|input| **input == from).for_each(|input| *input = to);
+    tasks.push(Task::new(stream.name.clone(), behaviour, [from]));
+}
+
 impl Run {
-    /// Runs the tasks, and then closes any run logs.
-    pub async fn execute(self) -> Summary {
+    /// Runs the tasks, and then ends the files.
+    pub async fn execute(self) -> Ended {
         let capacity = if self.is_live { Capacity::LIVE } else { Capacity::USUAL };
-        let mut summary = engine::run(self.tasks, capacity, self.controls).await;
-        let closed = self.closers.into_iter().map(|close| close()).fold(Ok(()), Result::and);
-        drop(self.locks);
-        if summary.errors.is_empty() {
-            summary.errors.extend(closed.err());
-        }
-        summary
+        let reporter = self.controls.notices.reporter(None);
+        let summary = engine::run(self.tasks, capacity, self.controls).await;
+        reporter.during(|| self.files.end(summary, self.is_live))
     }
 }

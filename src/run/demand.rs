@@ -16,7 +16,7 @@ pub fn frames(
     nodes: &[(usize, &Node)],
     found: &BTreeMap<usize, Found>,
     source: usize,
-    is_watching: Option<Arc<dyn Fn() -> bool + Send + Sync>>,
+    is_watching: super::IsWatched,
 ) -> Option<Demand> {
     let (mut have_them, mut demands) = (vec![source], Vec::new());
     // The nodes whose fixations must be known beforehand, each with whether frames are read in their middles.
@@ -50,7 +50,7 @@ pub fn frames(
     if demands.is_empty() {
         return None;
     }
-    demands.extend(is_watching.map(|is_watching| Arc::new(move |_: &Foreseen| is_watching()) as Demand));
+    demands.push(Arc::new(move |_: &Foreseen| is_watching()));
     Some(Arc::new(move |frame| demands.iter().any(|demand| demand(frame))))
 }
 

@@ -21,9 +21,24 @@ pub struct Extraction {
 
 impl Extraction {
     pub fn open(&self, request: &Request, controls: Controls, sink: Behaviour) -> Result<Run> {
-        let mut builder = Builder::new(&self.graph, request, controls).only(&self.stream);
+        let mut builder = self.builder(request, controls);
         builder.watches_frames = self.stream.kind == Kind::Frames;
         builder.attach(self.stream.name.clone(), sink, [(&self.stream).into()]);
+        Self::open_stored(builder)
+    }
+
+    /// The same for a `sink` that shows the pictures to somebody.
+    pub fn open_to_show(&self, request: &Request, controls: Controls, sink: Behaviour) -> Result<Run> {
+        let mut builder = self.builder(request, controls);
+        builder.attach_showing(self.stream.name.clone(), sink, &self.stream, None);
+        Self::open_stored(builder)
+    }
+
+    fn builder<'a>(&'a self, request: &'a Request, controls: Controls) -> Builder<'a> {
+        Builder::new(&self.graph, request, controls).only(&self.stream)
+    }
+
+    fn open_stored(builder: Builder) -> Result<Run> {
         let is_live = || Error::input("the graph has a live source; record it in a run log, and use that");
         Some(builder.open()?).filter(|run| !run.is_live).ok_or_else(is_live)
     }
@@ -31,7 +46,7 @@ impl Extraction {
     /// Runs it with its notes and warnings on the terminal, and adds what it leaves out to `dropped`.
     pub async fn run(&self, request: &Request, sink: Behaviour, dropped: &mut Dropped) -> Result<()> {
         let controls = Controls { notices: Notices::on_terminal(), ..Controls::default() };
-        let summary = self.open(request, controls, sink)?.execute().await;
+        let summary = self.open(request, controls, sink)?.execute().await.summary;
         for (what, count) in
             summary.rows.iter().flat_map(|row| row.counts.dropped.iter().chain(&row.counts.filtered))
         {

@@ -6,8 +6,12 @@ use std::time::UNIX_EPOCH;
 use sha2::{Digest, Sha256};
 use walkdir::WalkDir;
 
+use crate::error::{Error, Result};
+use crate::formats::write::edits::checksum;
+use crate::formats::{Tally, corrections, examples};
 use crate::models::package::KNOWN;
 use crate::operator::definition::Graph;
+use crate::recording::corrections::files_of;
 use crate::recording::files::{Recording, is_hidden};
 
 /// A larger file is known by its size and the time when it was written, since reading a corpus takes hours.
@@ -17,14 +21,32 @@ const READ_BYTES: u64 = 1 << 20;
 pub struct Fingerprint(Sha256);
 
 impl Fingerprint {
-    /// Of a graph, with the files and models that it names, and `flags`.
-    pub fn of(graph: &Graph, flags: &[String]) -> Self {
+    /// Of this very program, and of a graph with its `flags` and all the files and models that it names.
+    pub fn of(graph: &Graph, flags: &[String]) -> Result<Self> {
         let mut print = Self::default();
-        print.add(env!("CARGO_PKG_VERSION"));
+        let program = std::env::current_exe().and_then(|path| checksum(&path));
+        print.add(
+            program
+                .map_err(|cause| Error::failed(format!("cannot read this program's own file: {cause}")))?,
+        );
         KNOWN.iter().for_each(|model| print.add(model.entry()));
         graph.texts.iter().map(|graph| &graph.text).chain(flags).for_each(|text| print.add(text));
         graph.nodes.iter().flat_map(|node| &node.reads).for_each(|path| print.add_files(path));
-        print
+        let tables =
+            graph.nodes.iter().filter_map(|node| node.op.declaration.learns_from.as_ref()?.table.as_ref());
+        // A table that cannot be read is reported by each run.
+        let examples =
+            tables.flat_map(|table| examples::read(table, &mut Tally::default()).unwrap_or_default());
+        let named = std::collections::BTreeSet::from_iter(examples.map(|example| example.path));
+        named.iter().for_each(|path| print.add_recording(path));
+        Ok(print)
+    }
+
+    /// Of what people have said of a recording: its recording.yaml, those above it, and its corrections.
+    pub fn of_descriptions(recording: &Path) -> String {
+        let mut print = Self::default();
+        print.add_descriptions(recording);
+        print.text()
     }
 
     /// Of one file or folder alone.
@@ -37,15 +59,31 @@ impl Fingerprint {
     /// With a recording added.
     pub fn with(&self, recording: &Path) -> String {
         let mut print = self.clone();
-        print.add_files(recording);
-        if let Ok(opened) = Recording::open(recording) {
-            opened
-                .manifest
-                .files()
-                .chain(opened.inherited.iter().map(PathBuf::as_path))
-                .for_each(|path| print.add_files(path));
-        }
+        print.add_recording(recording);
         print.text()
+    }
+
+    fn add_recording(&mut self, recording: &Path) {
+        self.add_files(recording);
+        let opened = Recording::open(recording).unwrap_or_default();
+        opened.manifest.files().for_each(|path| self.add_files(path));
+        self.add_descriptions(recording);
+    }
+
+    fn add_descriptions(&mut self, recording: &Path) {
+        let opened = Recording::open(recording).unwrap_or_default();
+        // A link brings along what is said of the file that it leads to.
+        let linked = opened.stream_files().filter_map(|file| file.canonicalize().ok());
+        let mut folders = std::collections::BTreeSet::from_iter(
+            linked.filter_map(|file| file.parent().map(Path::to_owned)),
+        );
+        folders.remove(&recording.canonicalize().unwrap_or_default());
+        for recording in [recording].into_iter().chain(folders.iter().map(PathBuf::as_path)) {
+            let opened = Recording::open(recording).unwrap_or_default();
+            let manifests = opened.manifest_file().into_iter().chain(opened.inherited);
+            let files = manifests.chain(files_of(recording)).filter_map(|file| std::fs::read(file).ok());
+            files.filter(|bytes| !bytes.is_empty()).for_each(|bytes| self.add(bytes));
+        }
     }
 
     pub fn text(&self) -> String {
@@ -61,7 +99,9 @@ impl Fingerprint {
     /// absent.
     fn add_files(&mut self, root: &Path) {
         let entries = WalkDir::new(root).max_depth(3).follow_links(true).sort_by_file_name().into_iter();
-        let shown = entries.filter_entry(|entry| entry.depth() == 0 || !is_hidden(entry.file_name()));
+        // Corrections count by what they hold, wherever they are kept.
+        let is_left_out = |name: &std::ffi::OsStr| is_hidden(name) || name == corrections::FILE_NAME;
+        let shown = entries.filter_entry(|entry| entry.depth() == 0 || !is_left_out(entry.file_name()));
         for entry in shown.flatten().filter(|entry| entry.file_type().is_file()) {
             let Ok(metadata) = entry.metadata() else { continue };
             self.add(entry.path().strip_prefix(root).unwrap_or(root).as_os_str().as_encoded_bytes());

@@ -17,7 +17,7 @@ fn whole_seconds(time: Time) -> String {
 
 /// Keeps a bar up to date for as long as the future is polled. It never ends.
 pub fn show(run: &Run, span: &Range<Time>) -> impl Future<Output = std::convert::Infallible> + use<> {
-    let cameras = if report::shows_progress() { &run.cameras[..] } else { &[] };
+    let cameras = Vec::from_iter(run.cameras.iter().filter(|_| report::shows_progress()));
     let ends: Option<Vec<Time>> = cameras.iter().map(|camera| camera.end()).collect();
     let end = ends.into_iter().flatten().max().unwrap_or(Time::MAX).min(span.end);
     let (start, end, stop) =

@@ -12,7 +12,7 @@ use crate::media::{PacketDecoder, Pulled};
 use crate::operator::declaration::Supply;
 use crate::operator::definition::Node;
 use crate::operator::source::MessageReader;
-use crate::recording::{Located, Origin, logged_camera};
+use crate::recording::{Camera, Located, Origin, logged_camera};
 
 /// The inputs and times of the messages that `node` was too slow for in the logged run.
 pub fn shed_by(log: &Log, node: &str) -> Result<HashSet<(usize, Time)>> {
@@ -29,6 +29,7 @@ pub fn source(log: &Log, node: &Node, stream: &Located) -> Result<Option<Behavio
         (Kind::Frames, Origin::Log(_, channel)) => {
             let (next, decoder, waiting, is_draining, decoded) = Default::default();
             let frames = Frames {
+                camera: stream.camera.clone().unwrap_or_default(),
                 records: log.records(channel)?,
                 next,
                 decoder,
@@ -52,8 +53,12 @@ pub fn source(log: &Log, node: &Node, stream: &Located) -> Result<Option<Behavio
 /// The logged gaze: a stream of its own, or else what its camera's frames carry.
 fn gaze(log: &Log, stream: &Located) -> Result<Option<Records<Message>>> {
     let sample = |record: proto::Gaze| Gaze::try_from(record).map_err(Error::input);
-    let first =
-        || log.channels_of(Kind::Frames).next().map(|channel| logged_camera(log, channel)).transpose();
+    let first = || {
+        log.channels_of(Kind::Frames)
+            .next()
+            .map(|channel| logged_camera(log, channel).map(Arc::new))
+            .transpose()
+    };
     let camera = stream
         .camera
         .clone()
@@ -66,7 +71,11 @@ fn gaze(log: &Log, stream: &Located) -> Result<Option<Records<Message>>> {
     }
     let Some(channel) = camera.as_ref().and_then(|camera| camera.logged.as_ref()) else { return Ok(None) };
     let samples = log.records::<proto::Frame>(channel)?.flat_map(move |frame| match frame {
-        Ok(frame) => frame.gaze.into_iter().map(|record| Ok(sample(record)?.into())).collect(),
+        Ok(frame) => {
+            let place = frame.place();
+            let on_frame = |sample| place.map_or(sample, |place| place.gaze_on_frame(sample));
+            frame.gaze.into_iter().map(|record| Ok(on_frame(sample(record)?).into())).collect()
+        }
         Err(error) => vec![Err(error)],
     });
     let mut samples = samples.peekable();
@@ -74,6 +83,7 @@ fn gaze(log: &Log, stream: &Located) -> Result<Option<Records<Message>>> {
 }
 
 struct Frames {
+    camera: Arc<Camera>,
     records: Records<proto::Frame>,
     /// A frame that needs a new decoder, and waits for the old one to finish.
     next: Option<proto::Frame>,
@@ -142,7 +152,11 @@ impl Reader for Frames {
                     out.count_dropped(self.waiting.drain(..index).count(), "damaged", UNDECODED);
                     let (record, coded) = self.waiting.pop_front().expect("it has just been found");
                     let (time, end) = record.span();
-                    let coded = record.colour.is_empty().then(|| Arc::new(coded));
+                    let place = record.place().unwrap_or(picture.place);
+                    let picture = picture.placed(place);
+                    let covered = self.camera.redacted(&picture)?;
+                    let coded = (record.colour.is_empty() && covered.is_none()).then(|| Arc::new(coded));
+                    let picture = covered.unwrap_or(picture);
                     out.emit(Frame { coded, ..Frame::new(record.number, time, end, picture) });
                 }
             }

@@ -9,6 +9,7 @@ use crate::error::Result;
 use crate::graph::GraphText;
 use crate::operator::definition::Graph;
 use crate::ops;
+use crate::recording::AsOf;
 
 /// What to run a graph on, and where.
 #[derive(Clone)]
@@ -21,16 +22,21 @@ pub struct Request {
     pub span: Range<Time>,
     /// Whether each camera begins with the frame that is shown at the span's start, not with the next.
     pub with_shown_frame: bool,
-    /// A file to take in the place of the recording's own recording.yaml.
-    pub manifest: Option<PathBuf>,
+    pub as_of: AsOf,
 }
 
 impl Request {
     /// All of a recording, by a graph that writes no files.
     pub fn of(recording: &Path, device: DeviceChoice) -> Self {
-        let (given, out, with_shown_frame, manifest) = Default::default();
-        let (recording, span) = (Some(recording.to_owned()), Time::MIN..Time::MAX);
-        Self { recording, given, out, device, span, with_shown_frame, manifest }
+        Self {
+            recording: Some(recording.to_owned()),
+            given: Vec::new(),
+            out: PathBuf::new(),
+            device,
+            span: Time::MIN..Time::MAX,
+            with_shown_frame: false,
+            as_of: AsOf::default(),
+        }
     }
 }
 

@@ -41,6 +41,7 @@ fn event(event: &Event) -> proto::Event {
         y,
         label: event.label.as_ref().and_then(|label| label.text.as_deref()).map(Into::into),
         probability: event.label.as_ref().and_then(|label| label.probability),
+        by: event.label.as_ref().and_then(|label| label.by).map(|by| by.name().to_owned()),
     }
 }
 
@@ -88,6 +89,7 @@ pub fn item(message: &Message, stream: &str, seq: u64) -> Item {
             gaze_coverage: caption.gaze_coverage,
             class: caption.class.clone(),
             model: caption.model.clone(),
+            by: caption.by.name().to_owned(),
             stream: stream.to_owned(),
             made_at: unix_seconds(caption.made_at),
         }),

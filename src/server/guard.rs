@@ -1,6 +1,5 @@
 //! Decides who is let in. Every request passes through here.
 
-use std::net::IpAddr;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -15,8 +14,10 @@ use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
 use tonic::{Code, Status};
 
+use super::peers::Peer;
 use super::service::too_large;
 use crate::error::{Error, Result};
+use crate::network::is_loopback_name;
 
 const SHORTEST_TOKEN: usize = 16;
 const HEADERS: [(&str, &str); 5] = [
@@ -80,12 +81,7 @@ fn is_grpc(request: &Request) -> bool {
 }
 
 fn is_loopback(host: &str) -> bool {
-    host.parse::<Authority>().is_ok_and(|authority| {
-        let name = authority.host().trim_matches(['[', ']']);
-        !host.contains('@')
-            && (name.eq_ignore_ascii_case("localhost")
-                || name.parse().is_ok_and(|address: IpAddr| address.is_loopback()))
-    })
+    !host.contains('@') && host.parse::<Authority>().is_ok_and(|authority| is_loopback_name(authority.host()))
 }
 
 impl Guard {
@@ -95,7 +91,7 @@ impl Guard {
         Ok(Self { token, cookie: Token(format!("scanpath-{port}={}", hex::encode(secret))), has_tls })
     }
 
-    /// Why a page of another site may be behind `request`.
+    /// Why another user, or a page of another site, may be behind `request`.
     fn foreign(&self, request: &Request) -> Option<&'static str> {
         let host = request
             .uri()
@@ -110,7 +106,11 @@ impl Guard {
         let is_own = |origin: &str| {
             origin.split_once("://").is_some_and(|(_, origin)| origin.eq_ignore_ascii_case(host))
         };
-        if origin.is_some_and(|origin| !is_own(origin))
+        if self.token.is_none() && !request.extensions().get::<Peer>().is_some_and(|peer| peer.is_owner) {
+            Some(
+                "a server with no token answers only to the user who started it; --token-file lets others in",
+            )
+        } else if origin.is_some_and(|origin| !is_own(origin))
             || (matches!(header(request, "sec-fetch-site"), Some("cross-site" | "same-site")) && !is_a_visit)
         {
             Some("requests from other web sites are refused")

@@ -13,7 +13,6 @@ use super::convert::unix_seconds;
 use super::footage::Footage;
 use super::library::Library;
 use super::proto::{ListRunsRequest, ListRunsResponse};
-use super::provenance::Provenance;
 use super::run::ServedRun;
 use super::starting::Opening;
 use super::store::Store;
@@ -144,13 +143,13 @@ impl Hub {
         .await
     }
 
-    /// The footage of a run, which then counts as watched. It blocks.
-    pub(super) fn footage(&self, provenance: &Provenance) -> Result<Arc<Footage>, Status> {
+    /// The footage of that `name`, which then counts as watched. It blocks.
+    pub(super) fn footage(&self, name: &str, tracks: usize) -> Result<Arc<Footage>, Status> {
         let mut open = lock(&self.footage);
         open.retain(|_, footage| {
             footage.is_watched() || Arc::strong_count(footage) > 1 || !self.store.is_lasting()
         });
-        if let Some(footage) = open.get(&provenance.footage) {
+        if let Some(footage) = open.get(name) {
             footage.watch();
             return Ok(footage.clone());
         } else if open.values().filter(|footage| footage.is_watched()).count() >= MOST_WATCHED {
@@ -158,15 +157,14 @@ impl Hub {
                 "{MOST_WATCHED} other runs are being watched, which is the limit"
             )));
         }
-        let footage =
-            Footage::open(self.store.footage_file(&provenance.footage)?.as_deref(), provenance.tracks.len())?;
-        Ok(open.entry(provenance.footage.clone()).or_insert(footage.into()).clone())
+        let footage = Footage::open(self.store.footage_file(name)?.as_deref(), tracks)?;
+        Ok(open.entry(name.to_owned()).or_insert(footage.into()).clone())
     }
 
     /// Deletes a run that has ended.
     pub(super) fn forget(&self, id: &str) -> Result<()> {
         if let Some(footage) = self.store.forget(id)? {
-            lock(&self.footage).remove(&footage);
+            lock(&self.footage).retain(|name, _| !name.starts_with(&footage));
         }
         lock(&self.runs).remove(id);
         Ok(())

@@ -8,7 +8,6 @@ use std::time::Duration;
 use axum::Router;
 use axum::routing::get;
 use axum_server::Handle;
-use axum_server::accept::NoDelayAcceptor;
 use axum_server::tls_rustls::{RustlsAcceptor, RustlsConfig};
 use hyper_util::rt::{TokioExecutor, TokioTimer};
 use hyper_util::server::conn::auto::Builder;
@@ -17,6 +16,7 @@ use tonic::service::Routes;
 
 use super::guard::{self, Guard, Token};
 use super::hub::Hub;
+use super::peers::PeerAcceptor;
 use super::proto::DESCRIPTORS;
 use super::proto::scanpath_server::ScanpathServer;
 use super::service::{MAX_MESSAGE_BYTES, MAX_PUSH_BYTES, Service};
@@ -119,6 +119,7 @@ impl Server {
         // Each subscriber may have a connection of its own, and the usual limit is 1,024 files.
         let _ = rlimit::increase_nofile_limit(hub.limits.subscribers as u64 + 4096);
 
+        let peers = PeerAcceptor::new(access.token.is_some())?;
         let routes = viewer::routes(access.token.is_some());
         let guard = Arc::new(Guard::new(access.token, tls.is_some(), address.port())?);
         let routes =
@@ -130,10 +131,10 @@ impl Server {
         configure(server.http_builder(), hub.limits.subscribers);
         let viewer = format!("{}://{address}/", if tls.is_some() { "https" } else { "http" });
         let task = match tls {
-            Some(tls) => tokio::spawn(
-                server.acceptor(RustlsAcceptor::new(tls).acceptor(NoDelayAcceptor)).serve(service),
-            ),
-            None => tokio::spawn(server.acceptor(NoDelayAcceptor).serve(service)),
+            Some(tls) => {
+                tokio::spawn(server.acceptor(RustlsAcceptor::new(tls).acceptor(peers)).serve(service))
+            }
+            None => tokio::spawn(server.acceptor(peers).serve(service)),
         };
         Ok(Self { address, viewer, handle, task })
     }

@@ -9,6 +9,7 @@ mod hub;
 mod library;
 mod listen;
 mod metrics;
+mod peers;
 mod privacy;
 mod provenance;
 mod publish;

@@ -8,26 +8,6 @@ use crate::data::Kind;
 use crate::graph::{Carries, Stream};
 use crate::operator::definition::Graph;
 
-/// The operators that take something out of a picture which must then reach nobody.
-const HIDING: [&str; 2] = ["crop", "redact"];
-
-/// The nodes that `stream` has come through by their first inputs, its own first.
-fn passed(graph: &Graph, stream: &Stream) -> Vec<usize> {
-    let before = |&node: &usize| graph.nodes[node].links().next().map(|(_, from)| from.node);
-    std::iter::successors(Some(stream.node), before).collect()
-}
-
-/// A stream that hides a part of the same camera's picture, which `stream` still shows.
-fn hiding_more<'a>(graph: &'a Graph, stream: &Stream) -> Option<&'a Stream> {
-    let passed = passed(graph, stream);
-    let hides_more = |other: &&Stream| {
-        (other.kind, other.source) == (Kind::Frames, stream.source)
-            && HIDING.contains(&graph.nodes[other.node].operator)
-            && !passed.contains(&other.node)
-    };
-    graph.streams().filter(hides_more).last()
-}
-
 /// Refuses a stream unless it is of frames that have been through all that hides parts of their camera's.
 pub fn check_may_be_shown(graph: &Graph, stream: &Stream) -> Result<(), Status> {
     if stream.kind != Kind::Frames {
@@ -36,7 +16,7 @@ pub fn check_may_be_shown(graph: &Graph, stream: &Stream) -> Result<(), Status> 
             stream.name, stream.kind
         )));
     }
-    hiding_more(graph, stream).map_or(Ok(()), |hidden| {
+    graph.hiding_more(stream).map_or(Ok(()), |hidden| {
         Err(Status::permission_denied(format!(
             "`{}` shows what the node `{}` takes out; ask for the pixels of that stream, or of a later one",
             stream.name, hidden.name
@@ -49,14 +29,11 @@ pub fn shown_streams(graph: &Graph) -> Vec<&Stream> {
     let worth =
         |stream: &&Stream| [Carries::Map, Carries::GAZE].map(|wanted| stream.carries.contains(&wanted));
     // Of two crops side by side, each shows what the other takes out, and the graph has seen both.
-    let may_be_shown = |stream: &&Stream| {
-        hiding_more(graph, stream).is_none()
-            || passed(graph, stream).into_iter().any(|node| graph.nodes[node].operator == "crop")
-    };
+    let may_be_shown = |stream: &&Stream| graph.hiding_more(stream).is_none() || graph.is_cropped(stream);
     let best = |camera: usize| {
         let own =
             graph.streams_to_serve().filter(|stream| (stream.kind, stream.source) == (Kind::Frames, camera));
-        own.filter(may_be_shown).max_by_key(|stream| (hiding_more(graph, stream).is_none(), worth(stream)))
+        own.filter(may_be_shown).max_by_key(|stream| (graph.hiding_more(stream).is_none(), worth(stream)))
     };
     let mut shown = Vec::from_iter((0..graph.nodes.len()).filter_map(best));
     shown.sort_by_key(|stream| std::cmp::Reverse(worth(stream)));
@@ -81,7 +58,7 @@ pub fn heard_streams(graph: &Graph) -> Vec<&Stream> {
 pub fn files_to_serve(graph: &Graph) -> impl Iterator<Item = &Path> {
     let is_harmless = |(_, stream): (&str, &Stream)| {
         graph.streams_to_serve().any(|served| served.name == stream.name)
-            && (!matches!(stream.kind, Kind::Frames | Kind::Windows) || hiding_more(graph, stream).is_none())
+            && (!matches!(stream.kind, Kind::Frames | Kind::Windows) || graph.hiding_more(stream).is_none())
     };
     graph
         .nodes

@@ -7,19 +7,28 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
+use super::corrections::Teachers;
 use super::privacy::{files_to_serve, heard_streams, shown_streams};
 use crate::data::{Kind, Time};
 use crate::error::{Error, Result};
 use crate::formats::areas::{Areas, Drawing};
 use crate::graph::{GraphText, Stream};
+use crate::notices::quietly;
 use crate::operator::declaration::Supply;
 use crate::operator::definition::{Graph, Node};
-use crate::recording::Recording;
 use crate::recording::manifest::Described;
-use crate::run::{Fingerprint, Plan, Request};
+use crate::recording::{AsOf, Hiding, Recording, Sources};
+use crate::run::{Anchor, Fingerprint, Plan, Request};
 
-/// The operators that read a file of areas, each with its key.
-pub const AREA_KEYS: [(&str, &str); 3] = [("areas", "path"), ("label", "areas"), ("overlay", "areas")];
+/// What a recording hides of each of its cameras, by their names.
+pub type Hidden = BTreeMap<String, Hiding>;
+
+pub fn hidden_now(request: &Request) -> Result<Hidden> {
+    let Some(path) = request.recording.as_deref().filter(|path| path.exists()) else {
+        return Ok(Hidden::new());
+    };
+    quietly(|| Sources::of(path))?.hidden()
+}
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -48,6 +57,8 @@ struct GazeSettings {
     described: String,
     offset: Option<f64>,
     shift: Option<[f64; 2]>,
+    /// The same as recording.yaml has them, which hold again if a correction is taken back.
+    written: Option<(f64, [f64; 2])>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -58,6 +69,17 @@ pub struct Provenance {
     /// In nanoseconds.
     span: [i64; 2],
     manifest: Option<String>,
+    /// How many changes the recording's corrections had.
+    #[serde(default)]
+    changes: usize,
+    /// What its pictures lack. With `anchors`, it is worked out later for a run that was stored without them.
+    #[serde(default)]
+    pub hidden: Hidden,
+    /// What corrections of its streams are stored against, by the streams' names.
+    pub anchors: Option<BTreeMap<String, Anchor>>,
+    /// Whether it is a scan's, and was stored with the text in its pictures.
+    #[serde(default)]
+    pub shows_text: bool,
     /// The fingerprint of each file that the tracks are made from. The recording's are named from its folder.
     inputs: BTreeMap<String, String>,
     /// Runs with the same tracks have the same name for them, and share them.
@@ -68,7 +90,12 @@ pub struct Provenance {
     /// Those of its files that clients may have: each one's name, and its path from the run's folder.
     pub files: BTreeMap<String, String>,
     pub has_label_node: bool,
+    /// The names that its labels were chosen from.
+    #[serde(default)]
+    pub choices: Vec<String>,
     pub uses_corrections: bool,
+    #[serde(default)]
+    pub teachers: Teachers,
     /// Whether this was worked out from the files as they were later, for a run in a store of version 1.
     pub is_inferred: bool,
 }
@@ -78,9 +105,9 @@ fn text(path: &Path) -> Option<String> {
 }
 
 /// The first file of areas that the graph reads.
-pub fn areas_of(graph: &Graph) -> Option<(&Path, Areas)> {
-    let readers = graph.nodes.iter().filter(|node| AREA_KEYS.iter().any(|(op, _)| *op == node.operator));
-    readers.flat_map(|node| &node.reads).find_map(|path| Some((path.as_path(), Areas::read(path).ok()?)))
+fn areas_of(graph: &Graph) -> Option<(&Path, Areas)> {
+    let mut files = graph.nodes.iter().filter_map(|node| node.op.declaration.areas.as_deref());
+    files.find_map(|path| Some((path, Areas::read(path).ok()?)))
 }
 
 /// The name under which recording.yaml describes the source, and what it says there.
@@ -92,13 +119,24 @@ fn described<'a>(source: &Node, recording: Option<&'a Recording>) -> Option<(Str
     Some((name.to_owned(), manifest.stream(name)))
 }
 
-fn gaze_settings(graph: &Graph, camera: &Node, recording: Option<&Recording>) -> Option<GazeSettings> {
+/// `written` is the `recording` without its corrections.
+fn gaze_settings(
+    graph: &Graph,
+    camera: &Node,
+    recording: Option<&Recording>,
+    written: &Recording,
+) -> Option<GazeSettings> {
     let source = graph.nodes.iter().find(|node| node.aligned_with.contains(&camera.name))?;
     let Supply::Stream { keys: own, .. } = &source.op.declaration.supply else { return None };
     let (described, said) = described(source, recording)?;
     let said = said.map(|stream| stream.keys.clone()).unwrap_or_default();
     let is_free = own.timing.offset.is_none() && !own.timing.has_sync() && !said.timing.has_sync();
+    let written = written.manifest.stream(&described).map(|stream| stream.keys.clone()).unwrap_or_default();
     Some(GazeSettings {
+        written: Some((
+            written.timing.offset.unwrap_or_default().seconds(),
+            written.gaze.shift.unwrap_or_default(),
+        )),
         described,
         offset: is_free.then(|| said.timing.offset.unwrap_or_default().seconds()),
         shift: own.gaze.shift.is_none().then(|| said.gaze.shift.unwrap_or_default()),
@@ -113,15 +151,25 @@ pub fn played_streams(graph: &Graph) -> Vec<(TrackKind, &Stream)> {
     cameras.chain(sounds).chain(signals.map(|stream| (TrackKind::Signal, stream))).collect()
 }
 
-fn tracks(graph: &Graph, recording: Option<&Recording>, has_stored_sound: bool) -> Vec<Track> {
+fn tracks(graph: &Graph, sources: &Sources, has_stored_sound: bool) -> Vec<Track> {
+    let recording = Some(&sources.recording).filter(|recording| recording.folder.is_some());
+    let written = sources
+        .recording
+        .folder
+        .as_deref()
+        .and_then(|folder| Recording::open(folder).ok())
+        .unwrap_or_default();
     let track = |(kind, stream): (TrackKind, &Stream)| {
         let source = &graph.nodes[stream.source];
         Track {
             name: if kind == TrackKind::Signal { &stream.name } else { &source.name }.clone(),
             kind,
             stream: Some(stream.name.clone()),
-            described: described(source, recording).map(|(name, _)| name),
-            gaze: gaze_settings(graph, source, recording),
+            described: match sources.log {
+                Some(_) => Some(source.name.clone()),
+                None => described(source, recording).map(|(name, _)| name),
+            },
+            gaze: gaze_settings(graph, source, recording, &written),
         }
     };
     let mut tracks = Vec::from_iter(played_streams(graph).into_iter().map(track));
@@ -150,21 +198,33 @@ fn inputs(graph: &Graph, request: &Request, recording: Option<&Recording>) -> BT
 
 impl Provenance {
     /// `params` are what a client set. A run that is live cannot share its tracks, and gives its `id`.
-    pub fn new(plan: &Plan, graph: &Graph, params: &BTreeMap<String, String>, live_id: Option<&str>) -> Self {
-        let Request { recording: path, manifest, span, .. } = &plan.request;
-        let recording = path.as_deref().and_then(|path| Recording::open_with(path, manifest.as_deref()).ok());
-        let inputs = inputs(graph, &plan.request, recording.as_ref());
+    pub fn new(
+        plan: &Plan,
+        graph: &Graph,
+        params: &BTreeMap<String, String>,
+        live_id: Option<&str>,
+        hidden: Hidden,
+    ) -> Self {
+        let Request { recording: path, as_of, span, .. } = &plan.request;
+        let sources = quietly(|| Sources::open(path.as_deref(), &[], as_of)).unwrap_or_default();
+        let recording = Some(&sources.recording).filter(|recording| recording.folder.is_some());
+        let inputs = inputs(graph, &plan.request, recording);
         let span = [span.start.nanos(), span.end.nanos()];
-        let corrected = manifest.as_deref().map(Fingerprint::of_file);
+        let tracks =
+            tracks(graph, &sources, live_id.is_none() && (path.is_some() || !plan.request.given.is_empty()));
+        let texts = Vec::from_iter(graph.texts.iter().map(|graph| &graph.text));
         let all = serde_json::json!([
-            plan.graph.text,
+            texts,
             params,
             span,
             path.as_deref().and_then(text),
             inputs,
-            corrected,
+            tracks,
+            hidden,
             live_id
         ]);
+        let mut learners = graph.nodes.iter().filter_map(|node| node.op.declaration.learns_from.as_ref());
+        let learner = learners.next_back();
         let areas = areas_of(graph);
         let file = |path: &Path| text(Path::new(path.file_name()?)).zip(text(path));
         Self {
@@ -172,25 +232,37 @@ impl Provenance {
             graph_file: plan.graph.path.as_deref().and_then(text),
             overrides: plan.overrides.clone(),
             span,
-            manifest: manifest.as_deref().and_then(text),
+            manifest: None,
+            changes: sources.corrections.changes,
+            hidden,
+            anchors: None,
+            shows_text: false,
             footage: hex::encode(&Sha256::digest(all.to_string())[..12]),
             inputs,
-            tracks: tracks(
-                graph,
-                recording.as_ref(),
-                live_id.is_none() && (path.is_some() || !plan.request.given.is_empty()),
-            ),
+            tracks,
             areas: areas.iter().flat_map(|(_, areas)| areas.drawings()).collect(),
             areas_file: areas.and_then(|(path, _)| text(path)),
             files: files_to_serve(graph).filter_map(file).collect(),
-            has_label_node: graph.nodes.iter().any(|node| node.operator == "label"),
-            uses_corrections: false,
+            has_label_node: learner.is_some(),
+            choices: learner.map(|learner| learner.choices.clone()).unwrap_or_default(),
+            uses_corrections: !sources.corrections.all.is_empty(),
+            teachers: Teachers::None,
             is_inferred: false,
         }
     }
 
     pub fn span(&self) -> Range<Time> {
         Time::from_nanos(self.span[0])..Time::from_nanos(self.span[1])
+    }
+
+    /// The state of its recording that the run saw.
+    pub fn as_of(&self) -> AsOf {
+        AsOf { changes: Some(self.changes), manifest: self.manifest.as_ref().map(PathBuf::from) }
+    }
+
+    /// Whether it is of the built-in graph of one of these `names`, given that its graph is called `name`.
+    pub fn is_built_in(&self, name: &str, names: &[&str]) -> bool {
+        self.graph_file.is_none() && names.contains(&name)
     }
 
     /// The plan of the run, whose graph is called `name`. It fails if that would no longer give the same tracks.
@@ -208,12 +280,13 @@ impl Provenance {
         let path = self.graph_file.as_ref().map(PathBuf::from);
         Ok(Plan {
             graph: GraphText { name: name.to_owned(), text: self.graph.clone(), path },
-            overrides: self.overrides.clone(),
-            request: Request {
-                span: self.span(),
-                manifest: self.manifest.as_ref().map(PathBuf::from),
-                ..request
-            },
+            overrides: self
+                .overrides
+                .iter()
+                .cloned()
+                .chain(self.shows_text.then(|| "video.scan=true".to_owned()))
+                .collect(),
+            request: Request { span: self.span(), as_of: self.as_of(), ..request },
         })
     }
 }

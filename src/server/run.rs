@@ -10,23 +10,24 @@ use tokio_util::sync::CancellationToken;
 use tonic::Status;
 
 use super::convert::unix_seconds;
+use super::corrections::Teachers;
 use super::feed::Feed;
 use super::footage::{LiveFootage, LiveTap};
 use super::lock;
 use super::privacy::shown_streams;
 use super::proto::{self, Action, Outcome, RunState};
-use super::provenance::{Provenance, played_streams};
+use super::provenance::{Provenance, hidden_now, played_streams};
 use super::publish::{Losses, Publish};
 use super::push::{Inbox, has_ended};
 use super::store::Store;
 use crate::config::nearest;
 use crate::data::{Kind, Time};
-use crate::engine::{Behaviour, Controls, Outlet, Summary};
+use crate::engine::{Behaviour, Controls, Outlet};
 use crate::error::Result;
 use crate::graph::NOTICE_STREAMS;
 use crate::operator::clock::Clock;
 use crate::operator::definition::Graph;
-use crate::run::{Builder, Plan, Run};
+use crate::run::{Builder, Ended, IsWatched, Plan, Run};
 
 /// How often subscribers hear how far a stream has come.
 const PROGRESS: Duration = Duration::from_millis(250);
@@ -51,7 +52,7 @@ pub struct ServedRun {
     /// The stream whose delay is the run's: the frames that the viewer shows, or else the first.
     main_stream: String,
     pub(super) live_footage: LiveFootage,
-    pub(super) uses_corrections: bool,
+    pub(super) teachers: Teachers,
     /// `run --listen` takes calls while its models are still loading.
     pub(super) begun: CancellationToken,
     pub(super) ended: CancellationToken,
@@ -148,19 +149,31 @@ impl ServedRun {
 
     /// Adds the tasks that fill the feeds, and opens the run.
     pub fn open(&self, graph: &Graph, mut builder: Builder, store: &Arc<Store>) -> Result<Run> {
-        let publish = |builder: &mut Builder, feed: &Arc<Feed>, from: Outlet| {
+        let publishing = |feed: &Arc<Feed>| {
             let publish = Publish {
                 run: self.id.clone(),
                 feed: feed.clone(),
                 store: store.clone(),
                 clock: self.clock.clone(),
             };
-            let behaviour =
-                if feed.is_stored { Behaviour::thread(publish) } else { Behaviour::task(publish) };
-            builder.attach(format!("serving {}", feed.name), behaviour, [from]);
+            if feed.is_stored { Behaviour::thread(publish) } else { Behaviour::task(publish) }
+        };
+        let publish = |builder: &mut Builder, feed: &Arc<Feed>, from: Outlet| {
+            builder.attach(format!("serving {}", feed.name), publishing(feed), [from]);
         };
         for (stream, feed) in graph.streams_to_serve().zip(&self.feeds) {
-            publish(&mut builder, feed, stream.into());
+            if feed.withheld.is_none() {
+                let watched = feed.clone();
+                let is_watched: IsWatched = Arc::new(move || watched.stills.is_watched());
+                builder.attach_showing(
+                    format!("serving {}", feed.name),
+                    publishing(feed),
+                    stream,
+                    Some(is_watched),
+                );
+            } else {
+                publish(&mut builder, feed, stream.into());
+            }
             let mut further = self.feeds.iter().skip(graph.streams_to_serve().count());
             if let Some(feed) = further.find(|feed| feed.name == lost_name(&stream.name)) {
                 let losses =
@@ -170,12 +183,16 @@ impl ServedRun {
         }
         for (track, (kind, stream)) in played_streams(graph).into_iter().enumerate() {
             let tap = LiveTap::new(self.live_footage.clone(), track, kind);
-            builder.attach("the viewer".to_owned(), Behaviour::task(tap), [stream.into()]);
+            let footage = self.live_footage.clone();
+            let is_watched: IsWatched =
+                Arc::new(move || footage.get().is_some_and(|footage| footage.is_watched()));
+            builder.attach_showing("the viewer".to_owned(), Behaviour::task(tap), stream, Some(is_watched));
         }
         let (inbox, pushed) = Inbox::new(graph);
-        let feeds = self.feeds.clone();
-        builder.is_watching = Some(Arc::new(move || feeds.iter().any(|feed| feed.stills.is_watched())));
         builder.pushed = Some(pushed);
+        builder.is_correctable = true;
+        // This is asked first, so that the run hides at least as much.
+        let hidden = self.plan.as_ref().and_then(|plan| hidden_now(&plan.request).ok()).unwrap_or_default();
         let run = builder.open()?;
         if run.takes_pushes {
             self.inbox.get_or_init(|| inbox);
@@ -188,9 +205,12 @@ impl ServedRun {
         (record.live, record.speed) =
             (run.is_live || run.takes_pushes, run.controls.pace.speed.unwrap_or(0.0));
         if let Some(plan) = &self.plan {
+            let mut plan = plan.clone();
+            plan.request.as_of.changes = Some(run.changes);
             let mut provenance =
-                Provenance::new(plan, graph, &record.params, record.live.then_some(&self.id));
-            provenance.uses_corrections = self.uses_corrections;
+                Provenance::new(&plan, graph, &record.params, record.live.then_some(&self.id), hidden);
+            provenance.teachers = self.teachers;
+            provenance.anchors = Some(run.anchors.clone());
             store.save_provenance(&self.id, &provenance)?;
         }
         Ok(run)
@@ -198,7 +218,7 @@ impl ServedRun {
 
     /// Runs what [`Self::open`] gave, and ends the feeds. Its `place` under the limit on runs is free by
     /// then.
-    pub async fn execute(&self, run: Run, store: &Store, place: Option<OwnedSemaphorePermit>) -> Summary {
+    pub async fn execute(&self, run: Run, store: &Store, place: Option<OwnedSemaphorePermit>) -> Ended {
         self.begun.cancel();
         let keep_up = async {
             for tick in 1_u32.. {
@@ -211,10 +231,11 @@ impl ServedRun {
             }
             std::future::pending().await
         };
-        let summary = tokio::select! {
-            summary = run.execute() => summary,
+        let ended = tokio::select! {
+            ended = run.execute() => ended,
             never = keep_up => never,
         };
+        let summary = &ended.summary;
         let mut record = proto::Run { ended_at: unix_seconds(SystemTime::now()), ..self.describe() };
         record.set_state(RunState::Ended);
         record.set_outcome(match summary.errors.first() {
@@ -231,7 +252,7 @@ impl ServedRun {
         *lock(&self.record) = record.clone();
         self.ended.cancel();
         self.feeds.iter().for_each(|feed| feed.end(&record));
-        summary
+        ended
     }
 
     pub fn describe(&self) -> proto::Run {

@@ -1,24 +1,26 @@
 //! Starts the runs that clients ask for.
 
+use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
 use tonic::Status;
 
 use super::blocking;
-use super::corrections::{self, Taken};
+use super::corrections::{self, Teachers};
 use super::hub::Hub;
 use super::library::Library;
 use super::proto::{self, StartRunRequest};
 use super::run::ServedRun;
 use crate::data::Time;
 use crate::engine::{Controls, Pace, Stop};
-use crate::notices::Notices;
+use crate::notices::{self, Notices};
+use crate::recording::corrections::files_of;
 use crate::run::{Builder, Plan};
 
 /// A run whose inputs and models are being opened, which can take minutes if those must be fetched.
 pub struct Opening {
-    pub corrections: Taken,
+    pub teachers: Teachers,
     pub notices: Notices,
     stop: Stop,
     pub asked_at: Instant,
@@ -27,15 +29,9 @@ pub struct Opening {
 }
 
 impl Opening {
-    pub fn new(corrections: Taken) -> Arc<Self> {
+    pub fn new(teachers: Teachers) -> Arc<Self> {
         let (stop, outcome) = Default::default();
-        Arc::new(Self {
-            corrections,
-            notices: Notices::on_terminal(),
-            stop,
-            asked_at: Instant::now(),
-            outcome,
-        })
+        Arc::new(Self { teachers, notices: Notices::on_terminal(), stop, asked_at: Instant::now(), outcome })
     }
 
     pub fn cancel(&self) {
@@ -62,17 +58,32 @@ impl Hub {
         })
     }
 
-    fn add_corrections(&self, plan: &mut Plan, recording: &str, taken: Taken) -> Result<(), Status> {
-        let mut names = if taken == Taken::All { self.store.corrected_recordings()? } else { Vec::new() };
-        names.retain(|name| name != recording);
-        let mut all = vec![(self.library()?.recording(recording)?, self.store.corrections(recording)?)];
-        for name in names {
-            // A recording that has gone cannot give examples.
-            all.extend(self.library()?.recording(&name).ok().zip(Some(self.store.corrections(&name)?)));
+    /// The recordings of the library that have corrections, each with its name.
+    pub(super) fn corrected_recordings(&self) -> Result<Vec<(String, PathBuf)>, Status> {
+        let library = self.library()?;
+        let names = library.list().recordings.into_iter().map(|recording| recording.name);
+        let all = names.filter_map(|name| library.recording(&name).ok().map(|path| (name, path)));
+        Ok(all.filter(|(_, path)| files_of(path).iter().any(|file| file.exists())).collect())
+    }
+
+    fn teach(&self, plan: &mut Plan, teachers: Teachers) -> Result<(), Status> {
+        let mut recordings =
+            Vec::from_iter(plan.request.recording.clone().filter(|_| teachers != Teachers::None));
+        if teachers == Teachers::All {
+            let others = self.corrected_recordings()?.into_iter().map(|(_, path)| path);
+            recordings.extend(others.filter(|path| Some(path) != plan.request.recording.as_ref()));
         }
-        let all =
-            Vec::from_iter(all.into_iter().map(|(path, own)| (path.to_string_lossy().into_owned(), own)));
-        Ok(corrections::apply(plan, &all)?)
+        let mut lessons = Vec::new();
+        for path in &recordings {
+            match corrections::moments_of(path, path) {
+                Ok(own) => lessons.extend(own),
+                Err(error) => notices::warn(
+                    "not-seen",
+                    format_args!("a recording's labels are not learnt from: {error}"),
+                ),
+            }
+        }
+        Ok(corrections::teach(plan, &lessons)?)
     }
 
     pub(super) async fn start(
@@ -104,10 +115,8 @@ impl Hub {
             let _logged = tracing::info_span!("starting", run = id).entered();
             (plan.request.span, plan.request.out) = (span.clone(), hub.store.outputs_of(&id));
             plan.overrides.extend(request.push_gaze.then(|| "gaze.push=true".to_owned()));
-            let uses_corrections = opening.corrections != Taken::None;
-            if uses_corrections {
-                hub.add_corrections(&mut plan, &request.recording, opening.corrections)?;
-            }
+            hub.move_corrections(&request.recording)?;
+            opening.notices.reporter(None).during(|| hub.teach(&mut plan, opening.teachers))?;
             let graph = plan.check()?;
             let pace = Pace::new(Some(request.speed).filter(|&speed| speed > 0.0), span.start);
             let controls = Controls {
@@ -124,7 +133,7 @@ impl Hub {
                 &graph,
                 controls.clone(),
             );
-            run.uses_corrections = uses_corrections;
+            run.teachers = opening.teachers;
             let run = Arc::new(run);
             let opened = run.open(&graph, Builder::new(&graph, &plan.request, controls), &hub.store)?;
             if opening.stop.is_requested() {

@@ -3,6 +3,8 @@
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, OnceLock};
 
+use tonic::Status;
+
 use super::lock;
 use crate::compute::{Compute, Cpu, jpeg};
 use crate::data::Picture;
@@ -29,6 +31,8 @@ struct Kept {
     /// Each with its frame's `seq`.
     stills: VecDeque<(u64, Arc<Still>)>,
     bytes: usize,
+    /// Whether the recording has come to hide a region that these pictures show.
+    is_outdated: bool,
 }
 
 #[derive(Default)]
@@ -43,7 +47,7 @@ impl Stills {
         let mut kept = lock(&self.0);
         kept.watchers -= 1;
         if kept.watchers == 0 {
-            *kept = Kept::default();
+            *kept = Kept { is_outdated: kept.is_outdated, ..Kept::default() };
         }
     }
 
@@ -51,10 +55,23 @@ impl Stills {
         lock(&self.0).watchers > 0
     }
 
+    pub fn outdate(&self) {
+        lock(&self.0).is_outdated = true;
+    }
+
+    pub fn check_is_current(&self) -> Result<(), Status> {
+        if lock(&self.0).is_outdated {
+            return Err(Status::permission_denied(
+                "a region of the recording has been redacted since this run began; start another for its pictures",
+            ));
+        }
+        Ok(())
+    }
+
     /// It does nothing unless somebody watches.
     pub fn keep(&self, seq: u64, picture: &Picture) -> Result<()> {
         let mut kept = lock(&self.0);
-        if kept.watchers > 0 {
+        if kept.watchers > 0 && picture.has_pixels() {
             let still = Still { picture: picture.detach()?, jpeg: OnceLock::new() };
             kept.bytes += still.picture.bytes();
             kept.stills.push_back((seq, still.into()));

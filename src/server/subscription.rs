@@ -66,6 +66,7 @@ impl Subscription {
     /// From now on the feed keeps its frames' pixels, and they are sent.
     pub fn with_pixels(mut self) -> Result<Self, Status> {
         self.subscriber.feed.withheld.clone().map_or(Ok(()), Err)?;
+        self.subscriber.feed.stills.check_is_current()?;
         self.subscriber.feed.stills.add_watcher();
         self.with_pixels = true;
         Ok(self)
@@ -78,6 +79,7 @@ impl Subscription {
             return Ok(message);
         };
         if self.with_pixels {
+            feed.stills.check_is_current()?;
             let latest = feed.last_seq();
             match feed.stills.from(first_seq) {
                 Some((seq, still)) if seq == first_seq => {

@@ -1,5 +1,6 @@
 """Calls a server, and resumes subscriptions by itself."""
 
+import ipaddress
 import json
 import os
 import time
@@ -8,6 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Self
+from urllib.parse import urlsplit
 
 import grpc
 
@@ -49,19 +51,28 @@ def _warn(notice: Notice) -> None:
         warnings.warn(ScanpathWarning(notice), stacklevel=4)
 
 
+def _is_this_machine(target: str) -> bool:
+    host = urlsplit(f"//{target}").hostname or ""
+    try:
+        address = ipaddress.ip_address(host)
+    except ValueError:
+        return host == "localhost"
+    return address.is_loopback or address.is_unspecified
+
+
 def connect(
     address: str,
     *,
     token: str | None = None,
-    tls: bool | str | Path = False,
+    tls: bool | str | Path | None = None,
     patience: float | None = 60,
     on_notice: Callable[[Notice], object] | None = _warn,
 ) -> "Client":
     """A client of the server at `address`, such as `127.0.0.1:50051` or `https://HOST:PORT`.
 
     `token` is by default SCANPATH_TOKEN. `tls` is True to trust the usual authorities, or else the file of
-    a certificate to trust. A subscription gives up when the server has been out of reach for `patience`
-    seconds, or with None never.
+    a certificate to trust. Another machine is reached without TLS only if it is False. A subscription gives
+    up when the server has been out of reach for `patience` seconds, or with None never.
 
     Each subscription passes its run's notices to `on_notice`. By default, warnings and drops become a
     `ScanpathWarning`. With None they are not fetched.
@@ -70,6 +81,12 @@ def connect(
     if tls or address.startswith("https://"):
         trusted = None if isinstance(tls, bool) else Path(tls).read_bytes()
         channel = grpc.secure_channel(target, grpc.ssl_channel_credentials(trusted), OPTIONS)
+    elif tls is None and not _is_this_machine(target):
+        raise ScanpathError(
+            "INVALID_ARGUMENT",
+            f"the token and any pictures would go to {target} unencrypted; write https://{target}, "
+            "or give tls=False if something else encrypts them",
+        )
     else:
         channel = grpc.insecure_channel(target, OPTIONS)
     return Client(channel, token or os.environ.get("SCANPATH_TOKEN"), patience, on_notice)

@@ -35,6 +35,8 @@ class _Options(TypedDict, total=False):
     taps: Names
     # The folder for the graph's files.
     out: Place
+    # Where corrections are kept for recordings that cannot be written to.
+    corrections: Place
     device: str
     progress: bool
 

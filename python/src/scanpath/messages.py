@@ -29,6 +29,8 @@ class Caption:
     gaze_coverage: float
     model: str
     run: str
+    # "model", or "person" if somebody has corrected it.
+    by: str = "model"
 
 
 @dataclass(frozen=True)
@@ -90,6 +92,8 @@ class Event:
     y: float | None
     label: str | None = None
     probability: float | None = None
+    # Who gave the label: "person", "area" or "model".
+    by: str | None = None
 
 
 @dataclass(frozen=True)
@@ -162,7 +166,9 @@ def _signal(sent: pb.Signal, seq: int = 0) -> Signal:
 
 def _event(sent: pb.Event, seq: int = 0) -> Event:
     probability = sent.probability if sent.HasField("probability") else None
-    return Event(seq, sent.start, sent.end, sent.kind, *_place(sent), sent.label or None, probability)
+    return Event(
+        seq, sent.start, sent.end, sent.kind, *_place(sent), sent.label or None, probability, sent.by or None
+    )
 
 
 def notice_of(sent: pb.Notice) -> Notice:
@@ -196,7 +202,16 @@ def caption_of(sent: pb.Caption, run: str) -> Caption:
     words = tuple(ScoredWord(word.text, word.probability) for word in sent.words)
     label = getattr(sent, "class") or None
     return Caption(
-        sent.seq, sent.start, sent.end, sent.text, words, label, sent.gaze_coverage, sent.model, run
+        sent.seq,
+        sent.start,
+        sent.end,
+        sent.text,
+        words,
+        label,
+        sent.gaze_coverage,
+        sent.model,
+        run,
+        sent.by or "model",
     )
 
 

@@ -24,6 +24,7 @@ def arguments() -> argparse.Namespace:
     add("--out", default="results", metavar="DIR", help="as for `scanpath batch`")
     add("--set", action="append", default=[], metavar="NAME=VALUE", help="as for `scanpath batch`")
     add("--tap", action="append", default=[], metavar="STREAM", help="as for `scanpath batch`")
+    add("--corrections", metavar="DIR", help="as for `scanpath batch`")
     add("--device", default="auto", choices=["auto", "cpu", "cuda"], help="`cpu` asks for no GPU")
     add("--force", action="store_true", help="run even those that are done")
     add(
@@ -115,6 +116,8 @@ def run_on_cluster(
 def drive(options: argparse.Namespace) -> int:
     flags = [f"--out={options.out}", f"--device={options.device}", *(["--force"] if options.force else [])]
     flags += [f"--{flag}={value}" for flag in ["set", "tap"] for value in getattr(options, flag)]
+    corrections = options.corrections or os.environ.get("SCANPATH_CORRECTIONS")
+    flags += [f"--corrections={corrections}"] if corrections else []
     flags += ["--", options.graph, options.folder]
     planned = subprocess.run([options.binary, "batch", "--plan", *flags], stdout=subprocess.PIPE)
     if planned.returncode:

@@ -10,6 +10,7 @@ use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::corrections::Correction;
 use crate::config::read_text;
 use crate::data::{Size, Time};
 use crate::error::Result;
@@ -59,6 +60,29 @@ impl Area {
 impl Areas {
     pub fn read(path: &Path) -> Result<Self> {
         read::parse(path, &read_text(path)?)
+    }
+
+    /// Those of any `file`, with those among the `corrections`. `None` if there are neither.
+    pub fn with_drawn(file: Option<&Path>, corrections: &[Correction]) -> Result<Option<Self>> {
+        let mut all = file.map(Self::read).transpose()?;
+        for correction in corrections {
+            let Correction::Area { name, is_ellipse, at, size, whole } = correction else { continue };
+            let in_fractions =
+                || Self { path: PathBuf::new(), frame: ([0.0; 2], Size::new(1, 1)), areas: Vec::new() };
+            let all = all.get_or_insert_with(in_fractions);
+            let point = |share: f64| {
+                all.pixel_at([0, 1].map(|axis| (at[axis] + share * size[axis]) / f64::from(whole[axis])))
+            };
+            let corner = point(0.0);
+            let sides = [0, 1].map(|axis| point(1.0)[axis] - corner[axis]);
+            let outline = match is_ellipse {
+                true => Outline::Ellipse { centre: point(0.5), radii: sides.map(|side| side / 2.0) },
+                false => Outline::rectangle(corner, sides),
+            };
+            let key_frames = vec![(Time::ZERO, outline)];
+            all.areas.push(Area { name: name.as_str().into(), shown: Time::MIN..=Time::MAX, key_frames });
+        }
+        Ok(all)
     }
 
     fn shown_at(&self, time: Time) -> impl Iterator<Item = (&Arc<str>, Cow<'_, Outline>)> {

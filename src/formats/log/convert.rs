@@ -4,8 +4,8 @@ use prost::Message as _;
 
 use super::proto;
 use crate::data::{
-    Audio, Caption, Coded, Colour, Event, Frame, Gaze, Kind, Label, LabelId, Lens, Level, Message, Movement,
-    Notice, Packet, Point, Signal, Size, Time, Viewing, Word,
+    Audio, Author, Caption, Coded, Colour, Event, Frame, Gaze, Kind, Label, LabelId, Lens, Level, Message,
+    Movement, Notice, Packet, Place, Point, Rect, Signal, Size, Time, Viewing, Word,
 };
 
 pub fn schema_of(kind: Kind) -> &'static str {
@@ -39,6 +39,7 @@ pub fn record(message: &Message) -> Vec<u8> {
             label: event.label.as_ref().map(|label| proto::Label {
                 text: label.text.as_deref().map(Into::into),
                 probability: label.probability,
+                by: label.by.map(Author::name).unwrap_or_default().into(),
             }),
         }
         .encode_to_vec(),
@@ -62,6 +63,7 @@ pub fn record(message: &Message) -> Vec<u8> {
             gaze_coverage: caption.gaze_coverage,
             model: caption.model.clone(),
             class: caption.class.clone(),
+            by: caption.by.name().into(),
         }
         .encode_to_vec(),
         Message::Signal(Signal { channels, values, .. }) => {
@@ -89,7 +91,11 @@ pub fn message(kind: Kind, bytes: &[u8]) -> Result<Message, Box<dyn std::error::
         }
         Kind::Events => {
             let proto::Event { start, end, kind, centre, label } = proto::Event::decode(bytes)?;
-            let label = label.map(|label| Label::new(label.text.map(Into::into), label.probability));
+            let label = label.map(|proto::Label { text, probability, by }| Label {
+                text: text.map(Into::into),
+                probability,
+                by: Author::named(&by),
+            });
             Event { centre: centre.try_into().ok(), label, ..Event::new(time(start)..time(end), kind) }.into()
         }
         Kind::Words => {
@@ -99,10 +105,11 @@ pub fn message(kind: Kind, bytes: &[u8]) -> Result<Message, Box<dyn std::error::
             Word { speaker, ends_utterance, cue, ..Word::new(time(start)..time(end), text) }.into()
         }
         Kind::Captions => {
-            let proto::Caption { start, end, text, probabilities, gaze_coverage, model, class } =
+            let proto::Caption { start, end, text, probabilities, gaze_coverage, model, class, by } =
                 proto::Caption::decode(bytes)?;
+            let by = Author::named(&by).unwrap_or(Author::Model);
             let mut caption =
-                Caption { class, gaze_coverage, ..Caption::new(time(start)..time(end), text, model) };
+                Caption { class, gaze_coverage, by, ..Caption::new(time(start)..time(end), text, model) };
             caption.words.iter_mut().zip(probabilities).for_each(|(word, logged)| word.probability = logged);
             caption.into()
         }
@@ -139,6 +146,9 @@ pub fn frame_record(frame: &Frame, coded: &Coded, colour: Option<Colour>) -> Vec
             caps,
             restarts,
         });
+    let Place { part, frame: whole, .. } = picture.place;
+    let is_the_frame = picture.place.is_whole() && whole == picture.size();
+    let extent = [part.size.width, part.size.height, whole.width, whole.height];
     proto::Frame {
         time: frame.time.nanos(),
         end: frame.end.nanos(),
@@ -152,7 +162,8 @@ pub fn frame_record(frame: &Frame, coded: &Coded, colour: Option<Colour>) -> Vec
         mirror_y: picture.orientation.mirror_y,
         transpose: picture.orientation.transpose,
         colour: colour.into_iter().flat_map(|colour| colour.0).flatten().collect(),
-        corner: if picture.is_cropped() { vec![picture.region.x, picture.region.y] } else { Vec::new() },
+        corner: if is_the_frame { Vec::new() } else { vec![part.x, part.y] },
+        extent: if is_the_frame { Vec::new() } else { extent.into() },
         gaze: frame.gaze().map(Into::into).collect(),
     }
     .encode_to_vec()
@@ -181,6 +192,15 @@ impl proto::Frame {
         self.packets.drain(..).map(packet).collect()
     }
 
+    /// Where its picture lies in the camera's frame, if it is not that frame itself.
+    pub fn place(&self) -> Option<Place> {
+        let [x, y] = self.corner[..] else { return None };
+        let [width, height, frame_width, frame_height] = self.extent[..] else { return None };
+        let part = Rect { x, y, size: Size::new(width, height).checked().ok()? };
+        let frame = Size::new(frame_width, frame_height).checked().ok()?;
+        part.fits_in(frame).then_some(Place { part, ..Place::whole(frame) })
+    }
+
     pub fn own_colour(&self) -> Option<Colour> {
         self.colour.as_chunks().0.try_into().ok().map(Colour)
     }
@@ -200,7 +220,7 @@ impl From<&Gaze> for proto::Gaze {
             kind: sample.movement.map(Movement::name).unwrap_or_default().into(),
             label: sample.label.map(|label| proto::Label {
                 text: label.text().as_deref().map(Into::into),
-                probability: None,
+                ..proto::Label::default()
             }),
             viewing: sample
                 .viewing

@@ -1,10 +1,12 @@
 //! Run logs: MCAP files with a channel of protobuf messages for each stream.
 
+mod about;
 mod convert;
 mod preview;
 mod reader;
 mod writer;
 
+pub use about::{About, LoggedCamera};
 pub use convert::{frame_record, record};
 pub use reader::{Channel, Log, Records, is_log};
 pub use writer::LogWriter;

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use mcap::records::Record;
 use mcap::sans_io::{LinearReadEvent, LinearReader, LinearReaderOptions};
 
+use super::about::{self, About};
 use super::convert::{self, schema_of};
 use super::{DROPS, NOTICES, PACKAGE, PROFILE, VERSION, proto};
 use crate::data::{Kind, Message};
@@ -84,14 +85,19 @@ pub struct Channel {
 pub struct Log {
     pub path: PathBuf,
     pub channels: Vec<Channel>,
+    pub about: About,
 }
 
 impl Log {
     pub fn open(path: &Path) -> Result<Self> {
         let (mut profile, mut kinds, mut channels) = (String::new(), HashMap::new(), Vec::new());
+        let mut about = None;
         Scanner::open(path)?.find(|record| {
             match record {
                 Record::Header(header) => profile = header.profile,
+                Record::Metadata(mut record) if record.name == about::RECORD => {
+                    about = record.metadata.remove(about::KEY);
+                }
                 Record::Schema { header, .. } => {
                     let is_it = |kind: &&Kind| header.name.strip_prefix(PACKAGE) == Some(schema_of(**kind));
                     kinds.extend(Kind::ALL.iter().find(is_it).map(|&kind| (header.id, kind)));
@@ -110,7 +116,18 @@ impl Log {
             None
         })?;
         match profile.strip_prefix(PROFILE).and_then(|version| version.parse().ok()) {
-            Some(1..=VERSION) => Ok(Self { path: path.to_owned(), channels }),
+            Some(1..=VERSION) => {
+                let damaged =
+                    |cause: String| Error::in_file(path, format!("the run log is damaged: {cause}"));
+                let about: About = serde_json::from_str(about.as_deref().unwrap_or("{}"))
+                    .map_err(|cause| damaged(cause.to_string()))?;
+                about.corrections.iter().try_for_each(|correction| correction.check()).map_err(damaged)?;
+                let mut sizes = about.cameras.values().filter_map(|camera| camera.first_size);
+                sizes
+                    .try_for_each(|size| size.checked().map(drop))
+                    .map_err(|cause| damaged(cause.to_string()))?;
+                Ok(Self { path: path.to_owned(), channels, about })
+            }
             Some(version) => Err(Error::in_file(
                 path,
                 format!(

@@ -8,9 +8,10 @@ use std::path::{Path, PathBuf};
 use mcap::records::MessageHeader;
 use prost::Message as _;
 
+use super::about::{self, About};
 use super::convert::{record, schema_of};
 use super::{DROPS, NOTICES, PACKAGE, PREVIEW, PROFILE, VERSION, preview, proto};
-use crate::data::{Kind, Notice, Time};
+use crate::data::{Kind, Level, Notice, Time};
 use crate::error::{Error, Result};
 use crate::notices::Dropped;
 
@@ -45,7 +46,12 @@ fn create_new(wanted: &Path) -> std::io::Result<(PathBuf, File)> {
 }
 
 impl LogWriter {
-    pub fn create(wanted: &Path, streams: &[(&str, Kind)], has_previews: bool) -> Result<Self> {
+    pub fn create(
+        wanted: &Path,
+        streams: &[(&str, Kind)],
+        has_previews: bool,
+        about: &About,
+    ) -> Result<Self> {
         let (path, file) = create_new(wanted).map_err(|cause| Error::writing(wanted, cause))?;
         let of_frames =
             streams.iter().enumerate().filter(|(_, (_, kind))| has_previews && *kind == Kind::Frames);
@@ -58,6 +64,8 @@ impl LogWriter {
             let options =
                 mcap::WriteOptions::new().profile(format!("{PROFILE}{VERSION}")).disable_seeking(true);
             let mut writer = options.create(BufWriter::new(file))?;
+            let metadata = [(about::KEY.to_owned(), serde_json::json!(about).to_string())].into();
+            writer.write_metadata(&mcap::records::Metadata { name: about::RECORD.to_owned(), metadata })?;
             let own = |topic: &str, kind: Option<Kind>| {
                 (topic.to_owned(), format!("{PACKAGE}{}", kind.map_or("Drop", schema_of)), DESCRIPTORS, kind)
             };
@@ -119,6 +127,20 @@ impl LogWriter {
     /// A failure is kept, and fails the next write or the closing.
     pub fn write_notice(&mut self, notice: &Notice) {
         let _ = self.write(self.channels.len() - 2, notice.time, &record(&notice.clone().into()));
+    }
+
+    /// Ends its notices with one that says `why` the run is not all there.
+    pub fn mark_unfinished(&mut self, why: &str) {
+        let text = format!("{why}, so this log ends early");
+        let time = Time::ZERO;
+        self.write_notice(&Notice {
+            level: Level::Warning,
+            code: "unfinished".into(),
+            node: None,
+            time,
+            text,
+            count: None,
+        });
     }
 
     /// As for a notice.

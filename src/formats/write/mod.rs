@@ -1,6 +1,7 @@
 //! Writers of results. Where the format allows, each leaves a file that opens however early the run ends.
 
 mod claim;
+pub mod edits;
 mod elan;
 pub mod label_table;
 mod npy;
@@ -17,7 +18,7 @@ use std::io;
 use std::path::Path;
 
 pub use self::parquet::ParquetTable;
-pub use claim::{Replacement, claim_folder};
+pub use claim::{Replacement, claim_folder, unfinished_name};
 pub use npy::{Npy, npy_header};
 pub use picture::{write_indexed_png, write_png};
 pub use subtitles::{Subtitles, clock_time};

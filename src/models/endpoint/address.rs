@@ -1,7 +1,6 @@
 //! Where an endpoint is.
 
 use std::fmt::{self, Display};
-use std::net::IpAddr;
 
 use ureq::http::Uri;
 
@@ -37,8 +36,7 @@ impl Address {
     }
 
     pub fn is_on_this_machine(&self) -> bool {
-        let host = self.0.host().unwrap_or_default().trim_matches(['[', ']']);
-        host.eq_ignore_ascii_case("localhost") || host.parse().is_ok_and(|ip: IpAddr| ip.is_loopback())
+        crate::network::is_this_machine(self.0.host().unwrap_or_default())
     }
 
     pub fn is_encrypted(&self) -> bool {

@@ -50,7 +50,18 @@ impl Endpoint {
     pub fn read(keys: &mut Keys, model: Option<String>) -> Option<Self> {
         let about = "The URL of an OpenAI-compatible server, such as `http://127.0.0.1:8000/v1`, which is sent \
                      the pictures. Its key is taken from SCANPATH_API_KEY.";
-        let address = keys.optional("endpoint", about);
+        let address: Option<Address> = keys.optional("endpoint", about);
+        let about = "Whether pictures and the key may go to an `endpoint` on another machine by `http://`, \
+                     unencrypted.";
+        let allows_plain_http: bool = keys.or("plain_http", "false", about);
+        let is_exposed = |address: &Address| !address.is_encrypted() && !address.is_on_this_machine();
+        if address.as_ref().is_some_and(is_exposed) && !allows_plain_http {
+            keys.reject(
+                "endpoint",
+                "pictures and any key would go to another machine unencrypted; use https://, or give this node \
+                 `plain_http: true` on a network that you trust",
+            );
+        }
         let about = "How many requests to an `endpoint` are in flight, from 1 to 64.";
         let requests: u32 = keys.or("requests", "4", about);
         if !(1..=MOST_REQUESTS).contains(&requests) {

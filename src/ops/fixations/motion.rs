@@ -51,8 +51,9 @@ impl PictureMotion {
         if let Some((from, before)) =
             self.last.take().filter(|(from, _)| to.since(*from) <= self.longest_step)
         {
-            let (whole, shown) = (picture.uncropped_size(), picture.size());
-            let at = gaze.on(whole).within(picture.region).fractions().expect("it is not lost");
+            let whole = picture.place.frame;
+            let shown = picture.place.part.size;
+            let at = picture.place.gaze_on_picture(gaze, shown).fractions().expect("it is not lost");
             let pixels = |shown: u32, whole: u32, surface: u32| {
                 f64::from(shown) / f64::from(whole) * f64::from(surface)
             };

@@ -73,7 +73,8 @@ impl Pairing {
                 None => self.unseen.push((why, 1)),
             }
         }
-        Ok(Event { label: Some(Label::new(area, None)), ..waiting.event }.into())
+        let author = if self.has_model && area.is_none() { Author::Model } else { Author::Area };
+        Ok(Event { label: Some(Label::new(area, None).given_by(author)), ..waiting.event }.into())
     }
 }
 
@@ -84,7 +85,7 @@ impl Processor for Pairing {
         match message {
             Message::Frame(frame) => {
                 if let Some(areas) = self.areas.as_ref().filter(|_| self.latest.is_none()) {
-                    areas.warn_of_misfit(frame.picture.frame_size());
+                    areas.warn_of_misfit(frame.picture.place.frame);
                 }
                 self.waiting.iter_mut().for_each(|waiting| waiting.show(&frame));
                 self.latest = Some(frame);

@@ -31,7 +31,9 @@ impl Asking {
     fn emit_answered(&mut self, all: bool, out: &mut Output) -> Result<()> {
         while let Some((event, label)) = self.answers.next(all)? {
             self.unanswered += usize::from(label.is_none());
-            out.emit(Event { label: Some(label.unwrap_or_default()), ..event });
+            let mut label = label.unwrap_or_default();
+            label.by.get_or_insert(Author::Model);
+            out.emit(Event { label: Some(label), ..event });
         }
         Ok(())
     }

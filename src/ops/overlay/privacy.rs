@@ -6,7 +6,7 @@ use crate::error::Result;
 
 /// Whether `frame` is uncropped, and is grey on black as a scanner's screen is.
 pub fn is_a_whole_scan(frame: &Frame, compute: &dyn Compute) -> Result<bool> {
-    if frame.picture.frame_size() != frame.picture.size() {
+    if !frame.picture.place.is_whole() {
         return Ok(false);
     }
     let size = Size::new(48, 36);

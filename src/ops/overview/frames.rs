@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use crate::compute::jpeg;
 use crate::compute::{Compute, Cpu};
-use crate::data::{OwnedPixels, Rect};
+use crate::data::{OwnedPixels, Place, Rect};
 use crate::formats::overview::{Background, Bytes, Overview, Sketch, View};
 use crate::operator::spool::Spool;
 use crate::operator::spot_checks::is_checked;
@@ -115,8 +115,7 @@ impl FrameSurvey {
             Some(view) => view,
             None => {
                 self.tracked.see(frame.time);
-                let Picture { whole, orientation, region: Rect { x, y, size }, .. } = frame.picture;
-                let whole = orientation.turn(whole);
+                let Place { part: Rect { x, y, size }, frame: whole, .. } = frame.picture.place;
                 self.view.insert(View {
                     start: frame.time.seconds(),
                     end: frame.end.seconds(),

@@ -25,7 +25,7 @@ pub struct Results {
 fn repainted(frame: &Frame, picture: Picture) -> Frame {
     let size = picture.size();
     frame.showing(
-        picture,
+        picture.standing_for(&frame.picture),
         |sample| sample.on(size),
         f64::from(size.width) / f64::from(frame.picture.size().width),
     )

@@ -1,4 +1,4 @@
-//! Redacts frames.
+//! Makes parts of frames black: those that a rule gives for each picture, and any text.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::strokes::LASTING;
 use super::text::TextTracker;
 use crate::compute::Device;
-use crate::data::{Rect, covered, regions_within};
+use crate::data::{Rect, covered};
 use crate::models::package::{Known, ModelName};
 use crate::models::shared::Shared;
 use crate::models::text_detector::TextDetector;
@@ -20,31 +20,43 @@ pub fn open_detector(device: &Device) -> Result<Shared<TextDetector>> {
     Shared::get(&package, (), device, || TextDetector::load(&package, device))
 }
 
+/// Gives the parts of a picture to make black, which lie inside it.
+type Rule = Box<dyn FnMut(&Picture) -> Result<Vec<Rect>> + Send>;
+
 pub struct Covering {
-    regions: Vec<Rect>,
+    rule: Rule,
     text: Option<TextTracker>,
+    /// Whether the frames also lose the words and sound that `align` gave them.
+    pub drops_speech: bool,
     /// The frames that may have text which is still to be found, each with what has been.
     held: VecDeque<(Arc<Frame>, Vec<Rect>)>,
 }
 
 impl Covering {
-    pub fn new(regions: Vec<Rect>, detector: Option<Shared<TextDetector>>) -> Self {
-        Self { regions, text: detector.map(TextTracker::new), held: VecDeque::new() }
+    pub fn new(
+        rule: impl FnMut(&Picture) -> Result<Vec<Rect>> + Send + 'static,
+        detector: Option<Shared<TextDetector>>,
+    ) -> Self {
+        Self {
+            rule: Box::new(rule),
+            text: detector.map(TextTracker::new),
+            drops_speech: false,
+            held: VecDeque::new(),
+        }
     }
 
     fn send_all_but(&mut self, kept: usize, out: &mut Output) -> Result<()> {
         for (frame, text) in self.held.drain(..self.held.len().saturating_sub(kept)) {
             let size = frame.picture.size();
-            let advice = "regions are in the pixels of the frames that this node reads, after any `crop`";
-            let mut parts = regions_within(&self.regions, size)
-                .map_err(|fault| Error::input(format!("{fault}; {advice}")))?;
+            let mut parts = (self.rule)(&frame.picture)?;
             parts.extend(text.iter().filter_map(|part| part.overlap(size.into())));
             out.count_filtered(usize::from(!text.is_empty()), COVERED_FRAMES);
             let picture =
                 if parts.is_empty() { frame.picture.clone() } else { covered(&frame.picture, &parts)? };
             // It keeps no other camera's pixels, and no packets: later pictures are coded against this one.
-            let mut frame = Frame { picture, ..frame.kept_as(frame.picture.clone()) };
-            for spoken in frame.attachments.iter_mut().filter(|it| ["audio", "words"].contains(&it.input)) {
+            let mut frame = frame.kept_as(picture);
+            let is_dropped = |input| self.drops_speech && ["audio", "words"].contains(&input);
+            for spoken in frame.attachments.iter_mut().filter(|attachment| is_dropped(attachment.input)) {
                 let count = std::mem::take(&mut spoken.messages).len();
                 out.count_filtered(count, "words and chunks of sound that `align` had given to frames");
             }
@@ -63,7 +75,8 @@ impl Processor for Covering {
             return self.send_all_but(0, out);
         };
         let found = text.follow(&frame)?;
-        self.held.iter_mut().for_each(|(_, covers)| covers.extend(&found));
+        let same_size = self.held.iter_mut().filter(|(held, _)| held.picture.size() == frame.picture.size());
+        same_size.for_each(|(_, covers)| covers.extend(&found));
         self.held.push_back((frame, text.covers()));
         self.send_all_but(LASTING - 1, out)
     }

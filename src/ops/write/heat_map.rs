@@ -90,7 +90,8 @@ impl Processor for HeatMap {
                 "empty-output",
                 format_args!("there were no frames, so {} is not written", self.path.display()),
             );
-            return std::fs::remove_file(&self.path).map_err(|cause| Error::writing(&self.path, cause));
+            let unfinished = crate::formats::write::unfinished_name(&self.path);
+            return std::fs::remove_file(&unfinished).map_err(|cause| Error::writing(&unfinished, cause));
         };
         if self.gazed == 0 {
             warn(

@@ -6,6 +6,7 @@ use std::time::Duration;
 use crate::formats::log::{LogWriter, frame_record, record};
 use crate::media::{LosslessEncoder, PreviewEncoder, has_element};
 use crate::notices;
+use crate::operator::privacy::Privacy;
 use crate::operator::typed::*;
 use crate::sync::lock;
 
@@ -18,6 +19,10 @@ fn keep_flushing(log: Weak<Mutex<LogWriter>>) {
             std::thread::sleep(FLUSH_EVERY);
         }
     });
+}
+
+fn anonymous(notice: &Notice, privacy: &Privacy) -> Notice {
+    Notice { text: privacy.anonymous(&notice.text), ..notice.clone() }
 }
 
 pub fn open(setup: &mut Setup, wants_previews: bool) -> Result<Behaviour> {
@@ -36,19 +41,29 @@ pub fn open(setup: &mut Setup, wants_previews: bool) -> Result<Behaviour> {
         setup.outputs.path.as_ref().expect("it declared its file"),
         &streams,
         has_previews,
+        &setup.inputs.about,
     )?;
     setup.outputs.path = Some(log.path.clone());
     let log = Arc::new(Mutex::new(log));
     keep_flushing(Arc::downgrade(&log));
     let [for_notices, for_drops, to_close] = [(); 3].map(|()| log.clone());
-    setup.inputs.notices.observe(move |notice| lock(&for_notices).write_notice(notice));
+    let privacy = setup.inputs.privacy.clone();
+    setup.inputs.notices.observe(move |notice| lock(&for_notices).write_notice(&anonymous(notice, &privacy)));
     setup.inputs.notices.observe_drops(move |dropped| lock(&for_drops).write_drop(dropped));
     // It stays open until the whole run has ended, since any node may still drop something.
-    setup.outputs.closer = Some(Box::new(move || lock(&to_close).close()));
+    setup.outputs.closer = Some(Box::new(move |unfinished| {
+        let mut log = lock(&to_close);
+        if let Some(why) = unfinished {
+            log.mark_unfinished(why);
+        }
+        log.close()
+    }));
     let recorder = |stream| {
         let preview = imaging.clone().filter(|_| lock(&log).has_preview(stream));
         let preview = preview.map(|imaging| (PreviewEncoder::for_a_log(), imaging));
-        Behaviour::thread(Recorder { log: log.clone(), stream, encoder: LosslessEncoder::default(), preview })
+        let privacy = setup.inputs.privacy.clone();
+        let encoder = LosslessEncoder::default();
+        Behaviour::thread(Recorder { log: log.clone(), stream, encoder, preview, privacy })
     };
     Ok((0..streams.len())
         .fold(Behaviour::task(Counter), |node, stream| node.with_stage(stream, recorder(stream))))
@@ -61,6 +76,7 @@ struct Recorder {
     stream: usize,
     encoder: LosslessEncoder,
     preview: Option<(PreviewEncoder, Imaging)>,
+    privacy: Arc<Privacy>,
 }
 
 impl Processor for Recorder {
@@ -75,6 +91,7 @@ impl Processor for Recorder {
                     .encode(&frame.picture)
                     .map(|(coded, colour)| frame_record(frame, &coded, Some(colour)))?,
             },
+            Message::Notice(notice) => record(&anonymous(notice, &self.privacy).into()),
             other => record(other),
         };
         lock(&self.log).write(self.stream, message.time(), &record)?;

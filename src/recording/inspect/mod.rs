@@ -161,7 +161,7 @@ fn video(reader: CameraReader) -> Result<(Arc<Camera>, Vec<Time>, Value)> {
 
 fn series(stream: &Located, kind: Kind, keeps_clock: bool) -> Result<Value> {
     let open = if kind == Kind::Signal { Series::signal } else { Series::events };
-    let Series { format, mut messages, mut tally } = open(stream, keeps_clock)?;
+    let Series { format, mut messages, mut tally, .. } = open(stream, keeps_clock)?;
     let (mut rhythm, mut first, mut end) = (Rhythm::default(), None, Time::MIN);
     while let Some(message) = messages(&mut tally)? {
         rhythm.see(message.time());

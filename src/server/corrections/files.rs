@@ -1,14 +1,14 @@
-//! Corrections as the files that graphs and commands take. Each is `None` if nothing would go into it.
+//! Corrections as the files that graphs and commands take, for use with other recordings.
 
 use std::path::Path;
 
 use serde_json::json;
 
-use super::Correction;
 use crate::config::YamlFile;
 use crate::data::Time;
 use crate::error::Result;
 use crate::formats::areas::Areas;
+use crate::formats::corrections::Correction;
 use crate::formats::examples::{Example, Spot};
 use crate::formats::write::label_table::{self, Row};
 use crate::formats::write::with_formula_guard;
@@ -21,8 +21,8 @@ fn time(seconds: f64) -> Time {
     Time::from_seconds(seconds).unwrap_or_default()
 }
 
-/// A table for `examples`, with the rows of `before` first. Columns that no row needs are left out.
-pub fn examples_table(all: &[Corrected], before: &[Example]) -> Option<Vec<u8>> {
+/// A table for `examples`. Columns that no row needs are left out.
+pub fn examples_table<'a>(examples: impl Iterator<Item = &'a Example>) -> Vec<u8> {
     let number = |number: Option<f64>| number.map(|number| number.to_string()).unwrap_or_default();
     let row = |source: &str, spot: Spot, label: &str| {
         let ([source, label], none) = ([source, label].map(with_formula_guard), String::new);
@@ -36,20 +36,7 @@ pub fn examples_table(all: &[Corrected], before: &[Example]) -> Option<Vec<u8>> 
             }
         }
     };
-    let mut rows = Vec::from_iter(before.iter().map(|example| {
-        let path = std::path::absolute(&example.path).unwrap_or_default();
-        row(&path.to_string_lossy(), example.spot, &example.label)
-    }));
-    for (recording, corrections) in all {
-        // Until recording.yaml has the gaze's new place, the gaze of that time would be elsewhere.
-        let is_moved = corrections.iter().any(|one| matches!(one, Correction::Gaze { .. }));
-        rows.extend(corrections.iter().filter_map(|one| match one {
-            Correction::Label { time: seconds, label, place } if !label.trim().is_empty() => {
-                Some(row(recording, Spot::When(time(*seconds), place.filter(|_| is_moved)), label))
-            }
-            _ => None,
-        }));
-    }
+    let rows = Vec::from_iter(examples.map(|it| row(&it.path.to_string_lossy(), it.spot, &it.label)));
     let header = ["picture", "x", "y", "recording", "time", "label", "frame_x", "frame_y"].map(str::to_owned);
     let used =
         Vec::from_iter((0..header.len()).filter(|&column| rows.iter().any(|row| !row[column].is_empty())));
@@ -57,13 +44,13 @@ pub fn examples_table(all: &[Corrected], before: &[Example]) -> Option<Vec<u8>> 
     for row in [&header].into_iter().chain(&rows) {
         table.write_record(used.iter().map(|&column| &row[column])).expect("it writes to memory");
     }
-    table.into_inner().ok().filter(|_| rows.len() > before.len())
+    table.into_inner().expect("it writes to memory")
 }
 
 /// A table for `dataset build --labels`.
 pub fn label_table(all: &[Corrected]) -> Option<Vec<u8>> {
     let row = |one: &Correction| match one.clone() {
-        Correction::Caption { start, end, class, text } => {
+        Correction::Caption { start, end, class, text, .. } => {
             Some(Row { span: time(start)..time(end), class, caption: text })
         }
         _ => None,
@@ -119,7 +106,7 @@ pub fn manifest(corrections: &[Correction], folder: &Path) -> Result<Option<Stri
     };
     for correction in corrections {
         match correction {
-            Correction::Region { stream, at, size } => {
+            Correction::Region { stream, at, size, .. } => {
                 change("video", stream, "redact", json!({ "at": at, "size": size }).to_string())?
             }
             Correction::Gaze { stream, offset, shift } => {

@@ -59,6 +59,9 @@ impl Processor for LiveTap {
     fn message(&mut self, _: usize, message: Message, _: &mut Output) -> Result<()> {
         let (recording, second) = (self.recording.take(), second_of(message.time()));
         let Some(footage) = self.footage.get().filter(|footage| footage.is_watched()) else { return Ok(()) };
+        if matches!(&message, Message::Frame(frame) if !frame.picture.has_pixels()) {
+            return Ok(());
+        }
         let going_on = recording.filter(|(_, last)| second - last <= LONGEST_GAP);
         let sender = going_on.map_or_else(|| self.start(footage.clone(), second), |(sender, _)| sender);
         let message = match message {

@@ -61,16 +61,14 @@ struct Pictures {
 }
 
 fn describe(frame: &Frame, bytes: usize) -> Value {
-    let (corner, shown, whole) =
-        (frame.picture.point_at([0.0; 2]), frame.picture.size(), frame.picture.frame_size());
+    let place = frame.picture.place;
+    let whole = place.frame;
+    let part = place.part;
+    let zoom = f64::from(part.size.width) / f64::from(frame.picture.size().width);
     let rounded = |pixels: f64| (pixels * 10.0).round() / 10.0;
-    let gaze = frame.gaze().filter_map(|sample| {
-        let [x, y] = sample.fractions()?;
-        Some((
-            sample.time,
-            rounded(x * f64::from(shown.width) - corner.x),
-            rounded(y * f64::from(shown.height) - corner.y),
-        ))
+    let gaze = frame.gaze().filter_map(|&sample| {
+        let at = place.gaze_on_frame(sample).position?;
+        Some((sample.time, rounded(at.x), rounded(at.y)))
     });
     json!({
         "time": frame.time,
@@ -78,8 +76,8 @@ fn describe(frame: &Frame, bytes: usize) -> Value {
         "number": frame.number,
         "bytes": bytes,
         "whole": [whole.width, whole.height],
-        "part": [-corner.x, -corner.y, shown.width, shown.height],
-        "sigma": frame.attention.as_ref().map(|map| map.sigma),
+        "part": [part.x, part.y, part.size.width, part.size.height],
+        "sigma": frame.attention.as_ref().map(|map| map.sigma * zoom),
         "gaze": Vec::from_iter(gaze),
     })
 }

@@ -123,10 +123,10 @@ async fn pass(
         let (extraction, request) = planner.extraction(track)?;
         let request =
             Request { span: start.max(whole.start)..end, with_shown_frame: start > whole.start, ..request };
-        extraction.open(&request, controls, sink)
+        extraction.open_to_show(&request, controls, sink)
     };
     let run = tokio::task::spawn_blocking(open).await.map_err(Error::failed)??;
-    run.execute().await.errors.into_iter().next().map_or(Ok(()), Err)?;
+    run.execute().await.summary.errors.into_iter().next().map_or(Ok(()), Err)?;
     if stop.is_requested() {
         return Ok(());
     }

@@ -89,8 +89,9 @@ fn event(event: proto::Event) -> Result<Reading, String> {
     if span.end < span.start {
         return Err("an event cannot end before it starts".to_owned());
     }
-    let label =
-        event.label.map(text).transpose()?.map(|label| Label::new(Some(label.into()), event.probability));
+    let by = event.by.as_deref().and_then(crate::data::Author::named);
+    let label = event.label.map(text).transpose()?;
+    let label = label.map(|label| Label { text: Some(label.into()), probability: event.probability, by });
     Ok(Reading::Event(Event {
         centre: point(event.x, event.y),
         label,

@@ -225,9 +225,11 @@ impl Store {
             all.execute("DELETE FROM provenance WHERE run = ?", [id])?;
             all.commit().map(|()| footage)
         })?;
-        for file in footage.iter().filter_map(|name| self.footage_file(name).ok()?) {
-            for extension in ["sqlite", "sqlite-wal", "sqlite-shm"] {
-                let _ = fs::remove_file(file.with_extension(extension));
+        if let Some((name, (folder, _))) = footage.as_ref().zip(self.folder.as_ref()) {
+            // The copies that were made as its recording came to hide more begin with the same name.
+            let files = fs::read_dir(folder.join("footage")).into_iter().flatten().flatten();
+            for file in files.filter(|file| file.file_name().to_string_lossy().starts_with(name)) {
+                let _ = fs::remove_file(file.path());
             }
         }
         for entry in walkdir::WalkDir::new(self.outputs_of(id)).contents_first(true).into_iter().flatten() {

@@ -10,7 +10,7 @@ use tonic::Status;
 
 use super::catalogue::{self, Entry};
 use super::{Answer, Served};
-use crate::server::corrections::Taken;
+use crate::server::corrections::Teachers;
 use crate::server::proto::{self, ControlRunRequest, ListRunsRequest, StartRunRequest};
 use crate::server::starting::Opening;
 use crate::server::{blocking, lock};
@@ -49,7 +49,7 @@ pub struct Start {
     #[serde(default)]
     ticket: String,
     #[serde(default)]
-    corrections: Taken,
+    corrections: Teachers,
     #[serde(flatten)]
     request: StartRunRequest,
 }

@@ -4,6 +4,7 @@
 
 mod catalogue;
 mod correcting;
+mod earlier;
 mod library;
 mod playing;
 mod viewed;

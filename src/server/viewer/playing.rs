@@ -24,15 +24,20 @@ const PAGE: u32 = 2000;
 /// What does not change while a run goes on, and the files that it has written.
 pub async fn about(State(hub): Served, Path(id): Path<String>) -> Answer<Json<Value>> {
     let about = Viewed::with(hub, id, |viewed| {
-        let can_correct = viewed.hub.store.is_lasting();
+        let can_correct = viewed.can_correct();
         let Some(provenance) = &viewed.provenance else {
             return Ok(json!({ "isLost": true, "canCorrect": can_correct }));
         };
-        let size = |name: &String| Some((name.clone(), viewed.file(name)?.metadata().ok()?.len()));
+        let (files, withheld) = viewed.files();
+        let size = |(name, path): (String, std::path::PathBuf)| Some((name, path.metadata().ok()?.len()));
         Ok(json!({
             "tracks": provenance.tracks,
             "areas": provenance.areas,
-            "files": BTreeMap::from_iter(provenance.files.keys().filter_map(size)),
+            "files": BTreeMap::from_iter(files.into_iter().filter_map(size)),
+            "withheld": withheld,
+            "madeFrom": BTreeMap::from_iter(provenance.anchors.iter().flatten().map(|(name, anchor)| (name, &anchor.stream))),
+            "choices": provenance.choices,
+            "teachers": provenance.teachers,
             "end": Some(provenance.span().end).filter(|&end| end < Time::MAX),
             "hasLabelNode": provenance.has_label_node,
             "usesCorrections": provenance.uses_corrections,
@@ -48,7 +53,9 @@ pub async fn about(State(hub): Served, Path(id): Path<String>) -> Answer<Json<Va
 #[serde(default)]
 pub struct Seen {
     streams: BTreeMap<String, u32>,
-    change: i64,
+    change: usize,
+    /// The footage that it has the outlines of.
+    footage: Option<String>,
     outline: i64,
 }
 
@@ -63,21 +70,30 @@ pub async fn news(State(hub): Served, Path(id): Path<String>, Json(seen): Json<S
                 items.insert(&feed.name, Vec::from_iter(messages.into_iter().map(|message| message.item)));
             }
         }
-        let (changes, mut outlines) =
-            (store.changes(viewed.corrected_name(), seen.change, PAGE)?, Vec::new());
+        let changes = viewed.changes_after(seen.change, PAGE as usize)?;
+        let mut outlines = Vec::new();
+        let name = viewed.footage_name().ok();
         // What keeps a track from being made is told when one of its seconds is asked for.
-        if let (Ok(footage), Some(provenance)) = (viewed.footage(), &viewed.provenance) {
+        if let (Some(Ok(footage)), Some(provenance)) =
+            (name.as_deref().map(|name| viewed.footage(name)), &viewed.provenance)
+        {
             (0..provenance.tracks.len()).for_each(|track| drop(viewed.prepare(&footage, track, None)));
-            outlines = footage.outlines(seen.outline, PAGE)?;
+            let is_another = seen.footage.is_some() && seen.footage != name;
+            outlines = footage.outlines(if is_another { 0 } else { seen.outline }, PAGE)?;
         }
         let has_more = items
             .values()
             .map(Vec::len)
             .chain([changes.len(), outlines.len()])
             .any(|count| count == PAGE as usize);
-        Ok(
-            json!({ "run": viewed.record, "items": items, "changes": changes, "outlines": outlines, "hasMore": has_more }),
-        )
+        Ok(json!({
+            "run": viewed.record,
+            "items": items,
+            "changes": changes,
+            "footage": name,
+            "outlines": outlines,
+            "hasMore": has_more,
+        }))
     });
     Ok(Json(news.await?))
 }
@@ -98,7 +114,7 @@ pub async fn segment(
         if track >= viewed.provenance()?.tracks.len() {
             return Err(Status::not_found("the run has no such track"));
         }
-        let footage = viewed.footage()?;
+        let footage = viewed.footage(&viewed.footage_name()?)?;
         if let Some(bytes) = footage.segment(track, second)? {
             return Ok(bytes.into_response());
         }
@@ -141,7 +157,11 @@ pub async fn speech(State(hub): Served, Path(id): Path<String>) -> Answer<Json<V
 /// One of the files that the run wrote. `name` is looked up, and is never a part of a path.
 pub async fn file(State(hub): Served, Path((id, name)): Path<(String, String)>) -> Answer<Response> {
     let file = Viewed::with(hub, id, move |viewed| {
-        let path = viewed.file(&name).ok_or_else(|| Status::not_found("the run has no such file"))?;
+        let (mut files, withheld) = viewed.files();
+        if withheld.contains(&name) {
+            return Err(Status::permission_denied("it shows what the recording now hides; run it again"));
+        }
+        let path = files.remove(&name).ok_or_else(|| Status::not_found("the run has no such file"))?;
         Ok(std::fs::File::open(path).map_err(|cause| Error::in_file(name.as_ref(), cause))?)
     });
     Ok(download(Body::from_stream(ReaderStream::with_capacity(

@@ -1,22 +1,28 @@
 //! A run as a page has it open.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use sha2::{Digest, Sha256};
 use tonic::Status;
 
+use super::earlier;
 use crate::data::Time;
 use crate::error::{Error, Result};
+use crate::formats::write::unfinished_name;
 use crate::graph::GraphText;
 use crate::ops;
 use crate::run::{Extraction, Plan, Request};
 use crate::server::footage::{Footage, Planner, keep_preparing};
 use crate::server::hub::Hub;
-use crate::server::provenance::{Provenance, TrackKind};
+use crate::server::provenance::{Hidden, Provenance, TrackKind, hidden_now};
 use crate::server::run::ServedRun;
 use crate::server::{blocking, proto};
 
+/// The kinds of file that hold no pictures.
+const TABLES: [&str; 7] = ["csv", "jsonl", "parquet", "vtt", "srt", "textgrid", "eaf"];
 const SOUND: &str = "{ version: 1, nodes: { audio: { op: audio, optional: true } } }";
 
 pub struct Viewed {
@@ -25,18 +31,6 @@ pub struct Viewed {
     pub record: proto::Run,
     /// `None` for a run in a store of version 1 whose graph or recording is gone.
     pub provenance: Option<Provenance>,
-}
-
-/// Of a run in a store of version 1, which kept only the names of its graph and recording.
-fn inferred(hub: &Hub, record: &proto::Run) -> Result<Provenance, Status> {
-    let mut plan = hub.library()?.plan(&record.graph, &record.recording, &record.params)?;
-    plan.request.span.start =
-        Time::from_seconds(record.start).filter(|&start| start > Time::ZERO).unwrap_or(Time::MIN);
-    let mut provenance =
-        Provenance::new(&plan, &plan.check()?, &record.params, record.live.then_some(&record.id));
-    provenance.is_inferred = true;
-    hub.store.save_provenance(&record.id, &provenance)?;
-    Ok(provenance)
 }
 
 impl Viewed {
@@ -53,14 +47,18 @@ impl Viewed {
             .map_err(|status| if status.code() == tonic::Code::NotFound { gone(()) } else { status })?;
         blocking(move || {
             let record = run.describe();
+            let name = if record.recording.is_empty() { &record.id } else { &record.recording };
+            hub.move_corrections(name)?;
             let provenance = match hub.store.provenance(&run.id)? {
                 None if run.plan.is_some() => {
                     return Err(Status::unavailable("the run is opening its inputs and models"));
                 }
-                None => inferred(&hub, &record).ok(),
+                None => earlier::inferred(&hub, &record).ok(),
                 stored => stored,
             };
-            work(Arc::new(Self { hub, run, record, provenance }))
+            let mut viewed = Self { hub, run, record, provenance };
+            earlier::complete(&mut viewed)?;
+            work(Arc::new(viewed))
         })
         .await
     }
@@ -69,11 +67,6 @@ impl Viewed {
         self.provenance
             .as_ref()
             .ok_or_else(|| Error::input("the run's graph or recording is no longer there"))
-    }
-
-    /// What its corrections are kept under.
-    pub fn corrected_name(&self) -> &str {
-        if self.record.recording.is_empty() { &self.record.id } else { &self.record.recording }
     }
 
     pub fn request(&self) -> Result<Request> {
@@ -88,23 +81,60 @@ impl Viewed {
         }
     }
 
-    /// Where the run's file of that `name` is, if clients may have it.
-    pub fn file(&self, name: &str) -> Option<PathBuf> {
-        let folder = self
-            .run
-            .plan
-            .as_ref()
-            .map_or_else(|| self.hub.store.outputs_of(&self.run.id), |plan| plan.request.out.clone());
-        Some(folder.join(self.provenance.as_ref()?.files.get(name)?))
+    /// What its recording hides now, if that is more than the run did. A recording that has gone cannot say.
+    fn newly_hidden(&self) -> Result<Option<Hidden>> {
+        let provenance = self.provenance()?;
+        let now = self.request().map_or(Ok(Hidden::new()), |request| hidden_now(&request))?;
+        let was_hidden = |(camera, hiding): (&String, &crate::recording::Hiding)| {
+            hiding.is_within(&provenance.hidden.get(camera).cloned().unwrap_or_default())
+        };
+        Ok((provenance.shows_text || !now.iter().all(was_hidden)).then_some(now))
+    }
+
+    /// The run's files that clients may have, by their names. It gives the names of those that show what the
+    /// recording has since come to hide, too.
+    pub fn files(&self) -> (BTreeMap<String, PathBuf>, Vec<String>) {
+        let folder = match &self.run.plan {
+            Some(plan) => plan.request.out.clone(),
+            None => self.hub.store.outputs_of(&self.run.id),
+        };
+        let are_pictures_current = matches!(self.newly_hidden(), Ok(None));
+        let is_finished = self.record.outcome() == proto::Outcome::Completed;
+        let mut files = BTreeMap::new();
+        let mut withheld = Vec::new();
+        for written in self.provenance.iter().flat_map(|provenance| provenance.files.values()) {
+            let path = folder.join(written);
+            let unfinished = unfinished_name(&path);
+            let path = if !is_finished && unfinished.exists() { unfinished } else { path };
+            let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+            let extension = path.extension().unwrap_or_default();
+            if are_pictures_current || TABLES.iter().any(|table| extension.eq_ignore_ascii_case(table)) {
+                files.insert(name, path);
+            } else if path.exists() {
+                withheld.push(name);
+            }
+        }
+        (files, withheld)
     }
 
     pub fn plan(&self) -> Result<Plan> {
         self.provenance()?.plan(&self.record.graph, self.request()?)
     }
 
-    pub fn footage(&self) -> Result<Arc<Footage>, Status> {
-        let footage = self.hub.footage(self.provenance()?)?;
-        if self.record.live {
+    /// Once the recording hides more than the run did, another copy is made, under another name.
+    pub fn footage_name(&self) -> Result<String> {
+        let name = &self.provenance()?.footage;
+        Ok(match self.newly_hidden()? {
+            Some(hidden) => {
+                format!("{name}-{}", hex::encode(&Sha256::digest(serde_json::json!(hidden).to_string())[..6]))
+            }
+            None => name.clone(),
+        })
+    }
+
+    pub fn footage(&self, name: &str) -> Result<Arc<Footage>, Status> {
+        let footage = self.hub.footage(name, self.provenance()?.tracks.len())?;
+        if self.record.live && name == self.provenance()?.footage {
             self.run.live_footage.get_or_init(|| footage.clone());
         }
         Ok(footage)

@@ -14,7 +14,7 @@ use super::stored;
 use super::words::Words;
 use crate::compute::Device;
 use crate::config::nearest;
-use crate::data::Kind;
+use crate::data::{Kind, Time};
 use crate::engine::Behaviour;
 use crate::error::{Error, Result};
 use crate::formats::write::label_table;
@@ -57,7 +57,7 @@ struct Builder<'a> {
 
 impl Builder<'_> {
     async fn said(&mut self, Named { path, labels, .. }: &Named) -> Result<Said> {
-        if labels.caption.throughout().is_some() || labels.class.throughout() == Some(OTHER) {
+        if labels.caption.at(Time::MIN).is_some() || labels.class.throughout() == Some(OTHER) {
             return Ok(Said::default());
         }
         self.words.said(path, self.privacy.as_mut(), &mut self.dropped).await
@@ -116,6 +116,7 @@ fn labelled(
     );
     let mut recordings = recordings::find(paths)?;
     naming::name(&mut recordings, labels.unwrap_or_default(), folder, settings)?;
+    recordings.iter_mut().for_each(Named::take_corrected_captions);
     let classes: BTreeSet<&str> =
         recordings.iter().flat_map(|recording| recording.labels.class.values()).collect();
     let known = &settings.lists.classes;
@@ -128,11 +129,13 @@ fn labelled(
     Ok(recordings)
 }
 
-/// The graph and its settings, as a data set keeps them.
-fn stored_graph(graph: &Graph, settings: &Settings) -> (String, Vec<String>) {
-    let text = privacy::without_names(&settings.graph.text);
-    let overrides = settings.overrides.iter().map(|setting| stored::setting(setting, graph));
-    (text, overrides.collect())
+/// The names of `--names`, and those that the graph itself takes out.
+fn names_to_hide(graph: &Graph, settings: &Settings) -> Result<Vec<String>> {
+    let mut names = settings.names.as_deref().map(names::read).transpose()?.unwrap_or_default();
+    for list in graph.nodes.iter().filter_map(|node| node.op.declaration.names.as_ref()) {
+        names.extend(list.read()?);
+    }
+    Ok(names)
 }
 
 /// A recording that fails does not stop the rest, but it keeps the data set out of `folder`.
@@ -140,13 +143,15 @@ pub async fn build(paths: &[PathBuf], folder: &Path, settings: &Settings) -> Res
     for private in settings.pseudonyms.iter().chain(&settings.names).chain([&settings.transcripts]) {
         store::refuse_inside(folder, private)?;
     }
-    let names = settings.names.as_deref().map(names::read).transpose()?.unwrap_or_default();
-    let (mut graph, mut dropped) = (ops::check(&settings.graph, &settings.overrides)?, Dropped::new());
+    let mut graph = ops::check(&settings.graph, &settings.overrides)?;
+    let names = names_to_hide(&graph, settings)?;
+    let mut dropped = Dropped::new();
     let (mut stream, words) = (windows_of(&graph)?, Words::new(settings)?);
     let mut recordings = labelled(paths, folder, settings, &mut dropped)?;
     stored::refuse_named_classes(&recordings, &settings.lists, &names)?;
     let word_lists = stored::word_lists(&settings.lists, &names)?;
-    let (graph_text, overrides) = stored_graph(&graph, settings);
+    let graph_text = graph.stored();
+    let overrides = settings.overrides.iter().map(|setting| stored::setting(setting, &graph)).collect();
     let device = Device::open(settings.device)?;
     let store = Store::create(folder, &word_lists, settings.labels.as_deref())?;
     let privacy = settings.redacts.then(|| Privacy::open(&names, &settings.lists, &device));

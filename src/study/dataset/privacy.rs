@@ -2,8 +2,6 @@
 
 use std::collections::HashMap;
 
-use regex::Regex;
-
 use super::recordings::Named;
 use crate::compute::Device;
 use crate::data::{Kind, Word};
@@ -115,24 +113,5 @@ impl Privacy {
             ),
         });
         self.removed
-    }
-}
-
-/// A graph's text or a setting, without any names that it gives to `redact`.
-pub fn without_names(text: &str) -> String {
-    let value = r#"\[[^\]]*\]|\{[^}]*\}|(\s*\n\s*-[^\n]*)+|[^,}\n]+"#;
-    let list = Regex::new(&format!(r#"(\bnames["']?\s*[:=] *)({value})"#)).expect("it is valid");
-    list.replace_all(text, "${1}[]").into_owned()
-}
-
-#[test]
-fn a_graph_is_stored_without_its_names() {
-    for (text, stored) in [
-        ("a: { op: redact, names: [Ann,\n Bo], in: b }", "a: { op: redact, names: [], in: b }"),
-        ("names:\n  - Ann\n  - Bo\nin: b", "names:[]\nin: b"),
-        ("hidden.names=[Ann, Bo]", "hidden.names=[]"),
-        ("names: { default: [Ann, Bo] }", "names: []"),
-    ] {
-        assert_eq!(without_names(text).replace(": []", ":[]"), stored.replace(": []", ":[]"));
     }
 }

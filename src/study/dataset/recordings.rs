@@ -4,9 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use crate::config::nearest;
+use crate::data::Time;
 use crate::error::{Error, Result};
+use crate::formats::corrections::Correction;
 use crate::formats::labels::{self, Labels};
+use crate::notices::quietly;
 use crate::recording::search::{self, Access, Listing};
+use crate::recording::{Sources, is_usual};
 use crate::report;
 
 /// How many folders of its path a recording's name may have.
@@ -31,6 +35,22 @@ impl Named {
     /// What the data set calls its patient.
     pub fn stored_patient(&self) -> Option<&str> {
         self.patient_pseudonym.as_deref().or(self.labels.patient.throughout())
+    }
+
+    /// Gives it the captions and classes that people have corrected in the recording, whatever its labels say.
+    pub fn take_corrected_captions(&mut self) {
+        // A recording that cannot be opened is reported when its turn comes.
+        let Ok(sources) = quietly(|| Sources::of(&self.path)) else { return };
+        for correction in &sources.corrections.all {
+            let Correction::Caption { stream, start, end, class, text } = correction else { continue };
+            let [start, end] = [*start, *end].map(|seconds| Time::from_seconds(seconds).unwrap_or_default());
+            if is_usual(stream) {
+                self.labels.caption.overrule(start..end, text.to_lowercase());
+                if !class.is_empty() {
+                    self.labels.class.overrule(start..end, class.to_lowercase());
+                }
+            }
+        }
     }
 
     /// Its path as it was typed, and its folder with any of those above, also where links lead.

@@ -1,6 +1,7 @@
 //! The tables, figures and page of what was looked at in a study.
 
 mod charts;
+mod find;
 mod maps;
 mod metrics;
 mod page;

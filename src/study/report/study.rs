@@ -5,17 +5,14 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use walkdir::WalkDir;
-
+use super::find::{Findings, Found};
 use super::metrics::{Fixation, Metrics};
-use super::text::{counted, listed, natural_order};
+use super::text::{counted, listed};
 use crate::data::Size;
 use crate::error::{Error, Result};
-use crate::formats::files::{files_in, first_named};
-use crate::formats::overview::{self, Overview, Quality, View};
+use crate::formats::overview::{Overview, Quality, View};
 use crate::formats::{Tally, looks};
-use crate::recording::files::{DEPTH, is_hidden};
-use crate::recording::search::is_batch_results;
+use crate::operator::privacy::Privacy;
 use crate::report;
 
 const MAX_RECORDINGS: usize = 10_000;
@@ -64,45 +61,10 @@ impl Recording {
     }
 }
 
-/// The name and the files of each folder under `top` that has a table of looks or is a batch's result.
-fn find(top: &Path) -> Result<Vec<(String, Vec<PathBuf>)>> {
-    if top.is_file() {
-        return Err(Error::in_file(top, "it is a file; name the folder that the run or batch wrote"));
-    }
-    let files = files_in(top)?;
-    if !is_batch_results(top) && first_named(&files, &[looks::FILE_NAME]).is_some() {
-        let real = top.canonicalize().map_err(|cause| Error::in_file(top, cause))?;
-        return Ok(vec![(real.file_name().unwrap_or_default().to_string_lossy().into_owned(), files)]);
-    }
-    let walk = WalkDir::new(top).min_depth(1).max_depth(DEPTH).follow_links(true).into_iter();
-    let mut folders = walk.filter_entry(|entry| entry.file_type().is_dir() && !is_hidden(entry.file_name()));
-    let mut found = Vec::new();
-    while let Some(folder) = folders.next() {
-        let folder = match folder {
-            Ok(folder) => folder.into_path(),
-            Err(cause) => {
-                report::warn(format_args!("a folder is left out: {cause}"));
-                continue;
-            }
-        };
-        let files = files_in(&folder)?;
-        if first_named(&files, &[looks::FILE_NAME, overview::FILE_NAME, "batch.json"]).is_some() {
-            found.push((folder.strip_prefix(top).unwrap_or(&folder).to_string_lossy().into_owned(), files));
-            folders.skip_current_dir();
-        }
-    }
-    found.sort_by_cached_key(|(name, _)| (natural_order(name), name.clone()));
-    Ok(found)
-}
-
 impl Study {
-    /// `failed` has the error of each recording whose run failed. Any results of those are out of date.
-    pub fn read(folder: &Path, failed: BTreeMap<String, String>) -> Result<Self> {
-        let mut found = find(folder)?;
-        found.retain(|(name, _)| !failed.contains_key(name));
-        let left_out = failed.into_iter().map(|(name, error)| (name, format!("its run failed: {error}")));
-        let (recordings, labels, warnings) = Default::default();
-        let mut study = Self { recordings, labels, left_out: left_out.collect(), warnings };
+    pub fn read(folder: &Path) -> Result<Self> {
+        let Findings { found, left_out } = Findings::under(folder)?;
+        let mut study = Self { recordings: Vec::new(), labels: Vec::new(), left_out, warnings: Vec::new() };
         let too_many = |limit: String| {
             Error::in_file(folder, format_args!("it is over the limit of {limit}; report on it in parts"))
         };
@@ -110,13 +72,8 @@ impl Study {
             return Err(too_many(counted(MAX_RECORDINGS, "recording")));
         }
         let (mut numbers, mut fixations) = (HashMap::new(), 0);
-        for (name, files) in report::progress("reading", found.len() as u64).wrap_iter(found.into_iter()) {
-            let Some(table) = first_named(&files, &[looks::FILE_NAME]) else {
-                study.left_out.insert(name, "its folder has no looks.csv".to_owned());
-                continue;
-            };
-            let overview_path = first_named(&files, &[overview::FILE_NAME]);
-            let recording = study.read_recording(name, &table, overview_path, &mut numbers)?;
+        for found in report::progress("reading", found.len() as u64).wrap_iter(found.into_iter()) {
+            let Some(recording) = study.read_recording(found, &mut numbers)? else { continue };
             fixations += recording.fixations.len();
             if fixations > MAX_FIXATIONS {
                 return Err(too_many(counted(MAX_FIXATIONS, "fixation")));
@@ -124,9 +81,11 @@ impl Study {
             study.recordings.push(recording);
         }
         if study.recordings.is_empty() {
-            let first = study.left_out.first_key_value().map(|(name, why)| format!(" ({name}: {why})"));
             let help = "`scanpath run looks` and `scanpath batch looks` write it into their --out";
-            let fault = format!("it holds no looks.csv{}; {help}", first.unwrap_or_default());
+            let fault = match study.left_out.first_key_value() {
+                Some((name, why)) => format!("it holds no looks.csv that can be counted ({name}: {why})"),
+                None => format!("it holds no looks.csv; {help}"),
+            };
             return Err(Error::in_file(folder, fault));
         }
         study.rank_labels();
@@ -134,14 +93,24 @@ impl Study {
         Ok(study)
     }
 
-    /// `numbers` has the index of each label so far.
+    /// `numbers` has the index of each label so far. It gives `None` for a recording that is left out.
     fn read_recording(
         &mut self,
-        name: String,
-        table: &Path,
-        overview_path: Option<PathBuf>,
+        found: Found,
         numbers: &mut HashMap<Arc<str>, usize>,
-    ) -> Result<Recording> {
+    ) -> Result<Option<Recording>> {
+        let Found { name, table, overview: overview_path, has_unfinished_run } = found;
+        let (mut view, quality, mut warnings) =
+            match overview_path.as_deref().map(Overview::read).transpose()? {
+                Some(Some(Overview { view, quality, warnings, .. })) => (view, Some(quality), warnings),
+                Some(None) => {
+                    self.left_out
+                        .insert(name, "its run has not finished: its overview.json is empty".to_owned());
+                    return Ok(None);
+                }
+                None => Default::default(),
+            };
+        let table = &table;
         let mut tally = Tally::default();
         let events = looks::read(table, &mut tally)?;
         let mut faults = Vec::from_iter(
@@ -150,17 +119,13 @@ impl Study {
         if let Some([_, later]) = events.array_windows().find(|[earlier, later]| later.start < earlier.end) {
             faults.push(format!("fixations overlap, first at {}, and that time counts twice", later.start));
         }
-        let (mut view, quality, mut warnings) =
-            match overview_path.as_deref().map(Overview::read).transpose()? {
-                Some(Some(Overview { view, quality, warnings, .. })) => (view, Some(quality), warnings),
-                Some(None) => {
-                    faults.push("its run has not finished, so it may be incomplete".to_owned());
-                    Default::default()
-                }
-                None => Default::default(),
-            };
+        if has_unfinished_run {
+            faults.push("a later run has not finished, so this is the result of the one before".to_owned());
+        }
         view.iter_mut().for_each(|view| view.background.jpeg.0 = Vec::new());
-        self.warnings.extend(faults.iter().map(|fault| format!("{}: {fault}", table.display())));
+        self.warnings.extend(faults.iter().map(|fault| format!("{name}/{}: {fault}", looks::FILE_NAME)));
+        // An overview may have been stored with paths in it.
+        warnings.iter_mut().for_each(|warning| *warning = Privacy::default().anonymous(warning));
         warnings.extend(faults.iter().map(|fault| format!("{}: {fault}", looks::FILE_NAME)));
         let fixations = Vec::from_iter(events.into_iter().map(|event| {
             let text = event.label.and_then(|label| label.text).unwrap_or_default();
@@ -171,7 +136,8 @@ impl Study {
             let position = event.centre.map(|at| view.as_ref().map_or(at, |view| view.place(at)));
             Fixation { start: event.start, end: event.end, position, label }
         }));
-        Ok(Recording { name, fixations, metrics: Metrics::default(), view, quality, warnings, overview_path })
+        let metrics = Metrics::default();
+        Ok(Some(Recording { name, fixations, metrics, view, quality, warnings, overview_path }))
     }
 
     /// Puts the labels in their order, and then measures each recording.

@@ -82,7 +82,7 @@ class CaptionEvent(_message.Message):
     def __init__(self, caption: _Optional[_Union[Caption, _Mapping]] = ..., progress: _Optional[_Union[Progress, _Mapping]] = ..., gap: _Optional[_Union[Gap, _Mapping]] = ..., end: _Optional[_Union[End, _Mapping]] = ..., notice: _Optional[_Union[Notice, _Mapping]] = ..., run: _Optional[str] = ...) -> None: ...
 
 class Caption(_message.Message):
-    __slots__ = ("seq", "start", "end", "text", "words", "gaze_coverage", "model", "stream", "made_at")
+    __slots__ = ("seq", "start", "end", "text", "words", "gaze_coverage", "model", "stream", "made_at", "by")
     SEQ_FIELD_NUMBER: _ClassVar[int]
     START_FIELD_NUMBER: _ClassVar[int]
     END_FIELD_NUMBER: _ClassVar[int]
@@ -93,6 +93,7 @@ class Caption(_message.Message):
     STREAM_FIELD_NUMBER: _ClassVar[int]
     CLASS_FIELD_NUMBER: _ClassVar[int]
     MADE_AT_FIELD_NUMBER: _ClassVar[int]
+    BY_FIELD_NUMBER: _ClassVar[int]
     seq: int
     start: float
     end: float
@@ -102,7 +103,8 @@ class Caption(_message.Message):
     model: str
     stream: str
     made_at: float
-    def __init__(self, seq: _Optional[int] = ..., start: _Optional[float] = ..., end: _Optional[float] = ..., text: _Optional[str] = ..., words: _Optional[_Iterable[_Union[Word, _Mapping]]] = ..., gaze_coverage: _Optional[float] = ..., model: _Optional[str] = ..., stream: _Optional[str] = ..., made_at: _Optional[float] = ..., **kwargs) -> None: ...
+    by: str
+    def __init__(self, seq: _Optional[int] = ..., start: _Optional[float] = ..., end: _Optional[float] = ..., text: _Optional[str] = ..., words: _Optional[_Iterable[_Union[Word, _Mapping]]] = ..., gaze_coverage: _Optional[float] = ..., model: _Optional[str] = ..., stream: _Optional[str] = ..., made_at: _Optional[float] = ..., by: _Optional[str] = ..., **kwargs) -> None: ...
 
 class Word(_message.Message):
     __slots__ = ("text", "probability")
@@ -314,7 +316,7 @@ class Audio(_message.Message):
     def __init__(self, time: _Optional[float] = ..., rate: _Optional[int] = ..., samples: _Optional[_Iterable[float]] = ...) -> None: ...
 
 class Event(_message.Message):
-    __slots__ = ("start", "end", "kind", "x", "y", "label", "probability")
+    __slots__ = ("start", "end", "kind", "x", "y", "label", "probability", "by")
     START_FIELD_NUMBER: _ClassVar[int]
     END_FIELD_NUMBER: _ClassVar[int]
     KIND_FIELD_NUMBER: _ClassVar[int]
@@ -322,6 +324,7 @@ class Event(_message.Message):
     Y_FIELD_NUMBER: _ClassVar[int]
     LABEL_FIELD_NUMBER: _ClassVar[int]
     PROBABILITY_FIELD_NUMBER: _ClassVar[int]
+    BY_FIELD_NUMBER: _ClassVar[int]
     start: float
     end: float
     kind: str
@@ -329,7 +332,8 @@ class Event(_message.Message):
     y: float
     label: str
     probability: float
-    def __init__(self, start: _Optional[float] = ..., end: _Optional[float] = ..., kind: _Optional[str] = ..., x: _Optional[float] = ..., y: _Optional[float] = ..., label: _Optional[str] = ..., probability: _Optional[float] = ...) -> None: ...
+    by: str
+    def __init__(self, start: _Optional[float] = ..., end: _Optional[float] = ..., kind: _Optional[str] = ..., x: _Optional[float] = ..., y: _Optional[float] = ..., label: _Optional[str] = ..., probability: _Optional[float] = ..., by: _Optional[str] = ...) -> None: ...
 
 class SpokenWord(_message.Message):
     __slots__ = ("start", "end", "text", "speaker")

@@ -55,7 +55,12 @@ interface Track {
   name: string;
   kind: "camera" | "sound" | "signal";
   described: string | null;
-  gaze: { described: string; offset: number | null; shift: Pair | null } | null;
+  gaze: {
+    described: string;
+    offset: number | null;
+    shift: Pair | null;
+    written: [number, Pair] | null;
+  } | null;
 }
 
 /** Polygons in fractions of the whole frame, at their times. */
@@ -70,12 +75,21 @@ interface About {
   areas: Drawing[];
   files: Record<string, number>;
   end?: number | null;
+  /** The files that show what the recording now hides. */
+  withheld?: string[];
+  /** For each stream of events or captions, the recording's stream that it was made from. */
+  madeFrom?: Record<string, string>;
   hasLabelNode?: boolean;
+  choices?: string[];
+  teachers?: Teachers;
   usesCorrections?: boolean;
   isInferred?: boolean;
   isLost?: boolean;
   canCorrect?: boolean;
 }
+
+/** Whose corrected labels a run learns from. */
+type Teachers = "none" | "own" | "all";
 
 /** A message of any stored stream, or an utterance. */
 interface Item {
@@ -102,6 +116,8 @@ interface Stream {
   items: Item[];
   longest: number;
   isLabelled: boolean;
+  /** How far its items have been moved with the gaze, from where the run put them. */
+  later: number;
 }
 
 interface Outline {
@@ -144,11 +160,13 @@ type Correction =
   | { kind: "label"; time: number; label: string; place: Pair | null }
   | { kind: "caption"; start: number; end: number; class: string; text: string }
   | { kind: "area"; name: string; is_ellipse: boolean; at: Pair; size: Pair; whole: Pair }
-  | { kind: "region"; stream: string; at: Pair; size: Pair }
+  | { kind: "region"; stream: string; at: Pair; size: Pair; whole?: Pair }
   | { kind: "gaze"; stream: string; offset: number | null; shift: Pair | null };
 
 interface Change {
   id: number;
   key: string;
   value: Correction | null;
+  /** For a label or a caption: its time in each of the run's streams that it holds for. */
+  times: Record<string, number>;
 }

@@ -10,7 +10,8 @@ import { byId, dialogById, element, inputById, newName, pause, showFault } from 
  * @property {Run} [like] The run whose settings are offered.
  * @property {number | null} [end]
  * @property {number} [time] Where to open the new run.
- * @property {string} [corrections] What there is to run it with, in words.
+ * @property {Teachers} [teachers]
+ * @property {string} [lessons] What it could learn from its own labels, in words.
  */
 
 /** @type {ServerInfo} */
@@ -91,14 +92,15 @@ function setTicket(/** @type {string} */ name) {
 }
 
 export function askToStart(/** @type {Wish} */ wish) {
-  const { recording, like, end, corrections } = wish;
+  const { recording, like, end, teachers, lessons } = wish;
   const usual = like?.graph ?? localStorage.getItem("graph") ?? "";
   byId("start-title").textContent = recording;
   inputById("start-graph").value = server.graphs.includes(usual) ? usual : "attention";
   inputById("start-from").value = String(like?.start || "");
   inputById("start-to").value = String(end ?? "");
-  inputById("start-corrections").value = corrections ? "own" : "none";
-  byId("start-corrections-about").textContent = corrections ?? "";
+  if (like) inputById("start-speed").value = String(like.speed || "");
+  inputById("start-corrections").value = teachers ?? "none";
+  byId("start-corrections-about").textContent = lessons ?? "";
   byId("start-fault").textContent = "";
   showParams(like?.params);
   byId("start-form").onsubmit = (event) => {

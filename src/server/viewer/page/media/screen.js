@@ -13,6 +13,12 @@ const REGION = "#f47c7c";
 
 const isOn = (/** @type {string} */ layer) => byId(`show-${layer}`).ariaPressed === "true";
 
+/** A drawn shape's box in the pixels of a frame of the size `frame`. */
+const boxOn = (/** @type {Pair} */ frame, /** @type {{ at: Pair, size: Pair, whole?: Pair }} */ shape) =>
+  [...shape.at, ...shape.size].map(
+    (length, index) => (length * frame[index % 2]) / (shape.whole ?? frame)[index % 2],
+  );
+
 export class Screen {
   canvas = element("canvas", { role: "img" });
   /** @type {Frame | undefined} */
@@ -88,9 +94,7 @@ export class Screen {
       drawTag(brush, area.name, [(Math.min(...across) + Math.max(...across)) / 2, Math.min(...down)], AREA);
     }
     for (const { value } of correctionsOf("area")) {
-      const box = [...value.at, ...value.size].map(
-        (length, index) => (length * whole[index % 2]) / value.whole[index % 2],
-      );
+      const box = boxOn(whole, value);
       outline(brush, boxPath(box, value.is_ellipse), AREA);
       drawTag(brush, value.name, [box[0] + box[2] / 2, box[1]], AREA);
     }
@@ -139,8 +143,9 @@ export class Screen {
     for (const { value } of correctionsOf("region").filter(
       ({ value }) => value.stream === state.about.tracks[this.track].described,
     )) {
-      Object.assign(context, { fillStyle: "#000" }).fillRect(...value.at, ...value.size);
-      if (isOn("areas")) outline(brush, boxPath([...value.at, ...value.size]), REGION);
+      const box = boxOn(frame.whole, value);
+      Object.assign(context, { fillStyle: "#000" }).fill(boxPath(box));
+      if (isOn("areas")) outline(brush, boxPath(box), REGION);
     }
     this.#drawGaze(brush, frame);
     if (this.isMain && isOn("areas")) this.#drawAreas(brush, frame);

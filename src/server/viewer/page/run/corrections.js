@@ -1,31 +1,55 @@
 // The recording's corrections. The page shows one only once the server has stored it.
 
-import { call } from "../api.js";
+import { call, Unreachable } from "../api.js";
 import { byId, showFault } from "../common.js";
-import { hear, runPath, state, tell } from "./state.js";
-import { during, fixations, middleOf, streams } from "./streams.js";
+import { hear, runPath, state, tell, tracksOf } from "./state.js";
+import { during, fixations, isLoss, middleOf, move, streams } from "./streams.js";
 
 /** @type {Map<string, Change>} The latest change to each thing. */
 const latest = new Map();
+/** @type {Map<number, Change>} Every change, by its id. */
+const received = new Map();
 /** @type {Map<Item, Change> | undefined} */
 let byItem;
-/** @typedef {{ key: string, value: Correction | null, replaces: number }} Reversal */
-/** @type {Record<"undo" | "redo", Reversal[]>} */
+/**
+ * @typedef {object} Proposal
+ * @property {string} key
+ * @property {Correction | null} value
+ * @property {number} replaces The id of the key's latest change when the user began this one.
+ * @property {string} [of] The stream of a label or a caption.
+ * @property {boolean} [isRetry]
+ */
+/** @type {Map<string, number>} For each change that this page has replaced, as `ID KEY`: the id of its own. */
+const replacedHere = new Map();
+/** @type {Record<"undo" | "redo", Proposal[]>} */
 const reversals = { undo: [], redo: [] };
 /** Changes are sent one at a time, in the order in which they were made. */
 let sending = Promise.resolve();
 let unsent = 0;
-/** @type {Map<string, Correction | null>} The gaze's place while that is being stored. */
+/** @type {Map<string, Proposal>} The gaze's place while that is being stored. */
 const tried = new Map();
 
 hear(["results"], () => {
   byItem = undefined;
+  moveWithGaze();
 });
 addEventListener("beforeunload", (event) => unsent && event.preventDefault());
 
 export function receive(/** @type {Change[]} */ changes) {
-  for (const change of changes)
-    if (change.id > (latest.get(change.key)?.id ?? 0)) latest.set(change.key, change);
+  for (const change of changes) {
+    received.set(change.id, change);
+    if (change.id > latestId(change.key)) latest.set(change.key, change);
+  }
+}
+
+export const latestId = (/** @type {string} */ key) => latest.get(key)?.id ?? 0;
+
+/** The first of `key`, `key 2` and so on that holds no correction. */
+export function freeKey(/** @type {string} */ key) {
+  for (let number = 1; ; number++) {
+    const numbered = number === 1 ? key : `${key} ${number}`;
+    if (!latest.get(numbered)?.value) return numbered;
+  }
 }
 
 /** @type {<K extends Correction["kind"]>(kind: K) => { key: string, value: Extract<Correction, { kind: K }> }[]} */
@@ -40,10 +64,11 @@ function index() {
   const found = new Map();
   const main = fixations();
   for (const change of [...latest.values()].sort((a, b) => a.id - b.id)) {
-    const { value } = change;
-    for (const stream of streams.values()) {
+    const { value, times } = change;
+    for (const stream of [...streams.values()].filter(({ name }) => Object.hasOwn(times, name))) {
       if (value?.kind === "label" && (stream.isLabelled || stream === main)) {
-        for (const item of during(stream, value.time)) if (item.place) found.set(item, change);
+        for (const item of during(stream, times[stream.name] + stream.later))
+          if (item.place) found.set(item, change);
       } else if (value?.kind === "caption" && stream.kind === "captions") {
         const isMeant = (/** @type {Item} */ item) =>
           middleOf(item) >= value.start && middleOf(item) < value.end;
@@ -73,18 +98,29 @@ function describe(/** @type {Correction | null | undefined} */ value) {
   return value?.kind === "caption" ? ` to "${value.text}" (${value.class})` : "";
 }
 
-/** @returns {Promise<Reversal>} */
-async function store(/** @type {Reversal} */ change) {
-  const before = latest.get(change.key)?.value ?? null;
+/**
+ * Stores a change, unless somebody else has changed the same thing since the user began it.
+ * @returns {Promise<Proposal>} What reverses it.
+ */
+async function store(/** @type {Proposal} */ proposal) {
+  const { key, of } = proposal;
+  // Only this page's own changes may have come between.
+  let { replaces } = proposal;
+  while (replacedHere.has(`${replaces} ${key}`)) replaces = replacedHere.get(`${replaces} ${key}`) ?? 0;
+  const before = received.get(replaces);
   /** @type {{ latest: Change | null, isStored: boolean }} */
-  const answer = await call(runPath("corrections"), { body: change, patience: 15 });
+  const answer = await call(runPath("corrections"), { body: { ...proposal, replaces }, patience: 15 });
   receive(answer.latest ? [answer.latest] : []);
   if (!answer.latest || !answer.isStored) {
     throw new Error(
-      `Somebody else has just changed this${describe(answer.latest?.value)}. Make your change again to replace theirs.`,
+      `Somebody else has changed this${describe(answer.latest?.value)}. Make your change again to replace theirs.`,
     );
   }
-  return { key: change.key, value: before, replaces: answer.latest.id };
+  replacedHere.set(`${replaces} ${key}`, answer.latest.id);
+  const stream = of ?? Object.keys(before?.times ?? {})[0];
+  const value =
+    before?.value?.kind === "label" ? { ...before.value, time: before.times[stream] } : before?.value;
+  return { key, of: stream, value: value ?? null, replaces: answer.latest.id };
 }
 
 function send(/** @type {string} */ what, /** @type {() => Promise<void>} */ work) {
@@ -108,10 +144,15 @@ function send(/** @type {string} */ what, /** @type {() => Promise<void>} */ wor
   });
 }
 
-/** Stores what `make` gives when its turn has come, or with `null` takes the correction back. */
-export function correct(/** @type {string} */ key, /** @type {() => Correction | null} */ make) {
+/**
+ * Stores what `make` gives when its turn has come, or with `null` takes the correction back.
+ * @param {string} key
+ * @param {() => Correction | null} make
+ * @param {{ of?: string, replaces?: number }} options
+ */
+export function correct(key, make, { of, replaces = latestId(key) } = {}) {
   send(describe(make()), async () => {
-    reversals.undo.push(await store({ key, value: make(), replaces: latest.get(key)?.id ?? 0 }));
+    reversals.undo.push(await store({ key, of, value: make(), replaces }));
     reversals.redo = [];
   });
 }
@@ -122,23 +163,44 @@ export function reverse(/** @type {"undo" | "redo"} */ which) {
   send("", async () => {
     const reversal = reversals[which].pop();
     if (!reversal) return;
-    const opposite = await store(reversal);
-    const earlier = reversals[which].findLast(({ key }) => key === reversal.key);
-    if (earlier) earlier.replaces = opposite.replaces;
-    reversals[which === "undo" ? "redo" : "undo"].push(opposite);
+    try {
+      reversals[which === "undo" ? "redo" : "undo"].push(await store(reversal));
+    } catch (error) {
+      // It is still the one to reverse next.
+      if (error instanceof Unreachable) reversals[which].push({ ...reversal, isRetry: true });
+      throw error;
+    }
   });
+}
+
+export const gazeKey = (/** @type {number} */ track) => `gaze ${state.about.tracks[track]?.gaze?.described}`;
+
+function gazeCorrection(/** @type {number} */ track) {
+  const value = tried.get(gazeKey(track))?.value ?? latest.get(gazeKey(track))?.value;
+  return value?.kind === "gaze" ? value : undefined;
 }
 
 /** A camera's `offset` and `shift` of gaze as corrected, and how far they are from those of the run. */
 export function gazePlace(/** @type {number} */ track) {
   const run = state.about.tracks[track]?.gaze;
-  const key = `gaze ${run?.described}`;
-  const value = tried.get(key) ?? latest.get(key)?.value;
-  const own = value?.kind === "gaze" ? value : undefined;
-  const offset = run && run.offset !== null ? (own?.offset ?? run.offset) : null;
-  const shift = run?.shift ? (own?.shift ?? run.shift) : null;
+  const own = gazeCorrection(track);
+  const offset = run && run.offset !== null ? (own?.offset ?? run.written?.[0] ?? run.offset) : null;
+  const shift = run?.shift ? (own?.shift ?? run.written?.[1] ?? run.shift) : null;
   const moved = [0, 1].map((axis) => (shift?.[axis] ?? 0) - (run?.shift?.[axis] ?? 0));
   return { offset, shift, later: (offset ?? 0) - (run?.offset ?? 0), moved };
+}
+
+/** Puts the fixations and the losses of each camera's gaze where its corrected offset has them. */
+function moveWithGaze() {
+  for (const track of tracksOf("camera")) {
+    const gaze = state.about.tracks[track].gaze?.described;
+    for (const stream of streams.values()) {
+      const source = isLoss(stream)
+        ? stream.name.replace(/\.lost$/, "")
+        : state.about.madeFrom?.[stream.name];
+      if (gaze && source === gaze) move(stream, gazePlace(track).later);
+    }
+  }
 }
 
 /** Moves a camera's gaze by `seconds` and by `pixels`, as far as recording.yaml can. */
@@ -146,6 +208,7 @@ export function nudgeGaze(
   /** @type {number} */ track,
   /** @type {number} */ seconds,
   /** @type {Pair} */ pixels,
+  replaces = tried.get(gazeKey(track))?.replaces ?? latestId(gazeKey(track)),
 ) {
   const [stream, { offset, shift }] = [state.about.tracks[track]?.gaze?.described, gazePlace(track)];
   if (!stream || (seconds ? offset : shift) === null) {
@@ -155,16 +218,21 @@ export function nudgeGaze(
     );
   }
   const rounded = (/** @type {number} */ value) => Number(value.toFixed(9));
+  // What has not been moved stays as recording.yaml has it.
+  const before = gazeCorrection(track);
+  const isShifted = shift && pixels.some(Boolean);
   /** @type {Correction} */
   const value = {
     kind: "gaze",
     stream,
-    // An offset of 0 would hide the warning that nothing ties the gaze's clock to the video's.
-    offset: offset === null || (!offset && !seconds) ? null : rounded(offset + seconds),
-    shift: shift && [rounded(shift[0] + pixels[0]), rounded(shift[1] + pixels[1])],
+    offset: offset !== null && seconds ? rounded(offset + seconds) : (before?.offset ?? null),
+    shift: isShifted
+      ? [rounded(shift[0] + pixels[0]), rounded(shift[1] + pixels[1])]
+      : (before?.shift ?? null),
   };
-  tried.set(`gaze ${stream}`, value);
-  correct(`gaze ${stream}`, () => value);
+  const key = gazeKey(track);
+  tried.set(key, { key, value, replaces });
+  correct(key, () => value, { replaces });
   tell("results");
   tell("media");
 }

@@ -1,6 +1,6 @@
 // Draws an area, or a region to redact, on a picture: by dragging, or with the arrow keys.
 
-import { byId, clamp, dialogById, inputById, newName, showFault } from "../common.js";
+import { byId, clamp, dialogById, inputById, newName } from "../common.js";
 import { setPlaying } from "../media/player.js";
 import { correct } from "./corrections.js";
 import { state, tell } from "./state.js";
@@ -30,7 +30,7 @@ function setTool(/** @type {string} */ name) {
   for (const one of TOOLS) byId(`draw-${one}`).ariaPressed = String(one === tool);
   byId("screens").classList.toggle("drawing", !!tool);
   byId("draw-help").hidden = !tool;
-  beginOn(tool ? screens[0] : undefined);
+  beginOn(tool ? drawable()[0] : undefined);
 }
 
 function finish(/** @type {Screen} */ { frame, draft, track }) {
@@ -61,16 +61,18 @@ function finish(/** @type {Screen} */ { frame, draft, track }) {
       }));
     };
     dialogById("area").showModal();
-  } else if (stream) correct(`region ${newName()}`, () => ({ kind: "region", stream, ...place }));
-  else
-    showFault(
-      "action",
-      "No recording.yaml describes this camera, so its regions need a `redact` node in the graph.",
-    );
+  } else if (stream)
+    correct(`region ${newName()}`, () => ({ kind: "region", stream, whole: frame.whole, ...place }));
 }
 
+/** A region is kept with a recording, which not every camera has. */
+const takesRegions = (/** @type {Screen} */ { track }) => !!state.about.tracks[track].described;
+
+/** The screens that the tool can draw on. */
+const drawable = () => screens.filter(tool === "region" ? takesRegions : ({ isMain }) => isMain);
+
 function dragOn(/** @type {Screen} */ screen, /** @type {PointerEvent} */ first) {
-  if (!tool || (tool !== "region" && !screen.isMain)) return;
+  if (!tool || !drawable().includes(screen)) return;
   const [{ canvas }, from] = [screen, screen.pixelAt(first)];
   canvas.setPointerCapture(first.pointerId);
   setDraft(screen, [...from, 0, 0]);
@@ -96,7 +98,7 @@ export function drawWithKey(/** @type {KeyboardEvent} */ { key, shiftKey }) {
   if (tool && key === "Escape") setTool("");
   else if (!screen?.draft || !screen.frame) return false;
   else if (key === "Enter") finish(screen);
-  else if (key === "n" && tool === "region") beginOn(screens[(screens.indexOf(screen) + 1) % screens.length]);
+  else if (key === "n") beginOn(drawable()[(drawable().indexOf(screen) + 1) % drawable().length]);
   else if (arrow < 0) return false;
   else {
     const [box, axis] = [[...screen.draft.box], arrow >> 1];
@@ -116,6 +118,10 @@ export function openDrawing(/** @type {Screen[]} */ all) {
       setPlaying(false);
       setTool(tool === name ? "" : name);
     };
+  }
+  if (!screens.some(takesRegions)) {
+    const title = "These pictures are no recording's, so their regions need a redact node in the graph.";
+    Object.assign(byId("draw-region"), { disabled: true, title });
   }
   byId("area-cancel").onclick = () => dialogById("area").close();
 }

@@ -1,16 +1,26 @@
 // The bar under the picture that corrects the selected label or caption.
 
-import { button, byId, clock, element, fill, inputById, percent } from "../common.js";
+import { button, byId, clock, element, fill, hasEnded, inputById, percent } from "../common.js";
 import { setPlaying } from "../media/player.js";
-import { correct, corrected, correctionOf, correctionsOf, gazePlace, reverse } from "./corrections.js";
+import {
+  correct,
+  corrected,
+  correctionOf,
+  correctionsOf,
+  freeKey,
+  gazePlace,
+  latestId,
+  reverse,
+} from "./corrections.js";
 import { chooseLeastCertain, current } from "./selection.js";
 import { hear, redrawOn, state, tracksOf } from "./state.js";
 import { middleOf, streams } from "./streams.js";
 
 const DOUBT = 0.5;
+const DIGITS = 9;
 
-/** @type {Map<string, string[]>} */
-const namesByStream = new Map();
+/** @type {{ key: string, replaces: number } | undefined} What the typed text will replace. */
+let typedOver;
 /** @type {Item | undefined} The one that the text fields are for. */
 let edited;
 /** @type {Pair} The size of the first camera's whole frame. */
@@ -20,7 +30,7 @@ export function setFrameSize(/** @type {Pair} */ size) {
   whole = size;
 }
 
-/** A stream's labels or classes. Each keeps its place, and so its key, when more are added. */
+/** A stream's labels or classes. Each keeps its place, and so its digit, in this run and the recording's next. */
 function namesOf(/** @type {Item} */ { stream, kind }) {
   const given =
     kind === "caption"
@@ -29,10 +39,19 @@ function namesOf(/** @type {Item} */ { stream, kind }) {
   const own = (streams.get(stream)?.items ?? []).map(
     (item) => (kind === "caption" ? item.tag : item.text) ?? "",
   );
-  const names = [...new Set([...(namesByStream.get(stream) ?? []), ...[...given].sort(), ...own])].filter(
-    Boolean,
-  );
-  namesByStream.set(stream, names);
+  const choices = kind === "caption" ? [] : (state.about.choices ?? []);
+  const used = new Set([...choices, ...[...given].sort(), ...own].filter(Boolean));
+  const place = JSON.stringify(["names", state.run.recording, state.run.graph, stream]);
+  /** @type {string[]} */
+  const before = JSON.parse(localStorage.getItem(place) ?? "[]");
+  const names = [...new Set([...before, ...used])];
+  // A name that has gone keeps its digit until another needs one.
+  while (hasEnded(state.run) && names.length > DIGITS) {
+    const gone = names.findIndex((name) => !used.has(name));
+    if (gone < 0) break;
+    names.splice(gone, 1, ...(gone < DIGITS ? names.splice(DIGITS, 1) : []));
+  }
+  localStorage.setItem(place, JSON.stringify(names));
   return names;
 }
 
@@ -47,21 +66,28 @@ function ownSpan(/** @type {Item} */ item) {
   };
 }
 
+/** Where the run put its middle, wherever the gaze has been moved since. */
+const runsMiddle = (/** @type {Item} */ item) => middleOf(item) - (streams.get(item.stream)?.later ?? 0);
+
 const keyOf = (/** @type {Item} */ item) =>
-  correctionOf(item)?.key ?? `${item.place ? "label" : "caption"} ${middleOf(item).toFixed(3)}`;
+  correctionOf(item)?.key ?? freeKey(`${item.place ? "label" : "caption"} ${runsMiddle(item).toFixed(3)}`);
 
 /** Stores the item as it is shown, with these changes. `name` is a fixation's label, or a caption's class. */
-export function change(/** @type {{ name?: string, text?: string }} */ { name, text }, item = current()) {
+export function change(
+  /** @type {{ name?: string, text?: string, over?: typeof typedOver }} */ { name, text, over },
+  item = current(),
+) {
   if (!item || !state.about.canCorrect) return;
-  const { later, moved } = gazePlace(tracksOf("camera")[0]);
-  correct(keyOf(item), () => {
+  const { moved } = gazePlace(tracksOf("camera")[0]);
+  /** @returns {Correction} */
+  const make = () => {
     const now = corrected(item);
     if (!item.place)
       return { kind: "caption", ...ownSpan(item), class: name ?? now.tag, text: text ?? now.text };
     const [x, y] = item.place.map((along, axis) => along + moved[axis] / whole[axis]);
-    const time = Math.max(item.start, Math.min(middleOf(item) + later, item.end));
-    return { kind: "label", time, label: name ?? now.text, place: [x, y] };
-  });
+    return { kind: "label", time: runsMiddle(item), label: name ?? now.text, place: [x, y] };
+  };
+  correct(over?.key ?? keyOf(item), make, { of: item.stream, replaces: over?.replaces });
 }
 
 /** Gives the selected item the name that has this digit, or with 0 none. */
@@ -98,10 +124,11 @@ function modelsOwn(/** @type {Item} */ item) {
 /** @type {string[]} */
 let names = [];
 let isStale = true;
+/** From when a text field gets the focus until that leaves the form, or the form is sent. */
+let hasTyped = false;
 
 function show() {
-  const isTyping =
-    document.activeElement instanceof HTMLInputElement && byId("edit-form").contains(document.activeElement);
+  const isTyping = byId("edit-form").contains(document.activeElement) && hasTyped;
   const item = isTyping ? edited : current();
   if (item === edited && !isStale) return;
   if (item && (isStale || item.stream !== edited?.stream)) names = namesOf(item);
@@ -125,7 +152,7 @@ function show() {
       text,
     );
   fill(byId("edit-names"), [names, name ?? 0], () => [
-    ...names.slice(0, 9).map((text, index) => chip(text, index + 1)),
+    ...names.slice(0, DIGITS).map((text, index) => chip(text, index + 1)),
     chip("none", 0),
   ]);
   fill(byId("edit-known"), names, () => names.map((text) => new Option(text)));
@@ -134,7 +161,10 @@ function show() {
   if (!item) return;
   byId("edit-text").hidden = !!item.place;
   inputById("edit-name").placeholder = item.place ? "label" : "class";
-  if (!isTyping) [inputById("edit-name").value, inputById("edit-text").value] = [name ?? "", now?.text ?? ""];
+  if (isTyping) return;
+  inputById("edit-name").value = name ?? "";
+  inputById("edit-text").value = now?.text ?? "";
+  typedOver = { key: keyOf(item), replaces: latestId(keyOf(item)) };
 }
 
 export function openEditor() {
@@ -145,18 +175,23 @@ export function openEditor() {
   const redraw = redrawOn(["results", "time", "selection"], show);
   byId("edit-form").onsubmit = (event) => {
     event.preventDefault();
-    change({ name: inputById("edit-name").value.trim(), text: inputById("edit-text").value.trim() }, edited);
-    if (document.activeElement instanceof HTMLInputElement) document.activeElement.blur();
+    const [name, text] = ["edit-name", "edit-text"].map((id) => inputById(id).value.trim());
+    change({ name, text, over: typedOver }, edited);
+    if (document.activeElement instanceof HTMLElement) document.activeElement.blur();
   };
   for (const id of ["edit-name", "edit-text"]) {
-    byId(id).onfocus = () => setPlaying(false);
-    byId(id).onblur = ({ relatedTarget }) => {
-      // What was typed stays while the focus moves on to the form's other fields.
-      if (byId("edit-form").contains(/** @type {Node | null} */ (relatedTarget))) return;
-      refresh();
-      redraw();
+    byId(id).onfocus = () => {
+      hasTyped = true;
+      setPlaying(false);
     };
   }
+  byId("edit-form").addEventListener("focusout", ({ relatedTarget }) => {
+    // What was typed stays while the focus moves on to the form's other fields.
+    if (byId("edit-form").contains(/** @type {Node | null} */ (relatedTarget))) return;
+    hasTyped = false;
+    refresh();
+    redraw();
+  });
   byId("edit-revert").onclick = revert;
   byId("edit-next").onclick = chooseLeastCertain;
   byId("undo").onclick = () => reverse("undo");

@@ -89,9 +89,10 @@ function drawMissingGaze(
 ) {
   const { context, start, end, width, height, x } = view;
   const outlines = camera === undefined ? undefined : state.outlines[camera];
-  const offPicture = joined(
-    [...secondsIn(view)].flatMap((second) => outlines?.get(second)?.withoutGaze ?? []),
-  );
+  const { later } = stream;
+  const seconds = [...secondsIn({ ...view, start: start - later, end: end - later })];
+  const withoutGaze = seconds.flatMap((second) => outlines?.get(second)?.withoutGaze ?? []);
+  const offPicture = joined(withoutGaze.map(([from, to]) => [from + later, to + later]));
   const lost = during(stream, start, end).map((item) => /** @type {Pair} */ ([item.start, item.end]));
   const shares = new Float32Array(width);
   for (const span of joined([...lost, ...offPicture.filter(([from, to]) => to - from >= SHORTEST_LOSS)])) {

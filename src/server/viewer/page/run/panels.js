@@ -3,7 +3,7 @@
 import { request } from "../api.js";
 import { attempt, button, byId, clock, element, fill, inputById } from "../common.js";
 import { seek } from "../media/player.js";
-import { correct, correctionsOf, gazePlace, nudgeGaze } from "./corrections.js";
+import { correct, correctionsOf, gazeKey, gazePlace, latestId, nudgeGaze } from "./corrections.js";
 import { redrawOn, runPath, state, tell, tracksOf } from "./state.js";
 
 /** The most corrections of labels and captions that are listed. The text panel has them all. */
@@ -19,26 +19,23 @@ export function showTab(/** @type {string} */ name) {
   tell("results");
 }
 
-/** The corrections in a few words, or nothing if there are none. */
-export function summary() {
-  const labels = Map.groupBy(
-    correctionsOf("label").filter(({ value }) => value.label),
-    ({ value }) => value.label,
-  );
+/**
+ * What a run that learns from the corrected labels would be taught, in words, and whether a new run should.
+ * @returns {{ lessons: string, teachers: Teachers }}
+ */
+export function teaching() {
+  const given = correctionsOf("label").filter(({ value }) => value.label);
+  const labels = Map.groupBy(given, ({ value }) => value.label);
+  const usual = state.about.teachers ?? "none";
+  if (!labels.size || !state.about.hasLabelNode) return { lessons: "", teachers: usual };
   const counted = [...labels].map(([label, { length }]) => `${label} (${length})`).join(", ");
-  const [areas, regions, gaze] = [correctionsOf("area"), correctionsOf("region"), correctionsOf("gaze")].map(
-    ({ length }) => length,
-  );
-  return [
-    labels.size &&
-      state.about.hasLabelNode &&
-      `Examples: ${counted}. Only these labels will be given, so confirm a few of each.`,
-    areas && `Areas: ${areas}.`,
-    regions && `Regions to redact: ${regions}.`,
-    gaze && "The gaze's new place.",
-  ]
-    .filter(Boolean)
-    .join(" ");
+  const unconfirmed = (state.about.choices ?? []).filter((choice) => !labels.has(choice));
+  if (unconfirmed.length) {
+    const lessons = `Examples: ${counted}. To learn from them, first confirm a few of ${unconfirmed.join(", ")}, which would else be given no more.`;
+    return { lessons, teachers: usual };
+  }
+  const lessons = `Examples: ${counted}. Only these labels will be given, so confirm a few of each.`;
+  return { lessons, teachers: usual === "all" ? "all" : "own" };
 }
 
 /** A link would take a refusal for the file. */
@@ -91,7 +88,7 @@ function showCorrections() {
     ["areas.yaml", "for areas", areas.length > 0],
     [
       "recording.yaml",
-      "the gaze's place and the regions; it replaces the recording's own",
+      "the recording's own, with the gaze's place and the regions",
       regions.length + gaze.length > 0,
     ],
   ];
@@ -130,7 +127,11 @@ function showFiles() {
       element("a", { href: `/api/${runPath(`files/${encodeURIComponent(name)}`)}`, download: name }, name),
       element("small", {}, bytes < 1e6 ? `${Math.ceil(bytes / 1e3)} kB` : `${(bytes / 1e6).toFixed(1)} MB`),
     );
-  fill(byId("files"), state.about.files, () => Object.entries(state.about.files).map(row));
+  const { files, withheld = [] } = state.about;
+  const why = "It shows what is now hidden. Run again for a new one.";
+  const lacking = (/** @type {string} */ name) =>
+    element("li", {}, element("span", {}, name), element("small", {}, why));
+  fill(byId("files"), [files, withheld], () => [...Object.entries(files).map(row), ...withheld.map(lacking)]);
 }
 
 export function openPanels() {
@@ -139,11 +140,22 @@ export function openPanels() {
   byId("tab-corrections").hidden = !state.about.canCorrect;
   const [camera] = tracksOf("camera");
   const typed = (/** @type {string} */ id) => Number(inputById(`gaze-${id}`).value);
+  // The fields are not renewed while they have the focus, so what is typed replaces what they then showed.
+  let shown = 0;
+  const nudge = (/** @type {number} */ seconds, /** @type {Pair} */ pixels) => {
+    nudgeGaze(camera, seconds, pixels, shown);
+    shown = latestId(gazeKey(camera));
+  };
+  for (const id of ["gaze-offset", "gaze-x", "gaze-y"]) {
+    byId(id).onfocus = () => {
+      shown = latestId(gazeKey(camera));
+    };
+  }
   byId("gaze-offset").onchange = () =>
-    nudgeGaze(camera, typed("offset") / 1000 - (gazePlace(camera).offset ?? 0), [0, 0]);
+    nudge(typed("offset") / 1000 - (gazePlace(camera).offset ?? 0), [0, 0]);
   byId("gaze-x").onchange = byId("gaze-y").onchange = () => {
     const [x, y] = gazePlace(camera).shift ?? [0, 0];
-    nudgeGaze(camera, 0, [typed("x") - x, typed("y") - y]);
+    nudge(0, [typed("x") - x, typed("y") - y]);
   };
   redrawOn(["results"], () => {
     showCorrections();

@@ -10,7 +10,7 @@ const PAUSE = 1;
 export const streams = new Map();
 
 export function streamNamed(/** @type {string} */ name, /** @type {string} */ kind) {
-  const stream = streams.get(name) ?? { name, kind, items: [], longest: 0, isLabelled: false };
+  const stream = streams.get(name) ?? { name, kind, items: [], longest: 0, isLabelled: false, later: 0 };
   streams.set(name, stream);
   return stream;
 }
@@ -27,9 +27,20 @@ export function fixations() {
 }
 
 function insert(/** @type {Stream} */ stream, /** @type {Omit<Item, "stream">} */ item) {
-  const index = countBefore(stream.items, (other) => other.start <= item.start);
-  stream.items.splice(index, 0, { ...item, stream: stream.name });
+  const start = item.start + stream.later;
+  const index = countBefore(stream.items, (other) => other.start <= start);
+  stream.items.splice(index, 0, { ...item, start, end: item.end + stream.later, stream: stream.name });
   stream.longest = Math.max(stream.longest, item.end - item.start);
+}
+
+/** Moves a stream's items to `later` seconds after where the run put them. */
+export function move(/** @type {Stream} */ stream, /** @type {number} */ later) {
+  if (later === stream.later) return;
+  for (const item of stream.items) {
+    item.start += later - stream.later;
+    item.end += later - stream.later;
+  }
+  stream.later = later;
 }
 
 /** @type {(stream: Stream, word: { start: number, end: number, text: string, speaker: string | null, isLast?: boolean }) => void} */

@@ -9,7 +9,7 @@ import { receive } from "./corrections.js";
 import { openEditor } from "./editor.js";
 import { showGraph } from "./graph.js";
 import { openKeys } from "./keys.js";
-import { openPanels, showTab, summary } from "./panels.js";
+import { openPanels, showTab, teaching } from "./panels.js";
 import { openStage } from "./stage.js";
 import { hear, runPath, state, tell } from "./state.js";
 import { addMessage, addWord, streamNamed, streamsOf } from "./streams.js";
@@ -21,7 +21,12 @@ const STALE =
   "The server does not answer, so what is shown may be out of date. This page goes on when it is back.";
 
 /** The last of each thing that has come. A stream's messages are counted. */
-const seen = { streams: /** @type {Record<string, number>} */ (Object.create(null)), change: 0, outline: 0 };
+const seen = {
+  streams: /** @type {Record<string, number>} */ (Object.create(null)),
+  change: 0,
+  footage: /** @type {string | null} */ (null),
+  outline: 0,
+};
 
 function showHeader() {
   const { run, about } = state;
@@ -63,10 +68,14 @@ function showHeader() {
 
 /** Takes what is new, and says whether more is waiting. */
 async function fetchNews() {
-  const { run, items, changes, outlines, hasMore } = await call(runPath("news"), { body: seen });
+  const { run, items, changes, footage, outlines, hasMore } = await call(runPath("news"), { body: seen });
   const hasChanged = JSON.stringify(run) !== JSON.stringify(state.run);
-  // Its files are whole only now.
-  if (hasEnded(run) && state.run.id && !hasEnded(state.run)) state.about.files = (await fetchAbout()).files;
+  const hasNewFootage = seen.footage !== null && footage !== seen.footage;
+  // Its files are whole only at its end, and some are withheld once the recording hides more.
+  if (hasNewFootage || (hasEnded(run) && state.run.id && !hasEnded(state.run)))
+    state.about = await fetchAbout();
+  if (hasNewFootage) seen.outline = 0;
+  seen.footage = footage;
   state.run = run;
   for (const { name, kind, stored } of state.run.streams) {
     const messages = Object.hasOwn(items, name) ? items[name] : [];
@@ -83,7 +92,8 @@ async function fetchNews() {
     seen.outline = id;
   }
   showHeader();
-  if (hasChanged || changes.length || outlines.length || Object.keys(items).length) tell("results");
+  if (hasChanged || hasNewFootage || changes.length || outlines.length || Object.keys(items).length)
+    tell("results");
   return { hasMore, isBusy: !hasEnded(run) || outlines.length > 0 };
 }
 
@@ -111,7 +121,7 @@ function openParts() {
       like: state.run,
       end: state.about.end,
       time: player.wanted,
-      corrections: summary() || undefined,
+      ...teaching(),
     });
   };
   const { time } = readAddress();

@@ -1,0 +1,33 @@
+//! Keeps a node's own rectangles on the same part of the view when its pictures change their size.
+
+use std::sync::Arc;
+
+use crate::data::{Picture, Rect, Size};
+use crate::recording::Camera;
+
+/// The size of the pictures in whose pixels a node's rectangles are written: that of its first in a whole run.
+#[derive(Default)]
+pub struct WrittenFor {
+    camera: Option<Arc<Camera>>,
+    size: Option<Size>,
+}
+
+impl WrittenFor {
+    pub fn new(camera: Option<Arc<Camera>>) -> Self {
+        Self { camera, size: None }
+    }
+
+    /// The first `picture` that it is given settles it. A run that starts late may begin after a change of size.
+    pub fn size(&mut self, picture: &Picture) -> Size {
+        *self.size.get_or_insert_with(|| {
+            let place = picture.place;
+            let has_cameras_pixels = picture.size() == place.part.size && !place.is_reference;
+            match self.camera.as_ref().filter(|_| has_cameras_pixels) {
+                Some(camera) => {
+                    Rect::from(picture.size()).scaled(place.frame, camera.first_size(picture)).size
+                }
+                None => picture.size(),
+            }
+        })
+    }
+}

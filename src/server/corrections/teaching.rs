@@ -1,0 +1,91 @@
+//! Gives a run the labels that people have corrected, as examples to learn from.
+
+use std::path::Path;
+
+use super::examples_table;
+use crate::data::Time;
+use crate::error::{Error, Result};
+use crate::formats::corrections::Correction;
+use crate::formats::examples::{Example, Spot};
+use crate::formats::{Tally, examples};
+use crate::notices;
+use crate::recording::{Moments, Sources, is_usual};
+use crate::run::Plan;
+
+/// Whose labels a run learns from. Its own recording's hold for their own fixations in any case.
+#[derive(Clone, Copy, PartialEq, Default, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Teachers {
+    #[default]
+    None,
+    Own,
+    /// Those of every recording in the library.
+    All,
+}
+
+/// The corrected labels of `recording` that a model can be shown, as rows for the recording called `name`.
+pub fn moments_of(recording: &Path, name: &Path) -> Result<Vec<Example>> {
+    let sources = notices::quietly(|| Sources::of(recording))?;
+    let mut clocks = std::collections::HashMap::new();
+    let mut labels = Vec::<(Time, &str)>::new();
+    for correction in &sources.corrections.all {
+        if let Correction::Label { stream, time, label, .. } = correction
+            && is_usual(stream)
+            && !label.trim().is_empty()
+        {
+            if !clocks.contains_key(stream) {
+                clocks.insert(stream, sources.clock(stream)?);
+            }
+            labels.push((clocks[stream].recording_time(*time), label));
+        }
+    }
+    if labels.is_empty() {
+        return Ok(Vec::new());
+    }
+    let count = labels.len();
+    let moments = Moments::open(recording, labels.iter().map(|(time, _)| *time));
+    labels.retain(|(time, _)| {
+        let seen = moments.as_ref().ok().and_then(|moments| moments.at(*time, None).ok());
+        seen.is_some_and(|(picture, at)| picture.size().pixel_at(at).is_some())
+    });
+    if labels.len() < count {
+        let unseen = count - labels.len();
+        let text = format!(
+            "{unseen} labels of {} are on no picture, so nothing is learnt from them",
+            name.display()
+        );
+        notices::warn("not-seen", text);
+    }
+    let example = |(time, label): (Time, &str)| Example {
+        path: name.to_owned(),
+        spot: Spot::When(time, None),
+        label: label.into(),
+        row: String::new(),
+    };
+    Ok(labels.into_iter().map(example).collect())
+}
+
+/// Has each node that can learn labels take `lessons` as examples, after any of its own.
+pub fn teach(plan: &mut Plan, lessons: &[Example]) -> Result<()> {
+    if lessons.is_empty() {
+        return Ok(());
+    }
+    let folder = plan.request.out.join("corrections");
+    for (index, node) in plan.check()?.nodes.iter().enumerate() {
+        let Some(own) = &node.op.declaration.learns_from else { continue };
+        let own =
+            own.table.as_deref().map(|table| examples::read(table, &mut Tally::default())).transpose()?;
+        let mut own = own.unwrap_or_default();
+        own.iter_mut()
+            .for_each(|example| example.path = std::path::absolute(&example.path).unwrap_or_default());
+        let save = || {
+            let path = std::path::absolute(folder.join(format!("examples-{index}.csv")))?;
+            std::fs::create_dir_all(&folder)?;
+            std::fs::write(&path, examples_table(own.iter().chain(lessons))).map(|()| path)
+        };
+        let path = save().map_err(|cause| Error::writing(&folder, cause))?;
+        plan.overrides.push(format!("{}.examples={}", node.name, path.display()));
+        plan.overrides.extend(["choices", "endpoint", "model"].map(|key| format!("{}.{key}=~", node.name)));
+    }
+    Ok(())
+}
