@@ -29,7 +29,7 @@ nodes:
 
 
 class Server:
-    def __init__(self, recordings, *flags, **options):
+    def __init__(self, recordings, *flags, has_graphs=True, **options):
         Path("graphs").mkdir(exist_ok=True)
         Path("graphs/chatty.yaml").write_text(CHATTY)
         self.command = [
@@ -37,8 +37,7 @@ class Server:
             "serve",
             "--recordings",
             recordings,
-            "--graphs",
-            "graphs",
+            *(["--graphs", "graphs"] if has_graphs else []),
             "--store",
             "store",
             *flags,

@@ -35,6 +35,32 @@ def test_another_address_needs_a_token_and_tls():
     assert "16 or more" in refusal(*serve, "--token-file", "token")
 
 
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can connect as another user")
+def test_with_no_token_only_the_user_who_started_it_gets_in(recordings):
+    def answer_to(user, address, headers=""):
+        host, port = address.split(":")
+        request = f"GET /api/library HTTP/1.0\r\nHost: localhost\r\n{headers}\r\n"
+        script = f'exec 3<>/dev/tcp/{host}/{port}; printf "$1" >&3; cat <&3'
+        return subprocess.check_output(["bash", "-c", script, "-", request], user=user, cwd="/", text=True)
+
+    with Server(recordings) as server:
+        assert " 200 " in answer_to(0, server.address)
+        assert "only to the user who started it" in answer_to(65534, server.address)
+    with Server(recordings, env=os.environ | {"SCANPATH_TOKEN": TOKEN}) as server:
+        assert " 200 " in answer_to(65534, server.address, f"Authorization: Bearer {TOKEN}\r\n")
+
+
+def test_nothing_private_goes_to_another_machine_unencrypted_unless_asked():
+    """Each is refused, or only checked, before any connection is made."""
+    endpoint = ["check", "caption", "--set", "model=any", "--set", "endpoint=http://models.invalid/v1"]
+    assert "plain_http" in refusal(*endpoint)
+    scanpath(*endpoint, "--set", "captions.plain_http=true")
+    Path("token").write_text(TOKEN)
+    assert "--no-tls" in refusal("subscribe", "server.invalid:50051", "--token-file", "token")
+    with pytest.raises(ScanpathError, match="tls=False"):
+        connect("server.invalid:50051")
+
+
 def test_the_token_guards_grpc_the_viewer_and_the_metrics(recordings):
     with Server(recordings, env=os.environ | {"SCANPATH_TOKEN": TOKEN}) as server:
         assert (

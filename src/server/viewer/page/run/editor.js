@@ -187,7 +187,7 @@ export function openEditor() {
   }
   byId("edit-form").addEventListener("focusout", ({ relatedTarget }) => {
     // What was typed stays while the focus moves on to the form's other fields.
-    if (byId("edit-form").contains(/** @type {Node | null} */ (relatedTarget))) return;
+    if (["edit-name", "edit-text", "edit-confirm"].some((id) => byId(id) === relatedTarget)) return;
     hasTyped = false;
     refresh();
     redraw();
