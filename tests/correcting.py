@@ -5,6 +5,7 @@ import json
 from pathlib import Path
 
 from helpers import gaze_table, video
+from serving import Server
 
 SCREEN = "screen: { size: [128, 96], width: 40cm, height: 30cm, distance: 60cm }"
 HALVES = """version: 1
@@ -25,6 +26,16 @@ def hopping(folder, first_stamp=0):
     Path(folder, "recording.yaml").write_text(f"version: 1\ngaze: {{ {SCREEN} }}\n")
     Path("areas.yaml").write_text(HALVES)
     return Path(folder)
+
+
+def serving(*flags):
+    """A server of the folder `study`, whose graph `halves` labels the looks of `hopping` by its areas."""
+    Path("graphs").mkdir(exist_ok=True)
+    areas = Path("areas.yaml").resolve()
+    Path("graphs/halves.yaml").write_text(
+        f"version: 1\nnodes:\n  all: {{ graph: looks, flat: true, areas: {areas} }}"
+    )
+    return Server("study", *flags)
 
 
 def correct(folder, key, **value):

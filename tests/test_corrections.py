@@ -8,7 +8,7 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-from correcting import BY_AREAS, correct, hopping, labels, post, rows
+from correcting import BY_AREAS, correct, hopping, labels, post, rows, serving
 from helpers import ROOT, graph, lines, refusal, scanpath, tap
 from serving import Server
 from viewing import finished
@@ -19,15 +19,8 @@ def looks(*arguments):
     return labels("looks.csv")
 
 
-def serving(*flags):
-    Path("graphs").mkdir(exist_ok=True)
-    areas = Path("areas.yaml").resolve()
-    Path("graphs/halves.yaml").write_text(f"version: 1\nnodes:\n  all: {{ graph: looks, flat: true, areas: {areas} }}")
-    return Server("study", *flags)
-
-
 def test_the_fixture_of_version_1_is_applied():
-    shutil.copy(ROOT / "tests/fixtures/corrections-v1.jsonl", hopping("p"))
+    shutil.copy(ROOT / "tests/fixtures/corrections-v1.jsonl", Path(hopping("p"), "corrections.jsonl"))
     assert looks("p")[:3] == ["mine", "", "left"]
     assert float(rows("looks.csv")[0]["start"]) == pytest.approx(0.02, abs=0.011)
 
@@ -35,13 +28,14 @@ def test_the_fixture_of_version_1_is_applied():
 @pytest.mark.parametrize("first_stamp", [0, 1_700_000_000])
 def test_a_label_stays_on_its_fixation_however_the_gaze_is_moved(first_stamp):
     folder = hopping("study/p", first_stamp)
+    correct(folder, "gaze gaze", kind="gaze", stream="gaze", offset=-first_stamp)
     with serving() as server:
         run = finished(server, "halves", "p")
         assert post(server, run, "label 1.250", kind="label", time=1.25, label="mine")[0] == 200
     expected = ["left", "right", "mine", "right"]
     assert looks(folder)[:4] == looks(folder, "--set", "gaze.offset=500ms")[:4] == expected
     assert looks(folder, "--set", f"gaze.sync=[[{first_stamp}s, 0.6s]]")[:4] == expected
-    correct(folder, "gaze gaze", kind="gaze", stream="gaze", offset=0.7)
+    correct(folder, "gaze gaze", kind="gaze", stream="gaze", offset=0.7 - first_stamp)
     assert looks(folder)[:4] == expected
     assert float(rows("looks.csv")[2]["start"]) == pytest.approx(1.7, abs=0.03)
     correct(folder, "label 1.250")
@@ -58,7 +52,11 @@ def test_a_label_is_one_viewers_and_no_other_files():
         screen = "{ size: [128, 96], width: 40cm, height: 30cm, distance: 60cm }"
         print(f"streams: {{ trainee: {{ op: gaze, path: second.csv, screen: {screen} }} }}", file=manifest)
     correct(folder, "b", kind="label", stream="trainee", time=0.75, label="theirs")
-    nodes = graph(trainee="op: gaze", found="op: fixations, in: trainee", named="op: areas, in: found.table, path: areas.yaml")
+    nodes = graph(
+        trainee="op: gaze",
+        found="op: fixations, in: trainee",
+        named="op: areas, in: found.table, path: areas.yaml",
+    )
     assert [look["label"] for look in tap("named", nodes, folder)][:2] == ["left", "theirs"]
     assert looks(folder)[:2] == ["mine", "right"]
 
@@ -130,7 +128,9 @@ def test_a_stores_corrections_move_into_their_recordings_once():
 def test_a_run_log_takes_labels_and_regions_of_its_own():
     hopping("p")
     Path("study").mkdir()
-    nodes = graph(video="op: video", gaze="op: gaze", log="op: write, in: [video, gaze], path: study/run.mcap")
+    nodes = graph(
+        video="op: video", gaze="op: gaze", log="op: write, in: [video, gaze], path: study/run.mcap"
+    )
     scanpath("run", nodes, "p")
     with serving() as server:
         run = finished(server, "halves", "run.mcap")

@@ -49,7 +49,7 @@ def test_its_arrays_are_those_that_serving_makes(scans, data_set):
     Path("graph.yaml").write_text(
         (ROOT / "graphs/ultrasound.yaml").read_text().split("  captions:")[0] + writers
     )
-    scanpath("run", "graph.yaml", scans / "scan-0", *SMALL)
+    scanpath("run", "graph.yaml", scans / "scan-0", *SMALL, "--set", "video.keep_text=true")
     frames = np.load("frames.npy")
     scanpath("run", "graph.yaml", scans / "scan-0", *SMALL, "--set", "clips.size=[32,28]")
     arrays = np.load(data_set / clips(data_set)[0]["file"])

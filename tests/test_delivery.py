@@ -148,6 +148,9 @@ def test_a_store_of_version_1_opens_until_its_runs_are_past_the_retention(record
     files[0].write_text("WEBVTT")
     shutil.copy(ROOT / "tests/fixtures/log-v1.mcap", files[1])
     with Server(recordings) as server:
+        assert [kept.id for kept in server.client.runs()] == [run.id]
+        assert all(file.exists() for file in files)
+    with Server(recordings, "--keep-days", "30") as server:
         assert server.client.runs() == [] == stored(run)
         assert [file.exists() for file in files] == [
             False,

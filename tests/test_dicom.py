@@ -28,7 +28,7 @@ def real(name):
 def decoded(path, shape, step=40, crop=False):
     count, height, width = shape[:3]
     nodes = graph(
-        video="op: video",
+        video="op: video, keep_text: true",
         cropped="op: crop, in: video",
         all=f"op: window, in: {'cropped' if crop else 'video'}, length: {count * step}ms, frames: {count}, "
         f"size: [{width}, {height}]",

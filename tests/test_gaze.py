@@ -64,7 +64,7 @@ def test_what_came_before_a_bad_row_is_written():
     refusal(
         "run", graph(gaze="op: gaze, screen: { size: [9, 9] }", out="op: write, in: gaze, path: a.jsonl"), "."
     )
-    assert len(lines(Path("a.jsonl").read_text())) == 2
+    assert len(lines(Path("a.partial.jsonl").read_text())) == 2
 
 
 def test_a_last_row_cut_short_is_counted():

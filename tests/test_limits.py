@@ -101,6 +101,11 @@ def long_log_record():
     return long_chunk("a.mcap", log[:header_end] + b"\x05" + struct.pack("<Q", 513 * MIB))
 
 
+def long_corrections():
+    file("corrections.jsonl", "\n" * (64 * MIB + 1))
+    return ["inspect", "."]
+
+
 ALIASES = "a0: &a0 [x]\n" + "".join(f"a{k}: &a{k} [{f'*a{k - 1}, ' * 9}]\n" for k in range(1, 12))
 LINE = json.dumps({"text": "a", "reference": "a"}) + "\n"
 CASES = {
@@ -147,6 +152,7 @@ CASES = {
     "a signal": (source("signal", f"time{''.join(f',c{k}' for k in range(1025))}\n0{',1' * 1025}\n"), "1024"),
     "a file of events": (source("events", "start,end,kind\n" + "0,1,a\n" * 1_000_001), "1000000"),
     "the name of an area, or another label of gaze": (long_area_name, "200 characters"),
+    "a `corrections.jsonl`": (long_corrections, "64 MiB"),
     "a label file, or a file to score": (lambda: ["score", file("a.jsonl", LINE * 1_000_001)], "1000000"),
     "a table of examples": (examples("a.png,5,5,a\n" * 10_001), "10000"),
     "a [report](reports.md)": (many_results, "10,000 recordings"),

@@ -72,12 +72,11 @@ def test_sound_can_come_with_the_frames():
 
 
 def killed_overlay(scan):
+    partial = Path("overlay.partial.mp4")
     with start("run", graph(**NODES), scan, "--speed", "4") as process:
-        eventually(
-            lambda: Path("overlay.mp4").exists() and Path("overlay.mp4").read_bytes().count(b"moof") > 8
-        )
+        eventually(lambda: partial.exists() and partial.read_bytes().count(b"moof") > 8)
         process.send_signal(signal.SIGKILL)
-    return Path("overlay.mp4")
+    return partial
 
 
 def test_a_killed_run_leaves_a_video(scan):

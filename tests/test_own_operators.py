@@ -198,7 +198,7 @@ def f(frame):
     )
     assert fault in done.stderr
     assert "node `own`: at 0.300 s" in done.stderr or "other" in line
-    assert list(pd.read_csv("a.csv").n) == [0, 1, 2]
+    assert list(pd.read_csv("a.partial.csv").n) == [0, 1, 2]
     eventually(lambda: not any(map(is_running, Path("pids").read_text().split())))
 
 

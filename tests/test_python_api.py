@@ -104,19 +104,19 @@ def test_leaving_a_stream_or_an_interrupt_stops_the_run_and_finishes_its_files()
     ):
         if frame["map"].any():
             break
-    assert frame["frame"] == 5 and cv2.imread("left/attention.png") is not None
+    assert frame["frame"] == 5 and cv2.imread("left/attention.partial.png") is not None
 
     script = (
         "import scanpath; scanpath.run('attention', '-p1', speed=0.01, out='cut', set={'gaze.offset': '-1s'})"
     )
     with subprocess.Popen([sys.executable, "-c", script], stderr=subprocess.PIPE, text=True) as python:
-        while not Path("cut/attention.png").exists():
+        while not Path("cut/attention.partial.png").exists():
             assert python.poll() is None
             time.sleep(0.05)
         time.sleep(1)
         python.send_signal(signal.SIGINT)
         assert python.communicate(timeout=60)[1].endswith("KeyboardInterrupt\n")
-    assert cv2.imread("cut/attention.png") is not None
+    assert cv2.imread("cut/attention.partial.png") is not None
 
 
 def test_a_batch_is_one_table_and_a_failure_loses_no_other_recording():

@@ -106,7 +106,7 @@ def test_regions_in_recording_yaml_are_black_for_every_node():
 def test_overlay_warns_of_a_whole_scan_only():
     def warns(path, *more):
         nodes = graph(video="op: video", cropped="op: crop, in: video", film="op: overlay, in: cropped")
-        return "neither cropped nor redacted" in scanpath("run", nodes, "--video", path, *more).stderr
+        return "seems to be a scanner's screen" in scanpath("run", nodes, "--video", path, *more).stderr
 
     film("scan.mp4", [], 3)
     assert warns("scan.mp4")

@@ -77,7 +77,10 @@ def test_an_edited_table_is_never_overwritten():
     assert "looks.earlier-1.csv" in scanpath(*run).stderr
     batch("--force")
     for folder in ["out", "results/p"]:
-        assert [labels(f"{folder}/{name}.csv")[0] for name in ["looks", "looks.earlier-1"]] == ["left", "edited"]
+        assert [labels(f"{folder}/{name}.csv")[0] for name in ["looks", "looks.earlier-1"]] == [
+            "left",
+            "edited",
+        ]
 
 
 def test_a_report_counts_only_the_latest_batch_and_names_the_rest():
@@ -90,7 +93,11 @@ def test_a_report_counts_only_the_latest_batch_and_names_the_rest():
     batch("--shard", "0/3")
     counted, said = reported("results")
     assert counted == ["kept"]
-    for text in ["gone is left out: it is not among", "new is left out", "unreached is left out: its results are"]:
+    for text in [
+        "gone is left out: it is not among",
+        "new is left out",
+        "unreached is left out: its results are",
+    ]:
         assert text in said
         assert text in Path("report/index.html").read_text()
     assert "not among" in refusal("report", "results/gone")

@@ -81,10 +81,10 @@ def test_ctrl_c_drains_and_closes_every_output(scan, sign):
     shown = summary(stderr)["video"][1]
     assert process.returncode == 130
     assert 20 <= shown < 600
-    assert [len(frame["gaze"]) for frame in lines(Path("frames.jsonl").read_text())] == [3] * shown
-    assert len(np.load("maps.npy")) == shown
-    assert len(np.load("clips.npy")) >= 1
-    assert Path("heat.png").read_bytes().endswith(b"IEND\xaeB`\x82")
+    assert [len(frame["gaze"]) for frame in lines(Path("frames.partial.jsonl").read_text())] == [3] * shown
+    assert len(np.load("maps.partial.npy")) == shown
+    assert len(np.load("clips.partial.npy")) >= 1
+    assert Path("heat.partial.png").read_bytes().endswith(b"IEND\xaeB`\x82")
 
 
 def test_outputs_open_after_a_kill(scan):
@@ -93,8 +93,8 @@ def test_outputs_open_after_a_kill(scan):
         process.stdout.readline()
     process.kill()
     process.communicate()
-    assert len(np.load("maps.npy")) > 0
-    assert json.loads(Path("frames.jsonl").read_text().splitlines()[0])["seq"] == 1
+    assert len(np.load("maps.partial.npy")) > 0
+    assert json.loads(Path("frames.partial.jsonl").read_text().splitlines()[0])["seq"] == 1
 
 
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="there is no /dev/full here")
@@ -102,7 +102,7 @@ def test_a_full_disk_stops_the_run_and_names_the_node(scan):
     Path("frames.jsonl").symlink_to("/dev/full")
     stderr = scanpath("run", graph(**WRITTEN), scan, "--speed", "1", status=1).stderr
     assert "error: node `frames`: cannot write ./frames.jsonl: No space left" in stderr
-    assert len(np.load("maps.npy")) == summary(stderr)["video"][1] < 600
+    assert len(np.load("maps.partial.npy")) == summary(stderr)["video"][1] < 600
 
 
 def test_a_closed_pipe_ends_the_run(scan):

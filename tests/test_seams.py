@@ -76,12 +76,23 @@ def planted():
         "version: 1\nvideo: { crop: { at: [0, 40], size: [320, 200] }, scan: true }\n"
         "gaze: { screen: { size: [320, 240], width: 40cm, height: 30cm, distance: 60cm } }\n"
     )
-    (RECORDING / "recording.yaml").write_text("version: 1\nvideo: { redact: [{ at: [4, 124], size: [52, 52] }] }")
+    (RECORDING / "recording.yaml").write_text(
+        "version: 1\nvideo: { redact: [{ at: [4, 124], size: [52, 52] }] }"
+    )
     correct(RECORDING, "region", kind="region", stream="video", at=[254, 124], size=[52, 52])
     correct(RECORDING, "first", kind="label", time=0.25, label="mine")
     correct(RECORDING, "second", kind="label", time=0.75, label="")
     correct(RECORDING, "caption", kind="caption", start=0, end=2, text="my own words", **{"class": "femur"})
-    correct(RECORDING, "area", kind="area", name="drawn", is_ellipse=False, at=[200, 130], size=[40, 40], whole=[320, 240])
+    correct(
+        RECORDING,
+        "area",
+        kind="area",
+        name="drawn",
+        is_ellipse=False,
+        at=[200, 130],
+        size=[40, 40],
+        whole=[320, 240],
+    )
     correct(RECORDING, "gaze", kind="gaze", stream="gaze", offset=0.3, shift=[2, 0])
     Path("areas.yaml").write_text(
         "{ version: 1, size: [1, 1], areas: [{ name: all, rectangle: { at: [0, 0], size: [1, 1] } }] }"
@@ -115,7 +126,12 @@ def by_flags(graph_file):
 
 def by_paths(graph_file):
     files = {"video": "video.mp4", "gaze": "gaze.csv", "audio": "audio.wav", "said": "transcript.vtt"}
-    scanpath("run", graph_file, *[f"--set={node}.path={RECORDING / name}" for node, name in files.items()], "--out=out")
+    scanpath(
+        "run",
+        graph_file,
+        *[f"--set={node}.path={RECORDING / name}" for node, name in files.items()],
+        "--out=out",
+    )
 
 
 def by_a_batch(graph_file):
@@ -124,14 +140,18 @@ def by_a_batch(graph_file):
 
 
 def by_python(graph_file):
-    result = python.run(graph_file, RECORDING, out="out", pixels=["video", "clips"], taps="looks", progress=False)
+    result = python.run(
+        graph_file, RECORDING, out="out", pixels=["video", "clips"], taps="looks", progress=False
+    )
     assert secret(result.pixels["video"]) == secret(result.pixels["clips"]) == 0
     assert list(result["looks"].by[:3]) == ["person", "person", "area"]
 
 
 def by_a_replay(graph_file):
     nodes = {"video": "op: video", "gaze": "op: gaze", "audio": "op: audio", "said": "op: transcript"}
-    scanpath("run", graph(**nodes, log="op: write, in: [video, gaze, audio, said], path: raw.mcap"), RECORDING)
+    scanpath(
+        "run", graph(**nodes, log="op: write, in: [video, gaze, audio, said], path: raw.mcap"), RECORDING
+    )
     assert secret(logged_pictures("raw.mcap")) == 0
     shutil.rmtree("study")
     scanpath("run", graph_file, "raw.mcap", "--out", "out")
@@ -211,7 +231,9 @@ def test_each_secret_shows_once_nothing_hides_it(planted):
 
 
 def test_the_built_in_overlay_covers_text_unless_the_recording_keeps_it(planted):
-    Path("study/recording.yaml").write_text(Path("study/recording.yaml").read_text().replace(", scan: true", ""))
+    Path("study/recording.yaml").write_text(
+        Path("study/recording.yaml").read_text().replace(", scan: true", "")
+    )
     scanpath("run", "overlay", RECORDING, "--to", "1s")
     assert secret(frames_of("overlay.mp4")) == 0
     Path("study/recording.yaml").write_text("version: 1\nvideo: { keep_text: true }")
@@ -249,7 +271,9 @@ def test_a_region_drawn_later_reaches_the_earlier_run_and_one_that_is_going(plan
 def test_a_python_node_that_hides_keeps_the_earlier_frames_from_clients(planted):
     Path("graphs/blank.py").write_text("def blank(frame):\n    return 0 * frame.pixels\n")
     blank = "op: python, in: video, call: 'blank.py:blank', emits: frames, hides: true"
-    shutil.move(graph(video="op: video", blank=f"{blank}, interpreter: {ROOT}/.venv/bin/python"), "graphs/own.yaml")
+    shutil.move(
+        graph(video="op: video", blank=f"{blank}, interpreter: {ROOT}/.venv/bin/python"), "graphs/own.yaml"
+    )
     with Server("study") as server:
         run = finished(server, "own", RECORDING.name)
         assert sent_pictures(server, run, 1).max() < 10
@@ -292,7 +316,11 @@ def test_what_is_hidden_follows_a_change_of_size(how, start):
     Path("list").write_text("file a.ts\nfile b.ts\n")
     ffmpeg("-f concat -i list -c copy", "r/video.mp4")
     regions = "[{ at: [0, 0], size: [128, 20] }]"
-    described = {"recording": f"redact: {regions}", "crop": "crop: { at: [0, 20], size: [128, 76] }", "node": ""}
+    described = {
+        "recording": f"redact: {regions}",
+        "crop": "crop: { at: [0, 20], size: [128, 76] }",
+        "node": "",
+    }
     Path("r/recording.yaml").write_text(f"version: 1\nvideo: {{ {described[how]} }}")
     nodes = graph(
         video="op: video",
@@ -315,7 +343,10 @@ def test_a_data_set_has_the_corrected_caption_and_no_name_or_path(planted):
     [clip] = lines(Path("set/clips.jsonl").read_text())
     assert (clip["words"], clip["class"]) == (["my", "own", "words"], "femur")
     assert secret(np.load(f"set/{clip['file']}")["frames"]) == 0
-    assert json.loads(json.loads(Path("set/dataset.json").read_text())["graph"])["nodes"]["clips"]["length"] == "2s"
+    assert (
+        json.loads(json.loads(Path("set/dataset.json").read_text())["graph"])["nodes"]["clips"]["length"]
+        == "2s"
+    )
     for file in Path("set").rglob("*.*"):
         text = file.read_bytes().lower()
         assert not [word for word in [b"brannigan", b"vellacott", b"pytest"] if word in text], file

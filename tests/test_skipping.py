@@ -216,7 +216,7 @@ def test_a_run_that_is_stopped_at_an_undecoded_frame_still_has_its_picture():
         last = 1 + len(process.stdout.readlines())
         assert process.wait(60) == 130
         assert last < 6000
-    stopped = np.load("clips.npy")
+    stopped = np.load("clips.partial.npy")
     scanpath("run", nodes, ".", "--to", (last - 0.5) / 30, "--set", "video.skip=false")
     assert np.array_equal(stopped, np.load("clips.npy"))
     assert stopped.any()

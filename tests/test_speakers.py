@@ -53,3 +53,13 @@ def test_a_vocabulary_mends_what_is_misheard_and_one_too_long_is_cut():
     done = scanpath("run", graph(**HEARD), ".", "--tap", "words", "--set", hint)
     assert "femur" in done.stdout and "term" not in done.stdout
     assert "of the 302 words" in done.stderr
+
+
+@pytest.mark.parametrize("names", ["[Femur]", "names.txt"])
+def test_the_names_to_redact_are_whispers_vocabulary_too(names):
+    running.save_sound(running.spoken("now the femur and its diaphysis", "awb"), Path("audio.wav"))
+    Path("names.txt").write_text("Femur\n")
+    assert "femur" not in scanpath("run", graph(**HEARD), ".", "--tap", "words").stdout.lower()
+    nodes = graph(**HEARD, safe=f"op: redact, in: words, names: {names}")
+    assert "femur" in scanpath("run", nodes, ".", "--tap", "words").stdout.lower()
+    assert "femur" not in scanpath("run", nodes, ".", "--tap", "safe").stdout.lower()

@@ -19,38 +19,16 @@ from viewing import (
     numbered,
     own_graph,
     picture,
+    press,
+    run_again,
+    saved,
+    type_name,
     screen,
     sent_pictures,
     visit,
 )
 
 FORMULA = "=1+1, a face"
-
-
-def press(page, *keys):
-    for key in keys:
-        page.keyboard.press(key)
-
-
-def saved(page):
-    expect(page.locator("#saved")).to_have_text("Saved")
-
-
-def type_name(page, name):
-    page.keyboard.press("t")
-    page.keyboard.type(name)
-    page.keyboard.press("Enter")
-    saved(page)
-
-
-def run_again(page, server):
-    before = page.url
-    page.get_by_role("button", name="Run again").click()
-    page.get_by_role("button", name="Run", exact=True).click()
-    expect(page.locator("#subtitle")).to_contain_text("with corrections")
-    expect(page.locator("#state")).to_have_text("completed")
-    assert page.url != before
-    return server.client.runs()[0]
 
 
 def looks_at_photographs(folder, count):

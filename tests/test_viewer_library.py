@@ -126,6 +126,7 @@ def test_a_download_shows_its_progress_and_can_be_cancelled(page):
 def test_stores_of_each_version_open_with_their_corrections(page, recordings):
     for version, corrected in [(1, 0), (2, 1)]:
         shutil.rmtree("store", ignore_errors=True)
+        (recordings / "scan/corrections.jsonl").unlink(missing_ok=True)
         Path("store").mkdir()
         shutil.copy(ROOT / f"tests/fixtures/store-v{version}.sqlite", "store/runs.sqlite")
         with Server(recordings, "--keep-days", "100000") as server:

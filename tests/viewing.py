@@ -61,6 +61,32 @@ def visit(page, server, run="", time=None):
     page.goto(f"http://{server.address}/#{run}" + ("" if time is None else f"&t={time}"))
 
 
+def press(page, *keys):
+    for key in keys:
+        page.keyboard.press(key)
+
+
+def saved(page):
+    expect(page.locator("#saved")).to_have_text("Saved")
+
+
+def type_name(page, name):
+    page.keyboard.press("t")
+    page.keyboard.type(name)
+    page.keyboard.press("Enter")
+    saved(page)
+
+
+def run_again(page, server):
+    before = page.url
+    page.get_by_role("button", name="Run again").click()
+    page.get_by_role("button", name="Run", exact=True).click()
+    page.wait_for_url(lambda url: url.split("&")[0] != before.split("&")[0])
+    expect(page.locator("#subtitle")).to_contain_text("with corrections")
+    expect(page.locator("#state")).to_have_text("completed")
+    return server.client.runs()[0]
+
+
 def screen(page, camera=0):
     return page.locator("#screens canvas").nth(camera)
 

@@ -145,7 +145,7 @@ impl<'a> Batch<'a> {
         let origin = block_in_place(|| Origin {
             fingerprint: self.fingerprint.with(path),
             settings: self.fingerprint.text(),
-            descriptions: Fingerprint::of_descriptions(path),
+            descriptions: Fingerprint::of_descriptions(path, crate::recording::corrections::elsewhere()),
             device: self.device.clone(),
         });
         let has_its_device =

@@ -3,12 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
 use super::results::{OWN, Results};
 use crate::error::{Error, Result};
+use crate::recording::corrections::elsewhere;
 use crate::run::Fingerprint;
 
 const FILE_NAME: &str = "latest.json";
@@ -21,6 +22,8 @@ pub struct Latest {
     settings: String,
     /// Where the recordings were.
     folder: PathBuf,
+    /// The folder of `--corrections`.
+    corrections: Option<PathBuf>,
     recordings: BTreeSet<String>,
 }
 
@@ -50,7 +53,9 @@ impl Results {
             let before = self.latest().ok().flatten().filter(|before| !are_all && before.folder == folder);
             recordings.extend(before.into_iter().flat_map(|before| before.recordings));
             let new = own.join("latest.new");
-            fs::write(&new, serde_json::to_vec(&Latest { version: VERSION, settings, folder, recordings })?)?;
+            let corrections = elsewhere().map(Path::to_owned);
+            let latest = Latest { version: VERSION, settings, folder, corrections, recordings };
+            fs::write(&new, serde_json::to_vec(&latest)?)?;
             fs::rename(new, own.join(FILE_NAME))
         };
         save().map_err(|cause| Error::writing(&own, cause))
@@ -81,9 +86,10 @@ impl Results {
                     "its results are of other settings than the latest batch's; run that again".to_owned(),
                 );
             }
-            let recording =
-                latest.as_ref().map(|latest| latest.folder.join(name)).filter(|path| path.exists())?;
-            (stamp.descriptions != Some(Fingerprint::of_descriptions(&recording))).then(|| {
+            let latest = latest.as_ref()?;
+            let recording = Some(latest.folder.join(name)).filter(|path| path.exists())?;
+            let now = Fingerprint::of_descriptions(&recording, elsewhere().or(latest.corrections.as_deref()));
+            (stamp.descriptions != Some(now)).then(|| {
                 "its corrections or recording.yaml have changed since its run; run the batch again".to_owned()
             })
         };

@@ -189,7 +189,8 @@ fn connect(input: &Input, state: &Arc<Mutex<State>>, connection: u32) -> Result<
         let (state, packets, base) = (state.clone(), decoding.packets.clone(), base.clone());
         let wakeup = decoding.wakeup.clone();
         let callbacks = AppSinkCallbacks::builder().eos(move |_| wakeup.ring()).new_sample(move |sink| {
-            let sample = sink.pull_sample().map_err(|_| gst::FlowError::Eos)?;
+            // A copy, because the sink cannot give its own sample a new format while that waits in a queue.
+            let sample = sink.pull_sample().map_err(|_| gst::FlowError::Eos)?.copy();
             let running = sample.segment().and_then(|segment| {
                 segment.downcast_ref::<gst::ClockTime>()?.to_running_time(sample.buffer()?.pts()?)
             });

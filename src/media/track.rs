@@ -136,7 +136,9 @@ impl Track {
 
     fn ready(&mut self) -> Option<Pulled<gst::Sample>> {
         let sink = &self.decoding.sinks[0];
-        let Some(sample) = self.ahead.take().or_else(|| sink.try_pull_sample(gst::ClockTime::ZERO)) else {
+        // The sink uses its sample again, and cannot give it a new format while we hold it. A copy shares the buffer.
+        let pull = || sink.try_pull_sample(gst::ClockTime::ZERO).map(|sample| sample.copy());
+        let Some(sample) = self.ahead.take().or_else(pull) else {
             return sink.is_eos().then_some(Pulled::End);
         };
         let is_hidden = matches!(self.wanted, Wanted::Pictures { .. })

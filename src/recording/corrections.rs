@@ -32,10 +32,15 @@ pub fn elsewhere() -> Option<&'static Path> {
 
 /// The files of the corrections of a recording's folder or a run log. New ones go into the last.
 pub fn files_of(recording: &Path) -> Vec<PathBuf> {
+    files_with(recording, elsewhere())
+}
+
+/// What [`files_of`] gives in a process that keeps corrections `elsewhere`.
+pub fn files_with(recording: &Path, elsewhere: Option<&Path>) -> Vec<PathBuf> {
     let real = recording.canonicalize().unwrap_or_else(|_| recording.to_owned());
     let own = if real.is_dir() { real.join(FILE_NAME) } else { real.with_added_extension(FILE_NAME) };
     let below_root = PathBuf::from_iter(own.components().filter(|part| matches!(part, Component::Normal(_))));
-    let other = elsewhere().map(|folder| folder.join(below_root));
+    let other = elsewhere.map(|folder| folder.join(below_root));
     [own].into_iter().chain(other).collect()
 }
 

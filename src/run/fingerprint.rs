@@ -11,7 +11,7 @@ use crate::formats::write::edits::checksum;
 use crate::formats::{Tally, corrections, examples};
 use crate::models::package::KNOWN;
 use crate::operator::definition::Graph;
-use crate::recording::corrections::files_of;
+use crate::recording::corrections::{elsewhere, files_with};
 use crate::recording::files::{Recording, is_hidden};
 
 /// A larger file is known by its size and the time when it was written, since reading a corpus takes hours.
@@ -42,10 +42,11 @@ impl Fingerprint {
         Ok(print)
     }
 
-    /// Of what people have said of a recording: its recording.yaml, those above it, and its corrections.
-    pub fn of_descriptions(recording: &Path) -> String {
+    /// Of what people have said of a recording: its recording.yaml, those above it, and its corrections, some of
+    /// which may be kept `elsewhere`.
+    pub fn of_descriptions(recording: &Path, elsewhere: Option<&Path>) -> String {
         let mut print = Self::default();
-        print.add_descriptions(recording);
+        print.add_descriptions(recording, elsewhere);
         print.text()
     }
 
@@ -67,10 +68,10 @@ impl Fingerprint {
         self.add_files(recording);
         let opened = Recording::open(recording).unwrap_or_default();
         opened.manifest.files().for_each(|path| self.add_files(path));
-        self.add_descriptions(recording);
+        self.add_descriptions(recording, elsewhere());
     }
 
-    fn add_descriptions(&mut self, recording: &Path) {
+    fn add_descriptions(&mut self, recording: &Path, elsewhere: Option<&Path>) {
         let opened = Recording::open(recording).unwrap_or_default();
         // A link brings along what is said of the file that it leads to.
         let linked = opened.stream_files().filter_map(|file| file.canonicalize().ok());
@@ -81,7 +82,8 @@ impl Fingerprint {
         for recording in [recording].into_iter().chain(folders.iter().map(PathBuf::as_path)) {
             let opened = Recording::open(recording).unwrap_or_default();
             let manifests = opened.manifest_file().into_iter().chain(opened.inherited);
-            let files = manifests.chain(files_of(recording)).filter_map(|file| std::fs::read(file).ok());
+            let files =
+                manifests.chain(files_with(recording, elsewhere)).filter_map(|file| std::fs::read(file).ok());
             files.filter(|bytes| !bytes.is_empty()).for_each(|bytes| self.add(bytes));
         }
     }

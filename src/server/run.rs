@@ -58,8 +58,11 @@ pub struct ServedRun {
     pub(super) ended: CancellationToken,
 }
 
+/// Ends the name of the stream that says when a gaze was lost.
+pub const LOST: &str = ".lost";
+
 fn lost_name(gaze: &str) -> String {
-    format!("{gaze}.lost")
+    format!("{gaze}{LOST}")
 }
 
 fn notices_among(feeds: &[Arc<Feed>]) -> Option<Arc<Feed>> {

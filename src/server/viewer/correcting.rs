@@ -19,6 +19,7 @@ use crate::recording::corrections::{Corrections, add_to, changes_in, files_of};
 use crate::run::{Anchor, holds_for};
 use crate::server::convert::unix_seconds;
 use crate::server::corrections::{areas_file, examples_table, label_table, manifest, moments_of};
+use crate::server::run::LOST;
 
 const LONGEST_KEY: usize = 200;
 
@@ -53,7 +54,8 @@ impl Viewed {
         let is_pushed = self.record.live && !self.record.recording.is_empty();
         let stream = if is_pushed { format!("{usual} of {}", self.record.id) } else { usual.to_owned() };
         let unanchored = Anchor { stream, clock: Default::default() };
-        self.run.feeds.iter().filter(move |feed| feed.holds(kind)).map(move |feed| {
+        let feeds = self.run.feeds.iter().filter(move |feed| feed.holds(kind) && !feed.name.ends_with(LOST));
+        feeds.map(move |feed| {
             let anchor = anchors.and_then(|anchors| anchors.get(&feed.name)).unwrap_or(&unanchored);
             (feed.name.as_str(), anchor.clone())
         })

@@ -31,7 +31,7 @@ export function teaching() {
   const counted = [...labels].map(([label, { length }]) => `${label} (${length})`).join(", ");
   const unconfirmed = (state.about.choices ?? []).filter((choice) => !labels.has(choice));
   if (unconfirmed.length) {
-    const lessons = `Examples: ${counted}. To learn from them, first confirm a few of ${unconfirmed.join(", ")}, which would else be given no more.`;
+    const lessons = `Examples: ${counted}. To learn them, first confirm a few of ${unconfirmed.join(", ")}, which would else be given no more.`;
     return { lessons, teachers: usual };
   }
   const lessons = `Examples: ${counted}. Only these labels will be given, so confirm a few of each.`;
