@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::fmt::Display;
 use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
 use std::sync::{Arc, LazyLock, Mutex};
+use std::time::{Duration, Instant};
 
 use tokio::sync::mpsc;
 
@@ -186,9 +187,11 @@ fn fields_of(notice: &Notice) -> serde_json::Value {
 pub struct Notices(Arc<Mutex<State>>);
 
 impl Notices {
-    /// They are printed as they come, but for the counts of drops, which the run's summary has.
+    /// They are printed as they come, but for the counts of drops, which the run's summary has. Until then, a line
+    /// says that a node is dropping something if that goes on for a while.
     pub fn on_terminal() -> Self {
-        let (notices, mut announced) = (Self::default(), BTreeSet::new());
+        const A_WHILE: Duration = Duration::from_secs(1);
+        let (notices, mut began, mut announced) = (Self::default(), BTreeMap::new(), BTreeSet::new());
         if *report::IS_FOR_A_PROGRAM {
             notices.observe(|notice| _ = report::to_program("notice", || fields_of(notice)));
             return notices;
@@ -199,7 +202,9 @@ impl Notices {
             (None, Level::Warning) => report::warn(&notice.text),
         });
         notices.observe_drops(move |Dropped { node, reason, .. }| {
-            if announced.insert((node.clone(), *reason)) {
+            let kind = (node.clone(), *reason);
+            let goes_on = began.entry(kind.clone()).or_insert_with(Instant::now).elapsed() >= A_WHILE;
+            if goes_on && announced.insert(kind) {
                 report::note(format_args!("`{node}` is dropping {}", reason.what));
             }
         });

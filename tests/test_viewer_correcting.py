@@ -22,9 +22,9 @@ from viewing import (
     press,
     run_again,
     saved,
-    type_name,
     screen,
     sent_pictures,
+    type_name,
     visit,
 )
 

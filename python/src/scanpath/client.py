@@ -79,7 +79,7 @@ def connect(
     """
     target = address.removeprefix("http://").removeprefix("https://").rstrip("/")
     if tls or address.startswith("https://"):
-        trusted = None if isinstance(tls, bool) else Path(tls).read_bytes()
+        trusted = None if tls is None or isinstance(tls, bool) else Path(tls).read_bytes()
         channel = grpc.secure_channel(target, grpc.ssl_channel_credentials(trusted), OPTIONS)
     elif tls is None and not _is_this_machine(target):
         raise ScanpathError(
