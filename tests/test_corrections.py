@@ -7,8 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 
+import pandas as pd
 import pytest
-from correcting import BY_AREAS, correct, hopping, labels, post, rows, serving
+from correcting import BY_AREAS, SCREEN, correct, hopping, labels, post, rows, serving
 from helpers import ROOT, graph, lines, refusal, scanpath, tap
 from serving import Server
 from viewing import finished
@@ -138,3 +139,33 @@ def test_a_run_log_takes_labels_and_regions_of_its_own():
         post(server, run, "b", kind="region", stream="video", at=[0, 0], size=[128, 96])
     assert looks("study/run.mcap", "--set", "sigma=1px")[:2] == ["left", "mine"]
     assert Path("heat.png").stat().st_size < 2000
+
+
+def test_a_label_holds_for_a_fixation_that_an_excerpt_cuts():
+    folder = hopping("p")
+    correct(folder, "a", kind="label", time=0.75, lasts=0.48, label="mine")
+    correct(folder, "b", kind="label", time=1.75, lasts=0.48, label="")
+    assert looks(folder, "--from", "0.8", "--to", "1.7") == ["mine", "left", ""]
+
+
+def test_a_further_viewers_file_has_their_corrections_when_a_flag_names_it():
+    folder = hopping("p")
+    shutil.copy(folder / "gaze.csv", folder / "second.csv")
+    with (folder / "recording.yaml").open("a") as manifest:
+        print(
+            f"streams: {{ trainee: {{ op: gaze, path: second.csv, offset: 0.5s, {SCREEN} }} }}", file=manifest
+        )
+    correct(folder, "a", kind="label", time=0.25, label="mine")
+    correct(folder, "b", kind="label", stream="trainee", time=0.75, label="theirs")
+    assert looks(folder, "--gaze", folder / "second.csv")[:2] == ["left", "theirs"]
+    assert float(rows("looks.csv")[0]["start"]) == pytest.approx(0.5, abs=0.03)
+
+
+@pytest.mark.parametrize("table", ["a.csv", "a.parquet"])
+def test_a_logs_labels_are_in_its_tables(table):
+    correct(hopping("p"), "a", kind="label", time=0.25, label="mine")
+    labelled = "graph: looks, flat: true, areas: areas.yaml"
+    scanpath("run", graph(all=labelled, log="op: write, in: looks, path: run.mcap"), "p")
+    scanpath("run", graph(looks="op: events", table=f"op: write, in: looks, path: {table}"), "run.mcap")
+    read = (pd.read_csv if table == "a.csv" else pd.read_parquet)(table)
+    assert read[["by", "label"]].values[:2].tolist() == [["person", "mine"], ["area", "right"]]

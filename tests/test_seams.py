@@ -3,6 +3,7 @@
 import base64
 import json
 import shutil
+import sys
 import threading
 from pathlib import Path
 
@@ -350,3 +351,89 @@ def test_a_data_set_has_the_corrected_caption_and_no_name_or_path(planted):
     for file in Path("set").rglob("*.*"):
         text = file.read_bytes().lower()
         assert not [word for word in [b"brannigan", b"vellacott", b"pytest"] if word in text], file
+
+
+def filmed(*arguments, **nodes):
+    nodes = nodes or {"video": "op: video", "film": "op: overlay, in: video"}
+    scanpath("run", graph(**nodes), *arguments, "--to", "1")
+    return frames_of("overlay.mp4")
+
+
+@pytest.fixture
+def two_cameras(planted):
+    """The planted video is the second camera's, and the first hides nothing."""
+    film("two/video.mp4", np.full((10, 240, 320, 3), 70, np.uint8), 10)
+    shutil.copy(RECORDING / "video.mp4", "two/room.mp4")
+    Path("two/recording.yaml").write_text(
+        "version: 1\nstreams:\n  room: { op: video, path: room.mp4, scan: true,\n"
+        "    crop: { at: [0, 40], size: [320, 200] }, redact: [{ at: [4, 124], size: [52, 52] }] }\n"
+    )
+    correct("two", "region", kind="region", stream="room", at=[254, 124], size=[52, 52])
+
+
+def test_a_cameras_file_is_hidden_whichever_node_reads_it(two_cameras):
+    assert secret(filmed("two", "--video", "two/room.mp4")) == 0
+    assert secret(filmed("two", "--set", "video.path=two/room.mp4")) == 0
+    further = {"cam": "op: video, path: two/room.mp4", "film": "op: overlay, in: cam"}
+    assert secret(filmed("two", video="op: video", **further)) == 0
+    swapped = filmed("two", room="op: video, path: two/video.mp4", film="op: overlay, in: room")
+    assert np.min(swapped) > 50
+
+
+@pytest.mark.parametrize("call", ["shrunk", "view"])
+@pytest.mark.parametrize("first", ["video", "room"])
+def test_a_python_node_cannot_carry_text_past_the_cover(two_cameras, call, first):
+    Path("own.py").write_text(
+        "def shrunk(frame): return frame.pixels[::4, ::-4].copy()\n"
+        "def view(frame): return frame.view_pixels('other').copy()\n"
+    )
+    pictures = filmed(
+        "two",
+        main=f"op: video, path: two/{first}.mp4",
+        other="op: video, path: two/room.mp4",
+        both="op: align, in: { frames: main, views: [other] }",
+        own=f"op: python, in: both, call: own.py:{call}, emits: frames, interpreter: {sys.executable}",
+        film="op: overlay, in: own",
+    )
+    assert len(pictures) == 10 and np.max(pictures) > 50
+    assert secret(pictures) == 0
+
+
+def test_every_link_on_the_way_to_a_file_counts(planted):
+    Path("raw/a/b").mkdir(parents=True)
+    (RECORDING / "video.mp4").rename("raw/a/b/v.mp4")
+    (RECORDING / "video.mp4").symlink_to("../../raw/a/b/v.mp4")
+    Path("linked").mkdir()
+    Path("linked/video.mp4").symlink_to(".." / RECORDING / "video.mp4")
+    assert secret(filmed("linked")) == 0
+
+    shutil.copy("raw/a/b/v.mp4", "raw/a/b/video.mp4")
+    Path("study/second").symlink_to("../raw/a/b")
+    pictures = np.array(filmed("--video", "study/second/video.mp4"))
+    assert secret(pictures[:, :120]) == 0
+
+
+def test_a_listed_name_in_a_correction_is_in_no_output(planted):
+    correct(RECORDING, "caption", kind="caption", start=0, end=2, text="Tamsin's femur", **{"class": ""})
+    by_folder(planted)
+    assert "[name]'s femur" in Path("out/captions.vtt").read_text()
+    assert b"Tamsin" not in Path("out/run.mcap").read_bytes()
+
+
+def test_a_cue_is_silenced_in_the_log_of_an_excerpt_that_lacks_its_name(planted):
+    (RECORDING / "transcript.vtt").write_text("WEBVTT\n\n00:00.000 --> 00:03.000\nTamsin, lie back.\n")
+    speech = {"audio": "op: audio", "said": "op: transcript"}
+    log = "op: write, in: [audio, said], path: run.mcap"
+    scanpath("run", graph(**speech, log=log), RECORDING, "--from", "1.2")
+    safe = "op: redact, in: { audio: audio, words: said }, names: [Tamsin], model: none"
+    scanpath("run", graph(**speech, safe=safe, file="op: write, in: safe, path: sound.npy"), "run.mcap")
+    sound = np.load("sound.npy")
+    assert not sound[: len(sound) * 2 // 3].any() and sound[-100:].any()
+
+
+def test_the_chambers_of_a_heart_are_not_taken_for_text():
+    scanpath("synth", "scan", "--length", "12s", "--size", "480x360")
+    Path("scan/recording.yaml").write_text("version: 1\nvideo: { crop: { at: [40, 40], size: [400, 300] } }")
+    nodes = {"video": {"op": "video", "scan": True}, "cropped": {"op": "crop", "in": "video"}}
+    pictures = python.run({"nodes": nodes}, "scan", pixels="cropped", progress=False).pixels["cropped"]
+    assert min((picture[110:190, 160:240] > 40).mean() for picture in pictures) > 0.2

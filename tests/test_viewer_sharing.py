@@ -129,6 +129,7 @@ def test_fixations_and_their_labels_move_with_the_gaze_and_zero_is_an_offset(pag
     manifest.write_text(manifest.read_text().replace("gaze: {", "gaze: { offset: 500ms,"))
     open_at(page, server, finished(server, "halves", "p"), 1.25)
     type_name(page, "second")
+    assert stored("lasts") == [pytest.approx(0.48, abs=0.03)]
     offset(page).fill("0")
     press(page, "Enter")
     # The third fixation is now at this time.

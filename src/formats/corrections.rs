@@ -29,6 +29,9 @@ pub enum Correction {
         label: String,
         /// Where the fixation was, in fractions of the frame.
         place: Option<[f64; 2]>,
+        /// How many seconds it lasted, with `time` in the middle.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        lasts: Option<f64>,
     },
     /// Of the captions whose middles are in this span of the recording clock.
     Caption {
@@ -95,13 +98,22 @@ fn check_size([width, height]: [u32; 2]) -> Result<(), String> {
 }
 
 impl Correction {
+    /// All that a person has typed.
+    pub fn texts(&mut self) -> Vec<&mut String> {
+        match self {
+            Self::Label { label: text, .. } | Self::Area { name: text, .. } => vec![text],
+            Self::Caption { class, text, .. } => vec![class, text],
+            Self::Region { .. } | Self::Gaze { .. } => Vec::new(),
+        }
+    }
+
     /// Refuses what a run could not use.
     pub fn check(&self) -> Result<(), String> {
         match self {
-            Self::Label { stream, time, label, place } => {
+            Self::Label { stream, time, label, place, lasts } => {
                 check_text(stream)?;
                 check_text(label)?;
-                check_numbers(place.iter().flatten().chain([time]).copied())
+                check_numbers(place.iter().flatten().chain([time]).chain(lasts).copied())
             }
             Self::Caption { start, end, .. } if start >= end => Err("it must end after it begins".to_owned()),
             Self::Caption { stream, start, end, class, text } => {

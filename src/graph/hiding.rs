@@ -16,7 +16,7 @@ impl<T> Node<T> {
 
 impl<T> Graph<T> {
     /// The nodes that `stream` has come through by their first inputs, its own first.
-    fn passed(&self, stream: &Stream) -> Vec<usize> {
+    pub fn passed(&self, stream: &Stream) -> Vec<usize> {
         let before = |&node: &usize| self.nodes[node].links().next().map(|(_, from)| from.node);
         std::iter::successors(Some(stream.node), before).collect()
     }

@@ -18,6 +18,8 @@ const LEAST_SCORE: f32 = 0.45;
 /// The model can take a skull or a patch of speckle for large letters. So a core that is thicker than this
 /// share of the picture's shorter side, and than this many pixels, counts only if it can be read.
 const THICK: (f64, f64) = (1.0 / 24.0, 12.0);
+/// It must also be this much wider than high, as two letters are. The four chambers of a heart can be read as "88".
+const LEAST_ASPECT: f64 = 1.4;
 /// A line is read at this height, and is legible with this many letters of the last probability.
 const LINE_HEIGHT: u32 = 48;
 const LEGIBLE: (usize, f32) = (2, 0.7);
@@ -124,7 +126,8 @@ impl TextDetector {
             let mut was_misled = false;
             for core in cores(&mut scores.values, width).iter().filter(|core| core.score > LEAST_SCORE) {
                 let is_thin = core.area as f64 <= thick * core.sides()[0].max(core.sides()[1]);
-                if is_thin || self.is_legible(picture, around(core))? {
+                let is_a_line = core.sides()[0] >= LEAST_ASPECT * core.sides()[1];
+                if is_thin || (is_a_line && self.is_legible(picture, around(core))?) {
                     found.push(around(core));
                     continue;
                 }

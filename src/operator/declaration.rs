@@ -74,6 +74,8 @@ pub struct Declaration {
     pub(crate) stops_early: bool,
     /// Whether the pixels that it reads leave the run, in a file or over a network.
     pub(crate) gives_pictures_out: bool,
+    /// Whether it makes frames of its own from those that it reads, in which their text could not be found again.
+    pub(crate) redraws: bool,
     /// The people whose names it takes out.
     pub(crate) names: Option<NameList>,
     /// The file of areas that it reads.

@@ -97,6 +97,16 @@ impl Privacy {
         }
     }
 
+    /// `text` with none of the names.
+    pub fn nameless(&self, text: &str) -> String {
+        let without_name = |piece: &str| {
+            let word = piece.trim_end_matches(|letter: char| !letter.is_alphabetic());
+            let is_a_name = parts(word).iter().any(|part| self.name_words.contains(part));
+            format!("{}{}", if is_a_name { "[name]" } else { word }, &piece[word.len()..])
+        };
+        text.split_inclusive(|letter: char| !letter.is_alphabetic()).map(without_name).collect()
+    }
+
     /// `text` with no path, and none of the names.
     pub fn anonymous(&self, mut text: &str) -> String {
         let mut result = String::new();
@@ -110,11 +120,7 @@ impl Privacy {
                 result.push(first);
                 first.len_utf8()
             } else {
-                result += if parts(word).iter().any(|part| self.name_words.contains(part)) {
-                    "[name]"
-                } else {
-                    word
-                };
+                result += &self.nameless(word);
                 word.len()
             };
             text = &text[length..];

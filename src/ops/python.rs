@@ -123,6 +123,7 @@ impl Operator for Python {
         // The reference, which is made with no keys, shows the inputs too.
         if !is_source || !keys.has("call") {
             if emits == Kind::Frames {
+                declaration.redraws = true;
                 declaration = declaration.input(InputPort::new("streams", &[Kind::Frames]));
             }
             declaration = declaration.input(InputPort::new("streams", Kind::ALL).optional()).repeating();

@@ -6,7 +6,7 @@ use std::path::{Component, Path, PathBuf};
 use super::keys::StreamKeys;
 use super::manifest::Manifest;
 use crate::error::{Error, Result};
-use crate::formats::files::{files_in, first_named, lower_name as name};
+use crate::formats::files::{files_in, first_named, folder_of, lower_name as name};
 use crate::formats::{dicom, events, gaze, neon, signal, stamps};
 use crate::media::Input;
 
@@ -54,12 +54,37 @@ pub fn has_flag(op: &str) -> bool {
     ["video", "gaze", "audio"].contains(&op)
 }
 
+/// `path` from the root, with its links kept wherever no `..` follows them.
+fn as_named(path: &Path) -> PathBuf {
+    let mut named = PathBuf::new();
+    for part in std::path::absolute(path).unwrap_or_else(|_| path.to_owned()).components() {
+        if part == Component::ParentDir {
+            named = named.canonicalize().unwrap_or(named);
+            named.pop();
+        } else {
+            named.push(part);
+        }
+    }
+    named
+}
+
+/// The folder of `file` and, if it is a link, that of each file which it leads through. Each comes as it is named
+/// and as it really is.
+pub fn folders_of(file: &Path) -> Vec<PathBuf> {
+    const MOST_LINKS: usize = 40;
+    let target = |link: &PathBuf| Some(folder_of(link).join(link.read_link().ok()?));
+    let files = std::iter::successors(Some(file.to_owned()), target).take(MOST_LINKS);
+    let named = files.map(|file| as_named(folder_of(&file)));
+    let mut folders =
+        Vec::from_iter(named.flat_map(|folder| [Some(folder.clone()), folder.canonicalize().ok()]).flatten());
+    folders.dedup();
+    folders
+}
+
 /// The folders above `folder` in which a study's recording.yaml may lie, the nearest first. Those above a link
 /// come before those above the folder that it leads to.
 fn folders_above(folder: &Path) -> Vec<PathBuf> {
-    let climbs = folder.components().any(|part| part == Component::ParentDir);
-    let as_named = std::path::absolute(folder).ok().filter(|_| !climbs);
-    let paths = Vec::from_iter(as_named.into_iter().chain(folder.canonicalize()));
+    let paths = Vec::from_iter([as_named(folder)].into_iter().chain(folder.canonicalize()));
     let mut seen = std::collections::HashSet::new();
     let above = paths.iter().flat_map(|path| path.ancestors().skip(1).take(DEPTH));
     above.filter(|above| seen.insert(above.canonicalize().ok())).map(Path::to_owned).collect()

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::corrections::{self, Corrections};
-use super::files::{DEPTH, Recording};
+use super::files::{DEPTH, Recording, folders_of};
 use super::hiding::Hiding;
 use super::keys::StreamKeys;
 use super::located::{Located, Origin};
@@ -40,13 +40,6 @@ pub fn is_usual(stream: &str) -> bool {
 
 fn real(path: &Path) -> PathBuf {
     path.canonicalize().unwrap_or_else(|_| path.to_owned())
-}
-
-/// The folder of `file` and then, if it is a link, that of the file which it leads to.
-fn folders_of(file: &Path) -> Vec<PathBuf> {
-    let mut folders = vec![real(folder_of(file)), folder_of(&real(file)).to_owned()];
-    folders.dedup();
-    folders
 }
 
 /// Whether anybody has described or corrected a recording in `folder` itself.
@@ -151,11 +144,16 @@ impl Sources {
         let own = self.path.as_deref().map(real);
         let mut nearest = None;
         for candidate in folder.ancestors().take(1 + DEPTH) {
-            if Some(candidate) == own.as_deref() {
+            if Some(real(candidate)) == own {
+                // It is hidden even if a flag has put another file in its place.
+                let stream = stream_in(&self.recording, op, file);
+                if let Some(stream) = stream.and_then(|name| self.recording.manifest.stream(&name)) {
+                    located.keys.hiding = std::mem::take(&mut located.keys.hiding).or(&stream.keys.hiding);
+                }
                 return Ok(());
             }
             // A folder inside the run's own recording is no other recording, unless it says so itself.
-            let is_inside = own.as_ref().is_some_and(|own| candidate.starts_with(own));
+            let is_inside = own.as_ref().is_some_and(|own| real(candidate).starts_with(own));
             if !candidate.ancestors().take(if is_inside { 1 } else { 1 + DEPTH }).any(says_anything) {
                 continue;
             }
@@ -167,7 +165,9 @@ impl Sources {
             let keys = sources.recording.manifest.stream(&stream).map(|stream| stream.keys.clone());
             let keys = StreamKeys { input: None, ..keys.unwrap_or_default() };
             located.keys = std::mem::take(&mut located.keys).or(&keys);
-            located.homes.extend(sources.home(&stream));
+            let is_new = |home: &Home| located.homes.iter().all(|known| known.path != home.path);
+            let home = sources.home(&stream).filter(is_new);
+            located.homes.extend(home);
             if says_anything(candidate) {
                 return Ok(());
             }

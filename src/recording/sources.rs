@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::corrections::Corrections;
-use super::files::Recording;
+use super::files::{Recording, has_flag};
 use super::keys::StreamKeys;
 use super::located::{Located, Origin};
 use super::manifest::Described;
@@ -151,8 +151,28 @@ impl Sources {
         StreamKeys { input: None, ..keys.unwrap_or_default() }
     }
 
-    /// What recording.yaml has under `streams` for the node. One in an included graph may go by its own name.
+    /// What recording.yaml has under `streams` for the node. A file that it is told to read decides that before
+    /// its name does, so that no camera or viewer gets another's keys.
     pub(super) fn described(&self, request: &StreamRequest) -> Option<&Described> {
+        let named = self.described_by_name(request);
+        let Some(op) = request.op.filter(|op| has_flag(op) && request.keys.gaze.layout.select.is_none())
+        else {
+            return named;
+        };
+        let read = request.keys.input.clone().or_else(|| self.given(op).filter(|_| named.is_none()));
+        let Some(read) = read else { return named };
+        let has_it = |stream: &&Described| {
+            stream.op == op && stream.keys.input.as_ref().is_some_and(|input| input.is_same(&read))
+        };
+        let usual = self.recording.usual_file(op, &request.keys).ok().flatten();
+        if usual.is_some_and(|usual| Input::File(usual).is_same(&read)) {
+            return named.filter(|stream| stream.keys.input.is_none() || has_it(stream));
+        }
+        named.filter(has_it).or_else(|| self.recording.manifest.further().find(has_it)).or(named)
+    }
+
+    /// A node in an included graph may go by its own name.
+    fn described_by_name(&self, request: &StreamRequest) -> Option<&Described> {
         let names = [Some(request.name.as_str()), request.name.rsplit('/').next()];
         names
             .into_iter()

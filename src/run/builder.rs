@@ -184,7 +184,7 @@ impl<'a> Builder<'a> {
     fn prepare(&self) -> Result<Opening<'a>> {
         let (request, mut controls) = (self.request, self.controls.clone());
         let sources = Sources::open(request.recording.as_deref(), &request.given, &request.as_of)?;
-        let privacy = privacy_of(self.graph, request)?.into();
+        let privacy: Arc<Privacy> = privacy_of(self.graph, request)?.into();
         let device = LazyDevice(request.device, Default::default());
         // Even a graph that computes nothing must not seem to have had the GPU that was asked for.
         if matches!(request.device, DeviceChoice::Cuda(_)) {
@@ -232,13 +232,13 @@ impl<'a> Builder<'a> {
             false => self.demands(&nodes, &found, &cameras, &screened),
         };
 
-        let corrected = Corrected::new(self.graph, &found)?;
+        let corrected = Corrected::new(self.graph, &found, &request.span, &privacy)?;
         let correct = |stream: &'a Stream| {
             match stream.kind {
                 Kind::Captions => {
                     correcting::captions(corrected.of_stream(stream), &request.span, controls.stop.clone())
                 }
-                _ => correcting::labels(corrected.of_stream(stream)),
+                _ => correcting::labels(corrected.of_stream(stream), &request.span),
             }
             .map(|behaviour| (stream, behaviour))
         };
@@ -324,7 +324,8 @@ impl<'a> Builder<'a> {
             Some(is_watched) => screening::while_watched(camera.clone(), self.request.device, is_watched),
             None => {
                 opening.screens.push((from, screen));
-                screening::always(camera, || opening.device.get().cloned())?
+                let keeps_views = opening.screened.has_screened_views(stream);
+                screening::always(camera, keeps_views, || opening.device.get().cloned())?
             }
         };
         opening.run.tasks.push(Task::new(stream.name.clone(), behaviour, [from]));

@@ -1,18 +1,20 @@
 //! Finds the corrections that hold for each stream of a run, and puts them on the run's clock.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
 use super::sources::Found;
-use crate::data::Kind;
+use crate::data::{Kind, Time};
 use crate::error::Result;
 use crate::formats::corrections::Correction;
 use crate::formats::log::{About, LoggedCamera};
 use crate::graph::{Carries, Stream};
 use crate::notices::quietly;
 use crate::operator::definition::{Graph, Node};
+use crate::operator::privacy::Privacy;
 use crate::recording::{Home, Sources, StreamClock, is_usual};
 
 /// What a correction of one of a run's streams is stored against.
@@ -66,13 +68,26 @@ pub struct Corrected<'a> {
 }
 
 impl<'a> Corrected<'a> {
-    pub fn new(graph: &'a Graph, found: &'a BTreeMap<usize, Found>) -> Result<Self> {
+    /// Captions outside the run's `span` are left out, and no text keeps a name that the graph takes out.
+    pub fn new(
+        graph: &'a Graph,
+        found: &'a BTreeMap<usize, Found>,
+        span: &Range<Time>,
+        privacy: &Privacy,
+    ) -> Result<Self> {
         let mut corrected = Self { graph, found, by_source: BTreeMap::new() };
         for (&source, Found { stream, .. }) in found {
             let has_fixations =
                 [Kind::Gaze, Kind::Events].iter().any(|&kind| graph.nodes[source].is_source_of(kind));
             let of_homes = stream.homes.iter().map(|home| corrected.in_home(home, has_fixations));
-            let own = of_homes.collect::<Result<Vec<_>>>()?.concat();
+            let mut own = of_homes.collect::<Result<Vec<_>>>()?.concat();
+            own.retain(|correction| match correction {
+                Correction::Caption { start, end, .. } => {
+                    *start < span.end.seconds() && *end > span.start.seconds()
+                }
+                _ => true,
+            });
+            own.iter_mut().flat_map(Correction::texts).for_each(|text| *text = privacy.nameless(text));
             corrected.by_source.insert(source, own);
         }
         Ok(corrected)

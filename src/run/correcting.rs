@@ -14,34 +14,48 @@ fn time(seconds: f64) -> Time {
 }
 
 /// Applies the labels among `corrections`, whose times are on the recording clock. The later of two holds.
-pub fn labels(corrections: &[Correction]) -> Option<Behaviour> {
-    let mut labels = Vec::new();
+pub fn labels(corrections: &[Correction], span: &Range<Time>) -> Option<Behaviour> {
+    let mut labels = Labels::default();
     for (order, correction) in corrections.iter().enumerate() {
-        if let Correction::Label { time: seconds, label, .. } = correction {
+        if let Correction::Label { time: seconds, label, lasts, .. } = correction {
             let text = Some(label.trim()).filter(|text| !text.is_empty()).map(Into::into);
-            labels.push(GivenLabel { time: time(*seconds), order, text });
+            let given = GivenLabel { time: time(*seconds), order, text };
+            let half = lasts.unwrap_or_default() / 2.0;
+            let fixation = time(seconds - half)..time(seconds + half);
+            if [span.start, span.end].iter().any(|edge| fixation.contains(edge)) {
+                labels.cut.push((fixation, given.clone()));
+            }
+            labels.all.push(given);
         }
     }
-    labels.sort_by_key(|label| label.time);
-    (!labels.is_empty()).then(|| Behaviour::task(Labels(labels)))
+    labels.all.sort_by_key(|label| label.time);
+    (!labels.all.is_empty()).then(|| Behaviour::task(labels))
 }
 
+#[derive(Clone)]
 struct GivenLabel {
     time: Time,
     order: usize,
     text: Option<Arc<str>>,
 }
 
-/// In order of time.
-struct Labels(Vec<GivenLabel>);
+#[derive(Default)]
+struct Labels {
+    /// In order of time.
+    all: Vec<GivenLabel>,
+    /// Those whose fixations the run begins or ends in, each with that fixation's whole span.
+    cut: Vec<(Range<Time>, GivenLabel)>,
+}
 
 impl Processor for Labels {
     type Input = Event;
 
     fn message(&mut self, _: usize, mut event: Event, out: &mut Output) -> Result<()> {
-        let from_its_start = &self.0[self.0.partition_point(|given| given.time < event.start)..];
+        let from_its_start = &self.all[self.all.partition_point(|given| given.time < event.start)..];
         let given = from_its_start.iter().take_while(|given| given.time <= event.end);
-        if let Some(given) = given.max_by_key(|given| given.order)
+        let middle = event.start.midpoint(event.end);
+        let cut = self.cut.iter().filter(|(fixation, _)| fixation.contains(&middle)).map(|(_, given)| given);
+        if let Some(given) = given.chain(cut).max_by_key(|given| given.order)
             && event.centre.is_some()
             && event.label.is_some()
         {

@@ -12,7 +12,7 @@ use crate::formats::{Tally, corrections, examples};
 use crate::models::package::KNOWN;
 use crate::operator::definition::Graph;
 use crate::recording::corrections::{elsewhere, files_with};
-use crate::recording::files::{Recording, is_hidden};
+use crate::recording::files::{Recording, folders_of, is_hidden};
 
 /// A larger file is known by its size and the time when it was written, since reading a corpus takes hours.
 const READ_BYTES: u64 = 1 << 20;
@@ -74,10 +74,9 @@ impl Fingerprint {
     fn add_descriptions(&mut self, recording: &Path, elsewhere: Option<&Path>) {
         let opened = Recording::open(recording).unwrap_or_default();
         // A link brings along what is said of the file that it leads to.
-        let linked = opened.stream_files().filter_map(|file| file.canonicalize().ok());
-        let mut folders = std::collections::BTreeSet::from_iter(
-            linked.filter_map(|file| file.parent().map(Path::to_owned)),
-        );
+        let linked =
+            opened.stream_files().flat_map(folders_of).filter_map(|folder| folder.canonicalize().ok());
+        let mut folders = std::collections::BTreeSet::from_iter(linked);
         folders.remove(&recording.canonicalize().unwrap_or_default());
         for recording in [recording].into_iter().chain(folders.iter().map(PathBuf::as_path)) {
             let opened = Recording::open(recording).unwrap_or_default();

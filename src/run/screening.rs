@@ -20,7 +20,11 @@ pub type IsWatched = Arc<dyn Fn() -> bool + Send + Sync>;
 
 /// The inputs that are screened, each as its node and its number.
 #[derive(Default)]
-pub struct ScreenedInputs(HashSet<(usize, usize)>);
+pub struct ScreenedInputs {
+    inputs: HashSet<(usize, usize)>,
+    /// The nodes before which the other cameras' frames, which `align` gives to frames, have been screened.
+    with_screened_views: HashSet<usize>,
+}
 
 impl ScreenedInputs {
     /// For the nodes that `run`.
@@ -28,6 +32,10 @@ impl ScreenedInputs {
         let mut screened = Self::default();
         for (index, node) in graph.nodes.iter().enumerate().filter(|(index, _)| runs[*index]) {
             match node.op.declaration.pixels {
+                _ if node.op.declaration.redraws => {
+                    screened.add_inputs(graph, index);
+                    screened.add_views(graph, index);
+                }
                 _ if !node.op.declaration.gives_pictures_out => {}
                 PixelUse::Nothing => {}
                 PixelUse::AtWindowSize => {
@@ -42,10 +50,28 @@ impl ScreenedInputs {
     fn add_inputs(&mut self, graph: &Graph, node: usize) {
         for (input, stream) in graph.nodes[node].inputs.iter().enumerate() {
             match stream {
-                Some(stream) if self.0.insert((node, input)) => self.add_windows(graph, stream),
+                Some(stream) if self.inputs.insert((node, input)) => self.add_windows(graph, stream),
                 _ => {}
             }
         }
+    }
+
+    fn add_views(&mut self, graph: &Graph, node: usize) {
+        if !self.with_screened_views.insert(node) {
+            return;
+        }
+        let inputs = graph.nodes[node].inputs.iter().enumerate();
+        let linked = inputs.filter_map(|(input, stream)| Some((input, stream.as_ref()?)));
+        for ((input, stream), (name, _)) in linked.zip(graph.nodes[node].links()) {
+            if name == "views" {
+                self.inputs.insert((node, input));
+            }
+            self.add_views(graph, stream.node);
+        }
+    }
+
+    pub fn has_screened_views(&self, stream: &Stream) -> bool {
+        self.with_screened_views.contains(&stream.node)
     }
 
     /// A window's pictures are too small to find text in, so they are screened before they go into it.
@@ -56,14 +82,15 @@ impl ScreenedInputs {
     }
 
     pub fn contains(&self, node: usize, input: usize) -> bool {
-        self.0.contains(&(node, input))
+        self.inputs.contains(&(node, input))
     }
 }
 
 /// Whether the frames of `stream`, which are from `camera`, may show anything that must not get out.
 pub fn is_needed(graph: &Graph, stream: &Stream, camera: &Camera) -> bool {
     let is_uncropped = camera.hiding.crop.is_some() && !graph.is_cropped(stream);
-    stream.kind == Kind::Frames && (is_uncropped || camera.hiding.covers_text())
+    let was_screened = graph.passed(stream).into_iter().any(|node| graph.nodes[node].op.declaration.redraws);
+    stream.kind == Kind::Frames && !was_screened && (is_uncropped || camera.hiding.covers_text())
 }
 
 fn covering(camera: &Arc<Camera>, device: impl FnOnce() -> Result<Device>) -> Result<Covering> {
@@ -79,15 +106,21 @@ fn covering(camera: &Arc<Camera>, device: impl FnOnce() -> Result<Device>) -> Re
     Ok(Covering::new(outside_the_crop, detector))
 }
 
-/// Screens every frame.
-pub fn always(camera: &Arc<Camera>, device: impl FnOnce() -> Result<Device>) -> Result<Behaviour> {
+/// Screens every frame. Unless it `keeps_views`, they lose other cameras' pixels.
+pub fn always(
+    camera: &Arc<Camera>,
+    keeps_views: bool,
+    device: impl FnOnce() -> Result<Device>,
+) -> Result<Behaviour> {
     if camera.hiding.covers_text() {
         notices::note(
             "text-covered",
             "the scan's text is covered in what is written; `keep_text: true` keeps it",
         );
     }
-    covering(camera, device).map(Behaviour::thread)
+    let mut covering = covering(camera, device)?;
+    covering.keeps_views = keeps_views;
+    Ok(Behaviour::thread(covering))
 }
 
 /// Screens frames while they are watched, and otherwise passes them on without their pixels.

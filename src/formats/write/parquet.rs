@@ -11,6 +11,7 @@ use parquet::file::writer::{SerializedColumnWriter, SerializedFileWriter};
 use parquet::schema::types::Type;
 use serde_json::Value;
 
+use super::table::missing_columns;
 use crate::data::{Fields, Kind, Message};
 
 /// A group of rows is written when it has about this many bytes in memory.
@@ -50,6 +51,10 @@ fn write_values<T: DataType>(
 }
 
 impl Column {
+    fn named(name: &str) -> Self {
+        Self { name: name.to_owned(), physical: None, values: Vec::new() }
+    }
+
     /// A user's own numbers are all fractional, since a later one may be.
     fn likely_type(&self, kind: Kind) -> Physical {
         let is_built_in =
@@ -97,8 +102,8 @@ impl Column {
 impl ParquetTable {
     /// `added` names the fields that earlier nodes have added.
     pub fn new(file: File, stream: &str, kind: Kind, added: &[&str]) -> Self {
-        let column = |name: &&str| Column { name: (*name).to_owned(), physical: None, values: Vec::new() };
-        let columns = ["stream", "seq"].iter().chain(kind.columns()).chain(added).map(column).collect();
+        let columns =
+            ["stream", "seq"].iter().chain(kind.columns()).chain(added).copied().map(Column::named).collect();
         Self { stream: stream.to_owned(), kind, columns, file: Some(file), writer: None, seq: 0, bytes: 0 }
     }
 
@@ -120,6 +125,11 @@ impl ParquetTable {
     pub fn add(&mut self, message: &Message) -> Result<()> {
         self.seq += 1;
         let mut fields = self.fields(message);
+        if self.seq == 1 {
+            let missing =
+                missing_columns(message, |name| self.columns.iter().any(|column| column.name == name));
+            self.columns.extend(missing.into_iter().map(Column::named));
+        }
         let fits = |column: &Column| fields.get(&column.name).is_some_and(|value| column.takes(value));
         if self.file.is_none() && self.columns.iter().filter(|column| fits(column)).count() < fields.len() {
             let fault = format!(

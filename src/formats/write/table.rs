@@ -12,7 +12,7 @@ use crate::data::{Kind, Message, Signal};
 pub struct CsvTable {
     stream: String,
     columns: Vec<String>,
-    /// Records and signals bring their own columns, so their header waits for the first of them.
+    /// Records and signals bring their own columns, and events and gaze may bring labels, so their header waits for the first of them.
     has_own_columns: bool,
     has_header: bool,
     channels: Option<Arc<[String]>>,
@@ -32,6 +32,18 @@ pub fn without_formula_guard(cell: &str) -> &str {
     cell.strip_prefix('\'').filter(|text| looks_like_a_formula(text)).unwrap_or(cell)
 }
 
+/// The columns for labels that a table which begins with `first` needs, and `has` not. A graph cannot tell of the
+/// labels that come from a log or a user's node.
+pub(super) fn missing_columns(first: &Message, has: impl Fn(&str) -> bool) -> Vec<&'static str> {
+    let fields = first.numbered("", 0).fields();
+    let is_missing = |name: &&str| fields.contains_key(*name) && !has(name);
+    match first {
+        Message::Event(_) if is_missing(&"label") => vec!["by", "label", "probability"],
+        Message::Gaze(_) => ["kind", "label"].into_iter().filter(is_missing).collect(),
+        _ => Vec::new(),
+    }
+}
+
 fn write_row(cells: impl Iterator<Item = String>, text: &mut Vec<u8>) -> io::Result<()> {
     let mut writer = csv::WriterBuilder::new().buffer_capacity(256).from_writer(text);
     writer.write_record(cells)?;
@@ -45,7 +57,7 @@ impl CsvTable {
         Self {
             stream: stream.to_owned(),
             columns: columns.map(|&name| name.to_owned()).collect(),
-            has_own_columns: matches!(kind, Kind::Records | Kind::Signal),
+            has_own_columns: matches!(kind, Kind::Records | Kind::Signal | Kind::Events | Kind::Gaze),
             has_header: false,
             channels: None,
         }
@@ -100,6 +112,11 @@ impl TextFormat for CsvTable {
                     "the first record set the columns, and had no `{name}`; give every record the same \
                      fields, or write .jsonl"
                 )));
+            }
+            _ if !self.has_header => {
+                let missing = missing_columns(message, |name| self.columns.iter().any(|known| known == name));
+                self.columns.extend(missing.into_iter().map(str::to_owned));
+                self.header(true, text)?;
             }
             _ => {}
         }

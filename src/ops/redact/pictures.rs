@@ -28,6 +28,8 @@ pub struct Covering {
     text: Option<TextTracker>,
     /// Whether the frames also lose the words and sound that `align` gave them.
     pub drops_speech: bool,
+    /// Whether they keep the pixels of other cameras that it gave them.
+    pub keeps_views: bool,
     /// The frames that may have text which is still to be found, each with what has been.
     held: VecDeque<(Arc<Frame>, Vec<Rect>)>,
 }
@@ -41,6 +43,7 @@ impl Covering {
             rule: Box::new(rule),
             text: detector.map(TextTracker::new),
             drops_speech: false,
+            keeps_views: false,
             held: VecDeque::new(),
         }
     }
@@ -53,8 +56,10 @@ impl Covering {
             out.count_filtered(usize::from(!text.is_empty()), COVERED_FRAMES);
             let picture =
                 if parts.is_empty() { frame.picture.clone() } else { covered(&frame.picture, &parts)? };
-            // It keeps no other camera's pixels, and no packets: later pictures are coded against this one.
+            let attachments = self.keeps_views.then(|| frame.attachments.clone());
+            // It keeps no packets: later pictures are coded against this one.
             let mut frame = frame.kept_as(picture);
+            frame.attachments = attachments.unwrap_or(frame.attachments);
             let is_dropped = |input| self.drops_speech && ["audio", "words"].contains(&input);
             for spoken in frame.attachments.iter_mut().filter(|attachment| is_dropped(attachment.input)) {
                 let count = std::mem::take(&mut spoken.messages).len();

@@ -13,6 +13,10 @@ use crate::operator::typed::*;
 const MARGINS: (Duration, Duration) = (Duration::from_millis(200), Duration::from_millis(300));
 /// A passage this far from the excerpt only shows where the next one begins, and is not worth a model's time.
 const FAR: Duration = Duration::from_secs(60);
+/// The sound may begin inside a cue, as that of an excerpt's log does. Its start waits this long for a word.
+const FIRST_WAIT: Duration = Duration::from_secs(3);
+/// Times that have been through a user's node are rounded.
+const ROUNDING: Duration = Duration::from_millis(1);
 
 pub struct Silencing {
     identifiers: Identifiers,
@@ -27,6 +31,8 @@ pub struct Silencing {
     /// The cues that may still bring a name, by their starts and ends.
     cues: BTreeMap<(Time, Time), OpenCue>,
     silences: Vec<Range<Time>>,
+    /// Whether a word has come, or the first sound has waited long enough for one.
+    has_begun: bool,
 }
 
 struct OpenCue {
@@ -54,15 +60,21 @@ impl Silencing {
             sound: VecDeque::new(),
             cues: BTreeMap::new(),
             silences: Vec::new(),
+            has_begun: false,
         }
     }
 
     fn hear(&mut self, word: Word) {
         if let Some(cue) = word.cue.as_ref().filter(|_| self.gives_sound) {
+            if !self.has_begun && word.start > cue.start + ROUNDING {
+                // The words that never came may hold a name.
+                self.silences.push(with_margins(cue.clone()));
+            }
             let new = OpenCue { held_from: word.start, has_last_word: false };
             let open = self.cues.entry((cue.start, cue.end)).or_insert(new);
             open.has_last_word = word.end >= cue.end;
         }
+        self.has_begun = true;
         self.passage.words.push(word);
     }
 
@@ -141,7 +153,10 @@ impl Processor for Silencing {
         let unjudged = self.passage.words.first().map_or(bound, |word| word.start);
         self.cues.retain(|(_, end), _| *end >= unjudged);
         let undecided = self.cues.values().map(|cue| cue.held_from).fold(unjudged, Time::min);
-        while let Some(chunk) = self.sound.pop_front_if(|chunk| chunk.end() + MARGINS.0 <= undecided) {
+        self.has_begun |= self.sound.front().is_some_and(|first| bound >= first.time + FIRST_WAIT);
+        while let Some(chunk) =
+            self.sound.pop_front_if(|chunk| self.has_begun && chunk.end() + MARGINS.0 <= undecided)
+        {
             self.silences.retain(|silence| silence.end > chunk.time);
             out.emit(self.silenced(chunk));
         }

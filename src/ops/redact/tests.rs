@@ -86,6 +86,12 @@ fn a_cue_whose_last_words_never_come_is_silenced() {
 }
 
 #[test]
+fn a_cue_whose_first_words_never_came_is_silenced() {
+    let in_a_cue = |word: Word| Word { cue: Some(Time::from_millis(-500)..Time::from_millis(2400)), ..word };
+    assert_eq!(silence(words("thank you very").into_iter().map(in_a_cue).collect()), (0, 2699));
+}
+
+#[test]
 fn a_unit_belongs_to_the_last_number_only() {
     for (said, left) in [
         ("born in 1987, 32 weeks", "born in [number], 32 weeks"),

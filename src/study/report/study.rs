@@ -82,9 +82,11 @@ impl Study {
         }
         if study.recordings.is_empty() {
             let help = "`scanpath run looks` and `scanpath batch looks` write it into their --out";
-            let fault = match study.left_out.first_key_value() {
-                Some((name, why)) => format!("it holds no looks.csv that can be counted ({name}: {why})"),
-                None => format!("it holds no looks.csv; {help}"),
+            let left_out =
+                Vec::from_iter(study.left_out.iter().map(|(name, why)| format!("\n  {name}: {why}")));
+            let fault = match left_out.is_empty() {
+                true => format!("it holds no looks.csv; {help}"),
+                false => format!("it holds no looks.csv that can be counted{}", left_out.concat()),
             };
             return Err(Error::in_file(folder, fault));
         }

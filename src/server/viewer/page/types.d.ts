@@ -157,7 +157,7 @@ interface Sight {
 }
 
 type Correction =
-  | { kind: "label"; time: number; label: string; place: Pair | null }
+  | { kind: "label"; time: number; label: string; place: Pair | null; lasts?: number }
   | { kind: "caption"; start: number; end: number; class: string; text: string }
   | { kind: "area"; name: string; is_ellipse: boolean; at: Pair; size: Pair; whole: Pair }
   | { kind: "region"; stream: string; at: Pair; size: Pair; whole?: Pair }

@@ -85,7 +85,8 @@ export function change(
     if (!item.place)
       return { kind: "caption", ...ownSpan(item), class: name ?? now.tag, text: text ?? now.text };
     const [x, y] = item.place.map((along, axis) => along + moved[axis] / whole[axis]);
-    return { kind: "label", time: runsMiddle(item), label: name ?? now.text, place: [x, y] };
+    const lasts = item.end - item.start;
+    return { kind: "label", time: runsMiddle(item), label: name ?? now.text, place: [x, y], lasts };
   };
   correct(over?.key ?? keyOf(item), make, { of: item.stream, replaces: over?.replaces });
 }
