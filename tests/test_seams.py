@@ -431,9 +431,13 @@ def test_a_cue_is_silenced_in_the_log_of_an_excerpt_that_lacks_its_name(planted)
     assert not sound[: len(sound) * 2 // 3].any() and sound[-100:].any()
 
 
-def test_the_chambers_of_a_heart_are_not_taken_for_text():
-    scanpath("synth", "scan", "--length", "12s", "--size", "480x360")
-    Path("scan/recording.yaml").write_text("version: 1\nvideo: { crop: { at: [40, 40], size: [400, 300] } }")
-    nodes = {"video": {"op": "video", "scan": True}, "cropped": {"op": "crop", "in": "video"}}
-    pictures = python.run({"nodes": nodes}, "scan", pixels="cropped", progress=False).pixels["cropped"]
-    assert min((picture[110:190, 160:240] > 40).mean() for picture in pictures) > 0.2
+@pytest.mark.parametrize("seed", [1, 2])
+def test_a_spine_is_not_taken_for_text(seed):
+    scanpath("synth", "scan", "--length", "12s", "--size", "480x360", "--seed", seed)
+
+    def middles(**keys):
+        nodes = {"video": {"op": "video", "scan": True, **keys}}
+        pictures = python.run({"nodes": nodes}, "scan", pixels="video", progress=False).pixels["video"]
+        return np.array(pictures)[:, 100:280, 140:340, 0].astype(int)
+
+    assert (middles(keep_text=True) - middles() > 30).mean() < 0.02

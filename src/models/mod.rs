@@ -26,6 +26,7 @@ pub mod self_test;
 mod sentence;
 pub mod shared;
 pub mod source;
+mod text_core;
 pub mod text_detector;
 mod vision_language;
 pub mod voices;

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::own::{Model, Tensor};
 use super::package::{Package, TEXT_DETECTION};
+use super::text_core::Core;
 use crate::compute::{Compute, Device, Preparation};
 use crate::data::{Picture, Rect, Size};
 use crate::error::{Error, Result};
@@ -30,43 +31,6 @@ pub struct TextDetector {
     compute: Arc<dyn Compute>,
 }
 
-/// Touching pixels that the model marks. It marks only the core of a line of text.
-struct Core {
-    from: [usize; 2],
-    to: [usize; 2],
-    area: usize,
-    score: f32,
-}
-
-impl Core {
-    fn sides(&self) -> [f64; 2] {
-        [0, 1].map(|axis| (self.to[axis] - self.from[axis]) as f64)
-    }
-}
-
-/// Finds the cores in `scores`, and clears them.
-fn cores(scores: &mut [f32], width: usize) -> Vec<Core> {
-    let mut found = Vec::new();
-    for first in 0..scores.len() {
-        if scores[first] <= ON_A_LINE {
-            continue;
-        }
-        let (mut core, mut next) =
-            (Core { from: [usize::MAX; 2], to: [0; 2], area: 0, score: 0.0 }, vec![first]);
-        while let Some(at) = next.pop() {
-            let Some(score) = scores.get_mut(at).filter(|score| **score > ON_A_LINE) else { continue };
-            let (x, y) = (at % width, at / width);
-            (core.area, core.score) = (core.area + 1, core.score + std::mem::take(score));
-            core.from = [core.from[0].min(x), core.from[1].min(y)];
-            core.to = [core.to[0].max(x + 1), core.to[1].max(y + 1)];
-            let sides = [(x > 0).then(|| at - 1), (x + 1 < width).then_some(at + 1)];
-            next.extend(sides.into_iter().chain([at.checked_sub(width), Some(at + width)]).flatten());
-        }
-        found.push(Core { score: core.score / core.area as f32, ..core });
-    }
-    found
-}
-
 impl TextDetector {
     pub fn load(package: &Package, device: &Device) -> Result<Self> {
         package.manifest(TEXT_DETECTION, |_| Some(()))?;
@@ -85,16 +49,17 @@ impl TextDetector {
         Ok(Tensor { shape: vec![1, 3, size.height as usize, size.width as usize], values })
     }
 
-    fn is_legible(&mut self, picture: &Picture, line: Rect) -> Result<bool> {
+    /// How many letters can be read in `line`.
+    fn letters(&mut self, picture: &Picture, line: Rect) -> Result<usize> {
         let width = (LINE_HEIGHT * line.size.width / line.size.height).clamp(LINE_HEIGHT, 40 * LINE_HEIGHT);
         let pixels = self.pixels(picture, line, Size::new(width, LINE_HEIGHT))?;
-        let Some((_, read)) = self.reader.run([("x", pixels)])?.pop_first() else { return Ok(false) };
+        let Some((_, read)) = self.reader.run([("x", pixels)])?.pop_first() else { return Ok(0) };
         // The first class of each step is "no letter", and the last a space.
         let steps = read.values.chunks(read.shape.last().map_or(2, |&classes| classes.max(2)));
         let letters = steps.map(|step| step[1..step.len() - 1].iter().position(|&chance| chance > LEGIBLE.1));
         let mut letters = Vec::from_iter(letters);
         letters.dedup();
-        Ok(letters.iter().flatten().count() >= LEGIBLE.0)
+        Ok(letters.iter().flatten().count())
     }
 
     /// A rectangle around each piece of text in the `part` of `picture`.
@@ -106,7 +71,7 @@ impl TextDetector {
         let sides = [part.size.width, part.size.height].map(f64::from);
         let [width, height] = sides.map(|side| ((side * zoom / GRID).round().max(1.0) * GRID) as usize);
         let around = |core: &Core| {
-            let margin = 2.0 + core.area as f64 / (core.sides()[0] + core.sides()[1]);
+            let margin = 2.0 + core.area() / (core.sides()[0] + core.sides()[1]);
             let axes = [(0, width, part.x, whole.width), (1, height, part.y, whole.height)];
             let [(x, right), (y, bottom)] = axes.map(|(axis, seen, start, limit)| {
                 let at = |place: f64| f64::from(start) + place * sides[axis] / seen as f64;
@@ -124,11 +89,20 @@ impl TextDetector {
                 .filter(|(_, scores)| scores.values.len() == width * height)
                 .ok_or_else(|| Error::input("detector.onnx does not give one score for each pixel"))?;
             let mut was_misled = false;
-            for core in cores(&mut scores.values, width).iter().filter(|core| core.score > LEAST_SCORE) {
-                let is_thin = core.area as f64 <= thick * core.sides()[0].max(core.sides()[1]);
-                let is_a_line = core.sides()[0] >= LEAST_ASPECT * core.sides()[1];
-                if is_thin || (is_a_line && self.is_legible(picture, around(core))?) {
-                    found.push(around(core));
+            let cores = Core::all_in(&mut scores.values, width, ON_A_LINE);
+            for core in cores.iter().filter(|core| core.score > LEAST_SCORE) {
+                let [across, down] = core.sides();
+                let line = around(core);
+                if core.area() <= thick * across.max(down) {
+                    let planes = || pixels.values.chunks(width * height);
+                    match core.like_marks(|[x, y]| planes().map(|plane| plane[y * width + x]).sum()) {
+                        // Such a row is text only if most of its marks can be read.
+                        Some(marks) if 3 * self.letters(picture, line)? < 2 * marks => {}
+                        _ => found.push(line),
+                    }
+                    continue;
+                } else if across >= LEAST_ASPECT * down && self.letters(picture, line)? >= LEGIBLE.0 {
+                    found.push(line);
                     continue;
                 }
                 was_misled = true;
@@ -143,11 +117,4 @@ impl TextDetector {
         }
         Ok(found)
     }
-}
-
-#[test]
-fn a_core_does_not_wrap_around_the_edge() {
-    let mut scores = [0.0, 0.9, 0.9, 0.5, 0.0, 0.0, 0.7, 0.0, 0.0];
-    let found = Vec::from_iter(cores(&mut scores, 3).iter().map(|core| (core.from, core.to, core.area)));
-    assert_eq!(found, [([1, 0], [3, 1], 2), ([0, 1], [1, 3], 2)]);
 }
