@@ -82,11 +82,10 @@ impl Study {
         }
         if study.recordings.is_empty() {
             let help = "`scanpath run looks` and `scanpath batch looks` write it into their --out";
-            let left_out =
-                Vec::from_iter(study.left_out.iter().map(|(name, why)| format!("\n  {name}: {why}")));
+            let left_out = Vec::from_iter(study.left_out.iter().map(|(name, why)| format!("{name}: {why}")));
             let fault = match left_out.is_empty() {
                 true => format!("it holds no looks.csv; {help}"),
-                false => format!("it holds no looks.csv that can be counted{}", left_out.concat()),
+                false => format!("it holds no looks.csv that can be counted ({})", left_out.join("; ")),
             };
             return Err(Error::in_file(folder, fault));
         }
