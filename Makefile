@@ -1,12 +1,11 @@
 # Each target installs what it needs.
 PYTHON := .venv/bin/python
 SCANPATH := target/release/scanpath
-# rustfmt does not find modules that a macro declares.
-IN_MACROS := $(wildcard src/*/mod.rs src/cli/*.rs src/ops/*.rs)
+UNOPTIMISED := $(foreach crate,scanpath scanpath-engine scanpath-io scanpath-models,--config profile.test.package.$(crate).opt-level=0)
 RECIPE := recipes/ultrasound
 TRAIN := SCANPATH_BINARY=$(SCANPATH) .venv/bin/scanpath-train --work target/ultrasound/work
 
-.PHONY: demo install wheel deb release check-install quick test test-python test-rust debug format lint bench bench-long bench-gpu bench-build accuracy endpoint fuzz model study faults docs generated gpu-bundle packages test-packages
+.PHONY: demo install wheel deb release check-install quick test test-python test-rust test-gpu debug format lint bench bench-long bench-gpu bench-build accuracy endpoint fuzz model study faults docs generated gpu-bundle packages test-packages
 
 demo: release
 	$(SCANPATH) synth demo/scan
@@ -34,10 +33,8 @@ test:
 	$(MAKE) --jobs 2 --no-print-directory .venv/ready debug
 	$(MAKE) --jobs 2 --no-print-directory test-python test-rust
 
-# The tests that need no large model and no browser, and that do not wait for a clock.
-QUICK := areas attention audio authoring check clocks fixations formats freeze gaze init notices python_api streams
 quick: debug .venv/ready
-	OMP_NUM_THREADS=1 $(PYTHON) -m pytest --numprocesses 2 $(QUICK:%=tests/test_%.py)
+	OMP_NUM_THREADS=1 $(PYTHON) -m pytest --numprocesses 2 -m quick
 
 test-python:
 	OMP_NUM_THREADS=1 $(PYTHON) -m pytest --numprocesses 3 --dist loadfile
@@ -45,23 +42,25 @@ test-python:
 # These use the time in which the Python tests wait, and so does the target that BESIDE names.
 # Optimising the Rust tests would take longer than it saves.
 test-rust:
-	G_DEBUG=fatal-warnings nice cargo test --locked --quiet --lib --config profile.test.package.scanpath.opt-level=0
+	G_DEBUG=fatal-warnings nice cargo test --locked --workspace --lib $(UNOPTIMISED)
 	nice cargo test --locked --quiet --doc
 	$(if $(BESIDE),nice $(MAKE) --no-print-directory $(BESIDE))
+
+test-gpu: debug
+	cargo test --locked --workspace --lib $(UNOPTIMISED) -- --ignored
 
 debug: test-packages
 	cargo build --locked --bins --examples
 	target/debug/scanpath setup
 
 format: .venv/ready node_modules/ready
-	cargo fmt -- $(IN_MACROS)
+	cargo fmt --all
 	$(PYTHON) -m ruff format
 	node_modules/.bin/biome check --write
 
 lint: packages .venv/ready node_modules/ready
-	cargo fmt --check -- $(IN_MACROS)
-	cargo clippy --locked --all-targets --all-features -- -D warnings
-	cargo clippy --locked --no-default-features -- -D warnings
+	cargo fmt --all --check
+	cargo clippy --locked --workspace --all-targets --all-features -- -D warnings
 	$(PYTHON) -m ruff format --check
 	$(PYTHON) -m ruff check
 	$(PYTHON) -m mypy
@@ -95,15 +94,15 @@ accuracy: release .venv/ready
 
 endpoint: debug .venv/ready
 	$(PYTHON) -m pip install --quiet 'transformers[serving]' num2words
-	SCANPATH_LONG_TESTS=1 $(PYTHON) -m pytest tests/test_endpoints.py -k real_server
+	SCANPATH_LONG_TESTS=1 $(PYTHON) -m pytest tests/models/test_endpoints.py -k real_server
 
 fuzz: test-packages
 	scripts/fuzz
 
 faults: debug .venv/ready
-	SCANPATH_LONG_TESTS=1 $(PYTHON) -m pytest -s tests/test_delivery.py -k cut_connections
-	SCANPATH_LONG_TESTS=1 $(PYTHON) -m pytest --numprocesses 2 tests/test_faults.py
-	SCANPATH_LONG_TESTS=1 $(PYTHON) -m pytest tests/test_live_faults.py
+	SCANPATH_LONG_TESTS=1 $(PYTHON) -m pytest -s tests/server/test_delivery.py -k cut_connections
+	SCANPATH_LONG_TESTS=1 $(PYTHON) -m pytest --numprocesses 2 tests/running/test_faults.py
+	SCANPATH_LONG_TESTS=1 $(PYTHON) -m pytest tests/live/test_live_faults.py
 
 model: release .venv/ready
 	$(PYTHON) $(RECIPE)/prepare.py stills like-720p like-1080p like-480p 240p no-gaze

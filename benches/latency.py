@@ -15,7 +15,7 @@ import scanpath
 from measure import PEERS, ROOT, SCANPATH, timed
 from scanpath.v1.scanpath_pb2 import GetRunRequest
 
-os.environ["LSLAPICFG"] = str(ROOT / "tests/lsl_api.cfg")
+os.environ["LSLAPICFG"] = str(ROOT / "tests/support/lsl_api.cfg")
 SECONDS = 20
 GAZE_RATE, FRAME_RATE = 200, 30
 ALIGNED = "aligned: { op: align, in: { frames: video, gaze: gaze } }"
@@ -162,7 +162,7 @@ def label(out: Path) -> Iterator[str]:
     if not (ROOT.parent / "shared/data/recordings/neon").exists():
         print("skipped the Neon: ../shared/data is absent", file=sys.stderr)
         return
-    sys.path.append(str(ROOT / "tests"))
+    sys.path.append(str(ROOT / "tests/support"))
     from stand_ins import Neon
 
     with Neon() as neon, serving(out, "looks", neon.address, examples) as client:

@@ -2,11 +2,13 @@
 //!
 //!     cargo run --release --example brightness -- run examples/brightness.yaml RECORDING
 
-use scanpath::operator::{Definition, Keys, Kind, Message, Operator, Output, Result, json};
+use std::sync::Arc;
 
-const SIDE: u32 = 64;
+use scanpath::operator::typed::*;
+use scanpath::operator::{Definition, json};
 
-#[derive(Clone)]
+const SIZE: Size = Size::new(64, 64);
+
 struct Brightness {
     dark: f64,
 }
@@ -14,31 +16,37 @@ struct Brightness {
 impl Operator for Brightness {
     const NAME: &str = "brightness";
     const ABOUT: &str = "Gives each frame's mean grey level, weighted by its attention map.";
-    const READS: &[Kind] = &[Kind::Frames];
-    const EMITS: Kind = Kind::Records;
 
-    fn configure(keys: &mut Keys) -> Self {
-        let dark = keys.number("dark", "40", "A grey level under this, from 0 to 255, counts as dark.");
+    fn configure(keys: &mut Keys) -> (Self, Declaration) {
+        let dark = keys.or("dark", "40", "A grey level under this, from 0 to 255, counts as dark.");
         if !(0.0..=255.0).contains(&dark) {
             keys.reject("dark", "it must be from 0 to 255");
         }
-        Self { dark }
+        (Self { dark }, Declaration::from_to(&[Kind::Frames], Kind::Records))
     }
 
-    fn message(&mut self, frame: &Message, out: &mut Output) -> Result<()> {
-        let map = frame.maps(SIDE, SIDE)?;
-        let attention: f32 = map.iter().sum();
-        if attention == 0.0 {
-            out.count_dropped(1, "frames with no attention map");
-            return Ok(());
-        }
-        let pixels = frame.pixels(SIDE, SIDE)?;
-        let greys = pixels.chunks(3).map(|pixel| pixel.iter().copied().map(f32::from).sum::<f32>() / 3.0);
-        let grey = f64::from(greys.zip(map).map(|(grey, weight)| grey * weight).sum::<f32>() / attention);
-        out.emit(json!({ "grey": grey, "is_dark": grey < self.dark }))
+    fn open(&self, setup: &mut Setup) -> Result<Behaviour> {
+        let dark = self.dark;
+        let imaging = setup.inputs.imaging()?;
+        Ok(Behaviour::each(move |frame: Arc<Frame>, out| {
+            let map = imaging.maps(std::slice::from_ref(&frame), SIZE)?;
+            let attention: f32 = map.iter().sum();
+            if attention == 0.0 {
+                out.count_dropped(1, "left-out", "frames with no attention map");
+                return Ok(());
+            }
+            let pixels = imaging.rgb(&frame.picture, SIZE)?;
+            let greys = pixels.chunks(3).map(|pixel| pixel.iter().copied().map(f32::from).sum::<f32>() / 3.0);
+            let grey = f64::from(greys.zip(map).map(|(grey, weight)| grey * weight).sum::<f32>() / attention);
+            out.emit(Record::from_json(
+                frame.time..frame.end,
+                json!({ "grey": grey, "is_dark": grey < dark }),
+            )?);
+            Ok(())
+        }))
     }
 }
 
 fn main() -> std::process::ExitCode {
-    scanpath::main_with([Definition::of::<Brightness>()])
+    scanpath::main_with([Definition::typed::<Brightness>()])
 }

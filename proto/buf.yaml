@@ -2,4 +2,4 @@
 version: v2
 lint:
   use: [STANDARD, COMMENTS]
-  ignore: [onnx, scanpath/log]
+  ignore: [scanpath/log]

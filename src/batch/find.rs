@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
-use crate::error::{Error, Result};
-use crate::recording::files::is_plain_name;
-use crate::recording::search::{self, Access, Listing};
+use scanpath_engine::error::{Error, Result};
+use scanpath_io::recording::find::search::{self, Access, Listing};
+use scanpath_io::recording::folder::is_plain_name;
 
 pub struct Found {
     /// Its place in the folder, such as `p17/scan-2`.

@@ -6,6 +6,13 @@ use std::path::{Component, Path};
 use std::process::Stdio;
 use std::time::Duration;
 
+use scanpath_engine::data::Kind;
+use scanpath_engine::error::{Error, Result};
+use scanpath_engine::graph::Carries;
+use scanpath_engine::terminal;
+use scanpath_io::recording::corrections;
+use scanpath_models::compute::DeviceChoice;
+use scanpath_models::compute::cuda::Gpu;
 use tokio::process::Command;
 use tokio::task::block_in_place;
 
@@ -13,15 +20,8 @@ use super::find::Found;
 use super::imports;
 use super::results::{IMPORTS, Origin, Results, STAMP, Stamp, TABLE};
 use super::run_report::{Reported, RunReport, StoredNotice};
-use crate::compute::DeviceChoice;
-use crate::compute::cuda::Gpu;
-use crate::data::Kind;
-use crate::error::{Error, Result};
-use crate::graph::Carries;
 use crate::operator::definition::Graph;
 use crate::operator::privacy::Privacy;
-use crate::recording::corrections;
-use crate::report;
 use crate::run::{Fingerprint, Request, privacy_of};
 
 pub enum Outcome {
@@ -145,7 +145,10 @@ impl<'a> Batch<'a> {
         let origin = block_in_place(|| Origin {
             fingerprint: self.fingerprint.with(path),
             settings: self.fingerprint.text(),
-            descriptions: Fingerprint::of_descriptions(path, crate::recording::corrections::elsewhere()),
+            descriptions: Fingerprint::of_descriptions(
+                path,
+                scanpath_io::recording::corrections::elsewhere(),
+            ),
             device: self.device.clone(),
         });
         let has_its_device =
@@ -188,7 +191,7 @@ impl<'a> Batch<'a> {
         // Ctrl-C is for the batch alone, which ends the runs itself.
         command
             .env_remove("SCANPATH_LOG")
-            .env_remove(report::FOR_A_PROGRAM)
+            .env_remove(terminal::FOR_A_PROGRAM)
             .process_group(0)
             .kill_on_drop(true);
         #[cfg(target_os = "linux")]

@@ -5,11 +5,11 @@ use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 
+use scanpath_engine::error::{Error, Result};
+use scanpath_io::recording::corrections::elsewhere;
 use serde::{Deserialize, Serialize};
 
 use super::results::{OWN, Results};
-use crate::error::{Error, Result};
-use crate::recording::corrections::elsewhere;
 use crate::run::Fingerprint;
 
 const FILE_NAME: &str = "latest.json";

@@ -5,21 +5,22 @@ use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
+use scanpath_engine::error::{Error, Result};
+use scanpath_io::formats::files::lower_name;
+use scanpath_io::formats::study::looks;
+use scanpath_io::formats::write::edits;
+use scanpath_io::recording::folder::is_hidden;
 use sha2::{Digest, Sha256};
 use walkdir::WalkDir;
 
 use super::imports::Import;
 use super::run_report::StoredNotice;
-use crate::error::{Error, Result};
-use crate::formats::write::edits;
-use crate::formats::{files::lower_name, looks};
-use crate::recording::files::is_hidden;
 
 /// The tapped streams: in a result its own, and beside the results those of all.
 pub const TABLE: &str = "results.jsonl";
 pub const STAMP: &str = "batch.json";
 /// Has locks, the messages of each run, and results that are not finished.
-pub(super) const OWN: &str = crate::recording::search::BATCH_RECORDS;
+pub(super) const OWN: &str = scanpath_io::recording::find::search::BATCH_RECORDS;
 pub const IMPORTS: &str = "imports";
 const FAILURE: &str = "failed";
 const VERSION: u32 = 1;

@@ -2,9 +2,10 @@
 
 use std::path::Path;
 
-use crate::data::{Level, Notice};
-use crate::error::{Error, Result};
-use crate::notices::{Notices, SummedNotices};
+use scanpath_engine::data::{Level, Notice};
+use scanpath_engine::error::{Error, Result};
+use scanpath_engine::notices::{Notices, SummedNotices};
+
 use crate::operator::privacy::Privacy;
 
 /// A notice with its JSON fields.

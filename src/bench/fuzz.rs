@@ -3,16 +3,19 @@
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
-use crate::formats::areas::Areas;
-use crate::formats::stamps::JudgedStamps;
-use crate::formats::{Tally, examples, labels, log, looks, transcript};
-use crate::graph::GraphText;
-use crate::media::Patches;
-use crate::models::package::Package;
-use crate::recording::manifest::Manifest;
-use crate::recording::{Located, Series, inspect};
+use scanpath_engine::graph::GraphText;
+use scanpath_engine::notices;
+use scanpath_io::formats::areas::Areas;
+use scanpath_io::formats::stamps::JudgedStamps;
+use scanpath_io::formats::study::{examples, labels, looks};
+use scanpath_io::formats::{Tally, log, transcript};
+use scanpath_io::media::Patches;
+use scanpath_io::recording::settings::manifest::Manifest;
+use scanpath_io::recording::{Located, Series, inspect};
+use scanpath_models::package::Package;
+
+use crate::ops;
 use crate::study::lexicon::WordLists;
-use crate::{notices, ops};
 
 static FOLDER: LazyLock<PathBuf> = LazyLock::new(|| tempfile::tempdir().expect("a temporary folder").keep());
 
@@ -94,7 +97,9 @@ fn manifest(bytes: &[u8]) {
     let names = ["recording.yaml", "model.yaml", "words.yaml", "run.mcap", "areas.yaml", "video"];
     as_file(bytes, &names, |name, path| match name {
         "recording.yaml" => drop(Manifest::read(path, Path::new(""))),
-        "model.yaml" => drop(crate::models::clip::check_manifest(&Package::Folder(path.with_file_name("")))),
+        "model.yaml" => {
+            drop(scanpath_models::captions::clip::check_manifest(&Package::Folder(path.with_file_name(""))))
+        }
         "words.yaml" => drop(WordLists::read(Some(path))),
         "areas.yaml" => drop(Areas::read(path)),
         "video" => drop(std::fs::File::open(path).map(|file| Patches::find(&file, bytes.len() as u64 - 1))),

@@ -2,11 +2,13 @@
 
 pub mod fuzz;
 
-pub use crate::compute::cuda::{Gpu, Kernels, Launch, Launcher};
-pub use crate::compute::{Compute, Cpu, Preparation};
-pub use crate::data::{
+pub use crate::server::proto;
+pub use scanpath_engine::data::{
     Attention, Audio, Channel, Colour, Layout, Message, Orientation, OwnedPixels, Picture, Size, Time,
 };
-pub use crate::engine::{Behaviour, Capacity, Controls, Flow, Outlet, Output, Processor, Reader, Task, run};
-pub use crate::error::Result;
-pub use crate::server::proto;
+pub use scanpath_engine::engine::{
+    Behaviour, Capacity, Controls, Flow, Outlet, Output, Processor, Reader, Task, run,
+};
+pub use scanpath_engine::error::Result;
+pub use scanpath_models::compute::cuda::{Gpu, Kernels, Launch, Launcher};
+pub use scanpath_models::compute::{Compute, Cpu, Preparation};

@@ -2,7 +2,8 @@
 
 use std::path::PathBuf;
 
-use crate::error::Result;
+use scanpath_engine::error::Result;
+
 use crate::server::{Access, Token};
 
 pub const MAX_SUBSCRIBERS: u32 = 4096;

@@ -3,14 +3,14 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use futures_util::{StreamExt, stream};
+use scanpath_engine::error::{Error, Result};
+use scanpath_engine::terminal;
+use scanpath_models::compute::DeviceChoice;
 use serde_json::json;
 
 use super::check::GraphArgs;
 use super::signals::{INTERRUPTED, watch_signals};
 use crate::batch::{self, Batch, Found, Outcome, Results, Shard, TABLE};
-use crate::compute::DeviceChoice;
-use crate::error::{Error, Result};
-use crate::report;
 
 /// Run a graph on every recording in a folder, skipping those that are done
 #[derive(clap::Args)]
@@ -76,7 +76,7 @@ impl Args {
             };
             let gpu = !self.device.eq_ignore_ascii_case("cpu")
                 && graph.nodes.iter().any(|node| node.op.declaration.runs_a_model);
-            report::result(&format!(
+            terminal::result(&format!(
                 "{}\n",
                 json!({ "gpu": gpu, "recordings": Vec::from_iter(own.iter().map(describe)) })
             ))?;
@@ -89,14 +89,14 @@ impl Args {
             let done = || all.iter().filter(|recording| batch.is_done(recording));
             let table = self.out.join(TABLE);
             if done().next().is_none() && table.exists() {
-                report::warn(format_args!(
+                terminal::warn(format_args!(
                     "no recording is done, so {} is still the earlier one",
                     table.display()
                 ));
                 return Ok(status);
             }
             let lines = batch.results.collect(done().map(|recording| recording.name.as_str()))?;
-            report::note(format_args!("wrote {} with {lines} lines", table.display()));
+            terminal::note(format_args!("wrote {} with {lines} lines", table.display()));
         }
         Ok(status)
     }
@@ -106,7 +106,7 @@ impl Args {
             .jobs
             .map_or_else(|| std::thread::available_parallelism().map_or(1, usize::from).min(16), usize::from);
         let (interrupted, bar) =
-            (watch_signals(Default::default())?, report::progress("running", recordings.len() as u64));
+            (watch_signals(Default::default())?, terminal::progress("running", recordings.len() as u64));
         let run = async |recording: &&Found| (recording.name.clone(), batch.run(recording, self.force).await);
         let count = |_: &_| {
             bar.inc(1);
@@ -126,7 +126,7 @@ fn close(outcomes: &[(String, Outcome)], total: usize) -> bool {
     let (mut rows, mut failures, mut skipped) = (Vec::new(), Vec::new(), 0);
     for (name, outcome) in outcomes {
         let error = if let Outcome::Failed(error) = outcome { Some(error.to_string()) } else { None };
-        report::to_program("recording", || json!([name, error]));
+        terminal::to_program("recording", || json!([name, error]));
         match outcome {
             Outcome::Done(stamp) => rows.push((name.as_str(), "done", stamp.notes.join("\n"))),
             Outcome::Skipped => skipped += 1,
@@ -143,8 +143,8 @@ fn close(outcomes: &[(String, Outcome)], total: usize) -> bool {
     let header = (!rows.is_empty()).then(|| ("recording", "result", "notes".to_owned()));
     for (name, result, notes) in header.into_iter().chain(rows) {
         let notes = notes.replace('\n', &format!("\n{:1$}", "", width + 10));
-        report::note(format!("{name:width$}  {result:6}  {notes}").trim_end());
+        terminal::note(format!("{name:width$}  {result:6}  {notes}").trim_end());
     }
-    report::note(counts);
+    terminal::note(counts);
     !failures.is_empty()
 }

@@ -1,11 +1,13 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use crate::error::{Error, Result};
-use crate::formats::write::create;
-use crate::graph::{GraphText, Param};
+use scanpath_engine::error::{Error, Result};
+use scanpath_engine::graph::{GraphText, Param};
+use scanpath_engine::terminal;
+use scanpath_io::formats::write::create;
+
 use crate::operator::definition::Graph;
-use crate::{ops, report, run};
+use crate::{ops, run};
 
 #[derive(clap::Args)]
 pub struct GraphArgs {
@@ -74,6 +76,6 @@ impl Args {
             text += "Its parameters:\n";
             text.extend(graph.params.iter().map(describe));
         }
-        report::result(&text)
+        terminal::result(&text)
     }
 }

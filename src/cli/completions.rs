@@ -1,7 +1,6 @@
 use clap::CommandFactory;
-
-use crate::error::Result;
-use crate::report;
+use scanpath_engine::error::Result;
+use scanpath_engine::terminal;
 
 /// Print a script with which a shell completes commands and flags
 #[derive(clap::Args)]
@@ -13,6 +12,6 @@ impl Args {
     pub fn run(self) -> Result<()> {
         let mut script = Vec::new();
         clap_complete::generate(self.shell, &mut super::Arguments::command(), "scanpath", &mut script);
-        report::result(&script)
+        terminal::result(&script)
     }
 }

@@ -1,9 +1,10 @@
 use std::path::PathBuf;
 
-use crate::compute::DeviceChoice;
-use crate::error::Result;
-use crate::graph::GraphText;
-use crate::report;
+use scanpath_engine::error::Result;
+use scanpath_engine::graph::GraphText;
+use scanpath_engine::terminal;
+use scanpath_models::compute::DeviceChoice;
+
 use crate::study::dataset::build::build;
 use crate::study::dataset::plots;
 use crate::study::dataset::settings::Settings;
@@ -109,13 +110,13 @@ impl Args {
             }
             Self::Stats { data_set, out, json } => {
                 let stats = Stats::read(&data_set)?;
-                report::result(&if json {
+                terminal::result(&if json {
                     format!("{}\n", serde_json::json!(stats))
                 } else {
                     stats.to_string()
                 })?;
                 let folder = plots::write(&stats, &data_set, out)?;
-                report::note(format_args!("wrote plots to {}", folder.display()));
+                terminal::note(format_args!("wrote plots to {}", folder.display()));
                 Ok(())
             }
         }

@@ -2,10 +2,10 @@ use std::fs::File;
 use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
-use crate::error::{Error, Result};
-use crate::graph::GraphText;
-use crate::recording::first_manifest;
-use crate::report;
+use scanpath_engine::error::{Error, Result};
+use scanpath_engine::graph::GraphText;
+use scanpath_engine::terminal;
+use scanpath_io::recording::first_manifest;
 
 const FIRST_GRAPH: &str = "\
 # Draws where the viewer looked, and keeps the gaze as a table. `scanpath ops` lists every operator and key.
@@ -53,7 +53,7 @@ fn write_graph(name: &Path) -> Result<()> {
         GraphText::built_in_names().find(|known| path.file_stem().is_some_and(|stem| stem == *known));
     let copy = built_in.map(|name| GraphText::find(name.as_ref())).transpose()?;
     write_new(&path, copy.as_ref().map_or(FIRST_GRAPH, |copy| &copy.text))?;
-    report::note(format_args!("wrote {0}; run it with `scanpath run {0} RECORDING`", path.display()));
+    terminal::note(format_args!("wrote {0}; run it with `scanpath run {0} RECORDING`", path.display()));
     Ok(())
 }
 
@@ -62,7 +62,7 @@ impl Args {
         if let Some(folder) = &self.recording {
             let path = folder.join("recording.yaml");
             write_new(&path, &first_manifest::describe(folder)?)?;
-            report::note(format_args!(
+            terminal::note(format_args!(
                 "wrote {}; `scanpath inspect` shows what a change to it does",
                 path.display()
             ));

@@ -1,13 +1,13 @@
 use std::path::PathBuf;
 
+use scanpath_engine::error::Result;
+use scanpath_engine::terminal;
+use scanpath_io::devices::Address;
+use scanpath_io::media::Input;
+use scanpath_io::recording::inspect::{inspect, live};
 use serde_json::{Value, json};
 
-use super::media_commands::block_on;
-use crate::devices::Address;
-use crate::error::Result;
-use crate::media::Input;
-use crate::recording::inspect::{inspect, live};
-use crate::report;
+use super::block_on;
 
 /// Show the streams of a file or a recording: their spans, rates, gaps and losses
 #[derive(clap::Args)]
@@ -28,9 +28,9 @@ impl Args {
             None => inspect(&self.path)?,
         };
         if self.json {
-            return report::result(&format!("{:#}\n", json!({ "streams": streams })));
+            return terminal::result(&format!("{:#}\n", json!({ "streams": streams })));
         }
-        streams.iter().try_for_each(|stream| report::result(&describe(stream)))
+        streams.iter().try_for_each(|stream| terminal::result(&describe(stream)))
     }
 }
 

@@ -1,54 +1,39 @@
 //! The command line: one file for each command.
 
+mod access;
+mod batch;
+mod check;
 mod completions;
+mod dataset;
 mod doctor;
+mod init;
+mod inspect;
 mod models;
+mod ops;
+mod report;
+mod run;
+mod schema;
+mod score;
+mod serve;
 mod setup;
+mod signals;
+mod subscribe;
+mod sync;
+mod synth;
 
+use std::path::PathBuf;
 use std::process::ExitCode;
+use std::time::Duration;
 
 use clap::Parser;
+use scanpath_engine::error::{Error, Result};
+use scanpath_engine::terminal;
+use scanpath_io::recording::corrections;
 
-use crate::error::Result;
+use crate::operator::Definition;
 
-cfg_select! {
-    feature = "media" => {
-        mod access;
-        mod batch;
-        mod check;
-        mod dataset;
-        mod init;
-        mod inspect;
-        mod media_commands;
-        mod ops;
-        mod report;
-        mod run;
-        mod schema;
-        mod score;
-        mod serve;
-        mod signals;
-        mod subscribe;
-        mod sync;
-        mod synth;
-
-        use media_commands::MediaCommand;
-
-        /// As [`main`], with `operators` beside the built-in ones. Call it once, first thing in `main`.
-        pub fn main_with(operators: impl IntoIterator<Item = crate::operator::Definition>) -> ExitCode {
-            exit_with(crate::ops::register(operators).and_then(|()| dispatch(Arguments::parse())))
-        }
-    }
-    _ => {
-        #[derive(clap::Subcommand)]
-        enum MediaCommand {}
-
-        impl MediaCommand {
-            fn run(self, _: Option<std::path::PathBuf>) -> Result<ExitCode> {
-                match self {}
-            }
-        }
-    }
-}
+/// At exit, how long threads get that are still at work, such as one that closes a stalled connection.
+const LAST_WORK: Duration = Duration::from_secs(2);
 
 /// A streaming dataflow engine for synchronized recordings of video, gaze and speech.
 ///
@@ -60,13 +45,26 @@ struct Arguments {
     command: Command,
     /// Keep corrections under this folder, for recordings that cannot be written to [or: SCANPATH_CORRECTIONS]
     #[arg(long, global = true, value_name = "DIR", display_order = 900)]
-    corrections: Option<std::path::PathBuf>,
+    corrections: Option<PathBuf>,
 }
 
 #[derive(clap::Subcommand)]
 enum Command {
-    #[command(flatten)]
-    Media(Box<MediaCommand>),
+    Run(run::Args),
+    Batch(batch::Args),
+    Report(report::Args),
+    Inspect(inspect::Args),
+    Init(init::Args),
+    Sync(sync::Args),
+    Check(check::Args),
+    Ops(ops::Args),
+    Schema(schema::Args),
+    Serve(serve::Args),
+    Subscribe(subscribe::Args),
+    Synth(synth::Args),
+    #[command(subcommand)]
+    Dataset(dataset::Args),
+    Score(score::Args),
     #[command(subcommand)]
     Models(models::Args),
     Setup(setup::Args),
@@ -79,20 +77,55 @@ pub fn main() -> ExitCode {
     exit_with(dispatch(Arguments::parse()))
 }
 
+/// As [`main`], with `operators` beside the built-in ones. Call it once, first thing in `main`.
+pub fn main_with(operators: impl IntoIterator<Item = Definition>) -> ExitCode {
+    exit_with(crate::ops::register(operators).and_then(|()| dispatch(Arguments::parse())))
+}
+
 fn exit_with(result: Result<ExitCode>) -> ExitCode {
     result.unwrap_or_else(|error| {
-        crate::report::error(&error);
+        terminal::error(&error);
         error.exit_status().into()
     })
 }
 
-fn dispatch(Arguments { command, corrections }: Arguments) -> Result<ExitCode> {
+fn dispatch(Arguments { command, corrections: elsewhere }: Arguments) -> Result<ExitCode> {
+    let usual = std::env::var_os(corrections::VARIABLE).filter(|folder| !folder.is_empty());
+    if let Some(folder) = elsewhere.or(usual.map(PathBuf::from)) {
+        // Only a server writes corrections. To any other command, a missing folder is a slip that would lose them.
+        if matches!(command, Command::Serve(_)) {
+            std::fs::create_dir_all(&folder).map_err(|cause| Error::writing(&folder, cause))?;
+        }
+        corrections::keep_in(&folder)?;
+    }
     match command {
-        Command::Media(command) => return command.run(corrections),
+        Command::Run(args) => return block_on(args.run()),
+        Command::Batch(args) => return block_on(args.run()),
+        Command::Report(args) => args.run(),
+        Command::Inspect(args) => args.run(),
+        Command::Init(args) => args.run(),
+        Command::Sync(args) => args.run(),
+        Command::Check(args) => args.run(),
+        Command::Ops(args) => args.run(),
+        Command::Schema(args) => args.run(),
+        Command::Serve(args) => block_on(args.run()),
+        Command::Subscribe(args) => block_on(args.run()),
+        Command::Synth(args) => args.run(),
+        Command::Dataset(args) => block_on(args.run()),
+        Command::Score(args) => block_on(args.run()),
         Command::Models(args) => args.run(),
         Command::Setup(args) => args.run(),
         Command::Doctor(args) => args.run(),
         Command::Completions(args) => args.run(),
     }
     .map(|()| ExitCode::SUCCESS)
+}
+
+fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
+    // Each node that blocks keeps a thread for the whole run, so there must be enough for any graph.
+    let runtime = tokio::runtime::Builder::new_multi_thread().max_blocking_threads(4096).enable_all().build();
+    let runtime = runtime.map_err(Error::failed)?;
+    let result = runtime.block_on(work);
+    runtime.shutdown_timeout(LAST_WORK);
+    result
 }

@@ -1,6 +1,6 @@
-use crate::error::Result;
-use crate::models::package::{KNOWN, Known};
-use crate::report;
+use scanpath_engine::error::Result;
+use scanpath_engine::terminal;
+use scanpath_models::package::{KNOWN, Known};
 
 /// List or fetch model packages
 #[derive(clap::Subcommand)]
@@ -20,9 +20,11 @@ impl Args {
                     Some(_) => "in the cache",
                     None => "not fetched",
                 };
-                report::result(&format!("{:14} {state:13} {}\n", model.name, model.about))
+                terminal::result(&format!("{:14} {state:13} {}\n", model.name, model.about))
             }),
-            Self::Pull { name } => report::result(&format!("{}\n", Known::named(&name)?.ensure()?.display())),
+            Self::Pull { name } => {
+                terminal::result(&format!("{}\n", Known::named(&name)?.ensure()?.display()))
+            }
         }
     }
 }

@@ -1,8 +1,9 @@
-use crate::config::nearest;
-use crate::error::{Error, Result};
-use crate::graph::reference;
+use scanpath_engine::config::nearest;
+use scanpath_engine::error::{Error, Result};
+use scanpath_engine::graph::reference;
+use scanpath_engine::terminal;
+
 use crate::ops::catalog;
-use crate::report;
 
 /// Describe the operators: their inputs, outputs and keys
 #[derive(clap::Args)]
@@ -15,7 +16,7 @@ impl Args {
     pub fn run(self) -> Result<()> {
         let Some(name) = self.name else {
             let sections: Vec<String> = catalog().iter().map(reference).collect();
-            return report::result(&format!(
+            return terminal::result(&format!(
                 "# Operators\n\n`scanpath ops` prints this page.\n\n{}",
                 sections.join("\n")
             ));
@@ -26,6 +27,6 @@ impl Args {
                 nearest(&name, catalog().iter().map(|kind| kind.name))
             ))
         };
-        report::result(&reference(catalog().iter().find(|kind| kind.name == name).ok_or_else(unknown)?))
+        terminal::result(&reference(catalog().iter().find(|kind| kind.name == name).ok_or_else(unknown)?))
     }
 }

@@ -1,7 +1,8 @@
 use std::path::PathBuf;
 
-use crate::error::Result;
-use crate::report;
+use scanpath_engine::error::Result;
+use scanpath_engine::terminal;
+
 use crate::study::report::{Study, write};
 
 /// Make tables, figures and a page of what was looked at, from the results of the graph `looks`
@@ -25,10 +26,10 @@ fn parse_sigma(text: &str) -> Result<f64, &'static str> {
 impl Args {
     pub fn run(self) -> Result<()> {
         let study = Study::read(&self.folder)?;
-        study.warnings.iter().for_each(report::warn);
+        study.warnings.iter().for_each(terminal::warn);
         write(&study, &self.out, self.sigma)?;
-        report::note(study.describe());
-        report::note(format_args!(
+        terminal::note(study.describe());
+        terminal::note(format_args!(
             "wrote {}, with its tables and figures",
             self.out.join("index.html").display()
         ));

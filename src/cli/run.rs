@@ -2,20 +2,22 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
 
+use scanpath_engine::data::{Kind, Time, parse_duration};
+use scanpath_engine::engine::{Controls, Pace};
+use scanpath_engine::error::{Error, Result};
+use scanpath_engine::graph::Stream;
+use scanpath_engine::notices::{self, Notices};
+use scanpath_engine::terminal;
+use scanpath_models::compute::DeviceChoice;
+
 use super::access::{AccessArgs, MAX_SUBSCRIBERS};
 use super::check::GraphArgs;
 use super::signals::{INTERRUPTED, watch_signals};
 use crate::batch::RunReport;
-use crate::compute::DeviceChoice;
-use crate::data::{Kind, Time, parse_duration};
-use crate::engine::{Controls, Pace};
-use crate::error::{Error, Result};
-use crate::graph::Stream;
-use crate::notices::{self, Notices};
 use crate::operator::definition::Graph;
-use crate::report;
-use crate::run::print::{self, Style};
-use crate::run::{Builder, Ended, Plan, Request, arrays, progress};
+use crate::run::output::print::{self, Style};
+use crate::run::output::{arrays, progress};
+use crate::run::{Builder, Ended, Plan, Request};
 use crate::server::{Hub, Limits, ServedRun, Server, Store};
 
 /// Run a graph on a recording
@@ -110,10 +112,10 @@ impl Args {
             Some(address) => Some(self.listen(address, &plan, &graph, controls.clone()).await?),
             None => None,
         };
-        report::start_logging(false)?;
+        terminal::start_logging(false)?;
 
         let mut builder = Builder::new(&graph, &plan.request, controls.clone());
-        if *report::IS_FOR_A_PROGRAM {
+        if *terminal::IS_FOR_A_PROGRAM {
             let (maps, pixels) = (&full_names(&graph, &self.maps_of)?, &full_names(&graph, &self.pixels_of)?);
             arrays::attach(&mut builder, &printed, &arrays::Wanted { maps, pixels })?;
         } else {
@@ -141,22 +143,22 @@ impl Args {
         };
 
         if self.stats || !plan.graph.is_built_in() {
-            report::note(&summary);
+            terminal::note(&summary);
         } else {
-            summary.drops().for_each(report::note);
+            summary.drops().for_each(terminal::note);
         }
-        report::to_program("files", || files.iter().map(|path| path.to_string_lossy()).collect());
+        terminal::to_program("files", || files.iter().map(|path| path.to_string_lossy()).collect());
         let failure = (!summary.errors.is_empty()).then(|| summary.errors.remove(0));
-        summary.errors.iter().for_each(|error| report::note(format_args!("error: {error}")));
+        summary.errors.iter().for_each(|error| terminal::note(format_args!("error: {error}")));
         // A client may hear of the end before this line is reached, and a Ctrl-C after the end cuts nothing
         // short.
         let was_interrupted = summary.was_stopped && interrupted.is_cancelled();
         let verb = if is_finished { "wrote" } else { "the run did not finish, and left" };
-        files.iter().for_each(|path| report::note(format_args!("{verb} {}", path.display())));
+        files.iter().for_each(|path| terminal::note(format_args!("{verb} {}", path.display())));
 
         if let Some((server, ..)) = served {
             if failure.is_none() && !was_interrupted {
-                report::note(format_args!(
+                terminal::note(format_args!(
                     "the run has ended; still serving on {} until Ctrl-C",
                     server.address
                 ));
@@ -182,8 +184,8 @@ impl Args {
         let run = Arc::new(ServedRun::new(hub.new_id(), recording, [].into(), plan.clone(), graph, controls));
         hub.add(&run)?;
         let server = Server::start(address, self.access.read()?, hub.clone()).await?;
-        report::note(format_args!("listening on {} with {}", server.address, run.id));
-        report::note(format_args!("the viewer is at {}", server.viewer));
+        terminal::note(format_args!("listening on {} with {}", server.address, run.id));
+        terminal::note(format_args!("the viewer is at {}", server.viewer));
         if !run.has_captions() {
             notices::warn(
                 "no-captions",
@@ -199,12 +201,12 @@ impl Args {
         let is_usual = |stream: &&Stream| match stream.kind {
             Kind::Captions => true,
             Kind::Frames | Kind::Windows | Kind::Audio | Kind::Notices => false,
-            _ => *report::IS_FOR_A_PROGRAM,
+            _ => *terminal::IS_FOR_A_PROGRAM,
         };
         let mut printed = Vec::from_iter(graph.streams().filter(is_usual).filter(|_| self.tap.is_empty()));
         for name in self.tap.iter().chain(&self.maps_of).chain(&self.pixels_of) {
             let stream = graph.stream(name)?;
-            report::to_program("name", || serde_json::json!([name, stream.name]));
+            terminal::to_program("name", || serde_json::json!([name, stream.name]));
             printed.extend(printed.iter().all(|other| other.name != stream.name).then_some(stream));
         }
         Ok(printed)

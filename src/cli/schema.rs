@@ -1,5 +1,7 @@
-use crate::error::Result;
-use crate::{graph, ops, report};
+use scanpath_engine::error::Result;
+use scanpath_engine::{graph, terminal};
+
+use crate::ops;
 
 /// Print a JSON Schema with which editors complete and check graphs
 #[derive(clap::Args)]
@@ -7,6 +9,6 @@ pub struct Args {}
 
 impl Args {
     pub fn run(self) -> Result<()> {
-        report::result(&format!("{:#}\n", graph::schema(ops::catalog())))
+        terminal::result(&format!("{:#}\n", graph::schema(ops::catalog())))
     }
 }

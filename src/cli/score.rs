@@ -1,11 +1,11 @@
 use std::path::{Path, PathBuf};
 
+use scanpath_engine::error::Result;
+use scanpath_engine::terminal;
+use scanpath_models::compute::DeviceChoice;
 use serde_json::json;
 
-use crate::compute::DeviceChoice;
-use crate::error::Result;
-use crate::report;
-use crate::run::print::caption_line;
+use crate::run::output::print::caption_line;
 use crate::run::said::{Said, usual_words};
 use crate::study::lexicon::WordLists;
 use crate::study::score::bootstrap::{Comparison, RESAMPLES, compare};
@@ -44,7 +44,7 @@ impl Args {
     async fn said(&self, recording: &Path) -> Result<Said> {
         let (words, mut dropped) = (usual_words(recording, self.speaker.as_deref())?, Default::default());
         let said = Said::read(&words, recording, DeviceChoice::Auto, &mut dropped).await;
-        dropped.iter().for_each(|(what, count)| report::note(format_args!("dropped {count} {what}")));
+        dropped.iter().for_each(|(what, count)| terminal::note(format_args!("dropped {count} {what}")));
         said
     }
 
@@ -68,11 +68,11 @@ impl Args {
             (Scores::of(&Vec::from_iter(&theirs)), compare(&pairs, &judged, &theirs, self.seed))
         });
         if self.json {
-            return report::result(&as_json(pairs.len(), &scores, compared.as_ref()));
+            return terminal::result(&as_json(pairs.len(), &scores, compared.as_ref()));
         } else if said.is_some() {
-            report::result(&pairs.iter().filter_map(side_by_side).collect::<String>())?;
+            terminal::result(&pairs.iter().filter_map(side_by_side).collect::<String>())?;
         }
-        report::result(&as_table(pairs.len(), &scores, compared.as_ref()))
+        terminal::result(&as_table(pairs.len(), &scores, compared.as_ref()))
     }
 }
 

@@ -2,13 +2,13 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clap::value_parser;
+use scanpath_engine::error::{Error, Result};
+use scanpath_engine::terminal;
+use scanpath_models::compute::{Device, DeviceChoice};
 use sha2::{Digest, Sha256};
 
 use super::access::{AccessArgs, MAX_SUBSCRIBERS};
 use super::signals::watch_signals;
-use crate::compute::{Device, DeviceChoice};
-use crate::error::{Error, Result};
-use crate::report;
 use crate::server::{Hub, Library, Limits, Server, Store};
 
 const DAY: Duration = Duration::from_secs(24 * 3600);
@@ -70,15 +70,15 @@ impl Args {
         let tidied = closed.and_then(|()| forget());
         let interrupted = watch_signals(Default::default())?;
         let server = Server::start(&self.listen, access, hub.clone()).await?;
-        report::note(format_args!("listening on {}", server.address));
-        report::note(format_args!("the viewer is at {}", server.viewer));
+        terminal::note(format_args!("listening on {}", server.address));
+        terminal::note(format_args!("the viewer is at {}", server.viewer));
         let how_long = self.keep_days.map(|days| format!(" for {days} days")).unwrap_or_default();
-        report::note(format_args!("runs are kept in {}{how_long}", folder.display()));
-        report::start_logging(true)?;
-        unmoved.iter().for_each(report::warn);
-        tidied.unwrap_or_else(report::warn);
+        terminal::note(format_args!("runs are kept in {}{how_long}", folder.display()));
+        terminal::start_logging(true)?;
+        unmoved.iter().for_each(terminal::warn);
+        tidied.unwrap_or_else(terminal::warn);
         while tokio::time::timeout(DAY / 24, interrupted.cancelled()).await.is_err() {
-            forget().unwrap_or_else(report::warn);
+            forget().unwrap_or_else(terminal::warn);
         }
         hub.stop_runs().await;
         server.stop().await;

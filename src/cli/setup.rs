@@ -1,8 +1,8 @@
-use crate::cache::{self, CudaBuild, LSL, NVRTC, ONNX_RUNTIME};
-use crate::compute::cuda::Gpu;
-use crate::error::Result;
-use crate::models::package::Known;
-use crate::report;
+use scanpath_cache::{CudaBuild, LSL, NVRTC, ONNX_RUNTIME};
+use scanpath_engine::error::Result;
+use scanpath_engine::terminal;
+use scanpath_models::compute::cuda::Gpu;
+use scanpath_models::package::Known;
 
 /// Fetch the run-time libraries and the default models into the cache
 #[derive(clap::Args)]
@@ -31,7 +31,7 @@ impl Args {
             Known::named("ppocr-small")?.ensure()?;
             Known::named("bert-base-ner")?.ensure()?;
         }
-        report::note(format_args!("everything is in {}", cache::root()?.display()));
+        terminal::note(format_args!("everything is in {}", scanpath_cache::root()?.display()));
         Ok(())
     }
 }

@@ -1,11 +1,10 @@
 //! Ctrl-C and SIGTERM.
 
+use scanpath_engine::engine::Stop;
+use scanpath_engine::error::{Error, Result};
+use scanpath_engine::terminal;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
-
-use crate::engine::Stop;
-use crate::error::{Error, Result};
-use crate::report;
 
 /// What shells report for a process that Ctrl-C has ended.
 pub const INTERRUPTED: u8 = 130;
@@ -25,7 +24,7 @@ pub fn watch_signals(stop: Stop) -> Result<CancellationToken> {
             if token.is_cancelled() {
                 std::process::exit(INTERRUPTED.into());
             }
-            report::note("stopping; Ctrl-C again quits at once");
+            terminal::note("stopping; Ctrl-C again quits at once");
             token.cancel();
             stop.request();
         }

@@ -1,13 +1,13 @@
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
+use scanpath_engine::data::{Caption, Message, ScoredWord, Time, parse_duration};
+use scanpath_engine::error::{Error, Result};
+use scanpath_engine::terminal;
 use tonic::transport::{Certificate, ClientTlsConfig, Endpoint};
 use tonic::{Code, Status};
 
-use crate::data::{Caption, Message, ScoredWord, Time, parse_duration};
-use crate::error::{Error, Result};
-use crate::report;
-use crate::run::print::caption_line;
+use crate::run::output::print::caption_line;
 use crate::server::Token;
 use crate::server::proto::caption_event::Event;
 use crate::server::proto::scanpath_client::ScanpathClient;
@@ -65,9 +65,8 @@ impl Args {
             .timeout(TIMEOUT)
             .http2_keep_alive_interval(Duration::from_secs(20));
         let trusted = match &self.tls_ca {
-            Some(path) => {
-                ClientTlsConfig::new().ca_certificate(Certificate::from_pem(crate::config::read_text(path)?))
-            }
+            Some(path) => ClientTlsConfig::new()
+                .ca_certificate(Certificate::from_pem(scanpath_engine::config::read_text(path)?)),
             None if has_tls => ClientTlsConfig::new().with_native_roots(),
             None => return Ok(endpoint),
         };
@@ -78,7 +77,7 @@ impl Args {
         let (address, endpoint, token) =
             (&self.address, self.endpoint()?, Token::read(self.token_file.as_deref())?);
         let is_exposed = endpoint.uri().scheme_str() != Some("https")
-            && !crate::network::is_this_machine(endpoint.uri().host().unwrap_or_default());
+            && !scanpath_engine::network::is_this_machine(endpoint.uri().host().unwrap_or_default());
         if token.is_some() && is_exposed && !self.no_tls {
             return Err(Error::input(format!(
                 "the token would go to {address} unencrypted; write https://{address}, or give --no-tls if \
@@ -147,11 +146,11 @@ impl Args {
             match event.event {
                 Some(Event::Caption(caption)) => {
                     position.after_seq = caption.seq;
-                    report::result(&self.line(caption))?;
+                    terminal::result(&self.line(caption))?;
                 }
                 Some(Event::Gap(gap)) => {
                     position.after_seq = gap.last_seq;
-                    report::warn(format_args!(
+                    terminal::warn(format_args!(
                         "the server no longer has captions {} to {}",
                         gap.first_seq, gap.last_seq
                     ));
@@ -159,7 +158,7 @@ impl Args {
                 Some(Event::Notice(notice)) => {
                     position.notices_after_seq = Some(notice.seq);
                     if notice.level == "warning" {
-                        report::warn(notice.text);
+                        terminal::warn(notice.text);
                     }
                 }
                 Some(Event::End(end)) => return Ok(Ok(end)),
@@ -179,7 +178,7 @@ impl Args {
             .into_iter()
             .map(|word| ScoredWord { text: word.text, probability: word.probability })
             .collect();
-        let by = crate::data::Author::named(&by).unwrap_or(crate::data::Author::Model);
+        let by = scanpath_engine::data::Author::named(&by).unwrap_or(scanpath_engine::data::Author::Model);
         let caption = Caption { words, class, gaze_coverage, by, ..Caption::new(start..end, text, model) };
         let mut line = Vec::new();
         Message::from(caption).numbered(&stream, seq).write_line(&mut line);
@@ -191,7 +190,7 @@ fn conclude(end: &End) -> Result<()> {
     match end.outcome() {
         Outcome::Failed => return Err(Error::failed(format!("the run failed: {}", end.error))),
         Outcome::Interrupted => return Err(Error::failed(format!("the run was cut short: {}", end.error))),
-        Outcome::Stopped => report::note("the run was stopped before its end"),
+        Outcome::Stopped => terminal::note("the run was stopped before its end"),
         Outcome::Completed | Outcome::Unspecified => {}
     }
     Ok(())

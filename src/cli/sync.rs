@@ -1,8 +1,8 @@
 use std::path::PathBuf;
 
-use crate::error::{Error, Result};
-use crate::recording::sync;
-use crate::report;
+use scanpath_engine::error::{Error, Result};
+use scanpath_engine::terminal;
+use scanpath_io::recording::sync;
 
 /// Find the offset and drift of two files that heard the same sound, as keys for the second one's stream
 #[derive(clap::Args)]
@@ -22,14 +22,14 @@ impl Args {
                  or only a sound that repeats"
             ))
         })?;
-        report::result(&format!(
+        terminal::result(&format!(
             "offset: {:.4}s\ndrift: {:.2}ppm\n",
             fit.offset,
             (fit.pace.recip() - 1.0) * 1e6
         ))?;
         match fit.doubt {
-            Some(doubt) => report::warn(format_args!("unsure: {doubt}")),
-            None => report::note(format_args!(
+            Some(doubt) => terminal::warn(format_args!("unsure: {doubt}")),
+            None => terminal::note(format_args!(
                 "these keys put {b} on the clock of {a}; {} of {} stretches of sound agree within {:.1} ms",
                 fit.agreeing,
                 fit.tried,

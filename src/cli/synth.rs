@@ -1,9 +1,10 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use crate::data::{Size, parse_duration};
-use crate::error::Result;
-use crate::report;
+use scanpath_engine::data::{Size, parse_duration};
+use scanpath_engine::error::Result;
+use scanpath_engine::terminal;
+
 use crate::study::synth::{self, Settings};
 
 /// Make a simulated ultrasound scan: video, gaze, speech and the ground truth
@@ -44,7 +45,7 @@ fn parse_size(text: &str) -> Result<Size, &'static str> {
 impl Args {
     pub fn run(self) -> Result<()> {
         synth::write(&self.folder, &Settings { seed: self.seed, length: self.length, size: self.size })?;
-        report::note(format_args!("wrote a simulated scan to {}", self.folder.display()));
+        terminal::note(format_args!("wrote a simulated scan to {}", self.folder.display()));
         Ok(())
     }
 }

@@ -3,11 +3,12 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use scanpath_engine::data::{Event, Gaze, Kind};
+use scanpath_engine::graph::{InputPort, OutputPort, Ports};
+use scanpath_io::media::Demand;
+use scanpath_io::recording::StreamKeys;
+
 use super::names::NameList;
-use crate::data::{Event, Gaze, Kind};
-use crate::graph::{InputPort, OutputPort, Ports};
-use crate::media::Demand;
-use crate::recording::StreamKeys;
 
 /// What becomes of the messages that a node is too slow for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
@@ -95,6 +96,11 @@ impl Declaration {
     /// One with no inputs and no outputs.
     pub fn new() -> Self {
         Self::default()
+    }
+
+    /// One input that takes any of `reads`, and one output.
+    pub fn from_to(reads: &'static [Kind], emits: Kind) -> Self {
+        Self::new().input(InputPort::new("stream", reads)).output(emits)
     }
 
     /// Adds an input. Inputs are numbered from 0, and a bare `in: NODE` names the first.

@@ -1,11 +1,12 @@
 //! The trait of operators, and the form in which graphs hold them.
 
+use scanpath_engine::config::Keys;
+use scanpath_engine::engine::Behaviour;
+use scanpath_engine::error::Result;
+use scanpath_engine::graph::{self, OpKind};
+
 use super::declaration::Declaration;
 use super::setup::Setup;
-use crate::config::Keys;
-use crate::engine::Behaviour;
-use crate::error::Result;
-use crate::graph::{self, OpKind};
 
 /// What a graph can name in `op`. A value of the type holds one node's keys.
 pub trait Operator: Sized + Send + Sync + 'static {
@@ -36,7 +37,7 @@ pub type Node = graph::Node<Configured>;
 pub struct Definition(pub(crate) OpKind<Configured>);
 
 impl Definition {
-    /// That of `T`, which has the [typed](super::typed) interface.
+    /// That of `T`.
     pub fn typed<T: Operator>() -> Self {
         let configure = |keys: &mut Keys| {
             let (operator, declaration) = T::configure(keys);

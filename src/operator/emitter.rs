@@ -3,12 +3,11 @@
 use std::ops::Range;
 use std::time::Duration;
 
+use scanpath_engine::config::Keys;
+use scanpath_engine::data::{Fields, Gaze, Kind, Message, Time, Word};
+use scanpath_engine::engine::Output;
+use scanpath_engine::error::{Error, Result};
 use serde_json::Value;
-
-use crate::config::Keys;
-use crate::data::{Fields, Gaze, Kind, Message, Time, Word};
-use crate::engine::Output;
-use crate::error::{Error, Result};
 
 /// In one call, since all of them wait in memory until it returns.
 pub const MAX_MESSAGES: usize = 100_000;

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::data::{Frame, Time};
-use crate::engine::Output;
-use crate::media::Decoded;
+use scanpath_engine::data::{Frame, Time};
+use scanpath_engine::engine::Output;
+use scanpath_io::media::Decoded;
 
 /// A live camera whose frames are up to this far apart is slow, not away.
 const SLOWEST: Duration = Duration::from_secs(10);

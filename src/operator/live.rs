@@ -3,16 +3,15 @@
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
-use tokio_stream::{Stream, StreamExt};
-
-use super::clock::Clock;
-use crate::data::Time;
-use crate::engine::Output;
-use crate::error::Result;
-use crate::notices;
 pub use batch::{Batch, SenderClock, read_wait};
 use order::Order;
+use scanpath_engine::clock::run::Clock;
+use scanpath_engine::data::Time;
+use scanpath_engine::engine::Output;
+use scanpath_engine::error::Result;
+use scanpath_engine::notices;
 use stamps::{Stamp, Stamps};
+use tokio_stream::{Stream, StreamExt};
 
 mod batch;
 mod order;

@@ -2,9 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::config::{Data, FromValue, Shape, Value};
-use crate::error::Result;
-use crate::formats::names;
+use scanpath_engine::config::{Data, FromValue, Shape, Value};
+use scanpath_engine::error::Result;
+use scanpath_io::formats::study::names;
 
 #[derive(Clone)]
 pub enum NameList {

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::path::Path;
 
-use crate::formats::names::{names_in, parts};
+use scanpath_io::formats::study::names::{names_in, parts};
 
 /// Files that are called after what they hold say nothing about a person.
 const NEUTRAL: [&str; 10] = [

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use crate::data::{Picture, Rect, Size};
-use crate::recording::Camera;
+use scanpath_engine::data::{Picture, Rect, Size};
+use scanpath_io::recording::Camera;
 
 /// The size of the pictures in whose pixels a node's rectangles are written: that of its first in a whole run.
 #[derive(Default)]

@@ -5,25 +5,25 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use scanpath_engine::clock::run::Clock;
+use scanpath_engine::data::{Frame, Kind, Picture, Size, Window};
+use scanpath_engine::engine::{Behaviour, Stop};
+use scanpath_engine::error::{Error, Result};
+use scanpath_engine::graph::Carries;
+use scanpath_engine::notices::{self, Notices};
+use scanpath_io::devices::{Connections, Reading};
+use scanpath_io::formats::areas::Areas;
+use scanpath_io::formats::log::About;
+use scanpath_io::formats::study::corrections::Correction;
+use scanpath_io::formats::write::Replacement;
+use scanpath_io::media::Demand;
+use scanpath_io::recording::{Camera, Located};
+use scanpath_models::compute::{Compute, Device, DeviceChoice};
+use scanpath_models::runtime::own::Model;
 use tokio::sync::mpsc;
 
-use super::clock::Clock;
 use super::live::Batch;
 use super::privacy::Privacy;
-use crate::compute::{Compute, Device, DeviceChoice};
-use crate::data::{Frame, Kind, Picture, Size, Window};
-use crate::devices::{Connections, Reading};
-use crate::engine::{Behaviour, Stop};
-use crate::error::{Error, Result};
-use crate::formats::areas::Areas;
-use crate::formats::corrections::Correction;
-use crate::formats::log::About;
-use crate::formats::write::Replacement;
-use crate::graph::Carries;
-use crate::media::Demand;
-use crate::models::own::Model;
-use crate::notices::{self, Notices};
-use crate::recording::{Camera, Located};
 
 /// A node's view of the run that it is opened for. Nothing in it changes the run.
 #[non_exhaustive]
@@ -150,7 +150,7 @@ impl Imaging {
 
     /// The same for a window, whose maps may be predicted ones.
     pub fn window_maps(&self, window: &Window, size: Size) -> Result<Vec<f32>> {
-        crate::models::clip::window_maps(window, size.checked()?, &*self.0)
+        scanpath_models::captions::clip::window_maps(window, size.checked()?, &*self.0)
     }
 }
 

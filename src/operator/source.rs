@@ -4,24 +4,24 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use futures_util::stream::BoxStream;
+use scanpath_engine::clock::run::Clock;
+use scanpath_engine::config::Keys;
+use scanpath_engine::data::Kind;
+use scanpath_engine::engine::{Behaviour, Flow, Output, Reader};
+use scanpath_engine::error::{Error, Result};
+use scanpath_engine::notices;
+use scanpath_io::devices::{Address, Arrivals, Heard, Reading, Want};
+use scanpath_io::formats::Tally;
+use scanpath_io::media::Input;
+use scanpath_io::recording::folder::has_flag;
+use scanpath_io::recording::{Messages, Origin, StreamKeys};
 use tokio_stream::StreamExt;
 use tokio_stream::wrappers::ReceiverStream;
 
-use super::clock::Clock;
 use super::declaration::{Declaration, Supply};
 use super::frames::SHORTEST_GAP;
 use super::live::{Batch, LiveStream, Losses, SenderClock};
 use super::setup::{Setup, SourceInput};
-use crate::config::Keys;
-use crate::data::Kind;
-use crate::devices::{Address, Arrivals, Heard, Reading, Want};
-use crate::engine::{Behaviour, Flow, Output, Reader};
-use crate::error::{Error, Result};
-use crate::formats::Tally;
-use crate::media::Input;
-use crate::notices;
-use crate::recording::files::has_flag;
-use crate::recording::{Messages, Origin, StreamKeys};
 
 /// Some trackers send nothing during a blink, which is no gap.
 const LONGEST_BLINK: Duration = Duration::from_secs(1);

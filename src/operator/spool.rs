@@ -4,10 +4,10 @@ use std::fs::File;
 use std::os::unix::fs::FileExt;
 use std::sync::Arc;
 
-use crate::compute::Compute;
-use crate::data::{Frame, Layout, Orientation, OwnedPixels, Picture, Pixels, Size};
-use crate::engine::{Output, Processor};
-use crate::error::{Error, Result};
+use scanpath_engine::data::{Frame, Layout, Orientation, OwnedPixels, Picture, Pixels, Size};
+use scanpath_engine::engine::{Output, Processor};
+use scanpath_engine::error::{Error, Result};
+use scanpath_models::compute::Compute;
 
 /// A file has no name, and is gone with the last of its frames.
 const FILE_BYTES: u64 = 48 << 20;

@@ -4,8 +4,8 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use crate::data::{Frame, Time};
-use crate::media::Demand;
+use scanpath_engine::data::{Frame, Time};
+use scanpath_io::media::Demand;
 
 const STEP_NANOS: i64 = 250_000_000;
 

@@ -1,13 +1,14 @@
 //! Runs an operator over a list of messages, as its tests do.
 
-use super::clock::Clock;
+use scanpath_engine::clock::run::Clock;
+use scanpath_engine::config::{Keys, Problems, Value};
+use scanpath_engine::data::Message;
+use scanpath_engine::engine::Output;
+use scanpath_engine::notices::Notices;
+use scanpath_models::compute::DeviceChoice;
+
 use super::definition::{Definition, Operator};
 use super::setup::{InputStream, Inputs, LazyDevice, Outputs, Setup};
-use crate::compute::DeviceChoice;
-use crate::config::{Keys, Problems, Value};
-use crate::data::Message;
-use crate::engine::Output;
-use crate::notices::Notices;
 
 /// What `T`, with the `keys` of this YAML mapping, makes of `messages`. Each is numbered with its input, and
 /// the stream of an input that takes a list is called `listed`.
@@ -28,7 +29,7 @@ pub fn run_to<T: Operator>(
     keys.finish();
     problems.into_result(Some(())).unwrap();
 
-    let stream = |(number, port): (usize, &crate::graph::InputPort)| {
+    let stream = |(number, port): (usize, &scanpath_engine::graph::InputPort)| {
         let (_, first) = messages.iter().find(|(input, _)| *input == number)?;
         Some(InputStream {
             input: port.name,

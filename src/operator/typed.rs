@@ -40,18 +40,18 @@
 //! }
 //! ```
 
-pub use super::clock::Clock;
 pub use super::declaration::{Declaration, WhenSlow};
 pub use super::definition::Operator;
 pub use super::live::{Batch, LiveStream, Placed, SenderClock};
 pub use super::setup::{Imaging, InputStream, Inputs, Outputs, Setup};
-pub use crate::config::Keys;
-pub use crate::data::{
+pub use scanpath_engine::clock::run::Clock;
+pub use scanpath_engine::config::Keys;
+pub use scanpath_engine::data::{
     Audio, Author, Caption, Event, Fields, Frame, Gaze, Kind, Label, Level, Message, Notice, Picture, Point,
     Record, ScoredWord, Signal, Size, Time, Window, Word,
 };
-pub use crate::engine::{Behaviour, Flow, Output, Processor, Reader, on_thread};
-pub use crate::error::{Error, Result};
-pub use crate::graph::InputPort;
-pub use crate::models::own::{Model, Tensor};
-pub use crate::notices::{note, warn};
+pub use scanpath_engine::engine::{Behaviour, Flow, Output, Processor, Reader, on_thread};
+pub use scanpath_engine::error::{Error, Result};
+pub use scanpath_engine::graph::InputPort;
+pub use scanpath_engine::notices::{note, warn};
+pub use scanpath_models::runtime::own::{Model, Tensor};

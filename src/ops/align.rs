@@ -2,9 +2,10 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::graph::Carries;
+use scanpath_engine::graph::Carries;
+use scanpath_io::recording::Overlap;
+
 use crate::operator::typed::*;
-use crate::recording::Overlap;
 use lane::Lane;
 
 mod lane;

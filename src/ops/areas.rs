@@ -1,8 +1,9 @@
 use std::path::PathBuf;
 
-use crate::data::LabelId;
-use crate::formats::areas::Areas;
-use crate::graph::Carries;
+use scanpath_engine::data::LabelId;
+use scanpath_engine::graph::Carries;
+use scanpath_io::formats::areas::Areas;
+
 use crate::operator::typed::*;
 
 pub struct LabelByAreas(PathBuf);

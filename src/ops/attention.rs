@@ -1,8 +1,9 @@
 use std::sync::Arc;
 
-use crate::config::{FromValue, Shape, Value, quantity};
-use crate::data::Attention;
-use crate::graph::Carries;
+use scanpath_engine::config::{FromValue, Shape, Value, quantity};
+use scanpath_engine::data::Attention;
+use scanpath_engine::graph::Carries;
+
 use crate::operator::typed::*;
 
 #[derive(Clone, Copy)]

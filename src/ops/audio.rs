@@ -1,14 +1,14 @@
 use std::time::Duration;
 
+use scanpath_io::devices::Reading;
+use scanpath_io::formats::Tally;
+use scanpath_io::media::SampleTimes;
+use scanpath_io::recording::{Origin, SoundReader};
 use tokio_stream::{Stream, StreamExt};
 
-use crate::devices::Reading;
-use crate::formats::Tally;
-use crate::media::SampleClock;
 use crate::operator::live::read_wait;
 use crate::operator::source::{Readings, Source, count_drops};
 use crate::operator::typed::*;
-use crate::recording::{Origin, SoundReader};
 
 /// A piece of sound may begin this much before the last one seemed to end.
 const ROUNDING: Duration = Duration::from_nanos(2);
@@ -61,7 +61,7 @@ impl Operator for Sound {
 }
 
 fn live(readings: Readings, stream: LiveStream<Reading>) -> impl Stream<Item = Result<Output>> {
-    let (mut counted, mut promised) = (SampleClock::default(), Time::MIN);
+    let (mut counted, mut promised) = (SampleTimes::default(), Time::MIN);
     let start = stream.offset.min(Time::ZERO);
     stream.place(readings).map(move |placed| {
         let Placed { samples, bound, mut out } = placed?;

@@ -1,15 +1,16 @@
 use std::sync::Arc;
 
-use crate::compute::Device;
-use crate::config::Prose;
-use crate::models::captioner::{self, Answer, Captioner, Settings};
-use crate::models::package::{Known, ModelName};
-use crate::models::runtime::models_use_the_gpu;
-use crate::models::source::ModelSource;
+use scanpath_engine::config::Prose;
+use scanpath_models::captions::captioner::{self, Answer, Captioner, Settings};
+use scanpath_models::package::{Known, ModelName};
+use scanpath_models::runtime::models_use_the_gpu;
+use scanpath_models::source::ModelSource;
+
 use crate::operator::declaration::PixelUse;
 use crate::operator::typed::*;
 
 const DEFAULT: &str = "smolvlm-256m-8bit";
+const DEFAULT_ON_A_GPU: &str = "smolvlm-256m";
 const MAX_PROMPT_BYTES: usize = 2000;
 
 pub struct Captioning {
@@ -55,29 +56,17 @@ impl Operator for Captioning {
 
     fn open(&self, setup: &mut Setup) -> Result<Behaviour> {
         let device = setup.inputs.device.get()?;
-        let exact = self.is_default.then(|| instead_of_the_default(device)).transpose()?.flatten();
-        let source = exact.as_ref().unwrap_or(&self.model);
+        let exact = ModelSource::Package(ModelName::Known(Known::named(DEFAULT_ON_A_GPU)?));
+        let source = if self.is_default && models_use_the_gpu(device) { &exact } else { &self.model };
         let model = captioner::open(source, &self.settings, device, setup.inputs.stop.token())?;
-        Ok(Behaviour::requests(
-            self.model.requests(device, setup.clock.is_live),
-            move |window: Arc<Window>| {
-                let model = model.clone();
-                on_thread(move || caption(&*model, &window))
-            },
-        ))
+        let requests = self.model.requests(device, setup.clock.is_live);
+        Ok(Behaviour::requests(requests, move |window| caption(model.clone(), window)))
     }
 }
 
-/// The exact model: for a card, and for a read-only cache that has only that one.
-fn instead_of_the_default(device: &Device) -> Result<Option<ModelSource>> {
-    let (exact, usual) = (Known::named("smolvlm-256m")?, Known::named(DEFAULT)?);
-    let is_used = models_use_the_gpu(device) || (exact.find().is_some() && usual.ensure().is_err());
-    Ok(is_used.then_some(ModelSource::Package(ModelName::Known(exact))))
-}
-
-fn caption(model: &dyn Captioner, window: &Arc<Window>) -> Result<Output> {
+async fn caption(model: Arc<dyn Captioner>, window: Arc<Window>) -> Result<Output> {
     let mut out = Output::default();
-    match model.caption(window)? {
+    match model.clone().caption(window.clone()).await? {
         Answer::NoKnownClass => {
             out.count_dropped(1, "no-answer", "windows that show none of the model's classes")
         }
@@ -94,21 +83,25 @@ fn caption(model: &dyn Captioner, window: &Arc<Window>) -> Result<Output> {
     Ok(out)
 }
 
-#[test]
-fn a_caption_has_the_span_and_coverage_of_its_window_and_silence_is_counted() {
+#[tokio::test]
+async fn a_caption_has_the_span_and_coverage_of_its_window_and_silence_is_counted() {
     struct Says(&'static str);
     impl Captioner for Says {
         fn name(&self) -> &str {
             "fixed"
         }
 
-        fn caption(&self, _: &Arc<Window>) -> Result<Answer> {
-            Ok(Answer::Said { class: None, words: Caption::sample(0, self.0).words })
+        fn caption(
+            self: Arc<Self>,
+            _: Arc<Window>,
+        ) -> futures_util::future::BoxFuture<'static, Result<Answer>> {
+            Box::pin(async move { Ok(Answer::Said { class: None, words: Caption::sample(0, self.0).words }) })
         }
     }
     let frames = vec![Frame::sample(0, 0, 40).with_gaze(&[[1.0, 1.0]]), Frame::sample(1, 40, 80)];
     let window = Arc::new(Window::new(Time::ZERO..Time::from_millis(80), frames, Size::new(8, 8)).unwrap());
-    let said = &caption(&Says("a head"), &window).unwrap().emitted::<Arc<Caption>>(0)[0];
+    let said =
+        &caption(Arc::new(Says("a head")), window.clone()).await.unwrap().emitted::<Arc<Caption>>(0)[0];
     assert_eq!((&*said.text, said.end.millis(), said.gaze_coverage), ("a head", 80, 0.5));
-    assert_eq!(caption(&Says(""), &window).unwrap().dropped(), 1);
+    assert_eq!(caption(Arc::new(Says("")), window).await.unwrap().dropped(), 1);
 }

@@ -1,9 +1,10 @@
 use std::sync::Arc;
 
-use crate::data::Rect;
+use scanpath_engine::data::Rect;
+use scanpath_io::recording::Camera;
+
 use crate::operator::regions::WrittenFor;
 use crate::operator::typed::*;
-use crate::recording::Camera;
 
 pub struct Crop(Option<Rect>);
 

@@ -1,13 +1,13 @@
 use std::time::Duration;
 
+use scanpath_io::devices::Reading;
+use scanpath_io::formats::events::{EventSettings, is_kind};
+use scanpath_io::recording::Series;
 use tokio_stream::StreamExt;
 
-use crate::devices::Reading;
-use crate::formats::events::{Layout, is_kind};
 use crate::operator::live::read_wait;
 use crate::operator::source::{MessageReader, Source};
 use crate::operator::typed::*;
-use crate::recording::Series;
 
 const OTHERS: &str = "events of other kinds";
 
@@ -51,7 +51,7 @@ struct Chooser {
 }
 
 impl Chooser {
-    fn new(layout: &Layout) -> Self {
+    fn new(layout: &EventSettings) -> Self {
         let [matching, until] =
             [&layout.matching, &layout.until].map(|text| text.as_deref().map(str::to_lowercase));
         Self { matching, until, open: Vec::new() }

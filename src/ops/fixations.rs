@@ -2,9 +2,10 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::config::{Degrees, FromValue, Shape, Value, quantity};
-use crate::data::Movement;
-use crate::graph::Carries;
+use scanpath_engine::config::{Degrees, FromValue, Shape, Value, quantity};
+use scanpath_engine::data::Movement;
+use scanpath_engine::graph::Carries;
+
 use crate::operator::declaration::{Iter, PixelUse};
 use crate::operator::typed::*;
 use gate::FrameGate;

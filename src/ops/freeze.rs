@@ -2,7 +2,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::data::Rect;
+use scanpath_engine::data::Rect;
+
 use crate::operator::declaration::PixelUse;
 use crate::operator::typed::*;
 use backlog::{Backlog, Waiting};

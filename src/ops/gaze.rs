@@ -1,19 +1,19 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use scanpath_engine::engine::read_on_thread;
+use scanpath_io::devices::Reading;
+use scanpath_io::formats::Tally;
+use scanpath_io::formats::gaze::settings::Settings;
+use scanpath_io::formats::gaze::{Sample, Space};
+use scanpath_io::media::{Input, Received, Wanted};
+use scanpath_io::recording::{Camera, GazeParser, Located, Origin, Placement, StoredGaze};
 use tokio_stream::StreamExt;
 
-use crate::devices::Reading;
-use crate::engine::read_on_thread;
-use crate::formats::Tally;
-use crate::formats::gaze::settings::Settings;
-use crate::formats::gaze::{Sample, Space};
-use crate::media::{Input, Received, Wanted};
 use crate::operator::live::read_wait;
 use crate::operator::setup::SourceInput;
 use crate::operator::source::{MessageReader, Readings, Source, count_drops};
 use crate::operator::typed::*;
-use crate::recording::{Camera, GazeParser, Located, Origin, Placement, StoredGaze};
 
 pub struct EyeTracker {
     source: Source,

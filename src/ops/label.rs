@@ -1,25 +1,25 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use crate::config::Prose;
-use crate::formats::{self, Tally};
-use crate::graph::Carries;
-use crate::models::asking;
-use crate::models::choosing::MOST_CHOICES;
-use crate::models::labeller::Labeller;
-use crate::models::matching::Lessons;
-use crate::models::naming::{AskEach, AskOnce};
-use crate::models::package::{ModelName, VISION_LANGUAGE};
-use crate::models::patches::PatchFeatures;
-use crate::models::source::ModelSource;
+use scanpath_engine::config::Prose;
+use scanpath_engine::graph::Carries;
+use scanpath_io::formats::{self, Tally};
+use scanpath_models::kinds::VISION_LANGUAGE;
+use scanpath_models::labels::asking;
+use scanpath_models::labels::labeller::Labeller;
+use scanpath_models::labels::matching::Lessons;
+use scanpath_models::labels::naming::{AskEach, AskOnce};
+use scanpath_models::labels::patches::PatchFeatures;
+use scanpath_models::language::choosing::MOST_CHOICES;
+use scanpath_models::package::ModelName;
+use scanpath_models::source::ModelSource;
+
 use crate::operator::declaration::{Examples, PixelUse};
 use crate::operator::spool::{Spool, WithoutPixels};
 use crate::operator::typed::*;
-use answers::Answers;
 use pairing::Pairing;
 use questions::Asking;
 
-mod answers;
 mod examples;
 mod pairing;
 mod questions;
@@ -112,8 +112,10 @@ impl Operator for Labelling {
         };
         let pairing = Pairing::new(setup.name, areas, model.is_some());
         let requests = self.model.requests(setup.inputs.device.get()?, setup.clock.is_live);
-        let asking = Asking::new(setup.name, model, Answers::new(requests));
-        Ok(Behaviour::thread(asking).with_stage(0, keeping).with_joining_stage(Behaviour::thread(pairing)))
+        let mut asking = Asking::new(setup.name, model);
+        Ok(Behaviour::requests(requests, move |message| asking.request(message))
+            .with_stage(0, keeping)
+            .with_joining_stage(Behaviour::thread(pairing)))
     }
 }
 
@@ -171,7 +173,7 @@ impl Labelling {
                 Box::new(lessons.into_model(*strictness))
             }
             Method::Choices(names) => {
-                Box::new(AskEach(asking::which(names.clone(), &self.model, device()?, stopped)?.into()))
+                Box::new(AskEach(asking::which(names.clone(), &self.model, device()?, stopped)?))
             }
             Method::FreeWords => {
                 Box::new(AskOnce::new(asking::what(&self.model, device()?, stopped)?, features()?))
@@ -180,9 +182,9 @@ impl Labelling {
     }
 }
 
-fn read_examples(path: &Path) -> Result<Vec<formats::examples::Example>> {
+fn read_examples(path: &Path) -> Result<Vec<formats::study::examples::Example>> {
     let mut tally = Tally::default();
-    let examples = formats::examples::read(path, &mut tally)?;
+    let examples = formats::study::examples::read(path, &mut tally)?;
     for (reason, count) in tally.dropped {
         warn(reason.code, format_args!("{}: {count} {} are left out", path.display(), reason.what));
     }

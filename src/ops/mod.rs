@@ -1,51 +1,72 @@
-//! The operators. A new one is a file here and a line in the list below.
+//! The operators. A new one is a file here and a line in each list below.
+
+mod align;
+mod areas;
+mod attention;
+mod audio;
+mod caption;
+mod crop;
+mod events;
+mod fixations;
+mod freeze;
+mod gaze;
+mod label;
+mod notices;
+mod overlay;
+mod overview;
+mod python;
+mod redact;
+mod saliency;
+mod signal;
+mod speakers;
+mod surface;
+mod transcribe;
+mod transcript;
+mod video;
+mod window;
+mod write;
 
 use std::sync::OnceLock;
 
-use crate::error::{Error, Result};
-use crate::graph::{GraphText, OpKind};
+use scanpath_engine::error::{Error, Result};
+use scanpath_engine::graph::{GraphText, OpKind};
+
 use crate::operator::Definition;
 use crate::operator::definition::{Configured, Graph};
 
-macro_rules! operators {
-    ($($module:ident::$operator:ident,)*) => {
-        $(mod $module;)*
-
-        fn built_in() -> Vec<OpKind<Configured>> {
-            vec![$(Definition::typed::<$module::$operator>().0),*]
-        }
-    };
-}
-
-operators! {
-    video::Video,
-    audio::Sound,
-    gaze::EyeTracker,
-    transcript::Transcript,
-    signal::Sensor,
-    events::EventList,
-    notices::RunNotices,
-    fixations::Fixations,
-    areas::LabelByAreas,
-    align::Align,
-    crop::Crop,
-    redact::Redact,
-    surface::Surface,
-    attention::AttentionMaps,
-    freeze::Freeze,
-    window::Windows,
-    saliency::PredictMaps,
-    speakers::FindSpeakers,
-    transcribe::Transcribe,
-    caption::Captioning,
-    label::Labelling,
-    overlay::Overlay,
-    overview::KeepOverview,
-    write::WriteFile,
-    python::Python,
-}
-
 pub use redact::{COVERED_FRAMES, Covering, Identifier, Identifiers, open_detector};
+
+/// In the order of the reference.
+fn built_in() -> Vec<OpKind<Configured>> {
+    let definitions = [
+        Definition::typed::<video::Video>(),
+        Definition::typed::<audio::Sound>(),
+        Definition::typed::<gaze::EyeTracker>(),
+        Definition::typed::<transcript::Transcript>(),
+        Definition::typed::<signal::Sensor>(),
+        Definition::typed::<events::EventList>(),
+        Definition::typed::<notices::RunNotices>(),
+        Definition::typed::<fixations::Fixations>(),
+        Definition::typed::<areas::LabelByAreas>(),
+        Definition::typed::<align::Align>(),
+        Definition::typed::<crop::Crop>(),
+        Definition::typed::<redact::Redact>(),
+        Definition::typed::<surface::Surface>(),
+        Definition::typed::<attention::AttentionMaps>(),
+        Definition::typed::<freeze::Freeze>(),
+        Definition::typed::<window::Windows>(),
+        Definition::typed::<saliency::PredictMaps>(),
+        Definition::typed::<speakers::FindSpeakers>(),
+        Definition::typed::<transcribe::Transcribe>(),
+        Definition::typed::<caption::Captioning>(),
+        Definition::typed::<label::Labelling>(),
+        Definition::typed::<overlay::Overlay>(),
+        Definition::typed::<overview::KeepOverview>(),
+        Definition::typed::<write::WriteFile>(),
+        Definition::typed::<python::Python>(),
+    ];
+    definitions.into_iter().map(|Definition(kind)| kind).collect()
+}
 
 static CATALOG: OnceLock<Vec<OpKind<Configured>>> = OnceLock::new();
 

@@ -2,10 +2,11 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::compute::Compute;
-use crate::formats::areas::Areas;
-use crate::graph::Carries;
-use crate::media::Film;
+use scanpath_engine::graph::Carries;
+use scanpath_io::formats::areas::Areas;
+use scanpath_io::media::Film;
+use scanpath_models::compute::Compute;
+
 use crate::operator::spool::Spool;
 use crate::operator::typed::*;
 use crate::paint::{Canvas, Trail};
@@ -203,6 +204,6 @@ fn each_frame_is_in_the_film_at_a_size_that_fits() {
         frames,
         Outputs { path: Some(path.clone()), ..Outputs::default() },
     );
-    let film = crate::media::VideoReader::open(&crate::media::Input::File(path), false).unwrap();
+    let film = scanpath_io::media::VideoReader::open(&scanpath_io::media::Input::File(path), false).unwrap();
     assert_eq!((film.size, film.index(|_, _| false).map(|times| times.len())), (Size::new(64, 32), Some(5)));
 }

@@ -4,15 +4,14 @@ use std::sync::{Arc, Mutex};
 
 use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
+use scanpath_engine::graph::Carries;
+use scanpath_engine::locks::lock;
+use scanpath_io::formats::study::overview::{self, Bytes, Overview, Thumbnail};
+use scanpath_models::compute::{Compute, Cpu, jpeg};
 
-use crate::compute::jpeg;
-use crate::compute::{Compute, Cpu};
-use crate::formats::overview::{self, Bytes, Overview, Thumbnail};
-use crate::graph::Carries;
 use crate::operator::declaration::PixelUse;
 use crate::operator::spot_checks;
 use crate::operator::typed::*;
-use crate::sync::lock;
 use frames::FrameSurvey;
 use precision::Precision;
 

@@ -1,9 +1,9 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use scanpath_engine::config::{FromValue, Shape, Value};
 use serde_json::json;
 
-use crate::config::{FromValue, Shape, Value};
 use crate::operator::emitter::Emitter;
 use crate::operator::live::read_wait;
 use crate::operator::source::live_stream;

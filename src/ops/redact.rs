@@ -1,14 +1,18 @@
 use std::path::Path;
 
-use crate::config::{FromValue, Shape, Value, choice};
-use crate::data::{Rect, regions_within};
-use crate::models::package::{ModelName, NAME_RECOGNITION};
+use scanpath_engine::config::{FromValue, Shape, Value, choice};
+use scanpath_engine::data::{Rect, regions_within};
+use scanpath_models::kinds::NAME_RECOGNITION;
+use scanpath_models::package::ModelName;
+
 use crate::operator::names::NameList;
 use crate::operator::regions::WrittenFor;
 use crate::operator::typed::*;
-pub use identifiers::{Identifier, Identifiers};
+pub use identifier::Identifier;
+pub use identifiers::Identifiers;
 pub use pictures::{COVERED_FRAMES, Covering, open_detector};
 
+mod identifier;
 mod identifiers;
 mod name_list;
 mod numbers;

@@ -1,9 +1,10 @@
 use std::sync::Arc;
 
-use crate::graph::Carries;
-use crate::models::clip::Saliency;
-use crate::models::package::ModelName;
-use crate::models::shared::Shared;
+use scanpath_engine::graph::Carries;
+use scanpath_models::captions::clip::Saliency;
+use scanpath_models::package::ModelName;
+use scanpath_models::package::shared::Shared;
+
 use crate::operator::typed::*;
 
 pub struct PredictMaps {
@@ -57,7 +58,8 @@ impl Processor for Predictor {
 #[test]
 fn maps_are_predicted_only_for_a_window_that_has_none() {
     let window = |marks: Vec<[u32; 2]>| {
-        let attention = Some(crate::data::Attention::new(marks, Size::new(100, 50), 5.0, Size::new(8, 8)));
+        let attention =
+            Some(scanpath_engine::data::Attention::new(marks, Size::new(100, 50), 5.0, Size::new(8, 8)));
         let frames = vec![Frame { attention, ..Frame::sample(0, 0, 40) }; 12];
         (0, Window::new(Time::ZERO..Time::from_millis(40), frames, Size::new(224, 224)).unwrap().into())
     };

@@ -1,12 +1,12 @@
 use std::time::Duration;
 
+use scanpath_io::devices::Reading;
+use scanpath_io::recording::Series;
 use tokio_stream::StreamExt;
 
-use crate::devices::Reading;
 use crate::operator::live::read_wait;
 use crate::operator::source::{MessageReader, Source};
 use crate::operator::typed::*;
-use crate::recording::Series;
 
 pub struct Sensor {
     source: Source,

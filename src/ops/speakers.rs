@@ -1,7 +1,9 @@
-use crate::models::package::{ModelName, SPEAKERS};
-use crate::models::voices::{Diarizer, Turn};
+use scanpath_io::recording::{MOST, talks_most};
+use scanpath_models::kinds::SPEAKERS;
+use scanpath_models::package::ModelName;
+use scanpath_models::speech::voices::{Diarizer, Turn};
+
 use crate::operator::typed::*;
-use crate::recording::{MOST, talks_most};
 
 const MAX_SPEAKERS: u32 = 20;
 

@@ -2,9 +2,10 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::data::{Lens, Viewing};
-use crate::formats::still;
-use crate::graph::Carries;
+use scanpath_engine::data::{Lens, Viewing};
+use scanpath_engine::graph::Carries;
+use scanpath_io::formats::pictures::still;
+
 use crate::operator::typed::*;
 use finder::{Finder, Sighting};
 

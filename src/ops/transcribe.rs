@@ -1,12 +1,13 @@
 use std::time::Duration;
 
-use crate::models::Whisper;
-use crate::models::package::{Known, ModelName};
-use crate::models::shared::Shared;
-use crate::models::voices::{Diarizer, USUAL_MOST};
+use scanpath_io::recording::{SpeakerKeys, Speakers};
+use scanpath_models::Whisper;
+use scanpath_models::package::shared::Shared;
+use scanpath_models::package::{Known, ModelName};
+use scanpath_models::speech::voices::{Diarizer, USUAL_MOST};
+
 use crate::operator::names::NameList;
 use crate::operator::typed::*;
-use crate::recording::{SpeakerKeys, Speakers};
 use finder::{Onsets, SpeechFinder};
 use most::MainSpeaker;
 

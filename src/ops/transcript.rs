@@ -1,7 +1,8 @@
-use crate::formats::{Tally, transcript};
+use scanpath_io::formats::{Tally, transcript};
+use scanpath_io::recording::Speakers;
+
 use crate::operator::source::{MessageReader, Source};
 use crate::operator::typed::*;
-use crate::recording::Speakers;
 
 pub struct Transcript(Source);
 

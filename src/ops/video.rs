@@ -1,16 +1,16 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use scanpath_io::devices::Reading;
+use scanpath_io::formats::Tally;
+use scanpath_io::media::Decoded;
+use scanpath_io::recording::{Camera, CameraReader};
 use tokio_stream::{Stream, StreamExt};
 
-use crate::devices::Reading;
-use crate::formats::Tally;
-use crate::media::Decoded;
 use crate::operator::frames::FrameSequence;
 use crate::operator::setup::SourceInput;
 use crate::operator::source::{Readings, Source, count_drops};
 use crate::operator::typed::*;
-use crate::recording::{Camera, CameraReader};
 
 /// A live video with no frame for this long has a gap, which the run does not wait out.
 const GAP: Duration = Duration::from_millis(1500);

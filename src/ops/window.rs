@@ -1,7 +1,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::media::FORESIGHT;
+use scanpath_io::media::FORESIGHT;
+
 use crate::operator::declaration::PixelUse;
 use crate::operator::spool::Spool;
 use crate::operator::typed::*;

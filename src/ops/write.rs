@@ -1,11 +1,12 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use crate::config::nearest;
-use crate::devices::Address;
-use crate::formats::write::{CsvTable, JsonLines, ParquetTable, Program, Subtitles, TextFormat, Tiers};
-use crate::graph::{Carries, added_fields};
-use crate::media::Input;
+use scanpath_engine::config::nearest;
+use scanpath_engine::graph::{Carries, added_fields};
+use scanpath_io::devices::Address;
+use scanpath_io::formats::write::{CsvTable, JsonLines, ParquetTable, Program, Subtitles, TextFormat, Tiers};
+use scanpath_io::media::Input;
+
 use crate::operator::declaration::PixelUse;
 use crate::operator::spot_checks;
 use crate::operator::typed::*;

@@ -1,5 +1,6 @@
+use scanpath_engine::data::Size;
+
 use super::{Canvas, Rgb, mix};
-use crate::data::Size;
 
 /// From cold to hot.
 const RAMP: [Rgb; 5] =

@@ -8,9 +8,9 @@ mod trail;
 pub use text::text_width;
 pub use trail::Trail;
 
-use crate::compute::Compute;
-use crate::data::{Frame, Size};
-use crate::error::Result;
+use scanpath_engine::data::{Frame, Size};
+use scanpath_engine::error::Result;
+use scanpath_models::compute::Compute;
 
 type Rgb = [f32; 3];
 

@@ -1,9 +1,9 @@
 use std::sync::LazyLock;
 
 use ab_glyph::{Font, FontRef, GlyphId, ScaleFont, point};
+use scanpath_engine::data::Size;
 
 use super::{BLACK, Canvas, Rgb, WHITE};
-use crate::data::Size;
 
 const MOST_LINES: usize = 4;
 

@@ -1,8 +1,9 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
+use scanpath_engine::data::{Frame, Time};
+
 use super::{BLACK, Canvas, Rgb, WHITE};
-use crate::data::{Frame, Time};
 
 /// Where the eye has lately been, in fractions of the frame.
 #[derive(Clone, Default)]

@@ -4,36 +4,32 @@ use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::corrected::{Anchor, Corrected};
+use scanpath_engine::clock::run::Clock;
+use scanpath_engine::data::Kind;
+use scanpath_engine::engine::{self, Behaviour, Capacity, Controls, Outlet, Task};
+use scanpath_engine::error::{Error, Result};
+use scanpath_engine::graph::{InputPort, Stream};
+use scanpath_io::devices::Connections;
+use scanpath_io::formats::log::About;
+use scanpath_io::formats::study::corrections::Correction;
+use scanpath_io::formats::write::unfinished_name;
+use scanpath_io::media::{self, Demand};
+use scanpath_io::recording::{Camera, Sources, corrections};
+use scanpath_models::compute::DeviceChoice;
+use scanpath_models::compute::cuda::Gpu;
+
+use super::corrections::corrected::{Anchor, Corrected};
+use super::corrections::correcting;
 use super::ending::{Ended, Files};
-use super::excerpt::Excerpt;
+use super::privacy::excerpt::Excerpt;
+use super::privacy::screening::{self, IsWatched, ScreenedInputs};
 use super::request::Request;
-use super::screening::{self, IsWatched, ScreenedInputs};
 use super::sources::{self, Found};
-use super::{correcting, demand, overwrite, privacy_of, replay};
-use crate::compute::DeviceChoice;
-use crate::compute::cuda::Gpu;
-use crate::data::Kind;
-use crate::devices::Connections;
-use crate::engine::{self, Behaviour, Capacity, Controls, Outlet, Task};
-use crate::error::{Error, Result};
-use crate::formats::corrections::Correction;
-use crate::formats::log::About;
-use crate::formats::write::unfinished_name;
-use crate::graph::{InputPort, Stream};
-use crate::media::{self, Demand};
-use crate::operator::clock::Clock;
+use super::{demand, overwrite, privacy_of, replay};
 use crate::operator::declaration::{PixelUse, Supply, WhenSlow};
 use crate::operator::definition::{Graph, Node};
 use crate::operator::privacy::Privacy;
 use crate::operator::setup::{InputStream, Inputs, LazyDevice, Outputs, Pushed, Setup, SourceInput};
-use crate::recording::{Camera, Sources, corrections};
-
-impl From<&Stream> for Outlet {
-    fn from(stream: &Stream) -> Self {
-        Self { node: stream.node, port: stream.port }
-    }
-}
 
 pub struct Builder<'a> {
     graph: &'a Graph,

@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use scanpath_engine::data::{Event, Kind};
+use scanpath_io::media::{Demand, Foreseen};
+
 use super::foresight;
 use super::sources::Found;
-use crate::data::{Event, Kind};
-use crate::media::{Demand, Foreseen};
 use crate::operator::declaration::{Iter, PixelUse};
 use crate::operator::definition::Node;
 

@@ -2,9 +2,10 @@
 
 use std::path::PathBuf;
 
-use crate::engine::Summary;
-use crate::error::Result;
-use crate::formats::write::Replacement;
+use scanpath_engine::engine::Summary;
+use scanpath_engine::error::Result;
+use scanpath_io::formats::write::Replacement;
+
 use crate::operator::setup::Closer;
 
 /// What a run has open for writing.

@@ -2,13 +2,14 @@
 
 use std::collections::BTreeMap;
 
+use scanpath_engine::data::Kind;
+use scanpath_engine::engine::{Behaviour, Controls};
+use scanpath_engine::error::{Error, Result};
+use scanpath_engine::graph::Stream;
+use scanpath_engine::notices::Notices;
+
 use super::builder::{Builder, Run};
 use super::request::Request;
-use crate::data::Kind;
-use crate::engine::{Behaviour, Controls};
-use crate::error::{Error, Result};
-use crate::graph::Stream;
-use crate::notices::Notices;
 use crate::operator::definition::Graph;
 
 /// What was left out, by what it was.

@@ -3,16 +3,17 @@
 use std::path::{Path, PathBuf};
 use std::time::UNIX_EPOCH;
 
+use scanpath_engine::error::{Error, Result};
+use scanpath_io::formats::Tally;
+use scanpath_io::formats::study::{corrections, examples};
+use scanpath_io::formats::write::edits::checksum;
+use scanpath_io::recording::corrections::{elsewhere, files_with};
+use scanpath_io::recording::folder::{Recording, folders_of, is_hidden};
+use scanpath_models::package::KNOWN;
 use sha2::{Digest, Sha256};
 use walkdir::WalkDir;
 
-use crate::error::{Error, Result};
-use crate::formats::write::edits::checksum;
-use crate::formats::{Tally, corrections, examples};
-use crate::models::package::KNOWN;
 use crate::operator::definition::Graph;
-use crate::recording::corrections::{elsewhere, files_with};
-use crate::recording::files::{Recording, folders_of, is_hidden};
 
 /// A larger file is known by its size and the time when it was written, since reading a corpus takes hours.
 const READ_BYTES: u64 = 1 << 20;

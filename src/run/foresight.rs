@@ -2,14 +2,15 @@
 
 use std::sync::{Arc, Mutex};
 
+use scanpath_engine::data::{Event, Frame, Gaze};
+use scanpath_engine::locks::lock;
+use scanpath_engine::notices::quietly;
+use scanpath_io::formats::Tally;
+use scanpath_io::media::{Demand, Input};
+use scanpath_io::recording::{Origin, StoredGaze};
+
 use super::sources::Found;
-use crate::data::{Event, Frame, Gaze};
-use crate::formats::Tally;
-use crate::media::{Demand, Input};
-use crate::notices::quietly;
 use crate::operator::declaration::Iter;
-use crate::recording::{Origin, StoredGaze};
-use crate::sync::lock;
 
 /// The samples that the source will give, unless they move with the head or cannot be read twice.
 /// Any fault is left to that source to report.

@@ -2,7 +2,7 @@
 
 use std::path::{Component, Path, PathBuf};
 
-use crate::error::{Error, Result};
+use scanpath_engine::error::{Error, Result};
 
 /// Refuses an `output` that is one of the `inputs`, under any name.
 pub fn refuse<'a>(output: &Path, inputs: impl Iterator<Item = &'a Path>) -> Result<()> {

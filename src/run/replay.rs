@@ -3,16 +3,17 @@
 use std::collections::{HashSet, VecDeque};
 use std::sync::Arc;
 
-use crate::data::{Coded, Frame, Gaze, Kind, Message, Orientation, Time};
-use crate::engine::{Behaviour, Flow, Output, Reader, TOO_SLOW};
-use crate::error::{Error, Result};
-use crate::formats::Tally;
-use crate::formats::log::{Log, Records, proto};
-use crate::media::{PacketDecoder, Pulled};
+use scanpath_engine::data::{Coded, Frame, Gaze, Kind, Message, Orientation, Time};
+use scanpath_engine::engine::{Behaviour, Flow, Output, Reader, TOO_SLOW};
+use scanpath_engine::error::{Error, Result};
+use scanpath_io::formats::Tally;
+use scanpath_io::formats::log::{Log, Records, proto};
+use scanpath_io::media::{PacketDecoder, Pulled};
+use scanpath_io::recording::{Camera, Located, Origin, logged_camera};
+
 use crate::operator::declaration::Supply;
 use crate::operator::definition::Node;
 use crate::operator::source::MessageReader;
-use crate::recording::{Camera, Located, Origin, logged_camera};
 
 /// The inputs and times of the messages that `node` was too slow for in the logged run.
 pub fn shed_by(log: &Log, node: &str) -> Result<HashSet<(usize, Time)>> {

@@ -3,13 +3,14 @@
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use crate::compute::DeviceChoice;
-use crate::data::Time;
-use crate::error::Result;
-use crate::graph::GraphText;
+use scanpath_engine::data::Time;
+use scanpath_engine::error::Result;
+use scanpath_engine::graph::GraphText;
+use scanpath_io::recording::AsOf;
+use scanpath_models::compute::DeviceChoice;
+
 use crate::operator::definition::Graph;
 use crate::ops;
-use crate::recording::AsOf;
 
 /// What to run a graph on, and where.
 #[derive(Clone)]

@@ -6,16 +6,18 @@ use std::path::Path;
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
+use scanpath_engine::data::{Kind, Time, Word};
+use scanpath_engine::engine::{Behaviour, Output, Processor};
+use scanpath_engine::error::Result;
+use scanpath_engine::graph::GraphText;
+use scanpath_engine::notices;
+use scanpath_io::formats::log::{self, Log};
+use scanpath_io::recording::Recording;
+use scanpath_models::compute::DeviceChoice;
+
 use super::extraction::{Dropped, Extraction};
 use super::request::Request;
-use crate::compute::DeviceChoice;
-use crate::data::{Kind, Time, Word};
-use crate::engine::{Behaviour, Output, Processor};
-use crate::error::Result;
-use crate::formats::log::{self, Log};
-use crate::graph::GraphText;
-use crate::recording::Recording;
-use crate::{notices, ops};
+use crate::ops;
 
 /// A silence this long ends an utterance.
 const PAUSE: Duration = Duration::from_secs(1);

@@ -4,16 +4,17 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
+use scanpath_engine::clock::run::Clock;
+use scanpath_engine::data::{Kind, Message, Time};
+use scanpath_engine::engine::Behaviour;
+use scanpath_engine::error::{Error, Result};
+use scanpath_engine::notices::{self, Notices};
+use scanpath_io::media::{Input, check_description};
+use scanpath_io::recording::{Camera, Located, Origin, Sources, StreamKeys, StreamRequest};
+
 use super::request::Request;
-use crate::data::{Kind, Message, Time};
-use crate::engine::Behaviour;
-use crate::error::{Error, Result};
-use crate::media::{Input, check_description};
-use crate::notices::{self, Notices};
-use crate::operator::clock::Clock;
 use crate::operator::declaration::Supply;
 use crate::operator::definition::{Graph, Node};
-use crate::recording::{Camera, Located, Origin, Sources, StreamKeys, StreamRequest};
 
 /// Refuses a `pipeline` that GStreamer cannot build, as a run would.
 pub fn check_pipelines(graph: &Graph) -> Result<()> {

@@ -3,10 +3,12 @@
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use super::proto::{self, subscribe_response::Item};
-use crate::compute::{Compute, Cpu};
-use crate::data::{Attention, Event, Frame, Gaze, Message, Signal};
-use crate::error::Result;
+use scanpath_engine::data::{Attention, Event, Frame, Gaze, Message, Signal};
+use scanpath_engine::error::Result;
+use scanpath_models::compute::{Compute, Cpu};
+
+use super::proto;
+use super::proto::subscribe_response::Item;
 
 pub fn unix_seconds(time: SystemTime) -> f64 {
     time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_secs_f64()

@@ -3,16 +3,16 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use scanpath_engine::config::nearest;
+use scanpath_engine::error::{Error, Result};
+use scanpath_engine::graph::{GraphText, Param};
+use scanpath_io::recording::find::search::{self, Access};
+use scanpath_io::recording::folder::{DEPTH, Recording, is_hidden, is_plain_name};
+use scanpath_models::compute::DeviceChoice;
 use tonic::Status;
 use walkdir::WalkDir;
 
 use super::proto;
-use crate::compute::DeviceChoice;
-use crate::config::nearest;
-use crate::error::{Error, Result};
-use crate::graph::{GraphText, Param};
-use crate::recording::files::{DEPTH, Recording, is_hidden, is_plain_name};
-use crate::recording::search::{self, Access};
 use crate::run::{Plan, Request};
 
 pub struct Library {

@@ -11,17 +11,17 @@ use axum_server::Handle;
 use axum_server::tls_rustls::{RustlsAcceptor, RustlsConfig};
 use hyper_util::rt::{TokioExecutor, TokioTimer};
 use hyper_util::server::conn::auto::Builder;
+use scanpath_engine::error::{Error, Result};
 use tokio::task::JoinHandle;
 use tonic::service::Routes;
 
-use super::guard::{self, Guard, Token};
+use super::access::guard::{self, Guard, Token};
+use super::access::peers::PeerAcceptor;
 use super::hub::Hub;
-use super::peers::PeerAcceptor;
 use super::proto::DESCRIPTORS;
 use super::proto::scanpath_server::ScanpathServer;
 use super::service::{MAX_MESSAGE_BYTES, MAX_PUSH_BYTES, Service};
 use super::{metrics, viewer};
-use crate::error::{Error, Result};
 
 /// How long clients have to take what is left when the server stops.
 const GRACE: Duration = Duration::from_secs(2);

@@ -7,12 +7,12 @@ use axum::extract::State;
 use axum::http::{StatusCode, header};
 use axum::response::IntoResponse;
 use prometheus::{CounterVec, GaugeVec, Opts, Registry, Result, TEXT_FORMAT, TextEncoder};
+use scanpath_models::package::shared;
 
 use super::hub::Hub;
 use super::lock;
 use super::proto::{Run, RunState};
 use super::run::ServedRun;
-use crate::models::shared;
 
 struct Page(Registry);
 

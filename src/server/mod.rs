@@ -1,36 +1,31 @@
 //! The gRPC service, the viewer and the metrics, on one port.
 
+mod access;
 mod convert;
 mod corrections;
-mod feed;
+mod delivery;
 mod footage;
-mod guard;
 mod hub;
 mod library;
 mod listen;
 mod metrics;
-mod peers;
 mod privacy;
 mod provenance;
-mod publish;
 mod push;
 mod run;
 mod service;
-mod starting;
-mod stills;
 mod store;
-mod subscriber;
-mod subscription;
+pub mod subscription;
 mod viewer;
 
-pub use guard::Token;
+pub use access::guard::Token;
 pub use hub::{Hub, Limits};
 pub use library::Library;
 pub use listen::{Access, Server};
 pub use run::ServedRun;
 pub use store::Store;
 
-use crate::sync::lock;
+use scanpath_engine::locks::lock;
 
 #[allow(clippy::all, clippy::pedantic, missing_docs)]
 pub mod proto {
@@ -44,13 +39,4 @@ async fn blocking<T: Send + 'static>(
     work: impl FnOnce() -> Result<T, tonic::Status> + Send + 'static,
 ) -> Result<T, tonic::Status> {
     tokio::task::spawn_blocking(work).await.map_err(|bug| tonic::Status::internal(bug.to_string()))?
-}
-
-impl From<crate::error::Error> for tonic::Status {
-    fn from(error: crate::error::Error) -> Self {
-        match error {
-            crate::error::Error::Input(message) => Self::failed_precondition(message),
-            crate::error::Error::Failed(message) => Self::internal(message),
-        }
-    }
 }

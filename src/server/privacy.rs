@@ -2,10 +2,10 @@
 
 use std::path::Path;
 
+use scanpath_engine::data::Kind;
+use scanpath_engine::graph::{Carries, Stream};
 use tonic::Status;
 
-use crate::data::Kind;
-use crate::graph::{Carries, Stream};
 use crate::operator::definition::Graph;
 
 /// Refuses a stream unless it is of frames that have been through all that hides parts of their camera's.

@@ -4,20 +4,19 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
+use scanpath_engine::data::{Kind, Time};
+use scanpath_engine::error::{Error, Result};
+use scanpath_engine::graph::{GraphText, Stream};
+use scanpath_engine::notices::quietly;
+use scanpath_io::formats::areas::{Areas, Drawing};
+use scanpath_io::recording::settings::manifest::Described;
+use scanpath_io::recording::{AsOf, Hiding, Recording, Sources};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use super::corrections::Teachers;
 use super::privacy::{files_to_serve, heard_streams, shown_streams};
-use crate::data::{Kind, Time};
-use crate::error::{Error, Result};
-use crate::formats::areas::{Areas, Drawing};
-use crate::graph::{GraphText, Stream};
-use crate::notices::quietly;
 use crate::operator::declaration::Supply;
 use crate::operator::definition::{Graph, Node};
-use crate::recording::manifest::Described;
-use crate::recording::{AsOf, Hiding, Recording, Sources};
 use crate::run::{Anchor, Fingerprint, Plan, Request};
 
 /// What a recording hides of each of its cameras, by their names.
@@ -289,4 +288,15 @@ impl Provenance {
             request: Request { span: self.span(), as_of: self.as_of(), ..request },
         })
     }
+}
+
+/// Whose labels a run learns from. Its own recording's hold for their own fixations in any case.
+#[derive(Clone, Copy, PartialEq, Default, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Teachers {
+    #[default]
+    None,
+    Own,
+    /// Those of every recording in the library.
+    All,
 }

@@ -5,14 +5,14 @@ use std::num::NonZero;
 use std::sync::{Arc, Mutex};
 
 use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
-use tokio::sync::mpsc::{self, error::TrySendError};
-use tokio::sync::{Semaphore, oneshot};
+use scanpath_engine::data::{Kind, Reason, Time};
+use scanpath_io::devices::{DeviceClock, Reading};
+use tokio::sync::mpsc::error::TrySendError;
+use tokio::sync::{Semaphore, mpsc, oneshot};
 use tonic::Status;
 
 use super::lock;
-use super::proto::{self, PushGazeRequest, PushRequest};
-use crate::data::{Kind, Reason, Time};
-use crate::devices::{DeviceClock, Reading};
+use super::proto::{self, PushRequest};
 use crate::operator::definition::Graph;
 use crate::operator::live::{Batch, SenderClock};
 use crate::operator::setup::Pushed;
@@ -148,22 +148,6 @@ impl Inbox {
         let excess = clocks.len().saturating_sub(MOST_CLOCKS);
         clocks.drain(..excess);
         clock
-    }
-
-    pub fn push_gaze(&self, request: &PushGazeRequest) -> Result<(), Status> {
-        let found = self.entrance("gaze", Kind::Gaze).or_else(|_| self.entrance("", Kind::Gaze));
-        let (_, entrance) =
-            found.map_err(|fault| Status::failed_precondition(format!("{fault}, with Push")))?;
-        if !admits(&entrance.messages, request.samples.len().max(1)) {
-            let [rate, burst] = SAMPLES;
-            let limit = format!("a run takes up to {rate} samples a second, and {burst} at once; send fewer");
-            return Err(Status::resource_exhausted(limit));
-        }
-        let clock = sender_clock(request.clock)?;
-        let sample = |gaze| item::gaze(gaze).map(|(time, sample)| (clock.map(|_| time), sample));
-        let samples =
-            request.samples.iter().map(sample).collect::<Result<_, _>>().map_err(Status::invalid_argument)?;
-        entrance.send(Batch::new(clock.unwrap_or(SenderClock::Recording), samples))
     }
 
     /// It decodes any JPEG, so it may take a while.

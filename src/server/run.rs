@@ -1,31 +1,31 @@
 //! One run, for as long as the server has it in memory.
 
 use std::collections::BTreeMap;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, SystemTime};
 
+use scanpath_engine::clock::run::Clock;
+use scanpath_engine::config::nearest;
+use scanpath_engine::data::{Kind, Time};
+use scanpath_engine::engine::{Behaviour, Controls, Outlet};
+use scanpath_engine::error::Result;
+use scanpath_engine::graph::NOTICE_STREAMS;
 use tokio::sync::OwnedSemaphorePermit;
 use tokio_util::sync::CancellationToken;
 use tonic::Status;
 
 use super::convert::unix_seconds;
-use super::corrections::Teachers;
-use super::feed::Feed;
+use super::delivery::feed::Feed;
+use super::delivery::publish::{Losses, Publish};
 use super::footage::{LiveFootage, LiveTap};
 use super::lock;
 use super::privacy::shown_streams;
 use super::proto::{self, Action, Outcome, RunState};
-use super::provenance::{Provenance, hidden_now, played_streams};
-use super::publish::{Losses, Publish};
+use super::provenance::{Provenance, Teachers, hidden_now, played_streams};
 use super::push::{Inbox, has_ended};
 use super::store::Store;
-use crate::config::nearest;
-use crate::data::{Kind, Time};
-use crate::engine::{Behaviour, Controls, Outlet};
-use crate::error::Result;
-use crate::graph::NOTICE_STREAMS;
-use crate::operator::clock::Clock;
 use crate::operator::definition::Graph;
 use crate::run::{Builder, Ended, IsWatched, Plan, Run};
 
@@ -294,7 +294,7 @@ impl ServedRun {
             _ if self.ended.is_cancelled() => Err(has_ended()),
             Some(inbox) => Ok(inbox),
             None => Err(Status::failed_precondition(
-                "this run takes nothing from clients; start it with `push_gaze`, or give a source `push: true`",
+                "this run takes nothing from clients; name a source in `push` when starting it, or give a source `push: true`",
             )),
         }
     }

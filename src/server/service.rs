@@ -6,18 +6,18 @@ use std::time::Duration;
 
 use futures_util::stream::BoxStream;
 use futures_util::{StreamExt, TryStreamExt};
-use tonic::{Code, Request, Response, Status, Streaming};
+use scanpath_engine::data::{Kind, Time};
+use tonic::{Request, Response, Status};
 
 use super::blocking;
-use super::feed::Feed;
+use super::delivery::feed::Feed;
 use super::hub::Hub;
+use super::hub::opening::Opening;
 use super::proto::caption_event::Event;
 use super::proto::subscribe_response::Item;
 use super::proto::*;
 use super::run::ServedRun;
-use super::starting::Opening;
 use super::subscription::Subscription;
-use crate::data::{Kind, Time};
 
 pub const MAX_MESSAGE_BYTES: usize = 1 << 20;
 /// A frame of 4K fits as RGB.
@@ -116,23 +116,6 @@ impl scanpath_server::Scanpath for Service {
 
     async fn list_runs(&self, request: Request<ListRunsRequest>) -> Answer<ListRunsResponse> {
         self.0.list(request.into_inner()).await.map(Response::new)
-    }
-
-    async fn push_gaze(&self, request: Request<Streaming<PushGazeRequest>>) -> Answer<PushGazeResponse> {
-        let mut requests = request
-            .into_inner()
-            .map_err(|status| if status.code() == Code::OutOfRange { too_large() } else { status });
-        let (mut last, mut accepted) = (None::<Arc<ServedRun>>, 0);
-        while let Some(request) = requests.try_next().await? {
-            let run = match last.take().filter(|run| request.run.is_empty() || request.run == run.id) {
-                Some(run) => run,
-                None => self.0.find(request.run.clone()).await?,
-            };
-            run.begun.cancelled().await;
-            last.insert(run).inbox()?.push_gaze(&request)?;
-            accepted += request.samples.len() as u64;
-        }
-        Ok(PushGazeResponse { accepted }.into())
     }
 
     async fn push(&self, request: Request<PushRequest>) -> Answer<PushResponse> {

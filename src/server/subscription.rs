@@ -1,17 +1,18 @@
 //! Sends a feed to one client, at that client's pace.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 
 use futures_util::{Stream, StreamExt, TryStreamExt, stream};
 use tonic::Status;
 
-use super::feed::{Entry, Feed};
-use super::hub::Hub;
-use super::proto::subscribe_response::Item;
-use super::proto::{Gap, Progress, SubscribeResponse};
-use super::subscriber::Subscriber;
-use super::{blocking, convert, lock};
+use super::delivery::feed::{Entry, Feed};
+use super::delivery::subscriber::Subscriber;
+use crate::server::hub::Hub;
+use crate::server::proto::subscribe_response::Item;
+use crate::server::proto::{Gap, Progress, SubscribeResponse};
+use crate::server::{blocking, convert, lock};
 
 /// How many stored messages are read at once, which bounds what a stalled client holds.
 const PAGE: u32 = 128;

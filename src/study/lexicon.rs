@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use crate::config::{Data, FromValue, Value, parse_manifest, read_text};
-use crate::error::Result;
+use scanpath_engine::config::{Data, FromValue, Value, parse_manifest, read_text};
+use scanpath_engine::error::Result;
 
 const VERSION: u32 = 1;
 

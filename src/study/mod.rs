@@ -1,6 +1,7 @@
 //! Reports, data sets, scores and the simulator. Nothing that runs a graph needs them.
 
 pub mod dataset;
+mod figure;
 pub mod lexicon;
 pub mod report;
 pub mod score;

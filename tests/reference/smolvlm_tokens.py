@@ -1,4 +1,4 @@
-"""Prints smolvlm_tokens.json: what the transformers library says about two drawn pictures.
+"""Prints lib/models/src/language/smolvlm_tokens.json: what the transformers library says about two drawn pictures.
 
 It needs torch, torchvision, pillow and transformers, which the tests themselves do not.
 """

@@ -5,7 +5,7 @@ import json
 import os
 import time
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Self
@@ -14,8 +14,8 @@ from urllib.parse import urlsplit
 import grpc
 
 from .errors import TRANSIENT, RunFailed, ScanpathError, ScanpathWarning
-from .messages import Caption, Gaze, Message, Notice, caption_of, message_of, notice_of
-from .pushing import CLOCKS, Clock, Pusher
+from .messages import Caption, Message, Notice, caption_of, message_of, notice_of
+from .pushing import Clock, Pusher
 from .runs import Recording, Run, outcome_name, run_of
 from .v1 import scanpath_pb2 as pb
 from .v1.scanpath_pb2_grpc import ScanpathStub
@@ -135,10 +135,13 @@ class Client:
         start: float | None = None,
         end: float | None = None,
         paused: bool = False,
-        push_gaze: bool = False,
+        push: Sequence[str] = (),
         params: Mapping[str, object] | None = None,
     ) -> Run:
-        """With no `speed`, it runs as fast as it can. `params` are those that the graph lets clients set."""
+        """With no `speed`, it runs as fast as it can. `params` are those that the graph lets clients set.
+
+        `push` names the sources, such as `["gaze"]`, that take their messages from `Client.push`.
+        """
         request = pb.StartRunRequest(
             graph=graph,
             recording=recording,
@@ -146,7 +149,7 @@ class Client:
             start=start,
             end=end,
             paused=paused,
-            push_gaze=push_gaze,
+            push=[push] if isinstance(push, str) else push,
             params={name: v if isinstance(v, str) else json.dumps(v) for name, v in (params or {}).items()},
         )
         return run_of(self._call("StartRun", request).run)
@@ -186,30 +189,6 @@ class Client:
         return Pusher(
             lambda request: self._call("Push", request, PUSH_TIMEOUT), chosen, clock, self._patience
         )
-
-    def push_gaze(
-        self,
-        samples: Iterable[Gaze],
-        run: Run | str = "",
-        *,
-        clock: Clock = "recording",
-    ) -> int:
-        """Sends each sample as soon as `samples` yields it, and says how many the run took."""
-        chosen, faults = CLOCKS[clock], []
-
-        def requests() -> Iterator[pb.PushGazeRequest]:
-            # gRPC runs this on a thread of its own, and would only log an exception.
-            try:
-                for one in samples:
-                    sample = pb.Gaze(time=one.time, x=one.x, y=one.y, pupil=one.pupil)
-                    yield pb.PushGazeRequest(run=_id(run), samples=[sample], clock=chosen)
-            except Exception as fault:
-                faults.append(fault)
-
-        accepted: int = self._call("PushGaze", requests()).accepted
-        if faults:
-            raise faults[0]
-        return accepted
 
     def _follow(
         self, method: str, request: pb.SubscribeRequest | pb.SubscribeCaptionsRequest

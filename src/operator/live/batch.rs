@@ -2,10 +2,10 @@
 
 use std::time::{Duration, Instant};
 
-use crate::config::Keys;
-use crate::data::Time;
-use crate::devices::DeviceClock;
-use crate::engine::Output;
+use scanpath_engine::config::Keys;
+use scanpath_engine::data::Time;
+use scanpath_engine::engine::Output;
+use scanpath_io::devices::DeviceClock;
 
 /// What a sender's stamps count from.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -5,7 +5,7 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use crate::data::Time;
+use scanpath_engine::data::Time;
 
 /// How many steps the usual one is the median of.
 const STEPS: usize = 9;

@@ -2,10 +2,11 @@
 
 use std::time::{Duration, Instant, SystemTime};
 
+use scanpath_engine::clock::judge::LiveJudge;
+use scanpath_engine::data::Time;
+use scanpath_io::devices::{DeviceClock, machine_time};
+
 use super::batch::SenderClock;
-use crate::data::Time;
-use crate::devices::{DeviceClock, machine_time};
-use crate::formats::judge::LiveJudge;
 
 /// A first frame that claims to be further than this from its arrival is not believed.
 const FURTHEST_FIRST: Duration = Duration::from_secs(2);

@@ -3,7 +3,8 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use crate::data::Attachment;
+use scanpath_engine::data::Attachment;
+
 use crate::operator::typed::*;
 
 pub struct Lane {

@@ -104,7 +104,7 @@ fn a_view_is_what_the_other_camera_showed_at_the_start() {
 #[test]
 fn gaze_is_moved_into_a_frame_that_was_cropped_first() {
     let frame = Frame::sample(0, 0, 40);
-    let picture = frame.picture.cropped(crate::data::Rect { x: 20, y: 0, size: Size::new(40, 50) });
+    let picture = frame.picture.cropped(scanpath_engine::data::Rect { x: 20, y: 0, size: Size::new(40, 50) });
     let out = run::<Align>("{}", [(0, Frame { picture, ..frame }.into()), gaze(30, true)]);
     assert_eq!(xs(&out.emitted(0)), [[10.0]]);
 }

@@ -1,7 +1,8 @@
 //! Ends the frames once the gaze has shown that it is not a wearer's, so that live gaze does not wait for them.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 use crate::operator::typed::*;
 

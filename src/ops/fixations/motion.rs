@@ -3,8 +3,9 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
+use scanpath_engine::data::Viewing;
+
 use super::shift::Pyramid;
-use crate::data::Viewing;
 use crate::operator::typed::*;
 
 /// Longer than the filter can look back with any keys.

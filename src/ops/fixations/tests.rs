@@ -1,6 +1,7 @@
+use scanpath_engine::data::{Lens, Viewing};
+use scanpath_io::formats::gaze::scene_camera::Optics;
+
 use super::*;
-use crate::data::{Lens, Viewing};
-use crate::formats::gaze::scene_camera::Optics;
 use crate::operator::testing::run;
 
 /// Runs 500 Hz gaze whose x in degrees is `path` of the time in milliseconds.

@@ -3,8 +3,9 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
+use scanpath_engine::data::{Gaze, Point, Time};
+
 use super::motion::PictureMotion;
-use crate::data::{Gaze, Point, Time};
 
 pub struct Measured {
     pub sample: Gaze,

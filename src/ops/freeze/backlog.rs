@@ -7,10 +7,11 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
+use scanpath_engine::data::{Frame, Picture, Time};
+use scanpath_engine::error::Result;
+use scanpath_io::media::Foreseen;
+
 use super::verdict::{CALM, Judge, YOUNG};
-use crate::data::{Frame, Picture, Time};
-use crate::error::Result;
-use crate::media::Foreseen;
 
 /// A judge is shown this many frames before any that a freeze could begin with, to learn how lively they are.
 const WARM_UP: usize = 8;

@@ -2,11 +2,12 @@
 
 use std::path::Path;
 
+use scanpath_engine::data::{Picture, Rect, Size, Time};
+use scanpath_engine::error::{Error, Result};
+use scanpath_io::media::{Input, Pulled, VideoReader};
+use scanpath_models::compute::{Compute, Cpu, Preparation};
+
 use super::verdict::{Judge, Verdict};
-use crate::compute::{Compute, Cpu, Preparation};
-use crate::data::{Picture, Rect, Size, Time};
-use crate::error::{Error, Result};
-use crate::media::{Input, Pulled, VideoReader};
 
 /// Regions are compared at no more than this many pixels a side.
 const DETAIL: u32 = 32;

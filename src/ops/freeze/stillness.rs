@@ -4,9 +4,10 @@
 //! So this counts the places that change, not by how much. A key frame renews the codec's noise
 //! everywhere at once, so one such frame among still ones is let pass.
 
+use scanpath_engine::data::{Colour, Picture, Time};
+use scanpath_engine::error::Result;
+
 use super::verdict::{CALM, Judge, Verdict, YOUNG};
-use crate::data::{Colour, Picture, Time};
-use crate::error::Result;
 
 /// The picture is sampled at this many places each way, each a square of `PATCH` pixels.
 const GRID: usize = 64;

@@ -1,8 +1,8 @@
 use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
+use scanpath_engine::data::{Layout, Pixels};
 
 use super::*;
-use crate::data::{Layout, Pixels};
 use crate::operator::testing::run;
 
 /// The freezes in milliseconds, of 6 s at 10 frames a second that stand still from 1 s to 5 s.

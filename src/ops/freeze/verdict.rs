@@ -1,7 +1,7 @@
 //! What the ways of telling a freeze have in common.
 
-use crate::data::{Picture, Time};
-use crate::error::Result;
+use scanpath_engine::data::{Picture, Time};
+use scanpath_engine::error::Result;
 
 /// What a frame shows about the stretch of frozen frames that it may belong to.
 pub enum Verdict {

@@ -2,11 +2,12 @@
 
 use std::path::Path;
 
-use crate::formats::examples::{Example, Spot};
-use crate::formats::still;
-use crate::models::matching::Lessons;
+use scanpath_io::formats::pictures::still;
+use scanpath_io::formats::study::examples::{Example, Spot};
+use scanpath_io::recording::Moments;
+use scanpath_models::labels::matching::Lessons;
+
 use crate::operator::typed::*;
-use crate::recording::Moments;
 
 /// Examples in one file are taken together, so that it is read once and goes through the model once.
 pub fn teach(model: &mut Lessons, mut examples: Vec<Example>) -> Result<()> {

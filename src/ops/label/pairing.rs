@@ -4,8 +4,9 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
+use scanpath_io::formats::areas::Areas;
+
 use super::questions::question;
-use crate::formats::areas::Areas;
 use crate::operator::typed::*;
 
 struct Waiting {
@@ -120,18 +121,18 @@ impl Processor for Pairing {
     }
 }
 
-#[test]
-fn a_fixation_is_labelled_where_it_is_in_its_middle_frame_and_keeps_its_row_if_unseen() {
-    use super::{Answers, Asking};
-    use crate::data::Rect;
-    use crate::models::labeller::{Answer, Labeller};
+#[tokio::test]
+async fn a_fixation_is_labelled_where_it_is_in_its_middle_frame_and_keeps_its_row_if_unseen() {
+    use super::Asking;
+    use scanpath_engine::data::Rect;
+    use scanpath_models::labels::labeller::{Answer, Labeller};
 
     /// Gives the picture's width, which tells the frames apart, and the place.
     struct Describes;
     impl Labeller for Describes {
         fn label(&mut self, picture: &Picture, at: Point) -> Result<Answer> {
             let text = format!("{} {} {}", picture.size().width, at.x, at.y);
-            Ok(Answer::Pending(Box::new(|| Ok(Some(Label::new(Some(text.into()), None))))))
+            Ok(Answer::Pending(Box::pin(async { Ok(Some(Label::new(Some(text.into()), None))) })))
         }
     }
     let frame = |number: u32| {
@@ -147,10 +148,11 @@ fn a_fixation_is_labelled_where_it_is_in_its_middle_frame_and_keeps_its_row_if_u
         [fixation(20, 60, 0.5), fixation(90, 420, 0.2), fixation(430, 450, 0.05), fixation(600, 700, 0.5)];
     let pairing = Behaviour::task(Pairing::new("node", None, true));
     let questions = Output::of(pairing, (0..5).map(frame).chain(fixations).collect()).messages;
-    let out = Output::of(
-        Behaviour::task(Asking::new("node", Some(Box::new(Describes)), Answers::new(2))),
-        questions,
-    );
-    let labels = Vec::from_iter(out.emitted(0).into_iter().map(|event: Event| event.label.unwrap().text));
+    let mut asking = Asking::new("node", Some(Box::new(Describes)));
+    let mut labels = Vec::new();
+    for (_, question) in questions {
+        let answered: Vec<Event> = asking.request(question).await.unwrap().emitted(0);
+        labels.extend(answered.into_iter().map(|event| event.label.unwrap().text));
+    }
     assert_eq!(labels, [Some("60 40 20".into()), Some("62 10 20".into()), None, None]);
 }

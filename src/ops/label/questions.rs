@@ -1,8 +1,15 @@
 //! Has a model answer the questions about fixations, in their order.
 
-use super::answers::Answers;
-use crate::data::Attachment;
-use crate::models::labeller::{Answer, Labeller};
+use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
+use scanpath_engine::data::Attachment;
+use scanpath_models::labels::labeller::{Answer, Labeller};
+use tokio::sync::oneshot;
+
 use crate::operator::typed::*;
 
 const ABOUT: &str = "question";
@@ -15,66 +22,83 @@ pub fn question(fixation: Event, picture: Picture, at: Point) -> Message {
     frame.into()
 }
 
+/// The fixation and the place that a [`question`] is about.
+fn subject_of(frame: &Frame) -> (Event, Point) {
+    let about = Vec::from_iter(frame.attached(ABOUT).map(|(_, message)| message));
+    let [Message::Event(event), Message::Gaze(Gaze { position: Some(at), .. })] = about[..] else {
+        unreachable!("`question` made it");
+    };
+    (event.clone(), *at)
+}
+
+/// Counts the requests that were given up, and warns of them when the node ends.
+struct Unanswered {
+    node: String,
+    count: AtomicUsize,
+}
+
+impl Drop for Unanswered {
+    fn drop(&mut self) {
+        let count = *self.count.get_mut();
+        if count > 0 {
+            let text =
+                format!("`{}` gave {count} fixations no label, since the endpoint did not answer", self.node);
+            warn("request-failed", text);
+        }
+    }
+}
+
+/// Turns questions into requests. The model sees their places one at a time and in order, since what it has seen
+/// can change a later label; so each request hands it on to the next.
 pub struct Asking {
-    name: String,
-    model: Option<Box<dyn Labeller>>,
-    answers: Answers,
-    unanswered: usize,
+    model: oneshot::Receiver<Box<dyn Labeller>>,
+    unanswered: Arc<Unanswered>,
+}
+
+fn emitting(event: Event) -> Output {
+    let mut out = Output::default();
+    out.emit(event);
+    out
 }
 
 impl Asking {
-    pub fn new(name: &str, model: Option<Box<dyn Labeller>>, answers: Answers) -> Self {
-        Self { name: name.to_owned(), model, answers, unanswered: 0 }
+    /// With no `model`, there must be no questions.
+    pub fn new(node: &str, model: Option<Box<dyn Labeller>>) -> Self {
+        let (sender, receiver) = oneshot::channel();
+        if let Some(model) = model {
+            let _ = sender.send(model);
+        }
+        let unanswered = Arc::new(Unanswered { node: node.to_owned(), count: AtomicUsize::new(0) });
+        Self { model: receiver, unanswered }
     }
 
-    /// Emits the fixations that have their answers, or waits for `all` of them.
-    fn emit_answered(&mut self, all: bool, out: &mut Output) -> Result<()> {
-        while let Some((event, label)) = self.answers.next(all)? {
-            self.unanswered += usize::from(label.is_none());
+    /// `message` is a question, or a fixation that has its label already.
+    pub fn request(&mut self, message: Message) -> BoxFuture<'static, Result<Output>> {
+        let frame = match message {
+            Message::Frame(frame) => frame,
+            Message::Event(event) => return std::future::ready(Ok(emitting(event))).boxed(),
+            _ => unreachable!("pairing gives nothing else"),
+        };
+        let (hand_on, next) = oneshot::channel();
+        let turn = std::mem::replace(&mut self.model, next);
+        let unanswered = self.unanswered.clone();
+        Box::pin(async move {
+            let (event, at) = subject_of(&frame);
+            let mut model = turn.await.map_err(|_| Error::failed("an earlier request has failed"))?;
+            let look = move || {
+                let answer = model.label(&frame.picture, at);
+                // Nothing waits for it once the run has ended.
+                let _ = hand_on.send(model);
+                answer
+            };
+            let label = match on_thread(look).await? {
+                Answer::Known(label) => Some(label),
+                Answer::Pending(request) => request.await?,
+            };
+            unanswered.count.fetch_add(usize::from(label.is_none()), Relaxed);
             let mut label = label.unwrap_or_default();
             label.by.get_or_insert(Author::Model);
-            out.emit(Event { label: Some(label), ..event });
-        }
-        Ok(())
-    }
-}
-
-impl Processor for Asking {
-    type Input = Message;
-
-    fn message(&mut self, _: usize, message: Message, out: &mut Output) -> Result<()> {
-        match (message, &mut self.model) {
-            (Message::Event(mut event), _) => {
-                let label = event.label.take().unwrap_or_default();
-                self.answers.push(event, Answer::Known(label));
-            }
-            (Message::Frame(frame), Some(model)) => {
-                let about = Vec::from_iter(frame.attached(ABOUT).map(|(_, message)| message));
-                let [Message::Event(event), Message::Gaze(Gaze { position: Some(at), .. })] = about[..]
-                else {
-                    unreachable!("`question` made it");
-                };
-                self.answers.push(event.clone(), model.label(&frame.picture, *at)?);
-            }
-            _ => unreachable!("there are questions only if there is a model"),
-        }
-        self.emit_answered(false, out)
-    }
-
-    fn advance(&mut self, bound: Time, out: &mut Output) -> Result<()> {
-        self.emit_answered(bound == Time::MAX, out)?;
-        out.advance(self.answers.oldest_start().unwrap_or(bound));
-        Ok(())
-    }
-
-    fn finish(&mut self, out: &mut Output) -> Result<()> {
-        self.advance(Time::MAX, out)?;
-        if self.unanswered > 0 {
-            let Self { name, unanswered, .. } = self;
-            let text =
-                format!("`{name}` gave {unanswered} fixations no label, since the endpoint did not answer");
-            warn("request-failed", text);
-        }
-        Ok(())
+            Ok(emitting(Event { label: Some(label), ..event }))
+        })
     }
 }

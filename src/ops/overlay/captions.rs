@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::data::{Caption, Time};
+use scanpath_engine::data::{Caption, Time};
 
 /// A caption that lasts less than this, such as one of a fixation, is held until it can have been read.
 const SHORT: Duration = Duration::from_secs(1);

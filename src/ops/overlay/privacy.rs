@@ -1,8 +1,8 @@
 //! Notices a scan that is shown with its scanner's whole screen, on which patients' names stand.
 
-use crate::compute::Compute;
-use crate::data::{Frame, Size};
-use crate::error::Result;
+use scanpath_engine::data::{Frame, Size};
+use scanpath_engine::error::Result;
+use scanpath_models::compute::Compute;
 
 /// Whether `frame` is uncropped, and is grey on black as a scanner's screen is.
 pub fn is_a_whole_scan(frame: &Frame, compute: &dyn Compute) -> Result<bool> {

@@ -3,9 +3,9 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use crate::data::{Audio, Time};
-use crate::error::Result;
-use crate::media::Film;
+use scanpath_engine::data::{Audio, Time};
+use scanpath_engine::error::Result;
+use scanpath_io::media::Film;
 
 /// A chunk this near to where the last one ended follows straight on.
 const SLACK: Duration = Duration::from_millis(10);

@@ -3,15 +3,15 @@
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use crate::compute::jpeg;
-use crate::compute::{Compute, Cpu};
-use crate::data::{OwnedPixels, Place, Rect};
-use crate::formats::overview::{Background, Bytes, Overview, Sketch, View};
+use scanpath_engine::data::{OwnedPixels, Place, Rect};
+use scanpath_engine::locks::lock;
+use scanpath_io::formats::study::overview::{Background, Bytes, Overview, Sketch, View};
+use scanpath_io::recording::inspect::Rhythm;
+use scanpath_models::compute::{Compute, Cpu, jpeg};
+
 use crate::operator::spool::Spool;
 use crate::operator::spot_checks::is_checked;
 use crate::operator::typed::*;
-use crate::recording::inspect::Rhythm;
-use crate::sync::lock;
 
 const LARGEST_BACKGROUND: Size = Size::new(1024, 1024);
 const PATCH_PIXELS: u32 = 96;

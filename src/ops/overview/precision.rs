@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
-use crate::data::{Gaze, Time};
+use scanpath_engine::data::{Gaze, Time};
 
 /// The same in one unit, in flat memory.
 #[derive(Default)]

@@ -1,5 +1,6 @@
+use scanpath_engine::data::Rect;
+
 use super::*;
-use crate::data::Rect;
 
 /// The overview of `frames` and of `looks`, each with its start in milliseconds and its label.
 fn overview_of(frames: impl Iterator<Item = Frame>, looks: impl Iterator<Item = (i64, String)>) -> Overview {

@@ -5,13 +5,13 @@ use std::fs::File;
 use std::sync::{Arc, Mutex};
 
 use memmap2::{Mmap, MmapMut};
+use scanpath_engine::data::{Frame, Layout, Message, Pixels, Size};
+use scanpath_engine::error::{Error, Result};
+use scanpath_engine::locks::lock;
 use serde_json::{Value, json};
 
 use super::process::{Array, out_of_turn};
-use crate::data::{Frame, Layout, Message, Pixels, Size};
-use crate::error::{Error, Result};
 use crate::operator::setup::Imaging;
-use crate::sync::lock;
 
 pub struct Arrays {
     file: File,

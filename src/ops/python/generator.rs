@@ -3,12 +3,12 @@
 use std::sync::mpsc;
 use std::time::Duration;
 
+use scanpath_engine::engine::read_on_thread;
 use serde_json::json;
 use tokio_stream::StreamExt;
 
 use super::calls::{Calls, Outcome, Returned, skip_or_fail};
 use super::results::Results;
-use crate::engine::read_on_thread;
 use crate::operator::emitter::{fields_of, take_times};
 use crate::operator::typed::*;
 

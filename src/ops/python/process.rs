@@ -13,11 +13,10 @@ use std::time::{Duration, Instant};
 
 use command_fds::CommandFdExt;
 use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process, kill_process_group, waitid};
+use scanpath_engine::data::Fields;
+use scanpath_engine::error::{Error, Result};
+use scanpath_engine::notices;
 use serde_json::Value;
-
-use crate::data::Fields;
-use crate::error::{Error, Result};
-use crate::notices;
 
 const WORKER: &str = include_str!("worker.py");
 const MAX_LINE_BYTES: u64 = 1 << 20;

@@ -2,10 +2,11 @@
 
 use std::ops::Range;
 
+use scanpath_engine::data::Orientation;
+use scanpath_io::media::Decoded;
+
 use super::arrays::Lent;
 use super::calls::Returned;
-use crate::data::Orientation;
-use crate::media::Decoded;
 use crate::operator::emitter::{Emitter, fields_of};
 use crate::operator::frames::FrameSequence;
 use crate::operator::typed::*;

@@ -2,16 +2,17 @@
 
 use std::collections::BTreeSet;
 
+use scanpath_engine::data::Word;
+use scanpath_engine::error::Result;
+use scanpath_io::formats::study::names::{names_in, parts};
+use scanpath_models::compute::Device;
+use scanpath_models::package::ModelName;
+use scanpath_models::package::shared::Shared;
+use scanpath_models::privacy::name_recognizer::NameRecognizer;
+
+use super::identifier::Identifier;
 use super::name_list::{NameList, is_in};
 use super::numbers;
-use super::passage::Passage;
-use crate::compute::Device;
-use crate::data::Word;
-use crate::error::Result;
-use crate::formats::names::{names_in, parts};
-use crate::models::name_recognizer::NameRecognizer;
-use crate::models::package::ModelName;
-use crate::models::shared::Shared;
 
 /// The default of the key `unclear`.
 const UNCLEAR: f32 = 0.15;
@@ -28,38 +29,6 @@ const TERMS: &str = "abdomen aorta apgar atria atrium biparietal braxton cava ca
     choroid cisterna coccyx diaphysis doppler ductus falx femur fibula foramen hadlock hicks humerus magna \
     mitral nuchal ovale pellucidi pellucidum placenta plexus previa sacrum septi septum thalami thalamus \
     tibia tricuspid ulna vena venosus vermis vertebra vertebrae";
-
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Identifier {
-    Name,
-    Date,
-    Number,
-    /// A word that Whisper was unsure of, as it is of a name that it mishears.
-    Unclear,
-}
-
-impl Identifier {
-    fn marker(self) -> &'static str {
-        ["[name]", "[date]", "[number]", "[unclear]"][self as usize]
-    }
-
-    /// What a summary calls such words.
-    pub fn counted_as(self) -> &'static str {
-        ["words of names", "words of dates", "words of numbers", "unclear words"][self as usize]
-    }
-
-    /// What a word was, if it has been redacted.
-    pub fn marked_by(text: &str) -> Option<Self> {
-        [Self::Name, Self::Date, Self::Number, Self::Unclear]
-            .into_iter()
-            .find(|kind| text.starts_with(kind.marker()))
-    }
-
-    /// What stands in the place of `text`.
-    pub fn replacing(self, text: &str) -> String {
-        format!("{}{}", self.marker(), &text[text.trim_end_matches(['.', ',', '?', '!', ';', ':']).len()..])
-    }
-}
 
 pub struct Identifiers {
     /// `None` if names are left in.
@@ -190,20 +159,6 @@ impl Identifiers {
             let after = (name + 1..words.len()).take(2).take_while(|&index| is_below(index, BESIDE_A_NAME));
             before.chain(after).for_each(|index| _ = found[index].get_or_insert(Identifier::Unclear));
         }
-    }
-
-    /// A whole transcript, as `redact` would leave it.
-    pub fn redact(&self, words: Vec<Word>) -> Result<Vec<Word>> {
-        let (mut passage, mut judged, mut labels) =
-            (Passage::default(), Vec::new(), SpeakerLabels::default());
-        for word in words {
-            if passage.has_ended(word.start) {
-                judged.extend(passage.judge(self)?);
-            }
-            passage.words.push(word);
-        }
-        judged.extend(passage.judge(self)?);
-        Ok(judged.into_iter().map(|(word, kind)| redacted(word, kind, &mut labels)).collect())
     }
 }
 

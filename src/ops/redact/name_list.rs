@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use crate::error::{Error, Result};
-use crate::formats::names::names_in;
+use scanpath_engine::error::{Error, Result};
+use scanpath_io::formats::study::names::names_in;
 
 const MAX_NAMES: usize = 20_000;
 

@@ -4,10 +4,10 @@ use std::ops::Range;
 use std::sync::LazyLock;
 
 use regex::Regex;
+use scanpath_io::formats::study::names::parts;
 
-use super::identifiers::Identifier;
+use super::identifier::Identifier;
 use super::name_list::is_in;
-use crate::formats::names::parts;
 
 const MONTHS: &str = "january february april june july august september october november december";
 /// These are months only beside a number.

@@ -3,9 +3,11 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use super::identifiers::{Identifier, Identifiers};
-use crate::data::{Time, Word};
-use crate::error::Result;
+use scanpath_engine::data::{Time, Word};
+use scanpath_engine::error::Result;
+
+use super::identifier::Identifier;
+use super::identifiers::{Identifiers, SpeakerLabels, redacted};
 
 /// A passage ends at a pause, at a sentence's end after the first number of words, or after the second.
 const PAUSE: Duration = Duration::from_millis(1500);
@@ -121,5 +123,22 @@ impl Passage {
         let found = find(&words)?;
         self.before = context_in(&words);
         Ok(words.into_iter().zip(found).skip(earlier).collect())
+    }
+}
+
+impl Identifiers {
+    /// A whole transcript, as `redact` would leave it.
+    pub fn redact(&self, words: Vec<Word>) -> Result<Vec<Word>> {
+        let mut passage = Passage::default();
+        let mut judged = Vec::new();
+        let mut labels = SpeakerLabels::default();
+        for word in words {
+            if passage.has_ended(word.start) {
+                judged.extend(passage.judge(self)?);
+            }
+            passage.words.push(word);
+        }
+        judged.extend(passage.judge(self)?);
+        Ok(judged.into_iter().map(|(word, kind)| redacted(word, kind, &mut labels)).collect())
     }
 }

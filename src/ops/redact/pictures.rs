@@ -3,13 +3,14 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
+use scanpath_engine::data::{Rect, covered};
+use scanpath_models::compute::Device;
+use scanpath_models::package::shared::Shared;
+use scanpath_models::package::{Known, ModelName};
+use scanpath_models::privacy::text_detector::TextDetector;
+
 use super::strokes::LASTING;
 use super::text::TextTracker;
-use crate::compute::Device;
-use crate::data::{Rect, covered};
-use crate::models::package::{Known, ModelName};
-use crate::models::shared::Shared;
-use crate::models::text_detector::TextDetector;
 use crate::operator::typed::*;
 
 pub const COVERED_FRAMES: &str = "frames' text";

@@ -5,7 +5,8 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::identifiers::{Identifier, Identifiers, SpeakerLabels, redacted};
+use super::identifier::Identifier;
+use super::identifiers::{Identifiers, SpeakerLabels, redacted};
 use super::passage::{Judged, Passage};
 use crate::operator::typed::*;
 

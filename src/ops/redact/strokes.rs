@@ -6,10 +6,9 @@ use std::collections::VecDeque;
 use std::ops::Range;
 
 use multiversion::multiversion;
-
-use crate::compute::{Compute, Cpu};
-use crate::data::{Colour, Orientation, Picture, Rect, Size};
-use crate::error::Result;
+use scanpath_engine::data::{Colour, Orientation, Picture, Rect, Size};
+use scanpath_engine::error::Result;
+use scanpath_models::compute::{Compute, Cpu};
 
 /// Over a moving picture, a stroke stands out once it has lasted this many frames.
 pub const LASTING: usize = 3;

@@ -1,7 +1,8 @@
 use std::sync::Arc;
 
+use scanpath_engine::data::{Attachment, Channel, Colour, Layout, Orientation, OwnedPixels};
+
 use super::*;
-use crate::data::{Attachment, Channel, Colour, Layout, Orientation, OwnedPixels};
 use crate::operator::testing::run;
 
 /// Each word lasts about 0.4 s, and they start half a second apart from 1 s on.
@@ -113,7 +114,7 @@ fn a_unit_belongs_to_the_last_number_only() {
 
 #[test]
 fn a_region_is_black_in_a_turned_and_cropped_picture_which_keeps_no_words() {
-    use crate::compute::{Compute, Cpu};
+    use scanpath_models::compute::{Compute, Cpu};
     let channel = |plane, shift: u32| Channel {
         plane,
         offset: 0,

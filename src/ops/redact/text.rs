@@ -2,11 +2,12 @@
 
 use std::time::Duration;
 
+use scanpath_engine::data::{Frame, Rect, Time};
+use scanpath_engine::error::Result;
+use scanpath_models::package::shared::Shared;
+use scanpath_models::privacy::text_detector::TextDetector;
+
 use super::strokes::Strokes;
-use crate::data::{Frame, Rect, Time};
-use crate::error::Result;
-use crate::models::shared::Shared;
-use crate::models::text_detector::TextDetector;
 
 /// The detector looks at the whole picture this often, for text that brought no clear strokes.
 const WHOLE_LOOK: Duration = Duration::from_secs(5);

@@ -1,10 +1,11 @@
 //! Follows the reference picture from frame to frame, and searches for it when it is lost.
 
+use scanpath_engine::data::{Lens, Viewing};
+
 use super::detect::Detector;
 use super::grey::Grey;
 use super::refine::refine;
 use super::warp::{Fisheye, Warp};
-use crate::data::{Lens, Viewing};
 use crate::operator::typed::*;
 
 /// Frames and the reference picture are compared in copies of at most these sizes.

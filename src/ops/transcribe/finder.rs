@@ -3,9 +3,10 @@
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex};
 
+use scanpath_engine::locks::lock;
+
 use super::stretches::{Stretch, Stretches};
 use crate::operator::typed::*;
-use crate::sync::lock;
 
 /// When each stretch that is on its way begins, and when it first gets loud.
 #[derive(Clone, Default)]

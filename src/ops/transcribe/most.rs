@@ -1,9 +1,10 @@
 //! Keeps the words of whoever talks longest, where no file says who speaks when.
 
-use crate::formats::transcript::Turns;
-use crate::models::voices::{Diarizer, Turn};
+use scanpath_io::formats::transcript::Turns;
+use scanpath_io::recording::{Speakers, talks_most};
+use scanpath_models::speech::voices::{Diarizer, Turn};
+
 use crate::operator::typed::*;
-use crate::recording::{Speakers, talks_most};
 
 /// Who that is shows only at the end, so all words wait until then.
 pub struct MainSpeaker {

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::data::{Audio, Time};
+use scanpath_engine::data::{Audio, Time};
 
 /// Loudness is measured in blocks of this length, and all lengths below are in blocks.
 const BLOCK: Duration = Duration::from_millis(20);

@@ -5,8 +5,9 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
+use scanpath_io::media::Foreseen;
+
 use super::sampling::{Filling, NO_FRAME, Sampling};
-use crate::media::Foreseen;
 use crate::operator::typed::*;
 
 /// Speech that goes on for this long with no pause is cut, which bounds how far a window looks back.

@@ -3,24 +3,19 @@
 use std::sync::LazyLock;
 
 use rlimit::Resource;
-
-use crate::error::{Error, Result};
+use scanpath_engine::error::{Error, Result};
 
 /// While one window is filled, another waits and a third is used.
 const AT_ONCE: u64 = 3;
 
 /// The least of the machine's memory, its container's and the process's own limits, in bytes.
 static MEMORY: LazyLock<u64> = LazyLock::new(|| {
-    let number_in =
-        |path| std::fs::read_to_string(path).ok()?.split_whitespace().find_map(|it| it.parse().ok());
-    let machine = number_in("/proc/meminfo").map(|kibibytes: u64| kibibytes << 10);
-    let own = [Resource::DATA, Resource::AS].map(|limit| limit.get_soft().ok());
-    [machine, number_in("/sys/fs/cgroup/memory.max")]
-        .into_iter()
-        .chain(own)
-        .flatten()
-        .min()
-        .unwrap_or(u64::MAX)
+    let machine = sysinfo::System::new().map_or(u64::MAX, |mut system| {
+        system.refresh_memory();
+        system.cgroup_limits().map_or(system.total_memory(), |container| container.total_memory)
+    });
+    let own = [Resource::DATA, Resource::AS].into_iter().filter_map(|limit| limit.get_soft().ok());
+    own.fold(machine, u64::min)
 });
 
 /// For `count` pictures of `each` bytes in one window, and `more` that are held beside it.

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::time::Duration;
 
-use crate::data::{Frame, Size, Time, Window};
+use scanpath_engine::data::{Frame, Size, Time, Window};
 
 pub const NO_FRAME: &str = "windows in which no frame was shown";
 

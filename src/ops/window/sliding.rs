@@ -5,9 +5,10 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
+use scanpath_engine::data::OwnedPixels;
+
 use super::memory;
 use super::sampling::{Filling, NO_FRAME, Sampling};
-use crate::data::OwnedPixels;
 use crate::operator::typed::*;
 
 /// Windows stop being made of one frame after this long, so that a gap of days makes no work.

@@ -1,22 +1,25 @@
 //! Maps, windows, sound or a signal as a NumPy array.
 
 use std::fs::File;
+use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 use bytemuck::cast_slice;
-
-use crate::compute::Compute;
-use crate::data::{Attention, Kind, Message};
-use crate::engine::{Output, Processor};
-use crate::error::{Error, Result};
-use crate::formats::write::Npy;
-use crate::models::clip::window_maps;
+use scanpath_engine::data::{Attention, Audio, Kind, Message, Time};
+use scanpath_engine::engine::{Output, Processor};
+use scanpath_engine::error::{Error, Result};
+use scanpath_io::formats::write::Npy;
+use scanpath_models::captions::clip::window_maps;
+use scanpath_models::compute::Compute;
 
 /// Maps are drawn this many at a time, which on a GPU is one launch...
 const BATCH: usize = 12;
 /// ...unless that would be more values than this.
 const BATCH_VALUES: usize = 1 << 20;
+/// A shorter step between chunks of sound is the rounding of their times.
+const SHORTEST_GAP: Duration = Duration::from_millis(10);
 
 /// Draws attention maps in batches.
 pub struct MapBatch {
@@ -57,6 +60,8 @@ pub struct Array {
     /// A signal's rows that are not written yet, each its time and its channels, and the length of one.
     rows: Vec<f64>,
     width: usize,
+    /// From the first sample of sound to the end of the last.
+    heard: Option<Range<Time>>,
 }
 
 impl Array {
@@ -83,7 +88,19 @@ impl Array {
             compute,
             rows: Vec::new(),
             width: 0,
+            heard: None,
         })
+    }
+
+    /// A gap becomes silence, so that a sample's index tells its time.
+    fn write_sound(&mut self, chunk: &Audio) -> std::io::Result<()> {
+        let heard = self.heard.get_or_insert(chunk.time..chunk.time);
+        if chunk.time > heard.end + SHORTEST_GAP {
+            let index = chunk.time.since(heard.start).as_secs_f64() * f64::from(chunk.rate);
+            self.npy.pad_to(index.round() as usize, size_of::<f32>())?;
+        }
+        heard.end = chunk.end();
+        self.npy.append(&[chunk.samples.len()], cast_slice(&chunk.samples))
     }
 
     fn write_maps(&mut self) -> Result<()> {
@@ -112,7 +129,7 @@ impl Processor for Array {
                     [1, window.frames.len(), window.size.height as usize, window.size.width as usize, 3];
                 self.npy.append(&shape, &pictures.collect::<Result<Vec<_>>>()?.concat())
             }
-            Message::Audio(chunk) => self.npy.append(&[chunk.samples.len()], cast_slice(&chunk.samples)),
+            Message::Audio(chunk) => self.write_sound(&chunk),
             Message::Signal(sample) => {
                 if self.width != 1 + sample.values.len() || self.rows.len() >= BATCH_VALUES / 16 {
                     self.flush()?;

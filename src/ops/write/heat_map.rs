@@ -5,13 +5,14 @@ use std::io::{BufWriter, Write};
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use scanpath_engine::data::{Frame, Picture, Size};
+use scanpath_engine::engine::{Output, Processor};
+use scanpath_engine::error::{Error, Result};
+use scanpath_engine::notices::warn;
+use scanpath_io::formats::write::write_png;
+use scanpath_models::compute::Compute;
+
 use super::array::MapBatch;
-use crate::compute::Compute;
-use crate::data::{Frame, Picture, Size};
-use crate::engine::{Output, Processor};
-use crate::error::{Error, Result};
-use crate::formats::write::write_png;
-use crate::notices::warn;
 use crate::operator::spot_checks::is_checked;
 use crate::paint::Canvas;
 
@@ -90,7 +91,7 @@ impl Processor for HeatMap {
                 "empty-output",
                 format_args!("there were no frames, so {} is not written", self.path.display()),
             );
-            let unfinished = crate::formats::write::unfinished_name(&self.path);
+            let unfinished = scanpath_io::formats::write::unfinished_name(&self.path);
             return std::fs::remove_file(&unfinished).map_err(|cause| Error::writing(&unfinished, cause));
         };
         if self.gazed == 0 {

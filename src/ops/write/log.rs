@@ -3,12 +3,13 @@
 use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
 
-use crate::formats::log::{LogWriter, frame_record, record};
-use crate::media::{LosslessEncoder, PreviewEncoder, has_element};
-use crate::notices;
+use scanpath_engine::locks::lock;
+use scanpath_engine::notices;
+use scanpath_io::formats::log::{LogWriter, frame_record, record};
+use scanpath_io::media::{LosslessEncoder, PreviewEncoder, has_element};
+
 use crate::operator::privacy::Privacy;
 use crate::operator::typed::*;
-use crate::sync::lock;
 
 /// A run that is killed loses at most this much of its log.
 const FLUSH_EVERY: Duration = Duration::from_millis(250);
@@ -96,7 +97,7 @@ impl Processor for Recorder {
         };
         lock(&self.log).write(self.stream, message.time(), &record)?;
         if let (Message::Frame(frame), Some((encoder, imaging))) = (&message, &mut self.preview) {
-            let h264 = encoder.encode(&frame.picture, &*imaging.0)?;
+            let h264 = encoder.encode(frame.picture.size(), |size| imaging.rgb(&frame.picture, size))?;
             lock(&self.log).write_preview(self.stream, frame.time, h264)?;
         }
         out.emit(Event::new(message.time()..message.time(), ""));

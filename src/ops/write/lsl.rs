@@ -2,8 +2,9 @@
 
 use std::time::{Duration, Instant};
 
-use crate::devices::lsl::Outlet;
-use crate::devices::machine_time;
+use scanpath_io::devices::lsl::Outlet;
+use scanpath_io::devices::machine_time;
+
 use crate::operator::typed::*;
 
 const POLL: Duration = Duration::from_millis(20);

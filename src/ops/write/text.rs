@@ -4,7 +4,8 @@ use std::fs::File;
 use std::io::{self, Write};
 use std::path::PathBuf;
 
-use crate::formats::write::{BUFFER_BYTES, TextFormat};
+use scanpath_io::formats::write::{BUFFER_BYTES, TextFormat};
+
 use crate::operator::typed::*;
 
 pub struct TextFile {

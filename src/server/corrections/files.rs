@@ -2,17 +2,16 @@
 
 use std::path::Path;
 
+use scanpath_engine::config::YamlFile;
+use scanpath_engine::data::Time;
+use scanpath_engine::error::Result;
+use scanpath_io::formats::areas::Areas;
+use scanpath_io::formats::study::corrections::Correction;
+use scanpath_io::formats::study::examples::{Example, Spot};
+use scanpath_io::formats::write::label_table::{self, Row};
+use scanpath_io::formats::write::with_formula_guard;
+use scanpath_io::recording::Recording;
 use serde_json::json;
-
-use crate::config::YamlFile;
-use crate::data::Time;
-use crate::error::Result;
-use crate::formats::areas::Areas;
-use crate::formats::corrections::Correction;
-use crate::formats::examples::{Example, Spot};
-use crate::formats::write::label_table::{self, Row};
-use crate::formats::write::with_formula_guard;
-use crate::recording::Recording;
 
 /// A recording's name or path, with the corrections that hold for it.
 pub type Corrected = (String, Vec<Correction>);

@@ -2,26 +2,16 @@
 
 use std::path::Path;
 
-use super::examples_table;
-use crate::data::Time;
-use crate::error::{Error, Result};
-use crate::formats::corrections::Correction;
-use crate::formats::examples::{Example, Spot};
-use crate::formats::{Tally, examples};
-use crate::notices;
-use crate::recording::{Moments, Sources, is_usual};
-use crate::run::Plan;
+use scanpath_engine::data::Time;
+use scanpath_engine::error::{Error, Result};
+use scanpath_engine::notices;
+use scanpath_io::formats::Tally;
+use scanpath_io::formats::study::corrections::Correction;
+use scanpath_io::formats::study::examples::{self, Example, Spot};
+use scanpath_io::recording::{Moments, Sources, is_usual};
 
-/// Whose labels a run learns from. Its own recording's hold for their own fixations in any case.
-#[derive(Clone, Copy, PartialEq, Default, serde::Serialize, serde::Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Teachers {
-    #[default]
-    None,
-    Own,
-    /// Those of every recording in the library.
-    All,
-}
+use super::examples_table;
+use crate::run::Plan;
 
 /// The corrected labels of `recording` that a model can be shown, as rows for the recording called `name`.
 pub fn moments_of(recording: &Path, name: &Path) -> Result<Vec<Example>> {

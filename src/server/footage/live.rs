@@ -3,11 +3,12 @@
 use std::sync::mpsc::{self, SyncSender};
 use std::sync::{Arc, OnceLock};
 
-use super::Footage;
+use scanpath_engine::data::Message;
+use scanpath_engine::engine::{Output, Processor};
+use scanpath_engine::error::Result;
+
 use super::recorder::{Recorder, second_of};
-use crate::data::Message;
-use crate::engine::{Output, Processor};
-use crate::error::Result;
+use super::segments::Footage;
 use crate::server::provenance::TrackKind;
 
 /// Half an hour.

@@ -1,17 +1,19 @@
 //! Turns one second of a stream into what the page takes. page/media/segments.js reads it.
 
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 use std::sync::Arc;
 
+use scanpath_engine::data::{Frame, Message, Signal, Time};
+use scanpath_engine::error::Result;
+use scanpath_io::media::PreviewEncoder;
+use scanpath_models::compute::{Compute, Cpu};
+use scanpath_models::speech::mel;
 use serde_json::{Value, json};
 
-use crate::compute::Cpu;
-use crate::data::{Audio, Frame, Message, Signal, Time};
-use crate::error::Result;
-use crate::media::PreviewEncoder;
 use crate::server::provenance::TrackKind;
 
-const SOUND_RATE: usize = 24_000;
+/// The rates of sound that every browser plays.
+const PLAYABLE_RATES: RangeInclusive<u32> = 8000..=96_000;
 const MOST_CHANNELS: usize = 16;
 const MOST_SAMPLES: usize = 1000;
 
@@ -88,7 +90,7 @@ impl Packer for Pictures {
         if self.frames.is_empty() {
             self.encoder.ask_for_a_key_frame();
         }
-        let coded = self.encoder.encode(&frame.picture, &Cpu)?;
+        let coded = self.encoder.encode(frame.picture.size(), |size| Cpu.rgb(&frame.picture, size))?;
         self.frames.push(describe(frame, coded.len()));
         self.payload.extend(coded);
         if frame.attachments.iter().any(|attachment| attachment.input == "gaze") && !frame.has_gaze() {
@@ -111,24 +113,27 @@ impl Packer for Pictures {
     }
 }
 
-/// Samples of 16 bits at one rate, with silence where nothing was heard.
+/// Samples of 16 bits at the sound's own rate, with silence where nothing was heard. The browser resamples them.
 #[derive(Default)]
 struct Sound {
+    /// One second of them, so their number is their rate.
     samples: Vec<i16>,
     until: Option<Time>,
 }
 
 impl Packer for Sound {
     fn add(&mut self, message: &Message, second: &Range<Time>) -> Result<()> {
-        let Message::Audio(chunk @ Audio { samples, rate, .. }) = message else { return Ok(()) };
-        let Some(last) = samples.len().checked_sub(1) else { return Ok(()) };
-        let seconds = |time: Time| time.counted_from(second.start).seconds();
-        let index = |time: Time| ((seconds(time) * SOUND_RATE as f64).ceil() as usize).min(SOUND_RATE);
-        self.samples.resize(SOUND_RATE, 0);
-        for at in index(chunk.time)..index(chunk.end()) {
-            let place = (at as f64 / SOUND_RATE as f64 - seconds(chunk.time)) * f64::from(*rate);
-            let [before, after] = [0, 1].map(|step| samples[(place as usize + step).min(last)]);
-            self.samples[at] = ((before + (after - before) * place.fract() as f32) * 32_767.0) as i16;
+        let Message::Audio(chunk) = message else { return Ok(()) };
+        if self.samples.is_empty() {
+            let rate = if PLAYABLE_RATES.contains(&chunk.rate) { chunk.rate } else { mel::RATE };
+            self.samples.resize(rate as usize, 0);
+        }
+        let rate = self.samples.len();
+        let first = (chunk.time.counted_from(second.start).seconds() * rate as f64).round() as i64;
+        for (index, value) in (first..).zip(mel::resample(&chunk.samples, chunk.rate, rate as u32)?) {
+            if let Some(sample) = usize::try_from(index).ok().and_then(|index| self.samples.get_mut(index)) {
+                *sample = (value * 32_767.0) as i16;
+            }
         }
         self.until = Some(chunk.end());
         Ok(())
@@ -139,7 +144,7 @@ impl Packer for Sound {
         let level = |sample: Option<&i16>| sample.map(|&sample| f32::from(sample) / 32_767.0);
         Segment {
             outline: json!({ "until": until, "low": [level(samples.iter().min())], "high": [level(samples.iter().max())] }),
-            header: json!({ "rate": SOUND_RATE }),
+            header: json!({ "rate": samples.len() }),
             payload: samples.iter().flat_map(|sample| sample.to_le_bytes()).collect(),
         }
     }

@@ -1,79 +1,27 @@
 //! Makes the footage of a recording by running a part of its graph again, from wherever a page is looking.
 
-use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
-use super::Footage;
+use scanpath_engine::data::{Message, Time};
+use scanpath_engine::engine::{Behaviour, Controls, Output, Processor, Stop};
+use scanpath_engine::error::{Error, Result};
+use scanpath_engine::locks::lock;
+
+use super::progress::{MOST_SECONDS, Pass};
 use super::recorder::{Recorder, second_of, start_of};
-use crate::data::{Message, Time};
-use crate::engine::{Behaviour, Controls, Output, Processor, Stop};
-use crate::error::{Error, Result};
+use super::segments::Footage;
 use crate::run::{Extraction, Request};
 use crate::server::provenance::TrackKind;
-use crate::sync::lock;
 
 /// A pass begins this many seconds early, so that fixations are found as in a whole run.
 const WARM_UP: i64 = 1;
-/// A pass that will reach the wanted second within this many is not worth starting anew.
-const NEAR: i64 = 4;
-/// Two days.
-const MOST_SECONDS: i64 = 48 * 3600;
-
 /// Knows how a run's tracks were made.
 pub trait Planner: Send + Sync + 'static {
     fn span(&self) -> Range<Time>;
     fn kind(&self, track: usize) -> TrackKind;
     /// It blocks.
     fn extraction(&self, track: usize) -> Result<(Extraction, Request)>;
-}
-
-/// One run through some of the missing seconds.
-struct Pass {
-    stop: Stop,
-    first: i64,
-    next: i64,
-}
-
-#[derive(Default)]
-pub struct Progress {
-    made: BTreeSet<i64>,
-    /// The first second after the track's end, once that is known.
-    pub end: Option<i64>,
-    wanted: Option<i64>,
-    pass: Option<Pass>,
-    is_busy: bool,
-    /// Why the last pass failed. Nothing is tried again until another second is wanted.
-    fault: Option<Error>,
-}
-
-impl Progress {
-    pub fn new(made: BTreeSet<i64>, end: Option<i64>) -> Self {
-        Self { made, end, ..Self::default() }
-    }
-
-    pub fn add(&mut self, second: i64) {
-        self.made.insert(second);
-        self.pass.iter_mut().for_each(|pass| pass.next = second + 1);
-    }
-
-    /// The next stretch of `all` that is missing: from the wanted second on, or else from the beginning.
-    fn missing(&self, all: &Range<i64>) -> Option<Range<i64>> {
-        let end = self.end.unwrap_or(all.end).min(all.end);
-        let from = |start: i64| (start.max(all.start)..end).find(|second| !self.made.contains(second));
-        let first = self.wanted.and_then(from).or_else(|| from(all.start))?;
-        Some(first..self.made.range(first..).next().map_or(end, |&made| made.min(end)))
-    }
-
-    fn want(&mut self, second: i64) {
-        if self.wanted.replace(second) != Some(second) {
-            self.fault = None;
-        }
-        // A pass gets to make something, or two pages that want different places would both wait for ever.
-        let is_elsewhere =
-            |pass: &&Pass| pass.next > pass.first && !(pass.next..pass.next + NEAR).contains(&second);
-        self.pass.iter().filter(is_elsewhere).for_each(|pass| pass.stop.request());
-    }
 }
 
 struct Recording {
@@ -181,15 +129,4 @@ pub fn keep_preparing(
         tokio::spawn(prepare(footage.clone(), planner, track, all));
     }
     progress.fault.clone().map_or(Ok(()), Err)
-}
-
-#[test]
-fn what_is_wanted_comes_first_and_nothing_is_made_twice() {
-    let mut progress = Progress::new([0, 1, 5, 6].into(), Some(9));
-    assert_eq!(progress.missing(&(0..100)), Some(2..5));
-    progress.want(6);
-    assert_eq!(progress.missing(&(0..100)), Some(7..9));
-    [7, 8].into_iter().for_each(|second| progress.add(second));
-    assert_eq!(progress.missing(&(0..100)), Some(2..5));
-    assert_eq!(progress.missing(&(5..100)), None);
 }

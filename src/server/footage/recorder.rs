@@ -3,10 +3,11 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::Footage;
+use scanpath_engine::data::{Message, Time};
+use scanpath_engine::error::Result;
+
 use super::packers::{Packer, packer};
-use crate::data::{Message, Time};
-use crate::error::Result;
+use super::segments::Footage;
 use crate::server::provenance::TrackKind;
 
 const NANOS: i64 = 1_000_000_000;

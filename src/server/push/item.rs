@@ -4,14 +4,14 @@ use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
+use scanpath_engine::data::{Audio, Event, Kind, Label, Layout, Picture, Pixels, Reason, Signal, Size, Time};
+use scanpath_io::devices::Reading;
+use scanpath_io::formats::gaze::{Sample, Space};
+use scanpath_io::formats::pictures::jpeg;
+use scanpath_io::formats::signal::MAX_CHANNELS;
+use scanpath_io::media::Decoded;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-use crate::data::{Audio, Event, Kind, Label, Layout, Picture, Pixels, Reason, Signal, Size, Time};
-use crate::devices::Reading;
-use crate::formats::gaze::{Sample, Space};
-use crate::formats::jpeg;
-use crate::formats::signal::MAX_CHANNELS;
-use crate::media::Decoded;
 use crate::server::proto::{self, push_item};
 
 /// Of an event's kind or label, and of a channel's name, in bytes.
@@ -89,7 +89,7 @@ fn event(event: proto::Event) -> Result<Reading, String> {
     if span.end < span.start {
         return Err("an event cannot end before it starts".to_owned());
     }
-    let by = event.by.as_deref().and_then(crate::data::Author::named);
+    let by = event.by.as_deref().and_then(scanpath_engine::data::Author::named);
     let label = event.label.map(text).transpose()?;
     let label = label.map(|label| Label { text: Some(label.into()), probability: event.probability, by });
     Ok(Reading::Event(Event {
@@ -114,7 +114,7 @@ impl Pixels for Counted {
         self.picture.bytes()
     }
 
-    fn read(&self, reader: &mut dyn FnMut(&Layout, &[&[u8]])) -> crate::error::Result<()> {
+    fn read(&self, reader: &mut dyn FnMut(&Layout, &[&[u8]])) -> scanpath_engine::error::Result<()> {
         self.picture.read(reader)
     }
 }

@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 
 use rusqlite::Row;
+use scanpath_engine::error::Result;
+use scanpath_io::formats::study::corrections::Change;
 
 use super::{Store, from_json};
-use crate::error::Result;
-use crate::formats::corrections::Change;
 
 impl Store {
     /// The file for the corrections of a `run` that has no recording, if the store is on a disk.

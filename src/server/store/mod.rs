@@ -10,12 +10,12 @@ use std::time::SystemTime;
 
 use prost::Message;
 use rusqlite::{Connection, OptionalExtension, params};
+use scanpath_engine::error::{Error, Result};
 
 use super::convert::unix_seconds;
 use super::lock;
 use super::proto::{Outcome, Run, RunState, SubscribeResponse};
 use super::provenance::Provenance;
-use crate::error::{Error, Result};
 
 /// Each takes a store from the version of its place to the next.
 const MIGRATIONS: [&str; 2] = [
@@ -236,7 +236,7 @@ impl Store {
             // A folder with a log in it does not go, since it is not empty.
             let _ = match entry.path() {
                 path if entry.file_type().is_dir() => fs::remove_dir(path),
-                path if crate::formats::log::is_log(path) => Ok(()),
+                path if scanpath_io::formats::log::is_log(path) => Ok(()),
                 path => fs::remove_file(path),
             };
         }

@@ -4,12 +4,12 @@
 
 use std::path::Path;
 
+use scanpath_io::formats::log::is_log;
+use scanpath_io::recording::Recording;
+use scanpath_io::recording::folder::{is_a_video, is_hidden};
 use serde::Serialize;
 use walkdir::WalkDir;
 
-use crate::formats::log::is_log;
-use crate::recording::Recording;
-use crate::recording::files::{is_a_video, is_hidden};
 use crate::server::convert::unix_seconds;
 use crate::server::library::Library;
 

@@ -7,15 +7,15 @@ use std::time::SystemTime;
 use axum::Json;
 use axum::extract::{Path, Query, State};
 use axum::response::Response;
+use scanpath_engine::data::Kind;
+use scanpath_io::formats::study::corrections::{Change, Correction};
+use scanpath_io::recording::corrections::{Corrections, add_to, changes_in, files_of};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tonic::Status;
 
 use super::viewed::Viewed;
 use super::{Answer, Served, download};
-use crate::data::Kind;
-use crate::formats::corrections::{Change, Correction};
-use crate::recording::corrections::{Corrections, add_to, changes_in, files_of};
 use crate::run::{Anchor, holds_for};
 use crate::server::convert::unix_seconds;
 use crate::server::corrections::{areas_file, examples_table, label_table, manifest, moments_of};

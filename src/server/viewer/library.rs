@@ -10,9 +10,9 @@ use tonic::Status;
 
 use super::catalogue::{self, Entry};
 use super::{Answer, Served};
-use crate::server::corrections::Teachers;
+use crate::server::hub::opening::Opening;
 use crate::server::proto::{self, ControlRunRequest, ListRunsRequest, StartRunRequest};
-use crate::server::starting::Opening;
+use crate::server::provenance::Teachers;
 use crate::server::{blocking, lock};
 
 /// How long a page has to hear what became of a run that it asked for.

@@ -7,6 +7,8 @@ use axum::body::Body;
 use axum::extract::{Path, Query, State};
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
+use scanpath_engine::data::{Kind, Time, Word};
+use scanpath_engine::error::Error;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio_util::io::ReaderStream;
@@ -14,8 +16,6 @@ use tonic::Status;
 
 use super::viewed::Viewed;
 use super::{Answer, Served, download};
-use crate::data::{Kind, Time, Word};
-use crate::error::Error;
 use crate::run::said::{is_written, read_words, usual_words};
 
 /// The most that one answer has of each stream, of corrections and of outlines.

@@ -1,18 +1,22 @@
 //! A run as a page has it open.
 
+use crate::run::Anchor;
+use scanpath_engine::data::Kind;
+use scanpath_engine::notices::quietly;
+use scanpath_io::recording::{Hiding, Sources, StreamClock};
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use scanpath_engine::data::Time;
+use scanpath_engine::error::{Error, Result};
+use scanpath_engine::graph::GraphText;
+use scanpath_io::formats::write::unfinished_name;
 use sha2::{Digest, Sha256};
 use tonic::Status;
 
 use super::earlier;
-use crate::data::Time;
-use crate::error::{Error, Result};
-use crate::formats::write::unfinished_name;
-use crate::graph::GraphText;
 use crate::ops;
 use crate::run::{Extraction, Plan, Request};
 use crate::server::footage::{Footage, Planner, keep_preparing};
@@ -57,7 +61,7 @@ impl Viewed {
                 stored => stored,
             };
             let mut viewed = Self { hub, run, record, provenance };
-            earlier::complete(&mut viewed)?;
+            complete(&mut viewed)?;
             work(Arc::new(viewed))
         })
         .await
@@ -85,7 +89,7 @@ impl Viewed {
     fn newly_hidden(&self) -> Result<Option<Hidden>> {
         let provenance = self.provenance()?;
         let now = self.request().map_or(Ok(Hidden::new()), |request| hidden_now(&request))?;
-        let was_hidden = |(camera, hiding): (&String, &crate::recording::Hiding)| {
+        let was_hidden = |(camera, hiding): (&String, &scanpath_io::recording::Hiding)| {
             hiding.is_within(&provenance.hidden.get(camera).cloned().unwrap_or_default())
         };
         Ok((provenance.shows_text || !now.iter().all(was_hidden)).then_some(now))
@@ -174,4 +178,41 @@ impl Planner for Viewed {
         };
         Ok((Extraction { stream: graph.stream(stream)?.clone(), graph }, plan.request))
     }
+}
+
+/// Gives a provenance that has no anchors those of the recording's usual streams, and says what its pictures lack.
+fn complete(viewed: &mut Viewed) -> Result<(), Status> {
+    let Some(provenance) = viewed.provenance.as_ref().filter(|provenance| provenance.anchors.is_none())
+    else {
+        return Ok(());
+    };
+    let recording = viewed.request().ok().and_then(|request| request.recording);
+    let then = quietly(|| Sources::open(recording.as_deref(), &[], &provenance.as_of()));
+    let clock = then.and_then(|sources| sources.clock("gaze")).unwrap_or_default();
+    let anchor = |feed: &std::sync::Arc<crate::server::delivery::feed::Feed>| match feed.holds(Kind::Captions)
+    {
+        true => (feed.name.clone(), Anchor { stream: "video".to_owned(), clock: StreamClock::default() }),
+        false => (feed.name.clone(), Anchor { stream: "gaze".to_owned(), clock }),
+    };
+    let correctable =
+        viewed.run.feeds.iter().filter(|feed| feed.holds(Kind::Captions) || feed.holds(Kind::Events));
+    let anchors = correctable.map(anchor).collect();
+
+    // It had what recording.yaml hides, if that is unchanged. It covered no text.
+    let unchanged = recording.as_deref().filter(|_| viewed.plan().is_ok());
+    let written = unchanged.and_then(|path| quietly(|| Sources::as_written(path)?.hidden()).ok());
+    let uncovered = |(camera, hiding)| (camera, Hiding { is_scan: false, ..hiding });
+    let hidden = written.into_iter().flatten().map(uncovered).collect();
+    let shows_text = provenance.is_built_in(&viewed.record.graph, &["ultrasound", "overlay"]);
+
+    if let Some(provenance) = &mut viewed.provenance {
+        provenance.anchors = Some(anchors);
+        provenance.hidden = hidden;
+        provenance.shows_text = shows_text;
+        // Without its recording, it is worked out again when that is back.
+        if recording.is_some() || viewed.record.recording.is_empty() {
+            viewed.hub.store.save_provenance(&viewed.record.id, provenance)?;
+        }
+    }
+    Ok(())
 }

@@ -4,27 +4,29 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::mpsc;
 
+use scanpath_engine::config::nearest;
+use scanpath_engine::data::{Kind, Time};
+use scanpath_engine::engine::Behaviour;
+use scanpath_engine::error::{Error, Result};
+use scanpath_engine::graph::Stream;
+use scanpath_engine::terminal;
+use scanpath_io::formats::Tally;
+use scanpath_io::formats::study::{labels, names};
+use scanpath_io::formats::write::label_table;
+use scanpath_models::captions::clip::OTHER;
+use scanpath_models::compute::Device;
+
 use super::clips::Clips;
-use super::naming;
 use super::privacy::{self, Privacy};
 use super::recordings::{self, Named};
 use super::settings::Settings;
-use super::store::{self, Clip, LABELS, Manifest, Shape, Store, VERSION};
-use super::stored;
+use super::store::{self, Clip, DatasetManifest, LABELS, Shape, Store, VERSION};
 use super::words::Words;
-use crate::compute::Device;
-use crate::config::nearest;
-use crate::data::{Kind, Time};
-use crate::engine::Behaviour;
-use crate::error::{Error, Result};
-use crate::formats::write::label_table;
-use crate::formats::{Tally, labels, names};
-use crate::graph::Stream;
-use crate::models::clip::OTHER;
+use super::{naming, stored};
 use crate::operator::definition::Graph;
+use crate::ops;
 use crate::run::said::Said;
 use crate::run::{Dropped, Extraction, Request};
-use crate::{ops, report};
 
 /// The windows that the graph's model gets, or its last ones if it has no model.
 fn windows_of(graph: &Graph) -> Result<Stream> {
@@ -122,7 +124,7 @@ fn labelled(
     let known = &settings.lists.classes;
     for class in classes.into_iter().filter(|&class| class != OTHER && !known.contains_key(class)) {
         let help = nearest(class, known.keys().map(String::as_str));
-        report::warn(format_args!(
+        terminal::warn(format_args!(
             "the class `{class}` has no word list, so it cannot be scored until --words gives one; {help}"
         ));
     }
@@ -166,12 +168,12 @@ pub async fn build(paths: &[PathBuf], folder: &Path, settings: &Settings) -> Res
     let mut builder = Builder { settings, windows, words, privacy, device, store, dropped };
 
     let (mut shape, mut count, mut failures) = (None, 0, Vec::new());
-    report::stop_repeating();
-    let bar = report::progress("building", recordings.len() as u64);
+    terminal::stop_repeating();
+    let bar = terminal::progress("building", recordings.len() as u64);
     for (number, recording) in bar.wrap_iter((1..).zip(&mut recordings)) {
         match builder.clips(recording, number).await {
             Ok(made) if made.is_empty() => {
-                report::warn(format_args!("{} gave no clips", recording.path.display()))
+                terminal::warn(format_args!("{} gave no clips", recording.path.display()))
             }
             Ok(made) => {
                 (shape, count) = (Some(made[0].0), count + made.len());
@@ -186,11 +188,11 @@ pub async fn build(paths: &[PathBuf], folder: &Path, settings: &Settings) -> Res
     let redacted = privacy.map(|privacy| privacy.sum_up(&mut dropped));
     if words.reused > 0 {
         let (count, kept) = (words.reused, settings.transcripts.display());
-        report::note(format_args!("the words of {count} recordings were taken from {kept}"));
+        terminal::note(format_args!("the words of {count} recordings were taken from {kept}"));
     }
-    dropped.iter().for_each(|(what, count)| report::note(format_args!("dropped {count} {what}")));
+    dropped.iter().for_each(|(what, count)| terminal::note(format_args!("dropped {count} {what}")));
     let (failed, last) = (failures.len(), failures.pop());
-    failures.iter().for_each(|error| report::note(format_args!("error: {error}")));
+    failures.iter().for_each(|error| terminal::note(format_args!("error: {error}")));
     let Some(shape) = shape else {
         store.discard()?;
         return Err(last.unwrap_or_else(|| {
@@ -200,7 +202,7 @@ pub async fn build(paths: &[PathBuf], folder: &Path, settings: &Settings) -> Res
             )
         }));
     };
-    store.describe(&Manifest {
+    store.describe(&DatasetManifest {
         version: VERSION,
         shape,
         graph: graph_text,
@@ -212,19 +214,19 @@ pub async fn build(paths: &[PathBuf], folder: &Path, settings: &Settings) -> Res
     })?;
     if let Some(error) = last {
         let partial = store.partial.display();
-        report::note(format_args!(
+        terminal::note(format_args!(
             "{failed} of {} recordings failed; the {count} clips of the rest are in {partial}",
             recordings.len()
         ));
         return Err(error);
     }
     store.put_in_place()?;
-    report::note(format_args!(
+    terminal::note(format_args!(
         "wrote {count} clips of {} recordings to {}",
         recordings.len(),
         folder.display()
     ));
-    report::note(format_args!(
+    terminal::note(format_args!(
         "to correct them, edit {} and give it as --labels",
         folder.join(LABELS).display()
     ));

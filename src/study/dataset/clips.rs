@@ -3,15 +3,16 @@
 use std::path::PathBuf;
 use std::sync::{Arc, mpsc};
 
+use scanpath_engine::data::{Size, Time, Window};
+use scanpath_engine::engine::{Output, Processor};
+use scanpath_engine::error::Result;
+use scanpath_io::formats::study::labels::Labels;
+use scanpath_io::formats::write::label_table::Row;
+use scanpath_models::captions::clip::{OTHER, window_maps};
+use scanpath_models::compute::Compute;
+
 use super::store::{self, Clip, Shape, Store};
 use super::words::without_markers;
-use crate::compute::Compute;
-use crate::data::{Size, Time, Window};
-use crate::engine::{Output, Processor};
-use crate::error::Result;
-use crate::formats::labels::Labels;
-use crate::formats::write::label_table::Row;
-use crate::models::clip::{OTHER, window_maps};
 use crate::run::said::Said;
 use crate::study::lexicon::{WordLists, words_of};
 
@@ -98,7 +99,7 @@ impl Processor for Clips {
                 "the label `{value}` of `{}` from {} to {} matches nothing: no window has its middle there",
                 self.name, span.start, span.end
             );
-            crate::notices::warn("unused-label", text);
+            scanpath_engine::notices::warn("unused-label", text);
         }
         Ok(())
     }

@@ -4,10 +4,9 @@ use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
+use scanpath_io::recording::Recording;
+use scanpath_io::recording::folder::video_parts;
 use sha2::{Digest, Sha256};
-
-use crate::recording::Recording;
-use crate::recording::files::video_parts;
 
 /// How much is read at the start, the middle and the end of a file, since reading a whole study takes hours.
 const SAMPLE_BYTES: u64 = 64 << 10;

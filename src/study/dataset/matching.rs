@@ -4,11 +4,12 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
+use scanpath_engine::terminal;
+use scanpath_io::formats::study::pseudonyms::Entry;
+
 use super::identity::{Identity, video_in};
 use super::pseudonym_table::InUse;
 use super::recordings::Named;
-use crate::formats::pseudonyms::Entry;
-use crate::report;
 
 /// A recording's place among the table's entries.
 #[derive(Clone, Copy)]
@@ -130,7 +131,7 @@ fn by_name(recordings: &[Named], entries: &[Entry], in_use: &InUse, matches: &mu
     }
     for (entry, fitting) in unclear {
         if fitting.iter().all(|&recording| matches[recording].is_none()) {
-            report::warn(format_args!(
+            terminal::warn(format_args!(
                 "`{}` in the table of pseudonyms fits {} recordings, so none of them gets {}",
                 entry.name,
                 fitting.len(),

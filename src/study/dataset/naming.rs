@@ -3,16 +3,17 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use scanpath_engine::error::{Error, Result};
+use scanpath_engine::terminal;
+use scanpath_io::formats::study::labels::Labels;
+use scanpath_io::formats::study::pseudonyms::Pseudonyms;
+
 use super::identity::Identity;
 use super::matching::{self, Match};
 use super::pseudonym_table::{self, InUse};
 use super::recordings::{self, Named};
 use super::settings::Settings;
 use super::store::refuse_inside;
-use crate::error::{Error, Result};
-use crate::formats::labels::Labels;
-use crate::formats::pseudonyms::Pseudonyms;
-use crate::report;
 
 /// `folder` is the data set's. With pseudonyms the order changes too, since it would follow the names.
 pub fn name(
@@ -49,7 +50,10 @@ pub fn name(
     }
     table.save()?;
     pseudonym_table::remember(&path);
-    report::note(format_args!("the table of pseudonyms is {}; keep it, and keep it private", path.display()));
+    terminal::note(format_args!(
+        "the table of pseudonyms is {}; keep it, and keep it private",
+        path.display()
+    ));
     recordings.sort_by(|a, b| a.pseudonym.cmp(&b.pseudonym));
     Ok(())
 }

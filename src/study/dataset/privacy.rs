@@ -2,17 +2,18 @@
 
 use std::collections::HashMap;
 
+use scanpath_engine::data::{Kind, Word};
+use scanpath_engine::error::Result;
+use scanpath_engine::graph::{GraphText, Stream};
+use scanpath_engine::terminal;
+use scanpath_models::compute::Device;
+use scanpath_models::package::shared::Shared;
+use scanpath_models::package::{Known, ModelName};
+use scanpath_models::privacy::text_detector::TextDetector;
+
 use super::recordings::Named;
-use crate::compute::Device;
-use crate::data::{Kind, Word};
-use crate::error::Result;
-use crate::graph::{GraphText, Stream};
-use crate::models::package::{Known, ModelName};
-use crate::models::shared::Shared;
-use crate::models::text_detector::TextDetector;
 use crate::operator::definition::Graph;
 use crate::ops::{self, COVERED_FRAMES, Identifier, Identifiers};
-use crate::report;
 use crate::run::Dropped;
 use crate::study::lexicon::WordLists;
 
@@ -105,7 +106,7 @@ impl Privacy {
     pub fn sum_up(mut self, dropped: &mut Dropped) -> Dropped {
         self.removed.extend(dropped.remove_entry(COVERED_FRAMES));
         let counts = Vec::from_iter(self.removed.iter().map(|(what, count)| format!("{count} {what}")));
-        report::note(match counts.is_empty() {
+        terminal::note(match counts.is_empty() {
             true => "redaction found nothing to remove".to_owned(),
             false => format!(
                 "redaction removed {}; it can miss things, so look through the clips",

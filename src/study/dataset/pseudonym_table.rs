@@ -6,13 +6,14 @@ use std::io::{self, Write};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
+use scanpath_engine::error::{Error, Result};
+use scanpath_io::formats::files::{files_in, folder_of, lower_name};
+use scanpath_io::formats::study::labels::Labels;
+use scanpath_io::formats::study::pseudonyms::{Pseudonyms, is_made_up};
+
 use super::recordings::Named;
 use super::settings::Settings;
 use super::store;
-use crate::error::{Error, Result};
-use crate::formats::files::{files_in, folder_of, lower_name};
-use crate::formats::labels::Labels;
-use crate::formats::pseudonyms::{Pseudonyms, is_made_up};
 
 /// In the user's data folder: the table of all builds that name none, and the paths of those that were named.
 const USUAL_TABLE: &str = "scanpath/pseudonyms.csv";

@@ -3,15 +3,15 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use crate::config::nearest;
-use crate::data::Time;
-use crate::error::{Error, Result};
-use crate::formats::corrections::Correction;
-use crate::formats::labels::{self, Labels};
-use crate::notices::quietly;
-use crate::recording::search::{self, Access, Listing};
-use crate::recording::{Sources, is_usual};
-use crate::report;
+use scanpath_engine::config::nearest;
+use scanpath_engine::data::Time;
+use scanpath_engine::error::{Error, Result};
+use scanpath_engine::notices::quietly;
+use scanpath_engine::terminal;
+use scanpath_io::formats::study::corrections::Correction;
+use scanpath_io::formats::study::labels::{self, Labels};
+use scanpath_io::recording::find::search::{self, Access, Listing};
+use scanpath_io::recording::{Sources, is_usual};
 
 /// How many folders of its path a recording's name may have.
 const MOST_FOLDERS: usize = 64;
@@ -88,7 +88,7 @@ fn recordings_at(path: &Path) -> Result<Vec<PathBuf>> {
     }
     search::warn_of(&left_out);
     for recording in without_video {
-        report::warn(format_args!("{} is left out: it holds no video", recording.path.display()));
+        terminal::warn(format_args!("{} is left out: it holds no video", recording.path.display()));
     }
     Ok(found.into_iter().map(|recording| recording.path).collect())
 }
@@ -141,7 +141,7 @@ pub fn label(recordings: &mut [Named], labels: impl IntoIterator<Item = (String,
     }
     if let Some(first) = unknown.first() {
         let help = nearest(first, recordings.iter().map(|recording| recording.name.as_str()).take(1000));
-        report::warn(format_args!(
+        terminal::warn(format_args!(
             "the label file names {} recordings that are not among those given, the first `{first}`; {help}",
             unknown.len()
         ));

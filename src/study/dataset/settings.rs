@@ -3,8 +3,9 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use crate::compute::DeviceChoice;
-use crate::graph::GraphText;
+use scanpath_engine::graph::GraphText;
+use scanpath_models::compute::DeviceChoice;
+
 use crate::study::lexicon::WordLists;
 
 pub struct Settings {

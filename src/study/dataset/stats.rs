@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::path::Path;
 
+use scanpath_engine::error::Result;
 use serde::Serialize;
 
 use super::store::{self, Clip};
-use crate::error::Result;
 use crate::run::Dropped;
 
 /// How many words and pairs are listed.

@@ -4,14 +4,13 @@ use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
+use scanpath_engine::error::{Error, Result};
+use scanpath_io::formats::text::json_lines;
+use scanpath_io::formats::write::{claim_folder, label_table, npy_header};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use zip::write::SimpleFileOptions;
 
-use crate::error::{Error, Result};
-use crate::formats::json_lines;
-use crate::formats::write::label_table;
-use crate::formats::write::{claim_folder, npy_header};
 use crate::run::Dropped;
 
 pub const VERSION: u32 = 1;
@@ -31,7 +30,7 @@ pub struct Shape {
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct Manifest {
+pub struct DatasetManifest {
     pub version: u32,
     #[serde(flatten)]
     pub shape: Shape,
@@ -114,8 +113,9 @@ pub fn labels_sha256(folder: &Path) -> Option<String> {
 
 /// Refuses a data set whose label table has been edited, unless the build reads that table or a copy.
 fn guard_corrections(folder: &Path, given: Option<&Path>) -> Result<()> {
-    let manifest =
-        fs::read(folder.join(MANIFEST)).ok().and_then(|text| serde_json::from_slice::<Manifest>(&text).ok());
+    let manifest = fs::read(folder.join(MANIFEST))
+        .ok()
+        .and_then(|text| serde_json::from_slice::<DatasetManifest>(&text).ok());
     let (path, now) = (folder.join(LABELS), labels_sha256(folder));
     let is_edited = now.is_some() && manifest.is_some_and(|manifest| manifest.labels_sha256 != now);
     if is_edited && given.and_then(|given| fs::read(given).ok()) != fs::read(&path).ok() {
@@ -178,7 +178,7 @@ impl Store {
         self.labels.write_all(lines).map_err(|cause| Error::writing(&self.partial.join(LABELS), cause))
     }
 
-    pub fn describe(&self, manifest: &Manifest) -> Result<()> {
+    pub fn describe(&self, manifest: &DatasetManifest) -> Result<()> {
         let path = self.partial.join(MANIFEST);
         fs::write(&path, format!("{:#}\n", serde_json::json!(manifest)))
             .map_err(|cause| Error::writing(&path, cause))
@@ -218,7 +218,7 @@ pub fn write_arrays(path: &Path, shape: Shape, frames: &[u8], maps: &[f32]) -> R
     write().map_err(|cause| Error::writing(path, cause))
 }
 
-pub fn read(folder: &Path) -> Result<(Manifest, Vec<Clip>)> {
+pub fn read(folder: &Path) -> Result<(DatasetManifest, Vec<Clip>)> {
     let path = folder.join(MANIFEST);
     let text = fs::read(&path).map_err(|cause| {
         Error::in_file(&path, format!("{cause}; `scanpath dataset build` makes a data set"))

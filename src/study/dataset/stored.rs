@@ -5,11 +5,11 @@ use std::path::Path;
 use std::sync::LazyLock;
 
 use regex::Regex;
+use scanpath_engine::error::{Error, Result};
+use scanpath_io::formats::study::names::{names_in, parts};
+use scanpath_models::captions::clip::OTHER;
 
 use super::recordings::Named;
-use crate::error::{Error, Result};
-use crate::formats::names::{names_in, parts};
-use crate::models::clip::OTHER;
 use crate::operator::definition::Graph;
 use crate::study::lexicon::WordLists;
 

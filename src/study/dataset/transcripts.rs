@@ -1,16 +1,14 @@
 //! Keeps what Whisper heard in each recording, so that a later build need not transcribe it again.
 
-use std::fs;
-use std::io;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
+use scanpath_engine::data::Word;
+use scanpath_engine::error::{Error, Result};
+use scanpath_io::formats::{Tally, transcript};
+use scanpath_io::recording::Recording;
+use scanpath_models::ends_sentence;
 use sha2::{Digest, Sha256};
-
-use crate::data::Word;
-use crate::error::{Error, Result};
-use crate::formats::{Tally, transcript};
-use crate::models::ends_sentence;
-use crate::recording::Recording;
 
 /// The place of one recording's transcript. Its name tells nothing of the recording.
 pub struct Kept {

@@ -3,11 +3,12 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use scanpath_engine::data::Kind;
+use scanpath_engine::error::{Error, Result};
+
 use super::privacy::Privacy;
 use super::settings::Settings;
 use super::transcripts::Kept;
-use crate::data::Kind;
-use crate::error::{Error, Result};
 use crate::ops::{self, Identifier};
 use crate::run::said::{Said, hinted_words, is_written, read_words};
 use crate::run::{Dropped, Extraction};

@@ -2,10 +2,16 @@
 
 use std::fmt::Write;
 
+use maud::html;
+
+use super::classes::Classes;
 use super::study::{Recording, Study};
-use super::svg::{Anchor, Classes, FAINT, FONT_SIZE, INK, Scale, Svg, image_data};
-use super::text::{Escaped, grouped, shortened};
+use super::text::grouped;
 use crate::paint::text_width;
+use crate::study::figure::{
+    Anchor, FAINT, FONT_SIZE, INK, Scale, Svg, data_url, line, printable, rect, shortened, tenths, text,
+    turned_text,
+};
 
 const WIDTH: f64 = 880.0;
 /// A timeline has this many steps, so that its file stays small however long a recording is.
@@ -21,29 +27,28 @@ pub fn shares(study: &Study, labels: &[usize]) -> Svg {
         )
     }));
     let middle = |row: usize| 20.0 + 26.0 * row as f64;
-    let left = svg.row_names(&Vec::from_iter(labels.iter().map(|&label| study.label_name(label))), middle);
+    let left =
+        svg.row_names(0.0, &Vec::from_iter(labels.iter().map(|&label| study.label_name(label))), middle);
     let most = percentages.iter().flatten().copied().fold(1.0, f64::max);
     let scale = Scale { values: [0.0, (most / 10.0).ceil() * 10.0], places: [left, svg.width - 16.0] };
     svg.height = svg.axis(scale, [4.0, middle(labels.len()) - 10.0], "Share of fixation time (%)");
     for (row, (&label, values)) in labels.iter().zip(&percentages).enumerate() {
         let mean = values.iter().sum::<f64>() / values.len().max(1) as f64;
         let colour = Classes::colour(classes.of(label));
-        svg.rect(
-            [left, middle(row) - 9.0, scale.place(mean) - left, 18.0],
-            format_args!(r#"fill="{colour}""#),
-        );
+        svg.add(rect([left, middle(row) - 9.0, scale.place(mean) - left, 18.0], colour));
         if values.len() < 2 {
             continue;
         }
         let (radius, opacity) = if values.len() > 50 { (1.3, 0.4) } else { (2.3, 0.85) };
-        svg.add(format_args!(r#"<g fill="white" stroke="{INK}" stroke-width=".8" opacity="{opacity}">"#));
-        for (index, &value) in values.iter().enumerate() {
-            // Steps of the golden ratio spread any number of dots evenly.
-            let (x, y) =
-                (scale.place(value), middle(row) + 13.0 * ((index as f64 * 0.618_034).fract() - 0.5));
-            svg.add(format_args!(r#"<circle cx="{x:.1}" cy="{y:.1}" r="{radius}"/>"#));
-        }
-        svg.add("</g>");
+        // Steps of the golden ratio spread any number of dots evenly.
+        let y_of = |index: usize| middle(row) + 13.0 * ((index as f64 * 0.618_034).fract() - 0.5);
+        svg.add(html! {
+            g fill="white" stroke=(INK) stroke-width=".8" opacity=(opacity) {
+                @for (index, &value) in values.iter().enumerate() {
+                    circle cx=(tenths(scale.place(value))) cy=(tenths(y_of(index))) r=(radius) {}
+                }
+            }
+        });
     }
     svg
 }
@@ -70,7 +75,8 @@ pub fn timeline(study: &Study, recordings: &[Recording]) -> Svg {
     let (mut svg, classes) = (Svg::new(WIDTH), Classes(study));
     let pitch = if recordings.len() < 5 { 32.0 } else { 19.0 };
     let middle = |row: usize| 6.0 + pitch * (row as f64 + 0.5);
-    let left = svg.row_names(&Vec::from_iter(recordings.iter().map(|recording| &recording.name)), middle);
+    let left =
+        svg.row_names(0.0, &Vec::from_iter(recordings.iter().map(|recording| &recording.name)), middle);
     let spans = recordings.iter().filter_map(Recording::span);
     let [start, end] = spans.reduce(|a, b| [a[0].min(b[0]), a[1].max(b[1])]).unwrap_or_default();
     let span = [start, end.max(start + 0.1)];
@@ -81,31 +87,27 @@ pub fn timeline(study: &Study, recordings: &[Recording]) -> Svg {
     let mut is_shown = [false; Classes::COUNT];
     for (row, recording) in recordings.iter().enumerate() {
         if let Some([from, to]) = recording.span().map(|span| span.map(|time| scale.place(time / unit))) {
-            svg.line([from, middle(row)], [to, middle(row)], "#999999");
+            svg.add(line([from, middle(row)], [to, middle(row)], "#999999"));
         }
         let (mut paths, mut passed) = ([const { String::new() }; Classes::COUNT], 0);
         for run in steps(recording, classes, span).chunk_by(PartialEq::eq) {
             if let Some(class) = run[0] {
+                is_shown[class] = true;
                 write!(paths[class], "M{passed} 0h{}", run.len()).expect("a string takes any text");
             }
             passed += run.len();
         }
-        svg.add(format_args!(
-            r#"<g transform="translate({left:.1} {:.1}) scale({step_width:.5} 1)" stroke-width="{height}">"#,
-            middle(row)
-        ));
-        for (class, path) in paths.iter().enumerate().filter(|(_, path)| !path.is_empty()) {
-            let (colour, name) = (Classes::colour(class), classes.name(class));
-            svg.add(format_args!(
-                r#"<path d="{path}" stroke="{colour}"><title>{}</title></path>"#,
-                Escaped(&name)
-            ));
-            is_shown[class] = true;
-        }
-        svg.add("</g>");
+        let transform = format!("translate({left:.1} {:.1}) scale({step_width:.5} 1)", middle(row));
+        svg.add(html! {
+            g transform=(transform) stroke-width=(height) {
+                @for (class, path) in paths.iter().enumerate().filter(|(_, path)| !path.is_empty()) {
+                    path d=(path) stroke=(Classes::colour(class)) { title { (printable(&classes.name(class))) } }
+                }
+            }
+        });
     }
     let shown = Vec::from_iter((0..Classes::COUNT).filter(|&class| is_shown[class]));
-    svg.height = svg.legend(classes, &shown, [left, below]);
+    svg.height = svg.legend(&classes.legend(&shown), [left, below]);
     svg
 }
 
@@ -120,27 +122,34 @@ pub fn transitions(study: &Study) -> Svg {
     let (shown, most) = (classes.all(), counts.as_flattened().iter().copied().fold(1, usize::max));
     let names = Vec::from_iter(shown.iter().map(|&class| shortened(&classes.name(class), FONT_SIZE, 180.0)));
     let (top, side) = (4.0, CELL * shown.len() as f64);
-    svg.turned_text([10.0, top + side / 2.0], Anchor::Middle, 90, "From");
-    svg.add(r#"<g transform="translate(22)">"#);
-    let left = svg.row_names(&names, |row| top + CELL * (row as f64 + 0.5));
+    svg.add(turned_text([10.0, top + side / 2.0], Anchor::Middle, 90, "From"));
+    let left = svg.row_names(22.0, &names, |row| top + CELL * (row as f64 + 0.5));
     for (row, &from) in shown.iter().enumerate() {
-        svg.turned_text([left + CELL * (row as f64 + 0.5), top + side + 10.0], Anchor::End, 45, &names[row]);
+        svg.add(turned_text(
+            [left + CELL * (row as f64 + 0.5), top + side + 10.0],
+            Anchor::End,
+            45,
+            &names[row],
+        ));
         for (column, &to) in shown.iter().enumerate() {
             let (count, [x, y]) = (counts[from][to], [left + CELL * column as f64, top + CELL * row as f64]);
             let strength = count as f64 / most as f64;
             let [r, g, b] = [8.0, 69.0, 148.0].map(|dark| (255.0 + (dark - 255.0) * strength) as u8);
-            svg.rect([x, y, CELL, CELL], format_args!(r#"fill="rgb({r},{g},{b})" stroke="{FAINT}""#));
-            let text = if from == to && count == 0 { "–".to_owned() } else { grouped(count) };
-            let size = FONT_SIZE * ((CELL - 4.0) / text_width(&text, FONT_SIZE)).min(1.0);
-            let paint =
-                format!(r#"font-size="{size:.1}" fill="{}""#, if strength > 0.6 { "white" } else { INK });
-            svg.painted_text([x + CELL / 2.0, y + CELL / 2.0], Anchor::Middle, &text, paint);
+            let number = if from == to && count == 0 { "–".to_owned() } else { grouped(count) };
+            let size = FONT_SIZE * ((CELL - 4.0) / text_width(&number, FONT_SIZE)).min(1.0);
+            let ink = if strength > 0.6 { "white" } else { INK };
+            svg.add(html! {
+                g stroke=(FAINT) { (rect([x, y, CELL, CELL], &format!("rgb({r},{g},{b})"))) }
+                g font-size=(tenths(size)) fill=(ink) {
+                    (text([x + CELL / 2.0, y + CELL / 2.0], Anchor::Middle, &number))
+                }
+            });
         }
     }
-    let below = top + side + 0.71 * left + 20.0;
-    svg.text([left + side / 2.0, below], Anchor::Middle, "To");
-    svg.add("</g>");
-    (svg.width, svg.height) = (left + side + 26.0, below + 12.0);
+    let below = top + side + 0.71 * left + 5.0;
+    svg.add(text([left + side / 2.0, below], Anchor::Middle, "To"));
+    svg.width = left + side + 4.0;
+    svg.height = below + 12.0;
     svg
 }
 
@@ -157,28 +166,27 @@ pub fn thumbnails(study: &Study, labels: &[(usize, Vec<Thumbnail>)]) -> Svg {
     let (mut svg, classes) = (Svg::new(WIDTH), Classes(study));
     for (label, thumbnails) in labels {
         let (top, colour) = (svg.height + 24.0, Classes::colour(classes.of(*label)));
-        svg.rect([0.0, top - 17.5, 11.0, 11.0], format_args!(r#"fill="{colour}""#));
+        svg.add(rect([0.0, top - 17.5, 11.0, 11.0], colour));
         let all = study.recordings.iter().map(|recording| recording.metrics.of_label(*label).fixations).sum();
         let name = shortened(study.label_name(*label), FONT_SIZE, 600.0);
-        svg.text(
+        svg.add(text(
             [16.0, top - 12.0],
             Anchor::Start,
             &format!("{name} ({} of {})", thumbnails.len(), grouped(all)),
-        );
+        ));
         for (index, Thumbnail { title, jpeg }) in thumbnails.iter().enumerate() {
             let (x, y) = (
                 PITCH * (index % THUMBNAILS_IN_A_ROW) as f64,
                 top + PITCH * (index / THUMBNAILS_IN_A_ROW) as f64,
             );
-            let ring = format!(r#"<circle cx="{0}" cy="{0}" r="7" fill="none""#, SIDE / 2.0);
-            svg.add(format_args!(
-                "<g transform=\"translate({x} {y})\"><title>{}</title>\
-                 <image width=\"{SIDE}\" height=\"{SIDE}\" {}/>\
-                 {ring} stroke=\"black\" stroke-width=\"3\" opacity=\".7\"/>\
-                 {ring} stroke=\"#ffe600\" stroke-width=\"1.5\"/></g>",
-                Escaped(title),
-                image_data("jpeg", jpeg)
-            ));
+            svg.add(html! {
+                g transform=(format!("translate({x} {y})")) {
+                    title { (printable(title)) }
+                    image width=(SIDE) height=(SIDE) preserveAspectRatio="none" xlink:href=(data_url("jpeg", jpeg)) {}
+                    circle cx=(SIDE / 2.0) cy=(SIDE / 2.0) r="7" fill="none" stroke="black" stroke-width="3" opacity=".7" {}
+                    circle cx=(SIDE / 2.0) cy=(SIDE / 2.0) r="7" fill="none" stroke="#ffe600" stroke-width="1.5" {}
+                }
+            });
             svg.height = y + PITCH + 4.0;
         }
     }

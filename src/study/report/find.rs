@@ -3,16 +3,16 @@
 use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 
+use scanpath_engine::error::{Error, Result};
+use scanpath_io::formats::files::{files_in, first_named};
+use scanpath_io::formats::study::{looks, overview};
+use scanpath_io::formats::write::unfinished_name;
+use scanpath_io::recording::find::search::is_batch_results;
+use scanpath_io::recording::folder::is_hidden;
 use walkdir::WalkDir;
 
 use super::text::natural_order;
 use crate::batch::{Results, STAMP};
-use crate::error::{Error, Result};
-use crate::formats::files::{files_in, first_named};
-use crate::formats::write::unfinished_name;
-use crate::formats::{looks, overview};
-use crate::recording::files::is_hidden;
-use crate::recording::search::is_batch_results;
 
 /// Results lie as deep as their recordings did, and batches may be gathered in folders above that.
 const DEEPEST: usize = 10;

@@ -1,12 +1,17 @@
 //! The figures that are drawn on the picture: heat maps and scanpaths.
 
+use maud::html;
+use scanpath_engine::data::Size;
+use scanpath_engine::error::{Error, Result};
+use scanpath_io::formats::write::write_indexed_png;
+
+use super::classes::Classes;
 use super::scenes::{Scene, Space};
 use super::study::{Recording, Study};
-use super::svg::{Anchor, Classes, FONT_SIZE, INK, Scale, SharedPicture, Svg, image_data};
-use super::text::{Escaped, shortened};
-use crate::data::Size;
-use crate::error::{Error, Result};
-use crate::formats::write::write_indexed_png;
+use crate::study::figure::{
+    Anchor, FONT_SIZE, INK, Scale, SharedPicture, Svg, data_url, line, printable, rect, shortened, tenths,
+    text, turned_text,
+};
 
 /// More numbers on one picture could not be read.
 pub const MOST_NUMBERED: usize = 30;
@@ -76,7 +81,7 @@ fn coloured(levels: &[u8], size: Size) -> Result<String> {
     });
     let mut png = Vec::new();
     write_indexed_png(&mut png, levels, &palette, size).map_err(Error::failed)?;
-    Ok(image_data("png", &png))
+    Ok(data_url("png", &png))
 }
 
 /// The width and height of a picture of `size` that is as large as fits in `most`.
@@ -89,19 +94,18 @@ fn fitted(size: Size, most: [f64; 2]) -> [f64; 2] {
 fn backdrop(svg: &mut Svg, picture: Option<SharedPicture>, area: [f64; 4], is_grey: bool) {
     let [x, y, width, height] = area;
     if let Some(SharedPicture { id, size, .. }) = &picture {
-        let mut paint = format!(
-            r#"transform="translate({x} {y}) scale({:.6} {:.6})""#,
-            width / size[0],
-            height / size[1]
-        );
-        if is_grey {
-            svg.add(format_args!(r#"<filter id="grey-{id}" color-interpolation-filters="sRGB">"#));
-            svg.add(r#"<feColorMatrix type="saturate" values="0"/></filter>"#);
-            paint += &format!(r#" filter="url(#grey-{id})""#);
-        }
-        svg.add(format_args!(r##"<use xlink:href="#picture-{id}" {paint}/>"##));
+        let transform = format!("translate({x} {y}) scale({:.6} {:.6})", width / size[0], height / size[1]);
+        let filter = is_grey.then(|| format!("url(#grey-{id})"));
+        svg.add(html! {
+            @if is_grey {
+                filter id={ "grey-" (id) } color-interpolation-filters="sRGB" {
+                    feColorMatrix type="saturate" values="0" {}
+                }
+            }
+            use xlink:href={ "#picture-" (id) } transform=(transform) filter=[filter] {}
+        });
     }
-    svg.rect(area, r##"fill="white" fill-opacity=".3" stroke="#888888""##);
+    svg.add(html! { g fill-opacity=".3" stroke="#888888" { (rect(area, "white")) } });
     svg.picture = picture;
 }
 
@@ -122,24 +126,24 @@ pub fn heat_map(scene: &Scene, picture: Option<SharedPicture>, sigma: f64) -> Re
     let (mut svg, top, bar_height) = (Svg::new(width.max(300.0) + 90.0), 8.0, height.max(220.0));
     // On grey, all colour is the heat's.
     backdrop(&mut svg, picture, [1.0, top, width, height], true);
-    let data = coloured(&levels, heat.size)?;
-    svg.add(format_args!(
-        r#"<image class="heat" x="1" y="{top}" width="{width}" height="{height}" {data}/>"#
-    ));
-
-    let (left, data) = (width + 14.0, coloured(&Vec::from_iter((0..=255).rev()), Size::new(1, 256))?);
-    svg.add(format_args!(r#"<image x="{left}" y="{top}" width="14" height="{bar_height}" {data}/>"#));
-    svg.rect([left, top, 14.0, bar_height], format_args!(r#"fill="none" stroke="{INK}" stroke-width=".6""#));
-    for (y, text) in (Scale { values: [0.0, peak.into()], places: [top + bar_height, top] }).ticks(36.0) {
-        svg.line([left + 14.0, y], [left + 18.0, y], INK);
-        svg.text([left + 21.0, y], Anchor::Start, &text);
+    let left = width + 14.0;
+    let map = coloured(&levels, heat.size)?;
+    let bar = coloured(&Vec::from_iter((0..=255).rev()), Size::new(1, 256))?;
+    svg.add(html! {
+        image class="heat" x="1" y=(top) width=(width) height=(height) preserveAspectRatio="none" xlink:href=(map) {}
+        image x=(left) y=(top) width="14" height=(bar_height) preserveAspectRatio="none" xlink:href=(bar) {}
+        g stroke=(INK) stroke-width=".6" { (rect([left, top, 14.0, bar_height], "none")) }
+    });
+    for (y, value) in (Scale { values: [0.0, peak.into()], places: [top + bar_height, top] }).ticks(36.0) {
+        svg.add(line([left + 14.0, y], [left + 18.0, y], INK));
+        svg.add(text([left + 21.0, y], Anchor::Start, &value));
     }
     let title =
         if scene.recordings.len() == 1 { "Fixation time (s)" } else { "Fixation time (s per recording)" };
-    svg.turned_text([left + 66.0, top + bar_height / 2.0], Anchor::Middle, 90, title);
+    svg.add(turned_text([left + 66.0, top + bar_height / 2.0], Anchor::Middle, 90, title));
     svg.height = top + bar_height + 8.0;
-    if let Some(text) = coordinates(scene.space) {
-        svg.text([1.0, svg.height + 6.0], Anchor::Start, text);
+    if let Some(caveat) = coordinates(scene.space) {
+        svg.add(text([1.0, svg.height + 6.0], Anchor::Start, caveat));
         svg.height += 16.0;
     }
     Ok(svg)
@@ -152,14 +156,11 @@ pub fn scanpath(study: &Study, recording: &Recording, space: Space, picture: Opt
     let more = (recording.fixations.len() > MOST_NUMBERED)
         .then(|| format!(" (first {MOST_NUMBERED} of {})", recording.fixations.len()));
     let title = shortened(&recording.name, FONT_SIZE, svg.width - 210.0) + &more.unwrap_or_default();
-    svg.text([1.0, 13.0], Anchor::Start, &title);
+    svg.add(text([1.0, 13.0], Anchor::Start, &title));
     let radius = |seconds: f64| 24.0 * seconds.clamp(0.05, 2.0).sqrt();
     let key = svg.width - 62.0;
-    svg.add(format_args!(
-        r#"<circle cx="{key}" cy="12.5" r="{:.1}" fill="none" stroke="{INK}"/>"#,
-        radius(0.2)
-    ));
-    svg.text([key + 15.0, 13.0], Anchor::Start, "200 ms");
+    svg.add(html! { circle cx=(key) cy="12.5" r=(tenths(radius(0.2))) fill="none" stroke=(INK) {} });
+    svg.add(text([key + 15.0, 13.0], Anchor::Start, "200 ms"));
     backdrop(&mut svg, picture, [1.0, top, width, height], false);
 
     // One that is far off the picture is brought near it, where it is still out of sight.
@@ -168,47 +169,41 @@ pub fn scanpath(study: &Study, recording: &Recording, space: Space, picture: Opt
     let stops = Vec::from_iter(
         numbered.filter_map(|(number, fixation)| Some((number, fixation, place(fixation.position?)))),
     );
-    svg.add(format_args!(
-        r#"<svg x="1" y="{top}" width="{width}" height="{height}" stroke-linejoin="round">"#
-    ));
     let points = String::from_iter(stops.iter().map(|(.., [x, y])| format!("{x:.1},{y:.1} ")));
-    for (colour, width) in [("white", 2.8), (INK, 1.2)] {
-        svg.add(format_args!(
-            r#"<polyline points="{points}" fill="none" stroke="{colour}" stroke-width="{width}"/>"#
-        ));
+    let mut number_places = Vec::new();
+    for &(.., at) in &stops {
+        number_places.push(free_place(at, &number_places));
     }
-    for (number, fixation, [x, y]) in &stops {
-        let (seconds, colour) =
-            (fixation.duration().as_secs_f64(), Classes::colour(classes.of(fixation.label)));
-        svg.add(format_args!(
-            "<circle cx=\"{x:.1}\" cy=\"{y:.1}\" r=\"{:.1}\" fill=\"{colour}\" fill-opacity=\".85\" \
-             stroke=\"{INK}\" stroke-width=\".7\"><title>{number}: {}, {:.0} ms from {}</title></circle>",
-            radius(seconds),
-            Escaped(study.label_name(fixation.label)),
-            1000.0 * seconds,
-            fixation.start
-        ));
-    }
-    svg.add(r#"<g font-size="10" font-weight="bold" pointer-events="none">"#);
-    let mut taken = Vec::new();
-    for &(number, _, at) in &stops {
-        let place = free_place(at, &taken);
-        taken.push(place);
-        if place != at {
-            svg.line(at, place, INK);
+    svg.add(html! {
+        svg x="1" y=(top) width=(width) height=(height) stroke-linejoin="round" {
+            polyline points=(points) fill="none" stroke="white" stroke-width="2.8" {}
+            polyline points=(points) fill="none" stroke=(INK) stroke-width="1.2" {}
+            @for &(number, fixation, [x, y]) in &stops {
+                @let seconds = fixation.duration().as_secs_f64();
+                @let label = printable(study.label_name(fixation.label));
+                circle cx=(tenths(x)) cy=(tenths(y)) r=(tenths(radius(seconds)))
+                    fill=(Classes::colour(classes.of(fixation.label))) fill-opacity=".85" stroke=(INK) stroke-width=".7"
+                {
+                    title { (format!("{number}: {label}, {:.0} ms from {}", 1000.0 * seconds, fixation.start)) }
+                }
+            }
+            g font-size="10" font-weight="bold" pointer-events="none" {
+                @for (&(number, _, at), &place) in stops.iter().zip(&number_places) {
+                    @if place != at { (line(at, place, INK)) }
+                    @let digits = text(place, Anchor::Middle, &number.to_string());
+                    g stroke="white" stroke-width="2.5" { (digits) }
+                    g class="number" { (digits) }
+                }
+            }
         }
-        for paint in [r#"stroke="white" stroke-width="2.5""#, r#"class="number""#] {
-            svg.painted_text(place, Anchor::Middle, &number.to_string(), paint);
-        }
-    }
-    svg.add("</g></svg>");
+    });
 
     let mut shown = Vec::from_iter(stops.iter().map(|(_, fixation, _)| classes.of(fixation.label)));
     shown.sort_unstable();
     shown.dedup();
-    svg.height = svg.legend(classes, &shown, [1.0, top + height + 4.0]);
-    if let Some(text) = coordinates(space) {
-        svg.text([1.0, svg.height + 6.0], Anchor::Start, text);
+    svg.height = svg.legend(&classes.legend(&shown), [1.0, top + height + 4.0]);
+    if let Some(caveat) = coordinates(space) {
+        svg.add(text([1.0, svg.height + 6.0], Anchor::Start, caveat));
         svg.height += 16.0;
     }
     svg

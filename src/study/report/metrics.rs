@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use crate::data::Time;
+use scanpath_engine::data::Time;
 
 pub struct Fixation {
     pub start: Time,

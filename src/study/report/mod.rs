@@ -1,6 +1,7 @@
 //! The tables, figures and page of what was looked at in a study.
 
 mod charts;
+mod classes;
 mod find;
 mod maps;
 mod metrics;
@@ -8,7 +9,6 @@ mod page;
 mod scenes;
 mod sections;
 mod study;
-mod svg;
 mod tables;
 mod text;
 
@@ -16,8 +16,8 @@ use std::path::Path;
 
 pub use study::Study;
 
-use crate::error::Result;
-use crate::formats::write::claim_folder;
+use scanpath_engine::error::Result;
+use scanpath_io::formats::write::claim_folder;
 
 /// `sigma` is that of the heat maps, in the frame's pixels.
 pub fn write(study: &Study, out: &Path, sigma: Option<f64>) -> Result<()> {

@@ -1,14 +1,15 @@
 //! Writes index.html from top to bottom, and saves each figure as a file too.
 
 use std::collections::HashSet;
-use std::fmt::Display;
 use std::fs::{self, File};
 use std::io::{BufWriter, Read, Write};
 use std::path::{Path, PathBuf};
 
-use super::svg::{OPENING, Svg};
-use crate::error::{Error, Result};
-use crate::formats::files::{files_in, lower_name};
+use maud::{Markup, PreEscaped, Render, html};
+use scanpath_engine::error::{Error, Result};
+use scanpath_io::formats::files::{files_in, lower_name};
+
+use crate::study::figure::{OPENING, Svg};
 
 const FIGURES: &str = "figures";
 /// The figures of which a report has as many as it needs.
@@ -40,38 +41,32 @@ impl Page {
         }
         let file = BufWriter::new(File::create(&path).map_err(|cause| Error::writing(&path, cause))?);
         let mut page = Self { path, file, figures, pictures: HashSet::new() };
-        page.add(format_args!("{}<style>\n{}</style>", include_str!("head.html"), include_str!("page.css")))?;
+        page.add(html! {
+            (PreEscaped(include_str!("head.html")))
+            style { (PreEscaped(include_str!("page.css"))) }
+        })?;
         Ok(page)
     }
 
-    pub fn add(&mut self, markup: impl Display) -> Result<()> {
-        writeln!(self.file, "{markup}").map_err(|cause| Error::writing(&self.path, cause))
+    pub fn add(&mut self, markup: Markup) -> Result<()> {
+        writeln!(self.file, "{}", markup.into_string()).map_err(|cause| Error::writing(&self.path, cause))
     }
 
     /// `name` has only letters, digits and hyphens.
     pub fn save(&self, name: &str, svg: &Svg) -> Result<()> {
-        let path = self.figures.join(format!("{name}.svg"));
-        fs::write(&path, svg.markup(true).to_string()).map_err(|cause| Error::writing(&path, cause))
+        svg.save(&self.figures.join(format!("{name}.svg")))
     }
 
-    /// Saves `svg` and shows it over its `caption`, which is markup.
-    pub fn figure(&mut self, name: &str, svg: &Svg, caption: impl Display) -> Result<()> {
+    /// Saves `svg`, and gives what shows it over its `caption`.
+    pub fn figure(&mut self, name: &str, svg: &Svg, caption: impl Render) -> Result<Markup> {
         self.save(name, svg)?;
         let with_picture = svg.picture.as_ref().is_some_and(|picture| self.pictures.insert(picture.id));
-        self.add(format_args!(
-            "<figure id=\"{name}\">{}<figcaption>{caption} <a href=\"{FIGURES}/{name}.svg\">SVG</a>\
-             </figcaption></figure>",
-            svg.markup(with_picture)
-        ))
-    }
-
-    /// `header` and the cells of `rows` are markup.
-    pub fn table(&mut self, header: &[&str], rows: impl Iterator<Item = Vec<String>>) -> Result<()> {
-        self.add(format_args!("<table><thead><tr><th>{}</thead><tbody>", header.join("<th>")))?;
-        for row in rows {
-            self.add(format_args!("<tr><td>{}", row.join("<td>")))?;
-        }
-        self.add("</tbody></table>")
+        Ok(html! {
+            figure id=(name) {
+                (svg.markup(with_picture))
+                figcaption { (caption) " " a href={ (FIGURES) "/" (name) ".svg" } { "SVG" } }
+            }
+        })
     }
 
     pub fn finish(mut self) -> Result<()> {

@@ -1,7 +1,8 @@
 //! Groups the recordings whose fixations can be drawn on one map.
 
+use scanpath_io::formats::study::overview::View;
+
 use super::study::{Recording, Study};
-use crate::formats::overview::View;
 
 /// What positions mean in a group of recordings.
 #[derive(Clone, Copy, PartialEq)]

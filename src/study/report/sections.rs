@@ -2,18 +2,20 @@
 
 use std::collections::BTreeMap;
 
+use maud::{Markup, html};
 use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
+use scanpath_engine::error::Result;
+use scanpath_engine::terminal;
 
 use super::charts::{self, THUMBNAILS_IN_A_ROW, Thumbnail};
+use super::classes::Classes;
 use super::maps::{self, MOST_NUMBERED};
 use super::page::Page;
 use super::scenes::{self, Scene, Space};
 use super::study::{Recording, Study};
-use super::svg::{Classes, SharedPicture};
-use super::text::{Escaped, counted, grouped, listed};
-use crate::error::Result;
-use crate::report;
+use super::text::{counted, grouped, listed};
+use crate::study::figure::SharedPicture;
 
 /// The page's tables and figures have the labels that were looked at longest. The CSV files have all.
 const MOST_LABELS: usize = 25;
@@ -26,7 +28,7 @@ const USUAL_SIGMA: f64 = 1.0 / 40.0;
 const SECTIONS: [&str; 7] =
     ["Labels", "Heat maps", "Timeline", "Transitions", "Scanpaths", "Thumbnails", "Data quality"];
 
-type Content<'a> = &'a dyn Fn(&mut Page) -> Result<()>;
+type Content<'a> = &'a dyn Fn(&mut Page) -> Result<Markup>;
 
 pub fn write(study: &Study, sigma: Option<f64>, page: &mut Page) -> Result<()> {
     let scenes = scenes::of(study);
@@ -37,17 +39,15 @@ pub fn write(study: &Study, sigma: Option<f64>, page: &mut Page) -> Result<()> {
         &|page| transitions(study, page),
         &|page| scanpaths(study, &scenes, page),
         &|page| thumbnails(study, page),
-        &|page| quality(study, page),
+        &|_| Ok(quality(study)),
     ];
-    introduction(study, page)?;
-    for (title, content) in
-        report::progress("drawing", SECTIONS.len() as u64).wrap_iter(SECTIONS.iter().zip(contents))
-    {
-        page.add(format_args!("<section id=\"{}\"><h2>{title}</h2>", slug(title)))?;
-        content(page)?;
-        page.add("</section>")?;
+    page.add(introduction(study))?;
+    let progress = terminal::progress("drawing", SECTIONS.len() as u64);
+    for (title, content) in progress.wrap_iter(SECTIONS.iter().zip(contents)) {
+        let content = content(page)?;
+        page.add(html! { section id=(slug(title)) { h2 { (title) } (content) } })?;
     }
-    page.add(format_args!("<p class=\"note\">Made by scanpath {}.", env!("CARGO_PKG_VERSION")))
+    page.add(note(concat!("Made by scanpath ", env!("CARGO_PKG_VERSION"), ".")))
 }
 
 /// The end of `name`, as it can stand in a file's name or an address.
@@ -57,62 +57,73 @@ fn slug(name: &str) -> String {
     whole[whole.len().saturating_sub(60)..].to_owned()
 }
 
-fn note(page: &mut Page, markup: impl std::fmt::Display) -> Result<()> {
-    page.add(format_args!("<p class=\"note\">{markup}</p>"))
+fn note(text: &str) -> Markup {
+    html! { p.note { (text) } }
 }
 
-fn introduction(study: &Study, page: &mut Page) -> Result<()> {
-    let links = SECTIONS.map(|title| format!("<a href=\"#{}\">{title}</a>", slug(title))).join(" ");
-    let tables =
-        ["metrics", "transitions", "quality"].map(|name| format!("<a href=\"{name}.csv\">{name}.csv</a>"));
-    page.add(format_args!(
-        "<h1>What was looked at</h1><p>{}. Tables: {}.</p><nav>{links}</nav>",
-        study.describe(),
-        tables.join(", ")
-    ))?;
-    if study.warnings.is_empty() {
-        return Ok(());
-    }
-    let items = study.warnings.iter().map(|warning| format!("<li>{}", Escaped(warning)));
-    page.add(format_args!("<ul class=\"warnings\">{}</ul>", String::from_iter(items)))
-}
-
-/// The mean, and the sample standard deviation if there are several values.
-fn mean_and_deviation(values: impl Iterator<Item = f64>, decimals: usize) -> String {
-    let values = Vec::from_iter(values);
-    let mean = values.iter().sum::<f64>() / values.len() as f64;
-    let squares: f64 = values.iter().map(|value| (value - mean).powi(2)).sum();
-    match values.len() {
-        0 => "–".to_owned(),
-        1 => format!("{mean:.decimals$}"),
-        count => {
-            format!("{mean:.decimals$} <small>± {:.decimals$}</small>", (squares / (count - 1) as f64).sqrt())
+fn table(header: &[&str], rows: impl Iterator<Item = Vec<Markup>>) -> Markup {
+    html! {
+        table {
+            thead { tr { @for name in header { th { (name) } } } }
+            tbody { @for row in rows { tr { @for cell in row { td { (cell) } } } } }
         }
     }
 }
 
-fn labels(study: &Study, page: &mut Page) -> Result<()> {
+fn introduction(study: &Study) -> Markup {
+    let link = |file: &str| html! { a href=(file) { (file) } };
+    html! {
+        h1 { "What was looked at" }
+        p {
+            (study.describe()) ". Tables: "
+            (link("metrics.csv")) ", " (link("transitions.csv")) ", " (link("quality.csv")) "."
+        }
+        nav { @for title in SECTIONS { a href={ "#" (slug(title)) } { (title) } " " } }
+        @if !study.warnings.is_empty() {
+            ul.warnings { @for warning in &study.warnings { li { (warning) } } }
+        }
+    }
+}
+
+/// The mean, and the sample standard deviation if there are several values.
+fn mean_and_deviation(values: impl Iterator<Item = f64>, decimals: usize) -> Markup {
+    let values = Vec::from_iter(values);
+    let mean = values.iter().sum::<f64>() / values.len() as f64;
+    let squares: f64 = values.iter().map(|value| (value - mean).powi(2)).sum();
+    if values.is_empty() {
+        return html! { "–" };
+    }
+    let deviation = (values.len() > 1).then(|| (squares / (values.len() - 1) as f64).sqrt());
+    html! {
+        (format!("{mean:.decimals$}"))
+        @if let Some(deviation) = deviation { " " small { (format!("± {deviation:.decimals$}")) } }
+    }
+}
+
+fn labels(study: &Study, page: &mut Page) -> Result<Markup> {
     let (shown, is_one) = (study.leading_labels(MOST_LABELS), study.recordings.len() == 1);
     if shown.is_empty() {
-        return note(page, "There are no fixations.");
+        return Ok(note("There are no fixations."));
     }
     let row = |&label: &usize| {
         let all = || study.recordings.iter().map(|recording| &recording.metrics);
         let own = || all().map(|metrics| metrics.of_label(label));
-        let (colour, name) = (Classes::colour(Classes(study).of(label)), Escaped(study.label_name(label)));
+        let colour = Classes::colour(Classes(study).of(label));
         let mut cells = vec![
-            format!("<i style=\"background: {colour}\"></i>{name}"),
+            html! { i style={ "background: " (colour) } {} (study.label_name(label)) },
             mean_and_deviation(own().map(|own| own.fixations as f64), usize::from(!is_one)),
             mean_and_deviation(own().map(|own| own.dwell.as_secs_f64()), 2),
             mean_and_deviation(all().filter_map(|metrics| Some(100.0 * metrics.share(label)?)), 1),
             mean_and_deviation(own().filter_map(|own| Some(own.first?.seconds())), 2),
             mean_and_deviation(own().map(|own| own.visits as f64), usize::from(!is_one)),
         ];
-        cells.extend((!is_one).then(|| grouped(own().filter(|own| own.fixations > 0).count())));
+        if !is_one {
+            cells.push(html! { (grouped(own().filter(|own| own.fixations > 0).count())) });
+        }
         cells
     };
     let header = ["Label", "Fixations", "Dwell (s)", "Share (%)", "First (s)", "Visits", "Looked at in"];
-    page.table(&header[..header.len() - usize::from(is_one)], shown.iter().map(row))?;
+    let table = table(&header[..header.len() - usize::from(is_one)], shown.iter().map(row));
     let mut text = "Dwell is the sum of the fixations’ durations, and share is its part of all fixation \
                     time. First is when the first fixation began. A visit is an unbroken run of fixations on \
                     a label."
@@ -128,13 +139,9 @@ fn labels(study: &Study, page: &mut Page) -> Result<()> {
         text +=
             &format!(" These are the {MOST_LABELS} labels that were looked at longest; metrics.csv has all.");
     }
-    note(page, text)?;
     let dots = if is_one { "" } else { " Bars are means, and dots are recordings." };
-    page.figure(
-        "shares",
-        &charts::shares(study, &shown),
-        format_args!("Each label’s share of the fixation time.{dots}"),
-    )
+    let caption = format!("Each label’s share of the fixation time.{dots}");
+    Ok(html! { (table) (note(&text)) (page.figure("shares", &charts::shares(study, &shown), caption)?) })
 }
 
 /// The background of `recording`. `id` is the same for all figures that have it.
@@ -160,25 +167,19 @@ fn caveat(scene: &Scene) -> String {
     meaning.to_owned() + &frame.unwrap_or_default()
 }
 
-fn say_what_is_not_shown(page: &mut Page, count: usize) -> Result<()> {
-    match count.saturating_sub(MOST_MAPS) {
-        0 => Ok(()),
-        more => note(
-            page,
-            format_args!("The other {} are in the folder <a href=\"figures/\">figures</a>.", grouped(more)),
-        ),
+/// Says where those of `count` maps are that the page does not show.
+fn other_maps(count: usize) -> Markup {
+    html! {
+        @if count > MOST_MAPS {
+            p.note {
+                "The other " (grouped(count - MOST_MAPS)) " are in the folder " a href="figures/" { "figures" } "."
+            }
+        }
     }
 }
 
-fn heat_maps(scenes: &[Scene], sigma: Option<f64>, page: &mut Page) -> Result<()> {
-    if scenes.len() > 1 {
-        note(
-            page,
-            "Recordings are pooled only if they show the same picture or video, or else the same kind of \
-             view.",
-        )?;
-    }
-    page.add(if scenes.len() > 1 { "<div class=\"grid\">" } else { "<div>" })?;
+fn heat_maps(scenes: &[Scene], sigma: Option<f64>, page: &mut Page) -> Result<Markup> {
+    let mut figures = Vec::new();
     for (index, scene) in scenes.iter().enumerate() {
         let (first, size) = (scene.recordings[0], scene.recordings[0].size());
         let sigma = sigma.unwrap_or(USUAL_SIGMA * f64::from(size.width.max(size.height)));
@@ -193,51 +194,49 @@ fn heat_maps(scenes: &[Scene], sigma: Option<f64>, page: &mut Page) -> Result<()
         let names = listed(&Vec::from_iter(scene.recordings.iter().map(|recording| recording.name.as_str())));
         let degrees = first.view.as_ref().and_then(|view| view.pixels_per_degree);
         let mut caption = format!(
-            "{} of {} ({}), each weighted by its duration and spread by a Gaussian with a height of 1 and σ \
+            "{} of {} ({names}), each weighted by its duration and spread by a Gaussian with a height of 1 and σ \
              = {sigma:.0} px{} on {size} px.",
             counted(drawn, "fixation"),
             counted(scene.recordings.len(), "recording"),
-            Escaped(&names),
             degrees.map(|pixels| format!(" ({:.1}° at the centre)", sigma / pixels)).unwrap_or_default(),
         );
         if let off @ 1.. = fixations().count() - drawn {
             caption += &format!(" Left out: {} off the picture.", counted(off, "fixation"));
         }
-        page.figure(&name, &svg, caption + &caveat(scene))?;
+        figures.push(page.figure(&name, &svg, caption + &caveat(scene))?);
     }
-    page.add("</div>")?;
-    say_what_is_not_shown(page, scenes.len())
+    let pooling =
+        "Recordings are pooled only if they show the same picture or video, or else the same kind of view.";
+    Ok(html! {
+        @if scenes.len() > 1 { (note(pooling)) }
+        div.grid[scenes.len() > 1] { @for figure in figures { (figure) } }
+        (other_maps(scenes.len()))
+    })
 }
 
-fn timelines(study: &Study, page: &mut Page) -> Result<()> {
+fn timelines(study: &Study, page: &mut Page) -> Result<Markup> {
     let caption = "What was looked at when. Between fixations there is only a line. Where fixations are too \
                    short to draw apart, the label with the most time is shown.";
-    for (index, recordings) in study.recordings.chunks(TIMELINE_ROWS).enumerate() {
-        let name = format!("timeline-{}", index + 1);
-        page.figure(
-            &name,
-            &charts::timeline(study, recordings),
-            if index == 0 { caption } else { "Continued." },
-        )?;
-    }
-    Ok(())
+    Ok(html! {
+        @for (index, recordings) in study.recordings.chunks(TIMELINE_ROWS).enumerate() {
+            @let caption = if index == 0 { caption } else { "Continued." };
+            (page.figure(&format!("timeline-{}", index + 1), &charts::timeline(study, recordings), caption)?)
+        }
+    })
 }
 
-fn transitions(study: &Study, page: &mut Page) -> Result<()> {
+fn transitions(study: &Study, page: &mut Page) -> Result<Markup> {
     let caption =
         "How often a fixation on one label was followed by one on another, in all recordings together.";
     page.figure("transitions", &charts::transitions(study), caption)
 }
 
-fn scanpaths(study: &Study, scenes: &[Scene], page: &mut Page) -> Result<()> {
-    note(
-        page,
-        format_args!(
-            "Up to {MOST_NUMBERED} fixations of each recording, numbered in order. A disc’s area is in \
-             proportion to the duration, from 50 ms to 2 s."
-        ),
-    )?;
-    page.add("<div class=\"grid\">")?;
+fn scanpaths(study: &Study, scenes: &[Scene], page: &mut Page) -> Result<Markup> {
+    let about = format!(
+        "Up to {MOST_NUMBERED} fixations of each recording, numbered in order. A disc’s area is in proportion \
+         to the duration, from 50 ms to 2 s."
+    );
+    let mut figures = Vec::new();
     let mut number = 0;
     for (index, scene) in scenes.iter().enumerate() {
         let shared =
@@ -247,14 +246,17 @@ fn scanpaths(study: &Study, scenes: &[Scene], page: &mut Page) -> Result<()> {
             let picture = shared.clone().map_or_else(|| background(recording, scenes.len() + number), Ok)?;
             let svg = maps::scanpath(study, recording, scene.space, picture);
             let name = format!("scanpath-{number}-{}", slug(&recording.name));
-            if number <= MOST_MAPS { page.figure(&name, &svg, "")? } else { page.save(&name, &svg)? }
+            if number <= MOST_MAPS {
+                figures.push(page.figure(&name, &svg, "")?);
+            } else {
+                page.save(&name, &svg)?;
+            }
         }
     }
-    page.add("</div>")?;
-    say_what_is_not_shown(page, number)
+    Ok(html! { (note(&about)) div.grid { @for figure in figures { (figure) } } (other_maps(number)) })
 }
 
-fn thumbnails(study: &Study, page: &mut Page) -> Result<()> {
+fn thumbnails(study: &Study, page: &mut Page) -> Result<Markup> {
     // Each label keeps those with the lowest random keys.
     let labels = study.leading_labels(MOST_LABELS).into_iter();
     let mut chosen = BTreeMap::from_iter(labels.map(|label| (label, BTreeMap::<u64, Thumbnail>::new())));
@@ -279,23 +281,24 @@ fn thumbnails(study: &Study, page: &mut Page) -> Result<()> {
     }
     chosen.retain(|_, kept| !kept.is_empty());
     if chosen.is_empty() {
-        return note(page, "The results hold no thumbnails.");
+        return Ok(note("The results hold no thumbnails."));
     }
     let chosen =
         Vec::from_iter(chosen.into_iter().map(|(label, kept)| (label, kept.into_values().collect())));
-    let caption = "A random sample of each label’s fixations, by which to check the labels. The ring is the \
-                   gaze. Point at a picture for its recording and the <code>start</code> of its row in \
-                   looks.csv.";
+    let caption = html! {
+        "A random sample of each label’s fixations, by which to check the labels. The ring is the gaze. Point at "
+        "a picture for its recording and the " code { "start" } " of its row in looks.csv."
+    };
     page.figure("thumbnails", &charts::thumbnails(study, &chosen), caption)
 }
 
-fn quality(study: &Study, page: &mut Page) -> Result<()> {
+fn quality(study: &Study) -> Markup {
     let cell = |value: Option<f64>, decimals: usize| mean_and_deviation(value.into_iter(), decimals);
     let row = |recording: &Recording| {
         let (quality, length) =
             (recording.quality.as_ref(), recording.view.as_ref().map(|view| view.end - view.start));
         vec![
-            Escaped(&recording.name).to_string(),
+            html! { (recording.name) },
             cell(length, 1),
             cell(quality.and_then(|quality| quality.rate), 0),
             cell(quality.and_then(|quality| Some(100.0 * quality.valid_share()?)), 1),
@@ -304,7 +307,7 @@ fn quality(study: &Study, page: &mut Page) -> Result<()> {
             cell(quality.and_then(|quality| quality.longest_gap), 2),
             cell(quality.and_then(|quality| quality.precision_degrees), 3),
             cell(quality.and_then(|quality| quality.precision_pixels), 2),
-            recording.warnings.len().to_string(),
+            html! { (recording.warnings.len()) },
         ]
     };
     let header = [
@@ -319,20 +322,17 @@ fn quality(study: &Study, page: &mut Page) -> Result<()> {
         "Precision (px)",
         "Warnings",
     ];
-    page.table(&header, study.recordings.iter().map(row))?;
-    note(
-        page,
-        "Valid is the share of gaze samples that have a position. A gap is a time without one that is over \
+    let about = "Valid is the share of gaze samples that have a position. A gap is a time without one that is over \
          2.5 times the usual interval, as in a blink. Precision is the root mean square of the steps from \
          sample to sample (RMS-S2S), as the median over fixations. Accuracy needs known targets, and is not \
-         measured.",
-    )?;
+         measured.";
     let mut warned = BTreeMap::<&str, Vec<&str>>::new();
     for recording in &study.recordings {
         recording.warnings.iter().for_each(|text| warned.entry(text).or_default().push(&recording.name));
     }
-    let items = warned
-        .iter()
-        .map(|(text, names)| format!("<li><b>{}</b>: {}", Escaped(&names.join(", ")), Escaped(text)));
-    page.add(format_args!("<ul class=\"noted\">{}</ul>", String::from_iter(items)))
+    html! {
+        (table(&header, study.recordings.iter().map(row)))
+        (note(about))
+        ul.noted { @for (text, names) in warned { li { b { (names.join(", ")) } ": " (text) } } }
+    }
 }

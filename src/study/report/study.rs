@@ -5,15 +5,17 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
+use scanpath_engine::data::Size;
+use scanpath_engine::error::{Error, Result};
+use scanpath_engine::terminal;
+use scanpath_io::formats::Tally;
+use scanpath_io::formats::study::looks;
+use scanpath_io::formats::study::overview::{Overview, Quality, View};
+
 use super::find::{Findings, Found};
 use super::metrics::{Fixation, Metrics};
 use super::text::{counted, listed};
-use crate::data::Size;
-use crate::error::{Error, Result};
-use crate::formats::overview::{Overview, Quality, View};
-use crate::formats::{Tally, looks};
 use crate::operator::privacy::Privacy;
-use crate::report;
 
 const MAX_RECORDINGS: usize = 10_000;
 const MAX_FIXATIONS: usize = 10_000_000;
@@ -72,7 +74,7 @@ impl Study {
             return Err(too_many(counted(MAX_RECORDINGS, "recording")));
         }
         let (mut numbers, mut fixations) = (HashMap::new(), 0);
-        for found in report::progress("reading", found.len() as u64).wrap_iter(found.into_iter()) {
+        for found in terminal::progress("reading", found.len() as u64).wrap_iter(found.into_iter()) {
             let Some(recording) = study.read_recording(found, &mut numbers)? else { continue };
             fixations += recording.fixations.len();
             if fixations > MAX_FIXATIONS {

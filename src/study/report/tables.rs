@@ -2,10 +2,11 @@
 
 use std::path::Path;
 
+use scanpath_engine::error::{Error, Result};
+use scanpath_engine::terminal;
+use scanpath_io::formats::write::with_formula_guard;
+
 use super::study::{Recording, Study};
-use crate::error::{Error, Result};
-use crate::formats::write::with_formula_guard;
-use crate::report;
 
 /// The rows of labels that a recording never looked at are left out if there would be more than this in all.
 const MOST_ROWS: usize = 1_000_000;
@@ -37,7 +38,7 @@ pub fn write(study: &Study, out: &Path) -> Result<()> {
     let label = |label: usize| with_formula_guard(&study.labels[label]);
     let has_zeros = study.recordings.len() * study.labels.len() <= MOST_ROWS;
     if !has_zeros {
-        report::warn(
+        terminal::warn(
             "with so many labels, metrics.csv has no rows for those that a recording never looked at",
         );
     }

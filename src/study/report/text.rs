@@ -1,34 +1,4 @@
-//! Users' text and numbers, made fit for a page or a figure.
-
-use std::fmt::{self, Display, Write};
-
-use crate::paint::text_width;
-
-/// Text that stays text in HTML and in XML, also inside an attribute.
-pub struct Escaped<'a>(pub &'a str);
-
-impl Display for Escaped<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.chars().try_for_each(|letter| match letter {
-            '<' | '>' | '&' | '"' | '\'' => write!(f, "&#{};", u32::from(letter)),
-            // XML has no way to write most of these.
-            '\0'..' ' | '\u{fffe}' | '\u{ffff}' => f.write_char(' '),
-            _ => f.write_char(letter),
-        })
-    }
-}
-
-/// `text`, with its middle left out if it would be wider than `width`. Names differ most at their ends.
-pub fn shortened(text: &str, font_size: f64, width: f64) -> String {
-    const MOST_AT_AN_END: usize = 40;
-    let letters = Vec::from_iter(text.chars());
-    let cut = |kept: usize| {
-        String::from_iter(letters[..kept].iter().chain(&['…']).chain(&letters[letters.len() - kept..]))
-    };
-    let whole = (letters.len() <= 2 * MOST_AT_AN_END).then(|| text.to_owned());
-    let cuts = (1..=(letters.len() / 2).min(MOST_AT_AN_END)).rev().map(cut);
-    whole.into_iter().chain(cuts).find(|text| text_width(text, font_size) <= width).unwrap_or("…".to_owned())
-}
+//! Names and numbers in sentences.
 
 /// With commas between thousands.
 pub fn grouped(count: usize) -> String {
@@ -55,12 +25,4 @@ pub fn natural_order(name: &str) -> String {
         other => other,
     };
     letters.chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit()).map(padded).collect()
-}
-
-#[test]
-fn a_long_name_keeps_both_of_its_ends() {
-    let short = shortened(&format!("study/{}/p17", "é".repeat(500)), 12.0, 150.0);
-    assert!(short.starts_with("study/é"), "{short}");
-    assert!(short.ends_with("é/p17"), "{short}");
-    assert!(text_width(&short, 12.0) <= 150.0);
 }

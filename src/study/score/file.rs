@@ -3,12 +3,12 @@
 use std::ops::Range;
 use std::path::Path;
 
+use scanpath_engine::data::Time;
+use scanpath_engine::error::{Error, Result};
+use scanpath_engine::terminal;
+use scanpath_io::formats::text::json_lines;
 use serde::Deserialize;
 
-use crate::data::Time;
-use crate::error::{Error, Result};
-use crate::formats::json_lines;
-use crate::report;
 use crate::run::said::Said;
 use crate::study::lexicon::{WordLists, words_of};
 
@@ -110,7 +110,7 @@ pub fn read(path: &Path, said: Option<(&Said, &WordLists)>) -> Result<Vec<Pair>>
     let mut pairs = json_lines::read(path, |line: Line| line.into_pair(said))?;
     let unheard = pairs.extract_if(.., |pair| pair.references[0].is_empty()).count();
     if unheard > 0 {
-        report::warn(format_args!(
+        terminal::warn(format_args!(
             "{}: {unheard} captions are left out, since nothing was said around them",
             path.display()
         ));

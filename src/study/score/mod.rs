@@ -9,10 +9,10 @@ mod rouge;
 
 use std::collections::BTreeSet;
 
+use scanpath_engine::terminal;
 use serde_json::{Map, Value};
 
 use super::lexicon::WordLists;
-use crate::report;
 use bleu::Matches;
 use file::Pair;
 use grammar::Checker;
@@ -83,7 +83,7 @@ pub struct Judge {
 impl Judge {
     pub fn new(lists: WordLists, checks_grammar: bool) -> Self {
         let open = || {
-            Checker::open().map_err(|why| report::warn(format_args!("grammar is not checked: {why}"))).ok()
+            Checker::open().map_err(|why| terminal::warn(format_args!("grammar is not checked: {why}"))).ok()
         };
         Self { lists, checker: checks_grammar.then(open).flatten() }
     }
@@ -92,7 +92,7 @@ impl Judge {
         let classes = pairs.iter().filter_map(|pair| pair.class.as_deref());
         for class in classes.filter(|class| !self.lists.classes.contains_key(*class)).collect::<BTreeSet<_>>()
         {
-            report::warn(format_args!(
+            terminal::warn(format_args!(
                 "there are no class scores: `{class}` has no word list; --words gives others"
             ));
         }
@@ -106,13 +106,13 @@ impl Judge {
             ),
         ] {
             if missing > 0 && given > 0 {
-                report::warn(format_args!(
+                terminal::warn(format_args!(
                     "{missing} of {} captions have no `{field}`, so the scores that need it are left out",
                     pairs.len()
                 ));
             }
         }
-        let bar = report::progress("scoring", pairs.len() as u64);
+        let bar = terminal::progress("scoring", pairs.len() as u64);
         let judge = |pair: &Pair| Judged {
             matches: Matches::of(&pair.words, &pair.references),
             rouge: rouge::rouge_l(&pair.words, &pair.references),

@@ -5,10 +5,9 @@ use std::ops::Range;
 
 use rand::RngExt;
 use rand::rngs::ChaCha8Rng;
+use scanpath_engine::data::Size;
 
-use super::GAZE_RATE;
-use super::script::Script;
-use crate::data::Size;
+use super::script::{GAZE_RATE, Script};
 
 const SACCADE: f64 = 0.04;
 /// From this long before a freeze, the eye dwells on the view's subject...

@@ -14,19 +14,17 @@ use std::time::Duration;
 
 use rand::SeedableRng;
 use rand::rngs::ChaCha8Rng;
+use scanpath_engine::data::Size;
+use scanpath_engine::error::{Error, Result};
+use scanpath_engine::terminal;
+use scanpath_io::media::VideoWriter;
 use serde_json::json;
 
-use crate::data::Size;
-use crate::error::{Error, Result};
-use crate::media::VideoWriter;
-use crate::report;
 use eye::Eye;
 use picture::Scanner;
-use script::Script;
+use script::{FRAME_RATE, GAZE_RATE, Script};
 use speech::Utterance;
 
-const FRAME_RATE: u32 = 30;
-const GAZE_RATE: u32 = 90;
 const TRUTH: &str = "truth.json";
 const MANIFEST: &str = "recording.yaml";
 const OURS: &str = "# The screen of a simulated scan.";
@@ -57,7 +55,7 @@ impl Settings {
 /// Writes video.mp4, gaze.csv, audio.wav, transcript.csv, recording.yaml and truth.json into `folder`.
 pub fn write(folder: &Path, settings: &Settings) -> Result<()> {
     guard_real_recordings(folder)?;
-    let _claim = crate::formats::write::claim_folder(folder)?;
+    let _claim = scanpath_io::formats::write::claim_folder(folder)?;
     let script = Script::new(settings.seconds(), &mut settings.random(0));
     let eye = Eye::new(&script, settings.size, &mut settings.random(1));
     let speech = Utterance::all(&script, &mut settings.random(5));
@@ -84,7 +82,7 @@ pub fn write(folder: &Path, settings: &Settings) -> Result<()> {
 
     let mut scanner = Scanner::new(settings.size, settings.random(4));
     let mut video = VideoWriter::create(&folder.join("video.mp4"), scanner.size, settings.size, FRAME_RATE)?;
-    let bar = report::progress("simulating", settings.frames().into());
+    let bar = terminal::progress("simulating", settings.frames().into());
     for frame in bar.wrap_iter(0..settings.frames()) {
         video.push(scanner.draw(&script, f64::from(frame) / f64::from(FRAME_RATE)))?;
     }

@@ -2,10 +2,10 @@
 
 use rand::RngExt;
 use rand::rngs::ChaCha8Rng;
+use scanpath_engine::data::Size;
 
 use super::anatomy::Shape;
 use super::script::{Pose, Script, View};
-use crate::data::Size;
 
 /// Pictures are drawn with at most this many pixels on their shorter side, and then scaled.
 const DETAIL: u32 = 360;

@@ -5,10 +5,9 @@ use std::ops::Range;
 use rand::RngExt;
 use rand::rngs::ChaCha8Rng;
 use rand::seq::SliceRandom;
+use scanpath_engine::data::Size;
 
-use super::FRAME_RATE;
 use super::anatomy::{Anatomy, VIEWS};
-use crate::data::Size;
 
 pub struct Script {
     pub seconds: f64,
@@ -100,3 +99,7 @@ impl Pose {
         ]
     }
 }
+
+pub const FRAME_RATE: u32 = 30;
+
+pub const GAZE_RATE: u32 = 90;

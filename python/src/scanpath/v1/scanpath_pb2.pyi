@@ -404,7 +404,7 @@ class Recording(_message.Message):
     def __init__(self, name: _Optional[str] = ..., streams: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class StartRunRequest(_message.Message):
-    __slots__ = ("graph", "recording", "speed", "start", "end", "paused", "push_gaze", "params")
+    __slots__ = ("graph", "recording", "speed", "start", "end", "paused", "push", "params")
     class ParamsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -418,7 +418,7 @@ class StartRunRequest(_message.Message):
     START_FIELD_NUMBER: _ClassVar[int]
     END_FIELD_NUMBER: _ClassVar[int]
     PAUSED_FIELD_NUMBER: _ClassVar[int]
-    PUSH_GAZE_FIELD_NUMBER: _ClassVar[int]
+    PUSH_FIELD_NUMBER: _ClassVar[int]
     PARAMS_FIELD_NUMBER: _ClassVar[int]
     graph: str
     recording: str
@@ -426,9 +426,9 @@ class StartRunRequest(_message.Message):
     start: float
     end: float
     paused: bool
-    push_gaze: bool
+    push: _containers.RepeatedScalarFieldContainer[str]
     params: _containers.ScalarMap[str, str]
-    def __init__(self, graph: _Optional[str] = ..., recording: _Optional[str] = ..., speed: _Optional[float] = ..., start: _Optional[float] = ..., end: _Optional[float] = ..., paused: _Optional[bool] = ..., push_gaze: _Optional[bool] = ..., params: _Optional[_Mapping[str, str]] = ...) -> None: ...
+    def __init__(self, graph: _Optional[str] = ..., recording: _Optional[str] = ..., speed: _Optional[float] = ..., start: _Optional[float] = ..., end: _Optional[float] = ..., paused: _Optional[bool] = ..., push: _Optional[_Iterable[str]] = ..., params: _Optional[_Mapping[str, str]] = ...) -> None: ...
 
 class StartRunResponse(_message.Message):
     __slots__ = ("run",)
@@ -576,22 +576,6 @@ class Edge(_message.Message):
     queued: int
     dropped: int
     def __init__(self, writer: _Optional[str] = ..., reader: _Optional[str] = ..., passed: _Optional[int] = ..., queued: _Optional[int] = ..., dropped: _Optional[int] = ...) -> None: ...
-
-class PushGazeRequest(_message.Message):
-    __slots__ = ("run", "samples", "clock")
-    RUN_FIELD_NUMBER: _ClassVar[int]
-    SAMPLES_FIELD_NUMBER: _ClassVar[int]
-    CLOCK_FIELD_NUMBER: _ClassVar[int]
-    run: str
-    samples: _containers.RepeatedCompositeFieldContainer[Gaze]
-    clock: Clock
-    def __init__(self, run: _Optional[str] = ..., samples: _Optional[_Iterable[_Union[Gaze, _Mapping]]] = ..., clock: _Optional[_Union[Clock, str]] = ...) -> None: ...
-
-class PushGazeResponse(_message.Message):
-    __slots__ = ("accepted",)
-    ACCEPTED_FIELD_NUMBER: _ClassVar[int]
-    accepted: int
-    def __init__(self, accepted: _Optional[int] = ...) -> None: ...
 
 class PushRequest(_message.Message):
     __slots__ = ("run", "items", "clock", "sender", "end")

@@ -75,11 +75,6 @@ class ScanpathStub:
                 request_serializer=scanpath_dot_v1_dot_scanpath__pb2.ListRunsRequest.SerializeToString,
                 response_deserializer=scanpath_dot_v1_dot_scanpath__pb2.ListRunsResponse.FromString,
                 _registered_method=True)
-        self.PushGaze = channel.stream_unary(
-                '/scanpath.v1.Scanpath/PushGaze',
-                request_serializer=scanpath_dot_v1_dot_scanpath__pb2.PushGazeRequest.SerializeToString,
-                response_deserializer=scanpath_dot_v1_dot_scanpath__pb2.PushGazeResponse.FromString,
-                _registered_method=True)
         self.Push = channel.unary_unary(
                 '/scanpath.v1.Scanpath/Push',
                 request_serializer=scanpath_dot_v1_dot_scanpath__pb2.PushRequest.SerializeToString,
@@ -159,15 +154,6 @@ class ScanpathServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
-    def PushGaze(self, request_iterator, context):
-        """Feeds gaze to a run that was started with `push_gaze`, or whose `gaze` node has `push: true`.
-
-        Fails with FAILED_PRECONDITION for any other run, and for one that has ended.
-        """
-        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
-        context.set_details('Method not implemented!')
-        raise NotImplementedError('Method not implemented!')
-
     def Push(self, request, context):
         """Feeds frames, sound, gaze, signals and events to the sources that have `push: true`, and answers
         with what those dropped. A request may be up to 32 MiB.
@@ -216,11 +202,6 @@ def add_ScanpathServicer_to_server(servicer, server):
                     servicer.ListRuns,
                     request_deserializer=scanpath_dot_v1_dot_scanpath__pb2.ListRunsRequest.FromString,
                     response_serializer=scanpath_dot_v1_dot_scanpath__pb2.ListRunsResponse.SerializeToString,
-            ),
-            'PushGaze': grpc.stream_unary_rpc_method_handler(
-                    servicer.PushGaze,
-                    request_deserializer=scanpath_dot_v1_dot_scanpath__pb2.PushGazeRequest.FromString,
-                    response_serializer=scanpath_dot_v1_dot_scanpath__pb2.PushGazeResponse.SerializeToString,
             ),
             'Push': grpc.unary_unary_rpc_method_handler(
                     servicer.Push,
@@ -423,33 +404,6 @@ class Scanpath:
             '/scanpath.v1.Scanpath/ListRuns',
             scanpath_dot_v1_dot_scanpath__pb2.ListRunsRequest.SerializeToString,
             scanpath_dot_v1_dot_scanpath__pb2.ListRunsResponse.FromString,
-            options,
-            channel_credentials,
-            insecure,
-            call_credentials,
-            compression,
-            wait_for_ready,
-            timeout,
-            metadata,
-            _registered_method=True)
-
-    @staticmethod
-    def PushGaze(request_iterator,
-            target,
-            options=(),
-            channel_credentials=None,
-            call_credentials=None,
-            insecure=False,
-            compression=None,
-            wait_for_ready=None,
-            timeout=None,
-            metadata=None):
-        return grpc.experimental.stream_unary(
-            request_iterator,
-            target,
-            '/scanpath.v1.Scanpath/PushGaze',
-            scanpath_dot_v1_dot_scanpath__pb2.PushGazeRequest.SerializeToString,
-            scanpath_dot_v1_dot_scanpath__pb2.PushGazeResponse.FromString,
             options,
             channel_credentials,
             insecure,

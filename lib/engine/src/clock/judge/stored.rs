@@ -1,0 +1,273 @@
+//! Judges the stamps of a stream that can be read ahead.
+
+use std::collections::VecDeque;
+use std::time::Duration;
+
+use crate::data::Time;
+use crate::error::Result;
+use crate::notices;
+
+/// This many stamps running that are behind the others are a clock's, and no mere jitter.
+const MANY_BEHIND: usize = 16;
+/// The stamps from which a stream's usual step is taken, and among which a stopped clock may be found again.
+const NEARBY: usize = 100;
+const RECENT: usize = 6;
+/// A gap this long is reported, since it may be a step of the clock.
+const LONG_GAP: Duration = Duration::from_secs(600);
+
+#[derive(Clone, Copy)]
+pub struct Rules {
+    /// A stamp may be this far behind the newest and still be kept.
+    pub tolerance: Duration,
+    /// A burst of wrong stamps is found if it is under half as long as this.
+    pub look_ahead: usize,
+    /// How many are read at the start, unless they are uneven.
+    pub first_look_ahead: usize,
+    /// Whether a few stamps at either end, far from all others, are taken for wrong.
+    pub doubts_ends: bool,
+}
+
+impl Rules {
+    pub const SAMPLES: Self = Self {
+        tolerance: Duration::from_millis(500),
+        look_ahead: 2000,
+        first_look_ahead: 2 * NEARBY,
+        doubts_ends: true,
+    };
+    /// For samples that a sender may hold back, so that reading far ahead would stall the run.
+    pub const PIPED_SAMPLES: Self = Self { look_ahead: 16, first_look_ahead: 16, ..Self::SAMPLES };
+    /// For a tracker's file of frame times.
+    pub const FRAME_TIMES: Self = Self { tolerance: Duration::ZERO, ..Self::SAMPLES };
+    /// For decoded pictures and sound, which are large. A screen recording may well end in a long still.
+    pub const MEDIA: Self =
+        Self { tolerance: Duration::ZERO, look_ahead: 24, first_look_ahead: 3, doubts_ends: false };
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Verdict {
+    Kept,
+    WentBack,
+    Stray,
+}
+
+/// Gives each item of a stream back in its own order, with a verdict on its stamp.
+pub struct Judge<T> {
+    name: String,
+    rules: Rules,
+    /// Read, but not yet judged. It is filled only at a jump.
+    ahead: VecDeque<(Time, T)>,
+    /// How the source ended, which is reported once the items before it are given out.
+    ending: Option<Result<()>>,
+    /// The latest stamp that was kept, how many were kept, and how many were dropped since.
+    newest: Option<Time>,
+    kept: usize,
+    dropped_since: usize,
+    /// The last few that were kept. A jump is measured from the lowest, which wrong ones hardly raise.
+    recent: [Time; RECENT],
+    previous: Time,
+    /// The first of the stamps that are behind, and how many in a row have been in step with each other.
+    behind: Option<(Time, usize)>,
+    step: Duration,
+    /// Whether `step` is the median of enough steps to tell the stream's rate.
+    is_step_sure: bool,
+    /// A step ahead of up to this needs no thought.
+    plain_nanos: i64,
+}
+
+impl<T> Judge<T> {
+    /// `name` says in a warning whose clock it is.
+    pub fn new(name: impl ToString, rules: Rules) -> Self {
+        Self {
+            name: name.to_string(),
+            rules,
+            ahead: VecDeque::new(),
+            ending: None,
+            newest: None,
+            kept: 0,
+            recent: [Time::MAX; RECENT],
+            dropped_since: 0,
+            previous: Time::MIN,
+            behind: None,
+            step: Duration::ZERO,
+            is_step_sure: false,
+            plain_nanos: 0,
+        }
+    }
+
+    /// The usual time from one stamp to the next, around the start or the latest jump.
+    pub fn usual_step(&self) -> Option<Duration> {
+        self.is_step_sure.then_some(self.step)
+    }
+
+    pub fn next(
+        &mut self,
+        mut source: impl FnMut() -> Result<Option<(Time, T)>>,
+    ) -> Result<Option<(Time, T, Verdict)>> {
+        let Some((time, item)) = self.ahead.pop_front().or_else(|| self.read(&mut source)) else {
+            self.report_reset();
+            return self.ending.clone().transpose().map(|_| None);
+        };
+        let is_plain =
+            |newest: Time| (0..=self.plain_nanos).contains(&time.nanos().saturating_sub(newest.nanos()));
+        let is_plain = self.behind.is_none() && self.newest.is_some_and(is_plain);
+        let verdict = if is_plain { Verdict::Kept } else { self.judge(time, &mut source) };
+        self.previous = time;
+        if verdict == Verdict::Kept {
+            (self.newest, self.behind) = (self.newest.max(Some(time)), None);
+            self.recent[self.kept % RECENT] = time;
+            (self.kept, self.dropped_since) = (self.kept + 1, 0);
+        } else {
+            self.dropped_since += 1;
+        }
+        Ok(Some((time, item, verdict)))
+    }
+
+    fn read(&mut self, source: &mut impl FnMut() -> Result<Option<(Time, T)>>) -> Option<(Time, T)> {
+        if self.ending.is_none() {
+            match source() {
+                Ok(Some(stamped)) => return Some(stamped),
+                ending => self.ending = Some(ending.map(drop)),
+            }
+        }
+        None
+    }
+
+    fn judge(&mut self, time: Time, source: &mut impl FnMut() -> Result<Option<(Time, T)>>) -> Verdict {
+        let (jump, previous) = (self.jump(), self.previous);
+        let has_jumped = !(previous - self.rules.tolerance..=previous + jump).contains(&time);
+        let Some(newest) = self.newest else {
+            self.look_ahead(time, self.rules.first_look_ahead, source);
+            if !(1..)
+                .zip(self.following())
+                .all(|(count, next)| next.distance(time + self.step.saturating_mul(count)) < self.step / 2)
+            {
+                self.step = Duration::ZERO;
+                self.look_ahead(time, self.rules.look_ahead.min(2 * NEARBY), source);
+            }
+            return if self.is_a_false_start(time) { Verdict::Stray } else { Verdict::Kept };
+        };
+        // A clock that was reset stays wrong even once it has crept past its old reading.
+        let is_reset = self.behind.is_some_and(|(_, count)| count >= MANY_BEHIND) && !has_jumped;
+        if time < newest - self.rules.tolerance || is_reset {
+            let (_, count) = self.behind.get_or_insert((time, 0));
+            *count = if has_jumped { 1 } else { *count + 1 };
+            if self.dropped_since == Rules::SAMPLES.look_ahead / 2 {
+                self.report_reset();
+            }
+            return Verdict::WentBack;
+        }
+        let lowest = self.recent.into_iter().fold(newest, Time::min);
+        if time <= newest.min(lowest + self.step.saturating_mul(RECENT as u32)) + jump {
+            return Verdict::Kept;
+        }
+        self.look_ahead(time, self.rules.look_ahead, source);
+        if self.is_outvoted(time) || self.is_a_burst(time, newest) || self.is_a_false_end(time, newest) {
+            return Verdict::Stray;
+        } else if time > newest + LONG_GAP {
+            let text = format!(
+                "{}: its clock goes on from {newest} to {time}, which is taken for a pause in the recording",
+                self.name
+            );
+            notices::warn("clock-step", text);
+        }
+        Verdict::Kept
+    }
+
+    /// A longer step is looked into.
+    fn jump(&self) -> Duration {
+        self.rules.tolerance.max(self.step.saturating_mul(5) / 2)
+    }
+
+    fn look_ahead(
+        &mut self,
+        time: Time,
+        count: usize,
+        source: &mut impl FnMut() -> Result<Option<(Time, T)>>,
+    ) {
+        while self.ahead.len() < count
+            && let Some(stamped) = self.read(source)
+        {
+            self.ahead.push_back(stamped);
+        }
+        let pairs = std::iter::once(time).chain(self.following()).zip(self.following()).take(NEARBY);
+        let mut steps = Vec::from_iter(pairs.map(|(a, b)| b.since(a)).filter(|step| !step.is_zero()));
+        steps.sort_unstable();
+        let Some(&median) = steps.get(steps.len().saturating_sub(1) / 2) else { return };
+        // A few steps, or those among wrong stamps, say less than what is known already.
+        let is_even = steps.len() >= 10 && steps[steps.len() * 3 / 4] / 3 <= steps[steps.len() / 4];
+        if is_even || self.step.is_zero() {
+            (self.step, self.is_step_sure) = (median, steps.len() >= 10);
+            self.plain_nanos = median.as_nanos().saturating_mul(2).min(1 << 60) as i64;
+        }
+    }
+
+    /// The stamps that have been read ahead.
+    pub fn following(&self) -> impl Iterator<Item = Time> {
+        self.ahead.iter().map(|(time, _)| *time)
+    }
+
+    /// Whether to keep `time`, and those that agree with it, would cost at least as many that follow.
+    fn is_outvoted(&self, time: Time) -> bool {
+        let floor = self.newest.map_or(Time::MIN, |newest| newest - self.rules.tolerance);
+        let mut lead = 1;
+        (1..).zip(self.following()).filter(|(_, next)| *next >= floor).any(|(count, next)| {
+            let expected = time + self.step.saturating_mul(count);
+            let agrees = next.distance(expected) <= self.step.saturating_mul(3 + count / 10);
+            lead += if next < time - self.rules.tolerance { -1 } else { i32::from(agrees) };
+            lead == 0
+        })
+    }
+
+    /// Whether the stamps that follow `time` step back, and then go on as those up to `from` did. `between`
+    /// is how many lie between `from` and those that follow.
+    fn return_to(&self, time: Time, from: Time, between: usize) -> bool {
+        let mut pairs = std::iter::once(time).chain(self.following()).zip(self.following()).take(NEARBY);
+        let Some(back) = pairs.position(|(a, b)| b < a - self.rules.tolerance) else { return false };
+        let is_in_step = |(index, next): &(usize, Time)| {
+            let expected = from + self.step.saturating_mul((between + index + 1) as u32);
+            next.distance(expected) <= self.step.saturating_mul(5) / 2
+        };
+        let in_step = self.following().enumerate().take(NEARBY).skip(back).filter(is_in_step);
+        in_step.take(4).count() >= (self.ahead.len() - back).min(4)
+    }
+
+    fn is_a_burst(&self, time: Time, newest: Time) -> bool {
+        let between = self.dropped_since + 1;
+        time > newest + self.step.saturating_mul(between as u32 + 5) && self.return_to(time, newest, between)
+    }
+
+    /// Whether `count` stamps at an end are too few to be real, if they are `gap` from the `others`.
+    fn is_cut_off(&self, count: usize, gap: Duration, others: usize) -> bool {
+        let is_lone = count <= 3 && gap > self.step.saturating_mul(100).max(Duration::from_secs(1));
+        let is_brief = self.step.saturating_mul(count as u32) < Duration::from_secs(5) && gap > LONG_GAP;
+        self.rules.doubts_ends && others >= count.max(MANY_BEHIND) && (is_lone || is_brief)
+    }
+
+    fn is_a_false_start(&self, time: Time) -> bool {
+        let is_resumed = self.return_to(time, time, 0) && self.following().last() >= Some(time);
+        let mut distances = Vec::from_iter(self.following().map(|next| next.distance(time)));
+        distances.sort_unstable();
+        let is_cut_off = |(nearer, &distance): (usize, &Duration)| {
+            let gap = distance - distances[..nearer].last().copied().unwrap_or_default();
+            self.is_cut_off(nearer + 1, gap, distances.len() - nearer)
+        };
+        !is_resumed && (self.is_outvoted(time) || distances.iter().enumerate().any(is_cut_off))
+    }
+
+    fn is_a_false_end(&self, time: Time, newest: Time) -> bool {
+        self.ending.is_some() && self.is_cut_off(self.ahead.len() + 1, time.since(newest), self.kept)
+    }
+
+    fn report_reset(&self) {
+        if let Some(((to, _), from)) =
+            self.behind.zip(self.newest).filter(|_| self.dropped_since >= MANY_BEHIND)
+        {
+            let text = format!(
+                "{}: its clock goes back from {from} to {to}, as after a reset; what follows on that clock \
+                 is left out, so split the file there",
+                self.name
+            );
+            notices::warn("clock-reset", text);
+        }
+    }
+}

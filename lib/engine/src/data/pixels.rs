@@ -1,0 +1,294 @@
+//! A frame's pixels: fetched on demand, and described in place instead of converted.
+
+use std::sync::Arc;
+
+use super::{Orientation, Place, Point, Rect, Size};
+use crate::error::{Error, Result};
+
+/// Where one 8-bit channel lies. Planar, semi-planar and packed formats differ only in these numbers.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Channel {
+    pub plane: usize,
+    /// Bytes from the start of the plane to the first value.
+    pub offset: usize,
+    /// Bytes from one value to the next in a row.
+    pub step: usize,
+    /// Bytes from one row to the next.
+    pub stride: usize,
+    /// Each value covers 2^shift pixels, across and down.
+    pub shift: [u32; 2],
+}
+
+/// Turns three stored channels into R, G and B from 0 to 255: three weights and an offset for each.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Colour(pub [[f32; 4]; 3]);
+
+impl Colour {
+    pub const RGB: Self = Self([[1., 0., 0., 0.], [0., 1., 0., 0.], [0., 0., 1., 0.]]);
+
+    /// Y′CbCr with the luma weights `kr` and `kb`.
+    pub fn yuv(kr: f32, kb: f32, full_range: bool) -> Self {
+        let (black, luma, chroma) = if full_range { (0., 1., 1.) } else { (16., 255. / 219., 255. / 224.) };
+        let (red, blue) = (2. * (1. - kr) * chroma, 2. * (1. - kb) * chroma);
+        let kg = 1. - kr - kb;
+        let row = |u: f32, v: f32| [luma, u, v, -black * luma - 128. * (u + v)];
+        Self([row(0., red), row(-blue * kb / kg, -red * kr / kg), row(blue, 0.)])
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Layout {
+    pub size: Size,
+    pub channels: [Channel; 3],
+    pub colour: Colour,
+}
+
+impl Layout {
+    /// Packed, with no padding.
+    pub fn rgb(size: Size) -> Self {
+        let stride = size.width as usize * 3;
+        let channels = [0, 1, 2].map(|offset| Channel { plane: 0, offset, step: 3, stride, shift: [0, 0] });
+        Self { size, channels, colour: Colour::RGB }
+    }
+}
+
+/// Something that can produce a picture's pixels, now or by work that it has put off.
+pub trait Pixels: Send + Sync {
+    /// Before any rotation. A reduced copy gives the size of its original.
+    fn size(&self) -> Size;
+    /// The memory that it keeps alive.
+    fn bytes(&self) -> usize;
+    /// Lends the layout and the planes to `reader`.
+    fn read(&self, reader: &mut dyn FnMut(&Layout, &[&[u8]])) -> Result<()>;
+
+    /// Whether they can still be read.
+    fn are_kept(&self) -> bool {
+        true
+    }
+
+    /// Whether reading them means decoding them first, which a node that may not need them should avoid.
+    fn is_put_off(&self) -> bool {
+        false
+    }
+}
+
+pub struct OwnedPixels {
+    pub layout: Layout,
+    pub planes: Vec<Vec<u8>>,
+}
+
+impl OwnedPixels {
+    pub fn rgb(size: Size, bytes: Vec<u8>) -> Self {
+        Self { layout: Layout::rgb(size), planes: vec![bytes] }
+    }
+}
+
+impl Pixels for OwnedPixels {
+    fn size(&self) -> Size {
+        self.layout.size
+    }
+
+    fn bytes(&self) -> usize {
+        self.planes.iter().map(Vec::len).sum()
+    }
+
+    fn read(&self, reader: &mut dyn FnMut(&Layout, &[&[u8]])) -> Result<()> {
+        reader(&self.layout, &self.planes.iter().map(Vec::as_slice).collect::<Vec<_>>());
+        Ok(())
+    }
+}
+
+/// A small copy that stands for a picture of some size.
+struct Reduced(OwnedPixels, Size);
+
+impl Pixels for Reduced {
+    fn size(&self) -> Size {
+        self.1
+    }
+
+    fn bytes(&self) -> usize {
+        self.0.bytes()
+    }
+
+    fn read(&self, reader: &mut dyn FnMut(&Layout, &[&[u8]])) -> Result<()> {
+        self.0.read(reader)
+    }
+}
+
+/// Pixels that are made only if they are read.
+struct PutOff<F>(F, Size);
+
+impl<F: Fn() -> Result<OwnedPixels> + Send + Sync> Pixels for PutOff<F> {
+    fn size(&self) -> Size {
+        self.1
+    }
+
+    fn bytes(&self) -> usize {
+        size_of::<Self>()
+    }
+
+    fn read(&self, reader: &mut dyn FnMut(&Layout, &[&[u8]])) -> Result<()> {
+        (self.0)()?.read(reader)
+    }
+}
+
+/// Stands for pixels that were let go.
+struct NotKept(Size);
+
+impl Pixels for NotKept {
+    fn size(&self) -> Size {
+        self.0
+    }
+
+    fn bytes(&self) -> usize {
+        0
+    }
+
+    fn are_kept(&self) -> bool {
+        false
+    }
+
+    fn read(&self, _: &mut dyn FnMut(&Layout, &[&[u8]])) -> Result<()> {
+        Err(Error::failed("a window keeps only the numbers of other cameras' frames, not their pixels"))
+    }
+}
+
+/// A shared handle to pixels, with the way they are turned and cropped for display.
+#[derive(Clone)]
+pub struct Picture {
+    pixels: Arc<dyn Pixels>,
+    /// The size of the pixels before any turning. They may be stored at a smaller one.
+    #[doc(hidden)]
+    pub whole: Size,
+    #[doc(hidden)]
+    pub orientation: Orientation,
+    /// What is shown of the turned pixels.
+    #[doc(hidden)]
+    pub region: Rect,
+    /// Where that is in its camera's frame.
+    #[doc(hidden)]
+    pub place: Place,
+}
+
+impl Picture {
+    /// A picture of `size`, from rows of RGB bytes.
+    pub fn rgb(size: Size, bytes: Vec<u8>) -> Result<Self> {
+        if bytes.len() != 3 * size.checked()?.area() {
+            return Err(Error::failed(format!("{} bytes are no RGB picture of {size}", bytes.len())));
+        }
+        Ok(Self::new(OwnedPixels::rgb(size, bytes), Orientation::default()))
+    }
+
+    // Only the benchmarks can name its arguments' types.
+    #[doc(hidden)]
+    pub fn new(pixels: impl Pixels + 'static, orientation: Orientation) -> Self {
+        let whole = pixels.size();
+        let turned = orientation.turn(whole);
+        Self {
+            pixels: Arc::new(pixels),
+            whole,
+            orientation,
+            region: turned.into(),
+            place: Place::whole(turned),
+        }
+    }
+
+    /// A picture of `size` that is made from an undecoded one, and so only if it is read.
+    #[doc(hidden)]
+    pub fn put_off(size: Size, make: impl Fn() -> Result<OwnedPixels> + Send + Sync + 'static) -> Self {
+        Self::new(PutOff(make, size), Orientation::default())
+    }
+
+    /// As displayed.
+    pub fn size(&self) -> Size {
+        self.region.size
+    }
+
+    /// The pixel at these `fractions` of the camera's whole frame. After a crop it may be off the picture.
+    #[doc(hidden)]
+    pub fn point_at(&self, fractions: [f64; 2]) -> Point {
+        self.place.point_at(fractions, self.size())
+    }
+
+    /// Marks it as showing the same view as `original`.
+    #[doc(hidden)]
+    pub fn standing_for(self, original: &Self) -> Self {
+        self.placed(original.place)
+    }
+
+    #[doc(hidden)]
+    pub fn placed(self, place: Place) -> Self {
+        Self { place, ..self }
+    }
+
+    /// Whether it has pixels that it does not show.
+    #[doc(hidden)]
+    pub fn is_cropped(&self) -> bool {
+        self.region != self.orientation.turn(self.whole).into()
+    }
+
+    /// The `part` of what is displayed, which must lie inside it.
+    #[doc(hidden)]
+    pub fn cropped(&self, part: Rect) -> Self {
+        Self {
+            region: Rect { x: self.region.x + part.x, y: self.region.y + part.y, size: part.size },
+            place: self.place.narrowed(part, self.size()),
+            ..self.clone()
+        }
+    }
+
+    /// Where the `part` of what is displayed lies before any turning.
+    #[doc(hidden)]
+    pub fn stored_rect(&self, part: Rect) -> Rect {
+        self.orientation.stored_rect(self.cropped(part).region, self.whole)
+    }
+
+    #[doc(hidden)]
+    pub fn bytes(&self) -> usize {
+        self.pixels.bytes()
+    }
+
+    #[doc(hidden)]
+    pub fn has_pixels(&self) -> bool {
+        self.pixels.are_kept()
+    }
+
+    #[doc(hidden)]
+    pub fn is_put_off(&self) -> bool {
+        self.pixels.is_put_off()
+    }
+
+    #[doc(hidden)]
+    pub fn read<T>(&self, reader: impl FnOnce(&Layout, &[&[u8]]) -> T) -> Result<T> {
+        let (mut reader, mut result) = (Some(reader), None);
+        self.pixels.read(&mut |layout, planes| result = reader.take().map(|read| read(layout, planes)))?;
+        Ok(result.expect("`Pixels::read` calls its reader once"))
+    }
+
+    /// The same picture, with `copy` of all that is displayed for its pixels.
+    #[doc(hidden)]
+    pub fn reduced_to(&self, copy: OwnedPixels) -> Self {
+        Self::new(Reduced(copy, self.size()), Orientation::default())
+    }
+
+    /// The same picture, turned and cropped as it is, with `pixels` that hold what its own do.
+    #[doc(hidden)]
+    pub fn stored_in(&self, pixels: impl Pixels + 'static) -> Self {
+        Self { pixels: Arc::new(pixels), ..self.clone() }
+    }
+
+    #[doc(hidden)]
+    pub fn without_pixels(&self) -> Self {
+        Self::new(NotKept(self.size()), Orientation::default())
+    }
+
+    /// A copy that can be kept for long without starving a decoder of its buffers.
+    #[doc(hidden)]
+    pub fn detach(&self) -> Result<Self> {
+        let pixels = self.read(|&layout, planes| OwnedPixels {
+            layout,
+            planes: planes.iter().map(|plane| plane.to_vec()).collect(),
+        })?;
+        Ok(self.stored_in(pixels))
+    }
+}

@@ -1,0 +1,315 @@
+//! Notes, warnings and drops as messages. Code at any depth calls [`warn`] or [`note`], and the notice goes
+//! to the run and node that the code is working for, or to the terminal outside a run.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::fmt::Display;
+use std::sync::atomic::AtomicI64;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, LazyLock, Mutex};
+use std::time::{Duration, Instant};
+
+use tokio::sync::mpsc;
+
+use crate::data::{Level, Message, Notice, Reason, Time};
+use crate::error::Error;
+use crate::locks::lock;
+use crate::terminal;
+
+/// Different texts of one code from one node. More would only repeat the point, and fill the store.
+const MOST_OF_A_CODE: usize = 100;
+
+tokio::task_local! {
+    static REPORTER: Reporter;
+}
+
+static OUTSIDE_A_RUN: LazyLock<Reporter> = LazyLock::new(|| Notices::on_terminal().reporter(None));
+
+/// Says how the run does what was asked. `code` is listed in docs/notices.md. A repeat is not sent again.
+pub fn note(code: &'static str, text: impl Display) {
+    Reporter::current().send(Level::Note, code, text.to_string());
+}
+
+/// The same for something that may make the results other than what was asked for.
+pub fn warn(code: &'static str, text: impl Display) {
+    Reporter::current().send(Level::Warning, code, text.to_string());
+}
+
+/// Says how many of a download's bytes have come. It fails if whoever waits for the run has given up.
+pub fn downloaded(done: u64, total: u64) -> Result<(), Error> {
+    let reporter = Reporter::current();
+    let mut state = lock(&reporter.notices.0);
+    state.download = (done < total).then_some([done, total]);
+    if state.is_cancelled { Err(Error::failed("it was cancelled")) } else { Ok(()) }
+}
+
+/// Does `work` without sending its notices, which are another's to give.
+pub fn quietly<T>(work: impl FnOnce() -> T) -> T {
+    Notices::default().reporter(None).during(work)
+}
+
+/// Sends notices in one node's name.
+#[derive(Clone)]
+pub struct Reporter {
+    notices: Notices,
+    node: Option<Arc<str>>,
+    reached: Arc<AtomicI64>,
+}
+
+impl Reporter {
+    /// That of the calling task or thread, to be taken along to another.
+    pub fn current() -> Self {
+        REPORTER.try_with(Self::clone).unwrap_or_else(|_| OUTSIDE_A_RUN.clone())
+    }
+
+    pub fn during<T>(&self, work: impl FnOnce() -> T) -> T {
+        REPORTER.sync_scope(self.clone(), work)
+    }
+
+    pub fn during_task<F: Future>(&self, work: F) -> impl Future<Output = F::Output> + use<F> {
+        REPORTER.scope(self.clone(), work)
+    }
+
+    /// The same error, saying first which node it came from.
+    pub fn name_in(&self, error: Error) -> Error {
+        self.node.iter().fold(error, |error, node| error.within(format_args!("node `{node}`")))
+    }
+
+    /// Sets the time of the notices that follow.
+    pub fn reach(&self, time: Time) {
+        self.reached.store(time.nanos(), Relaxed);
+    }
+
+    pub fn reached(&self) -> Time {
+        Time::from_nanos(self.reached.load(Relaxed))
+    }
+
+    /// `input` is the one that the dropped message came by, if it was a message.
+    pub fn dropped(&self, time: Time, count: u64, reason: Reason, input: usize) {
+        let node = self.node.clone().unwrap_or_default();
+        lock(&self.notices.0).add_drop(Dropped { node, time, count, reason, input });
+    }
+
+    fn send(&self, level: Level, code: &'static str, mut text: String) {
+        let mut state = lock(&self.notices.0);
+        let count = state.counts.get(&(self.node.clone(), code)).copied().unwrap_or(0) + 1;
+        if count > MOST_OF_A_CODE || !state.said.insert(text.clone()) {
+            return;
+        }
+        state.counts.insert((self.node.clone(), code), count);
+        if count == MOST_OF_A_CODE {
+            text += " (further notices of this kind are left out)";
+        }
+        let node = self.node.as_deref().map(str::to_owned);
+        state.send(Notice { level, code: code.into(), node, time: self.reached(), text, count: None });
+    }
+}
+
+/// One drop, exactly as it happened. Its notice may stand for several.
+#[derive(Clone)]
+pub struct Dropped {
+    pub node: Arc<str>,
+    pub time: Time,
+    pub count: u64,
+    pub reason: Reason,
+    pub input: usize,
+}
+
+impl From<Dropped> for Notice {
+    fn from(Dropped { node, time, count, reason, .. }: Dropped) -> Self {
+        let (code, text) = (reason.code.into(), format!("`{node}` dropped {count} {}", reason.what));
+        Self { level: Level::Warning, code, node: Some(node.to_string()), time, text, count: Some(count) }
+    }
+}
+
+type NoticeObserver = Box<dyn FnMut(&Notice) + Send>;
+type DropObserver = Box<dyn FnMut(&Dropped) + Send>;
+type DropSums = BTreeMap<(Arc<str>, Reason), Dropped>;
+
+#[derive(Default)]
+struct State {
+    observers: Vec<NoticeObserver>,
+    drop_observers: Vec<DropObserver>,
+    streams: Vec<mpsc::UnboundedSender<Notice>>,
+    /// Every note and warning so far, for observers that come later.
+    history: Vec<Notice>,
+    said: HashSet<String>,
+    counts: BTreeMap<(Option<Arc<str>>, &'static str), usize>,
+    /// For each node and reason that has had a drop: those that no notice has told of yet, summed.
+    untold: BTreeMap<(Arc<str>, Reason), Option<Dropped>>,
+    download: Option<[u64; 2]>,
+    is_cancelled: bool,
+}
+
+impl State {
+    fn send(&mut self, notice: Notice) {
+        self.observers.iter_mut().for_each(|observer| observer(&notice));
+        self.streams.retain(|stream| stream.send(notice.clone()).is_ok());
+        self.history.extend(notice.count.is_none().then_some(notice));
+    }
+
+    /// The first drop of a kind is sent at once. Later ones are summed until the next flush.
+    fn add_drop(&mut self, dropped: Dropped) {
+        self.drop_observers.iter_mut().for_each(|observer| observer(&dropped));
+        let key = (dropped.node.clone(), dropped.reason);
+        match self.untold.get_mut(&key) {
+            Some(Some(sum)) => sum.count += dropped.count,
+            Some(none) => *none = Some(dropped),
+            None => {
+                self.untold.insert(key, None);
+                self.send(dropped.into());
+            }
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct SummedNotices {
+    said: Arc<Mutex<Vec<Notice>>>,
+    drops: Arc<Mutex<DropSums>>,
+}
+
+impl SummedNotices {
+    /// All so far, with the drops last.
+    pub fn take(self) -> Vec<Notice> {
+        let (said, drops) = (std::mem::take(&mut *lock(&self.said)), std::mem::take(&mut *lock(&self.drops)));
+        said.into_iter().chain(drops.into_values().map(Into::into)).collect()
+    }
+}
+
+/// Its JSON fields, without a stream and a number.
+fn fields_of(notice: &Notice) -> serde_json::Value {
+    let mut fields = Message::from(notice.clone()).numbered("", 0).fields();
+    fields.retain(|name, _| !["stream", "seq"].contains(&name.as_str()));
+    fields.into()
+}
+
+/// The notices of one run. Clones share them.
+#[derive(Clone, Default)]
+pub struct Notices(Arc<Mutex<State>>);
+
+impl Notices {
+    /// They are printed as they come, but for the counts of drops, which the run's summary has. Until then, a line
+    /// says that a node is dropping something if that goes on for a while.
+    pub fn on_terminal() -> Self {
+        const A_WHILE: Duration = Duration::from_secs(1);
+        let (notices, mut began, mut announced) = (Self::default(), BTreeMap::new(), BTreeSet::new());
+        if *terminal::IS_FOR_A_PROGRAM {
+            notices.observe(|notice| _ = terminal::to_program("notice", || fields_of(notice)));
+            return notices;
+        }
+        notices.observe(|notice| match (notice.count, notice.level) {
+            (Some(_), _) => {}
+            (None, Level::Note) => terminal::note(&notice.text),
+            (None, Level::Warning) => terminal::warn(&notice.text),
+        });
+        notices.observe_drops(move |Dropped { node, reason, .. }| {
+            let kind = (node.clone(), *reason);
+            let goes_on = began.entry(kind.clone()).or_insert_with(Instant::now).elapsed() >= A_WHILE;
+            if goes_on && announced.insert(kind) {
+                terminal::note(format_args!("`{node}` is dropping {}", reason.what));
+            }
+        });
+        notices
+    }
+
+    pub fn reporter(&self, node: Option<&str>) -> Reporter {
+        Reporter { notices: self.clone(), node: node.map(Into::into), reached: Arc::default() }
+    }
+
+    /// `observer` gets the notes and warnings so far, and then each notice. It must send none itself.
+    pub fn observe(&self, mut observer: impl FnMut(&Notice) + Send + 'static) {
+        let mut state = lock(&self.0);
+        state.history.iter().for_each(&mut observer);
+        state.observers.push(Box::new(observer));
+    }
+
+    /// The latest note about fetching, and of the file that is coming, the bytes so far and in all.
+    pub fn fetching(&self) -> (Option<String>, Option<[u64; 2]>) {
+        let state = lock(&self.0);
+        (
+            state.history.iter().rfind(|notice| notice.code == "fetching").map(|notice| notice.text.clone()),
+            state.download,
+        )
+    }
+
+    /// Makes the run's downloads fail.
+    pub fn cancel_downloads(&self) {
+        lock(&self.0).is_cancelled = true;
+    }
+
+    pub fn observe_drops(&self, observer: impl FnMut(&Dropped) + Send + 'static) {
+        lock(&self.0).drop_observers.push(Box::new(observer));
+    }
+
+    /// Collects the notes and warnings, and one sum for each node's drops of a kind from now on.
+    pub fn summed(&self) -> SummedNotices {
+        let summed = SummedNotices::default();
+        let (said, drops) = (summed.said.clone(), summed.drops.clone());
+        self.observe(move |notice| lock(&said).extend(notice.count.is_none().then(|| notice.clone())));
+        self.observe_drops(move |dropped| {
+            let (mut drops, key) = (lock(&drops), (dropped.node.clone(), dropped.reason));
+            drops.entry(key).and_modify(|sum| sum.count += dropped.count).or_insert_with(|| dropped.clone());
+        });
+        summed
+    }
+
+    /// Receives what an observer would get, until [`Self::end_streams`].
+    pub fn stream(&self) -> mpsc::UnboundedReceiver<Notice> {
+        let ((sender, receiver), mut state) = (mpsc::unbounded_channel(), lock(&self.0));
+        state.history.iter().for_each(|notice| drop(sender.send(notice.clone())));
+        state.streams.push(sender);
+        receiver
+    }
+
+    /// Sends a notice for each sum of drops that is waiting.
+    pub fn flush(&self) {
+        let mut state = lock(&self.0);
+        for sum in Vec::from_iter(state.untold.values_mut().filter_map(Option::take)) {
+            state.send(sum.into());
+        }
+    }
+
+    pub fn end_streams(&self) {
+        self.flush();
+        lock(&self.0).streams.clear();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn received(stream: &mut mpsc::UnboundedReceiver<Notice>) -> Vec<Notice> {
+        std::iter::from_fn(|| stream.try_recv().ok()).collect()
+    }
+
+    #[test]
+    fn the_first_drop_is_sent_at_once_and_the_counts_add_up() {
+        let notices = Notices::default();
+        let (mut stream, reporter) = (notices.stream(), notices.reporter(Some("gaze")));
+        let mut counts = || Vec::from_iter(received(&mut stream).iter().map(|notice| notice.count));
+        (0..1000).for_each(|_| reporter.dropped(Time::ZERO, 2, Reason { what: "samples", code: "late" }, 0));
+        assert_eq!(counts(), [Some(2)]);
+        notices.flush();
+        assert_eq!(counts(), [Some(1998)]);
+    }
+
+    #[test]
+    fn each_run_hears_a_warning_once_even_if_it_listens_late() {
+        for _ in 0..2 {
+            let notices = Notices::default();
+            notices.reporter(Some("video")).during(|| (0..3).for_each(|_| warn("cut-short", "it is cut")));
+            let nodes = Vec::from_iter(received(&mut notices.stream()).into_iter().map(|notice| notice.node));
+            assert_eq!(nodes, [Some("video".to_owned())]);
+        }
+    }
+
+    #[test]
+    fn a_flood_of_warnings_is_cut_off_and_says_so() {
+        let notices = Notices::default();
+        notices.reporter(None).during(|| (0..5000).for_each(|number| warn("odd", number)));
+        let all = received(&mut notices.stream());
+        assert_eq!(all.len(), MOST_OF_A_CODE);
+        assert!(all[MOST_OF_A_CODE - 1].text.contains("left out"));
+    }
+}

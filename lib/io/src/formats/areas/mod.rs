@@ -1,0 +1,143 @@
+//! Areas of interest: named shapes that stand still, or move from one key frame to the next.
+
+mod outline;
+mod read;
+#[cfg(test)]
+mod tests;
+
+use std::borrow::Cow;
+use std::ops::RangeInclusive;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use scanpath_engine::config::read_text;
+use scanpath_engine::data::{Size, Time};
+use scanpath_engine::error::Result;
+use scanpath_engine::notices::warn;
+
+use super::study::corrections::Correction;
+use outline::Outline;
+
+/// Widths over heights that differ by a larger factor are not those of one picture.
+const SAME_SHAPE: f64 = 1.02;
+
+pub struct Areas {
+    path: PathBuf,
+    /// The part of the file's pixels that the frame shows: its top left corner and its size.
+    frame: ([f64; 2], Size),
+    areas: Vec<Area>,
+}
+
+struct Area {
+    name: Arc<str>,
+    shown: RangeInclusive<Time>,
+    /// In order of time. A still area has one.
+    key_frames: Vec<(Time, Outline)>,
+}
+
+/// An area as polygons in fractions of the frame, with its times in seconds.
+#[derive(Clone, serde::Serialize, serde::Deserialize)]
+pub struct Drawing {
+    name: String,
+    shown: [f64; 2],
+    key_frames: Vec<(f64, Vec<[f64; 2]>)>,
+}
+
+impl Area {
+    fn outline_at(&self, time: Time) -> Option<Cow<'_, Outline>> {
+        if !self.shown.contains(&time) {
+            return None;
+        }
+        let (past, coming) = self.key_frames.split_at(self.key_frames.partition_point(|key| key.0 <= time));
+        Some(match (past.last(), coming.first()) {
+            (Some((start, from)), Some((end, to))) => {
+                Cow::Owned(from.towards(to, time.since(*start).div_duration_f64(end.since(*start))))
+            }
+            (before, after) => Cow::Borrowed(&before.or(after)?.1),
+        })
+    }
+}
+
+impl Areas {
+    pub fn read(path: &Path) -> Result<Self> {
+        read::parse(path, &read_text(path)?)
+    }
+
+    /// Those of any `file`, with those among the `corrections`. `None` if there are neither.
+    pub fn with_drawn(file: Option<&Path>, corrections: &[Correction]) -> Result<Option<Self>> {
+        let mut all = file.map(Self::read).transpose()?;
+        for correction in corrections {
+            let Correction::Area { name, is_ellipse, at, size, whole } = correction else { continue };
+            let in_fractions =
+                || Self { path: PathBuf::new(), frame: ([0.0; 2], Size::new(1, 1)), areas: Vec::new() };
+            let all = all.get_or_insert_with(in_fractions);
+            let point = |share: f64| {
+                all.pixel_at([0, 1].map(|axis| (at[axis] + share * size[axis]) / f64::from(whole[axis])))
+            };
+            let corner = point(0.0);
+            let sides = [0, 1].map(|axis| point(1.0)[axis] - corner[axis]);
+            let outline = match is_ellipse {
+                true => Outline::Ellipse { centre: point(0.5), radii: sides.map(|side| side / 2.0) },
+                false => Outline::rectangle(corner, sides),
+            };
+            let key_frames = vec![(Time::ZERO, outline)];
+            all.areas.push(Area { name: name.as_str().into(), shown: Time::MIN..=Time::MAX, key_frames });
+        }
+        Ok(all)
+    }
+
+    fn shown_at(&self, time: Time) -> impl Iterator<Item = (&Arc<str>, Cow<'_, Outline>)> {
+        self.areas.iter().filter_map(move |area| Some((&area.name, area.outline_at(time)?)))
+    }
+
+    /// The name of the smallest area that holds `position`, which is in fractions of the frame.
+    pub fn name_at(&self, time: Time, position: [f64; 2]) -> Option<&Arc<str>> {
+        // Rounding undoes that of the division into fractions, so that a pixel on an edge stays on it.
+        let point = self.pixel_at(position).map(|pixels| (pixels * 1e9).round() / 1e9);
+        let holding = self.shown_at(time).filter(|(_, outline)| outline.contains(point));
+        holding.min_by(|a, b| a.1.area().total_cmp(&b.1.area())).map(|(name, _)| name)
+    }
+
+    /// Each area that is there at `time`, as a polygon in fractions of the frame.
+    pub fn outlines_at(&self, time: Time) -> impl Iterator<Item = (&Arc<str>, Vec<[f64; 2]>)> {
+        self.shown_at(time).map(|(name, outline)| (name, self.in_fractions(&outline)))
+    }
+
+    /// The point of the file's own pixels at these `fractions` of the frame.
+    pub fn pixel_at(&self, fractions: [f64; 2]) -> [f64; 2] {
+        let ([left, top], Size { width, height }) = self.frame;
+        [left + fractions[0] * f64::from(width), top + fractions[1] * f64::from(height)]
+    }
+
+    /// All of them, for a program that draws them.
+    pub fn drawings(&self) -> impl Iterator<Item = Drawing> {
+        self.areas.iter().map(|Area { name, shown, key_frames }| Drawing {
+            name: name.to_string(),
+            shown: [shown.start().seconds(), shown.end().seconds()],
+            key_frames: key_frames
+                .iter()
+                .map(|(time, outline)| (time.seconds(), self.in_fractions(outline)))
+                .collect(),
+        })
+    }
+
+    fn in_fractions(&self, outline: &Outline) -> Vec<[f64; 2]> {
+        let ([left, top], Size { width, height }) = self.frame;
+        let fractions = |[x, y]: [f64; 2]| [(x - left) / f64::from(width), (y - top) / f64::from(height)];
+        outline.polygon().into_iter().map(fractions).collect()
+    }
+
+    /// Warns if the areas were drawn on a picture of another shape than `frame`. Fractions fit any.
+    pub fn warn_of_misfit(&self, frame: Size) {
+        let (drawn_on, shape) = (self.frame.1, |size: Size| f64::from(size.width) / f64::from(size.height));
+        let stretch = shape(drawn_on) / shape(frame);
+        if drawn_on.area() > 1 && frame.area() > 1 && stretch.max(stretch.recip()) > SAME_SHAPE {
+            let text = format!(
+                "{}: its areas are on a picture of {drawn_on}, and are stretched to one of {frame}; correct \
+                 its `size`, or give `video_on_screen` if they are on the screen",
+                self.path.display()
+            );
+            warn("areas-misfit", text);
+        }
+    }
+}

@@ -1,0 +1,23 @@
+//! Readers of recordings, gaze, signals, events, transcripts and run logs, and writers of results.
+
+pub mod areas;
+pub mod events;
+mod file_event;
+pub mod files;
+pub mod gaze;
+pub mod log;
+pub mod neon;
+pub mod pictures;
+pub mod signal;
+pub mod stamps;
+pub mod study;
+mod tally;
+#[cfg(test)]
+mod testing;
+pub mod text;
+pub mod transcript;
+pub mod write;
+pub mod xdf;
+
+pub use tally::Tally;
+pub use text::number::Numbers;

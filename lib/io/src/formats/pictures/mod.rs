@@ -1,0 +1,5 @@
+//! Picture files.
+
+pub mod dicom;
+pub mod jpeg;
+pub mod still;

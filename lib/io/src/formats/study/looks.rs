@@ -1,0 +1,79 @@
+//! `looks.csv`: labelled fixations, as a run wrote them or as a user has corrected them in a spreadsheet.
+
+use std::path::Path;
+
+use scanpath_engine::data::{Event, Label};
+use scanpath_engine::error::{Error, Result};
+
+use crate::formats::Tally;
+use crate::formats::file_event::MAX_EVENTS;
+use crate::formats::text::lines::Text;
+use crate::formats::text::table::{Header, OneRecording, Table};
+use crate::formats::text::times::{END_NAMES, START_NAMES, time_column, time_in};
+use crate::formats::write::without_formula_guard;
+
+pub const FILE_NAME: &str = "looks.csv";
+
+/// Times come with their units.
+struct LookColumns {
+    start: (usize, i64),
+    end: (usize, i64),
+    label: usize,
+    position: Option<(usize, usize)>,
+}
+
+impl LookColumns {
+    fn find(header: &Header) -> Option<Self> {
+        header.is_fully_split().then_some(Self {
+            start: time_column(header, START_NAMES)?,
+            end: time_column(header, END_NAMES)?,
+            label: header.find(&["label"])?,
+            position: header.find(&["x"]).zip(header.find(&["y"])),
+        })
+    }
+
+    /// The fixation in the current row, unless it has no times.
+    fn fixation(&self, table: &mut Table) -> Result<Option<Event>> {
+        let span = match (time_in(table, self.start)?, time_in(table, self.end)?) {
+            (None, None) => return Ok(None),
+            (Some(start), Some(end)) if start <= end => start..end,
+            (Some(_), Some(_)) => return Err(table.fault("the fixation ends before it starts")),
+            _ => return Err(table.fault("the fixation needs both its `start` and its `end`")),
+        };
+        let centre = match self.position {
+            Some((x, y)) => table.float(x)?.zip(table.float(y)?).map(Into::into),
+            None => None,
+        };
+        let text = without_formula_guard(table.text(self.label)?).trim();
+        let label = Some(Label::new((!text.is_empty()).then(|| text.into()), None));
+        Ok(Some(Event { centre, label, ..Event::new(span, "fixation") }))
+    }
+}
+
+/// The fixations in order of time, however the rows are sorted.
+pub fn read(path: &Path, tally: &mut Tally) -> Result<Vec<Event>> {
+    let text = Text::open(path)?;
+    let found = text.headers().find_map(|header| Some((LookColumns::find(&header)?, header)));
+    let (columns, header) = found.ok_or_else(|| {
+        let seen = text.describe_columns();
+        Error::in_file(path, format_args!("it needs the columns `start`, `end` and `label`; {seen}"))
+    })?;
+    if let Some(name) = header.repeated_name([columns.start.0, columns.end.0, columns.label]) {
+        return Err(Error::in_file(path, format!("two columns are named `{name}`; rename one")));
+    }
+    let (mut recording, mut fixations) = (OneRecording::new(&header), Vec::new());
+    let mut table = text.into_table(header)?;
+    table.has_text_in(columns.label);
+    while table.next_row(tally)? {
+        recording.check(&table)?;
+        match columns.fixation(&mut table)? {
+            Some(_) if fixations.len() == MAX_EVENTS => {
+                return Err(table.fault(format_args!("the file is over the limit of {MAX_EVENTS} events")));
+            }
+            Some(fixation) => fixations.push(fixation),
+            None => tally.add("no-time", "rows with no time"),
+        }
+    }
+    fixations.sort_by_key(|fixation| (fixation.start, fixation.end));
+    Ok(fixations)
+}

@@ -1,0 +1,53 @@
+//! The times of GStreamer's buffers.
+
+use std::time::Duration;
+
+use gstreamer as gst;
+use scanpath_engine::data::Time;
+
+use super::marks::Mark;
+
+/// How long a picture lasts if nothing says.
+pub const USUAL_LENGTH: Duration = Duration::from_millis(40);
+
+/// A stamp's time in its file. A bare time stamp would be off wherever there are edit lists or B-frames.
+pub fn stream_time(segment: &gst::Segment, stamp: gst::ClockTime) -> Option<Time> {
+    let nanos = match segment.downcast_ref::<gst::ClockTime>()?.to_stream_time_full(stamp)? {
+        gst::Signed::Positive(time) => i64::try_from(time.nseconds()).ok()?,
+        gst::Signed::Negative(time) => -i64::try_from(time.nseconds()).ok()?,
+    };
+    Some(Time::from_nanos(nanos))
+}
+
+/// Whether the picture of a packet is in the part of the file that is played.
+pub fn is_shown(sample: &gst::Sample) -> Option<bool> {
+    let (played, buffer) = (sample.segment()?.downcast_ref::<gst::ClockTime>()?, sample.buffer()?);
+    match Mark::on(buffer) {
+        Some(mark) => Some(mark != Mark::Hidden),
+        None => buffer.pts().map(|stamp| played.stop().is_none_or(|stop| stamp < stop)),
+    }
+}
+
+pub fn time_of(sample: &gst::Sample) -> Option<Time> {
+    time_in(sample.segment()?, sample.buffer()?)
+}
+
+pub fn time_in(segment: &gst::Segment, buffer: &gst::BufferRef) -> Option<Time> {
+    match Mark::on(buffer) {
+        Some(Mark::Shown(time)) => Some(time),
+        _ => stream_time(segment, buffer.pts()?),
+    }
+}
+
+/// `time` in a file, from its first picture at `origin`.
+pub fn counted(time: Time, origin: Time) -> Time {
+    mend_rounding(time.counted_from(origin).nanos())
+}
+
+/// GStreamer rounds each of several terms down, which can leave 0.1 s as 99,999,999 ns, and so a gaze
+/// sample of that instant with the wrong frame. The usual frame rates all fall on ticks of 9 MHz.
+fn mend_rounding(nanos: i64) -> Time {
+    let ticks = (i128::from(nanos) * 9 + 500).div_euclid(1000);
+    let exact = (ticks * 1000 + 4).div_euclid(9) as i64;
+    Time::from_nanos(if exact.abs_diff(nanos) <= 2 { exact } else { nanos })
+}

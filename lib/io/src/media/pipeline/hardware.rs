@@ -1,0 +1,54 @@
+//! Decides which pictures a card decodes.
+
+use std::collections::BTreeSet;
+use std::sync::{Mutex, OnceLock};
+
+use gst::prelude::*;
+use gstreamer as gst;
+use scanpath_engine::error::Result;
+use scanpath_engine::locks::lock;
+
+use crate::media::input::Input;
+
+/// The number of the GPU that the process uses.
+static CARD: OnceLock<usize> = OnceLock::new();
+/// The inputs that a card has failed on.
+static FAILED: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+
+/// From now on, pipelines try the video decoders of GPU `card` before the others.
+pub fn prefer_hardware_decoders(card: usize) -> Result<()> {
+    crate::media::init()?;
+    let kind = gst::ElementFactoryType::DECODER | gst::ElementFactoryType::MEDIA_VIDEO;
+    CARD.get_or_init(|| {
+        // One with no rank is one that its makers, or the user, do not want chosen.
+        let decoders = gst::ElementFactory::factories_with_type(kind, gst::Rank::MARGINAL);
+        for decoder in decoders.into_iter().filter(is_hardware_decoder) {
+            decoder.set_rank(decoder.rank().max(gst::Rank::PRIMARY + 1));
+        }
+        card
+    });
+    Ok(())
+}
+
+pub fn is_hardware_decoder(factory: &gst::ElementFactory) -> bool {
+    factory.klass().contains("Decoder") && factory.klass().contains("Hardware")
+}
+
+/// NVIDIA's decoders are named like `nvh264dec` for the first card, and `nvh264device1dec` for the next.
+fn card_of(name: &str) -> Option<usize> {
+    let codec = name.strip_prefix("nv")?.strip_suffix("dec")?;
+    codec.rsplit_once("device").map_or(Some(0), |(_, card)| card.parse().ok())
+}
+
+/// Whether the hardware decoder `factory` may be given `input`, whose packets are `caps`.
+pub fn may_decode(factory: &gst::ElementFactory, input: &Input, caps: &gst::Caps) -> bool {
+    // Cards refuse the 4:2:2 JPEG that many cameras write.
+    let is_jpeg = caps.structure(0).is_some_and(|structure| structure.name() == "image/jpeg");
+    let is_elsewhere = card_of(&factory.name()).zip(CARD.get()).is_some_and(|(own, used)| own != *used);
+    !is_jpeg && !is_elsewhere && !lock(&FAILED).contains(&input.to_string())
+}
+
+/// From now on, `input` is decoded in software.
+pub fn give_up_on(input: &Input) {
+    lock(&FAILED).insert(input.to_string());
+}

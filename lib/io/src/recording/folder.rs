@@ -1,0 +1,331 @@
+//! Finds the files of a recording.
+
+use std::ffi::OsStr;
+use std::path::{Component, Path, PathBuf};
+
+use scanpath_engine::error::{Error, Result};
+
+use crate::formats::files::{files_in, first_named, folder_of, lower_name as name};
+use crate::formats::pictures::dicom;
+use crate::formats::{events, gaze, neon, signal, stamps};
+use crate::media::Input;
+use crate::recording::settings::keys::StreamKeys;
+use crate::recording::settings::manifest::Manifest;
+
+/// How many folders down a recording may lie in a folder of many.
+pub const DEPTH: usize = 3;
+const MANIFESTS: [&str; 2] = ["recording.yaml", "recording.yml"];
+const STREAMS: [&str; 4] = ["video", "gaze", "audio", "transcript"];
+/// What sits beside a stream's file without being one: notes, sidecars and backups.
+const COMPANIONS: &[&str] = &["yaml", "yml", "md", "bak", "npy", "png", "jsonl", "time", "rttm", "mcap"];
+const VIDEOS: &[&str] = &["mp4", "mkv", "mov", "avi", "webm", "m4v", "mpg", "wmv", "ts"];
+const GAZE_FILES: &[&str] = &["csv", "tsv", "txt", "asc", "gz", "xdf"];
+
+/// One file of a video that may have been recorded in several.
+#[derive(Debug, Clone)]
+pub struct VideoPart {
+    pub path: PathBuf,
+    /// The tracker's time for each frame, which overrides the container's.
+    pub stamps: Option<PathBuf>,
+}
+
+#[derive(Debug, Default)]
+pub struct Recording {
+    pub folder: Option<PathBuf>,
+    pub manifest: Manifest,
+    /// The recording.yaml of each parent folder that gave it defaults.
+    pub inherited: Vec<PathBuf>,
+    files: Vec<PathBuf>,
+}
+
+fn has_extension(file: &Path, extensions: &[&str]) -> bool {
+    name(file).rsplit_once('.').is_some_and(|(_, extension)| extensions.contains(&extension))
+}
+
+pub fn is_hidden(name: &OsStr) -> bool {
+    name.as_encoded_bytes().starts_with(b".")
+}
+
+/// Whether a recording's `name` leads only down, and through nothing hidden.
+pub fn is_plain_name(name: &str) -> bool {
+    Path::new(name).components().all(|part| matches!(part, Component::Normal(part) if !is_hidden(part)))
+}
+
+/// Whether `run` has a flag that names a file for the source `op`.
+pub fn has_flag(op: &str) -> bool {
+    ["video", "gaze", "audio"].contains(&op)
+}
+
+/// `path` from the root, with its links kept wherever no `..` follows them.
+fn as_named(path: &Path) -> PathBuf {
+    let mut named = PathBuf::new();
+    for part in std::path::absolute(path).unwrap_or_else(|_| path.to_owned()).components() {
+        if part == Component::ParentDir {
+            named = named.canonicalize().unwrap_or(named);
+            named.pop();
+        } else {
+            named.push(part);
+        }
+    }
+    named
+}
+
+/// The folder of `file` and, if it is a link, that of each file which it leads through. Each comes as it is named
+/// and as it really is.
+pub fn folders_of(file: &Path) -> Vec<PathBuf> {
+    const MOST_LINKS: usize = 40;
+    let target = |link: &PathBuf| Some(folder_of(link).join(link.read_link().ok()?));
+    let files = std::iter::successors(Some(file.to_owned()), target).take(MOST_LINKS);
+    let named = files.map(|file| as_named(folder_of(&file)));
+    let mut folders =
+        Vec::from_iter(named.flat_map(|folder| [Some(folder.clone()), folder.canonicalize().ok()]).flatten());
+    folders.dedup();
+    folders
+}
+
+/// The folders above `folder` in which a study's recording.yaml may lie, the nearest first. Those above a link
+/// come before those above the folder that it leads to.
+fn folders_above(folder: &Path) -> Vec<PathBuf> {
+    let paths = Vec::from_iter([as_named(folder)].into_iter().chain(folder.canonicalize()));
+    let mut seen = std::collections::HashSet::new();
+    let above = paths.iter().flat_map(|path| path.ancestors().skip(1).take(DEPTH));
+    above.filter(|above| seen.insert(above.canonicalize().ok())).map(Path::to_owned).collect()
+}
+
+pub fn is_a_video(file: &Path) -> bool {
+    let has_no_extension =
+        file.extension().is_none_or(|end| end.as_encoded_bytes().iter().all(u8::is_ascii_digit));
+    has_extension(file, VIDEOS)
+        || has_extension(file, dicom::EXTENSIONS)
+        || (has_no_extension && name(file) != "dicomdir" && dicom::is_dicom(file))
+}
+
+impl Recording {
+    pub fn open(folder: &Path) -> Result<Self> {
+        Self::open_with(folder, None)
+    }
+
+    /// With the file `manifest` in the place of its own recording.yaml.
+    pub fn open_with(folder: &Path, manifest: Option<&Path>) -> Result<Self> {
+        if folder.is_file() {
+            return Err(Error::in_file(
+                folder,
+                "a recording is a folder or a run log; give single files with --video, --gaze and --audio",
+            ));
+        }
+        let mut files = files_in(folder)?;
+        // Tobii Glasses 2 keeps its files two folders down.
+        if folder.join("segments/2").is_dir() {
+            return Err(Error::in_file(
+                folder,
+                "it has several segments; name one of them, such as segments/1",
+            ));
+        } else if folder.join("segments/1").is_dir() {
+            files.extend(files_in(&folder.join("segments/1"))?);
+        }
+        let manifest = manifest.map(Path::to_owned).or_else(|| first_named(&files, &MANIFESTS));
+        let mut manifest =
+            manifest.map(|path| Manifest::read(&path, folder)).transpose()?.unwrap_or_default();
+        manifest.streams.iter_mut().for_each(|stream| stream.shared = None);
+        let mut recording = Self { folder: Some(folder.to_owned()), manifest, inherited: Vec::new(), files };
+        recording.inherit(folder)?;
+        Ok(recording)
+    }
+
+    /// The recording.yaml in `folder`, found without listing that.
+    pub fn manifest_in(folder: &Path) -> Option<PathBuf> {
+        let spellings = MANIFESTS
+            .iter()
+            .flat_map(|name| [name.to_string(), name.replacen('r', "R", 1), name.to_uppercase()]);
+        spellings.map(|name| folder.join(name)).find(|path| path.is_file())
+    }
+
+    /// Its own recording.yaml.
+    pub fn manifest_file(&self) -> Option<PathBuf> {
+        first_named(&self.files, &MANIFESTS)
+    }
+
+    /// The files that its pictures, gaze, sound, words and signals come from, with those that describe them.
+    pub fn played_files(&self) -> Vec<PathBuf> {
+        let of_a_neon = self.files.iter().filter(|file| neon::stream_of(file).is_some());
+        let named = self.stream_files().chain(of_a_neon.chain(&self.inherited).map(PathBuf::as_path));
+        let signal = self.find("signal").ok().flatten().filter(|path| path.is_file());
+        named.map(Path::to_owned).chain(signal).chain(self.manifest_file()).collect()
+    }
+
+    /// A file that a parent's recording.yaml names is the recording's own of that name. Failing that, it is
+    /// the recording's usual one, or else the one that all share in that parent folder.
+    fn inherit(&mut self, folder: &Path) -> Result<()> {
+        for above in folders_above(folder) {
+            let Some(path) = Self::manifest_in(&above) else { continue };
+            self.manifest.inherit(Manifest::read(&path, folder)?);
+            self.inherited.push(path);
+        }
+        for index in 0..self.manifest.streams.len() {
+            let stream = &mut self.manifest.streams[index];
+            let is_missing = |input: &mut Input| input.file().is_some_and(|file| !file.exists());
+            let Some(shared) = stream.shared.take() else { continue };
+            let (name, Some(missing)) = (stream.name.clone(), stream.keys.input.take_if(is_missing)) else {
+                continue;
+            };
+            let is_usual = name == stream.op;
+            if !is_usual || matches!(self.find(&name), Ok(None)) {
+                let stream = &mut self.manifest.streams[index];
+                stream.keys.input = if shared.exists() {
+                    Some(Input::File(shared.clone()))
+                } else {
+                    (!is_usual).then_some(missing)
+                };
+                stream.shared = Some(shared);
+            }
+        }
+        Ok(())
+    }
+
+    /// The streams that it has files of itself. Events do not count, since they may be a run's results.
+    pub fn streams(&self) -> Vec<&str> {
+        let is_own = |name: &&str| self.manifest.stream(name).is_none_or(|stream| stream.shared.is_none());
+        let usual =
+            STREAMS.into_iter().chain(["signal"]).filter(|stream| !matches!(self.find(stream), Ok(None)));
+        usual.chain(self.manifest.further().map(|stream| stream.name.as_str())).filter(is_own).collect()
+    }
+
+    /// The file that the source `op` reads with these `keys`, if they name none.
+    pub fn usual_file(&self, op: &str, keys: &StreamKeys) -> Result<Option<PathBuf>> {
+        let vendors = || events::vendors_file(&self.files, &keys.events);
+        let only_xdf =
+            || match Vec::from_iter(self.files.iter().filter(|file| has_extension(file, &["xdf"])))[..] {
+                [only] => Some(only.clone()),
+                _ => None,
+            };
+        Ok(match op {
+            "events"
+                if keys.events.select.is_some()
+                    && let Some(file) = vendors() =>
+            {
+                Some(file)
+            }
+            "events" => self.find(op)?.or_else(vendors),
+            "signal" => self.find(op)?.or_else(only_xdf),
+            _ => self.find(op)?,
+        })
+    }
+
+    /// The file of `stream`, which is a source's name or one in recording.yaml. For a Neon's parts, the
+    /// folder.
+    pub fn find(&self, stream: &str) -> Result<Option<PathBuf>> {
+        if let Some(path) = self.manifest.stream(stream).and_then(|stream| stream.keys.input.as_ref()?.file())
+        {
+            return Ok(Some(path.to_owned()));
+        }
+        if self.files.iter().any(|file| neon::stream_of(file) == Some(stream)) {
+            return Ok(self.folder.clone());
+        }
+        match self.candidates(stream)[..] {
+            [] => Ok(signal::vendors_file(&self.files).filter(|_| stream == "signal")),
+            [only] => Ok(Some(only.clone())),
+            [first, second, ..] => {
+                let flag = if has_flag(stream) { format!("--{stream}, or with ") } else { String::new() };
+                Err(Error::input(format!(
+                    "both {} and {} could be the {stream}; choose one with {flag}`path` in recording.yaml",
+                    first.display(),
+                    second.display()
+                )))
+            }
+        }
+    }
+
+    /// Files named after the stream, or else as a tracker names them, or else that hold such a stream.
+    fn candidates(&self, stream: &str) -> Vec<&PathBuf> {
+        let is_plain = |file: &Path| {
+            let name = name(file);
+            let rest = name
+                .strip_prefix(stream)
+                .and_then(|rest| rest.strip_prefix('.'))
+                .filter(|rest| !rest.ends_with('~'));
+            let is_other = match stream {
+                "transcript" => false,
+                "signal" | "events" => has_extension(file, &["vtt", "srt"]),
+                "gaze" => has_extension(file, &["vtt", "srt"]),
+                _ => has_extension(file, &["vtt", "srt", "csv", "tsv", "txt"]),
+            };
+            rest.is_some_and(|rest| {
+                !rest.split('.').any(|part| COMPANIONS.contains(&part)) && rest != "json" && !is_other
+            })
+        };
+        let is_usual = |file: &Path| match stream {
+            "video" => ["world.mp4", "world.mjpeg", "scenevideo.mp4", "fullstream.mp4"]
+                .contains(&name(file).as_str()),
+            "gaze" => {
+                ["gaze_positions.csv", "gazedata.gz", "livedata.json.gz"].contains(&name(file).as_str())
+            }
+            // A JSON file of that name may also be another file's description.
+            "transcript" => {
+                name(file) == "transcript.json"
+                    && crate::formats::transcript::read(file, &Default::default(), &mut Default::default())
+                        .is_ok()
+            }
+            _ => false,
+        };
+        let holds_it = |file: &Path| match stream {
+            "video" => {
+                is_a_video(file)
+                    && !["eye", "audio.", "neon sensor"].iter().any(|start| name(file).starts_with(start))
+            }
+            "gaze" => {
+                has_extension(file, GAZE_FILES)
+                    && !["eventdata.gz", "imudata.gz", "pupil_positions.csv"].contains(&name(file).as_str())
+                    && gaze::is_a_trackers(file)
+            }
+            _ => false,
+        };
+        let tests: [&dyn Fn(&Path) -> bool; 3] = [&is_plain, &is_usual, &holds_it];
+        let is_taken = |file: &Path| {
+            let mut further = self.manifest.further().filter(|further| further.op == stream);
+            further.any(|further| further.keys.input.as_ref().and_then(Input::file) == Some(file))
+        };
+        let free = || self.files.iter().filter(|file| !is_taken(file));
+        let mut found = tests.into_iter().map(|test| Vec::from_iter(free().filter(|file| test(file))));
+        found.find(|files| !files.is_empty()).unwrap_or_default()
+    }
+
+    /// Every file that holds one of its streams or their times, whether or not a graph reads it.
+    pub fn stream_files(&self) -> impl Iterator<Item = &Path> {
+        let times = self
+            .files
+            .iter()
+            .filter(|file| name(file).contains("_timestamps.") || name(file) == "events.csv");
+        STREAMS
+            .into_iter()
+            .flat_map(|stream| self.candidates(stream))
+            .chain(times)
+            .map(PathBuf::as_path)
+            .chain(self.manifest.files())
+    }
+}
+
+/// The parts of the video at `path`, a file or a Neon's folder. `stamps` overrides what lies beside it.
+pub fn video_parts(path: &Path, stamps: Option<&Path>, is_main: bool) -> Result<Vec<VideoPart>> {
+    let mut files = if path.is_dir() { neon::parts(path, "video")? } else { vec![path.to_owned()] };
+    // Pupil Core starts a new file whenever its camera has been away.
+    if name(path) == "world.mp4" {
+        files.extend(
+            (1..)
+                .map(|part| path.with_file_name(format!("world_{part:03}.mp4")))
+                .take_while(|part| part.is_file()),
+        );
+    }
+    let only = files.len() == 1;
+    let part = |path: PathBuf| VideoPart {
+        stamps: stamps.filter(|_| only).map(Path::to_owned).or_else(|| stamps::beside(&path, is_main)),
+        path,
+    };
+    let parts: Vec<VideoPart> = files.into_iter().map(part).collect();
+    match parts.iter().find(|part| part.stamps.is_none()) {
+        Some(part) if !only => Err(Error::in_file(
+            &part.path,
+            "its file of time stamps is missing, so it cannot be placed among the other parts",
+        )),
+        _ => Ok(parts),
+    }
+}

@@ -1,0 +1,116 @@
+//! What a gaze file holds, and how well it fits its video.
+
+use std::sync::{Arc, Mutex};
+
+use scanpath_engine::data::{Gaze, Time};
+use scanpath_engine::error::Result;
+use scanpath_engine::locks::lock;
+use serde_json::{Value, json};
+
+use super::rhythm::Rhythm;
+use crate::formats::Tally;
+use crate::formats::gaze::{Sample, Samples};
+use crate::recording::{Located, Overlap, StoredGaze};
+
+#[derive(Default, Clone, Copy)]
+pub struct Totals {
+    samples: u64,
+    valid: u64,
+    sum: [f64; 2],
+}
+
+impl Totals {
+    pub fn see(&mut self, position: Option<[f64; 2]>) {
+        self.samples += 1;
+        if let Some([x, y]) = position {
+            (self.valid, self.sum) = (self.valid + 1, [self.sum[0] + x, self.sum[1] + y]);
+        }
+    }
+
+    pub fn add_to(self, stream: &mut Value) {
+        let [x, y] = self.sum.map(|sum| (self.valid > 0).then(|| sum / self.valid as f64));
+        let lost = 1.0 - self.valid as f64 / self.samples as f64;
+        for (key, value) in [
+            ("samples", json!(self.samples)),
+            ("valid", json!(self.valid)),
+            ("lost", json!(lost)),
+            ("mean_x", json!(x)),
+            ("mean_y", json!(y)),
+        ] {
+            stream[key] = value;
+        }
+    }
+}
+
+/// Counts every sample of the file, even one that is then left out for its time.
+struct Counting {
+    samples: Box<dyn Samples>,
+    totals: Totals,
+    result: Arc<Mutex<Totals>>,
+}
+
+impl Samples for Counting {
+    fn next(&mut self, tally: &mut Tally) -> Result<Option<Sample>> {
+        let sample = self.samples.next(tally)?;
+        match sample {
+            Some(sample) => self.totals.see(sample.position),
+            None => *lock(&self.result) = self.totals,
+        }
+        Ok(sample)
+    }
+}
+
+/// With its camera's `frames`, the times are on the recording clock; else they are the file's own.
+pub fn inspect(stream: &Located, frames: Option<&[Time]>) -> Result<Option<Value>> {
+    let totals = Arc::default();
+    let count =
+        |samples| Box::new(Counting { samples, totals: Totals::default(), result: Arc::clone(&totals) }) as _;
+    let Some(mut file) = StoredGaze::open_through(stream, count)? else { return Ok(None) };
+    let mut fit = match frames.filter(|_| stream.camera.is_some()) {
+        Some(frames) => Some((Fit::new(frames), file.placement(stream)?)),
+        None => {
+            file.mapping = Default::default();
+            None
+        }
+    };
+    let (mut rhythm, mut tally) = (Rhythm::default(), std::mem::take(&mut file.tally));
+    while let Some(sample) = file.next_sample(&mut tally)? {
+        rhythm.see(sample.time);
+        fit.iter_mut().for_each(|(fit, placement)| fit.see(placement.place(sample)));
+    }
+    let mut described = rhythm.describe("gaze", &file.input.to_string(), file.format);
+    lock(&totals).add_to(&mut described);
+    described["dropped"] = tally.dropped_as_json();
+    if let Some((fit, _)) = fit {
+        described["frames_with_gaze"] = json!(fit.frames_with_gaze as f64 / fit.frames.len() as f64);
+        fit.overlap.warn();
+    }
+    Ok(Some(described))
+}
+
+struct Fit<'a> {
+    frames: &'a [Time],
+    end: Time,
+    overlap: Overlap,
+    frames_with_gaze: usize,
+    /// How many frames had begun at the last sample on the picture.
+    begun: usize,
+}
+
+impl<'a> Fit<'a> {
+    fn new(frames: &'a [Time]) -> Self {
+        let start = frames.first().copied().unwrap_or_default();
+        let end = if let [.., before, last] = frames { *last + last.since(*before) } else { start };
+        let mut overlap = Overlap::default();
+        overlap.see_video(start, end);
+        Self { frames, end, overlap, frames_with_gaze: 0, begun: 0 }
+    }
+
+    fn see(&mut self, gaze: Gaze) {
+        self.overlap.see_gaze(&gaze);
+        if gaze.time < self.end && gaze.position.is_some_and(|point| gaze.surface.pixel_at(point).is_some()) {
+            let begun = self.frames.partition_point(|&time| time <= gaze.time);
+            self.frames_with_gaze += usize::from(std::mem::replace(&mut self.begun, begun) < begun);
+        }
+    }
+}

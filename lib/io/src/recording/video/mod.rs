@@ -1,0 +1,5 @@
+//! A camera's pictures on the recording clock.
+
+pub mod camera;
+pub mod pictures;
+pub mod stored_video;

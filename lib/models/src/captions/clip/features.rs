@@ -1,0 +1,127 @@
+//! The CNN's features of each frame of a window.
+
+use std::sync::Arc;
+
+use ort::session::Session;
+use ort::value::TensorRef;
+use scanpath_engine::data::{Size, Window};
+use scanpath_engine::error::Result;
+
+use super::manifest::{ClipManifest, Files};
+use crate::compute::{Compute, Device};
+use crate::runtime::{failed, values};
+
+/// Which of `given` frames is the `index`th of `wanted`, by the rule that samples a window.
+pub fn sampled(index: usize, wanted: usize, given: usize) -> usize {
+    (2 * index + 1) * given / (2 * wanted)
+}
+
+pub struct Features {
+    /// Frames, channels, rows and columns.
+    shape: [usize; 4],
+    values: Vec<f32>,
+}
+
+impl Features {
+    pub fn tensor(&self) -> Result<TensorRef<'_, f32>> {
+        TensorRef::from_array_view((self.shape, &self.values[..])).map_err(failed)
+    }
+}
+
+/// How many pictures the CNN is given at once.
+const GPU_BATCH: usize = 48;
+const CPU_BATCH: usize = 12;
+
+/// The RGB bytes of each frame that the model takes of a window.
+pub type Pictures = Vec<Arc<[u8]>>;
+
+pub struct Backbone {
+    session: Session,
+    compute: Arc<dyn Compute>,
+    frames: usize,
+    size: Size,
+    grid: Size,
+    batch: usize,
+    /// The last windows' pictures with their features, to reuse in a freeze or an overlap.
+    seen: Vec<(Arc<[u8]>, Vec<f32>)>,
+}
+
+impl Backbone {
+    pub fn load(files: &Files, manifest: &ClipManifest, device: &Device) -> Result<Self> {
+        let ClipManifest { frames, size, grid, .. } = *manifest;
+        let session =
+            files.session("features.onnx", &[("frame", Some(3 * size.area())), ("features", None)], true)?;
+        let takes_any = session.inputs()[0].dtype().tensor_shape().is_some_and(|shape| shape[0] < 0);
+        let batch = match (takes_any, files.runtime.is_on_gpu()) {
+            (false, _) => 1,
+            (true, false) => CPU_BATCH,
+            (true, true) => GPU_BATCH,
+        };
+        Ok(Self { session, compute: device.compute.clone(), frames, size, grid, batch, seen: Vec::new() })
+    }
+
+    pub fn pictures(&self, window: &Window) -> Result<Pictures> {
+        let frames =
+            (0..self.frames).map(|index| &window.frames[sampled(index, self.frames, window.frames.len())]);
+        frames.map(|frame| Ok(self.compute.rgb(&frame.picture, self.size)?.into())).collect()
+    }
+
+    /// Computes the features of `pictures`, which may be of several windows, and forgets all others.
+    pub fn extract<'a>(&mut self, pictures: impl IntoIterator<Item = &'a Arc<[u8]>>) -> Result<()> {
+        let (mut before, mut new) = (std::mem::take(&mut self.seen), Vec::<Arc<[u8]>>::new());
+        for picture in pictures {
+            if let Some(index) = before.iter().position(|(other, _)| other == picture) {
+                self.seen.push(before.swap_remove(index));
+            } else if !new.contains(picture) && self.seen.iter().all(|(other, _)| other != picture) {
+                new.push(picture.clone());
+            }
+        }
+        for batch in new.chunks(self.batch) {
+            let (Size { width, height }, bytes) = (self.size, batch.concat());
+            let shape = [batch.len(), height as usize, width as usize, 3];
+            let frames = TensorRef::from_array_view((shape, &bytes[..])).map_err(failed)?;
+            let all =
+                values(&self.session.run(ort::inputs!["frame" => frames]).map_err(failed)?, "features")?;
+            self.seen.extend(batch.iter().cloned().zip(all.chunks(all.len() / batch.len()).map(Vec::from)));
+        }
+        Ok(())
+    }
+
+    /// The features of a window whose `pictures` were in the last call of [`Self::extract`].
+    pub fn features(&self, pictures: &Pictures) -> Features {
+        let of = |picture| {
+            &self.seen.iter().find(|(other, _)| other == picture).expect("it has been extracted").1[..]
+        };
+        let values = Vec::from_iter(pictures.iter().map(of)).concat();
+        let channels = values.len() / (self.frames * self.grid.area());
+        let shape = [self.frames, channels, self.grid.height as usize, self.grid.width as usize];
+        Features { shape, values }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::compute::DeviceChoice;
+    use crate::kinds::CLIP_CAPTIONER;
+    use crate::package::Package;
+    use crate::runtime::Runtime;
+
+    #[test]
+    fn a_batch_gives_each_picture_the_features_that_it_gets_alone() {
+        let device = Device::open(DeviceChoice::Cpu).unwrap();
+        let (_, manifest) = Package::Bundled.manifest(CLIP_CAPTIONER, ClipManifest::read).unwrap();
+        let runtime = Runtime::on(&device).unwrap();
+        let files = manifest.files(&Package::Bundled, &runtime).unwrap();
+        let picture =
+            |seed: usize| (0..224 * 224 * 3).map(|at| (at / 3 % 224 * seed + at / 700) as u8).collect();
+        let pictures: Pictures = (0..12).map(|index| picture(index % 7)).collect();
+        let [alone, batched] = [1, 5].map(|batch| {
+            let mut backbone = Backbone { batch, ..Backbone::load(&files, &manifest, &device).unwrap() };
+            backbone.extract(&pictures).unwrap();
+            backbone.features(&pictures).values
+        });
+        assert!(alone[..1000] != alone[alone.len() / 12..][..1000]);
+        assert!(alone == batched);
+    }
+}

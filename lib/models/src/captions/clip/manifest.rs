@@ -1,0 +1,171 @@
+//! A `clip-captioner` package's model.yaml, and the checks of its files.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+
+use ort::session::Session;
+use scanpath_engine::config::{Data, FromValue, Keys, Value, choice};
+use scanpath_engine::data::Size;
+use scanpath_engine::error::{Error, Result};
+use sha2::{Digest, Sha256};
+
+use crate::package::Package;
+use crate::runtime::Runtime;
+use crate::runtime::precision::{multiplies_bytes, without_rounding};
+
+/// The class of pictures that are none of a model's classes.
+pub const OTHER: &str = "other";
+
+/// The maps that the captioners were trained on.
+#[derive(Clone, Copy, PartialEq)]
+pub enum TrainingMaps {
+    None,
+    Real,
+    Predicted,
+}
+
+impl FromValue for TrainingMaps {
+    fn from_value(value: &Value) -> Result<Self, String> {
+        choice(value, &[("GL", Self::None), ("RG", Self::Real), ("PG", Self::Predicted)])
+    }
+}
+
+struct Checksums(BTreeMap<String, String>);
+
+impl FromValue for Checksums {
+    fn from_value(value: &Value) -> Result<Self, String> {
+        let Data::Map(entries) = &value.data else {
+            return Err("expected each file with its checksum".to_owned());
+        };
+        let sums = entries.iter().map(|entry| {
+            if entry.key.contains(std::path::is_separator) {
+                return Err(format!("`{}` is not in the package's own folder", entry.key));
+            }
+            Ok((entry.key.clone(), String::from_value(&entry.value)?))
+        });
+        sums.collect::<Result<_, _>>().map(Self)
+    }
+}
+
+pub struct ClipManifest {
+    pub frames: usize,
+    pub size: Size,
+    pub map_size: Size,
+    pub grid: Size,
+    pub gaze: TrainingMaps,
+    pub classes: Vec<String>,
+    /// One that all classes share, or one for each.
+    pub captioners: usize,
+    pub longest: usize,
+    pub most_novelty: f64,
+    /// Whether any rounding to bytes in its CNN is left out.
+    is_exact: bool,
+    checksums: Checksums,
+}
+
+impl ClipManifest {
+    pub fn read(keys: &mut Keys) -> Option<Self> {
+        let mut count = |name, about| {
+            let count = keys.required::<u32>(name, about)?;
+            if !(1..=1000).contains(&count) {
+                keys.reject(name, "it must be from 1 to 1000");
+            }
+            Some(count as usize)
+        };
+        let frames = count("frames", "how many frames of a window the model takes");
+        let captioners = count("captioners", "1, or as many as there are classes");
+        let longest = count("longest", "the most words in a caption");
+        let size = keys.required("size", "the size of the frames");
+        let map_size = keys.required("map_size", "the size at which attention maps are drawn");
+        let grid = keys.required("grid", "the size of the feature maps");
+        let gaze = keys.required("gaze", "`GL`, `RG` or `PG`");
+        let classes = keys.required::<Vec<String>>("classes", "what the classifier tells apart");
+        let most_novelty = keys.required("most_novelty", "above this, a picture is of no class");
+        let is_exact = keys.or("exact", "false", "whether a CNN that was exported in 8 bits runs in 32");
+        let checksums = keys.required("files", "each file with its SHA-256");
+        let (classes, captioners) = (classes?, captioners?);
+        if ![1, classes.iter().take_while(|class| *class != OTHER).count()].contains(&captioners) {
+            keys.reject("captioners", "it must be 1, or the number of classes before `other`");
+        }
+        Some(Self {
+            frames: frames?,
+            size: size?,
+            map_size: map_size?,
+            grid: grid?,
+            gaze: gaze?,
+            classes,
+            captioners,
+            longest: longest?,
+            most_novelty: most_novelty?,
+            is_exact,
+            checksums: checksums?,
+        })
+    }
+
+    /// Reads every file of the package, and checks it against its checksum.
+    pub fn files<'a>(&self, package: &'a Package, runtime: &'a Runtime) -> Result<Files<'a>> {
+        let mut files = Files { package, runtime, contents: BTreeMap::new() };
+        for (name, checksum) in &self.checksums.0 {
+            let bytes = package.read(name).map_err(|cause| files.damaged(name, cause))?;
+            if !hex::encode(Sha256::digest(&bytes)).eq_ignore_ascii_case(checksum) {
+                return Err(files.damaged(name, "it does not match its checksum"));
+            }
+            // A card has no use for the rounding.
+            let is_exact = name == "features.onnx" && (self.is_exact || runtime.is_on_gpu());
+            let exact = is_exact.then(|| without_rounding(&bytes)).flatten();
+            files.contents.insert(name.clone(), exact.map_or(bytes, Cow::Owned));
+        }
+        Ok(files)
+    }
+}
+
+pub struct Files<'a> {
+    package: &'a Package,
+    pub runtime: &'a Runtime,
+    contents: BTreeMap<String, Cow<'static, [u8]>>,
+}
+
+impl Files<'_> {
+    fn damaged(&self, name: &str, cause: impl std::fmt::Display) -> Error {
+        let fault = format!("the model package is damaged: {cause}; copy or export it again");
+        Error::in_file(&self.package.path(name), fault)
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.contents.contains_key(name)
+    }
+
+    pub fn bytes(&self, name: &str) -> Result<&[u8]> {
+        Ok(self.contents.get(name).ok_or_else(|| self.damaged(name, "model.yaml does not list it"))?)
+    }
+
+    /// The model in `name`, which must have each of `ports`, with as many values as is given.
+    /// One that is not `heavy` runs on the thread that calls it.
+    pub fn session(&self, name: &str, ports: &[(&str, Option<usize>)], heavy: bool) -> Result<Session> {
+        let model = self.bytes(name)?;
+        let runtime = match heavy {
+            false => self.runtime.on_one_thread(),
+            true if self.runtime.changes_models() && multiplies_bytes(model) => {
+                self.runtime.as_stored_on_the_cpu()
+            }
+            true => self.runtime.clone(),
+        };
+        let unloaded = |cause| match runtime.is_on_gpu() {
+            true => Error::in_file(&self.package.path(name), cause),
+            false => self.damaged(name, cause),
+        };
+        let halved = runtime.load_halved(model, &self.package.path(""));
+        let session = halved.map_or_else(|| runtime.load_bytes(model), Ok).map_err(unloaded)?;
+        for &(port, count) in ports {
+            let found = session.inputs().iter().chain(session.outputs()).find(|found| found.name() == port);
+            // A batch of any size, which is -1, counts as one.
+            let values = found
+                .and_then(|found| found.dtype().tensor_shape())
+                .map(|shape| shape.iter().map(|size| size.unsigned_abs() as usize).product::<usize>());
+            if values.is_none_or(|values| values == 0 || count.is_some_and(|count| count != values)) {
+                return Err(self.damaged(name, format_args!("its `{port}` does not agree with model.yaml")));
+            }
+        }
+        Ok(session)
+    }
+}

@@ -1,0 +1,148 @@
+//! Runs a `clip-captioner` package, as scanpath-train exports it: a classifier picks a captioner, which
+//! reads the frames' features through their attention maps.
+
+mod beam;
+mod features;
+mod manifest;
+mod maps;
+mod saliency;
+
+use std::sync::Arc;
+
+use ort::session::Session;
+use ort::value::{Tensor, TensorRef};
+
+pub use manifest::OTHER;
+pub use maps::window_maps;
+pub use saliency::Saliency;
+
+use crate::compute::{Compute, Device};
+use crate::kinds::CLIP_CAPTIONER;
+use crate::package::Package;
+use crate::runtime::{Runtime, failed, values};
+use features::{Backbone, Features};
+use manifest::{ClipManifest, TrainingMaps};
+use scanpath_engine::data::{ScoredWord, Size, Window};
+use scanpath_engine::error::Result;
+use scanpath_engine::notices;
+
+type ClassAndWords = (String, Vec<ScoredWord>);
+
+/// The networks that caption one class.
+struct EncoderDecoder {
+    encoder: Session,
+    decoder: Session,
+}
+
+pub struct ClipCaptioner {
+    name: String,
+    manifest: ClipManifest,
+    compute: Arc<dyn Compute>,
+    vocabulary: Vec<String>,
+    backbone: Backbone,
+    classifier: Session,
+    /// Only for a model that was trained on predicted maps.
+    saliency: Option<Session>,
+    captioners: Vec<EncoderDecoder>,
+    beam: usize,
+}
+
+pub fn check_manifest(package: &Package) -> Result<()> {
+    package.manifest(CLIP_CAPTIONER, ClipManifest::read).map(drop)
+}
+
+impl ClipCaptioner {
+    pub fn load(package: &Package, beam: usize, device: &Device) -> Result<Self> {
+        let (name, manifest) = package.manifest(CLIP_CAPTIONER, ClipManifest::read)?;
+        let runtime = Runtime::on(device)?;
+        let files = manifest.files(package, &runtime)?;
+        let vocabulary: Vec<String> =
+            String::from_utf8_lossy(files.bytes("vocabulary.txt")?).lines().map(str::to_owned).collect();
+        let (frames, grid) = (manifest.frames, manifest.grid);
+        let captioner = |index| {
+            let maps = [("features", None), ("maps", Some(frames * grid.area())), ("state", None)];
+            let scores =
+                [("state", None), ("word", None), ("scores", Some(vocabulary.len())), ("next", None)];
+            Ok(EncoderDecoder {
+                encoder: files.session(&format!("encoder-{index}.onnx"), &maps, true)?,
+                decoder: files.session(&format!("decoder-{index}.onnx"), &scores, false)?,
+            })
+        };
+        let classes =
+            [("features", None), ("probabilities", Some(manifest.classes.len())), ("novelty", Some(1))];
+        let predicts_maps = manifest.gaze == TrainingMaps::Predicted;
+        Ok(Self {
+            name,
+            compute: device.compute.clone(),
+            backbone: Backbone::load(&files, &manifest, device)?,
+            classifier: files.session("classifier.onnx", &classes, true)?,
+            saliency: predicts_maps.then(|| saliency::load(&files, &manifest)).transpose()?,
+            captioners: (0..manifest.captioners).map(captioner).collect::<Result<_>>()?,
+            vocabulary,
+            manifest,
+            beam,
+        })
+    }
+
+    /// For each window, its class and its words, unless it shows none of the model's classes.
+    pub fn captions(&mut self, windows: &[Arc<Window>]) -> Vec<Result<Option<ClassAndWords>>> {
+        let pictures = Vec::from_iter(windows.iter().map(|window| self.backbone.pictures(window)));
+        let extracted = self.backbone.extract(pictures.iter().flatten().flatten());
+        let caption = |(window, pictures): (&Arc<Window>, Result<_>)| {
+            self.caption(window, self.backbone.features(&extracted.clone().and(pictures)?))
+        };
+        windows.iter().zip(pictures).map(caption).collect()
+    }
+
+    fn caption(&mut self, window: &Window, features: Features) -> Result<Option<ClassAndWords>> {
+        let has_gaze = self.manifest.gaze == TrainingMaps::Real;
+        if has_gaze && window.frames[0].attention.is_none() && window.predicted.is_none() {
+            notices::warn(
+                "model-misfit",
+                format!("`{}` can use gaze, but its windows have no attention maps", self.name),
+            );
+        }
+        let ClipManifest { frames, size, grid, map_size, longest, .. } = self.manifest;
+        if window.size != size || window.frames.len() < frames {
+            let (name, Size { width, height }) = (&self.name, size);
+            notices::warn(
+                "model-misfit",
+                format!(
+                    "`{name}` was trained on windows with `frames: {frames}` and `size: [{width}, {height}]`"
+                ),
+            );
+        }
+        let Some(class) = self.classify(&features)? else { return Ok(None) };
+        let maps = match &mut self.saliency {
+            Some(saliency) => saliency::predict(saliency, &features)?,
+            None if has_gaze => maps::for_model(window, frames, map_size, grid, &*self.compute)?,
+            None => vec![0.0; frames * grid.area()],
+        };
+        let maps = Tensor::from_array(([frames, grid.height as usize, grid.width as usize], maps))
+            .map_err(failed)?;
+        let EncoderDecoder { encoder, decoder } = &mut self.captioners[class % self.manifest.captioners];
+        let encoded =
+            encoder.run(ort::inputs!["features" => features.tensor()?, "maps" => maps]).map_err(failed)?;
+        let step = |state: &Vec<f32>, word: usize| {
+            let state = TensorRef::from_array_view(([1, state.len()], &state[..])).map_err(failed)?;
+            let word = Tensor::from_array(([1], vec![word as i64])).map_err(failed)?;
+            let outputs = decoder.run(ort::inputs!["state" => state, "word" => word]).map_err(failed)?;
+            Ok((values(&outputs, "scores")?, values(&outputs, "next")?))
+        };
+        let and = self.vocabulary.iter().position(|word| word == "and");
+        let words = beam::Search { width: self.beam, longest, and }.run(values(&encoded, "state")?, step)?;
+        let scored = |(word, score): (usize, f32)| ScoredWord {
+            text: self.vocabulary[word].clone(),
+            probability: f64::from(score).exp().min(1.0),
+        };
+        Ok(Some((self.manifest.classes[class].clone(), words.into_iter().map(scored).collect())))
+    }
+
+    fn classify(&mut self, features: &Features) -> Result<Option<usize>> {
+        let outputs = self.classifier.run(ort::inputs!["features" => features.tensor()?]).map_err(failed)?;
+        let is_familiar = f64::from(values(&outputs, "novelty")?[0]) <= self.manifest.most_novelty;
+        let best =
+            values(&outputs, "probabilities")?.into_iter().enumerate().max_by(|a, b| a.1.total_cmp(&b.1));
+        Ok(best.map(|(class, _)| class).filter(|&class| is_familiar && self.manifest.classes[class] != OTHER))
+    }
+}

@@ -1,0 +1,4 @@
+//! Tidies the English that a model writes.
+
+pub mod noun_phrase;
+pub mod sentence;

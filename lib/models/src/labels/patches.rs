@@ -1,0 +1,191 @@
+//! Describes what is at a place in a picture, by the features of the patches around it.
+
+use std::sync::{Arc, Mutex};
+
+use ort::session::Session;
+use scanpath_engine::config::Keys;
+use scanpath_engine::data::{Picture, Point, Size};
+use scanpath_engine::error::{Error, Result};
+use scanpath_engine::locks::lock;
+
+use crate::compute::{Compute, Device, Preparation};
+use crate::kinds::PATCH_FEATURES;
+use crate::package::shared::Shared;
+use crate::package::{ModelName, Package};
+use crate::runtime::{Runtime, failed, values};
+
+/// Two pictures are the same if no value of such small copies differs by more than a codec's noise.
+const THUMBNAIL: Size = Size::new(64, 48);
+const NOISE: u8 = 6;
+/// The width of the Gaussian that weighs the patches around a place, in patches.
+const SPREAD: f64 = 0.5;
+/// Neighbouring patches that are at least this like a place belong to the same thing.
+const SAME_OUTLINE: f32 = 0.55;
+
+struct FeatureManifest {
+    patch: u32,
+    patches: u32,
+    mean: [f64; 3],
+    std: [f64; 3],
+}
+
+impl FeatureManifest {
+    fn read(keys: &mut Keys) -> Option<Self> {
+        Some(Self {
+            patch: keys.required("patch", "the side of a patch, in pixels")?,
+            patches: keys.required("patches", "about how many patches a picture is scaled to")?,
+            mean: keys.required("mean", "taken from R, G and B, which run from 0 to 1")?,
+            std: keys.required("std", "what R, G and B are then divided by")?,
+        })
+    }
+}
+
+struct Model {
+    manifest: FeatureManifest,
+    runtime: Runtime,
+    session: Session,
+}
+
+/// The features of each patch of one picture, row by row.
+pub struct Grid {
+    /// In patches.
+    size: Size,
+    picture: Size,
+    features: Vec<f32>,
+}
+
+impl Model {
+    fn load(package: &Package, device: &Device) -> Result<Self> {
+        let (_, manifest) = package.manifest(PATCH_FEATURES, FeatureManifest::read)?;
+        let runtime = Runtime::on(device)?;
+        Ok(Self { session: runtime.load_encoder(&package.path("patches.onnx"))?, manifest, runtime })
+    }
+
+    fn grid(&mut self, picture: &Picture) -> Result<Grid> {
+        let (FeatureManifest { patch, patches, mean, std }, shown) = (&self.manifest, picture.size());
+        let zoom = (f64::from(*patches) / shown.area() as f64).sqrt();
+        let side = |pixels: u32| ((f64::from(pixels) * zoom).round() as u32).min(*patches).max(1);
+        let size = Size::new(side(shown.width), side(shown.height));
+        let how = Preparation {
+            crop: shown.into(),
+            size: Size::new(size.width.saturating_mul(*patch), size.height.saturating_mul(*patch))
+                .checked()?,
+            scale: std.map(|std| (1.0 / 255.0 / std) as f32),
+            offset: [0, 1, 2].map(|channel| (-mean[channel] / std[channel]) as f32),
+        };
+        let features = self.runtime.with_pixels(picture, &how, |pixels| {
+            values(&self.session.run(ort::inputs!["pixels" => pixels]).map_err(failed)?, "features")
+        })?;
+        if features.is_empty() || !features.len().is_multiple_of(size.area()) {
+            return Err(Error::input("the model does not give one row of `features` for each patch"));
+        }
+        Ok(Grid { size, picture: shown, features })
+    }
+}
+
+impl Grid {
+    pub fn patches(&self) -> impl Iterator<Item = &[f32]> {
+        self.features.chunks(self.features.len() / self.size.area())
+    }
+
+    /// A vector of length 1 for what is `at` a place in the picture.
+    pub fn around(&self, at: Point) -> Vec<f32> {
+        let columns = self.size.width as usize;
+        let x = at.x / f64::from(self.picture.width) * columns as f64 - 0.5;
+        let y = at.y / f64::from(self.picture.height) * f64::from(self.size.height) - 0.5;
+        let mut sum = vec![0.0; self.features.len() / self.size.area()];
+        for (index, patch) in self.patches().enumerate() {
+            let away = ((index % columns) as f64 - x).hypot((index / columns) as f64 - y) / SPREAD;
+            if away < 4.0 {
+                let weight = (-0.5 * away * away).exp() as f32;
+                sum.iter_mut().zip(patch).for_each(|(sum, value)| *sum += weight * value);
+            }
+        }
+        unit(sum)
+    }
+
+    /// The middle and the longer side of the thing `at` a place: of the patches that are joined to it and
+    /// like it. `None` for a background, which reaches several of the picture's edges or surrounds others.
+    pub fn extent(&self, at: Point) -> Option<(Point, f64)> {
+        let (seen, columns, rows) = (self.around(at), self.size.width as usize, self.size.height as usize);
+        let is_alike = |patch: &[f32]| similarity(&unit(patch.to_vec()), &seen) >= SAME_OUTLINE;
+        let mut unreached = Vec::from_iter(self.patches().map(is_alike));
+        let width = f64::from(self.picture.width) / columns as f64;
+        let height = f64::from(self.picture.height) / rows as f64;
+        let (mut next, mut inside) = (vec![[(at.x / width) as usize, (at.y / height) as usize]], Vec::new());
+        while let Some([x, y]) = next.pop() {
+            if x < columns && y < rows && std::mem::take(&mut unreached[y * columns + x]) {
+                inside.push([x, y]);
+                next.extend([[x + 1, y], [x.wrapping_sub(1), y], [x, y + 1], [x, y.wrapping_sub(1)]]);
+            }
+        }
+        let span = |axis: usize| {
+            let along = inside.iter().map(|patch| patch[axis]);
+            Some(along.clone().min()?..along.max()? + 1)
+        };
+        let (across, down) = (span(0)?, span(1)?);
+        let edges = [across.start == 0, across.end == columns, down.start == 0, down.end == rows];
+        let is_a_thing = edges.iter().filter(|&&is_reached| is_reached).count() < 2
+            && 2 * inside.len() >= across.len() * down.len();
+        let middle = Point {
+            x: (across.start + across.end) as f64 / 2.0 * width,
+            y: (down.start + down.end) as f64 / 2.0 * height,
+        };
+        is_a_thing.then_some((middle, (across.len() as f64 * width).max(down.len() as f64 * height)))
+    }
+}
+
+/// The same direction, with a length of 1.
+pub fn unit(vector: Vec<f32>) -> Vec<f32> {
+    let length = similarity(&vector, &vector).sqrt().max(f32::MIN_POSITIVE);
+    vector.into_iter().map(|value| value / length).collect()
+}
+
+/// Of two vectors of length 1: 1 if they are the same, and about 0 if they have nothing in common.
+pub fn similarity(a: &[f32], b: &[f32]) -> f32 {
+    a.iter().zip(b).map(|(a, b)| a * b).sum()
+}
+
+pub struct PatchFeatures {
+    model: Shared<Model>,
+    compute: Arc<dyn Compute>,
+    /// The thumbnail and the features of the picture that the model saw last.
+    last: Mutex<Option<(Vec<u8>, Arc<Grid>)>>,
+}
+
+impl PatchFeatures {
+    /// Refuses what is known to fail from the model's name alone.
+    pub fn check(name: &ModelName) -> Result<(), String> {
+        name.check_kind(PATCH_FEATURES)
+    }
+
+    pub fn open(name: &ModelName, device: &Device) -> Result<Self> {
+        let package = name.package()?;
+        let model = Shared::get(&package, (), device, || Model::load(&package, device))?;
+        Ok(Self { model, compute: device.compute.clone(), last: Mutex::default() })
+    }
+
+    /// The model runs only if the picture has changed.
+    pub fn of(&self, picture: &Picture) -> Result<Arc<Grid>> {
+        let thumbnail = self.compute.rgb(picture, THUMBNAIL)?;
+        let is_same = |(seen, grid): &(Vec<u8>, Arc<Grid>)| {
+            grid.picture == picture.size()
+                && seen.iter().zip(&thumbnail).all(|(old, new)| old.abs_diff(*new) <= NOISE)
+        };
+        let mut last = lock(&self.last);
+        let seen = match last.take().filter(is_same) {
+            Some(seen) => seen,
+            None => (thumbnail, self.model.lock().grid(picture)?.into()),
+        };
+        Ok(last.insert(seen).1.clone())
+    }
+}
+
+#[test]
+fn a_thing_reaches_as_far_as_joined_patches_are_like_it_and_a_background_is_no_thing() {
+    let drawing = ["........", ".###..#.", ".###....", "........"].concat();
+    let features = drawing.chars().flat_map(|mark| if mark == '#' { [1.0, 0.0] } else { [0.0, 1.0] });
+    let grid = Grid { size: Size::new(8, 4), picture: Size::new(80, 40), features: features.collect() };
+    assert_eq!(grid.extent(Point { x: 15.0, y: 15.0 }), Some((Point { x: 25.0, y: 20.0 }, 30.0)));
+    assert_eq!(grid.extent(Point { x: 55.0, y: 35.0 }), None);
+}

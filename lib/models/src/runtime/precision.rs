@@ -1,0 +1,107 @@
+//! Rewrites a graph to multiply in another precision. Its inputs and outputs keep their types.
+
+use std::collections::HashSet;
+
+use prost::Message;
+
+use super::onnx::proto::{ModelProto, NodeProto, TensorProto};
+use super::onnx::{DataType, int};
+
+/// These get all their inputs in half precision.
+const PRODUCTS: [&str; 4] = ["Conv", "Gemm", "MatMul", "MultiHeadAttention"];
+/// These stay in half precision if their first input is.
+const FOLLOWERS: [&str; 8] =
+    ["FastGelu", "Gelu", "MaxPool", "Relu", "Reshape", "Slice", "Squeeze", "Transpose"];
+
+fn cast(value: &str, to: DataType, output: &str) -> NodeProto {
+    let (input, output, attribute) = (vec![value.into()], vec![output.into()], vec![int("to", to as i64)]);
+    NodeProto { op_type: Some("Cast".into()), input, output, attribute, ..Default::default() }
+}
+
+/// Whether it multiplies matrices of bytes, as a recogniser from scanpath-train may. A card has no kernel for
+/// rounding their inputs, and without that rounding some pictures would get another class.
+pub fn multiplies_bytes(model: &[u8]) -> bool {
+    let graph = ModelProto::decode(model).ok().and_then(|model| model.graph);
+    graph.is_some_and(|graph| graph.node.iter().any(|node| node.op_type() == "MatMulInteger"))
+}
+
+/// Leaves out the rounding to bytes that scanpath-train puts around a CNN's layers.
+fn unrounded(mut nodes: Vec<NodeProto>) -> Vec<NodeProto> {
+    for input in nodes.iter_mut().flat_map(|node| &mut node.input) {
+        input.truncate(input.trim_end_matches(".rounded").len());
+    }
+    nodes
+}
+
+/// Each value that is worked out in half precision is followed by a cast back, which may not be needed.
+fn halved(nodes: Vec<NodeProto>, weights: &[TensorProto]) -> Vec<NodeProto> {
+    // That takes no time, and a recogniser in bytes may choose another class if its picture is rounded.
+    let mixes_colours = |name: &str| {
+        weights.iter().any(|weight| weight.name() == name && matches!(weight.dims[..], [1 | 3, 3, 1, 1]))
+    };
+    let half = |value: &str| format!("{value}.in-half");
+    let (mut changed, mut made, mut narrowed) = (Vec::new(), HashSet::new(), HashSet::new());
+    for mut node in nodes {
+        let count = match node.op_type() {
+            _ if node.output.len() != 1 => 0,
+            "Conv" if node.input.iter().any(|input| mixes_colours(input)) => 0,
+            op if PRODUCTS.contains(&op) => node.input.len(),
+            op if FOLLOWERS.contains(&op) && made.contains(&node.input[0]) => 1,
+            "Add" if node.input.iter().all(|input| made.contains(input)) => 2,
+            _ => 0,
+        };
+        for input in node.input[..count].iter_mut().filter(|input| !input.is_empty()) {
+            if !made.contains(input) && narrowed.insert(input.clone()) {
+                changed.push(cast(input, DataType::Float16, &half(input)));
+            }
+            *input = half(input);
+        }
+        let widened = node.output.first_mut().filter(|_| count > 0).map(|output| {
+            let widened = cast(&half(output), DataType::Float, output);
+            made.insert(std::mem::replace(output, half(output)));
+            widened
+        });
+        changed.extend([node].into_iter().chain(widened));
+    }
+    changed
+}
+
+/// For a card's matrix units. Norms, softmaxes and the sum that runs through a transformer stay in 32 bits,
+/// since those are where 16 overflow or lose most.
+pub fn in_half_precision(model: &[u8]) -> Option<Vec<u8>> {
+    rewritten(model, |nodes, weights| halved(unrounded(nodes), weights))
+}
+
+pub fn without_rounding(model: &[u8]) -> Option<Vec<u8>> {
+    rewritten(model, |nodes, _| unrounded(nodes))
+}
+
+/// With the nodes that `change` gives, less those that no output needs. `None` if `model` is no ONNX graph.
+fn rewritten(model: &[u8], change: fn(Vec<NodeProto>, &[TensorProto]) -> Vec<NodeProto>) -> Option<Vec<u8>> {
+    let mut model = ModelProto::decode(model).ok()?;
+    let graph = model.graph.as_mut()?;
+    let mut needed = HashSet::<String>::from_iter(graph.output.iter().map(|output| output.name().into()));
+    for node in change(std::mem::take(&mut graph.node), &graph.initializer).into_iter().rev() {
+        if node.output.iter().any(|output| needed.contains(output)) {
+            needed.extend(node.input.iter().cloned());
+            graph.node.push(node);
+        }
+    }
+    graph.node.reverse();
+    Some(model.encode_to_vec())
+}
+
+#[test]
+fn the_bundled_cnn_multiplies_in_half_precision_with_no_rounding_to_bytes() {
+    let stored = crate::package::Package::Bundled.read("features.onnx").unwrap();
+    let nodes = |model: &[u8], op: &str| {
+        let all = ModelProto::decode(model).unwrap().graph.unwrap().node;
+        Vec::from_iter(all.into_iter().filter(|node| node.op_type() == op))
+    };
+    let halved = in_half_precision(&stored).unwrap();
+    assert!(!nodes(&stored, "QuantizeLinear").is_empty() && nodes(&halved, "QuantizeLinear").is_empty());
+    assert_eq!(nodes(&halved, "Conv").len(), nodes(&stored, "Conv").len());
+    let is_halved = |node: &NodeProto| node.input.iter().all(|input| input.ends_with(".in-half"));
+    let (mix, layers) = (&nodes(&halved, "Conv")[0], &nodes(&halved, "Conv")[1..]);
+    assert!(!is_halved(mix) && layers.iter().all(is_halved));
+}

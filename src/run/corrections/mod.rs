@@ -1,0 +1,4 @@
+//! Applies people's corrections to a run.
+
+pub mod corrected;
+pub mod correcting;

@@ -1,0 +1,206 @@
+//! Decides who is let in. Every request passes through here.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use axum::Form;
+use axum::extract::{FromRequest, Request, State};
+use axum::http::header::{self, HeaderName};
+use axum::http::uri::Authority;
+use axum::http::{HeaderValue, Method, StatusCode, Version};
+use axum::middleware::Next;
+use axum::response::{Html, IntoResponse, Redirect, Response};
+use scanpath_engine::error::{Error, Result};
+use scanpath_engine::network::is_loopback_name;
+use sha2::{Digest, Sha256};
+use subtle::ConstantTimeEq;
+use tonic::{Code, Status};
+
+use super::peers::Peer;
+use crate::server::service::too_large;
+
+const SHORTEST_TOKEN: usize = 16;
+const HEADERS: [(&str, &str); 5] = [
+    (
+        "content-security-policy",
+        "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'; base-uri 'none'; form-action \
+         'self'",
+    ),
+    ("cross-origin-resource-policy", "same-origin"),
+    ("x-content-type-options", "nosniff"),
+    ("referrer-policy", "same-origin"),
+    ("cache-control", "no-store"),
+];
+
+#[derive(Clone)]
+pub struct Token(String);
+
+impl Token {
+    /// From `file`, or else from `SCANPATH_TOKEN`. There is no flag for it, since other users can read a
+    /// command line.
+    pub fn read(file: Option<&Path>) -> Result<Option<Self>> {
+        let (text, place) = match (file, std::env::var("SCANPATH_TOKEN")) {
+            (Some(path), _) => (scanpath_engine::config::read_text(path)?, path.display().to_string()),
+            (None, Err(std::env::VarError::NotPresent)) => return Ok(None),
+            (None, text) => (text.unwrap_or_default(), "SCANPATH_TOKEN".to_owned()),
+        };
+        let token = text.trim();
+        if token.len() < SHORTEST_TOKEN || !token.bytes().all(|byte| byte.is_ascii_graphic()) {
+            return Err(Error::input(format!(
+                "{place}: a token is {SHORTEST_TOKEN} or more ASCII characters with no spaces; `openssl rand \
+                 -hex 24` makes one"
+            )));
+        }
+        Ok(Some(Self(token.to_owned())))
+    }
+
+    pub fn bearer(&self) -> String {
+        format!("Bearer {}", self.0)
+    }
+
+    fn is(&self, given: &str) -> bool {
+        Sha256::digest(&self.0).as_slice().ct_eq(Sha256::digest(given).as_slice()).into()
+    }
+}
+
+pub struct Guard {
+    token: Option<Token>,
+    /// A browser's pass, as `NAME=VALUE`. It is good until the server stops, and does not reveal the token.
+    cookie: Token,
+    has_tls: bool,
+}
+
+fn header(request: &Request, name: impl header::AsHeaderName) -> Option<&str> {
+    request.headers().get(name).map(|value| value.to_str().unwrap_or_default())
+}
+
+/// Browsers cannot speak gRPC, and mark whatever they post with an `Origin`.
+fn is_grpc(request: &Request) -> bool {
+    request.version() == Version::HTTP_2
+        && header(request, header::CONTENT_TYPE).is_some_and(|kind| kind.starts_with("application/grpc"))
+}
+
+fn is_loopback(host: &str) -> bool {
+    !host.contains('@') && host.parse::<Authority>().is_ok_and(|authority| is_loopback_name(authority.host()))
+}
+
+impl Guard {
+    pub fn new(token: Option<Token>, has_tls: bool, port: u16) -> Result<Self> {
+        let mut secret = [0; 24];
+        getrandom::fill(&mut secret).map_err(Error::failed)?;
+        Ok(Self { token, cookie: Token(format!("scanpath-{port}={}", hex::encode(secret))), has_tls })
+    }
+
+    /// Why another user, or a page of another site, may be behind `request`.
+    fn foreign(&self, request: &Request) -> Option<&'static str> {
+        let host = request
+            .uri()
+            .authority()
+            .map(Authority::as_str)
+            .or(header(request, header::HOST))
+            .unwrap_or_default();
+        let origin = header(request, header::ORIGIN);
+        let is_a_visit = request.method() == Method::GET
+            && request.uri().path() == "/"
+            && header(request, "sec-fetch-dest") == Some("document");
+        let is_own = |origin: &str| {
+            origin.split_once("://").is_some_and(|(_, origin)| origin.eq_ignore_ascii_case(host))
+        };
+        if self.token.is_none() && !request.extensions().get::<Peer>().is_some_and(|peer| peer.is_owner) {
+            Some(
+                "a server with no token answers only to the user who started it; --token-file lets others in",
+            )
+        } else if origin.is_some_and(|origin| !is_own(origin))
+            || (matches!(header(request, "sec-fetch-site"), Some("cross-site" | "same-site")) && !is_a_visit)
+        {
+            Some("requests from other web sites are refused")
+        } else if self.token.is_none() && !is_loopback(host) && (origin.is_some() || !is_grpc(request)) {
+            // A site can point its own name at 127.0.0.1.
+            Some("a server with no token answers only to `localhost` and to loopback addresses")
+        } else {
+            None
+        }
+    }
+
+    fn admits(&self, request: &Request) -> bool {
+        let Some(token) = &self.token else { return true };
+        let bearer = header(request, header::AUTHORIZATION).and_then(|value| value.split_once(' '));
+        let mut cookies = request
+            .headers()
+            .get_all(header::COOKIE)
+            .iter()
+            .flat_map(|value| value.to_str().unwrap_or_default().split(';'));
+        bearer.is_some_and(|(scheme, given)| scheme.eq_ignore_ascii_case("bearer") && token.is(given.trim()))
+            || cookies.any(|cookie| self.cookie.is(cookie.trim()))
+            || request.uri().path().starts_with("/grpc.health.v1.Health/")
+            || request.uri().path() == "/viewer.css"
+    }
+
+    /// Takes the token from the form on the page that a visitor with no pass gets.
+    async fn sign_in(&self, request: Request) -> Response {
+        let form = Form::<Vec<(String, String)>>::from_request(request, &()).await;
+        let is_right = |Form(fields): Form<Vec<(String, String)>>| {
+            fields.first().zip(self.token.as_ref()).is_some_and(|((_, given), token)| token.is(given.trim()))
+        };
+        if !form.is_ok_and(is_right) {
+            return sign_in_page("That is not this server's token.");
+        }
+        self.with_cookie(&self.cookie.0)
+    }
+
+    /// A link from another site brings the cookie along, and [`Self::foreign`] lets nothing else from there in.
+    fn with_cookie(&self, cookie: &str) -> Response {
+        let cookie =
+            format!("{cookie}; Path=/; HttpOnly; SameSite=Lax{}", if self.has_tls { "; Secure" } else { "" });
+        ([(header::SET_COOKIE, cookie)], Redirect::to("/")).into_response()
+    }
+
+    fn sign_out(&self) -> Response {
+        self.with_cookie(&format!("{}=; Max-Age=0", self.cookie.0.split('=').next().unwrap_or_default()))
+    }
+
+    async fn answer(&self, request: Request, next: Next) -> Response {
+        let refusal = match self.foreign(&request) {
+            Some(why) => Some((StatusCode::FORBIDDEN, Status::permission_denied(why))),
+            None if request.uri().path() == "/" && request.method() == Method::POST => {
+                return self.sign_in(request).await;
+            }
+            None if request.uri().path() == "/sign-out" && request.method() == Method::POST => {
+                return self.sign_out();
+            }
+            None if self.admits(&request) => None,
+            None if request.uri().path() == "/" => return sign_in_page("This server needs its token."),
+            None => Some((
+                StatusCode::UNAUTHORIZED,
+                Status::unauthenticated("send the server's token as `authorization: Bearer TOKEN`"),
+            )),
+        };
+        let Some((code, status)) = refusal else {
+            let response = next.run(request).await;
+            // This is what tonic says of a message that is too large.
+            let is_too_large = Status::from_header_map(response.headers())
+                .is_some_and(|status| status.code() == Code::OutOfRange);
+            return if is_too_large { too_large().into_http() } else { response };
+        };
+        tracing::warn!(path = request.uri().path(), why = status.message(), "a request was refused");
+        if is_grpc(&request) {
+            status.into_http()
+        } else {
+            (code, status.message().to_owned()).into_response()
+        }
+    }
+}
+
+fn sign_in_page(message: &str) -> Response {
+    let page = include_str!("../viewer/page/sign-in.html").replace("MESSAGE", message);
+    (StatusCode::UNAUTHORIZED, [(header::WWW_AUTHENTICATE, "Bearer")], Html(page)).into_response()
+}
+
+pub async fn check(State(guard): State<Arc<Guard>>, request: Request, next: Next) -> Response {
+    let headers = if is_grpc(&request) { &[][..] } else { &HEADERS };
+    let mut response = guard.answer(request, next).await;
+    response.headers_mut().extend(
+        headers.iter().map(|&(name, value)| (HeaderName::from_static(name), HeaderValue::from_static(value))),
+    );
+    response
+}

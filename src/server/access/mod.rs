@@ -1,0 +1,4 @@
+//! Who may use the server.
+
+pub mod guard;
+pub mod peers;

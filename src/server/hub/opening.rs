@@ -1,0 +1,32 @@
+//! A run that a client has asked for, until it has started.
+
+use std::sync::{Arc, OnceLock};
+use std::time::Instant;
+
+use scanpath_engine::engine::Stop;
+use scanpath_engine::notices::Notices;
+use tonic::Status;
+
+use crate::server::provenance::Teachers;
+
+/// A run whose inputs and models are being opened, which can take minutes if those must be fetched.
+pub struct Opening {
+    pub teachers: Teachers,
+    pub notices: Notices,
+    pub stop: Stop,
+    pub asked_at: Instant,
+    /// The run's id, or why there is no run.
+    pub outcome: OnceLock<Result<String, Status>>,
+}
+
+impl Opening {
+    pub fn new(teachers: Teachers) -> Arc<Self> {
+        let (stop, outcome) = Default::default();
+        Arc::new(Self { teachers, notices: Notices::on_terminal(), stop, asked_at: Instant::now(), outcome })
+    }
+
+    pub fn cancel(&self) {
+        self.notices.cancel_downloads();
+        self.stop.request();
+    }
+}

@@ -1,0 +1,106 @@
+"""All that the host does for a GPU, against stand-ins for NVIDIA's driver and decoders. No card takes part."""
+
+import os
+import platform
+import re
+import subprocess
+
+import numpy as np
+import pytest
+from helpers import ALIGNED, ROOT, graph, lines, scanpath, video
+
+if (platform.system(), platform.machine()) != ("Linux", "x86_64"):
+    pytest.skip("the stand-in driver is for Linux on x86-64", allow_module_level=True)
+
+NODES = {
+    **ALIGNED,
+    "attention": "op: attention, in: aligned, sigma: 9px, size: [37, 29]",
+    "clips": "op: window, in: attention, length: 1s, frames: 4, size: [50, 41]",
+    "a": "op: write, in: clips, path: clips.npy",
+    "b": "op: write, in: attention, path: maps.npy",
+}
+
+
+@pytest.fixture(scope="module")
+def with_cards(tmp_path_factory):
+    """Gives the environment of a machine with two stand-in cards, and further variables."""
+    folder, sources = tmp_path_factory.mktemp("cards"), ROOT / "tests/support/stand_ins"
+    (plugins := folder / "plugins").mkdir()
+    gstreamer = subprocess.check_output(["pkg-config", "--cflags", "--libs", "gstreamer-1.0"], text=True)
+    # NVRTC fuses multiplications with additions, which rounds differently, so this build does too.
+    kernels = ["-std=c++17", "-O2", "-march=native", "-ffp-contract=fast", f"-I{ROOT / 'lib/models/kernels'}"]
+    for command in [
+        ["c++", sources / "cuda_driver.cpp", "-o", folder / "libcuda.so", *kernels, "-Wno-unknown-pragmas"],
+        ["cc", sources / "card_decoders.c", "-o", plugins / "libgststandin.so", *gstreamer.split()],
+    ]:
+        subprocess.run([*command, "-shared", "-fPIC", "-Wall", "-Werror"], check=True)
+    paths = {"LD_LIBRARY_PATH": folder, "GST_PLUGIN_PATH": plugins, "GST_REGISTRY": folder / "registry"}
+    return lambda **more: os.environ | {name: str(value) for name, value in (paths | more).items()}
+
+
+def arrays(scan, device, **options):
+    done = scanpath("run", graph(**NODES), scan, "--to", 4, "--device", device, **options)
+    return done.stderr, np.load("maps.npy"), np.load("clips.npy").astype(int)
+
+
+def test_doctor_checks_the_kernels_through_the_driver_and_reports_times(with_cards):
+    report = scanpath("doctor", "--device", "cuda:1", env=with_cards()).stdout
+    assert "GPU: cuda:1 (a stand-in), with a driver for CUDA 12.2" in report
+    assert len(re.findall(r"ok .* on the GPU: within", report)) == 2
+    assert len(re.findall(r"ok .*: [\d.]+.s with its copies; [\d.]+.s on the CPU", report)) == 2
+
+
+@pytest.mark.parametrize(
+    "device, card, decoder", [("auto", 0, "nvh264dec"), ("cuda:1", 1, "nvh264device1dec")]
+)
+def test_a_run_on_a_card_gives_the_arrays_of_the_cpu(with_cards, scan, device, card, decoder):
+    _, expected_maps, expected_clips = arrays(scan, "cpu")
+    said, maps, clips = arrays(scan, device, env=with_cards())
+    assert f"device: cuda:{card} (a stand-in)" in said
+    assert set(re.findall(r"decoding with (\w+)", said)) == {decoder}
+    assert maps.max() > 0.5
+    np.testing.assert_allclose(maps, expected_maps, atol=1e-4)
+    np.testing.assert_allclose(clips, expected_clips, atol=1)
+
+
+@pytest.mark.parametrize(
+    "fault, reason",
+    [
+        ({"STAND_IN_VERSION": 12010}, "the NVIDIA driver is for CUDA 12.1; install one for CUDA 12.2"),
+        ({"STAND_IN_LAUNCHES": 0}, "a trial of the kernels failed: cuda:0 (a stand-in)"),
+    ],
+)
+def test_auto_gives_way_to_the_cpu_and_cuda_does_not(with_cards, scan, fault, reason):
+    said, maps, _ = arrays(scan, "auto", env=with_cards(**fault))
+    assert re.search(rf"^device: cpu .*{re.escape(reason)}", said, re.M)
+    assert maps.max() > 0.5
+    demanded = scanpath("run", "attention", scan, "--device", "cuda", env=with_cards(**fault), status=1)
+    assert reason in demanded.stderr
+
+
+def test_a_card_that_fails_in_mid_run_is_named(with_cards, scan):
+    said = scanpath("run", graph(**NODES), scan, env=with_cards(STAND_IN_LAUNCHES=10), status=1).stderr
+    assert re.search(r"error.*cuda:0 \(a stand-in\).*CUDA_ERROR_LAUNCH_FAILED", said)
+
+
+def test_models_run_on_the_cpu_when_the_card_cannot_run_them(with_cards, scan):
+    done = scanpath("run", "ultrasound", scan, "--tap", "captions", env=with_cards())
+    assert "models run on the CPU" in done.stderr
+    assert lines(done.stdout)
+
+
+@pytest.mark.parametrize("frames, flags", [(0, []), (25, []), (25, ["--from", 1])])
+def test_software_takes_over_from_a_decoder_that_fails(with_cards, frames, flags):
+    video(seconds=3, options="-pix_fmt yuv420p -g 30")
+    command = ["run", graph(video="op: video"), ".", "--tap", "video", *flags]
+    done = scanpath(*command, env=with_cards(STAND_IN_FRAMES=frames))
+    assert done.stdout == scanpath(*command).stdout
+    [warning] = [line for line in done.stderr.splitlines() if line.startswith("warning")]
+    assert "the GPU's decoder `nvh264dec` failed" in warning
+
+
+def test_jpeg_is_kept_from_a_cards_decoder(with_cards):
+    video("video.avi", options="-c:v mjpeg -pix_fmt yuvj422p")
+    done = scanpath("run", graph(video="op: video"), ".", "--tap", "video", env=with_cards())
+    assert len(lines(done.stdout)) == 60
+    assert "decoding with" not in done.stderr
