@@ -1,11 +1,9 @@
 //! All that the check and the planner must know of a node before it opens.
 
 use std::path::PathBuf;
-use std::sync::Arc;
 
-use scanpath_engine::data::{Event, Gaze, Kind};
+use scanpath_engine::data::Kind;
 use scanpath_engine::graph::{InputPort, OutputPort, Ports};
-use scanpath_io::media::Demand;
 use scanpath_io::recording::StreamKeys;
 
 use super::names::NameList;
@@ -23,27 +21,20 @@ pub enum WhenSlow {
     NewestIfLive,
 }
 
-pub type Iter<T> = Box<dyn Iterator<Item = T> + Send>;
-
 /// What a node does with the pixels of the frames that it reads.
-#[derive(Clone, Default)]
+#[derive(Clone, Copy, Default, PartialEq)]
 pub enum PixelUse {
     /// At most, it passes them on.
     Nothing,
-    /// It reads those of some frames, which it expects beforehand.
-    Samples(Demand),
-    /// As `Samples` if its events are freezes, which packets give away, and else as `Any`.
-    AroundFreezes(Demand),
-    /// It reads those in the middles of its fixations, and any that it expects beforehand.
-    AtFixations(Option<Demand>),
-    /// It reads them only if gaze moves with the head. Otherwise this finds the same fixations as it does.
-    ForHeadMovement(Arc<dyn Fn(Iter<Gaze>) -> Iter<Event> + Send + Sync>),
+    /// It reads them on a thread, where they are decoded as it does so.
+    OnDemand,
     /// It reads only those of windows, at their `size`.
     AtWindowSize,
     /// It looks closely at a part of a window's frames, so a small copy will not do.
     Detail,
+    /// Their source decodes them all ahead, while the node works.
     #[default]
-    Any,
+    EveryFrame,
     /// It logs them, and so needs them as they were compressed.
     Packets,
 }

@@ -14,11 +14,11 @@ pub(crate) mod privacy;
 pub(crate) mod regions;
 pub(crate) mod setup;
 pub(crate) mod source;
-pub(crate) mod spool;
 pub(crate) mod spot_checks;
 #[cfg(test)]
 pub(crate) mod testing;
 pub mod typed;
+pub(crate) mod waiting;
 
 pub use definition::Definition;
 pub use serde_json::{Value, json};

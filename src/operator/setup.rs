@@ -16,7 +16,6 @@ use scanpath_io::formats::areas::Areas;
 use scanpath_io::formats::log::About;
 use scanpath_io::formats::study::corrections::Correction;
 use scanpath_io::formats::write::Replacement;
-use scanpath_io::media::Demand;
 use scanpath_io::recording::{Camera, Located};
 use scanpath_models::compute::{Compute, Device, DeviceChoice};
 use scanpath_models::runtime::own::Model;
@@ -76,8 +75,7 @@ pub struct SourceInput<'a> {
     /// Its stream in the run log that is being replayed.
     pub replayed: Option<Behaviour>,
     pub pushed: Option<Pushed>,
-    /// For a camera: which frames are looked at, if not all, and whether a run log needs their packets.
-    pub demand: Option<Demand>,
+    /// For a camera: whether a run log needs its packets.
     pub with_packets: bool,
     /// The run's live inputs so far.
     pub connections: &'a mut Connections,
@@ -86,7 +84,7 @@ pub struct SourceInput<'a> {
 /// A node's streams, and the means to open models and to read pixels.
 pub struct Inputs<'a> {
     pub(crate) streams: Vec<Option<InputStream>>,
-    /// That of the frames of its first input.
+    /// That of its first input that comes from one.
     pub(crate) camera: Option<Arc<Camera>>,
     pub(crate) device: &'a LazyDevice,
     pub(crate) source: Option<SourceInput<'a>>,

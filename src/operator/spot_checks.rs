@@ -1,11 +1,8 @@
-//! Four frames a second, for nodes that need a look at the picture only now and then. All take the same ones,
-//! so that few have to be decoded.
+//! Four frames a second, for nodes that need a look at the picture only now and then.
 
 use std::ops::Range;
-use std::sync::Arc;
 
 use scanpath_engine::data::{Frame, Time};
-use scanpath_io::media::Demand;
 
 const STEP_NANOS: i64 = 250_000_000;
 
@@ -13,8 +10,4 @@ const STEP_NANOS: i64 = 250_000_000;
 pub fn is_checked(shown: &Range<Time>) -> bool {
     let checks_before = |time: Time| (time - Frame::ROUNDING).nanos().div_euclid(STEP_NANOS);
     checks_before(shown.start) < checks_before(shown.end)
-}
-
-pub fn demand() -> Demand {
-    Arc::new(|frame| is_checked(&frame.shown))
 }

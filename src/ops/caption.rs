@@ -44,7 +44,7 @@ impl Operator for Captioning {
         captioner::check(&model, &settings).unwrap_or_else(|fault| keys.reject("model", &fault));
         let declaration =
             Declaration::new().input(InputPort::new("windows", &[Kind::Windows])).output(Kind::Captions);
-        let pixels = if captioner::looks_closely(&model) { PixelUse::Detail } else { PixelUse::Any };
+        let pixels = if captioner::looks_closely(&model) { PixelUse::Detail } else { PixelUse::EveryFrame };
         let declaration = Declaration {
             runs_a_model: model.is_local(),
             gives_pictures_out: !model.is_local(),

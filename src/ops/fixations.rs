@@ -1,12 +1,11 @@
 use std::collections::VecDeque;
-use std::sync::Arc;
 use std::time::Duration;
 
 use scanpath_engine::config::{Degrees, FromValue, Shape, Value, quantity};
 use scanpath_engine::data::Movement;
 use scanpath_engine::graph::Carries;
 
-use crate::operator::declaration::{Iter, PixelUse};
+use crate::operator::declaration::PixelUse;
 use crate::operator::typed::*;
 use gate::FrameGate;
 use motion::PictureMotion;
@@ -84,13 +83,19 @@ impl Operator for Fixations {
         let input = InputPort::new("gaze", &[Kind::Gaze]).gives(Carries::Movement);
         let declaration =
             Declaration::new().input(input).input(InputPort::new("frames", &[Kind::Frames]).optional());
-        let pixels = PixelUse::ForHeadMovement(Arc::new(move |gaze| config.found_in(gaze)));
-        (config, declaration.output(Kind::Gaze).named_output("table", Kind::Events).pixels(pixels))
+        (
+            config,
+            declaration.output(Kind::Gaze).named_output("table", Kind::Events).pixels(PixelUse::OnDemand),
+        )
     }
 
     fn open(&self, setup: &mut Setup) -> Result<Behaviour> {
         let imaging = setup.inputs.stream(FRAMES).map(|_| setup.inputs.imaging()).transpose()?;
         let has_frames = imaging.is_some();
+        // It follows the head's movement from frame to frame, and reads none of a screen's.
+        if let Some(camera) = setup.inputs.camera.as_ref().filter(|camera| camera.is_head_worn()) {
+            camera.decode_ahead();
+        }
         let filter = Filter::new(*self, Some(setup.name.to_owned()), imaging);
         let gate = filter.gate.clone();
         Ok(match (has_frames, setup.clock.is_live) {
@@ -98,20 +103,6 @@ impl Operator for Fixations {
             (true, false) => Behaviour::thread(filter),
             (false, _) => Behaviour::task(filter),
         })
-    }
-}
-
-impl Fixations {
-    /// What `NODE.table` will have for `gaze` on a screen.
-    fn found_in(self, gaze: Iter<Gaze>) -> Iter<Event> {
-        let mut filter = Filter::new(self, None, None);
-        Box::new(gaze.map(Some).chain([None]).flat_map(move |sample| {
-            let mut out = Output::default();
-            // Only frames can make it fail.
-            let _ = filter.advance(sample.map_or(Time::MAX, |sample| sample.time), &mut out);
-            let _ = sample.map(|sample| filter.message(0, sample.into(), &mut out));
-            out.messages.into_iter().filter_map(|(_, message)| message.try_into().ok())
-        }))
     }
 }
 

@@ -4,12 +4,9 @@ use std::time::Duration;
 
 use scanpath_engine::data::Rect;
 
-use crate::operator::declaration::PixelUse;
 use crate::operator::typed::*;
-use backlog::{Backlog, Waiting};
 use verdict::{Judge, Verdict};
 
-mod backlog;
 mod mark;
 mod stillness;
 #[cfg(test)]
@@ -50,8 +47,7 @@ impl Operator for Freeze {
         });
         let declaration =
             Declaration::new().input(InputPort::new("frames", &[Kind::Frames])).output(Kind::Events);
-        let pixels = PixelUse::Samples(Arc::new(move |frame| backlog::wants(frame, shortest)));
-        (Self { shortest, moving, mark }, declaration.named_output("onsets", Kind::Events).pixels(pixels))
+        (Self { shortest, moving, mark }, declaration.named_output("onsets", Kind::Events))
     }
 
     fn open(&self, _: &mut Setup) -> Result<Behaviour> {
@@ -59,14 +55,12 @@ impl Operator for Freeze {
             Some((region, picture)) => Box::new(mark::Mark::load(*region, picture)?),
             None => Box::new(stillness::Stillness::new(self.moving)),
         };
-        let (shown_until, next_due_by) = (Time::MIN, Time::MIN);
         Ok(Behaviour::thread(Freezes {
             judge,
             shortest: self.shortest,
             stretch: None,
-            backlog: Backlog::default(),
-            shown_until,
-            next_due_by,
+            shown_until: Time::MIN,
+            next_due_by: Time::MIN,
         }))
     }
 }
@@ -76,7 +70,6 @@ struct Freezes {
     shortest: Duration,
     /// Where the frozen frames began, and whether that has been announced.
     stretch: Option<(Time, bool)>,
-    backlog: Backlog,
     shown_until: Time,
     next_due_by: Time,
 }
@@ -87,10 +80,16 @@ impl Freezes {
             out.emit(Event::new(start..end, "freeze"));
         }
     }
+}
 
-    fn judge(&mut self, frame: Waiting, out: &mut Output) -> Result<()> {
-        let Waiting { time, end: shown_until, is_before_a_gap, .. } = frame;
-        let seen = frame.into_seen(&*self.judge)?;
+impl Processor for Freezes {
+    type Input = Arc<Frame>;
+
+    fn message(&mut self, _: usize, frame: Arc<Frame>, out: &mut Output) -> Result<()> {
+        self.shown_until = frame.end;
+        self.next_due_by = frame.next_due_by();
+        let time = frame.time;
+        let seen = self.judge.look(&frame.picture)?;
         match self.judge.judge(time, seen) {
             Verdict::Live(end) => self.end(end, out),
             Verdict::New(end) => {
@@ -99,49 +98,18 @@ impl Freezes {
             }
             Verdict::Frozen => {
                 let (start, is_announced) = self.stretch.get_or_insert((time, false));
-                if shown_until.since(*start) >= self.shortest && !std::mem::replace(is_announced, true) {
+                if frame.end.since(*start) >= self.shortest && !std::mem::replace(is_announced, true) {
                     out.emit_on(ONSETS, Event::new(*start..*start, "freeze"));
                 }
             }
             Verdict::Open => {}
-        }
-        if is_before_a_gap {
-            self.end(shown_until, out);
-        }
-        Ok(())
-    }
-}
-
-impl Processor for Freezes {
-    type Input = Arc<Frame>;
-
-    fn message(&mut self, _: usize, frame: Arc<Frame>, out: &mut Output) -> Result<()> {
-        (self.shown_until, self.next_due_by) = (frame.end, frame.next_due_by());
-        let waiting = Waiting::new(&frame, &*self.judge)?;
-        let is_announced = self.stretch.is_some_and(|(_, is_announced)| is_announced);
-        if is_announced || (self.backlog.frames.is_empty() && waiting.seen().is_some()) {
-            return self.judge(waiting, out);
-        }
-        self.backlog.push(waiting, self.stretch.map(|(start, _)| start), &*self.judge);
-        if self.backlog.shorten() {
-            self.stretch = None;
-        }
-        if frame.end.since(self.backlog.earliest) >= self.shortest {
-            while let Some(waiting) = self.backlog.frames.pop_front() {
-                self.judge(waiting, out)?;
-            }
         }
         Ok(())
     }
 
     fn advance(&mut self, bound: Time, out: &mut Output) -> Result<()> {
         // A camera that is away is not frozen, but a few missing frames end nothing.
-        let is_away = bound > self.next_due_by;
-        if let Some(last) = self.backlog.frames.back_mut() {
-            last.is_before_a_gap |= is_away;
-            out.advance(self.backlog.earliest);
-            return Ok(());
-        } else if is_away {
+        if bound > self.next_due_by {
             self.end(self.shown_until, out);
         }
         out.advance_on(0, self.stretch.map_or(bound, |(start, _)| start));

@@ -2,6 +2,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use scanpath_engine::engine::read_on_thread;
+use scanpath_engine::notices::quietly;
 use scanpath_io::devices::Reading;
 use scanpath_io::formats::Tally;
 use scanpath_io::formats::gaze::settings::Settings;
@@ -63,6 +64,12 @@ impl EyeTracker {
         let (camera, clock, tally) = (stream.camera.clone(), clock.clone(), std::mem::take(&mut file.tally));
         let mut placer = Placer::new(stream.keys.gaze.clone(), file.space, file.screen, camera.clone())
             .map_err(|error| error.within(&file.input))?;
+        // Any fault, and any note, is the placer's to report.
+        if let Some(camera) = &camera
+            && quietly(|| file.placement(stream)).is_ok_and(|placement| placement.is_head_worn())
+        {
+            camera.set_head_worn();
+        }
         let next = move |tally: &mut Tally| {
             let Some(sample) = file.next_sample(tally)? else { return Ok(None) };
             Ok(placer.place(sample)?.map(Into::into))

@@ -15,8 +15,8 @@ use scanpath_models::package::ModelName;
 use scanpath_models::source::ModelSource;
 
 use crate::operator::declaration::{Examples, PixelUse};
-use crate::operator::spool::{Spool, WithoutPixels};
 use crate::operator::typed::*;
+use crate::operator::waiting::{Waiting, WithoutPixels};
 use pairing::Pairing;
 use questions::Asking;
 
@@ -83,7 +83,7 @@ impl Operator for Labelling {
             .output(Kind::Events);
         let (when_slow, pixels) = match method {
             Method::AreasAlone => (WhenSlow::Wait, PixelUse::Nothing),
-            _ => (WhenSlow::NewestIfLive, PixelUse::AtFixations(None)),
+            _ => (WhenSlow::NewestIfLive, PixelUse::OnDemand),
         };
         let examples = Examples {
             table: if let Method::Examples { path, .. } = &method { Some(path.clone()) } else { None },
@@ -105,9 +105,10 @@ impl Operator for Labelling {
         let areas = setup.inputs.areas(self.areas.as_deref())?;
         let model = self.labeller(setup)?;
         let keeping = match model {
-            Some(_) => {
-                Behaviour::thread(Spool::new(|frame| frame.shrunk_to_fit(KEPT), setup.inputs.imaging()?.0))
-            }
+            Some(_) => Behaviour::thread(Waiting::scaled(
+                |frame| frame.shrunk_to_fit(KEPT),
+                setup.inputs.imaging()?.0,
+            )?),
             None => Behaviour::task(WithoutPixels),
         };
         let pairing = Pairing::new(setup.name, areas, model.is_some());

@@ -7,8 +7,8 @@ use scanpath_io::formats::areas::Areas;
 use scanpath_io::media::Film;
 use scanpath_models::compute::Compute;
 
-use crate::operator::spool::Spool;
 use crate::operator::typed::*;
+use crate::operator::waiting::Waiting;
 use crate::paint::{Canvas, Trail};
 use captions::Captions;
 use sound::Soundtrack;
@@ -85,8 +85,8 @@ impl Operator for Overlay {
             return Ok(painter);
         }
         // A frame waits for its caption or label until its span has ended and the model has answered.
-        let spool = Spool::new(move |frame| frame.shrunk_for_encoding(most), inputs.imaging()?.0);
-        Ok(painter.with_stage(0, Behaviour::thread(spool)))
+        let waiting = Waiting::scaled(move |frame| frame.shrunk_for_encoding(most), inputs.imaging()?.0)?;
+        Ok(painter.with_stage(0, Behaviour::thread(waiting)))
     }
 }
 

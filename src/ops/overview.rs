@@ -10,7 +10,6 @@ use scanpath_io::formats::study::overview::{self, Bytes, Overview, Thumbnail};
 use scanpath_models::compute::{Compute, Cpu, jpeg};
 
 use crate::operator::declaration::PixelUse;
-use crate::operator::spot_checks;
 use crate::operator::typed::*;
 use frames::FrameSurvey;
 use precision::Precision;
@@ -34,8 +33,7 @@ impl Operator for KeepOverview {
         let declaration = Declaration::new()
             .input(InputPort::new("frames", &[Kind::Frames]).needs(Carries::GAZE))
             .input(InputPort::new("looks", &[Kind::Events]));
-        let pixels = PixelUse::AtFixations(Some(spot_checks::demand()));
-        (Self, declaration.writes(overview::FILE_NAME).pixels(pixels))
+        (Self, declaration.writes(overview::FILE_NAME).pixels(PixelUse::OnDemand))
     }
 
     fn open(&self, setup: &mut Setup) -> Result<Behaviour> {
@@ -43,7 +41,7 @@ impl Operator for KeepOverview {
         let overview = Arc::new(Mutex::new(Overview { version: overview::VERSION, ..Overview::default() }));
         // A fixation is known only when it has ended. Until then its frames wait as small patches.
         let behaviour = Behaviour::thread(LookSurvey::new(overview.clone()))
-            .with_stage(0, Behaviour::thread(FrameSurvey::new(overview.clone())));
+            .with_stage(0, Behaviour::thread(FrameSurvey::new(overview.clone())?));
         // Other nodes may still warn after this one has finished.
         let privacy = setup.inputs.privacy.clone();
         setup.outputs.closer = Some(Box::new(move |_| {

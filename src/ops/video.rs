@@ -30,8 +30,7 @@ impl Operator for Video {
         let pipeline =
             "Instead of `path`: GStreamer elements that yield video, such as `v4l2src device=/dev/video2`.";
         let (source, declaration) = Source::declare(Self::NAME, Kind::Frames, keys, Some(pipeline));
-        let about =
-            "Whether frames that nothing looks at may be [left undecoded](performance.md#skipped-decoding).";
+        let about = "Whether frames that nothing reads are [left undecoded](performance.md#frames-are-decoded-when-they-are-read).";
         (Self { source, skips: keys.or("skip", "true", about) }, declaration)
     }
 
@@ -40,13 +39,12 @@ impl Operator for Video {
             if let Some(readings) = self.source.readings(&mut source)? {
                 return Ok(Behaviour::source(live(readings, &source, clock)));
             }
-            let mut reader = source.stream.reader.take().expect("a video that is not live is stored");
-            let has_regions = !reader.camera.hiding.regions.is_empty();
-            if let Some(demand) = source.demand.filter(|_| self.skips && !has_regions) {
-                reader.skip_all_but(demand)?;
+            let reader = source.stream.reader.take().expect("a video that is not live is stored");
+            if !self.skips {
+                reader.camera.decode_ahead();
             }
-            let frames = FrameSequence::new(clock.span().start);
-            Ok(Behaviour::reader(Stored { reader, frames }))
+            let from = clock.span().start;
+            Ok(Behaviour::reader(Stored { reader, frames: FrameSequence::new(from), from }))
         })
     }
 }
@@ -59,6 +57,8 @@ fn redacted(decoded: Decoded, camera: &Camera) -> Result<Decoded> {
 struct Stored {
     reader: CameraReader,
     frames: FrameSequence,
+    /// Earlier frames are not sent.
+    from: Time,
 }
 
 impl Reader for Stored {
@@ -66,10 +66,13 @@ impl Reader for Stored {
         let mut tally = Tally::default();
         let next = self.reader.next_frame(&mut tally);
         count_drops(&mut tally, out);
-        let Ok(Some((time, decoded))) = next else {
+        let Ok(Some((time, mut decoded))) = next else {
             self.frames.finish(out);
             return next.map(|_| Flow::Ended);
         };
+        if time >= self.from && self.reader.camera.is_decoded_ahead() {
+            decoded.picture = decoded.picture.loaded()?;
+        }
         self.frames.number = self.reader.frames_passed() - 1;
         self.frames.push(time, redacted(decoded, &self.reader.camera)?, out);
         Ok(Flow::More)

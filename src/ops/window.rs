@@ -1,11 +1,8 @@
-use std::sync::Arc;
 use std::time::Duration;
 
-use scanpath_io::media::FORESIGHT;
-
 use crate::operator::declaration::PixelUse;
-use crate::operator::spool::Spool;
 use crate::operator::typed::*;
+use crate::operator::waiting::Waiting;
 use sampling::Sampling;
 
 mod centred;
@@ -65,21 +62,11 @@ impl Operator for Windows {
         let about = "Whether an event's window spans it, instead of having the `length` and being centred on \
                      its start.";
         let spans: bool = keys.or("span", "false", about);
-        let pixels = match (keys.has_input("events"), keys.has_input("words")) {
-            (false, _) if spans => {
-                Err(("span", "it is for windows on events; add `in: { frames: NODE, events: NODE }`"))
-            }
-            (true, true) => {
-                Err(("in", "it can be centred on `events` or on `words`, not on both; use two nodes"))
-            }
-            (false, false) => Ok(PixelUse::Samples(Arc::new(move |frame| {
-                sliding::samples(&sampling, frame.shown.clone(), frame.is_last)
-            }))),
-            (true, false) if !spans && sampling.length / 2 < FORESIGHT => {
-                Ok(PixelUse::AroundFreezes(Arc::new(move |frame| centred::may_sample(&sampling, frame))))
-            }
-            _ => Ok(PixelUse::Any),
-        };
+        if spans && !keys.has_input("events") {
+            keys.reject("span", "it is for windows on events; add `in: { frames: NODE, events: NODE }`");
+        } else if keys.has_input("events") && keys.has_input("words") {
+            keys.reject("in", "it can be centred on `events` or on `words`, not on both; use two nodes");
+        }
         let declaration = Declaration::new()
             .input(InputPort::new("frames", &[Kind::Frames]))
             .input(InputPort {
@@ -88,26 +75,24 @@ impl Operator for Windows {
             })
             .input(InputPort::new("words", &[Kind::Words]).optional())
             .output(Kind::Windows)
-            .pixels(pixels.map_err(|(key, fault)| keys.reject(key, fault)).unwrap_or_default());
+            .pixels(PixelUse::OnDemand);
         (Self { sampling, pause, spans }, declaration)
     }
 
     fn open(&self, setup: &mut Setup) -> Result<Behaviour> {
         let Self { sampling, pause, spans } = *self;
         memory::check(sampling.frames as usize, 0, 3 * sampling.size.area())?;
-        Ok(if setup.inputs.streams().count() > 1 {
-            let centred = centred::Centred::new(sampling, pause, spans);
-            if setup.outputs.is_read_in_detail {
-                Behaviour::thread(centred.sending_from_memory())
-                    .with_stage(0, Behaviour::thread(Spool::whole()))
-            } else {
-                let spool = Spool::new(move |_| sampling.size, setup.inputs.imaging()?.0);
-                Behaviour::task(centred).with_stage(0, Behaviour::thread(spool))
-            }
-        } else if setup.outputs.is_read_at_window_size {
-            Behaviour::thread(sliding::Sliding::new(sampling, Some(setup.inputs.imaging()?)))
-        } else {
-            Behaviour::task(sliding::Sliding::new(sampling, None))
-        })
+        if setup.inputs.streams().count() == 1 {
+            let shrinker =
+                setup.outputs.is_read_at_window_size.then(|| setup.inputs.imaging()).transpose()?;
+            return Ok(Behaviour::thread(sliding::Sliding::new(sampling, shrinker)));
+        }
+        let is_whole = setup.outputs.is_read_in_detail;
+        let waiting = match is_whole {
+            true => Waiting::whole()?,
+            false => Waiting::scaled(move |_| sampling.size, setup.inputs.imaging()?.0)?,
+        };
+        let centred = centred::Centred::new(sampling, pause, spans, is_whole);
+        Ok(Behaviour::thread(centred).with_stage(0, Behaviour::thread(waiting)))
     }
 }

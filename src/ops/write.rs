@@ -8,7 +8,6 @@ use scanpath_io::formats::write::{CsvTable, JsonLines, ParquetTable, Program, Su
 use scanpath_io::media::Input;
 
 use crate::operator::declaration::PixelUse;
-use crate::operator::spot_checks;
 use crate::operator::typed::*;
 
 mod array;
@@ -104,7 +103,7 @@ impl Operator for WriteFile {
             Format::Npy => {
                 (&[Kind::Frames, Kind::Windows, Kind::Audio, Kind::Signal], PixelUse::AtWindowSize)
             }
-            Format::Png => (&[Kind::Frames], PixelUse::Samples(spot_checks::demand())),
+            Format::Png => (&[Kind::Frames], PixelUse::OnDemand),
             Format::Lsl => (&[Kind::Captions, Kind::Events, Kind::Words, Kind::Records], PixelUse::Nothing),
             Format::Mcap => (Kind::ALL, PixelUse::Packets),
         };

@@ -13,7 +13,7 @@ use scanpath_io::devices::Connections;
 use scanpath_io::formats::log::About;
 use scanpath_io::formats::study::corrections::Correction;
 use scanpath_io::formats::write::unfinished_name;
-use scanpath_io::media::{self, Demand};
+use scanpath_io::media;
 use scanpath_io::recording::{Camera, Sources, corrections};
 use scanpath_models::compute::DeviceChoice;
 use scanpath_models::compute::cuda::Gpu;
@@ -25,7 +25,7 @@ use super::privacy::excerpt::Excerpt;
 use super::privacy::screening::{self, IsWatched, ScreenedInputs};
 use super::request::Request;
 use super::sources::{self, Found};
-use super::{demand, overwrite, privacy_of, replay};
+use super::{overwrite, pixel_use, privacy_of, replay};
 use crate::operator::declaration::{PixelUse, Supply, WhenSlow};
 use crate::operator::definition::{Graph, Node};
 use crate::operator::privacy::Privacy;
@@ -40,7 +40,7 @@ pub struct Builder<'a> {
     attached: Vec<Task>,
     /// Those of them that show pictures to somebody.
     showing: Vec<Showing>,
-    /// Whether an attached task looks at the pixels of any frame, so that none may be left undecoded.
+    /// Whether an attached task reads the pixels of every frame.
     pub watches_frames: bool,
     /// Only a server has this: for each source with `push: true`, by its name, where clients' messages go.
     pub pushed: Option<BTreeMap<String, Pushed>>,
@@ -76,8 +76,6 @@ struct Opening<'a> {
     sources: Sources,
     found: BTreeMap<usize, Found>,
     cameras: BTreeMap<usize, Arc<Camera>>,
-    /// For each camera of which only some frames are looked at.
-    demands: BTreeMap<usize, Demand>,
     connections: Connections,
     device: LazyDevice,
     privacy: Arc<Privacy>,
@@ -140,7 +138,7 @@ impl<'a> Builder<'a> {
         stream: &Stream,
         is_watched: Option<IsWatched>,
     ) {
-        self.watches_frames |= is_watched.is_none() && matches!(stream.kind, Kind::Frames | Kind::Windows);
+        self.watches_frames |= is_watched.is_none() && stream.kind == Kind::Frames;
         let task = self.attach(name, behaviour, [stream.into()]).node;
         self.showing.push(Showing { task, stream: stream.clone(), is_watched });
     }
@@ -223,10 +221,13 @@ impl<'a> Builder<'a> {
         );
         let mut screened = ScreenedInputs::of(self.graph, &self.runs);
         self.showing.iter().for_each(|showing| screened.add_windows(self.graph, &showing.stream));
-        let demands = match self.watches_frames || controls.pace.speed.is_some() {
-            true => BTreeMap::new(),
-            false => self.demands(&nodes, &found, &cameras, &screened),
-        };
+        // A paced run decodes ahead too, so that no result waits for a seek.
+        let is_all_read = self.watches_frames || controls.pace.speed.is_some();
+        for (&source, camera) in &cameras {
+            if is_all_read || pixel_use::is_every_frame_read(&nodes, source) {
+                camera.decode_ahead();
+            }
+        }
 
         let corrected = Corrected::new(self.graph, &found, &request.span, &privacy)?;
         let correct = |stream: &'a Stream| {
@@ -261,7 +262,6 @@ impl<'a> Builder<'a> {
             sources,
             found,
             cameras,
-            demands,
             connections: Connections::default(),
             device,
             privacy,
@@ -272,31 +272,6 @@ impl<'a> Builder<'a> {
             about_logs,
             run,
         })
-    }
-
-    /// Which frames are looked at, for each camera of which not all are.
-    fn demands(
-        &self,
-        nodes: &[(usize, &Node)],
-        found: &BTreeMap<usize, Found>,
-        cameras: &BTreeMap<usize, Arc<Camera>>,
-        screened: &ScreenedInputs,
-    ) -> BTreeMap<usize, Demand> {
-        let mut skipping = cameras.clone();
-        // Screening looks at every frame.
-        for (index, node) in nodes {
-            let inputs =
-                node.inputs.iter().enumerate().filter(|(input, _)| screened.contains(*index, *input));
-            for stream in inputs.filter_map(|(_, stream)| stream.as_ref()) {
-                skipping.retain(|&source, camera| {
-                    source != stream.source || !screening::is_needed(self.graph, stream, camera)
-                });
-            }
-        }
-        let watchers = Vec::from_iter(self.showing.iter().filter_map(|showing| showing.is_watched.clone()));
-        let is_watched: IsWatched = Arc::new(move || watchers.iter().any(|is_watched| is_watched()));
-        let demand = |source| Some((source, demand::frames(nodes, found, source, is_watched.clone())?));
-        skipping.into_keys().filter_map(demand).collect()
     }
 
     /// Where the frames of `stream` come out without what their recording hides. That is the stream itself if it
@@ -411,7 +386,7 @@ impl<'a> Builder<'a> {
         clock: Clock,
         opening: &mut Opening,
     ) -> Result<Behaviour> {
-        let Opening { nodes, sources, cameras, demands, connections, device, run, .. } = opening;
+        let Opening { nodes, sources, cameras, connections, device, run, .. } = opening;
         let pushed = self.pushed.as_mut().filter(|_| run.takes_pushes).and_then(|all| all.remove(&node.name));
         let mut source = None;
         if let Some(Found { stream, .. }) = found {
@@ -423,29 +398,22 @@ impl<'a> Builder<'a> {
                 return Ok(replayed);
             }
             let with_packets = nodes.iter().any(|(_, node)| is_a_log(node));
-            source = Some(SourceInput {
-                name: &node.name,
-                stream,
-                replayed,
-                pushed,
-                demand: demands.remove(&index),
-                with_packets,
-                connections,
-            });
+            source =
+                Some(SourceInput { name: &node.name, stream, replayed, pushed, with_packets, connections });
         }
         let describe = |(port, stream): (&InputPort, &Option<Stream>)| {
             let Stream { name, kind, carries, .. } = stream.clone()?;
             Some(InputStream { input: port.name, name, kind, carries })
         };
         let streams = node.ports.inputs.iter().zip(&node.inputs).map(describe).collect();
-        let camera = node.links().next().and_then(|(_, first)| cameras.get(&first.source)).cloned();
+        let camera = node.links().find_map(|(_, input)| cameras.get(&input.source)).cloned();
         let outputs = Outputs {
             path: node.ports.writes.as_ref().map(|path| self.request.out.join(path)),
             created: Default::default(),
             may_be_edited: false,
             closer: None,
-            is_read_at_window_size: demand::is_read_at_window_size(nodes, index),
-            is_read_in_detail: demand::is_read_in_detail(nodes, index),
+            is_read_at_window_size: pixel_use::is_read_at_window_size(nodes, index),
+            is_read_in_detail: pixel_use::is_read_in_detail(nodes, index),
         };
         let inputs = Inputs {
             streams,

@@ -2,13 +2,12 @@
 
 mod builder;
 mod corrections;
-mod demand;
 mod ending;
 mod extraction;
 mod fingerprint;
-mod foresight;
 pub mod output;
 mod overwrite;
+mod pixel_use;
 mod privacy;
 mod replay;
 mod request;

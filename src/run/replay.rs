@@ -8,7 +8,7 @@ use scanpath_engine::engine::{Behaviour, Flow, Output, Reader, TOO_SLOW};
 use scanpath_engine::error::{Error, Result};
 use scanpath_io::formats::Tally;
 use scanpath_io::formats::log::{Log, Records, proto};
-use scanpath_io::media::{PacketDecoder, Pulled};
+use scanpath_io::media::{LogDecoder, LoggedPicture};
 use scanpath_io::recording::{Camera, Located, Origin, logged_camera};
 
 use crate::operator::declaration::Supply;
@@ -28,16 +28,14 @@ pub fn source(log: &Log, node: &Node, stream: &Located) -> Result<Option<Behavio
     let is_built_in = !matches!(node.op.declaration.supply, Supply::Nothing);
     let messages = match (node.outputs[0].kind, &stream.origin) {
         (Kind::Frames, Origin::Log(_, channel)) => {
-            let (next, decoder, waiting, is_draining, decoded) = Default::default();
             let frames = Frames {
                 camera: stream.camera.clone().unwrap_or_default(),
                 records: log.records(channel)?,
-                next,
-                decoder,
-                waiting,
-                depth: 8,
-                is_draining,
-                decoded,
+                next: None,
+                decoder: None,
+                waiting: VecDeque::new(),
+                is_draining: false,
+                decoded: 0,
             };
             return Ok(Some(Behaviour::reader(frames)));
         }
@@ -88,23 +86,23 @@ struct Frames {
     records: Records<proto::Frame>,
     /// A frame that needs a new decoder, and waits for the old one to finish.
     next: Option<proto::Frame>,
-    decoder: Option<PacketDecoder>,
+    decoder: Option<LogDecoder>,
     /// Frames whose packets are in the decoder.
     waiting: VecDeque<(proto::Frame, Coded)>,
-    /// How many of those it takes for the decoder to give one back.
-    depth: usize,
     is_draining: bool,
     /// How many pictures the decoder has given.
     decoded: u64,
 }
 
+/// No decoder holds back the pictures of more frames than this.
+const MOST_WAITING: usize = 100;
 const UNDECODED: &str = "frames of the log that could not be decoded";
 
 impl Frames {
     /// Gives the decoder one more frame's packets, and says whether there is anything left to do.
     fn feed(&mut self, out: &mut Output) -> Result<bool> {
         let record = self.next.take().map(Ok).or_else(|| self.records.next()).transpose()?;
-        if let Some(decoder) = self.decoder.as_ref().filter(|_| {
+        if let Some(decoder) = self.decoder.as_mut().filter(|_| {
             record.as_ref().is_none_or(|record| record.packets.iter().any(|packet| packet.restarts))
         }) {
             decoder.end();
@@ -114,10 +112,9 @@ impl Frames {
         let Some(mut record) = record else { return Ok(false) };
         let packets = record.take_packets();
         if self.decoder.is_none() {
-            self.decoder =
-                packets.first().filter(|first| first.restarts).map(PacketDecoder::new).transpose()?;
+            self.decoder = packets.first().filter(|first| first.restarts).map(LogDecoder::new).transpose()?;
         }
-        match &self.decoder {
+        match &mut self.decoder {
             Some(decoder) => {
                 packets.iter().try_for_each(|packet| decoder.push(packet))?;
                 let coded = Coded { packets, pts: record.pts, ordinal: record.ordinal };
@@ -125,51 +122,52 @@ impl Frames {
             }
             None => out.count_dropped(1, "damaged", UNDECODED),
         }
+        if self.waiting.len() > MOST_WAITING {
+            self.waiting.pop_front();
+            out.count_dropped(1, "damaged", UNDECODED);
+        }
         Ok(true)
+    }
+
+    /// A picture that matches no frame is one that the logged run left out.
+    fn emit(&mut self, picture: LoggedPicture, out: &mut Output) -> Result<()> {
+        let ordinal = self.decoded;
+        self.decoded += 1;
+        let is_it =
+            |record: &proto::Frame| record.ordinal.map_or(record.pts == picture.pts(), |own| own == ordinal);
+        let Some(index) = self.waiting.iter().position(|(record, _)| is_it(record)) else { return Ok(()) };
+        out.count_dropped(self.waiting.drain(..index).count(), "damaged", UNDECODED);
+        let (record, coded) = self.waiting.pop_front().expect("it has just been found");
+        let (time, end) = record.span();
+        let orientation =
+            Orientation { mirror_x: record.mirror_x, mirror_y: record.mirror_y, transpose: record.transpose };
+        let picture = picture.into_picture(time, orientation, record.own_colour())?;
+        let place = record.place().unwrap_or(picture.place);
+        let picture = picture.placed(place);
+        let covered = self.camera.redacted(&picture)?;
+        let coded = (record.colour.is_empty() && covered.is_none()).then(|| Arc::new(coded));
+        out.emit(Frame { coded, ..Frame::new(record.number, time, end, covered.unwrap_or(picture)) });
+        Ok(())
     }
 }
 
 impl Reader for Frames {
     fn read(&mut self, out: &mut Output) -> Result<Flow> {
-        let Some(decoder) =
-            self.decoder.as_mut().filter(|_| self.is_draining || self.waiting.len() >= self.depth)
-        else {
-            return Ok(if self.feed(out)? { Flow::More } else { Flow::Ended });
+        // A picture's packets may have come with an earlier frame, so its own record may be the next.
+        let is_due = self.is_draining || !self.waiting.is_empty();
+        let picture = match self.decoder.as_mut().filter(|_| is_due) {
+            Some(decoder) => decoder.pull()?,
+            None => None,
         };
-        let first = self.waiting.front().map(|(record, _)| record);
-        let orientation = first.map(|record| Orientation {
-            mirror_x: record.mirror_x,
-            mirror_y: record.mirror_y,
-            transpose: record.transpose,
-        });
-        match decoder.pull(orientation.unwrap_or_default(), first.and_then(proto::Frame::own_colour))? {
-            // A picture that matches no frame is one that the logged run left out.
-            Pulled::Item((pts, picture)) => {
-                self.decoded += 1;
-                let is_it = |record: &proto::Frame| {
-                    record.ordinal.map_or(record.pts == pts, |ordinal| ordinal == self.decoded - 1)
-                };
-                if let Some(index) = self.waiting.iter().position(|(record, _)| is_it(record)) {
-                    out.count_dropped(self.waiting.drain(..index).count(), "damaged", UNDECODED);
-                    let (record, coded) = self.waiting.pop_front().expect("it has just been found");
-                    let (time, end) = record.span();
-                    let place = record.place().unwrap_or(picture.place);
-                    let picture = picture.placed(place);
-                    let covered = self.camera.redacted(&picture)?;
-                    let coded = (record.colour.is_empty() && covered.is_none()).then(|| Arc::new(coded));
-                    let picture = covered.unwrap_or(picture);
-                    out.emit(Frame { coded, ..Frame::new(record.number, time, end, picture) });
-                }
-            }
-            Pulled::Idle if self.is_draining => {}
-            Pulled::Idle => {
-                self.depth = (self.depth + 1).min(64);
-                self.feed(out)?;
-            }
-            Pulled::End => {
-                out.count_dropped(self.waiting.drain(..).count(), "damaged", UNDECODED);
-                (self.decoder, self.is_draining, self.decoded) = (None, false, 0);
-            }
+        if let Some(picture) = picture {
+            self.emit(picture, out)?;
+        } else if self.is_draining {
+            out.count_dropped(self.waiting.drain(..).count(), "damaged", UNDECODED);
+            self.decoder = None;
+            self.is_draining = false;
+            self.decoded = 0;
+        } else if !self.feed(out)? {
+            return Ok(Flow::Ended);
         }
         Ok(Flow::More)
     }

@@ -159,7 +159,9 @@ impl ServedRun {
                 store: store.clone(),
                 clock: self.clock.clone(),
             };
-            if feed.is_stored { Behaviour::thread(publish) } else { Behaviour::task(publish) }
+            // Keeping a frame's pixels for a subscriber may mean decoding them.
+            let may_block = feed.is_stored || feed.holds(Kind::Frames);
+            if may_block { Behaviour::thread(publish) } else { Behaviour::task(publish) }
         };
         let publish = |builder: &mut Builder, feed: &Arc<Feed>, from: Outlet| {
             builder.attach(format!("serving {}", feed.name), publishing(feed), [from]);

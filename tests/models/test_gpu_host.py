@@ -90,11 +90,16 @@ def test_models_run_on_the_cpu_when_the_card_cannot_run_them(with_cards, scan):
 
 
 @pytest.mark.parametrize("frames, flags", [(0, []), (25, []), (25, ["--from", 1])])
-def test_software_takes_over_from_a_decoder_that_fails(with_cards, frames, flags):
+@pytest.mark.parametrize("more", [{}, {"log": "op: write, in: [video], path: run.mcap, preview: false"}])
+def test_software_takes_over_from_a_decoder_that_fails(with_cards, frames, flags, more):
     video(seconds=3, options="-pix_fmt yuv420p -g 30")
-    command = ["run", graph(video="op: video"), ".", "--tap", "video", *flags]
+    clips = "op: window, in: video, length: 100ms, frames: 3, size: [16, 12]"
+    nodes = graph(video="op: video", clips=clips, a=NODES["a"], **more)
+    command = ["run", nodes, ".", "--tap", "video", *flags]
     done = scanpath(*command, env=with_cards(STAND_IN_FRAMES=frames))
+    pixels = np.load("clips.npy")
     assert done.stdout == scanpath(*command).stdout
+    np.testing.assert_allclose(pixels, np.load("clips.npy").astype(int), atol=1)
     [warning] = [line for line in done.stderr.splitlines() if line.startswith("warning")]
     assert "the GPU's decoder `nvh264dec` failed" in warning
 

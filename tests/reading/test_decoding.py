@@ -1,4 +1,4 @@
-"""Frames that nothing looks at are not decoded, and no output shows it."""
+"""Frames are decoded when they are read, and no output shows it."""
 
 import io
 import json
@@ -121,7 +121,6 @@ def test_a_server_skips_too_unless_a_subscriber_wants_the_pictures():
         unwatched = server.client.start("sparse", "a")
         eventually(lambda: server.client.run(unwatched).state == "completed")
         assert packets_decoded() < 150
-        # Its first group of pictures is planned before anybody watches.
         run = server.client.start("sparse", "a", paused=True)
         threading.Timer(1, server.client.resume, [run]).start()
         frames = [one for one in server.client.subscribe("video", run, jpeg=True) if isinstance(one, Frame)]
@@ -143,18 +142,101 @@ def test_a_node_that_looks_at_every_frame_gets_every_frame_decoded():
     assert share_decoded(nodes={**NODES, "film": "op: overlay, in: attention, path: film.mp4"}) > 0.9
 
 
+def around_each_second(seconds, **keys):
+    """Windows on events that are the sliding ones of 1 s. Few frames of their size fit in the memory for waiting."""
+    Path("marks.csv").write_text("start,end,kind\n" + "".join(f"{k + 0.5},{k + 0.5},a\n" for k in range(seconds)))
+    window = "op: window, length: 1s, frames: 3, size: [1600, 1200]"
+    return {
+        "video": "op: video",
+        "marks": "op: events, path: marks.csv",
+        "late": f"{window}, in: {{ frames: video, events: marks }}",
+        "a": "op: write, in: late, path: late.npy",
+        "prompt": f"{window}, in: video",
+        "b": "op: write, in: prompt, path: prompt.npy",
+    } | keys
+
+
+def assert_waiting_changes_no_pixel(*source, seconds=3):
+    env = os.environ | {"SCANPATH_SPOOL_MB": "0"}
+    scanpath("run", graph(**around_each_second(seconds)), *source, "--set=video.skip=false", env=env)
+    late, prompt = np.load("late.npy"), np.load("prompt.npy")
+    assert np.array_equal(late, prompt[:seconds])
+    assert not np.array_equal(late[0], late[-1])
+
+
 @pytest.mark.parametrize(
-    "noise, most",
-    # Noise in a corner keeps the packets large, so that they hide the freeze.
-    [("", 0.9), (";nullsrc=s=32x32:r=30:d=16,geq=random(1)*255:128:128[n];[v][n]overlay[v]", 2)],
+    "name, options",
+    [
+        ("a.mp4", H264),
+        ("a.mkv", f"{H264} -x264-params open-gop=1:b-adapt=0"),
+        ("a.mp4", f"{H264} -flags +ildct"),
+        ("a.ts", H264),
+        ("a.mov", H265),
+        ("a.avi", f"{H264} -c:v libx264"),
+        ("a.avi", "-c:v mpeg4 -bf 2 -g 15"),
+        ("a.mpg", "-c:v mpeg2video -bf 2 -g 15"),
+        ("a.webm", f"{H264} -deadline realtime"),
+        ("a.avi", "-c:v mjpeg"),
+    ],
 )
-def test_freezes_and_their_windows_are_the_same_whether_or_not_the_packets_show_them(noise, most):
-    moving = "testsrc=s=160x120:r=30:d=14,noise=alls=40:allf=t"
-    frozen = f"{moving},loop=loop=60:size=1:start=270,setpts=N/30/TB[v]{noise};[v]null"
-    ffmpeg(f"-f lavfi -i {frozen} {H264} -qp 20 -x264-params bframes=3:b-adapt=0", "video.mp4")
-    around = "op: window, in: { frames: attention, events: freezes }, length: 4s, frames: 4, size: [64, 48]"
-    assert share_decoded(nodes={"freezes": "op: freeze, in: video", **NODES, "clips": around}) <= most
-    assert len(np.load("clips.npy")) == 1
+def test_a_frame_that_waits_is_decoded_again_to_the_same_pixels_and_takes_no_disk(name, options):
+    assert_waiting_changes_no_pixel("--video", video(name, seconds=3.2, options=options))
+
+
+def test_so_is_one_of_a_real_film_with_packed_b_frames():
+    assert_waiting_changes_no_pixel("--video", shared("recordings/lund/BergoDalbana.avi"), "--to", 5, seconds=4)
+
+
+def test_so_is_one_of_a_log_or_with_a_region_hidden():
+    video(seconds=3.2, options=H264)
+    scanpath("run", graph(video="op: video", log="op: write, in: [video], path: run.mcap"), ".")
+    assert_waiting_changes_no_pixel("run.mcap")
+    Path("recording.yaml").write_text("version: 1\nvideo: { redact: [{ at: [0, 0], size: [40, 40] }] }\n")
+    assert_waiting_changes_no_pixel(".")
+    assert not np.load("late.npy")[:, :, :380, :380].any()
+
+
+def test_frames_with_no_packets_wait_on_disk_up_to_a_limit():
+    nodes = graph(**around_each_second(2, video="op: video, pipeline: videotestsrc num-buffers=62 pattern=ball"))
+    said = scanpath("run", nodes, status=1, env=os.environ | {"SCANPATH_SPOOL_MB": "20"}).stderr
+    assert "over the limit of 20 MB of temporary files" in said
+    scanpath("run", nodes)
+    assert np.array_equal(np.load("late.npy"), np.load("prompt.npy")[:2])
+
+
+def test_overlapping_windows_on_events_take_one_pass_through_the_video():
+    video(seconds=10, options="-pix_fmt yuv420p -g 300 -bf 0")
+    Path("marks.csv").write_text("start,end,kind\n" + "".join(f"{k / 3},{k / 3},a\n" for k in range(6, 24)))
+    clips = "op: window, in: { frames: video, events: marks }, length: 4s, size: [16, 12]"
+    nodes = {"video": "op: video", "marks": "op: events, path: marks.csv", "clips": clips, "a": NODES["a"]}
+    scanpath("run", graph(**nodes), ".", env=os.environ | LOGGING)
+    assert len(np.load("clips.npy")) == 18
+    assert packets_decoded() <= 310
+
+
+@pytest.mark.parametrize("name", ["video.mp4", "video.mkv", "video.ts"])
+@pytest.mark.parametrize("skips", ["true", "false"])
+def test_a_span_of_a_video_with_intra_refresh_has_the_pixels_of_a_whole_run(name, skips):
+    refresh = "-vf noise=alls=20:allf=t -pix_fmt yuv420p -x264-params intra-refresh=1:keyint=25:bframes=0"
+    video(name, seconds=4, rate=25, options=refresh)
+    clips = "op: window, in: video, length: 40ms, frames: 1, size: [32, 24]"
+    nodes = graph(video=f"op: video, path: {name}, skip: {skips}", clips=clips, a=NODES["a"])
+    scanpath("run", nodes)
+    whole = np.load("clips.npy")
+    assert "warning" not in scanpath("run", nodes, "--from", "2.08s").stderr
+    assert np.array_equal(np.load("clips.npy"), whole[52:])
+
+
+@pytest.mark.parametrize("name", ["video.mp4", "video.mkv"])
+@pytest.mark.parametrize("length", [40, 3000, 12_000])
+def test_damage_is_reported_alike_whatever_is_read(name, length):
+    whole = video(name, seconds=10.4, options=f"{H264} -vf noise=alls=9:allf=t").read_bytes()
+    middle = len(whole) * 3 // 5
+    Path(name).write_bytes(whole[:middle] + bytes(length) + whole[middle + length :])
+    share_decoded(name=name)
+    (_, warnings, *_), _ = run(name=name)
+    unread = scanpath("run", graph(video="op: video"), "--video", name).stderr.splitlines()
+    assert [line for line in unread if line.startswith("warning")] == [w for w in warnings if name in w]
 
 
 def looks_both_ways(recording, *flags, graph="looks"):

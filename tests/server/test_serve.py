@@ -140,8 +140,7 @@ def test_pushed_gaze_reaches_the_frames(server):
     assert client.run(run).dropped["gaze"] == {"gaze samples that came too late": 1}
     assert code_of(client.push, run) == "FAILED_PRECONDITION"
     assert "`push`" in str(pytest.raises(ScanpathError, client.push, client.start("chatty", "scan", paused=True)).value)
-    assert code_of(client.start, "chatty", "scan", push=["video.path=a.mp4#"]) == "INVALID_ARGUMENT".value
-    )
+    assert code_of(client.start, "chatty", "scan", push=["video.path=a.mp4#"]) == "INVALID_ARGUMENT"
 
 
 @pytest.mark.parametrize("how", ["to its end", "stopped in a pause"])

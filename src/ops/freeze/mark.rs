@@ -4,7 +4,7 @@ use std::path::Path;
 
 use scanpath_engine::data::{Picture, Rect, Size, Time};
 use scanpath_engine::error::{Error, Result};
-use scanpath_io::media::{Input, Pulled, VideoReader};
+use scanpath_io::media::{Input, VideoReader};
 use scanpath_models::compute::{Compute, Cpu, Preparation};
 
 use super::verdict::{Judge, Verdict};
@@ -38,7 +38,7 @@ fn strength(values: impl ExactSizeIterator<Item = f32>) -> f32 {
 
 impl Mark {
     pub fn load(region: Rect, path: &Path) -> Result<Self> {
-        let Pulled::Item((_, decoded)) = VideoReader::open(&Input::File(path.to_owned()), false)?.pull()?
+        let Some((_, decoded)) = VideoReader::open(&Input::File(path.to_owned()), false)?.next_picture()?
         else {
             return Err(Error::in_file(path, "it holds no picture"));
         };
@@ -77,10 +77,6 @@ impl Judge for Mark {
             )));
         }
         pattern(picture, self.region)
-    }
-
-    fn moves(&self, _: &[f32], now: &[f32]) -> bool {
-        !self.is_in(now)
     }
 
     fn judge(&mut self, time: Time, seen: Vec<f32>) -> Verdict {

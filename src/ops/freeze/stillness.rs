@@ -7,7 +7,7 @@
 use scanpath_engine::data::{Colour, Picture, Time};
 use scanpath_engine::error::Result;
 
-use super::verdict::{CALM, Judge, Verdict, YOUNG};
+use super::verdict::{Judge, Verdict};
 
 /// The picture is sampled at this many places each way, each a square of `PATCH` pixels.
 const GRID: usize = 64;
@@ -19,7 +19,10 @@ const FLICKER: f32 = 2.0;
 const CHANGE: f32 = 20.0;
 /// An encoder goes on sharpening a frozen picture for this many frames, changing it by at most this share of
 /// what live frames did.
-const SETTLING: (u32, f32) = (YOUNG, 0.6);
+const SETTLING: (u32, f32) = (8, 0.6);
+/// One moving frame is let pass only after this many still ones. Fewer would let a scanner that updates slowly
+/// seem frozen.
+const CALM: u32 = 6;
 
 pub struct Stillness {
     moving: f64,
@@ -84,12 +87,8 @@ impl Judge for Stillness {
         sample(picture)
     }
 
-    fn moves(&self, before: &[f32], now: &[f32]) -> bool {
-        self.differs(now, before, FLICKER)
-    }
-
     fn judge(&mut self, time: Time, now: Vec<f32>) -> Verdict {
-        let flickers = self.moves(&self.previous, &now);
+        let flickers = self.differs(&now, &self.previous, FLICKER);
         let change = now.iter().zip(&self.previous).map(|(now, before)| (now - before).abs()).sum::<f32>();
         self.age = self.age.saturating_add(1);
         let flickers = flickers && !(self.age <= SETTLING.0 && change < SETTLING.1 * self.liveliness);

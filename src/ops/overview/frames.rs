@@ -9,9 +9,9 @@ use scanpath_io::formats::study::overview::{Background, Bytes, Overview, Sketch,
 use scanpath_io::recording::inspect::Rhythm;
 use scanpath_models::compute::{Compute, Cpu, jpeg};
 
-use crate::operator::spool::Spool;
 use crate::operator::spot_checks::is_checked;
 use crate::operator::typed::*;
+use crate::operator::waiting::Waiting;
 
 const LARGEST_BACKGROUND: Size = Size::new(1024, 1024);
 const PATCH_PIXELS: u32 = 96;
@@ -29,7 +29,8 @@ pub struct FrameSurvey {
     checks: u64,
     /// A background is taken at each power of two spot checks, and the one before the latest is used. That is
     /// between a quarter and a half of the way through, and the same frame for all who saw one video.
-    next_background: Option<Background>,
+    background: Option<(Time, Picture)>,
+    next_background: Option<(Time, Picture)>,
     samples: Rhythm,
     valid: u64,
     /// The valid samples, between the start and the end of the video, so that gaps at the ends count too.
@@ -37,17 +38,18 @@ pub struct FrameSurvey {
     end: Time,
     last_sample: Time,
     last_patch: Option<(Time, Point)>,
-    spool: Spool,
+    waiting: Waiting,
 }
 
 fn sketch(picture: &Picture) -> Result<Sketch> {
     Cpu.rgb(picture, Sketch::SIZE).map(|rgb| Sketch::of_rgb(&rgb))
 }
 
-fn background(frame: &Frame) -> Result<Background> {
-    let size = frame.picture.size().shrunk_to_fit(LARGEST_BACKGROUND);
-    let jpeg = Bytes(jpeg(&Cpu.rgb(&frame.picture, size)?, size).map_err(Error::failed)?);
-    Ok(Background { time: frame.time.seconds(), sketch: sketch(&frame.picture)?, jpeg })
+fn background(time: Time, picture: &Picture) -> Result<Background> {
+    let picture = picture.loaded()?;
+    let size = picture.size().shrunk_to_fit(LARGEST_BACKGROUND);
+    let jpeg = Bytes(jpeg(&Cpu.rgb(&picture, size)?, size).map_err(Error::failed)?);
+    Ok(Background { time: time.seconds(), sketch: sketch(&picture)?, jpeg })
 }
 
 fn side_of_patch(picture: Size) -> f64 {
@@ -80,34 +82,28 @@ fn patch(picture: &Picture, at: Point) -> Result<OwnedPixels> {
 }
 
 impl FrameSurvey {
-    pub fn new(overview: Arc<Mutex<Overview>>) -> Self {
-        let (view, checks, next_background, samples, valid, tracked, last_patch) = Default::default();
-        let (end, last_sample, spool) = (Time::MIN, Time::MIN, Spool::whole());
-        Self {
+    pub fn new(overview: Arc<Mutex<Overview>>) -> Result<Self> {
+        Ok(Self {
             overview,
-            view,
-            checks,
-            next_background,
-            samples,
-            valid,
-            tracked,
-            end,
-            last_sample,
-            last_patch,
-            spool,
-        }
+            view: None,
+            checks: 0,
+            background: None,
+            next_background: None,
+            samples: Rhythm::default(),
+            valid: 0,
+            tracked: Rhythm::default(),
+            end: Time::MIN,
+            last_sample: Time::MIN,
+            last_patch: None,
+            waiting: Waiting::whole()?,
+        })
     }
 
     /// Emits the patch that stands for the gaze `at` a place from `time` on.
     fn emit_patch(&mut self, frame: &Frame, time: Time, at: Point, out: &mut Output) -> Result<()> {
-        let picture = frame.picture.clone();
-        let patch = Picture::put_off(PATCH, move || patch(&picture, at));
-        let patch = Frame::new(frame.number, time, time + 2 * PATCH_STEP[1], patch);
-        if frame.picture.is_put_off() {
-            out.emit(patch);
-            return Ok(());
-        }
-        self.spool.message(0, patch.into(), out)
+        let patch = frame.picture.derived(PATCH, move |picture| patch(picture, at))?;
+        out.emit(Frame::new(frame.number, time, time + 2 * PATCH_STEP[1], self.waiting.keep(&patch)?));
+        Ok(())
     }
 
     fn see_picture(&mut self, frame: &Frame) -> Result<()> {
@@ -124,7 +120,7 @@ impl FrameSurvey {
                     pixels_per_degree: None,
                     is_head_worn: false,
                     is_still: true,
-                    background: background(frame)?,
+                    background: background(frame.time, &frame.picture)?,
                 })
             }
         };
@@ -138,11 +134,15 @@ impl FrameSurvey {
         }
         self.checks += 1;
         view.is_still = view.is_still && sketch(&frame.picture)?.is_like(&view.background.sketch);
-        if self.checks > 1
-            && self.checks.is_power_of_two()
-            && let Some(older) = self.next_background.replace(background(frame)?)
-        {
-            view.background = older;
+        if self.checks > 1 && self.checks.is_power_of_two() {
+            // Once the picture has moved, only the background that is chosen in the end need be decoded.
+            let picture = &frame.picture;
+            let kept =
+                if picture.is_lazy() && !view.is_still { picture.clone() } else { picture.detach()? };
+            self.background = self.next_background.replace((frame.time, kept));
+            if let Some((time, picture)) = self.background.take_if(|_| view.is_still) {
+                view.background = background(time, &picture)?;
+            }
         }
         Ok(())
     }
@@ -183,6 +183,9 @@ impl Processor for FrameSurvey {
     }
 
     fn finish(&mut self, _: &mut Output) -> Result<()> {
+        if let Some((view, (time, picture))) = self.view.as_mut().zip(self.background.take()) {
+            view.background = background(time, &picture)?;
+        }
         let Overview { view, quality, .. } = &mut *lock(&self.overview);
         self.tracked.see(self.end);
         (*view, quality.samples, quality.valid) = (self.view.take(), self.samples.count, self.valid);

@@ -6,8 +6,8 @@ use super::*;
 fn overview_of(frames: impl Iterator<Item = Frame>, looks: impl Iterator<Item = (i64, String)>) -> Overview {
     let overview = Arc::<Mutex<Overview>>::default();
     let frames = frames.map(|frame| (0, frame.into())).collect();
-    let patches =
-        Output::of(Behaviour::thread(FrameSurvey::new(overview.clone())), frames).emitted::<Message>(0);
+    let patches = Output::of(Behaviour::thread(FrameSurvey::new(overview.clone()).unwrap()), frames)
+        .emitted::<Message>(0);
     let look = |(start, text): (i64, String)| {
         let event = Event::new(Time::from_millis(start)..Time::from_millis(start + 100), "fixation");
         (1, Event { label: Some(Label::new(Some(text.into()), None)), ..event }.into())

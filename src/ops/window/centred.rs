@@ -5,25 +5,11 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
-use scanpath_io::media::Foreseen;
-
 use super::sampling::{Filling, NO_FRAME, Sampling};
 use crate::operator::typed::*;
 
 /// Speech that goes on for this long with no pause is cut, which bounds how far a window looks back.
 const LONGEST_UTTERANCE: Duration = Duration::from_secs(120);
-
-/// Whether a window around the start of a still may sample `frame`. The last frame stands in for any later.
-pub(super) fn may_sample(sampling: &Sampling, frame: &Foreseen) -> bool {
-    // A freeze may be found to begin a frame or two later, once the encoder has sharpened it.
-    let length = frame.shown.end.since(frame.shown.start);
-    let sampled = |onset: Time, k| sampling.time_of(onset - sampling.length / 2, sampling.length, k);
-    let may_fall_in_it = |begins: &Range<Time>, k| {
-        sampled(begins.start, k) < Time::ZERO + length && sampled(begins.end + 2 * length, k) >= Time::ZERO
-    };
-    frame.is_last
-        || frame.stills.iter().any(|still| (0..sampling.frames).any(|k| may_fall_in_it(&still.begins, k)))
-}
 
 struct Utterance {
     speaker: Option<String>,
@@ -60,7 +46,8 @@ pub struct Centred {
     pause: Duration,
     /// Whether an event's window spans it.
     spans: bool,
-    sends_from_memory: bool,
+    /// Whether its frames have their own size, and not the windows'.
+    has_whole_frames: bool,
     /// The frames that a window not yet known could have.
     history: VecDeque<Arc<Frame>>,
     /// Utterances that may go on: at most one for each speaker.
@@ -70,36 +57,42 @@ pub struct Centred {
 }
 
 impl Centred {
-    pub fn new(sampling: Sampling, pause: Duration, spans: bool) -> Self {
+    pub fn new(sampling: Sampling, pause: Duration, spans: bool, has_whole_frames: bool) -> Self {
         Self {
             sampling,
             pause,
             spans,
-            sends_from_memory: false,
+            has_whole_frames,
             history: VecDeque::new(),
             speaking: Vec::new(),
             wanted: VecDeque::new(),
         }
     }
 
-    /// For large frames on disk. In memory they count towards an edge's limit, so that the windows which
-    /// wait for a slow model cannot fill the disk.
-    pub fn sending_from_memory(self) -> Self {
-        Self { sends_from_memory: true, ..self }
+    /// Decodes `frame` for the windows that have sampled it. Frames leave the history in order, so one pass
+    /// through the video serves all windows, however they overlap.
+    fn load(&mut self, frame: &Frame) -> Result<()> {
+        let sampled = self.wanted.iter_mut().flat_map(|wanted| &mut wanted.filling.sampled);
+        let copies =
+            Vec::from_iter(sampled.filter(|copy| copy.number == frame.number && copy.picture.is_lazy()));
+        if !copies.is_empty() {
+            let picture = frame.picture.detach()?;
+            copies.into_iter().for_each(|copy| copy.picture = picture.clone());
+        }
+        Ok(())
     }
 
+    /// In memory the frames count towards an edge's limit, so that windows which wait for a slow model hold the
+    /// run back.
     fn send(&self, mut filling: Filling, out: &mut Output) -> Result<()> {
-        if self.sends_from_memory {
+        if self.has_whole_frames {
             let pixels = filling.sampled.first().map_or(0, |frame| frame.picture.size().area());
-            super::memory::check(
-                filling.sampled.chunk_by(|a, b| a.number == b.number).count(),
-                0,
-                3 * pixels / 2,
-            )?;
-            for repeats in filling.sampled.chunk_by_mut(|a, b| a.number == b.number) {
-                let picture = repeats[0].picture.detach()?;
-                repeats.iter_mut().for_each(|frame| frame.picture = picture.clone());
-            }
+            let count = filling.sampled.chunk_by(|a, b| a.number == b.number).count();
+            super::memory::check(count, 0, 3 * pixels / 2)?;
+        }
+        for repeats in filling.sampled.chunk_by_mut(|a, b| a.number == b.number) {
+            let picture = repeats[0].picture.detach()?;
+            repeats.iter_mut().for_each(|frame| frame.picture = picture.clone());
         }
         out.emit(filling.into_window(&self.sampling));
         Ok(())
@@ -167,16 +160,26 @@ impl Processor for Centred {
         // The earliest that a window not yet known could start.
         let spoken = self.speaking.iter().map(|utterance| self.window_of(&utterance.span).start);
         let unknown = spoken.fold(if self.spans { bound } else { self.around(bound).start }, Time::min);
-        let is_whole =
-            |Wanted { filling, .. }: &mut Wanted| filling.span.end < bound && filling.span.start < unknown;
-        while let Some(mut wanted) = self.wanted.pop_front_if(is_whole) {
-            wanted.sample_until(Time::MAX, &self.sampling);
-            match wanted.last {
-                Some(_) => self.send(wanted.filling, out)?,
-                None => out.count_dropped(1, "no-frame", NO_FRAME),
+        loop {
+            // A window with frames that are still to be decoded waits until they have left the history.
+            let oldest = self.history.front().map_or(Time::MAX, |frame| frame.time);
+            let is_ready = |Wanted { filling, last }: &mut Wanted| {
+                let mut frames = filling.sampled.iter().chain(last.as_deref());
+                let is_at_hand = frames.all(|frame| !frame.picture.is_lazy() || frame.time < oldest);
+                filling.span.end < bound && filling.span.start < unknown && is_at_hand
+            };
+            if let Some(mut wanted) = self.wanted.pop_front_if(is_ready) {
+                wanted.sample_until(Time::MAX, &self.sampling);
+                match wanted.last {
+                    Some(_) => self.send(wanted.filling, out)?,
+                    None => out.count_dropped(1, "no-frame", NO_FRAME),
+                }
+            } else if let Some(frame) = self.history.pop_front_if(|frame| frame.end <= unknown) {
+                self.load(&frame)?;
+            } else {
+                break;
             }
         }
-        while self.history.pop_front_if(|frame| frame.end <= unknown).is_some() {}
         out.advance(self.wanted.front().map_or(unknown, |wanted| wanted.filling.span.start.min(unknown)));
         Ok(())
     }

@@ -1,7 +1,6 @@
 //! Windows at fixed steps, which keep only the frames that they sample.
 
 use std::collections::VecDeque;
-use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -13,20 +12,6 @@ use crate::operator::typed::*;
 
 /// Windows stop being made of one frame after this long, so that a gap of days makes no work.
 const LONGEST_STILL: Duration = Duration::from_secs(600);
-
-/// Whether any window samples the frame that is `shown`. The last frame also stands in for all that would
-/// follow.
-pub(super) fn samples(sampling: &Sampling, shown: Range<Time>, is_last: bool) -> bool {
-    let step = sampling.step.as_nanos() as i64;
-    let starts = ((shown.start - sampling.length).nanos().max(0) / step..)
-        .map(|index| Time::from_nanos(index.saturating_mul(step)));
-    starts.take_while(|&start| start < shown.end).any(|start| {
-        let passed = shown.start.since(start).div_duration_f64(sampling.length) * f64::from(sampling.frames);
-        let mut times = ((passed as u32).saturating_sub(2)..sampling.frames)
-            .map(|k| sampling.time_of(start, sampling.length, k));
-        times.find(|&time| time >= shown.start).is_some_and(|time| is_last || time < shown.end)
-    })
-}
 
 pub struct Sliding {
     sampling: Sampling,
@@ -54,8 +39,16 @@ fn kept(frame: &Frame, size: Size, shrinker: Option<&Imaging>) -> Result<Frame> 
 
 impl Sliding {
     pub fn new(sampling: Sampling, shrinker: Option<Imaging>) -> Self {
-        let (open, next_start, began, last, abandoned) = Default::default();
-        Self { sampling, shrinker, open, next_start, began, covered: Time::MIN, last, abandoned }
+        Self {
+            sampling,
+            shrinker,
+            open: VecDeque::new(),
+            next_start: Time::ZERO,
+            began: None,
+            covered: Time::MIN,
+            last: None,
+            abandoned: 0,
+        }
     }
 
     /// Reckons with frames that are all like `frame`.

@@ -1,4 +1,4 @@
-use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use super::*;
 use crate::operator::testing::run;
@@ -23,28 +23,6 @@ fn windows(length: u64, step: u64, frames: u32, times: &[i64]) -> Made {
     let shown =
         (0..).zip(times.windows(2)).map(|(number, span)| (0, Frame::sample(number, span[0], span[1]).into()));
     described(&run::<Windows>(&format!("{{ length: {length}ms, step: {step}ms, frames: {frames} }}"), shown))
-}
-
-#[test]
-fn it_knows_beforehand_which_frames_it_samples() {
-    let times = Vec::from_iter(
-        (0..400).scan(0, |time, index| Some(std::mem::replace(time, *time + 20 + index * index % 31))),
-    );
-    let time = Time::from_millis;
-    for (length, step, frames) in [(1000, 1000, 4), (700, 300, 3), (500, 2400, 12), (90, 90, 1)] {
-        let taken = BTreeSet::from_iter(
-            windows(length, step, frames, &times).into_iter().flat_map(|window| window.2),
-        );
-        let (length, step) = (Duration::from_millis(length), Duration::from_millis(step));
-        let config = Sampling { length, step, frames, size: Size::new(8, 8) };
-        let frames = (0..).zip(times.windows(2));
-        let foreseen = frames
-            .filter(|(number, span)| sliding::samples(&config, time(span[0])..time(span[1]), *number == 398));
-        // It may foresee the frames of windows that the end leaves unmade.
-        let unforeseen = &taken ^ &BTreeSet::from_iter(foreseen.map(|(number, _)| number));
-        assert!(unforeseen.iter().all(|number| *number > 380), "{unforeseen:?}");
-        assert!(!unforeseen.iter().any(|number| taken.contains(number)), "{unforeseen:?}");
-    }
 }
 
 fn steady(end: i64) -> Vec<i64> {

@@ -68,7 +68,7 @@ impl Processor for HeatMap {
         let is_due = (has_gaze && self.gazed == 1) || (is_a_check && self.checks.is_power_of_two());
         if self.backgrounds.is_none() || is_due {
             let picture = &frame.picture;
-            let newer = if picture.is_put_off() { picture.clone() } else { picture.detach()? };
+            let newer = if picture.is_lazy() { picture.clone() } else { picture.detach()? };
             let older = self
                 .backgrounds
                 .take()

@@ -114,6 +114,7 @@ pub fn always(
     device: impl FnOnce() -> Result<Device>,
 ) -> Result<Behaviour> {
     if camera.hiding.covers_text() {
+        camera.decode_ahead();
         notices::note(
             "text-covered",
             "the scan's text is covered in what is written; `keep_text: true` keeps it",

@@ -17,7 +17,7 @@ typedef struct {
 
 static const Kind KINDS[] = {
     {"nvh264dec", "video/x-h264, stream-format=avc, alignment=au", "avdec_h264"},
-    {"nvh264device1dec", "video/x-h264, stream-format=avc, alignment=au", "avdec_h264"},
+    {"nvh264device1dec", "video/x-h264, stream-format=byte-stream, alignment=au", "avdec_h264"},
     {"nvjpegdec", "image/jpeg", "jpegdec"},
 };
 

@@ -80,9 +80,15 @@ pub fn regions_within(regions: &[Rect], size: Size) -> Result<Vec<Rect>> {
     regions.iter().map(|&region| region.overlap(size.into()).ok_or_else(|| outside(region))).collect()
 }
 
-/// A copy of `picture` in which `parts`, which lie inside it, are black. It shares nothing with the original.
+/// A copy of `picture` in which `parts`, which lie inside it, are black. Nothing can read the original through it.
 pub fn covered(picture: &Picture, parts: &[Rect]) -> Result<Picture> {
-    let pixels = picture.read(|&layout, planes| {
+    let parts = parts.to_vec();
+    let copy = picture.derived(picture.whole, move |picture| blackened(picture, &parts))?;
+    Ok(picture.with_pixels_of(copy))
+}
+
+fn blackened(picture: &Picture, parts: &[Rect]) -> Result<OwnedPixels> {
+    picture.read(|&layout, planes| {
         let mut planes = Vec::from_iter(planes.iter().map(|plane| plane.to_vec()));
         for part in parts.iter().map(|&part| picture.stored_rect(part)) {
             for (channel, value) in layout.channels.iter().zip(black(layout.colour)) {
@@ -100,6 +106,5 @@ pub fn covered(picture: &Picture, parts: &[Rect]) -> Result<Picture> {
             }
         }
         OwnedPixels { layout, planes }
-    })?;
-    Ok(picture.stored_in(pixels))
+    })
 }

@@ -52,7 +52,7 @@ impl Layout {
     }
 }
 
-/// Something that can produce a picture's pixels, now or by work that it has put off.
+/// Something that can produce a picture's pixels, now or when they are read.
 pub trait Pixels: Send + Sync {
     /// Before any rotation. A reduced copy gives the size of its original.
     fn size(&self) -> Size;
@@ -66,9 +66,16 @@ pub trait Pixels: Send + Sync {
         true
     }
 
-    /// Whether reading them means decoding them first, which a node that may not need them should avoid.
-    fn is_put_off(&self) -> bool {
+    /// Whether each reading decodes or computes them anew. They then take little memory.
+    fn is_lazy(&self) -> bool {
         false
+    }
+
+    /// The same pixels in memory.
+    fn load(&self) -> Result<Arc<dyn Pixels>> {
+        let mut copy = None;
+        self.read(&mut |layout, planes| copy = Some(OwnedPixels::copy_of(layout, planes)))?;
+        Ok(Arc::new(Reduced(copy.expect("`Pixels::read` calls its reader once"), self.size())))
     }
 }
 
@@ -78,6 +85,10 @@ pub struct OwnedPixels {
 }
 
 impl OwnedPixels {
+    fn copy_of(layout: &Layout, planes: &[&[u8]]) -> Self {
+        Self { layout: *layout, planes: planes.iter().map(|plane| plane.to_vec()).collect() }
+    }
+
     pub fn rgb(size: Size, bytes: Vec<u8>) -> Self {
         Self { layout: Layout::rgb(size), planes: vec![bytes] }
     }
@@ -98,7 +109,7 @@ impl Pixels for OwnedPixels {
     }
 }
 
-/// A small copy that stands for a picture of some size.
+/// A copy, which may be smaller, that stands for a picture of some size.
 struct Reduced(OwnedPixels, Size);
 
 impl Pixels for Reduced {
@@ -115,20 +126,34 @@ impl Pixels for Reduced {
     }
 }
 
-/// Pixels that are made only if they are read.
-struct PutOff<F>(F, Size);
+type Derivation = Arc<dyn Fn(&Picture) -> Result<OwnedPixels> + Send + Sync>;
 
-impl<F: Fn() -> Result<OwnedPixels> + Send + Sync> Pixels for PutOff<F> {
+/// Pixels that are made from another picture when they are read.
+struct Derived {
+    from: Picture,
+    make: Derivation,
+    size: Size,
+}
+
+impl Pixels for Derived {
     fn size(&self) -> Size {
-        self.1
+        self.size
     }
 
     fn bytes(&self) -> usize {
-        size_of::<Self>()
+        size_of::<Self>() + self.from.bytes()
     }
 
     fn read(&self, reader: &mut dyn FnMut(&Layout, &[&[u8]])) -> Result<()> {
-        (self.0)()?.read(reader)
+        (self.make)(&self.from)?.read(reader)
+    }
+
+    fn is_lazy(&self) -> bool {
+        true
+    }
+
+    fn load(&self) -> Result<Arc<dyn Pixels>> {
+        Ok(Arc::new(Reduced((self.make)(&self.from)?, self.size)))
     }
 }
 
@@ -157,6 +182,8 @@ impl Pixels for NotKept {
 #[derive(Clone)]
 pub struct Picture {
     pixels: Arc<dyn Pixels>,
+    /// Lazy pixels that show the same, such as its packets. They can take the place of `pixels` while it waits.
+    backing: Option<Arc<dyn Pixels>>,
     /// The size of the pixels before any turning. They may be stored at a smaller one.
     #[doc(hidden)]
     pub whole: Size,
@@ -186,6 +213,7 @@ impl Picture {
         let turned = orientation.turn(whole);
         Self {
             pixels: Arc::new(pixels),
+            backing: None,
             whole,
             orientation,
             region: turned.into(),
@@ -193,10 +221,49 @@ impl Picture {
         }
     }
 
-    /// A picture of `size` that is made from an undecoded one, and so only if it is read.
+    /// The same picture, which can be made again from `backing`.
     #[doc(hidden)]
-    pub fn put_off(size: Size, make: impl Fn() -> Result<OwnedPixels> + Send + Sync + 'static) -> Self {
-        Self::new(PutOff(make, size), Orientation::default())
+    pub fn backed_by(self, backing: impl Pixels + 'static) -> Self {
+        Self { backing: Some(Arc::new(backing)), ..self }
+    }
+
+    /// The same picture with its pixels in memory, decoded now if it was lazy.
+    #[doc(hidden)]
+    pub fn loaded(&self) -> Result<Self> {
+        if !self.is_lazy() {
+            return Ok(self.clone());
+        }
+        Ok(Self { pixels: self.pixels.load()?, backing: Some(self.pixels.clone()), ..self.clone() })
+    }
+
+    /// The same picture as a lazy one. `None` if it could not be made again.
+    #[doc(hidden)]
+    pub fn unloaded(&self) -> Option<Self> {
+        let pixels = if self.is_lazy() { &self.pixels } else { self.backing.as_ref()? };
+        Some(Self { pixels: pixels.clone(), backing: None, ..self.clone() })
+    }
+
+    /// A picture of `size` that `make` gives for this one. It is lazy if this one is, and else it is made now.
+    #[doc(hidden)]
+    pub fn derived(
+        &self,
+        size: Size,
+        make: impl Fn(&Self) -> Result<OwnedPixels> + Send + Sync + 'static,
+    ) -> Result<Self> {
+        let make: Derivation = Arc::new(make);
+        match self.unloaded().map(|from| Derived { from, make: make.clone(), size }) {
+            Some(lazy) if self.is_lazy() => Ok(Self::new(lazy, Orientation::default())),
+            lazy => {
+                let made = Self::new(Reduced(make(self)?, size), Orientation::default());
+                Ok(lazy.into_iter().fold(made, Self::backed_by))
+            }
+        }
+    }
+
+    /// The same picture, turned and cropped as it is, with the pixels of `other`.
+    #[doc(hidden)]
+    pub fn with_pixels_of(&self, other: Self) -> Self {
+        Self { pixels: other.pixels, backing: other.backing, ..self.clone() }
     }
 
     /// As displayed.
@@ -254,8 +321,8 @@ impl Picture {
     }
 
     #[doc(hidden)]
-    pub fn is_put_off(&self) -> bool {
-        self.pixels.is_put_off()
+    pub fn is_lazy(&self) -> bool {
+        self.pixels.is_lazy()
     }
 
     #[doc(hidden)]
@@ -274,21 +341,23 @@ impl Picture {
     /// The same picture, turned and cropped as it is, with `pixels` that hold what its own do.
     #[doc(hidden)]
     pub fn stored_in(&self, pixels: impl Pixels + 'static) -> Self {
-        Self { pixels: Arc::new(pixels), ..self.clone() }
+        Self { pixels: Arc::new(pixels), backing: None, ..self.clone() }
     }
 
     #[doc(hidden)]
     pub fn without_pixels(&self) -> Self {
-        Self::new(NotKept(self.size()), Orientation::default())
+        Self::absent(self.size())
+    }
+
+    /// One of `size` that has no pixels.
+    #[doc(hidden)]
+    pub fn absent(size: Size) -> Self {
+        Self::new(NotKept(size), Orientation::default())
     }
 
     /// A copy that can be kept for long without starving a decoder of its buffers.
     #[doc(hidden)]
     pub fn detach(&self) -> Result<Self> {
-        let pixels = self.read(|&layout, planes| OwnedPixels {
-            layout,
-            planes: planes.iter().map(|plane| plane.to_vec()).collect(),
-        })?;
-        Ok(self.stored_in(pixels))
+        Ok(self.stored_in(self.read(OwnedPixels::copy_of)?))
     }
 }

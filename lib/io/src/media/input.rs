@@ -3,7 +3,6 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use gstreamer_app::AppSrc;
 use scanpath_engine::error::Error;
 
 #[derive(Debug, Clone, PartialEq)]
@@ -14,7 +13,8 @@ pub enum Input {
     Stamped(String),
     /// The user's own elements, in GStreamer's syntax.
     Description(String),
-    Packets(AppSrc),
+    /// A run log, whose packets need no pipeline.
+    Log,
 }
 
 impl Input {
@@ -62,7 +62,7 @@ impl fmt::Display for Input {
                 None => f.write_str(uri),
             },
             Self::Description(_) => f.write_str("the pipeline"),
-            Self::Packets(_) => f.write_str("the run log"),
+            Self::Log => f.write_str("the run log"),
         }
     }
 }

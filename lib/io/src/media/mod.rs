@@ -2,24 +2,24 @@
 
 mod audio;
 pub mod containers;
+mod decode;
+mod decoded;
+mod demux;
 mod encode;
-mod index;
 mod input;
+mod listing;
 pub mod live;
-mod packets;
 pub mod pipeline;
 mod pixels;
-mod skipping;
-mod stills;
 mod text;
-mod undecoded;
-mod units;
 mod video;
 
 use gstreamer as gst;
 
 pub use audio::{AudioReader, SampleTimes};
 pub use containers::repairs::Patches;
+pub use decode::{LogDecoder, LoggedPicture};
+pub use decoded::Decoded;
 pub use encode::VideoWriter;
 pub use encode::film::Film;
 pub use encode::lossless::LosslessEncoder;
@@ -28,14 +28,11 @@ pub use input::Input;
 pub use live::connection::{Arrival, Connection, Received};
 pub use live::liveness::{Liveness, check_description, liveness};
 pub use live::outages::{Outages, RETRY, SILENCE};
-pub use packets::PacketDecoder;
 pub use pipeline::build::Wanted;
 pub use pipeline::hardware::prefer_hardware_decoders;
 pub use pipeline::track::Pulled;
-pub use skipping::{Demand, Foreseen};
-pub use stills::FORESIGHT;
 pub use text::{TextPiece, TextReader};
-pub use video::{Decoded, VideoReader};
+pub use video::VideoReader;
 
 use scanpath_engine::error::{Error, Result};
 

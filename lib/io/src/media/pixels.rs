@@ -10,6 +10,7 @@ use scanpath_engine::error::{Error, Result};
 
 use super::input::Input;
 
+#[derive(Clone)]
 pub struct DecodedPixels {
     pub buffer: gst::Buffer,
     pub info: VideoInfo,

@@ -19,15 +19,6 @@ pub fn stream_time(segment: &gst::Segment, stamp: gst::ClockTime) -> Option<Time
     Some(Time::from_nanos(nanos))
 }
 
-/// Whether the picture of a packet is in the part of the file that is played.
-pub fn is_shown(sample: &gst::Sample) -> Option<bool> {
-    let (played, buffer) = (sample.segment()?.downcast_ref::<gst::ClockTime>()?, sample.buffer()?);
-    match Mark::on(buffer) {
-        Some(mark) => Some(mark != Mark::Hidden),
-        None => buffer.pts().map(|stamp| played.stop().is_none_or(|stop| stamp < stop)),
-    }
-}
-
 pub fn time_of(sample: &gst::Sample) -> Option<Time> {
     time_in(sample.segment()?, sample.buffer()?)
 }

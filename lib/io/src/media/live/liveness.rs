@@ -40,7 +40,7 @@ fn of_element(source: &gst::Element) -> Option<Liveness> {
 /// It connects to nothing.
 pub fn liveness(input: &Input, wanted: Wanted) -> Result<Liveness> {
     match input {
-        Input::File(_) | Input::Packets(_) => Ok(Liveness::Stored),
+        Input::File(_) | Input::Log => Ok(Liveness::Stored),
         Input::Stamped(_) => Ok(Liveness::Live),
         Input::Uri(uri) => {
             crate::media::init()?;

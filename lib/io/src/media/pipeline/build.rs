@@ -23,9 +23,8 @@ use crate::media::{Pipeline, element, file_element};
 /// A track, and the form in which it is wanted.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Wanted {
-    Pictures {
-        with_packets: bool,
-    },
+    /// The video of a live input, decoded.
+    Pictures { with_packets: bool },
     /// The video, not decoded.
     Packets,
     /// Mono floats, at the file's own rate if none is given.
@@ -71,7 +70,9 @@ impl Wanted {
                 sink.set_caps(Some(&caps.rate_if_some(rate.map(|rate| rate as i32)).build()));
                 tail = vec![element("audioconvert")?, element("audioresample")?];
             }
-            Self::Packets | Self::Text | Self::Data => sink.set_max_buffers(64),
+            // They may be raw pictures.
+            Self::Packets => sink.set_max_buffers(16),
+            Self::Text | Self::Data => sink.set_max_buffers(64),
         }
         tail.push(sink.clone().upcast());
         Ok((tail, sink))
@@ -168,7 +169,7 @@ impl Decoding {
     }
 }
 
-fn watch_bus(pipeline: &Pipeline, input: Input, seen: &Arc<Mutex<Seen>>, wakeup: &Arc<Wakeup>) {
+pub fn watch_bus(pipeline: &Pipeline, input: Input, seen: &Arc<Mutex<Seen>>, wakeup: &Arc<Wakeup>) {
     let (seen, wakeup) = (seen.clone(), wakeup.clone());
     pipeline.0.bus().expect("a pipeline has a bus").set_sync_handler(move |_, message| {
         match message.view() {
@@ -201,7 +202,7 @@ fn front(input: &Input, is_raw: bool, patches: Arc<Patches>) -> Result<(Pipeline
     let pipeline = Pipeline(gst::Pipeline::new());
     let source = match input {
         Input::File(path) => file_element(gst::URIType::Src, path).inspect(|source| patches.apply(source))?,
-        Input::Packets(source) => source.clone().upcast(),
+        Input::Log => return Err(input.fault("it is no media file")),
         Input::Uri(uri) | Input::Stamped(uri) => {
             let decoder = element("uridecodebin")?;
             decoder.set_property("uri", uri);
@@ -230,7 +231,7 @@ fn front(input: &Input, is_raw: bool, patches: Arc<Patches>) -> Result<(Pipeline
 /// Makes `decoder` leave every track compressed that is not wanted decoded.
 fn choose_decoders(decoder: &gst::Element, wanted: Vec<Wanted>, input: Input, seen: &Arc<Mutex<Seen>>) {
     let decoded: Vec<Wanted> = wanted.iter().copied().filter(|&track| track != Wanted::Packets).collect();
-    let (is_parsed, shared) = (matches!(input, Input::Packets(_)), seen.clone());
+    let shared = seen.clone();
     decoder.connect("autoplug-select", false, move |arguments| {
         let (caps, factory) =
             (arguments[2].get::<gst::Caps>().ok()?, arguments[3].get::<gst::ElementFactory>().ok()?);
@@ -240,23 +241,10 @@ fn choose_decoders(decoder: &gst::Element, wanted: Vec<Wanted>, input: Input, se
             class if class.contains("Decoder") && !decoded.iter().any(|track| track.matches(&caps)) => {
                 "expose"
             }
+            _ if !hardware::is_suitable(&factory, &input, &caps) => "skip",
             _ if hardware::is_hardware_decoder(&factory) => {
-                match hardware::may_decode(&factory, &input, &caps) {
-                    true => {
-                        lock(&shared).hardware = Some(factory.name().into());
-                        "try"
-                    }
-                    false => "skip",
-                }
-            }
-            // A second parser would give logged packets other times than the first did.
-            class if class.contains("Parser") && !class.contains("Decoder") && is_parsed => "skip",
-            // It throws away colour detail, and shifts the colours at odd widths.
-            _ if factory.name() == "jpegdec"
-                && gst::ElementFactory::find("avdec_mjpeg")
-                    .is_some_and(|other| other.can_sink_all_caps(&caps)) =>
-            {
-                "skip"
+                lock(&shared).hardware = Some(factory.name().into());
+                "try"
             }
             _ => "try",
         };

@@ -1,4 +1,4 @@
-//! Decides which pictures a card decodes.
+//! Decides which decoder gets a video, and whether that is a GPU's.
 
 use std::collections::BTreeSet;
 use std::sync::{Mutex, OnceLock};
@@ -40,9 +40,16 @@ fn card_of(name: &str) -> Option<usize> {
     codec.rsplit_once("device").map_or(Some(0), |(_, card)| card.parse().ok())
 }
 
-/// Whether the hardware decoder `factory` may be given `input`, whose packets are `caps`.
-pub fn may_decode(factory: &gst::ElementFactory, input: &Input, caps: &gst::Caps) -> bool {
-    // Cards refuse the 4:2:2 JPEG that many cameras write.
+/// Whether the decoder `factory` may be given `input`, whose packets are `caps`.
+pub fn is_suitable(factory: &gst::ElementFactory, input: &Input, caps: &gst::Caps) -> bool {
+    // It throws away colour detail, and shifts the colours at odd widths.
+    if factory.name() == "jpegdec" {
+        return gst::ElementFactory::find("avdec_mjpeg").is_none_or(|other| !other.can_sink_all_caps(caps));
+    }
+    if !is_hardware_decoder(factory) {
+        return true;
+    }
+    // GPUs refuse the 4:2:2 JPEG that many cameras write.
     let is_jpeg = caps.structure(0).is_some_and(|structure| structure.name() == "image/jpeg");
     let is_elsewhere = card_of(&factory.name()).zip(CARD.get()).is_some_and(|(own, used)| own != *used);
     !is_jpeg && !is_elsewhere && !lock(&FAILED).contains(&input.to_string())

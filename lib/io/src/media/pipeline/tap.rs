@@ -1,4 +1,4 @@
-//! Copies compressed video on its way into the decoder.
+//! Copies compressed video on its way into the decoder, for a run log.
 
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, MutexGuard};
@@ -37,6 +37,7 @@ pub(crate) fn packet_of(buffer: &gst::BufferRef, caps: Option<String>, restarts:
 }
 
 impl PacketTap {
+    /// For a live input, whose decoder is in its `pipeline`.
     pub fn on(pipeline: &gst::Bin) -> Self {
         let tap = Self::default();
         let shared = tap.clone();
@@ -46,7 +47,10 @@ impl PacketTap {
             {
                 let tap = shared.clone();
                 pad.add_probe(PadProbeType::BUFFER | PadProbeType::EVENT_FLUSH, move |pad, probe| {
-                    tap.see(pad, probe.buffer());
+                    match probe.buffer() {
+                        Some(buffer) => tap.add(buffer, pad.current_caps()),
+                        None => *tap.lock() = Tapped::default(),
+                    }
                     PadProbeReturn::Ok
                 });
             }
@@ -58,12 +62,12 @@ impl PacketTap {
         lock(&self.0)
     }
 
-    fn see(&self, pad: &gst::Pad, buffer: Option<&gst::Buffer>) {
+    pub fn add(&self, buffer: &gst::Buffer, caps: Option<gst::Caps>) {
         let mut tapped = self.lock();
-        let Some(buffer) = buffer else { return *tapped = Tapped::default() };
-        let (caps, restarts) = (pad.current_caps(), tapped.caps.is_none());
+        let restarts = tapped.caps.is_none();
         let described = caps.as_ref().filter(|_| caps != tapped.caps).map(ToString::to_string);
-        (tapped.caps, tapped.is_on) = (caps, true);
+        tapped.caps = caps;
+        tapped.is_on = true;
         tapped.is_untimed |= buffer.pts().is_none();
         tapped.waiting.push_back(packet_of(buffer, described, restarts));
     }

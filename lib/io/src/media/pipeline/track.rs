@@ -9,13 +9,12 @@ use std::time::Duration;
 use gst::prelude::*;
 use gstreamer as gst;
 use scanpath_engine::data::Time;
-use scanpath_engine::error::Result;
+use scanpath_engine::error::{Error, Result};
 use scanpath_engine::notices::warn;
 
 use super::build::{Decoding, Wanted};
 use crate::formats::pictures::dicom::is_dicom;
 use crate::media::INSTALL_HELP;
-use crate::media::containers::marks::Mark;
 use crate::media::containers::truncation::ends_early;
 use crate::media::input::Input;
 
@@ -62,7 +61,7 @@ impl Track {
     /// Starts the track and looks at its first sample. It gives `None` if the input is sound but has no such
     /// track.
     pub fn open(input: &Input, wanted: Wanted) -> Result<Option<(Self, gst::Sample)>> {
-        if !matches!(wanted, Wanted::Pictures { .. }) && input.file().is_some_and(is_dicom) {
+        if input.file().is_some_and(is_dicom) {
             return Ok(None);
         }
         let mut track = Self::start(input, wanted)?;
@@ -75,9 +74,6 @@ impl Track {
                 Pulled::Idle => false,
                 Pulled::End => true,
             };
-            if ended && track.card_has_failed() {
-                return Self::open(input, wanted);
-            }
             let seen = track.decoding.seen();
             if seen.linked.is_empty() && (seen.complete || ended) {
                 if let Some(codec) = &seen.undecodable {
@@ -86,27 +82,23 @@ impl Track {
                     return Ok(None);
                 }
             }
+            drop(seen);
             if ended {
-                let cause = seen.error.as_deref().unwrap_or("nothing in it can be decoded");
-                let likely = if matches!(input, Input::File(_)) {
-                    "; it is another kind of file, damaged or cut short"
-                } else {
-                    ""
-                };
-                return Err(input.fault(format!("cannot be read as {}{likely} ({cause})", wanted.name())));
+                return Err(track.unreadable());
             }
         }
     }
 
-    /// Whether it has ended with an error that software may not have. If so, the user is told.
-    pub fn card_has_failed(&self) -> bool {
+    /// The error for a track that has ended before it gave anything.
+    pub fn unreadable(&self) -> Error {
         let seen = self.decoding.seen();
-        let failure = seen.hardware.as_ref().zip(seen.error.as_ref()).filter(|_| seen.card_has_failed);
-        if let Some((decoder, error)) = failure {
-            let text = format!("the GPU's decoder `{decoder}` failed ({error}), so the CPU decodes it");
-            warn("decoder-on-cpu", format_args!("{}: {text}", self.input));
-        }
-        failure.is_some()
+        let cause = seen.error.as_deref().unwrap_or("nothing in it can be decoded");
+        let likely = if self.input.file().is_some() {
+            "; it is another kind of file, damaged or cut short"
+        } else {
+            ""
+        };
+        self.input.fault(format!("cannot be read as {}{likely} ({cause})", self.wanted.name()))
     }
 
     /// Waits until there is a sample, or other news of the input.
@@ -120,7 +112,7 @@ impl Track {
     }
 
     /// `None` if nothing happens within `limit`.
-    pub fn pull_within(&mut self, limit: Duration) -> Option<Pulled<gst::Sample>> {
+    fn pull_within(&mut self, limit: Duration) -> Option<Pulled<gst::Sample>> {
         if let Some(pulled) = self.ready() {
             return Some(pulled);
         }
@@ -138,12 +130,10 @@ impl Track {
         let sink = &self.decoding.sinks[0];
         // The sink uses its sample again, and cannot give it a new format while we hold it. A copy shares the buffer.
         let pull = || sink.try_pull_sample(gst::ClockTime::ZERO).map(|sample| sample.copy());
-        let Some(sample) = self.ahead.take().or_else(pull) else {
-            return sink.is_eos().then_some(Pulled::End);
-        };
-        let is_hidden = matches!(self.wanted, Wanted::Pictures { .. })
-            && sample.buffer().and_then(Mark::on) == Some(Mark::Hidden);
-        Some(if is_hidden { Pulled::Idle } else { Pulled::Item(sample) })
+        match self.ahead.take().or_else(pull) {
+            Some(sample) => Some(Pulled::Item(sample)),
+            None => sink.is_eos().then_some(Pulled::End),
+        }
     }
 
     /// Waits for the next sample.

@@ -1,6 +1,6 @@
 //! Moves positions from a file's own units to the frame's pixels.
 
-use scanpath_engine::data::{Gaze, Point, Size, Viewing};
+use scanpath_engine::data::{Gaze, Point, Size, Time, Viewing};
 use scanpath_engine::error::{Error, Result};
 use scanpath_engine::notices;
 
@@ -81,6 +81,10 @@ impl Placement {
         };
         let offset = [0, 1].map(|axis| settings.shift.unwrap_or_default()[axis] - origin[axis] * zoom[axis]);
         Ok(Self { surface, flip: space.y_up.then(|| whole[1] / unit[1]), scale, offset, viewing })
+    }
+
+    pub fn is_head_worn(&self) -> bool {
+        Gaze { viewing: self.viewing, ..Gaze::new(Time::ZERO, None, self.surface) }.moves_with_head()
     }
 
     pub fn place(&self, sample: Sample) -> Gaze {

@@ -4,6 +4,8 @@ use std::collections::VecDeque;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use scanpath_engine::clock::judge::Verdict;
@@ -13,12 +15,12 @@ use scanpath_engine::error::{Error, Result};
 use scanpath_engine::notices;
 use tokio::sync::watch;
 
-use super::pictures::{Pictures, by_stamps};
+use super::pictures::Pictures;
 use super::stored_video::StoredVideo;
 use crate::formats::Tally;
 use crate::formats::log::Channel;
 use crate::formats::stamps::JudgedStamps;
-use crate::media::{Decoded, Demand, Foreseen, Input};
+use crate::media::{Decoded, Input};
 use crate::recording::folder::video_parts;
 use crate::recording::settings::hiding::Hiding;
 use crate::recording::settings::keys::StreamKeys;
@@ -58,9 +60,30 @@ pub struct Camera {
     pub logged: Option<Channel>,
     /// For the cropped frames of a run log that does not give the whole frame's size: what they show.
     pub logged_crop: Option<Rect>,
+    /// Nodes set these two as they open, before any frame is read.
+    pub(crate) is_decoded_ahead: AtomicBool,
+    pub(crate) is_head_worn: AtomicBool,
 }
 
 impl Camera {
+    /// Has its source decode every frame, since a node will read them all.
+    pub fn decode_ahead(&self) {
+        self.is_decoded_ahead.store(true, Relaxed);
+    }
+
+    pub fn is_decoded_ahead(&self) -> bool {
+        self.is_decoded_ahead.load(Relaxed)
+    }
+
+    /// Notes that a file of its gaze is from a tracker on the head.
+    pub fn set_head_worn(&self) {
+        self.is_head_worn.store(true, Relaxed);
+    }
+
+    pub fn is_head_worn(&self) -> bool {
+        self.is_head_worn.load(Relaxed)
+    }
+
     /// Only the first size counts.
     pub fn show_size(&self, size: Size) {
         if self.known_size().is_none() {
@@ -182,9 +205,6 @@ pub struct CameraReader {
     only_lists: bool,
     first_stamp: Option<Time>,
     with_packets: bool,
-    demand: Option<Demand>,
-    /// The number of the first frame of the part that is being read.
-    first_number: u64,
 }
 
 impl CameraReader {
@@ -229,8 +249,7 @@ impl CameraReader {
             ..Camera::default()
         };
         camera.show_size(pictures.video.size());
-        let (camera, (only_lists, demand, first_number)) = (camera.into(), Default::default());
-        Ok(Self { camera, parts, pictures, only_lists, first_stamp, with_packets, demand, first_number })
+        Ok(Self { camera: camera.into(), parts, pictures, only_lists: false, first_stamp, with_packets })
     }
 
     /// How many frames of the camera's files come before the next, whether or not they were given out.
@@ -240,11 +259,11 @@ impl CameraReader {
 
     fn restart_part(&mut self, first_number: u64) -> Result<()> {
         self.pictures = self.parts[0].open(self.first_stamp, self.with_packets)?;
-        (self.pictures.number, self.first_number) = (first_number, first_number);
+        self.pictures.number = first_number;
         if self.only_lists {
             self.pictures.video.list_only();
         }
-        self.demand.clone().map_or(Ok(()), |demand| self.skip_all_but(demand))
+        Ok(())
     }
 
     /// The times of each part's frames, found without decoding, with `None` for one that is dropped. They go
@@ -319,23 +338,6 @@ impl CameraReader {
             return self.restart_part(first_number);
         }
         self.pictures.pass(count);
-        Ok(())
-    }
-
-    /// Leaves undecoded what `demand` does not need.
-    pub fn skip_all_but(&mut self, demand: Demand) -> Result<()> {
-        let (mapping, passed) = (self.camera.mapping, self.frames_passed() - self.first_number);
-        self.demand = Some(demand.clone());
-        let demand: Demand = Arc::new(move |frame| {
-            let shown = mapping.apply(frame.shown.start)..mapping.apply(frame.shown.end);
-            demand(&Foreseen { shown, ..frame.clone() })
-        });
-        self.pictures.video.skip_all_but(
-            match notices::quietly(|| self.parts[0].stamps())?.zip(self.first_stamp) {
-                Some(stamps) => by_stamps(demand, stamps, passed as usize),
-                None => demand,
-            },
-        );
         Ok(())
     }
 

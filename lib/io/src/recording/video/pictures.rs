@@ -1,19 +1,17 @@
 //! The pictures of one video file, numbered and timed, with an account of those that are missing.
 
 use std::ops::Range;
-use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use scanpath_engine::clock::judge::{Judge, Rules, Verdict};
 use scanpath_engine::data::Time;
 use scanpath_engine::error::Result;
-use scanpath_engine::locks::lock;
-use scanpath_engine::notices::{quietly, warn};
+use scanpath_engine::notices::warn;
 
 use super::stored_video::StoredVideo;
 use crate::formats::Tally;
 use crate::formats::stamps::JudgedStamps;
-use crate::media::{Decoded, Demand, Foreseen, Input, Pulled};
+use crate::media::{Decoded, Input};
 
 const WRONGLY_STAMPED: [&str; 2] =
     ["frames that went back in time or came too late", "frames whose time stamp is far from the others"];
@@ -37,32 +35,6 @@ pub struct Pictures {
     lost: Vec<Time>,
     /// The usual step, and a score that rises with each step like it and falls with each other.
     steps: (Duration, u32),
-}
-
-fn next_decoded(video: &mut StoredVideo) -> Result<Option<(Time, Decoded)>> {
-    loop {
-        match video.pull()? {
-            Pulled::Item(picture) => return Ok(Some(picture)),
-            Pulled::Idle => {}
-            Pulled::End => return Ok(None),
-        }
-    }
-}
-
-/// Asks `demand` about each frame at its stamp, not at its time in the file. `passed` frames have gone by.
-pub fn by_stamps(demand: Demand, (stamps, origin): TrackerStamps, passed: usize) -> Demand {
-    let kept = move |(stamp, verdict): (Time, Verdict)| {
-        (verdict == Verdict::Kept).then(|| stamp.counted_from(origin))
-    };
-    let times = Mutex::new(stamps.map_while(Result::ok).skip(passed).map(kept).peekable());
-    Arc::new(move |in_file| {
-        let mut times = lock(&times);
-        let (start, end) = quietly(|| (times.next().flatten(), times.peek().copied().flatten()));
-        start.is_some_and(|start| {
-            let shown = start..end.unwrap_or(start + in_file.shown.end.since(in_file.shown.start));
-            demand(&Foreseen { shown, is_last: in_file.is_last || end.is_none(), ..in_file.clone() })
-        })
-    })
 }
 
 impl Pictures {
@@ -89,10 +61,8 @@ impl Pictures {
     pub fn next(&mut self, tally: &mut Tally) -> Result<Option<(Time, Decoded)>> {
         loop {
             let next = match self.stamps {
-                Some(_) => {
-                    next_decoded(&mut self.video)?.map(|(time, picture)| (time, picture, Verdict::Kept))
-                }
-                None => self.judge.next(|| next_decoded(&mut self.video))?,
+                Some(_) => self.video.next_picture()?.map(|(time, picture)| (time, picture, Verdict::Kept)),
+                None => self.judge.next(|| self.video.next_picture())?,
             };
             let Some((time, picture, verdict)) = next else {
                 self.account_until(Time::MAX, tally);
@@ -124,7 +94,7 @@ impl Pictures {
 
     /// Reports what is missing between the last picture and the one at `time`.
     fn account_until(&mut self, time: Time, tally: &mut Tally) {
-        let mut lost = self.video.take_undecoded_before(time);
+        let mut lost = self.video.take_lost_before(time);
         // Beside damage, a decoder may give a picture only after later ones.
         lost.extend(self.judge.following().filter(|&late| late < time && time < Time::MAX));
         lost.sort_unstable();

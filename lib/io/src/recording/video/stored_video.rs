@@ -1,25 +1,26 @@
 //! A video that can wait: one that GStreamer decodes, or a DICOM file.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use scanpath_engine::data::{Layout, Orientation, Picture, Pixels, Rect, Size, Time};
 use scanpath_engine::error::Result;
 
 use crate::formats::pictures::dicom::{Dicom, is_dicom};
-use crate::media::{Decoded, Demand, Input, Pulled, VideoReader};
+use crate::media::{Decoded, Input, VideoReader};
 
 /// Its methods are those of [`VideoReader`].
 pub enum StoredVideo {
     Coded(Box<VideoReader>),
     /// With the number of its next frame.
     Dicom(Arc<Dicom>, usize),
+    /// Only the times of the frames that are still to come, and a picture that stands for each.
+    Listed(std::vec::IntoIter<Time>, Picture),
 }
 
-/// It is decoded when it is first read.
+/// It is decoded whenever it is read.
 struct DicomFrame {
     file: Arc<Dicom>,
     number: usize,
-    rgb: OnceLock<Result<Vec<u8>>>,
 }
 
 impl Pixels for DicomFrame {
@@ -28,13 +29,16 @@ impl Pixels for DicomFrame {
     }
 
     fn bytes(&self) -> usize {
-        3 * self.size().area()
+        size_of::<Self>()
     }
 
     fn read(&self, reader: &mut dyn FnMut(&Layout, &[&[u8]])) -> Result<()> {
-        let rgb = self.rgb.get_or_init(|| self.file.rgb(self.number)).as_ref().map_err(Clone::clone)?;
-        reader(&Layout::rgb(self.size()), &[rgb]);
+        reader(&Layout::rgb(self.size()), &[&self.file.rgb(self.number)?]);
         Ok(())
+    }
+
+    fn is_lazy(&self) -> bool {
+        true
     }
 }
 
@@ -50,6 +54,7 @@ impl StoredVideo {
         match self {
             Self::Coded(video) => video.size,
             Self::Dicom(file, _) => file.size(),
+            Self::Listed(_, picture) => picture.size(),
         }
     }
 
@@ -62,38 +67,38 @@ impl StoredVideo {
         if let Self::Dicom(file, _) = self { file.region } else { None }
     }
 
-    pub fn skip_all_but(&mut self, demand: Demand) {
-        if let Self::Coded(video) = self {
-            video.skip_all_but(demand);
-        }
-    }
-
+    /// From now on it decodes nothing and gives no pixels, if the packets tell all that decoding would.
     pub fn list_only(&mut self) {
-        if let Self::Coded(video) = self {
-            video.list_only();
+        if let Self::Coded(video) = self
+            && let Some(times) = video.index(|_, _| false)
+        {
+            *self = Self::Listed(times.into_iter(), Picture::absent(video.size));
         }
     }
 
-    pub fn take_undecoded_before(&mut self, time: Time) -> Vec<Time> {
-        if let Self::Coded(video) = self { video.take_undecoded_before(time) } else { Vec::new() }
+    pub fn take_lost_before(&mut self, time: Time) -> Vec<Time> {
+        if let Self::Coded(video) = self { video.take_lost_before(time) } else { Vec::new() }
     }
 
-    pub fn pull(&mut self) -> Result<Pulled<(Time, Decoded)>> {
-        let (file, next) = match self {
-            Self::Coded(video) => return video.pull(),
-            Self::Dicom(file, next) => (file, next),
-        };
-        let [start, end, ..] = file.times[*next..] else { return Ok(Pulled::End) };
-        let pixels = DicomFrame { file: file.clone(), number: *next, rgb: OnceLock::new() };
-        let mut decoded = Decoded::of(Picture::new(pixels, Orientation::default()));
-        (decoded.length, *next) = (end.since(start), *next + 1);
-        Ok(Pulled::Item((start, decoded)))
+    pub fn next_picture(&mut self) -> Result<Option<(Time, Decoded)>> {
+        match self {
+            Self::Coded(video) => video.next_picture(),
+            Self::Listed(times, picture) => Ok(times.next().map(|time| (time, Decoded::of(picture.clone())))),
+            Self::Dicom(file, next) => {
+                let [start, end, ..] = file.times[*next..] else { return Ok(None) };
+                let picture =
+                    Picture::new(DicomFrame { file: file.clone(), number: *next }, Orientation::default());
+                *next += 1;
+                Ok(Some((start, Decoded::lasting(end.since(start), picture))))
+            }
+        }
     }
 
     pub fn index(&self, enough: impl Fn(usize, Time) -> bool) -> Option<Vec<Time>> {
         match self {
             Self::Coded(video) => video.index(enough),
             Self::Dicom(file, _) => file.times.split_last().map(|(_, starts)| starts.to_vec()),
+            Self::Listed(..) => None,
         }
     }
 
@@ -101,6 +106,7 @@ impl StoredVideo {
         match self {
             Self::Coded(video) => video.length(),
             Self::Dicom(file, _) => file.times.last().copied(),
+            Self::Listed(..) => None,
         }
     }
 
@@ -108,6 +114,7 @@ impl StoredVideo {
         match self {
             Self::Coded(video) => video.seek(time),
             Self::Dicom(file, next) => file.times.binary_search(&time).map(|found| *next = found).is_ok(),
+            Self::Listed(..) => false,
         }
     }
 }

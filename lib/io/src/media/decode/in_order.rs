@@ -1,0 +1,161 @@
+//! Decodes every packet in turn, to find out which pictures they hold.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::Arc;
+
+use gstreamer as gst;
+use scanpath_engine::data::{Colour, Orientation, Picture, Pixels, Time};
+use scanpath_engine::error::Result;
+
+use super::decoder::{Decoder, is_corrupt};
+use super::on_demand::OnDemand;
+use crate::media::containers::marks::Mark;
+use crate::media::demux::{Group, Location, Packet, serial_on};
+use crate::media::input::Input;
+use crate::media::pixels::decoded_pixels;
+
+/// A picture that has not come after this many later packets is not expected any more.
+const MOST_PENDING: usize = 100;
+
+/// A picture that the decoder has given.
+pub struct Shown {
+    pub sample: gst::Sample,
+    /// Where it can be decoded again, unless it is damaged or was never compressed.
+    location: Option<Location>,
+}
+
+impl Shown {
+    pub fn is_corrupt(&self) -> bool {
+        is_corrupt(&self.sample)
+    }
+
+    /// It holds its pixels, and its packets for when it has to wait. See [`OnDemand::pixels`].
+    pub fn picture(
+        self,
+        input: &Input,
+        decoders: &OnDemand,
+        time: Time,
+        orientation: Orientation,
+        colour: Option<Colour>,
+    ) -> Result<Picture> {
+        let mut pixels = decoded_pixels(&self.sample, input)?;
+        pixels.colour = colour;
+        let compressed = self.location.map(|location| decoders.pixels(location, pixels.size(), time, colour));
+        let picture = Picture::new(pixels, orientation);
+        Ok(compressed.into_iter().fold(picture, Picture::backed_by))
+    }
+}
+
+pub struct InOrder {
+    input: Input,
+    pub decoder: Decoder,
+    /// The packets that the decoder has not had. One with no location is only there for others to refer to.
+    queue: VecDeque<(Packet, Option<Location>)>,
+    /// Whether no more will come.
+    is_ending: bool,
+    /// The packets whose pictures have not come yet, by their serial numbers.
+    pending: BTreeMap<u64, Location>,
+    /// The pictures of earlier packets are not given out.
+    first_wanted: u64,
+    /// The first of the latest packets that are all undamaged.
+    sound_since: u64,
+    /// After a change of decoder, only pictures that are pending are new.
+    has_restarted: bool,
+}
+
+impl InOrder {
+    /// Begins with `group`. The one before is decoded first, since it may refer to that.
+    pub fn new(input: &Input, group: &Group, previous: Option<&Group>) -> Result<Self> {
+        let start = previous.unwrap_or(group);
+        let earlier = start.headers.iter().cloned().chain(previous.map(Group::packets).unwrap_or_default());
+        Ok(Self {
+            input: input.clone(),
+            decoder: Decoder::new(input, &start.first)?,
+            queue: earlier.map(|packet| (packet, None)).collect(),
+            is_ending: false,
+            pending: BTreeMap::new(),
+            first_wanted: group.first.serial,
+            sound_since: start.first.serial,
+            has_restarted: false,
+        })
+    }
+
+    pub fn push(&mut self, packet: Packet, group: &Arc<Group>, previous: Option<&Arc<Group>>) {
+        let location = (!packet.is_raw()).then(|| Location::new(packet.clone(), group, previous));
+        self.queue.push_back((packet, location));
+    }
+
+    /// After this, [`Self::pull`] gives all that is left.
+    pub fn end(&mut self) {
+        self.is_ending = true;
+    }
+
+    /// Gives the decoder one more packet, or the end. Says whether there was any.
+    fn feed(&mut self) -> Result<bool> {
+        if self.decoder.gives_way_to_software() {
+            return self.restart();
+        }
+        if self.decoder.has_ended || self.decoder.error().is_some() {
+            return Ok(false);
+        }
+        let Some((packet, location)) = self.queue.pop_front() else {
+            if self.is_ending {
+                self.decoder.end();
+            }
+            return Ok(self.is_ending);
+        };
+        self.decoder.push(&packet, &packet.segment);
+        if packet.is_damaged {
+            self.sound_since = packet.serial + 1;
+        }
+        self.pending.extend(location.map(|location| (packet.serial, location)));
+        if self.pending.len() > MOST_PENDING {
+            self.pending.pop_first();
+        }
+        Ok(true)
+    }
+
+    /// The next picture. `None` if the decoder needs more packets, has ended or has failed.
+    pub fn pull(&mut self) -> Result<Option<Shown>> {
+        loop {
+            let Some(sample) = self.decoder.pull() else {
+                if self.feed()? {
+                    continue;
+                }
+                return Ok(None);
+            };
+            let serial = serial_on(&sample);
+            let location = serial.and_then(|serial| self.pending.remove(&serial));
+            let is_old = serial.is_some_and(|serial| serial < self.first_wanted);
+            let is_hidden = sample.buffer().and_then(Mark::on) == Some(Mark::Hidden);
+            if is_old || is_hidden || (self.has_restarted && location.is_none()) {
+                continue;
+            }
+            let can_be_repeated = |location: &Location| {
+                location.start.first.is_entry
+                    && location.start.first.serial >= self.sound_since
+                    && !is_corrupt(&sample)
+            };
+            return Ok(Some(Shown { location: location.filter(can_be_repeated), sample }));
+        }
+    }
+
+    /// Gives a new decoder the packets that the old one owed pictures for, and all that those depend on. Says
+    /// whether it could.
+    fn restart(&mut self) -> Result<bool> {
+        let queued = || self.queue.iter().filter_map(|(_, location)| location.as_ref());
+        let Some(start) = self.pending.values().chain(queued()).next().map(|owed| owed.start.clone()) else {
+            return Ok(false);
+        };
+        let resumed = queued().next().map(|location| location.packet.serial);
+        let resumed = resumed.or(self.pending.keys().next_back().map(|last| last + 1)).unwrap_or_default();
+        self.decoder = Decoder::new(&self.input, &start.first)?;
+        self.has_restarted = true;
+        let groups = std::iter::successors(Some(start.clone()), |group| group.next());
+        let packets = groups.flat_map(|group| group.packets()).take_while(|packet| packet.serial < resumed);
+        let again = start.headers.iter().cloned().chain(packets).map(|packet| (packet, None));
+        self.queue.retain(|(_, location)| location.is_some());
+        self.queue = again.chain(self.queue.drain(..)).collect();
+        Ok(true)
+    }
+}

@@ -1,0 +1,15 @@
+//! Reads a video as packets, and sorts them into groups that can be decoded on their own.
+
+mod demuxer;
+mod group;
+pub mod index;
+mod nal;
+mod packet;
+mod plain;
+#[cfg(test)]
+mod tests;
+
+pub use demuxer::Demuxer;
+pub use group::{Group, Grouper, Location};
+pub use packet::{Packet, serial_on};
+pub use plain::shown_without_decoding;
