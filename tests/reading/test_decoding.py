@@ -90,6 +90,14 @@ def test_also_for_a_span_an_edit_list_and_a_turned_picture(flags):
     share_decoded(*flags)
 
 
+@pytest.mark.parametrize("name, options", [("video.mp4", H264), ("video.mkv", H264), ("video.mp4", H265)])
+def test_a_span_is_decoded_from_the_key_frame_before_it(name, options):
+    video(name, seconds=10, options=options)
+    (_, warnings, *_), packets = run("--from", "8.5", "--set", "video.skip=false", name=name)
+    assert packets < 100
+    assert not [warning for warning in warnings if name in warning]
+
+
 def test_also_for_a_file_that_is_cut_short_or_changes_its_size():
     whole = video("whole.mkv", seconds=10, options=H264).read_bytes()
     Path("cut.mkv").write_bytes(whole[: len(whole) * 2 // 3])

@@ -134,9 +134,11 @@ impl Ledger {
         Some(time)
     }
 
-    /// How many of the packets that are not struck off have their times in `span`.
-    pub fn count_in(&self, span: Range<Time>) -> usize {
-        lock(&self.0).waiting.range(span).count()
+    /// How many of the packets that are not struck off have their times in `span`. `None` unless the
+    /// container lists its frames.
+    pub fn count_in(&self, span: Range<Time>) -> Option<usize> {
+        let entries = lock(&self.0);
+        entries.is_listed.then(|| entries.waiting.range(span).count())
     }
 
     pub fn take_before(&self, time: Time) -> Vec<Time> {

@@ -6,7 +6,7 @@ use scanpath_engine::error::Result;
 use super::packet::Packet;
 use crate::media::containers::ledger::Ledger;
 use crate::media::input::Input;
-use crate::media::pipeline::build::Wanted;
+use crate::media::pipeline::build::{Wanted, packet_in};
 use crate::media::pipeline::track::Track;
 
 pub struct Demuxer {
@@ -41,7 +41,7 @@ impl Iterator for Demuxer {
 
     fn next(&mut self) -> Option<Packet> {
         let sample = self.track.next_sample()?;
-        let mut buffer = sample.buffer_owned()?;
+        let mut buffer = packet_in(&sample)?;
         let segment = sample.segment()?.clone();
         self.ledger().enter_unless_listed(&mut buffer, &segment);
         let packet = Packet::new(buffer, sample.caps_owned()?, segment, self.count);

@@ -10,12 +10,12 @@ use super::packet::Packet;
 use crate::media::containers::marks::Mark;
 
 /// The packets of `group` whose pictures are shown, with their times and in that order. `None` if only decoding
-/// can tell. `count_listed` says how many pictures the container has in a span of time.
+/// can tell. `count_listed` says how many pictures the container has in a span of time, if it lists them.
 pub fn shown_without_decoding(
     group: &Group,
     previous: Option<&Group>,
     next: Option<&Group>,
-    count_listed: impl FnOnce(Range<Time>) -> usize,
+    count_listed: impl FnOnce(Range<Time>) -> Option<usize>,
 ) -> Option<Vec<(Time, Packet)>> {
     // The rest of a group that was cut needs a decoder that has been through the start.
     if !group.is_sound() || next.is_some_and(|next| !next.first.is_entry) {
@@ -44,8 +44,21 @@ pub fn shown_without_decoding(
     let Some(&(start, _)) = shown.first() else { return Some(shown) };
     let later = next.map(Group::packets).unwrap_or_default();
     let end = later.iter().filter_map(Packet::shown_at).min().unwrap_or(Time::MAX);
-    let are_apart = shown.windows(2).all(|pair| pair[0].0 < pair[1].0);
-    let is_before_the_next = shown.last().is_some_and(|(time, _)| *time < end);
-    // A parser discards a damaged packet without a word, but the container still lists it.
-    (are_apart && is_before_the_next && count_listed(start..end) == shown.len()).then_some(shown)
+    let times = Vec::from_iter(shown.iter().map(|(time, _)| *time).chain([end]));
+    if !times.is_sorted_by(|earlier, later| earlier < later) {
+        return None;
+    }
+    // Parsers and demuxers discard damaged packets without a word.
+    let is_complete = match count_listed(start..end) {
+        Some(count) => count == shown.len(),
+        None => !has_a_gap(times.strip_suffix(&[Time::MAX]).unwrap_or(&times)),
+    };
+    is_complete.then_some(shown)
+}
+
+/// Whether a step between `times` is long enough for a picture to be missing.
+fn has_a_gap(times: &[Time]) -> bool {
+    let mut steps = Vec::from_iter(times.windows(2).map(|pair| pair[1].since(pair[0])));
+    steps.sort_unstable();
+    steps.last().is_some_and(|longest| *longest > steps[(steps.len() - 1) / 2] * 3 / 2)
 }

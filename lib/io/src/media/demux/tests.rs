@@ -39,16 +39,22 @@ fn groups(words: &str) -> Vec<Arc<Group>> {
     groups
 }
 
-/// For each group, the serial numbers of its frames, or `decode`. The container also lists the time `lost`.
-fn verdicts(words: &str, lost: Option<i64>) -> String {
+/// For each group, the serial numbers of its frames, or `decode`. If the container lists its frames, it also
+/// lists those at the times `lost`.
+fn verdicts(words: &str, lost: Option<&[i64]>) -> String {
     let groups = groups(words);
     let packets = groups.iter().flat_map(|group| group.packets());
-    let listed =
-        Vec::from_iter(packets.filter_map(|packet| packet.shown_at()).chain(lost.map(Time::from_millis)));
+    let listed = Vec::from_iter(
+        packets
+            .filter_map(|packet| packet.shown_at())
+            .chain(lost.into_iter().flatten().copied().map(Time::from_millis)),
+    );
     let verdict = |index: usize| {
         let previous = index.checked_sub(1).map(|before| &*groups[before]);
         let next = groups.get(index + 1).map(|next| &**next);
-        let count = |span: std::ops::Range<Time>| listed.iter().filter(|time| span.contains(time)).count();
+        let count = |span: std::ops::Range<Time>| {
+            lost.map(|_| listed.iter().filter(|time| span.contains(time)).count())
+        };
         match shown_without_decoding(&groups[index], previous, next, count) {
             Some(shown) => shown.iter().map(|(_, packet)| packet.serial.to_string()).collect(),
             None => "decode".to_owned(),
@@ -77,8 +83,10 @@ fn only_a_group_whose_packets_tell_its_frames_goes_undecoded() {
 }
 
 #[test]
-fn a_packet_that_the_parser_discarded_has_its_group_decoded() {
-    assert_eq!(verdicts("I0 P1 I3 P4", Some(200)), "decode 23");
+fn a_gap_has_its_group_decoded_unless_the_container_shows_that_nothing_is_missing() {
+    assert_eq!(verdicts("I0 P1 I3 P4", Some(&[200])), "decode 23");
+    assert_eq!(verdicts("I0 P1 I3 P4", None), "decode 23");
+    assert_eq!(verdicts("I0 P1 I3 P4", Some(&[])), "01 23");
 }
 
 #[test]

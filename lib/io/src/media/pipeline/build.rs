@@ -70,13 +70,35 @@ impl Wanted {
                 sink.set_caps(Some(&caps.rate_if_some(rate.map(|rate| rate as i32)).build()));
                 tail = vec![element("audioconvert")?, element("audioresample")?];
             }
-            // They may be raw pictures.
-            Self::Packets => sink.set_max_buffers(16),
+            Self::Packets => {
+                // Few, since they may be raw pictures.
+                sink.set_max_buffers(16);
+                wrap_buffers(&sink);
+            }
             Self::Text | Self::Data => sink.set_max_buffers(64),
         }
         tail.push(sink.clone().upcast());
         Ok((tail, sink))
     }
+}
+
+/// A sink drops what lies outside the part that is played, though later pictures may refer to it. So each
+/// buffer reaches `sink` as the parent of an empty one that has no time.
+fn wrap_buffers(sink: &AppSink) {
+    let pad = sink.static_pad("sink").expect("a sink has one");
+    pad.add_probe(gst::PadProbeType::BUFFER, |_, probe| {
+        if let Some(buffer) = probe.buffer_mut() {
+            let mut wrapper = gst::Buffer::new();
+            gst::ParentBufferMeta::add(wrapper.make_mut(), buffer);
+            *buffer = wrapper;
+        }
+        gst::PadProbeReturn::Ok
+    });
+}
+
+/// The packet in a sample of [`Wanted::Packets`].
+pub fn packet_in(sample: &gst::Sample) -> Option<gst::Buffer> {
+    Some(sample.buffer()?.meta::<gst::ParentBufferMeta>()?.parent_owned())
 }
 
 /// What the pipeline has shown of the input.
