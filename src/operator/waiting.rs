@@ -7,13 +7,13 @@ use std::fs::File;
 use std::os::unix::fs::FileExt;
 use std::sync::Arc;
 
-use scanpath_engine::data::{Frame, Layout, OwnedPixels, Picture, Pixels, Size};
+use scanpath_engine::data::{Frame, Layout, Orientation, OwnedPixels, Picture, Pixels, Size};
 use scanpath_engine::engine::{Output, Processor};
 use scanpath_engine::error::{Error, Result};
 use scanpath_models::compute::Compute;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-/// For each node.
+/// The limits are for each node. One for the disk that is lower than this lowers this too.
 const MEMORY_BYTES: usize = 64 << 20;
 const USUAL_DISK_MEGABYTES: usize = 4000;
 const DISK_VARIABLE: &str = "SCANPATH_SPOOL_MB";
@@ -35,12 +35,14 @@ fn reserve(room: &Arc<Semaphore>, bytes: usize) -> Option<OwnedSemaphorePermit> 
 
 struct InMemory {
     picture: Picture,
+    /// For a picture that is no larger than its copy, which is then made only if it is read.
+    scaling: Option<(Size, Arc<dyn Compute>)>,
     _room: OwnedSemaphorePermit,
 }
 
 impl Pixels for InMemory {
     fn size(&self) -> Size {
-        self.picture.whole
+        if self.scaling.is_some() { self.picture.size() } else { self.picture.whole }
     }
 
     fn bytes(&self) -> usize {
@@ -48,7 +50,10 @@ impl Pixels for InMemory {
     }
 
     fn read(&self, reader: &mut dyn FnMut(&Layout, &[&[u8]])) -> Result<()> {
-        self.picture.read(reader)
+        match &self.scaling {
+            Some((size, compute)) => OwnedPixels::rgb(*size, compute.rgb(&self.picture, *size)?).read(reader),
+            None => self.picture.read(reader),
+        }
     }
 }
 
@@ -110,7 +115,7 @@ impl Waiting {
         };
         Ok(Self {
             scaling: None,
-            memory: Arc::new(Semaphore::new(MEMORY_BYTES)),
+            memory: Arc::new(Semaphore::new(MEMORY_BYTES.min(disk_megabytes * 1_000_000))),
             disk: Arc::new(Semaphore::new(disk_megabytes * 1_000_000)),
             disk_megabytes,
             file: None,
@@ -132,15 +137,17 @@ impl Waiting {
         if picture.is_lazy() {
             return self.copy_of(picture);
         }
-        let bytes = match &self.scaling {
-            Some((size, _)) => 3 * size(picture.size()).area(),
-            None => picture.bytes(),
-        };
-        match (reserve(&self.memory, bytes), picture.unloaded()) {
+        let scaling = self.scaling.as_ref().map(|(size, compute)| (size(picture.size()), compute.clone()));
+        let copy_bytes = scaling.as_ref().map_or(usize::MAX, |(size, _)| 3 * size.area());
+        match (reserve(&self.memory, copy_bytes.min(picture.bytes())), picture.unloaded()) {
+            (Some(room), _) if copy_bytes < picture.bytes() => {
+                let copy = self.copy_of(picture)?;
+                Ok(copy.stored_in(InMemory { picture: copy.clone(), scaling: None, _room: room }))
+            }
             (Some(room), _) => {
                 // It must hold none of a decoder's own buffers.
-                let copy = if self.scaling.is_some() { self.copy_of(picture)? } else { picture.detach()? };
-                Ok(copy.stored_in(InMemory { picture: copy.clone(), _room: room }))
+                let kept = InMemory { picture: picture.detach()?, scaling, _room: room };
+                Ok(if kept.scaling.is_some() { Picture::new(kept, Orientation::default()) } else { picture.stored_in(kept) })
             }
             (None, Some(lazy)) => self.copy_of(&lazy),
             (None, None) => {

@@ -151,9 +151,9 @@ def test_a_node_that_looks_at_every_frame_gets_every_frame_decoded():
 
 
 def around_each_second(seconds, **keys):
-    """Windows on events that are the sliding ones of 1 s. Few frames of their size fit in the memory for waiting."""
+    """Windows on events that are the sliding ones of 1 s."""
     Path("marks.csv").write_text("start,end,kind\n" + "".join(f"{k + 0.5},{k + 0.5},a\n" for k in range(seconds)))
-    window = "op: window, length: 1s, frames: 3, size: [1600, 1200]"
+    window = "op: window, length: 1s, frames: 3, size: [160, 120]"
     return {
         "video": "op: video",
         "marks": "op: events, path: marks.csv",
@@ -201,14 +201,14 @@ def test_so_is_one_of_a_log_or_with_a_region_hidden():
     assert_waiting_changes_no_pixel("run.mcap")
     Path("recording.yaml").write_text("version: 1\nvideo: { redact: [{ at: [0, 0], size: [40, 40] }] }\n")
     assert_waiting_changes_no_pixel(".")
-    assert not np.load("late.npy")[:, :, :380, :380].any()
+    assert not np.load("late.npy")[:, :, :38, :38].any()
 
 
 def test_frames_with_no_packets_wait_on_disk_up_to_a_limit():
-    nodes = graph(**around_each_second(2, video="op: video, pipeline: videotestsrc num-buffers=62 pattern=ball"))
-    said = scanpath("run", nodes, status=1, env=os.environ | {"SCANPATH_SPOOL_MB": "20"}).stderr
-    assert "over the limit of 20 MB of temporary files" in said
-    scanpath("run", nodes)
+    nodes = graph(**around_each_second(2, video="op: video, pipeline: 'videotestsrc num-buffers=62 pattern=ball ! video/x-raw,format=I420'"))
+    said = scanpath("run", nodes, status=1, env=os.environ | {"SCANPATH_SPOOL_MB": "1"}).stderr
+    assert "over the limit of 1 MB of temporary files" in said
+    scanpath("run", nodes, env=os.environ | {"SCANPATH_SPOOL_MB": "5"})
     assert np.array_equal(np.load("late.npy"), np.load("prompt.npy")[:2])
 
 
