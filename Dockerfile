@@ -15,7 +15,7 @@ RUN cargo install --locked --path . --root /installed
 
 FROM debian:bookworm-slim AS base
 RUN apt-get update && apt-get install -y --no-install-recommends \
-        ca-certificates python3-pip python3-numpy libsqlite3-0 liblink-grammar5 link-grammar-dictionaries-en \
+        ca-certificates python3-numpy libsqlite3-0 liblink-grammar5 link-grammar-dictionaries-en \
         gstreamer1.0-plugins-base gstreamer1.0-plugins-good gstreamer1.0-plugins-bad \
         gstreamer1.0-plugins-ugly gstreamer1.0-libav \
     && rm -rf /var/lib/apt/lists/*

@@ -69,7 +69,8 @@ async fn operators(payload: Arc<[f32]>, clock: Clock) {
 }
 
 async fn channel(payload: Arc<[f32]>, clock: Clock) {
-    let ((tick, mut ticks), (send, mut receive)) = (mpsc::channel(512), mpsc::channel(512));
+    let (tick, mut ticks) = mpsc::channel(512);
+    let (send, mut receive) = mpsc::channel(512);
     std::thread::spawn(move || {
         for _ in 0..COUNT {
             std::thread::sleep(PAUSE);
@@ -95,7 +96,8 @@ async fn channel(payload: Arc<[f32]>, clock: Clock) {
 async fn main() {
     let bytes: usize = std::env::args().nth(1).and_then(|bytes| bytes.parse().ok()).expect("BYTES");
     let payload: Arc<[f32]> = vec![1.0; bytes / 4].into();
-    let (ours, theirs) = (Clock::default(), Clock::default());
+    let ours = Clock::default();
+    let theirs = Clock::default();
     operators(payload.clone(), ours.clone()).await;
     channel(payload, theirs.clone()).await;
     ours.print();

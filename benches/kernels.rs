@@ -54,8 +54,9 @@ impl Launcher for Timing {
 
 fn time(kernel: &str, compute: &dyn Compute, batch: usize, repeats: u32) -> f64 {
     let how = Preparation { crop: FRAME.into(), size: SIZE, scale: [0.017; 3], offset: [-2.0; 3] };
-    let (picture, mut planes, mut tensor) =
-        (picture(), vec![0.0; batch * SIZE.area()], vec![0.0; 3 * SIZE.area()]);
+    let picture = picture();
+    let mut planes = vec![0.0; batch * SIZE.area()];
+    let mut tensor = vec![0.0; 3 * SIZE.area()];
     let mut bytes = vec![0; tensor.len()];
     match kernel {
         "map" => micros(repeats, || compute.attention(&vec![&map(); batch], black_box(&mut planes)).unwrap()),

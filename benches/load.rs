@@ -38,7 +38,8 @@ async fn main() -> Result<()> {
     let [_, address, count] = &std::env::args().collect::<Vec<_>>()[..] else {
         return Err("usage: bench-load ADDR COUNT".into());
     };
-    let (server, count) = (Endpoint::from_shared(format!("http://{address}"))?, count.parse::<usize>()?);
+    let server = Endpoint::from_shared(format!("http://{address}"))?;
+    let count = count.parse::<usize>()?;
     rlimit::increase_nofile_limit(count as u64 + 100)?;
     let mut control = ScanpathClient::connect(server.clone()).await?;
     let start = StartRunRequest {
@@ -50,7 +51,8 @@ async fn main() -> Result<()> {
     };
     let run = control.start_run(start).await?.into_inner().run.ok_or("no run")?.id;
 
-    let (mut readers, mut stalled) = (Vec::new(), None);
+    let mut readers = Vec::new();
+    let mut stalled = None;
     for index in 0..count {
         // A small window, so that the stall reaches the server.
         let endpoint = server.clone().initial_stream_window_size((index == 1).then_some(1024));

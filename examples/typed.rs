@@ -121,10 +121,12 @@ impl Operator for Embed {
     }
 
     fn open(&self, setup: &mut Setup) -> Result<Behaviour> {
-        let (model, imaging) = (Arc::new(Mutex::new(setup.inputs.model(&self.0)?)), setup.inputs.imaging()?);
+        let model = Arc::new(Mutex::new(setup.inputs.model(&self.0)?));
+        let imaging = setup.inputs.imaging()?;
         // While the model has one frame, the next ones are being shrunk. The results still come in order.
         Ok(Behaviour::requests(4, move |frame: Arc<Frame>| {
-            let (model, imaging) = (model.clone(), imaging.clone());
+            let model = model.clone();
+            let imaging = imaging.clone();
             on_thread(move || {
                 let values =
                     imaging.rgb(&frame.picture, Size::new(32, 32))?.into_iter().map(f32::from).collect();

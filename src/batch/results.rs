@@ -140,7 +140,8 @@ impl Results {
 
     /// Gives the new result the files of the old one that `is_kept` picks, unless it has such a file.
     fn keep(&self, name: &str, is_kept: impl Fn(&Path) -> bool) -> io::Result<()> {
-        let (old, new) = (self.0.join(name), self.own(name, "part"));
+        let old = self.0.join(name);
+        let new = self.own(name, "part");
         for file in files_in(&old).into_iter().filter(|file| is_kept(file) && !new.join(file).exists()) {
             let (from, to) = (old.join(&file), new.join(&file));
             fs::create_dir_all(to.parent().unwrap_or(&new))?;
@@ -182,7 +183,8 @@ impl Results {
     }
 
     pub fn publish(&self, name: &str, origin: Origin, notices: Vec<StoredNotice>) -> Result<Stamp> {
-        let (new, folder) = (self.own(name, "part"), self.0.join(name));
+        let new = self.own(name, "part");
+        let folder = self.0.join(name);
         let notes = notices.iter().filter_map(StoredNotice::line).take(MOST_NOTES).collect();
         let imports = Import::listed_in(&self.own(name, IMPORTS));
         let mut files = files_in(&new);
@@ -240,12 +242,14 @@ impl Results {
     /// Joins the tables of the results that `names` gives, with each line's `recording`, and counts the
     /// lines.
     pub fn collect<'a>(&self, names: impl Iterator<Item = &'a str>) -> Result<u64> {
-        let (path, own) = (self.0.join(TABLE), self.0.join(OWN));
+        let path = self.0.join(TABLE);
+        let own = self.0.join(OWN);
         let collect = || -> io::Result<u64> {
             // Of shards that end together, the later one then sees all that the earlier did.
             let lock = File::create(own.join("table.lock"))?;
             lock.lock()?;
-            let (mut table, mut count) = (BufWriter::new(File::create(own.join(TABLE))?), 0);
+            let mut table = BufWriter::new(File::create(own.join(TABLE))?);
+            let mut count = 0;
             for name in names {
                 let recording = serde_json::Value::from(name);
                 for line in BufReader::new(File::open(self.0.join(name).join(TABLE))?).lines() {

@@ -105,8 +105,8 @@ impl Args {
         let jobs = self
             .jobs
             .map_or_else(|| std::thread::available_parallelism().map_or(1, usize::from).min(16), usize::from);
-        let (interrupted, bar) =
-            (watch_signals(Default::default())?, terminal::progress("running", recordings.len() as u64));
+        let interrupted = watch_signals(Default::default())?;
+        let bar = terminal::progress("running", recordings.len() as u64);
         let run = async |recording: &&Found| (recording.name.clone(), batch.run(recording, self.force).await);
         let count = |_: &_| {
             bar.inc(1);
@@ -123,7 +123,9 @@ impl Args {
 
 /// Prints the closing table, with the failures last, and says whether there were any.
 fn close(outcomes: &[(String, Outcome)], total: usize) -> bool {
-    let (mut rows, mut failures, mut skipped) = (Vec::new(), Vec::new(), 0);
+    let mut rows = Vec::new();
+    let mut failures = Vec::new();
+    let mut skipped = 0;
     for (name, outcome) in outcomes {
         let error = if let Outcome::Failed(error) = outcome { Some(error.to_string()) } else { None };
         terminal::to_program("recording", || json!([name, error]));

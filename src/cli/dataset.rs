@@ -88,11 +88,14 @@ impl Args {
                 transcripts,
                 device,
             } => {
-                let (graph, lists) = (GraphText::find(&graph)?, WordLists::read(words.as_deref())?.into());
+                let graph = GraphText::find(&graph)?;
+                let lists = WordLists::read(words.as_deref())?.into();
                 let whole = out.canonicalize().ok().filter(|_| out.file_name().is_none());
                 let beside =
                     whole.unwrap_or_else(|| out.components().collect()).with_added_extension("transcripts");
-                let (overrides, redacts, transcripts) = (set, !no_redact, transcripts.unwrap_or(beside));
+                let overrides = set;
+                let redacts = !no_redact;
+                let transcripts = transcripts.unwrap_or(beside);
                 let settings = Settings {
                     graph,
                     overrides,

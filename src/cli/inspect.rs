@@ -35,8 +35,8 @@ impl Args {
 }
 
 fn describe(stream: &Value) -> String {
-    let (text, number) =
-        (|key: &str| stream[key].as_str().unwrap_or_default(), |key: &str| stream[key].as_f64());
+    let text = |key: &str| stream[key].as_str().unwrap_or_default();
+    let number = |key: &str| stream[key].as_f64();
     let mut rows = vec![("samples", stream["samples"].to_string())];
     let mut row = |name, value: Option<String>| rows.extend(value.map(|value| (name, value)));
     row(

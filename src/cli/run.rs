@@ -116,7 +116,8 @@ impl Args {
 
         let mut builder = Builder::new(&graph, &plan.request, controls.clone());
         if *terminal::IS_FOR_A_PROGRAM {
-            let (maps, pixels) = (&full_names(&graph, &self.maps_of)?, &full_names(&graph, &self.pixels_of)?);
+            let maps = &full_names(&graph, &self.maps_of)?;
+            let pixels = &full_names(&graph, &self.pixels_of)?;
             arrays::attach(&mut builder, &printed, &arrays::Wanted { maps, pixels })?;
         } else {
             print::attach(

@@ -42,7 +42,8 @@ pub struct Args {
 
 impl Args {
     async fn said(&self, recording: &Path) -> Result<Said> {
-        let (words, mut dropped) = (usual_words(recording, self.speaker.as_deref())?, Default::default());
+        let words = usual_words(recording, self.speaker.as_deref())?;
+        let mut dropped = Default::default();
         let said = Said::read(&words, recording, DeviceChoice::Auto, &mut dropped).await;
         dropped.iter().for_each(|(what, count)| terminal::note(format_args!("dropped {count} {what}")));
         said

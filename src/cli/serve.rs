@@ -57,8 +57,8 @@ fn usual_store(recordings: &Path) -> Result<PathBuf> {
 
 impl Args {
     pub async fn run(self) -> Result<()> {
-        let (access, library) =
-            (self.access.read()?, Library::open(&self.recordings, self.graphs.as_deref(), self.device)?);
+        let access = self.access.read()?;
+        let library = Library::open(&self.recordings, self.graphs.as_deref(), self.device)?;
         Device::open(self.device)?;
         let folder = self.store.map_or_else(|| usual_store(library.folder()), Ok)?;
         let limits = Limits { runs: self.max_runs as usize, subscribers: self.max_subscribers as usize };

@@ -74,8 +74,9 @@ impl Args {
     }
 
     pub async fn run(self) -> Result<()> {
-        let (address, endpoint, token) =
-            (&self.address, self.endpoint()?, Token::read(self.token_file.as_deref())?);
+        let address = &self.address;
+        let endpoint = self.endpoint()?;
+        let token = Token::read(self.token_file.as_deref())?;
         let is_exposed = endpoint.uri().scheme_str() != Some("https")
             && !scanpath_engine::network::is_this_machine(endpoint.uri().host().unwrap_or_default());
         if token.is_some() && is_exposed && !self.no_tls {

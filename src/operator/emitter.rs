@@ -58,7 +58,8 @@ impl Emitter {
 
     /// Begins a call whose results span `usual` unless they say otherwise.
     pub fn begin(&mut self, usual: Option<Range<Time>>) {
-        (self.usual, self.count) = (usual, 0);
+        self.usual = usual;
+        self.count = 0;
     }
 
     /// Begins the call for `message`.

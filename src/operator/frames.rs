@@ -27,7 +27,9 @@ pub struct FrameSequence {
 
 impl FrameSequence {
     pub fn new(from: Time) -> Self {
-        let (number, last_start, reached) = (0, Time::MIN, Time::MIN);
+        let number = 0;
+        let last_start = Time::MIN;
+        let reached = Time::MIN;
         Self { from, number, held: None, last_start, last_length: None, reached }
     }
 
@@ -40,7 +42,9 @@ impl FrameSequence {
             self.last_length = Some(interval);
         }
         self.release(time, out);
-        (self.held, self.last_start, self.reached) = (Some((time, self.number, decoded)), time, time);
+        self.held = Some((time, self.number, decoded));
+        self.last_start = time;
+        self.reached = time;
         self.number += 1;
     }
 
@@ -90,7 +94,8 @@ impl FrameSequence {
 
 #[test]
 fn a_frame_ends_with_the_next_or_after_its_usual_length_and_none_goes_back() {
-    let (mut frames, mut out) = (FrameSequence::new(Time::MIN), Output::default());
+    let mut frames = FrameSequence::new(Time::MIN);
+    let mut out = Output::default();
     for (time, bound) in [(0, 0), (100, 0), (50, 20_000), (19_000, 0), (20_000, 0)] {
         frames.push(Time::from_millis(time), Decoded::of(Frame::sample(0, 0, 0).picture), &mut out);
         frames.advance(Time::from_millis(bound), &mut out);

@@ -74,17 +74,16 @@ impl<T: Send> LiveStream<T> {
             ahead: "messages stamped too far ahead of the run",
             before_start: "messages that came before the first frame",
         };
-        let (offset, is_in_order, gaps, stamps, arrived) = Default::default();
         let (clock, order, waited_until, promised) = (clock.clone(), Order::new(wait), Time::MIN, Time::MIN);
         Self {
             clock,
             wait,
-            offset,
+            offset: Default::default(),
             losses,
-            is_in_order,
-            gaps,
-            stamps,
-            arrived,
+            is_in_order: Default::default(),
+            gaps: Default::default(),
+            stamps: Default::default(),
+            arrived: Default::default(),
             order,
             waited_until,
             promised,
@@ -124,9 +123,12 @@ impl<T: Send> LiveStream<T> {
 
     fn step(&mut self, batch: Option<Batch<T>>, has_ended: bool) -> Placed<T> {
         // What is still queued came before now, so the run is only as far as the batch in hand.
-        let (mut reached, mut out) = (Instant::now(), Output::default());
+        let mut reached = Instant::now();
+        let mut out = Output::default();
         if let Some(Batch { at, clock, samples, counts, device, disorder }) = batch {
-            (reached, out, self.order.known_disorder) = (at, counts, disorder);
+            reached = at;
+            out = counts;
+            self.order.known_disorder = disorder;
             let stamped = |(time, sample)| (at, Stamp::new(time, clock, device.as_ref()), sample);
             self.arrived.extend(samples.into_iter().map(stamped));
             if let Some((at, stamp, _)) = self.arrived.front().filter(|_| self.clock.awaits_first_sample()) {

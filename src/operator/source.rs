@@ -129,7 +129,8 @@ impl Source {
         if let Some(pushed) = source.pushed.take() {
             return Ok(Some(Box::pin(ReceiverStream::new(pushed).map(Ok))));
         }
-        let (stream, kind) = (&source.stream, self.kind);
+        let stream = &source.stream;
+        let kind = self.kind;
         let of_camera = stream.camera.as_ref().and_then(|camera| camera.live.as_ref());
         let input = match (&stream.origin, of_camera) {
             (Origin::Live(input), _) if kind != Kind::Gaze || Address::is_meant_by(input) => input,
@@ -190,7 +191,8 @@ pub fn live_stream<T: Send>(kind: Kind, name: &str, clock: &Clock, wait: Duratio
         Kind::Events => (losses!("events"), None),
         _ => (stream.losses, None),
     };
-    (stream.losses, stream.gaps) = (losses, shortest_gap.map(|shortest| (name.to_owned(), shortest)));
+    stream.losses = losses;
+    stream.gaps = shortest_gap.map(|shortest| (name.to_owned(), shortest));
     stream
 }
 

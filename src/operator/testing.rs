@@ -21,7 +21,8 @@ pub fn run_to<T: Operator>(
     messages: impl IntoIterator<Item = (usize, Message)>,
     outputs: Outputs,
 ) -> Output {
-    let (messages, mut problems) = (Vec::from_iter(messages), Problems::default());
+    let messages = Vec::from_iter(messages);
+    let mut problems = Problems::default();
     let value = Value::parse("keys", keys, &mut problems).unwrap();
     let mut keys = Keys::of(&value, "the node".to_owned(), "{}", &mut problems).unwrap();
     let (ports, configured) = (Definition::typed::<T>().0.configure)(&mut keys);
@@ -38,7 +39,8 @@ pub fn run_to<T: Operator>(
             carries: Vec::new(),
         })
     };
-    let (device, notices) = (&LazyDevice(DeviceChoice::Cpu, Default::default()), &Notices::default());
+    let device = &LazyDevice(DeviceChoice::Cpu, Default::default());
+    let notices = &Notices::default();
     let streams = ports.inputs.iter().enumerate().map(stream).collect();
     let inputs = Inputs {
         streams,

@@ -147,7 +147,11 @@ impl Waiting {
             (Some(room), _) => {
                 // It must hold none of a decoder's own buffers.
                 let kept = InMemory { picture: picture.detach()?, scaling, _room: room };
-                Ok(if kept.scaling.is_some() { Picture::new(kept, Orientation::default()) } else { picture.stored_in(kept) })
+                Ok(if kept.scaling.is_some() {
+                    Picture::new(kept, Orientation::default())
+                } else {
+                    picture.stored_in(kept)
+                })
             }
             (None, Some(lazy)) => self.copy_of(&lazy),
             (None, None) => {

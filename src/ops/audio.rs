@@ -61,7 +61,8 @@ impl Operator for Sound {
 }
 
 fn live(readings: Readings, stream: LiveStream<Reading>) -> impl Stream<Item = Result<Output>> {
-    let (mut counted, mut promised) = (SampleTimes::default(), Time::MIN);
+    let mut counted = SampleTimes::default();
+    let mut promised = Time::MIN;
     let start = stream.offset.min(Time::ZERO);
     stream.place(readings).map(move |placed| {
         let Placed { samples, bound, mut out } = placed?;

@@ -134,8 +134,16 @@ impl Filter {
     fn new(config: Fixations, name: Option<String>, imaging: Option<Imaging>) -> Self {
         let velocity = Velocity::new(config.window, config.fill);
         let motion = PictureMotion::new(velocity.spare_time(), imaging.is_some());
-        let (gate, current, undecided) = Default::default();
-        Self { config, name, velocity, imaging, gate, motion, current, undecided }
+        Self {
+            config,
+            name,
+            velocity,
+            imaging,
+            gate: Default::default(),
+            motion,
+            current: Default::default(),
+            undecided: Default::default(),
+        }
     }
 
     fn decide(&mut self, movement: Movement, out: &mut Output) {

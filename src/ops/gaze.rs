@@ -36,7 +36,8 @@ impl Operator for EyeTracker {
 
     fn open(&self, setup: &mut Setup) -> Result<Behaviour> {
         self.source.open(setup, |mut source, clock| {
-            let (camera, settings) = (source.stream.camera.clone(), source.stream.keys.gaze.clone());
+            let camera = source.stream.camera.clone();
+            let settings = source.stream.keys.gaze.clone();
             // A device tells what its positions are measured in only when it is connected to.
             let known = |space| Placer::new(settings.clone(), space, None, camera.clone()).map(Some);
             let (readings, placer) = match (self.source.readings(&mut source)?, source.stream.origin.clone())
@@ -61,7 +62,9 @@ impl EyeTracker {
             (None, Origin::Absent(why)) => return self.source.absent(why),
             (None, _) => unreachable!("only an absent stream has no file"),
         };
-        let (camera, clock, tally) = (stream.camera.clone(), clock.clone(), std::mem::take(&mut file.tally));
+        let camera = stream.camera.clone();
+        let clock = clock.clone();
+        let tally = std::mem::take(&mut file.tally);
         let mut placer = Placer::new(stream.keys.gaze.clone(), file.space, file.screen, camera.clone())
             .map_err(|error| error.within(&file.input))?;
         // Any fault, and any note, is the placer's to report.
@@ -88,11 +91,14 @@ impl EyeTracker {
     }
 
     fn lines(&self, input: Input, space: Space, source: &mut SourceInput) -> Result<Readings> {
-        let (clock, layout) = (self.clock, source.stream.keys.gaze.layout.clone());
-        let (mut parser, mut connection) = (GazeParser::new(&layout), 0);
+        let clock = self.clock;
+        let layout = source.stream.keys.gaze.layout.clone();
+        let mut parser = GazeParser::new(&layout);
+        let mut connection = 0;
         let text = source.connections.media(&input, Wanted::Text)?.subscribe(Wanted::Text);
         Ok(Box::pin(text.map(move |received| {
-            let (mut batch, mut tally) = (Batch::new(clock, Vec::new()), Tally::default());
+            let mut batch = Batch::new(clock, Vec::new());
+            let mut tally = Tally::default();
             match received? {
                 Received::NoTrack => return Err(input.fault("it has no text track of gaze")),
                 Received::SocketOverflow(count) => tally.add_many(count, "overflow", Received::DATAGRAMS),
@@ -121,7 +127,8 @@ impl EyeTracker {
         source: &SourceInput,
         clock: &Clock,
     ) -> Behaviour {
-        let (camera, settings) = (source.stream.camera.clone(), source.stream.keys.gaze.clone());
+        let camera = source.stream.camera.clone();
+        let settings = source.stream.keys.gaze.clone();
         let stream = source.live_stream(Kind::Gaze, clock, self.wait);
         let before_start = stream.losses.before_start;
         Behaviour::source(stream.place(readings).map(move |placed| {

@@ -163,7 +163,8 @@ fn fault_of_choices(names: &[String]) -> Option<String> {
 
 impl Labelling {
     fn labeller(&self, setup: &Setup) -> Result<Option<Box<dyn Labeller>>> {
-        let (device, stopped) = (|| setup.inputs.device.get(), setup.inputs.stop.token());
+        let device = || setup.inputs.device.get();
+        let stopped = setup.inputs.stop.token();
         let features = || PatchFeatures::open(&self.features, device()?);
         Ok(Some(match &self.method {
             Method::AreasAlone => return Ok(None),

@@ -54,7 +54,8 @@ impl Operator for Overlay {
     }
 
     fn open(&self, setup: &mut Setup) -> Result<Behaviour> {
-        let (inputs, most) = (&setup.inputs, self.size);
+        let inputs = &setup.inputs;
+        let most = self.size;
         let has_own_sound = inputs.stream(AUDIO).is_some();
         let carries_sound =
             inputs.stream(0).is_some_and(|frames| frames.carries.contains(&Carries::Attached("audio")));
@@ -131,7 +132,8 @@ impl Painter {
         };
         let mut canvas = Canvas::heated(frame, *size, &*self.compute)?;
         // Areas and fixations are in fractions of the frame before any crop.
-        let (shown, size) = (frame.picture.size(), *size);
+        let shown = frame.picture.size();
+        let size = *size;
         let place = |fractions| {
             let Point { x, y } = frame.picture.point_at(fractions);
             [

@@ -37,7 +37,8 @@ impl Operator for KeepOverview {
     }
 
     fn open(&self, setup: &mut Setup) -> Result<Behaviour> {
-        let ((file, path), notices) = (setup.outputs.create()?, setup.inputs.notices.summed());
+        let (file, path) = setup.outputs.create()?;
+        let notices = setup.inputs.notices.summed();
         let overview = Arc::new(Mutex::new(Overview { version: overview::VERSION, ..Overview::default() }));
         // A fixation is known only when it has ended. Until then its frames wait as small patches.
         let behaviour = Behaviour::thread(LookSurvey::new(overview.clone()))
@@ -45,7 +46,8 @@ impl Operator for KeepOverview {
         // Other nodes may still warn after this one has finished.
         let privacy = setup.inputs.privacy.clone();
         setup.outputs.closer = Some(Box::new(move |_| {
-            let (mut overview, mut file) = (lock(&overview), BufWriter::new(file));
+            let mut overview = lock(&overview);
+            let mut file = BufWriter::new(file);
             let warnings = notices.take().into_iter().filter(|notice| notice.level == Level::Warning);
             overview.warnings = warnings.map(|notice| privacy.anonymous(&notice.text)).collect();
             overview.warnings.sort();
@@ -71,8 +73,14 @@ struct LookSurvey {
 
 impl LookSurvey {
     fn new(overview: Arc<Mutex<Overview>>) -> Self {
-        let (patch, waiting, kept, precision) = Default::default();
-        Self { overview, patch, waiting, kept, precision, random: ChaCha8Rng::seed_from_u64(0) }
+        Self {
+            overview,
+            patch: Default::default(),
+            waiting: Default::default(),
+            kept: Default::default(),
+            precision: Default::default(),
+            random: ChaCha8Rng::seed_from_u64(0),
+        }
     }
 
     /// Settles the fixations whose middles are before `time`.

@@ -81,7 +81,8 @@ impl Operator for Python {
                          of your own](own-operators.md).";
 
     fn configure(keys: &mut Keys) -> (Self, Declaration) {
-        let ((script, task), is_source) = (read_code(keys), !keys.has("in"));
+        let (script, task) = read_code(keys);
+        let is_source = !keys.has("in");
         let mut kinds = Vec::from_iter(Kind::ALL.iter().map(|&kind| (kind.name(), kind)));
         kinds.sort_by_key(|&(_, kind)| kind != Kind::Records);
         let emits =
@@ -160,7 +161,8 @@ impl Operator for Python {
     fn open(&self, setup: &mut Setup) -> Result<Behaviour> {
         self.script.as_deref().map(|script| setup.inputs.file(script)).transpose()?;
         let arrays = Arrays::new(self.size, setup.inputs.imaging()?)?;
-        let (mut process, mut task) = (Process::start(&self.interpreter, arrays.file())?, self.task.clone());
+        let mut process = Process::start(&self.interpreter, arrays.file())?;
+        let mut task = self.task.clone();
         task["emits"] = self.emits.name().into();
         process.set_limit(Some(self.start_timeout), "start_timeout")?;
         let Reply::Ready { finishes } =

@@ -28,7 +28,8 @@ impl Operator for PredictMaps {
     }
 
     fn open(&self, setup: &mut Setup) -> Result<Behaviour> {
-        let (package, device) = (self.model.package()?, setup.inputs.device.get()?);
+        let package = self.model.package()?;
+        let device = setup.inputs.device.get()?;
         let model = Shared::get(&package, (), device, || Saliency::load(&package, device))?;
         Ok(Behaviour::thread(Predictor { model, always: self.always }))
     }

@@ -100,7 +100,8 @@ impl Processor for Mover {
 
     fn message(&mut self, _: usize, frame: Arc<Frame>, out: &mut Output) -> Result<()> {
         let sighting = self.finder.find(&frame)?;
-        (self.frames, self.found) = (self.frames + 1, self.found + u64::from(sighting.is_some()));
+        self.frames += 1;
+        self.found += u64::from(sighting.is_some());
         self.release(sighting.as_ref().map(|sighting| (frame.time, sighting)), out);
         self.held = Some((frame, sighting));
         Ok(())

@@ -48,7 +48,8 @@ impl Operator for Transcribe {
     fn open(&self, setup: &mut Setup) -> Result<Behaviour> {
         let finds_turns = self.speakers.needs_turns();
         let speakers = if finds_turns { Speakers::default() } else { self.speakers.open(None, &[])? };
-        let (device, package) = (setup.inputs.device.get()?, self.model.package()?);
+        let device = setup.inputs.device.get()?;
+        let package = self.model.package()?;
         let mut vocabulary = self.vocabulary.phrases()?;
         // A name that Whisper does not expect is heard as other words, which `redact` cannot tell from speech.
         vocabulary.extend_from_slice(&setup.inputs.privacy.names);
@@ -80,7 +81,8 @@ impl Processor for Transcriber {
     type Input = Audio;
 
     fn message(&mut self, _: usize, stretch: Audio, out: &mut Output) -> Result<()> {
-        let (onset, words) = (self.onsets.of(&stretch), self.model.lock().words(&stretch)?);
+        let onset = self.onsets.of(&stretch);
+        let words = self.model.lock().words(&stretch)?;
         let what = "stretches of sound that the model took for no speech";
         out.count_dropped(usize::from(words.is_empty()), "no-answer", what);
         self.main.as_mut().map_or(Ok(()), |main| main.diarizer.push(&stretch))?;

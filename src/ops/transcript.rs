@@ -18,13 +18,16 @@ impl Operator for Transcript {
 
     fn open(&self, setup: &mut Setup) -> Result<Behaviour> {
         self.0.open(setup, |source, _| {
-            let (path, keys, mut tally) = (source.stream.file()?, &source.stream.keys, Tally::default());
+            let path = source.stream.file()?;
+            let keys = &source.stream.keys;
+            let mut tally = Tally::default();
             let words = transcript::read(path, &keys.transcript, &mut tally)?.words;
             if words.is_empty() {
                 warn("empty-stream", format_args!("{} holds no words", path.display()));
             }
             let speakers = keys.speakers.open(Some(path.with_extension("rttm")), &words)?;
-            let (mapping, count) = (keys.timing.mapping(Time::ZERO), words.len());
+            let mapping = keys.timing.mapping(Time::ZERO);
+            let count = words.len();
             let kept = Vec::from_iter(words.into_iter().filter_map(|word| speakers.keep(word)));
             tally.filtered = count - kept.len();
             let placed = move |word: Word| Word {

@@ -175,8 +175,8 @@ fn the_extension_picks_the_format() {
         ("a.CSV", "stream,seq,start,end,text,speaker\nlisted,1,1.0,1.5,head,\n"),
         ("a.srt", "1\n00:00:01,000 --> 00:00:01,500\nhead\n\n"),
     ] {
-        let (path, word) =
-            (folder.path().join(name), Word::new(Time::from_millis(1000)..Time::from_millis(1500), "head"));
+        let path = folder.path().join(name);
+        let word = Word::new(Time::from_millis(1000)..Time::from_millis(1500), "head");
         let outputs = Outputs { path: Some(path.clone()), ..Outputs::default() };
         crate::operator::testing::run_to::<WriteFile>(&format!("path: {name}"), [(0, word.into())], outputs);
         assert_eq!(std::fs::read_to_string(path).unwrap(), expected);

@@ -15,7 +15,8 @@ impl Canvas {
             let along = corners.iter().map(|corner| corner[axis]);
             along.fold([f32::MAX, f32::MIN], |[low, high], at| [low.min(at), high.max(at)])
         };
-        let ([left, right], [top, bottom]) = (ends(0), ends(1));
+        let [left, right] = ends(0);
+        let [top, bottom] = ends(1);
         if right > 0.0 && bottom > 0.0 && left < self.size.width as f32 && top < self.size.height as f32 {
             self.draw_tag(name, [left.midpoint(right), top - 2.0 * unit], 13.0 * unit, YELLOW);
         }

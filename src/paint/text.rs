@@ -56,7 +56,8 @@ impl Canvas {
     /// The first of `texts` at the foot of the picture, and above it in grey as many others as fit.
     pub fn draw_captions(&mut self, texts: &[&str]) {
         let (width, height) = (self.size.width as f32, self.size.height as f32);
-        let (lettering, mut used) = (Lettering((height / 20.0).min(width / 26.0).max(10.0)), 0);
+        let lettering = Lettering((height / 20.0).min(width / 26.0).max(10.0));
+        let mut used = 0;
         for (index, text) in texts.iter().enumerate() {
             let lines = lettering.lines(text, 0.9 * width, MOST_LINES);
             used += lines.len();
@@ -73,16 +74,19 @@ impl Canvas {
 
     /// What a fixation was on, above the place `at` in pixels, or below it at the top of the picture.
     pub fn draw_label(&mut self, text: &str, [x, y]: [f32; 2]) {
-        let (height, clearance) = ((22.0 * self.line_unit()).round(), 16.0 * self.line_unit());
+        let height = (22.0 * self.line_unit()).round();
+        let clearance = 16.0 * self.line_unit();
         let needed = clearance + Lettering(height).pitch();
         self.draw_tag(text, [x, if y < needed { y + needed } else { y - clearance }], height, WHITE);
     }
 
     /// One line whose lower edge has its middle at `foot`, or as near to that as keeps it on the canvas.
     pub(super) fn draw_tag(&mut self, text: &str, foot: [f32; 2], text_height: f32, colour: Rgb) {
-        let (lettering, Size { width, height }) = (Lettering(text_height.max(10.0)), self.size);
+        let lettering = Lettering(text_height.max(10.0));
+        let Size { width, height } = self.size;
         let Some(line) = lettering.lines(text, 0.6 * width as f32, 1).pop() else { return };
-        let (length, pitch) = (lettering.width(&line), lettering.pitch());
+        let length = lettering.width(&line);
+        let pitch = lettering.pitch();
         let left = (foot[0] - length / 2.0).min(width as f32 - length - pitch / 3.0).max(pitch / 3.0);
         let top = (foot[1].min(height as f32) - pitch).max(0.0).round();
         self.draw_line(&line, lettering, [left, top], colour);
@@ -90,7 +94,8 @@ impl Canvas {
 
     /// On a dark band.
     fn draw_line(&mut self, line: &str, lettering: Lettering, [mut left, top]: [f32; 2], colour: Rgb) {
-        let (font, pitch) = (FONT.as_scaled(lettering.0), lettering.pitch());
+        let font = FONT.as_scaled(lettering.0);
+        let pitch = lettering.pitch();
         let band = (left - pitch / 3.0) as i32..(left + lettering.width(line) + pitch / 3.0) as i32;
         for y in top as i32..(top + pitch) as i32 {
             band.clone().for_each(|x| self.blend(x, y, BLACK, 0.7));

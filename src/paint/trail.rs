@@ -57,7 +57,8 @@ impl Canvas {
         colour: Rgb,
         opacity: f32,
     ) {
-        let (step, margin) = ([to[0] - from[0], to[1] - from[1]], radius + reach + 1.0);
+        let step = [to[0] - from[0], to[1] - from[1]];
+        let margin = radius + reach + 1.0;
         let length = (step[0] * step[0] + step[1] * step[1]).max(f32::EPSILON);
         let last = self.size.width.max(self.size.height) as f32;
         let around =

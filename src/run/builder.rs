@@ -176,7 +176,8 @@ impl<'a> Builder<'a> {
 
     /// Decides all that does not depend on how the nodes open.
     fn prepare(&self) -> Result<Opening<'a>> {
-        let (request, mut controls) = (self.request, self.controls.clone());
+        let request = self.request;
+        let mut controls = self.controls.clone();
         let sources = Sources::open(request.recording.as_deref(), &request.given, &request.as_of)?;
         let privacy: Arc<Privacy> = privacy_of(self.graph, request)?.into();
         let device = LazyDevice(request.device, Default::default());
@@ -323,7 +324,8 @@ impl<'a> Builder<'a> {
     }
 
     fn open_node(&mut self, index: usize, node: &Node, opening: &mut Opening) -> Result<()> {
-        let (declaration, found) = (&node.op.declaration, opening.found.remove(&index));
+        let declaration = &node.op.declaration;
+        let found = opening.found.remove(&index);
         let span = found.as_ref().map_or(self.request.span.clone(), |found| found.span.clone());
         let camera = opening.cameras.get(&index).cloned();
         let mut behaviour = self.behaviour_of(
@@ -345,7 +347,8 @@ impl<'a> Builder<'a> {
                 other => other.as_ref().map(Outlet::from),
             });
         }
-        let (run, log) = (&mut opening.run, opening.sources.log.as_deref());
+        let run = &mut opening.run;
+        let log = opening.sources.log.as_deref();
         for (input, stage) in std::mem::take(&mut behaviour.stages) {
             let output = Some(Outlet { node: run.tasks.len(), port: 0 });
             let inputs = match input {

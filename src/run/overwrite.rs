@@ -17,7 +17,8 @@ pub fn refuse<'a>(output: &Path, inputs: impl Iterator<Item = &'a Path>) -> Resu
     }
     let mut files = inputs.filter(|input| real.is_file() && input.is_file());
     files.find(|input| same_file::is_same_file(input, &real).unwrap_or(false)).map_or(Ok(()), |input| {
-        let (output, input) = (output.display(), input.display());
+        let output = output.display();
+        let input = input.display();
         Err(Error::input(format!(
             "writing {output} would overwrite the input {input}; choose another --out or `path`"
         )))

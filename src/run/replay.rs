@@ -106,7 +106,8 @@ impl Frames {
             record.as_ref().is_none_or(|record| record.packets.iter().any(|packet| packet.restarts))
         }) {
             decoder.end();
-            (self.next, self.is_draining) = (record, true);
+            self.next = record;
+            self.is_draining = true;
             return Ok(true);
         }
         let Some(mut record) = record else { return Ok(false) };

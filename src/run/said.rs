@@ -116,7 +116,8 @@ impl Said {
     }
 
     fn new(words: Vec<Arc<Word>>) -> Self {
-        let (mut utterances, mut speaking) = (Vec::<Utterance>::new(), HashMap::new());
+        let mut utterances = Vec::<Utterance>::new();
+        let mut speaking = HashMap::new();
         for word in words {
             let open = speaking.remove(&word.speaker);
             let index = open.filter(|&index: &usize| word.start < utterances[index].span.end + PAUSE);

@@ -44,7 +44,8 @@ fn stream_request(node: &Node, takes_pushes: bool, notices: &Notices) -> Option<
         Supply::Nothing => (None, StreamKeys::default()),
         Supply::Notices => return None,
     };
-    let (name, aligned_with) = (node.name.clone(), node.aligned_with.clone());
+    let name = node.name.clone();
+    let aligned_with = node.aligned_with.clone();
     let is_pushed = takes_pushes && node.op.declaration.is_pushed();
     Some(StreamRequest {
         reporter: notices.reporter(Some(&name)),
@@ -73,8 +74,9 @@ pub fn find(
     warn_of_unused_flags(request, &all);
 
     // Other streams go on to where the last frame ends, so that it gets all of its gaze and sound.
-    let (mut spans, mut end, mut missed) =
-        (vec![request.span.clone(); all.len()], request.span.end, Vec::new());
+    let mut spans = vec![request.span.clone(); all.len()];
+    let mut end = request.span.end;
+    let mut missed = Vec::new();
     for (position, (stream, asked)) in all.iter_mut().zip(&requests).enumerate() {
         let Some(reader) = &mut stream.reader else { continue };
         let narrowed = asked.step(|| reader.narrow(&request.span))?;

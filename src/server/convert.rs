@@ -48,7 +48,9 @@ fn event(event: &Event) -> proto::Event {
 }
 
 fn frame(frame: &Frame) -> proto::Frame {
-    let (time, number, size) = (frame.time.seconds(), frame.number, frame.picture.size());
+    let time = frame.time.seconds();
+    let number = frame.number;
+    let size = frame.picture.size();
     let gaze = frame.gaze().map(gaze).collect();
     let mut sent =
         proto::Frame { time, number, width: size.width, height: size.height, gaze, ..Default::default() };

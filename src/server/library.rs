@@ -86,7 +86,8 @@ impl Library {
 
     /// With no recordings.
     pub(super) fn list_graphs(&self) -> proto::ListRecordingsResponse {
-        let (graphs, mut params) = (self.graphs(), Vec::new());
+        let graphs = self.graphs();
+        let mut params = Vec::new();
         for (graph, file) in &graphs {
             let remote = GraphText::find(file).map(|text| remote_params(&text)).unwrap_or_default();
             params.extend(remote.into_iter().map(|Param { name, default, help, choices, .. }| {

@@ -173,8 +173,13 @@ fn tracks(graph: &Graph, sources: &Sources, has_stored_sound: bool) -> Vec<Track
     };
     let mut tracks = Vec::from_iter(played_streams(graph).into_iter().map(track));
     if has_stored_sound && !graph.redacts() && graph.streams().all(|stream| stream.kind != Kind::Audio) {
-        let (stream, described, gaze) = Default::default();
-        tracks.push(Track { name: "sound".to_owned(), kind: TrackKind::Sound, stream, described, gaze });
+        tracks.push(Track {
+            name: "sound".to_owned(),
+            kind: TrackKind::Sound,
+            stream: Default::default(),
+            described: Default::default(),
+            gaze: Default::default(),
+        });
     }
     tracks
 }

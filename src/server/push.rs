@@ -107,7 +107,8 @@ impl Inbox {
     /// With the other end of each entrance, by its source's name.
     pub fn new(graph: &Graph) -> (Self, BTreeMap<String, Pushed>) {
         let open = |node: &crate::operator::definition::Node| {
-            let (kind, (sender, receiver)) = (node.outputs[0].kind, mpsc::channel(MOST_BATCHES));
+            let kind = node.outputs[0].kind;
+            let (sender, receiver) = mpsc::channel(MOST_BATCHES);
             let entrance = Entrance {
                 kind,
                 sender: Some(sender).into(),
@@ -152,7 +153,8 @@ impl Inbox {
 
     /// It decodes any JPEG, so it may take a while.
     pub fn push(&self, request: PushRequest) -> Result<Vec<Receipt>, Status> {
-        let (clock, arrival) = (sender_clock(request.clock)?, std::time::Instant::now());
+        let clock = sender_clock(request.clock)?;
+        let arrival = std::time::Instant::now();
         if request.sender.len() > LONGEST_SENDER {
             return Err(Status::invalid_argument(format!(
                 "`sender` is over the limit of {LONGEST_SENDER} bytes"

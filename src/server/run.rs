@@ -207,8 +207,8 @@ impl ServedRun {
         }
         self.has_live_source.store(run.is_live, Relaxed);
         let mut record = lock(&self.record);
-        (record.live, record.speed) =
-            (run.is_live || run.takes_pushes, run.controls.pace.speed.unwrap_or(0.0));
+        record.live = run.is_live || run.takes_pushes;
+        record.speed = run.controls.pace.speed.unwrap_or(0.0);
         if let Some(plan) = &self.plan {
             let mut plan = plan.clone();
             plan.request.as_of.changes = Some(run.changes);

@@ -106,7 +106,8 @@ impl scanpath_server::Scanpath for Service {
     }
 
     async fn control_run(&self, request: Request<ControlRunRequest>) -> Answer<ControlRunResponse> {
-        let (action, run) = (request.get_ref().action(), self.0.find(request.into_inner().run).await?);
+        let action = request.get_ref().action();
+        let run = self.0.find(request.into_inner().run).await?;
         run.control(action).map(|()| ControlRunResponse { run: Some(run.describe()) }.into())
     }
 
@@ -123,7 +124,8 @@ impl scanpath_server::Scanpath for Service {
         run.begun.cancelled().await;
         let own = run.clone();
         let receipts = blocking(move || own.inbox()?.push(request.into_inner())).await?;
-        let (mut counts, deadline) = (BTreeMap::<_, u64>::new(), tokio::time::Instant::now() + RECEIPT_WAIT);
+        let mut counts = BTreeMap::<_, u64>::new();
+        let deadline = tokio::time::Instant::now() + RECEIPT_WAIT;
         // A paused source reads nothing.
         for (source, receipt) in receipts.into_iter().filter(|_| !run.controls.pace.is_paused()) {
             for (reason, count) in

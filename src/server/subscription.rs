@@ -52,7 +52,8 @@ fn unnumbered(item: Item) -> SubscribeResponse {
 impl Subscription {
     pub fn open(hub: &Arc<Hub>, run: &str, feed: Arc<Feed>, after_seq: u64) -> Result<Self, Status> {
         static COUNT: AtomicU64 = AtomicU64::new(1);
-        let (number, most) = (COUNT.fetch_add(1, Relaxed), hub.limits.subscribers);
+        let number = COUNT.fetch_add(1, Relaxed);
+        let most = hub.limits.subscribers;
         let mut subscribers = lock(&hub.subscribers);
         if subscribers.len() >= most {
             return Err(Status::resource_exhausted(format!(
@@ -75,7 +76,8 @@ impl Subscription {
 
     /// A frame as this client wants it, or a gap for the frames from it on that have no pixels to send.
     async fn as_wanted(&self, entry: &Entry, with_maps: bool) -> Result<SubscribeResponse, Status> {
-        let (mut message, feed) = (entry.message.clone(), &self.subscriber.feed);
+        let mut message = entry.message.clone();
+        let feed = &self.subscriber.feed;
         let (first_seq, Some(Item::Frame(frame))) = (message.seq, &mut message.item) else {
             return Ok(message);
         };
@@ -130,7 +132,8 @@ impl Subscription {
     async fn stored_after(&self, seq: u64) -> Result<Vec<SubscribeResponse>, Status> {
         // One reader at a time, or a crowd that catches up would keep the runs from the store.
         let _turn = self.hub.reading.lock().await;
-        let (store, subscriber) = (self.hub.store.clone(), self.subscriber.clone());
+        let store = self.hub.store.clone();
+        let subscriber = self.subscriber.clone();
         blocking(move || Ok(store.messages(&subscriber.run, &subscriber.feed.name, seq, PAGE)?)).await
     }
 
@@ -150,7 +153,8 @@ impl Subscription {
     /// Nothing is read or made ahead of the client.
     pub fn messages(self, with_maps: bool) -> impl Stream<Item = Result<SubscribeResponse, Status>> + Send {
         async_stream::try_stream! {
-            let (mut tail, mut told) = (self.subscriber.feed.watch(), None);
+            let mut tail = self.subscriber.feed.watch();
+            let mut told = None;
             loop {
                 let seq = self.subscriber.position.load(Relaxed);
                 let next = {

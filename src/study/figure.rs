@@ -102,13 +102,15 @@ pub struct Scale {
 
 impl Scale {
     pub fn place(self, value: f64) -> f64 {
-        let ([low, high], [from, to]) = (self.values, self.places);
+        let [low, high] = self.values;
+        let [from, to] = self.places;
         from + (value - low) / (high - low) * (to - from)
     }
 
     /// Round values, at least `spacing` apart: the place and the text of each.
     pub fn ticks(self, spacing: f64) -> Vec<(f64, String)> {
-        let ([low, high], [from, to]) = (self.values, self.places);
+        let [low, high] = self.values;
+        let [from, to] = self.places;
         let least = (high - low) * spacing / (to - from).abs();
         let power = 10_f64.powf(least.log10().floor());
         let step = power * [1.0, 2.0, 5.0].into_iter().find(|times| times * power >= least).unwrap_or(10.0);

@@ -152,7 +152,9 @@ def test_a_node_that_looks_at_every_frame_gets_every_frame_decoded():
 
 def around_each_second(seconds, **keys):
     """Windows on events that are the sliding ones of 1 s."""
-    Path("marks.csv").write_text("start,end,kind\n" + "".join(f"{k + 0.5},{k + 0.5},a\n" for k in range(seconds)))
+    Path("marks.csv").write_text(
+        "start,end,kind\n" + "".join(f"{k + 0.5},{k + 0.5},a\n" for k in range(seconds))
+    )
     window = "op: window, length: 1s, frames: 3, size: [160, 120]"
     return {
         "video": "op: video",
@@ -192,7 +194,9 @@ def test_a_frame_that_waits_is_decoded_again_to_the_same_pixels_and_takes_no_dis
 
 
 def test_so_is_one_of_a_real_film_with_packed_b_frames():
-    assert_waiting_changes_no_pixel("--video", shared("recordings/lund/BergoDalbana.avi"), "--to", 5, seconds=4)
+    assert_waiting_changes_no_pixel(
+        "--video", shared("recordings/lund/BergoDalbana.avi"), "--to", 5, seconds=4
+    )
 
 
 def test_so_is_one_of_a_log_or_with_a_region_hidden():
@@ -205,7 +209,12 @@ def test_so_is_one_of_a_log_or_with_a_region_hidden():
 
 
 def test_frames_with_no_packets_wait_on_disk_up_to_a_limit():
-    nodes = graph(**around_each_second(2, video="op: video, pipeline: 'videotestsrc num-buffers=62 pattern=ball ! video/x-raw,format=I420'"))
+    nodes = graph(
+        **around_each_second(
+            2,
+            video="op: video, pipeline: 'videotestsrc num-buffers=62 pattern=ball ! video/x-raw,format=I420'",
+        )
+    )
     said = scanpath("run", nodes, status=1, env=os.environ | {"SCANPATH_SPOOL_MB": "1"}).stderr
     assert "over the limit of 1 MB of temporary files" in said
     scanpath("run", nodes, env=os.environ | {"SCANPATH_SPOOL_MB": "5"})

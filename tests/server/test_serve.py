@@ -7,12 +7,11 @@ import sys
 import time
 from pathlib import Path
 
-import grpc
 import numpy as np
 import pytest
 from helpers import ALIGNED, ROOT, graph, lines, refusal, scanpath, start, tap, truth
 from prometheus_client.parser import text_string_to_metric_families
-from scanpath import Frame, Gap, Gaze, ScanpathError, connect
+from scanpath import Frame, Gap, ScanpathError, connect
 from scanpath.v1 import scanpath_pb2 as pb
 from serving import Server, eventually
 
@@ -139,7 +138,9 @@ def test_pushed_gaze_reaches_the_frames(server):
     assert np.unravel_index(frames[0].map.argmax(), (24, 32)) == (18, 8)
     assert client.run(run).dropped["gaze"] == {"gaze samples that came too late": 1}
     assert code_of(client.push, run) == "FAILED_PRECONDITION"
-    assert "`push`" in str(pytest.raises(ScanpathError, client.push, client.start("chatty", "scan", paused=True)).value)
+    assert "`push`" in str(
+        pytest.raises(ScanpathError, client.push, client.start("chatty", "scan", paused=True)).value
+    )
     assert code_of(client.start, "chatty", "scan", push=["video.path=a.mp4#"]) == "INVALID_ARGUMENT"
 
 

@@ -116,7 +116,8 @@ pub struct Dropped {
 
 impl From<Dropped> for Notice {
     fn from(Dropped { node, time, count, reason, .. }: Dropped) -> Self {
-        let (code, text) = (reason.code.into(), format!("`{node}` dropped {count} {}", reason.what));
+        let code = reason.code.into();
+        let text = format!("`{node}` dropped {count} {}", reason.what);
         Self { level: Level::Warning, code, node: Some(node.to_string()), time, text, count: Some(count) }
     }
 }
@@ -171,7 +172,8 @@ pub struct SummedNotices {
 impl SummedNotices {
     /// All so far, with the drops last.
     pub fn take(self) -> Vec<Notice> {
-        let (said, drops) = (std::mem::take(&mut *lock(&self.said)), std::mem::take(&mut *lock(&self.drops)));
+        let said = std::mem::take(&mut *lock(&self.said));
+        let drops = std::mem::take(&mut *lock(&self.drops));
         said.into_iter().chain(drops.into_values().map(Into::into)).collect()
     }
 }
@@ -192,7 +194,9 @@ impl Notices {
     /// says that a node is dropping something if that goes on for a while.
     pub fn on_terminal() -> Self {
         const A_WHILE: Duration = Duration::from_secs(1);
-        let (notices, mut began, mut announced) = (Self::default(), BTreeMap::new(), BTreeSet::new());
+        let notices = Self::default();
+        let mut began = BTreeMap::new();
+        let mut announced = BTreeSet::new();
         if *terminal::IS_FOR_A_PROGRAM {
             notices.observe(|notice| _ = terminal::to_program("notice", || fields_of(notice)));
             return notices;
@@ -244,10 +248,12 @@ impl Notices {
     /// Collects the notes and warnings, and one sum for each node's drops of a kind from now on.
     pub fn summed(&self) -> SummedNotices {
         let summed = SummedNotices::default();
-        let (said, drops) = (summed.said.clone(), summed.drops.clone());
+        let said = summed.said.clone();
+        let drops = summed.drops.clone();
         self.observe(move |notice| lock(&said).extend(notice.count.is_none().then(|| notice.clone())));
         self.observe_drops(move |dropped| {
-            let (mut drops, key) = (lock(&drops), (dropped.node.clone(), dropped.reason));
+            let mut drops = lock(&drops);
+            let key = (dropped.node.clone(), dropped.reason);
             drops.entry(key).and_modify(|sum| sum.count += dropped.count).or_insert_with(|| dropped.clone());
         });
         summed
@@ -255,7 +261,8 @@ impl Notices {
 
     /// Receives what an observer would get, until [`Self::end_streams`].
     pub fn stream(&self) -> mpsc::UnboundedReceiver<Notice> {
-        let ((sender, receiver), mut state) = (mpsc::unbounded_channel(), lock(&self.0));
+        let (sender, receiver) = mpsc::unbounded_channel();
+        let mut state = lock(&self.0);
         state.history.iter().for_each(|notice| drop(sender.send(notice.clone())));
         state.streams.push(sender);
         receiver
@@ -286,7 +293,8 @@ mod tests {
     #[test]
     fn the_first_drop_is_sent_at_once_and_the_counts_add_up() {
         let notices = Notices::default();
-        let (mut stream, reporter) = (notices.stream(), notices.reporter(Some("gaze")));
+        let mut stream = notices.stream();
+        let reporter = notices.reporter(Some("gaze"));
         let mut counts = || Vec::from_iter(received(&mut stream).iter().map(|notice| notice.count));
         (0..1000).for_each(|_| reporter.dropped(Time::ZERO, 2, Reason { what: "samples", code: "late" }, 0));
         assert_eq!(counts(), [Some(2)]);

@@ -57,7 +57,13 @@ pub struct Batch<T> {
 impl<T> Batch<T> {
     /// Samples that arrive now.
     pub fn new(clock: SenderClock, samples: Vec<(Option<Time>, T)>) -> Self {
-        let (counts, device, disorder) = Default::default();
-        Self { at: Instant::now(), clock, samples, counts, device, disorder }
+        Self {
+            at: Instant::now(),
+            clock,
+            samples,
+            counts: Default::default(),
+            device: Default::default(),
+            disorder: Default::default(),
+        }
     }
 }

@@ -47,8 +47,15 @@ pub struct Order<T> {
 
 impl<T> Order<T> {
     pub fn new(longest_wait: Duration) -> Self {
-        let (held, known_disorder, disorder, last_lead, last_time, steps) = Default::default();
-        Self { held, longest_wait, known_disorder, disorder, last_lead, last_time, steps }
+        Self {
+            held: Default::default(),
+            longest_wait,
+            known_disorder: Default::default(),
+            disorder: Default::default(),
+            last_lead: Default::default(),
+            last_time: Default::default(),
+            steps: Default::default(),
+        }
     }
 
     pub fn len(&self) -> usize {
@@ -92,7 +99,8 @@ impl<T> Order<T> {
     /// `overdue` must.
     pub fn next(&mut self, now: Time, overdue: Time) -> Option<(Time, Option<Time>, T)> {
         let (sample, due, _) = self.held.front()?;
-        let (step, usual) = (self.last_time.map(|last| sample.time.since(last)), self.usual_step());
+        let step = self.last_time.map(|last| sample.time.since(last));
+        let usual = self.usual_step();
         let hole_wait = match step.zip(usual) {
             _ if !sample.may_be_overtaken => Duration::ZERO,
             Some((step, usual)) if step <= usual.mul_f64(HOLE) => Duration::ZERO,

@@ -39,8 +39,10 @@ pub struct Stamps {
 impl Stamps {
     /// Two clocks cannot be read at one moment, so a new reading counts only if it is clearly another.
     fn unix_origin(&mut self) -> Time {
-        let (before, since_1970) = (Instant::now(), SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default());
-        let (origin, doubt) = (machine_time(before) - since_1970, before.elapsed());
+        let before = Instant::now();
+        let since_1970 = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+        let origin = machine_time(before) - since_1970;
+        let doubt = before.elapsed();
         *self
             .unix_origin
             .insert(self.unix_origin.filter(|known| known.distance(origin) <= SET + doubt).unwrap_or(origin))

@@ -3,10 +3,12 @@ use super::*;
 /// Gives a stream one sample at each arrival, as `(arrival, stamp)` in milliseconds. It returns the stamps
 /// that went on, each with when it did, and how many were dropped.
 fn passed(arrivals: impl IntoIterator<Item = (i64, i64)>) -> (Vec<(i64, i64)>, u64) {
-    let (clock, zero) = (Clock::new(0, None), Instant::now());
+    let clock = Clock::new(0, None);
+    let zero = Instant::now();
     clock.start(zero);
-    let (mut stream, mut all, mut dropped) =
-        (LiveStream::new(&clock, Duration::from_millis(500)), Vec::new(), 0);
+    let mut stream = LiveStream::new(&clock, Duration::from_millis(500));
+    let mut all = Vec::new();
+    let mut dropped = 0;
     for (arrival, stamp) in arrivals {
         let batch = Batch::new(SenderClock::Recording, vec![(Some(Time::from_millis(stamp)), ())]);
         let at = zero + Duration::from_millis(arrival as u64);

@@ -113,7 +113,8 @@ fn gaze_is_moved_into_a_frame_that_was_cropped_first() {
 fn a_blink_does_not_stall_the_join() {
     let gaze = InputStream { input: "gaze", name: String::new(), kind: Kind::Gaze, carries: Vec::new() };
     let config = Align { assign: Assign::During, max_gap: Duration::ZERO };
-    let (mut aligner, mut out) = (Aligner::new(config, [(1, &gaze)].into_iter()), Output::default());
+    let mut aligner = Aligner::new(config, [(1, &gaze)].into_iter());
+    let mut out = Output::default();
     aligner.message(0, Frame::sample(0, 0, 40).into(), &mut out).unwrap();
     aligner.advance(Time::from_millis(41), &mut out).unwrap();
     assert_eq!(out.messages.len(), 1);

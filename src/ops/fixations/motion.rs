@@ -47,7 +47,8 @@ impl PictureMotion {
 
     pub fn show(&mut self, frame: &Frame, imaging: &Imaging) -> Result<()> {
         let Some(gaze) = self.gaze else { return Ok(()) };
-        let (picture, to) = (&frame.picture, frame.time);
+        let picture = &frame.picture;
+        let to = frame.time;
         let now = Pyramid::of(picture, imaging)?;
         if let Some((from, before)) =
             self.last.take().filter(|(from, _)| to.since(*from) <= self.longest_step)
@@ -73,7 +74,8 @@ impl PictureMotion {
     /// How far gaze moved between two samples: in the head or over the picture, whichever is less. The first
     /// is small for a thing that is carried along, and the second for one that is watched while turning.
     pub fn degrees(&self, viewing: Viewing, (start, from): (Time, Point), (end, to): (Time, Point)) -> f64 {
-        let (first, mut carried) = (self.steps.partition_point(|step| step.to <= start), from);
+        let first = self.steps.partition_point(|step| step.to <= start);
+        let mut carried = from;
         for step in self.steps.range(first..).take_while(|step| step.from < end) {
             let share = step.to.min(end).since(step.from.max(start));
             let share = share.div_duration_f64(step.to.since(step.from).max(Duration::from_nanos(1)));

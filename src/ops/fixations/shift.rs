@@ -37,11 +37,13 @@ impl Level {
     /// The variance of the difference between the block at `[x, y]` and where it was in `before`, had it
     /// moved by `[right, down]`. A change of exposure adds little to it.
     fn misfit(&self, before: &Self, [x, y]: [i32; 2], [right, down]: [i32; 2]) -> f32 {
-        let (mut sum, mut squares) = (0.0, 0.0);
+        let mut sum = 0.0;
+        let mut squares = 0.0;
         for y in y - BLOCK..=y + BLOCK {
             for x in x - BLOCK..=x + BLOCK {
                 let difference = self.at(x, y) - before.at(x - right, y - down);
-                (sum, squares) = (sum + difference, squares + difference * difference);
+                sum += difference;
+                squares += difference * difference;
             }
         }
         let count = ((2 * BLOCK + 1) * (2 * BLOCK + 1)) as f32;
@@ -67,7 +69,8 @@ impl Pyramid {
             [(at[0], level.width), (at[1], level.height)]
                 .map(|(at, side)| ((at * f64::from(side)) as i32).min(side - 1 - BLOCK).max(BLOCK))
         };
-        let (mut shift, mut reach) = ([0, 0], FIRST_REACH);
+        let mut shift = [0, 0];
+        let mut reach = FIRST_REACH;
         for (now, before) in self.0.iter().zip(&before.0).rev() {
             let moved = |[x, y]: [i32; 2]| [2 * shift[0] + x, 2 * shift[1] + y];
             let cost = |[x, y]: [i32; 2]| {
@@ -75,10 +78,12 @@ impl Pyramid {
             };
             let tried = (-reach..=reach).flat_map(|y| (-reach..=reach).map(move |x| [x, y]));
             let best = tried.map(|step| (cost(step), step)).min_by(|a, b| a.0.total_cmp(&b.0));
-            (shift, reach) = (moved(best.expect("there are steps to try").1), LATER_REACH);
+            shift = moved(best.expect("there are steps to try").1);
+            reach = LATER_REACH;
         }
         // The lowest point of a parabola through three misfits gives the part of a pixel.
-        let (now, before) = (&self.0[0], &before.0[0]);
+        let now = &self.0[0];
+        let before = &before.0[0];
         [(0, now.width), (1, now.height)].map(|(axis, side)| {
             let [less, here, more] = [-1, 0, 1].map(|step| {
                 let mut shift = shift;

@@ -36,7 +36,8 @@ impl Velocity {
             && let Some(lost @ 1..) = recent.position(|(other, _)| other.position.is_some())
         {
             let first = self.samples.len() - lost;
-            let (before, from) = (self.samples[first - 1].0.time, self.samples[first - 1].1.unwrap_or(to));
+            let before = self.samples[first - 1].0.time;
+            let from = self.samples[first - 1].1.unwrap_or(to);
             for (other, filled) in self.samples.range_mut(first..) {
                 let share = other
                     .time
@@ -94,7 +95,8 @@ impl Velocity {
     /// The sample `step` places from `index`, if it has a position and no rows are missing between them.
     fn neighbour(&self, index: usize, step: isize) -> Option<usize> {
         let other = index.checked_add_signed(step)?;
-        let ((sample, position), time) = (self.samples.get(other)?, self.samples[index].0.time);
+        let (sample, position) = self.samples.get(other)?;
+        let time = self.samples[index].0.time;
         (position.is_some() && sample.time.distance(time) <= self.reach()).then_some(other)
     }
 

@@ -97,10 +97,13 @@ impl Judge for Stillness {
             self.liveliness = change
                 .min(0.7 * self.liveliness + 0.3 * change)
                 .min(1.5 * self.liveliness + now.len() as f32 / 10.0);
-            (self.first, self.calm, self.age) = (now.clone(), 0, 0);
+            self.first = now.clone();
+            self.calm = 0;
+            self.age = 0;
             Verdict::New(self.doubted.take().unwrap_or(time))
         } else if flickers {
-            (self.doubted, self.calm) = (Some(time), 0);
+            self.doubted = Some(time);
+            self.calm = 0;
             Verdict::Open
         } else {
             self.calm += 1;

@@ -56,8 +56,14 @@ pub struct Pairing {
 
 impl Pairing {
     pub fn new(name: &str, areas: Option<Areas>, has_model: bool) -> Self {
-        let (latest, waiting, unseen) = Default::default();
-        Self { name: name.to_owned(), areas, has_model, latest, waiting, unseen }
+        Self {
+            name: name.to_owned(),
+            areas,
+            has_model,
+            latest: Default::default(),
+            waiting: Default::default(),
+            unseen: Default::default(),
+        }
     }
 
     fn message_for(&mut self, waiting: Waiting) -> Result<Message> {

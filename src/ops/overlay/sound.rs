@@ -46,7 +46,8 @@ impl Soundtrack {
             };
             if let Some(chunk) = chunk {
                 film.add_sound(&chunk.samples, chunk.rate, self.written)?;
-                (self.written, self.rate) = (self.written + chunk.end().since(chunk.time), Some(chunk.rate));
+                self.written += chunk.end().since(chunk.time);
+                self.rate = Some(chunk.rate);
             }
         }
         Ok(())

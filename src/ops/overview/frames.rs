@@ -69,7 +69,8 @@ fn patch(picture: &Picture, at: Point) -> Result<OwnedPixels> {
     };
     let [(x, width), (left, across)] = overlap(at.x, picture.size().width);
     let [(y, height), (top, down)] = overlap(at.y, picture.size().height);
-    let (mut rgb, stride) = (vec![128; 3 * PATCH.area()], 3 * PATCH_PIXELS as usize);
+    let mut rgb = vec![128; 3 * PATCH.area()];
+    let stride = 3 * PATCH_PIXELS as usize;
     if ![width, height, across, down].contains(&0) {
         let part = picture.cropped(Rect { x, y, size: Size::new(width, height) });
         let part = Cpu.rgb(&part, Size::new(across, down))?;
@@ -124,7 +125,8 @@ impl FrameSurvey {
                 })
             }
         };
-        (view.end, self.end) = (frame.end.seconds(), frame.end);
+        view.end = frame.end.seconds();
+        self.end = frame.end;
         if let Some(viewing) = frame.gaze().find_map(|sample| sample.viewing) {
             view.pixels_per_degree = Some(viewing.pixels(1.0));
         }
@@ -153,7 +155,8 @@ impl Processor for FrameSurvey {
 
     fn message(&mut self, _: usize, frame: Arc<Frame>, out: &mut Output) -> Result<()> {
         self.see_picture(&frame)?;
-        let (side, [least, most]) = (side_of_patch(frame.picture.size()), PATCH_STEP);
+        let side = side_of_patch(frame.picture.size());
+        let [least, most] = PATCH_STEP;
         // Every frame begins with a patch, so that a thumbnail is of the frame that its label is about.
         let first = frame.gaze().find_map(|sample| sample.position);
         let begins = frame.time.max(self.last_sample);
@@ -188,7 +191,9 @@ impl Processor for FrameSurvey {
         }
         let Overview { view, quality, .. } = &mut *lock(&self.overview);
         self.tracked.see(self.end);
-        (*view, quality.samples, quality.valid) = (self.view.take(), self.samples.count, self.valid);
+        *view = self.view.take();
+        quality.samples = self.samples.count;
+        quality.valid = self.valid;
         quality.rate = self.samples.median().map(f64::recip);
         (quality.gaps, quality.longest_gap) = self.tracked.gaps();
         Ok(())

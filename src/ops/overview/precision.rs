@@ -18,7 +18,8 @@ impl MedianRms {
     const IGNORED_BITS: u32 = 42;
 
     fn step(&mut self, length: f64) {
-        (self.squares, self.steps) = (self.squares + length * length, self.steps + 1);
+        self.squares += length * length;
+        self.steps += 1;
     }
 
     fn end_fixation(&mut self) {
@@ -26,7 +27,8 @@ impl MedianRms {
             let value = (self.squares / f64::from(self.steps)).sqrt();
             *self.counts.entry(value.to_bits() >> Self::IGNORED_BITS).or_default() += 1;
         }
-        (self.squares, self.steps) = (0.0, 0);
+        self.squares = 0.0;
+        self.steps = 0;
     }
 
     pub fn finish(&mut self) -> Option<f64> {

@@ -126,7 +126,8 @@ impl Arrays {
                 json!({ "pixels": [size.height, size.width, 3], "map": map })
             }
             Message::Window(window) => {
-                let (count, Size { width, height }) = (window.frames.len(), self.size.unwrap_or(window.size));
+                let count = window.frames.len();
+                let Size { width, height } = self.size.unwrap_or(window.size);
                 json!({ "pixels": [count, height, width, 3], "maps": [count, height, width] })
             }
             Message::Audio(chunk) => json!({ "sound": [chunk.samples.len()] }),

@@ -41,7 +41,8 @@ impl Calls {
     ) -> Result<Outcome> {
         request["returned"] = self.arrays.take_returned().into();
         self.process.ask(&request)?;
-        let (mut fault, mut outcome) = (None, Outcome::Done);
+        let mut fault = None;
+        let mut outcome = Outcome::Done;
         for count in 0.. {
             let returned = match self.process.reply()? {
                 Reply::Fill { array, view, offset } => {

@@ -64,7 +64,9 @@ pub fn live(
     stream: LiveStream<(Duration, Returned)>,
 ) -> Behaviour {
     // A result has no time on the recording clock yet, so it cannot travel in the reader's steps.
-    let ((sender, arrived), kind, skips_errors) = (mpsc::channel(), results.kind, calls.skips_errors);
+    let (sender, arrived) = mpsc::channel();
+    let kind = results.kind;
+    let skips_errors = calls.skips_errors;
     let generator = Generator(calls, move |returned: Option<Returned>, _: &mut Output| {
         let samples = returned.map(|returned| unstamped(kind, returned)).transpose()?;
         sender.send(Batch::new(clock, Vec::from_iter(samples))).map_err(Error::failed)

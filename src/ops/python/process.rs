@@ -81,14 +81,17 @@ pub struct Process {
 impl Process {
     pub fn start(interpreter: &Path, memory: &File) -> Result<Self> {
         let start = || -> io::Result<Self> {
-            let ((ours, theirs), (lifeline, held)) = (UnixStream::pair()?, io::pipe()?);
+            let (ours, theirs) = UnixStream::pair()?;
+            let (lifeline, held) = io::pipe()?;
             ours.set_write_timeout(Some(GRACE))?;
             let passed: Vec<OwnedFd> = vec![theirs.into(), memory.try_clone()?.into(), lifeline.into()];
             let mut command = Command::new(interpreter);
             command.args(["-u", "-c", WORKER]).args(passed.iter().map(|open| open.as_raw_fd().to_string()));
             // Standard output is for results. In a group of its own, Ctrl-C does not break into a call.
             command.stdin(Stdio::null()).stdout(io::stderr()).process_group(0).preserved_fds(passed);
-            let (child, watched, (alive, exited)) = (command.spawn()?, ours.try_clone()?, mpsc::channel());
+            let child = command.spawn()?;
+            let watched = ours.try_clone()?;
+            let (alive, exited) = mpsc::channel();
             let pid = Pid::from_child(&child);
             // A child of its own may hold the socket open after it has died.
             std::thread::Builder::new().spawn(move || {
@@ -96,7 +99,8 @@ impl Process {
                 let _ = (rustix::io::retry_on_intr(exit), watched.shutdown(Shutdown::Read));
                 drop(alive);
             })?;
-            let ((limit, waited), socket) = (Default::default(), BufReader::new(ours));
+            let (limit, waited) = Default::default();
+            let socket = BufReader::new(ours);
             Ok(Self { child, pid: Some(pid.into()), socket, exited, _lifeline: held, limit, waited })
         };
         let name = interpreter.display();
@@ -132,7 +136,9 @@ impl Process {
 
     pub fn reply(&mut self) -> Result<Reply> {
         loop {
-            let (mut line, asked, (limit, key)) = (Vec::new(), Instant::now(), self.limit);
+            let mut line = Vec::new();
+            let asked = Instant::now();
+            let (limit, key) = self.limit;
             let read = self.socket.by_ref().take(MAX_LINE_BYTES).read_until(b'\n', &mut line);
             // One wait counts for half the limit at most, since this process may have been suspended in it.
             self.waited += asked.elapsed().min(limit / 2);

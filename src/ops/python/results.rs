@@ -36,7 +36,8 @@ fn repainted(frame: &Frame, picture: Picture) -> Frame {
 fn window(span: Range<Time>, array: &Lent, input: Option<&Message>) -> Result<Window> {
     let size = array.picture_size()?;
     let pictures = array.data().chunks(3 * size.area()).map(|bytes| Picture::rgb(size, bytes.to_vec()));
-    let (count, Range { start, end }) = (pictures.len() as u32, span.clone());
+    let count = pictures.len() as u32;
+    let Range { start, end } = span.clone();
     if let Some(Message::Window(old)) =
         input.filter(|input| matches!(input, Message::Window(old) if old.frames.len() == pictures.len()))
     {
@@ -77,7 +78,8 @@ impl Results {
             Returned::Input => (None, Fields::new()),
             Returned::Array(array, fields) => (Some(array), fields),
         };
-        let (span, rate) = (self.emitter.span(self.kind, &mut fields)?, fields.shift_remove("rate"));
+        let span = self.emitter.span(self.kind, &mut fields)?;
+        let rate = fields.shift_remove("rate");
         if let Some(name) = fields.keys().next() {
             return Err(Error::failed(format!("it emits {}, which have no field `{name}`", self.kind)));
         }

@@ -112,7 +112,8 @@ impl Identifiers {
         let is_kept = |index: usize| stems[index].iter().all(|part| self.keep.contains(part));
         found.iter_mut().enumerate().for_each(|(index, found)| *found &= !is_kept(index));
         for (index, stem) in stems.iter().enumerate() {
-            let (letters, has_capital) = (stem.concat(), words[index].starts_with(char::is_uppercase));
+            let letters = stem.concat();
+            let has_capital = words[index].starts_with(char::is_uppercase);
             let is_everyday = !has_capital && model.as_ref().is_some_and(|model| model.is_common(&letters));
             let before = index.checked_sub(1).map(|before| stems[before].concat()).unwrap_or_default();
             let ends_sentence = || words[index - 1].ends_with(['.', '?', '!', ',']);

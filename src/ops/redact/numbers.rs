@@ -52,7 +52,8 @@ enum Token {
 }
 
 fn token(word: &str, parts: &[String]) -> Token {
-    let (digits, first) = (word.matches(char::is_numeric).count(), parts.first().map_or("", String::as_str));
+    let digits = word.matches(char::is_numeric).count();
+    let first = parts.first().map_or("", String::as_str);
     let letters = parts.concat().replace(char::is_numeric, "");
     let is_decimal = parts.len() == 2 && word.contains(&format!("{first}.")) && digits <= 5;
     let all_in = |lists: &[&str]| {

@@ -53,12 +53,14 @@ fn most(a: u8, b: u8) -> u8 {
 /// For each pixel, the contrast of the stroke that it is in, which is at least three rows long.
 #[multiversion(targets("x86_64+avx2"))]
 fn contrasts(grey: &[u8], width: usize) -> Vec<u8> {
-    let (mut found, mut long) = (vec![0_u8; grey.len() + 2 * width], vec![0_u8; grey.len()]);
+    let mut found = vec![0_u8; grey.len() + 2 * width];
+    let mut long = vec![0_u8; grey.len()];
     for (row, found) in grey.chunks_exact(width).zip(found.chunks_exact_mut(width)) {
         for distance in DISTANCES.into_iter().filter(|distance| 2 * distance < width) {
             let count = width - 2 * distance;
-            let (left, own, right) =
-                (&row[..count], &row[distance..][..count], &row[2 * distance..][..count]);
+            let left = &row[..count];
+            let own = &row[distance..][..count];
+            let right = &row[2 * distance..][..count];
             let found = &mut found[distance..][..count];
             for x in 0..count {
                 let brighter = own[x].saturating_sub(most(left[x], right[x]));
@@ -67,7 +69,9 @@ fn contrasts(grey: &[u8], width: usize) -> Vec<u8> {
         }
     }
     let count = long.len();
-    let (own, next, last) = (&found[..count], &found[width..][..count], &found[2 * width..][..count]);
+    let own = &found[..count];
+    let next = &found[width..][..count];
+    let last = &found[2 * width..][..count];
     for at in 0..count {
         long[at] = least(own[at], least(next[at], last[at]));
     }
@@ -82,10 +86,14 @@ fn count(frames: [&[u8]; LASTING], limits: &[u8], width: usize) -> Vec<[f32; 2]>
     let mut sums = [vec![0_u8; width], vec![0_u8; width]];
     for (band, cells) in counts.chunks_mut(columns).enumerate() {
         for start in (band * CELL[1] * width..limits.len()).step_by(width).take(CELL[1]) {
-            let (row, [new, lasting]) = (start..start + width, &mut sums);
-            let (now, before, first) =
-                (&frames[0][row.clone()], &frames[1][row.clone()], &frames[2][row.clone()]);
-            let (limits, new, lasting) = (&limits[row], &mut new[..width], &mut lasting[..width]);
+            let row = start..start + width;
+            let [new, lasting] = &mut sums;
+            let now = &frames[0][row.clone()];
+            let before = &frames[1][row.clone()];
+            let first = &frames[2][row.clone()];
+            let limits = &limits[row];
+            let new = &mut new[..width];
+            let lasting = &mut lasting[..width];
             for x in 0..width {
                 new[x] = new[x].wrapping_add(u8::from(now[x] > limits[x]));
                 lasting[x] =
@@ -117,8 +125,14 @@ pub struct Strokes {
 
 impl Strokes {
     pub fn new(size: Size) -> Self {
-        let (recent, counts, usual) = Default::default();
-        Self { size, recent, seen: vec![0; size.area()], limits: vec![u8::MAX; size.area()], counts, usual }
+        Self {
+            size,
+            recent: Default::default(),
+            seen: vec![0; size.area()],
+            limits: vec![u8::MAX; size.area()],
+            counts: Default::default(),
+            usual: Default::default(),
+        }
     }
 
     /// Takes the next picture, and gives the part of it in which text may have appeared.

@@ -48,7 +48,8 @@ pub struct Finder {
 
 impl Finder {
     pub fn new(picture: &Picture, imaging: Imaging) -> Result<Self> {
-        let (size, copy) = (picture.size(), picture.size().shrunk_to_fit(REFERENCE_COPY));
+        let size = picture.size();
+        let copy = picture.size().shrunk_to_fit(REFERENCE_COPY);
         let reference = Grey::of(picture, copy, &imaging)?.pyramid(16);
         let detector = Detector::new(picture, copy, &imaging)?;
         Ok(Self { imaging, size, reference, detector, viewing: None, last: None })

@@ -19,7 +19,9 @@ pub fn consensus(pairs: &[Pair], tolerance: f64) -> Option<(Matrix3<f64>, usize)
                 .is_some_and(|[u, v]| (u - x) * (u - x) + (v - y) * (v - y) < tolerance * tolerance)
         })
     };
-    let (mut random, mut best, mut tries) = (ChaCha8Rng::seed_from_u64(0), None, MOST_TRIES);
+    let mut random = ChaCha8Rng::seed_from_u64(0);
+    let mut best = None;
+    let mut tries = MOST_TRIES;
     for tried in (0..MOST_TRIES).take_while(|_| pairs.len() >= 4) {
         if tried >= tries {
             break;
@@ -66,10 +68,13 @@ fn centring(pairs: &[Pair], side: usize) -> Matrix3<f64> {
 }
 
 fn least_squares(pairs: &[Pair]) -> Option<Matrix3<f64>> {
-    let (before, after) = (centring(pairs, 0), centring(pairs, 1));
-    let (mut products, mut targets) = (SMatrix::<f64, 8, 8>::zeros(), SVector::<f64, 8>::zeros());
+    let before = centring(pairs, 0);
+    let after = centring(pairs, 1);
+    let mut products = SMatrix::<f64, 8, 8>::zeros();
+    let mut targets = SVector::<f64, 8>::zeros();
     for &[from, to] in pairs {
-        let ([x, y], [u, v]) = (project(&before, from)?, project(&after, to)?);
+        let [x, y] = project(&before, from)?;
+        let [u, v] = project(&after, to)?;
         let across = [x, y, 1.0, 0.0, 0.0, 0.0, -u * x, -u * y];
         let down = [0.0, 0.0, 0.0, x, y, 1.0, -v * x, -v * y];
         for (row, target) in [(SVector::from(across), u), (SVector::from(down), v)] {

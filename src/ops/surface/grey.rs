@@ -41,7 +41,8 @@ impl Grey {
             let at = (at - 0.5).clamp(0.0, (side - 1) as f64);
             (at as usize, (at as usize + 1).min(side - 1), (at - (at as usize) as f64) as f32)
         };
-        let ((left, right, across), (top, bottom, down)) = (between(x, self.width), between(y, self.height));
+        let (left, right, across) = between(x, self.width);
+        let (top, bottom, down) = between(y, self.height);
         let along = |row: usize| {
             let row = &self.values[row * self.width..];
             row[left] + across * (row[right] - row[left])

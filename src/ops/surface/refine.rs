@@ -46,7 +46,8 @@ struct Step<'a> {
 
 impl Step<'_> {
     fn improved(&self) -> Option<Warp> {
-        let (mut sought, mut pairs) = (0, Vec::<Pair>::new());
+        let mut sought = 0;
+        let mut pairs = Vec::<Pair>::new();
         for corner in self.corners()? {
             let middle = corner.map(|along| (along + SIDE / 2) as f64);
             let Some((place, patch)) = self.expected(middle) else { continue };
@@ -83,7 +84,9 @@ impl Step<'_> {
     /// 0 and a length of 1. `None` if it is off the picture, or too plain to be placed.
     fn expected(&self, [x, y]: Place) -> Option<(Place, Patch)> {
         let back = |x: f64, y: f64| self.warp.in_reference([x * self.zoom, y * self.zoom]);
-        let (place, right, below) = (back(x, y)?, back(x + 1.0, y)?, back(x, y + 1.0)?);
+        let place = back(x, y)?;
+        let right = back(x + 1.0, y)?;
+        let below = back(x, y + 1.0)?;
         let [across, down] = [right, below].map(|next| [next[0] - place[0], next[1] - place[1]]);
         let is_inside =
             [self.reference[0].width, self.reference[0].height].iter().enumerate().all(|(axis, &side)| {
@@ -95,7 +98,8 @@ impl Step<'_> {
         }
         let shrinking = (across[0] * down[1] - across[1] * down[0]).abs().sqrt();
         let level = (shrinking.log2().round() as usize).min(self.reference.len() - 1);
-        let (source, scale) = (&self.reference[level], 1.0 / f64::from(1 << level));
+        let source = &self.reference[level];
+        let scale = 1.0 / f64::from(1 << level);
         let offset = |index: usize| index as f64 - (SIDE - 1) as f64 / 2.0;
         let patch: Patch = std::array::from_fn(|row| {
             std::array::from_fn(|column| {
@@ -117,7 +121,8 @@ impl Step<'_> {
         (is_a_peak && best >= LEAST_CORRELATION).then(|| {
             [(at % side, 1), (at / side, side)].map(|(whole, stride)| {
                 // The top of a parabola through three scores gives the part of a pixel.
-                let (less, more) = (scores[at - stride], scores[at + stride]);
+                let less = scores[at - stride];
+                let more = scores[at + stride];
                 let part = (more - less) / (2.0 * (2.0 * best - less - more).max(1e-6));
                 whole as f64 - self.reach as f64 + f64::from(part)
             })
@@ -127,11 +132,16 @@ impl Step<'_> {
 
 /// The mean squared slope in the direction in which it is least.
 fn texture(patch: &Patch) -> f32 {
-    let (mut xx, mut xy, mut yy) = (0.0, 0.0, 0.0);
+    let mut xx = 0.0;
+    let mut xy = 0.0;
+    let mut yy = 0.0;
     for [upper, lower] in patch.array_windows() {
         for column in 0..SIDE - 1 {
-            let (across, down) = (upper[column + 1] - upper[column], lower[column] - upper[column]);
-            (xx, xy, yy) = (xx + across * across, xy + across * down, yy + down * down);
+            let across = upper[column + 1] - upper[column];
+            let down = lower[column] - upper[column];
+            xx += across * across;
+            xy += across * down;
+            yy += down * down;
         }
     }
     ((xx + yy) / 2.0 - f32::hypot((xx - yy) / 2.0, xy)) / ((SIDE - 1) * (SIDE - 1)) as f32

@@ -12,7 +12,8 @@ const SIZE: Size = Size::new(480, 360);
 
 /// Grey rectangles on top of each other.
 fn collage(seed: u64) -> Vec<u8> {
-    let (mut random, mut rgb) = (ChaCha8Rng::seed_from_u64(seed), vec![128; 3 * SIZE.area()]);
+    let mut random = ChaCha8Rng::seed_from_u64(seed);
+    let mut rgb = vec![128; 3 * SIZE.area()];
     for _ in 0..900 {
         let [x, y, width, height] = [450, 330, 25, 25].map(|most| random.random_range(0..most));
         let grey = random.random();

@@ -18,7 +18,8 @@ impl MainSpeaker {
         let turns = &self.diarizer.turns;
         let kept = talks_most(turns.iter().map(|turn| (turn.span.clone(), &*turn.speaker)));
         let turns = turns.iter().map(|Turn { span, speaker }| (span.start, span.end, speaker.clone()));
-        let (turns, mut speaker) = (Turns::new(turns.collect()), kept.clone());
+        let turns = Turns::new(turns.collect());
+        let mut speaker = kept.clone();
         for word in self.words.drain(..) {
             // A word between turns goes with the word before it.
             speaker = turns.as_ref().and_then(|turns| turns.speaker_of(&word)).or(speaker);

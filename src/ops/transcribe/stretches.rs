@@ -72,7 +72,8 @@ impl Stretches {
         if chunk.rate != self.rate {
             self.flush();
         }
-        (self.rate, self.end) = (chunk.rate, chunk.end());
+        self.rate = chunk.rate;
+        self.end = chunk.end();
         for (index, &sample) in chunk.samples.iter().enumerate() {
             let start = self.blocks.len() * self.block_samples();
             if self.samples.len() == start {
@@ -109,7 +110,8 @@ impl Stretches {
             self.discard(self.blocks.len().saturating_sub(BACKGROUND));
             return false;
         };
-        let (start, last) = (run[0].saturating_sub(MARGIN), run[run.len() - 1]);
+        let start = run[0].saturating_sub(MARGIN);
+        let last = run[run.len() - 1];
         let end = if last + MARGIN - start > LONGEST {
             let quietness = |&block: &usize| {
                 -self.blocks[block - 5..(block + 5).min(self.blocks.len())]

@@ -36,18 +36,21 @@ impl Filling {
     }
 
     pub fn count(&mut self, has_gaze: bool) {
-        (self.seen, self.with_gaze) = (self.seen + 1, self.with_gaze + u32::from(has_gaze));
+        self.seen += 1;
+        self.with_gaze += u32::from(has_gaze);
     }
 
     /// Whether its next sample is taken before `time`.
     pub fn samples_before(&self, time: Time, sampling: &Sampling) -> bool {
-        let (k, Range { start, end }) = (self.sampled.len() as u32, self.span.clone());
+        let k = self.sampled.len() as u32;
+        let Range { start, end } = self.span.clone();
         k < sampling.frames && sampling.time_of(start, end.since(start), k) < time
     }
 
     pub fn into_window(self, sampling: &Sampling) -> Window {
         let gaze_coverage = f64::from(self.with_gaze) / f64::from(self.seen.max(1));
-        let (Range { start, end }, frames) = (self.span, self.sampled);
+        let Range { start, end } = self.span;
+        let frames = self.sampled;
         Window { start, end, frames, size: sampling.size, gaze_coverage, predicted: None }
     }
 }

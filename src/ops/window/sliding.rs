@@ -88,7 +88,8 @@ impl Sliding {
         if window.sampled.len() < frames as usize {
             window.sampled.resize(frames as usize, kept(last, size, self.shrinker.as_ref())?);
         }
-        (window.span, self.covered) = (self.start_of(&window)..end, end);
+        window.span = self.start_of(&window)..end;
+        self.covered = end;
         out.emit(window.into_window(&self.sampling));
         Ok(())
     }
@@ -128,7 +129,8 @@ impl Processor for Sliding {
         out.count_dropped(skipped, "no-frame", "windows in a gap of over 10 minutes between frames");
         self.open_before(frame.end);
 
-        let (has_gaze, mut copy) = (frame.has_gaze(), None);
+        let has_gaze = frame.has_gaze();
+        let mut copy = None;
         for window in &mut self.open {
             window.count(has_gaze);
             while window.samples_before(frame.end, &sampling) {

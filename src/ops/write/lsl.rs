@@ -12,7 +12,8 @@ const POLL: Duration = Duration::from_millis(20);
 const LINGER: Duration = Duration::from_millis(500);
 
 pub fn open(name: &str, wait: Duration, clock: Clock) -> Result<Behaviour> {
-    let (outlet, began) = (Outlet::new(name, ["text", "json"])?, Instant::now());
+    let outlet = Outlet::new(name, ["text", "json"])?;
+    let began = Instant::now();
     while began.elapsed() < wait && !outlet.has_listeners() {
         note("waiting", format_args!("waiting for a listener of lsl://{name}"));
         std::thread::sleep(POLL);

@@ -80,7 +80,8 @@ impl Print {
     }
 
     fn window(&mut self, window: &Window) -> Result<()> {
-        let (count, size) = ([window.frames.len()], window.size);
+        let count = [window.frames.len()];
+        let size = window.size;
         if self.with_maps {
             self.array("map", (&count, size, &[]), cast_slice(&window_maps(window, size, &Cpu)?));
         }

@@ -21,14 +21,16 @@ pub fn show(run: &Run, span: &Range<Time>) -> impl Future<Output = std::convert:
     let cameras = Vec::from_iter(run.cameras.iter().filter(|_| terminal::shows_progress()));
     let ends: Option<Vec<Time>> = cameras.iter().map(|camera| camera.end()).collect();
     let end = ends.into_iter().flatten().max().unwrap_or(Time::MAX).min(span.end);
-    let (start, end, stop) =
-        (span.start.max(Time::ZERO), Some(end).filter(|&end| end < Time::MAX), run.controls.stop.clone());
+    let start = span.start.max(Time::ZERO);
+    let end = Some(end).filter(|&end| end < Time::MAX);
+    let stop = run.controls.stop.clone();
     async move {
         if !terminal::shows_progress() {
             return std::future::pending().await;
         }
         let millis = |time: Time| time.since(start).as_millis() as u64;
-        let (bar, began) = (terminal::progress_towards("running", end.map(millis)), Instant::now());
+        let bar = terminal::progress_towards("running", end.map(millis));
+        let began = Instant::now();
         loop {
             tokio::time::sleep(REFRESH).await;
             let Some(position) = stop.shown_until() else { continue };

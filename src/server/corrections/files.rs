@@ -24,7 +24,8 @@ fn time(seconds: f64) -> Time {
 pub fn examples_table<'a>(examples: impl Iterator<Item = &'a Example>) -> Vec<u8> {
     let number = |number: Option<f64>| number.map(|number| number.to_string()).unwrap_or_default();
     let row = |source: &str, spot: Spot, label: &str| {
-        let ([source, label], none) = ([source, label].map(with_formula_guard), String::new);
+        let [source, label] = [source, label].map(with_formula_guard);
+        let none = String::new;
         match spot {
             Spot::At(at) => {
                 [source, number(Some(at.x)), number(Some(at.y)), none(), none(), label, none(), none()]
@@ -63,7 +64,8 @@ pub fn label_table(all: &[Corrected]) -> Option<Vec<u8>> {
 
 /// A file of areas, which also has those of the file `before`.
 pub fn areas_file(corrections: &[Correction], before: Option<&Path>) -> Result<Option<String>> {
-    let (known, mut file) = (before.map(Areas::read).transpose()?, None);
+    let known = before.map(Areas::read).transpose()?;
+    let mut file = None;
     for correction in corrections {
         let Correction::Area { name, is_ellipse, at, size, whole } = correction else { continue };
         let file = match &mut file {

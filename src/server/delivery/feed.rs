@@ -74,8 +74,16 @@ impl Feed {
     /// A stream whose messages so far are not in memory.
     pub fn of(proto::Stream { name, kind, stored, last_seq }: proto::Stream) -> Self {
         let tail = watch::Sender::new(Tail { last_seq, ..Tail::default() });
-        let (stills, withheld, delay) = Default::default();
-        Self { name, kind, is_stored: stored, tail, bound: Time::MIN.nanos().into(), stills, withheld, delay }
+        Self {
+            name,
+            kind,
+            is_stored: stored,
+            tail,
+            bound: Time::MIN.nanos().into(),
+            stills: Default::default(),
+            withheld: Default::default(),
+            delay: Default::default(),
+        }
     }
 
     pub fn describe(&self) -> proto::Stream {
@@ -102,7 +110,8 @@ impl Feed {
     pub fn push(&self, entry: Entry) {
         let bytes = entry.message.encoded_len();
         self.tail.send_modify(|tail| {
-            (tail.last_seq, tail.bytes) = (entry.message.seq, tail.bytes + bytes);
+            tail.last_seq = entry.message.seq;
+            tail.bytes += bytes;
             tail.recent.push_back((Arc::new(entry), bytes));
             while tail.recent.len() > MOST_RECENT || (tail.bytes > MOST_BYTES && tail.recent.len() > 1) {
                 tail.bytes -= tail.recent.pop_front().map_or(0, |(_, bytes)| bytes);

@@ -33,7 +33,8 @@ impl LiveTap {
     }
 
     fn start(&self, footage: Arc<Footage>, first: i64) -> SyncSender<Message> {
-        let (track, kind) = (self.track, self.kind);
+        let track = self.track;
+        let kind = self.kind;
         let (sender, messages) = mpsc::sync_channel(if kind == TrackKind::Camera { 8 } else { 4096 });
         std::thread::spawn(move || {
             let mut recorder = Recorder::new(footage.clone(), track, kind, first..i64::MAX);
@@ -58,7 +59,8 @@ impl Processor for LiveTap {
     type Input = Message;
 
     fn message(&mut self, _: usize, message: Message, _: &mut Output) -> Result<()> {
-        let (recording, second) = (self.recording.take(), second_of(message.time()));
+        let recording = self.recording.take();
+        let second = second_of(message.time());
         let Some(footage) = self.footage.get().filter(|footage| footage.is_watched()) else { return Ok(()) };
         if matches!(&message, Message::Frame(frame) if !frame.picture.has_pixels()) {
             return Ok(());

@@ -62,7 +62,8 @@ async fn pass(
         footage: footage.clone(),
         stop: stop.clone(),
     });
-    let (whole, controls) = (planner.span(), Controls { stop: stop.clone(), ..Controls::default() });
+    let whole = planner.span();
+    let controls = Controls { stop: stop.clone(), ..Controls::default() };
     let start = if seconds.start > WARM_UP { start_of(seconds.start - WARM_UP) } else { Time::MIN };
     // Only a stretch that ends where another begins has an end that is worth looking up in the file's index.
     let is_open = lock(&footage.tracks[track]).made.range(seconds.end..).next().is_none();
@@ -91,7 +92,8 @@ async fn prepare(footage: Arc<Footage>, planner: Arc<dyn Planner>, track: usize,
             let mut progress = lock(&footage.tracks[track]);
             let missing = progress.missing(&all).filter(|_| progress.fault.is_none() && footage.is_watched());
             let Some(seconds) = missing else {
-                (progress.pass, progress.is_busy) = (None, false);
+                progress.pass = None;
+                progress.is_busy = false;
                 return;
             };
             let pass = progress.pass.insert(Pass {

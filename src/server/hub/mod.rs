@@ -129,13 +129,14 @@ impl Hub {
         if let Some(run) = lock(&self.runs).get(&id).cloned() {
             return Ok(run);
         }
-        let (hub, _turn) = (self.clone(), self.reading.lock().await);
+        let hub = self.clone();
+        let _turn = self.reading.lock().await;
         blocking(move || hub.find_now(&if id.is_empty() { hub.only_id()? } else { id })).await
     }
 
     pub(super) async fn list(self: &Arc<Self>, request: ListRunsRequest) -> Result<ListRunsResponse, Status> {
-        let (hub, count) =
-            (self.clone(), if request.page_size == 0 { 100 } else { request.page_size.min(1000) });
+        let hub = self.clone();
+        let count = if request.page_size == 0 { 100 } else { request.page_size.min(1000) };
         let _turn = self.reading.lock().await;
         blocking(move || {
             let mut ids =

@@ -21,8 +21,13 @@ pub struct Opening {
 
 impl Opening {
     pub fn new(teachers: Teachers) -> Arc<Self> {
-        let (stop, outcome) = Default::default();
-        Arc::new(Self { teachers, notices: Notices::on_terminal(), stop, asked_at: Instant::now(), outcome })
+        Arc::new(Self {
+            teachers,
+            notices: Notices::on_terminal(),
+            stop: Default::default(),
+            asked_at: Instant::now(),
+            outcome: Default::default(),
+        })
     }
 
     pub fn cancel(&self) {

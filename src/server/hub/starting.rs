@@ -88,8 +88,8 @@ impl Hub {
         let hub = self.clone();
         // All of it happens here, so that a client that hangs up leaves no run half started.
         blocking(move || {
-            let (id, mut plan) =
-                (hub.new_id(), hub.library()?.plan(&request.graph, &request.recording, &request.params)?);
+            let id = hub.new_id();
+            let mut plan = hub.library()?.plan(&request.graph, &request.recording, &request.params)?;
             let _logged = tracing::info_span!("starting", run = id).entered();
             (plan.request.span, plan.request.out) = (span.clone(), hub.store.outputs_of(&id));
             for source in &request.push {

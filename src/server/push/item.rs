@@ -40,7 +40,8 @@ fn point(x: Option<f64>, y: Option<f64>) -> Option<[f64; 2]> {
 }
 
 pub fn gaze(gaze: &proto::Gaze) -> Result<(Time, Reading), String> {
-    let (time, pupil) = (time(gaze.time)?, gaze.pupil.filter(|pupil| pupil.is_finite()));
+    let time = time(gaze.time)?;
+    let pupil = gaze.pupil.filter(|pupil| pupil.is_finite());
     Ok((
         time,
         Reading::Gaze(Sample { time, position: point(gaze.x, gaze.y), pupil }, Space::FRAME_FRACTIONS, None),

@@ -33,7 +33,8 @@ fn open(library: &Library, name: &str) -> Result<(Vec<String>, std::path::PathBu
         return Ok((vec!["run log".to_owned()], path));
     }
     let recording = Recording::open(&path).map_err(|error| error.to_string())?;
-    let (streams, video) = (recording.streams(), recording.find("video").map_err(|error| error.to_string())?);
+    let streams = recording.streams();
+    let video = recording.find("video").map_err(|error| error.to_string())?;
     match video {
         Some(file) if !file.exists() => {
             Err(format!("its recording.yaml names {}, which is not there", file.display()))
@@ -96,7 +97,8 @@ pub fn list(library: &Library) -> Vec<Entry> {
 /// Leaves out the folders that only hold others, and a recording's own folders that hold no stream.
 fn without_mere_parents(all: Vec<Entry>) -> Vec<Entry> {
     let holds = |outer: &Entry, inner: &Entry| Path::new(&inner.name).starts_with(&outer.name);
-    let (mut kept, mut all) = (Vec::<Entry>::new(), all.into_iter().peekable());
+    let mut kept = Vec::<Entry>::new();
+    let mut all = all.into_iter().peekable();
     while let Some(mut entry) = all.next() {
         let is_a_parent = all.peek().is_some_and(|next| holds(&entry, next));
         if entry.streams.is_empty() && entry.fault.is_none() {

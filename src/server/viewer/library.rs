@@ -65,8 +65,8 @@ pub async fn start(
     if ticket.len() > LONGEST_TICKET || openings.len() >= MOST_OPENINGS {
         return Err(Status::resource_exhausted("too many runs have been asked for in the last hour").into());
     } else if !openings.contains_key(&ticket) {
-        let (hub, opening) =
-            (hub.clone(), openings.entry(ticket).or_insert(Opening::new(corrections)).clone());
+        let hub = hub.clone();
+        let opening = openings.entry(ticket).or_insert(Opening::new(corrections)).clone();
         tokio::spawn(async move {
             let outcome = hub.start(request, opening.clone()).await;
             opening.outcome.get_or_init(|| outcome.map(|run| run.id));
@@ -79,7 +79,8 @@ pub async fn opening(State(hub): Served, Path(ticket): Path<String>) -> Answer<J
     let opening = lock(&hub.openings).get(&ticket).cloned();
     let opening =
         opening.ok_or_else(|| Status::not_found("the server has been restarted; start the run again"))?;
-    let (run, (fetching, bytes)) = (opening.outcome.get().cloned().transpose()?, opening.notices.fetching());
+    let run = opening.outcome.get().cloned().transpose()?;
+    let (fetching, bytes) = opening.notices.fetching();
     Ok(Json(json!({ "run": run, "fetching": fetching, "bytes": bytes })))
 }
 

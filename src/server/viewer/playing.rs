@@ -62,7 +62,8 @@ pub struct Seen {
 /// The run as it is now, and what has been stored since the page last asked.
 pub async fn news(State(hub): Served, Path(id): Path<String>, Json(seen): Json<Seen>) -> Answer<Json<Value>> {
     let news = Viewed::with(hub, id, move |viewed| {
-        let (store, mut items) = (&viewed.hub.store, BTreeMap::new());
+        let store = &viewed.hub.store;
+        let mut items = BTreeMap::new();
         for feed in viewed.run.feeds.iter().filter(|feed| feed.is_stored) {
             let seq = seen.streams.get(&feed.name).copied().unwrap_or(0).into();
             if feed.last_seq() > seq {

@@ -1,24 +1,22 @@
 //! A run as a page has it open.
 
-use crate::run::Anchor;
-use scanpath_engine::data::Kind;
-use scanpath_engine::notices::quietly;
-use scanpath_io::recording::{Hiding, Sources, StreamClock};
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use scanpath_engine::data::Time;
+use scanpath_engine::data::{Kind, Time};
 use scanpath_engine::error::{Error, Result};
 use scanpath_engine::graph::GraphText;
+use scanpath_engine::notices::quietly;
 use scanpath_io::formats::write::unfinished_name;
+use scanpath_io::recording::{Hiding, Sources, StreamClock};
 use sha2::{Digest, Sha256};
 use tonic::Status;
 
 use super::earlier;
 use crate::ops;
-use crate::run::{Extraction, Plan, Request};
+use crate::run::{Anchor, Extraction, Plan, Request};
 use crate::server::footage::{Footage, Planner, keep_preparing};
 use crate::server::hub::Hub;
 use crate::server::provenance::{Hidden, Provenance, TrackKind, hidden_now};

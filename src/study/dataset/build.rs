@@ -66,7 +66,8 @@ impl Builder<'_> {
     }
 
     async fn clips(&mut self, recording: &mut Named, number: usize) -> Result<Vec<(Shape, Clip)>> {
-        let ((made, receiver), (rows, filled_in)) = (mpsc::channel(), mpsc::channel());
+        let (made, receiver) = mpsc::channel();
+        let (rows, filled_in) = mpsc::channel();
         if let Some(privacy) = &mut self.privacy {
             privacy.begin(recording)?;
         }
@@ -148,7 +149,8 @@ pub async fn build(paths: &[PathBuf], folder: &Path, settings: &Settings) -> Res
     let mut graph = ops::check(&settings.graph, &settings.overrides)?;
     let names = names_to_hide(&graph, settings)?;
     let mut dropped = Dropped::new();
-    let (mut stream, words) = (windows_of(&graph)?, Words::new(settings)?);
+    let mut stream = windows_of(&graph)?;
+    let words = Words::new(settings)?;
     let mut recordings = labelled(paths, folder, settings, &mut dropped)?;
     stored::refuse_named_classes(&recordings, &settings.lists, &names)?;
     let word_lists = stored::word_lists(&settings.lists, &names)?;
@@ -167,7 +169,9 @@ pub async fn build(paths: &[PathBuf], folder: &Path, settings: &Settings) -> Res
     let windows = Extraction { graph, stream };
     let mut builder = Builder { settings, windows, words, privacy, device, store, dropped };
 
-    let (mut shape, mut count, mut failures) = (None, 0, Vec::new());
+    let mut shape = None;
+    let mut count = 0;
+    let mut failures = Vec::new();
     terminal::stop_repeating();
     let bar = terminal::progress("building", recordings.len() as u64);
     for (number, recording) in bar.wrap_iter((1..).zip(&mut recordings)) {
@@ -176,7 +180,8 @@ pub async fn build(paths: &[PathBuf], folder: &Path, settings: &Settings) -> Res
                 terminal::warn(format_args!("{} gave no clips", recording.path.display()))
             }
             Ok(made) => {
-                (shape, count) = (Some(made[0].0), count + made.len());
+                shape = Some(made[0].0);
+                count += made.len();
                 builder.store.add(&made.into_iter().map(|(_, clip)| clip).collect::<Vec<_>>())?;
             }
             Err(error) => failures.push(error.within(format_args!("recording `{}`", recording.name))),
@@ -187,11 +192,13 @@ pub async fn build(paths: &[PathBuf], folder: &Path, settings: &Settings) -> Res
     let Builder { store, mut dropped, privacy, words, .. } = builder;
     let redacted = privacy.map(|privacy| privacy.sum_up(&mut dropped));
     if words.reused > 0 {
-        let (count, kept) = (words.reused, settings.transcripts.display());
+        let count = words.reused;
+        let kept = settings.transcripts.display();
         terminal::note(format_args!("the words of {count} recordings were taken from {kept}"));
     }
     dropped.iter().for_each(|(what, count)| terminal::note(format_args!("dropped {count} {what}")));
-    let (failed, last) = (failures.len(), failures.pop());
+    let failed = failures.len();
+    let last = failures.pop();
     failures.iter().for_each(|error| terminal::note(format_args!("error: {error}")));
     let Some(shape) = shape else {
         store.discard()?;

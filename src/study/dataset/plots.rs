@@ -37,7 +37,8 @@ fn draw(stats: &Stats, folder: &Path) -> Result<()> {
     let mut lengths = BTreeMap::<usize, usize>::new();
     stats.captions.iter().for_each(|words| *lengths.entry(words.len()).or_default() += 1);
     let lengths = lengths.into_iter().map(|(length, count)| Counted { text: length.to_string(), count });
-    let (classes, lengths) = (Vec::from_iter(classes), Vec::from_iter(lengths));
+    let classes = Vec::from_iter(classes);
+    let lengths = Vec::from_iter(lengths);
 
     plot("classes", "Clips of each class", bars(&classes))?;
     plot("lengths", "Captions of each length, in words", bars(&lengths))?;

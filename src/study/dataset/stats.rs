@@ -62,7 +62,8 @@ pub(super) fn commonest(captions: &[Vec<String>], length: usize, most: usize) ->
 impl Language {
     fn of(clips: &[&Clip]) -> Self {
         let all = || clips.iter().flat_map(|clip| &clip.words);
-        let (words, vocabulary) = (all().count(), all().collect::<BTreeSet<_>>().len());
+        let words = all().count();
+        let vocabulary = all().collect::<BTreeSet<_>>().len();
         let captions = clips.iter().filter(|clip| !clip.words.is_empty()).count();
         Self {
             clips: clips.len(),

@@ -116,7 +116,8 @@ fn guard_corrections(folder: &Path, given: Option<&Path>) -> Result<()> {
     let manifest = fs::read(folder.join(MANIFEST))
         .ok()
         .and_then(|text| serde_json::from_slice::<DatasetManifest>(&text).ok());
-    let (path, now) = (folder.join(LABELS), labels_sha256(folder));
+    let path = folder.join(LABELS);
+    let now = labels_sha256(folder);
     let is_edited = now.is_some() && manifest.is_some_and(|manifest| manifest.labels_sha256 != now);
     if is_edited && given.and_then(|given| fs::read(given).ok()) != fs::read(&path).ok() {
         return Err(Error::in_file(

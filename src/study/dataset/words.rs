@@ -64,7 +64,8 @@ impl<'a> Words<'a> {
     ) -> Result<Said> {
         let kept = self.kept(recording)?;
         let earlier = kept.as_ref().map(Kept::read).transpose()?.flatten();
-        let (is_kept, settings) = (earlier.is_some(), self.settings);
+        let is_kept = earlier.is_some();
+        let settings = self.settings;
         let mut words = match (earlier, &self.own) {
             (Some(words), _) => words,
             (None, Some(own)) => read_words(own, recording, settings.device, dropped).await?,

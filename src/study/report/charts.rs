@@ -20,7 +20,8 @@ pub const THUMBNAILS_IN_A_ROW: usize = 10;
 
 /// A bar for each label's mean share of the fixation time, and a dot for each recording's.
 pub fn shares(study: &Study, labels: &[usize]) -> Svg {
-    let (mut svg, classes) = (Svg::new(560.0), Classes(study));
+    let mut svg = Svg::new(560.0);
+    let classes = Classes(study);
     let percentages = Vec::from_iter(labels.iter().map(|&label| {
         Vec::from_iter(
             study.recordings.iter().filter_map(|recording| Some(100.0 * recording.metrics.share(label)?)),
@@ -72,7 +73,8 @@ fn steps(recording: &Recording, classes: Classes, span: [f64; 2]) -> Vec<Option<
 
 /// One row for each recording, with its fixations in their labels' colours.
 pub fn timeline(study: &Study, recordings: &[Recording]) -> Svg {
-    let (mut svg, classes) = (Svg::new(WIDTH), Classes(study));
+    let mut svg = Svg::new(WIDTH);
+    let classes = Classes(study);
     let pitch = if recordings.len() < 5 { 32.0 } else { 19.0 };
     let middle = |row: usize| 6.0 + pitch * (row as f64 + 0.5);
     let left =
@@ -83,13 +85,15 @@ pub fn timeline(study: &Study, recordings: &[Recording]) -> Svg {
     let (unit, title) = if end - start > 600.0 { (60.0, "Time (min)") } else { (1.0, "Time (s)") };
     let scale = Scale { values: span.map(|time| time / unit), places: [left, WIDTH - 16.0] };
     let below = svg.axis(scale, [4.0, middle(recordings.len()) - pitch / 2.0 + 3.0], title);
-    let (step_width, height) = ((scale.places[1] - left) / TIMELINE_STEPS as f64, pitch - 5.0);
+    let step_width = (scale.places[1] - left) / TIMELINE_STEPS as f64;
+    let height = pitch - 5.0;
     let mut is_shown = [false; Classes::COUNT];
     for (row, recording) in recordings.iter().enumerate() {
         if let Some([from, to]) = recording.span().map(|span| span.map(|time| scale.place(time / unit))) {
             svg.add(line([from, middle(row)], [to, middle(row)], "#999999"));
         }
-        let (mut paths, mut passed) = ([const { String::new() }; Classes::COUNT], 0);
+        let mut paths = [const { String::new() }; Classes::COUNT];
+        let mut passed = 0;
         for run in steps(recording, classes, span).chunk_by(PartialEq::eq) {
             if let Some(class) = run[0] {
                 is_shown[class] = true;
@@ -114,14 +118,17 @@ pub fn timeline(study: &Study, recordings: &[Recording]) -> Svg {
 /// The matrix of all recordings' transitions.
 pub fn transitions(study: &Study) -> Svg {
     const CELL: f64 = 46.0;
-    let (mut svg, classes) = (Svg::default(), Classes(study));
+    let mut svg = Svg::default();
+    let classes = Classes(study);
     let mut counts = [[0; Classes::COUNT]; Classes::COUNT];
     for (&[from, to], count) in study.recordings.iter().flat_map(|recording| &recording.metrics.transitions) {
         counts[classes.of(from)][classes.of(to)] += count;
     }
-    let (shown, most) = (classes.all(), counts.as_flattened().iter().copied().fold(1, usize::max));
+    let shown = classes.all();
+    let most = counts.as_flattened().iter().copied().fold(1, usize::max);
     let names = Vec::from_iter(shown.iter().map(|&class| shortened(&classes.name(class), FONT_SIZE, 180.0)));
-    let (top, side) = (4.0, CELL * shown.len() as f64);
+    let top = 4.0;
+    let side = CELL * shown.len() as f64;
     svg.add(turned_text([10.0, top + side / 2.0], Anchor::Middle, 90, "From"));
     let left = svg.row_names(22.0, &names, |row| top + CELL * (row as f64 + 0.5));
     for (row, &from) in shown.iter().enumerate() {
@@ -132,7 +139,8 @@ pub fn transitions(study: &Study) -> Svg {
             &names[row],
         ));
         for (column, &to) in shown.iter().enumerate() {
-            let (count, [x, y]) = (counts[from][to], [left + CELL * column as f64, top + CELL * row as f64]);
+            let count = counts[from][to];
+            let [x, y] = [left + CELL * column as f64, top + CELL * row as f64];
             let strength = count as f64 / most as f64;
             let [r, g, b] = [8.0, 69.0, 148.0].map(|dark| (255.0 + (dark - 255.0) * strength) as u8);
             let number = if from == to && count == 0 { "–".to_owned() } else { grouped(count) };
@@ -163,9 +171,11 @@ pub struct Thumbnail {
 pub fn thumbnails(study: &Study, labels: &[(usize, Vec<Thumbnail>)]) -> Svg {
     const PITCH: f64 = WIDTH / THUMBNAILS_IN_A_ROW as f64;
     const SIDE: f64 = PITCH - 3.0;
-    let (mut svg, classes) = (Svg::new(WIDTH), Classes(study));
+    let mut svg = Svg::new(WIDTH);
+    let classes = Classes(study);
     for (label, thumbnails) in labels {
-        let (top, colour) = (svg.height + 24.0, Classes::colour(classes.of(*label)));
+        let top = svg.height + 24.0;
+        let colour = Classes::colour(classes.of(*label));
         svg.add(rect([0.0, top - 17.5, 11.0, 11.0], colour));
         let all = study.recordings.iter().map(|recording| recording.metrics.of_label(*label).fixations).sum();
         let name = shortened(study.label_name(*label), FONT_SIZE, 600.0);
@@ -175,10 +185,8 @@ pub fn thumbnails(study: &Study, labels: &[(usize, Vec<Thumbnail>)]) -> Svg {
             &format!("{name} ({} of {})", thumbnails.len(), grouped(all)),
         ));
         for (index, Thumbnail { title, jpeg }) in thumbnails.iter().enumerate() {
-            let (x, y) = (
-                PITCH * (index % THUMBNAILS_IN_A_ROW) as f64,
-                top + PITCH * (index / THUMBNAILS_IN_A_ROW) as f64,
-            );
+            let x = PITCH * (index % THUMBNAILS_IN_A_ROW) as f64;
+            let y = top + PITCH * (index / THUMBNAILS_IN_A_ROW) as f64;
             svg.add(html! {
                 g transform=(format!("translate({x} {y})")) {
                     title { (printable(title)) }

@@ -44,7 +44,8 @@ impl Heat {
         let cells = (6.0 * f64::from(picture.width.max(picture.height)) / sigma).clamp(32.0, 2048.0) as u32;
         let size = picture.shrunk_to_fit(Size::new(cells, cells));
         let weights = |at: f64, cells: u32, pixels: u32| {
-            let (at, sigma) = (at * f64::from(cells) - 0.5, sigma * f64::from(cells) / f64::from(pixels));
+            let at = at * f64::from(cells) - 0.5;
+            let sigma = sigma * f64::from(cells) / f64::from(pixels);
             let first = (at - REACH * sigma).ceil() as usize;
             let near = first..=((at + REACH * sigma) as usize).min(cells as usize - 1);
             (
@@ -123,7 +124,9 @@ pub fn heat_map(scene: &Scene, picture: Option<SharedPicture>, sigma: f64) -> Re
     let peak = heat.seconds.iter().copied().reduce(f32::max).filter(|&peak| peak > 0.0).unwrap_or(1.0);
     let levels = Vec::from_iter(heat.seconds.iter().map(|seconds| (seconds / peak * 255.0).round() as u8));
     let [width, height] = fitted(scene.recordings[0].size(), [480.0, 420.0]);
-    let (mut svg, top, bar_height) = (Svg::new(width.max(300.0) + 90.0), 8.0, height.max(220.0));
+    let mut svg = Svg::new(width.max(300.0) + 90.0);
+    let top = 8.0;
+    let bar_height = height.max(220.0);
     // On grey, all colour is the heat's.
     backdrop(&mut svg, picture, [1.0, top, width, height], true);
     let left = width + 14.0;
@@ -151,8 +154,10 @@ pub fn heat_map(scene: &Scene, picture: Option<SharedPicture>, sigma: f64) -> Re
 
 /// The first fixations as numbered discs, whose areas are in proportion to their durations.
 pub fn scanpath(study: &Study, recording: &Recording, space: Space, picture: Option<SharedPicture>) -> Svg {
-    let ([width, height], classes) = (fitted(recording.size(), [440.0, 400.0]), Classes(study));
-    let (mut svg, top) = (Svg::new(width.max(330.0) + 2.0), 26.0);
+    let [width, height] = fitted(recording.size(), [440.0, 400.0]);
+    let classes = Classes(study);
+    let mut svg = Svg::new(width.max(330.0) + 2.0);
+    let top = 26.0;
     let more = (recording.fixations.len() > MOST_NUMBERED)
         .then(|| format!(" (first {MOST_NUMBERED} of {})", recording.fixations.len()));
     let title = shortened(&recording.name, FONT_SIZE, svg.width - 210.0) + &more.unwrap_or_default();
@@ -212,7 +217,8 @@ pub fn scanpath(study: &Study, recording: &Recording, space: Space, picture: Opt
 /// The first place on a spiral from `at` where a number covers none of those at `taken`.
 fn free_place(at: [f64; 2], taken: &[[f64; 2]]) -> [f64; 2] {
     let spiral = (0..2000).map(f64::from).map(|step| {
-        let (radius, angle) = (2.0 * step.sqrt(), 2.4 * step);
+        let radius = 2.0 * step.sqrt();
+        let angle = 2.4 * step;
         [at[0] + radius * angle.cos(), at[1] + radius * angle.sin()]
     });
     let is_free = |[x, y]: &[f64; 2]| taken.iter().all(|[a, b]| (x - a).abs() > 14.0 || (y - b).abs() > 10.0);

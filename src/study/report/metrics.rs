@@ -45,7 +45,8 @@ pub struct Metrics {
 impl Metrics {
     /// Takes fixations in order of time.
     pub fn of(fixations: &[Fixation]) -> Self {
-        let (mut metrics, mut before) = (Self::default(), None);
+        let mut metrics = Self::default();
+        let mut before = None;
         for fixation in fixations {
             let own = metrics.labels.entry(fixation.label).or_default();
             own.fixations += 1;

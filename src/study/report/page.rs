@@ -33,7 +33,8 @@ fn is_an_old_figure(file: &Path) -> bool {
 
 impl Page {
     pub fn create(out: &Path) -> Result<Self> {
-        let (path, figures) = (out.join("index.html"), out.join(FIGURES));
+        let path = out.join("index.html");
+        let figures = out.join(FIGURES);
         fs::create_dir_all(&figures).map_err(|cause| Error::writing(&figures, cause))?;
         // The figures of a recording that has since been excluded must not pass for part of this report.
         for old in files_in(&figures)?.iter().filter(|file| is_an_old_figure(file)) {

@@ -101,7 +101,8 @@ fn mean_and_deviation(values: impl Iterator<Item = f64>, decimals: usize) -> Mar
 }
 
 fn labels(study: &Study, page: &mut Page) -> Result<Markup> {
-    let (shown, is_one) = (study.leading_labels(MOST_LABELS), study.recordings.len() == 1);
+    let shown = study.leading_labels(MOST_LABELS);
+    let is_one = study.recordings.len() == 1;
     if shown.is_empty() {
         return Ok(note("There are no fixations."));
     }
@@ -181,10 +182,12 @@ fn other_maps(count: usize) -> Markup {
 fn heat_maps(scenes: &[Scene], sigma: Option<f64>, page: &mut Page) -> Result<Markup> {
     let mut figures = Vec::new();
     for (index, scene) in scenes.iter().enumerate() {
-        let (first, size) = (scene.recordings[0], scene.recordings[0].size());
+        let first = scene.recordings[0];
+        let size = scene.recordings[0].size();
         let sigma = sigma.unwrap_or(USUAL_SIGMA * f64::from(size.width.max(size.height)));
         let picture = if scene.has_one_background() { background(first, index)? } else { None };
-        let (name, svg) = (format!("heat-{}", index + 1), maps::heat_map(scene, picture, sigma)?);
+        let name = format!("heat-{}", index + 1);
+        let svg = maps::heat_map(scene, picture, sigma)?;
         if index >= MOST_MAPS {
             page.save(&name, &svg)?;
             continue;
@@ -295,8 +298,8 @@ fn thumbnails(study: &Study, page: &mut Page) -> Result<Markup> {
 fn quality(study: &Study) -> Markup {
     let cell = |value: Option<f64>, decimals: usize| mean_and_deviation(value.into_iter(), decimals);
     let row = |recording: &Recording| {
-        let (quality, length) =
-            (recording.quality.as_ref(), recording.view.as_ref().map(|view| view.end - view.start));
+        let quality = recording.quality.as_ref();
+        let length = recording.view.as_ref().map(|view| view.end - view.start);
         vec![
             html! { (recording.name) },
             cell(length, 1),

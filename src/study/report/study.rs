@@ -73,7 +73,8 @@ impl Study {
         if found.len() > MAX_RECORDINGS {
             return Err(too_many(counted(MAX_RECORDINGS, "recording")));
         }
-        let (mut numbers, mut fixations) = (HashMap::new(), 0);
+        let mut numbers = HashMap::new();
+        let mut fixations = 0;
         for found in terminal::progress("reading", found.len() as u64).wrap_iter(found.into_iter()) {
             let Some(recording) = study.read_recording(found, &mut numbers)? else { continue };
             fixations += recording.fixations.len();

@@ -37,7 +37,8 @@ pub fn corpus<'a>(captions: impl Iterator<Item = &'a Matches> + Clone) -> [f64; 
     let sum = |count: &dyn Fn(&Matches) -> usize| captions.clone().map(count).sum::<usize>() as f64;
     let ratio =
         (sum(&|caption| caption.runs[0].0) + TINY) / (sum(&|caption| caption.reference_length) + SMALL);
-    let (brevity, mut product) = ((1.0 - 1.0 / ratio).exp().min(1.0), 1.0);
+    let brevity = (1.0 - 1.0 / ratio).exp().min(1.0);
+    let mut product = 1.0;
     std::array::from_fn(|index| {
         product *=
             (sum(&|caption| caption.runs[index].1) + TINY) / (sum(&|caption| caption.runs[index].0) + SMALL);

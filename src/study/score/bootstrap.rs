@@ -35,7 +35,8 @@ fn units(pairs: &[Pair]) -> (&'static str, Vec<Vec<usize>>) {
 }
 
 pub fn compare(pairs: &[Pair], system: &[Judged], baseline: &[Judged], seed: u64) -> Comparison {
-    let ((unit, units), mut random) = (units(pairs), ChaCha8Rng::seed_from_u64(seed));
+    let (unit, units) = units(pairs);
+    let mut random = ChaCha8Rng::seed_from_u64(seed);
     let mut leads = [const { Vec::new() }; NAMES.len()];
     for _ in 0..RESAMPLES {
         let drawn: Vec<usize> =

@@ -20,7 +20,8 @@ impl Meaning {
     pub fn of(pair: &Pair, lists: &WordLists) -> Option<Self> {
         let class = pair.class.as_deref()?;
         let place = |class: &str| lists.classes.keys().position(|other| other == class);
-        let (own, fitting) = (lists.classes.get(class)?, lists.overlap(class, &pair.words) as f64);
+        let own = lists.classes.get(class)?;
+        let fitting = lists.overlap(class, &pair.words) as f64;
         let relevance = pair.scored.as_ref().map(|scored| {
             let confidence = |list: &BTreeSet<String>| {
                 let chances: Vec<f64> = scored
@@ -48,8 +49,8 @@ pub fn weighted_f1(captions: &[&Meaning]) -> f64 {
     let count =
         |test: &dyn Fn(&Meaning) -> bool| captions.iter().filter(|caption| test(caption)).count() as f64;
     let weighted = |class: usize| {
-        let (truly, guessed) =
-            (count(&|caption| caption.truth == class), count(&|caption| caption.guess == Some(class)));
+        let truly = count(&|caption| caption.truth == class);
+        let guessed = count(&|caption| caption.guess == Some(class));
         truly * 2.0 * count(&|caption| caption.truth == class && caption.guess == Some(class))
             / (truly + guessed)
     };

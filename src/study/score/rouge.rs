@@ -15,7 +15,8 @@ fn longest_common(a: &[String], b: &[String]) -> usize {
 }
 
 pub fn rouge_l(words: &[String], references: &[Vec<String>]) -> f64 {
-    let (mut precision, mut recall) = (0.0_f64, 0.0_f64);
+    let mut precision = 0.0_f64;
+    let mut recall = 0.0_f64;
     for reference in references {
         let common = longest_common(words, reference) as f64;
         precision = precision.max(common / words.len().max(1) as f64);

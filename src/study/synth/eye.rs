@@ -37,7 +37,9 @@ fn scatter(random: &mut ChaCha8Rng) -> f64 {
 
 impl Eye {
     pub fn new(script: &Script, size: Size, random: &mut ChaCha8Rng) -> Self {
-        let (mut fixations, mut start, mut interest) = (Vec::new(), 0.0, 0);
+        let mut fixations = Vec::new();
+        let mut start = 0.0;
+        let mut interest = 0;
         while start < script.seconds {
             let view = script.view_at(start);
             let landmarks: Vec<_> = view.anatomy.landmarks().collect();

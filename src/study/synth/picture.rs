@@ -31,10 +31,8 @@ impl Scanner {
             [screen.width, screen.height].map(|side| ((f64::from(side) * shrink) as u32).next_multiple_of(4));
         let unit = width.min(height) as f32;
         let fan = (0..width * height).map(|index| {
-            let (x, y) = (
-                ((index % width) as f32 - width as f32 / 2.0) / unit,
-                ((index / width) as f32 - height as f32 / 2.0) / unit + 0.72,
-            );
+            let x = ((index % width) as f32 - width as f32 / 2.0) / unit;
+            let y = ((index / width) as f32 - height as f32 / 2.0) / unit + 0.72;
             let depth = x.hypot(y);
             if (0.3..1.19).contains(&depth) && x.atan2(y).abs() < 0.55 { 1.2 - 0.4 * depth } else { 0.0 }
         });
@@ -116,7 +114,8 @@ impl Scanner {
             (centre as f32 - a.max(b) - 2.0) as usize
                 ..((centre as f32 + a.max(b) + 3.0) as usize).min(side as usize)
         };
-        let (columns, sharpness) = (within(centre[0], self.size.width), a.min(b) / 2.0);
+        let columns = within(centre[0], self.size.width);
+        let sharpness = a.min(b) / 2.0;
         let hollow = if shape.rim < 1.0 { 1.0 - shape.rim as f32 } else { f32::MIN };
         for y in within(centre[1], self.size.height) {
             for x in columns.clone() {

@@ -37,7 +37,8 @@ impl Script {
     pub fn new(seconds: f64, random: &mut ChaCha8Rng) -> Self {
         let on_a_frame =
             |time: f64| ((time * f64::from(FRAME_RATE)).round() / f64::from(FRAME_RATE)).min(seconds);
-        let (mut views, mut start) = (Vec::new(), 0.0);
+        let mut views = Vec::new();
+        let mut start = 0.0;
         let mut order = [0, 1, 2, 3];
         while start < seconds {
             if views.len().is_multiple_of(order.len()) {

@@ -67,7 +67,8 @@ impl Utterance {
     }
 
     fn new(view: &View, random: &mut ChaCha8Rng) -> Self {
-        let (class, landmark) = (view.anatomy.class, view.subject().0);
+        let class = view.anatomy.class;
+        let landmark = view.subject().0;
         let sentence = SENTENCES.choose(random).expect("there are sentences");
         let mut start = view.freeze.start - random.random_range(0.5..2.0);
         let speak = |text| {

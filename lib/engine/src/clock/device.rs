@@ -77,7 +77,10 @@ impl Follower {
     fn step_to(&mut self, lag: Time) {
         let step = self.offset.unwrap_or(lag).counted_from(lag);
         notices::warn("clock-step", format_args!("the sender's clock has jumped by {step}, and is followed"));
-        (self.offset, self.period, self.before, self.slew.0) = (Some(lag), None, None, 0.0);
+        self.offset = Some(lag);
+        self.period = None;
+        self.before = None;
+        self.slew.0 = 0.0;
     }
 }
 
@@ -122,10 +125,11 @@ mod tests {
 
     /// The ages in milliseconds of samples that arrive every 10 ms, with the stamps that `stamp` gives.
     fn ages(seconds: i64, stamp: impl Fn(i64) -> i64) -> Vec<i64> {
-        let (clock, began) = (DeviceClock::followed(), Instant::now());
+        let clock = DeviceClock::followed();
+        let began = Instant::now();
         let age = |millis: i64| {
-            let (stamp, at) =
-                (Time::from_millis(stamp(millis)), began + Duration::from_millis(millis as u64));
+            let stamp = Time::from_millis(stamp(millis));
+            let at = began + Duration::from_millis(millis as u64);
             notices::quietly(|| clock.see(stamp, at));
             clock.age(stamp, at).millis()
         };

@@ -147,7 +147,9 @@ impl<'a> Reader<'a, '_> {
     }
 
     fn map(&mut self, depth: usize) -> Result<Data, Problem> {
-        let (mut entries, mut merged, mut seen) = (Vec::new(), Vec::new(), HashSet::new());
+        let mut entries = Vec::new();
+        let mut merged = Vec::new();
+        let mut seen = HashSet::new();
         loop {
             let key = match self.event()? {
                 (Event::MappingEnd, _) => break,

@@ -8,7 +8,8 @@ use crate::error::{Error, Result};
 impl Rect {
     /// What it has in common with `other`.
     pub fn overlap(self, other: Self) -> Option<Self> {
-        let ([x, y], [right, bottom]) = ([self.x.max(other.x), self.y.max(other.y)], self.end());
+        let [x, y] = [self.x.max(other.x), self.y.max(other.y)];
+        let [right, bottom] = self.end();
         let [right, bottom] = [right.min(other.end()[0]), bottom.min(other.end()[1])];
         (x < right && y < bottom).then(|| Self { x, y, size: Size::new(right - x, bottom - y) })
     }
@@ -22,9 +23,10 @@ impl Rect {
 
     /// With `margins` across and down on each side, as far as a picture of `size` goes.
     pub fn grown(self, margins: [u32; 2], size: Size) -> Self {
-        let (x, y) = (self.x.saturating_sub(margins[0]), self.y.saturating_sub(margins[1]));
-        let (right, bottom) =
-            ((self.end()[0] + margins[0]).min(size.width), (self.end()[1] + margins[1]).min(size.height));
+        let x = self.x.saturating_sub(margins[0]);
+        let y = self.y.saturating_sub(margins[1]);
+        let right = (self.end()[0] + margins[0]).min(size.width);
+        let bottom = (self.end()[1] + margins[1]).min(size.height);
         Self { x, y, size: Size::new(right - x, bottom - y) }
     }
 

@@ -136,7 +136,8 @@ impl Content for Frame {
     fn write_fields<M: SerializeMap>(&self, map: &mut M) -> Result<(), M::Error> {
         let Size { width, height } = self.picture.size();
         write_entries!(map, "time": self.time, "frame": self.number, "width": width, "height": height)?;
-        let (mut lists, mut views) = (BTreeMap::<_, BTreeMap<_, _>>::new(), BTreeMap::new());
+        let mut lists = BTreeMap::<_, BTreeMap<_, _>>::new();
+        let mut views = BTreeMap::new();
         for Attachment { input, stream, messages } in &self.attachments {
             match (stream.as_deref(), *input, &**messages) {
                 (None, ..) => map.serialize_entry(input, &**messages)?,

@@ -82,7 +82,8 @@ pub struct Viewing {
 impl Viewing {
     /// Where the line of sight to `point` meets a plane at a distance of 1.
     fn on_plane(&self, point: Point) -> [f64; 2] {
-        let (x, y) = ((point.x - self.middle.x) * self.pixel[0], (point.y - self.middle.y) * self.pixel[1]);
+        let x = (point.x - self.middle.x) * self.pixel[0];
+        let y = (point.y - self.middle.y) * self.pixel[1];
         if self.lens != Some(Lens::Fisheye) {
             return [x, y];
         }
@@ -140,8 +141,8 @@ impl Gaze {
     #[doc(hidden)]
     pub fn on(self, surface: Size) -> Self {
         let scale = |new: u32, old: u32| f64::from(new) / f64::from(old);
-        let (across, down) =
-            (scale(surface.width, self.surface.width), scale(surface.height, self.surface.height));
+        let across = scale(surface.width, self.surface.width);
+        let down = scale(surface.height, self.surface.height);
         let place = |Point { x, y }| Point { x: x * across, y: y * down };
         let viewing = self.viewing.map(|Viewing { middle, pixel, lens }| Viewing {
             middle: place(middle),

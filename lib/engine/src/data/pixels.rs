@@ -29,7 +29,8 @@ impl Colour {
     /// Y′CbCr with the luma weights `kr` and `kb`.
     pub fn yuv(kr: f32, kb: f32, full_range: bool) -> Self {
         let (black, luma, chroma) = if full_range { (0., 1., 1.) } else { (16., 255. / 219., 255. / 224.) };
-        let (red, blue) = (2. * (1. - kr) * chroma, 2. * (1. - kb) * chroma);
+        let red = 2. * (1. - kr) * chroma;
+        let blue = 2. * (1. - kb) * chroma;
         let kg = 1. - kr - kb;
         let row = |u: f32, v: f32| [luma, u, v, -black * luma - 128. * (u + v)];
         Self([row(0., red), row(-blue * kb / kg, -red * kr / kg), row(blue, 0.)])
@@ -327,7 +328,8 @@ impl Picture {
 
     #[doc(hidden)]
     pub fn read<T>(&self, reader: impl FnOnce(&Layout, &[&[u8]]) -> T) -> Result<T> {
-        let (mut reader, mut result) = (Some(reader), None);
+        let mut reader = Some(reader);
+        let mut result = None;
         self.pixels.read(&mut |layout, planes| result = reader.take().map(|read| read(layout, planes)))?;
         Ok(result.expect("`Pixels::read` calls its reader once"))
     }

@@ -112,13 +112,14 @@ pub struct Edges {
 
 impl Edges {
     pub fn new(tasks: &[Task], outlasts: &[bool], capacity: Capacity, notices: &Notices) -> Self {
-        let (nodes, mut ends) = (tasks.len(), Vec::new());
+        let nodes = tasks.len();
+        let mut ends = Vec::new();
         let [mut inputs, mut unordered_inputs, mut outputs] = [(); 3].map(|()| vec![Vec::new(); nodes]);
         for (to, task) in tasks.iter().enumerate() {
             for (input, from) in task.inputs.iter().enumerate() {
                 let Some(from) = *from else { continue };
-                let (names, is_unordered) =
-                    ([tasks[from.node].name.clone(), task.name.clone()], outlasts[from.node]);
+                let names = [tasks[from.node].name.clone(), task.name.clone()];
+                let is_unordered = outlasts[from.node];
                 let shedding = (task.sheds && !is_unordered).then(|| notices.reporter(Some(&task.name)));
                 outputs[from.node].push(ends.len());
                 let list = if is_unordered { &mut unordered_inputs } else { &mut inputs };
@@ -143,7 +144,8 @@ impl Edges {
             wakers: vec![Waker::noop().clone(); nodes],
             stalls: vec![None; nodes],
         });
-        let (outlasts, growth_bytes) = (outlasts.to_vec(), capacity.growth_bytes);
+        let outlasts = outlasts.to_vec();
+        let growth_bytes = capacity.growth_bytes;
         Self { ends, inputs, unordered_inputs, outputs, outlasts, growth_bytes, state }
     }
 
@@ -191,7 +193,8 @@ impl Edges {
     /// Puts `message` on every edge of `stream`, waiting for room.
     pub async fn send(&self, stream: Outlet, message: Message) -> Result<()> {
         let edges = || self.outputs[stream.node].iter().filter(|&&edge| self.ends[edge].from == stream);
-        let (time, bytes) = (message.time(), message.bytes());
+        let time = message.time();
+        let bytes = message.bytes();
         for (&edge, message) in edges().zip(std::iter::repeat_n(message, edges().count())) {
             if let Some(reporter) = &self.ends[edge].shedding {
                 self.shed(edge, reporter);
@@ -209,7 +212,8 @@ impl Edges {
         entry: &mut Option<(Message, usize)>,
         waker: &Waker,
     ) -> Poll<Result<()>> {
-        let (mut state, node) = (self.lock(), self.ends[edge].from.node);
+        let mut state = self.lock();
+        let node = self.ends[edge].from.node;
         state.stalls[node].take().map_or(Ok(()), Err)?;
         let queue = &mut state.queues[edge];
         if time < queue.bound {
@@ -315,7 +319,8 @@ impl Edges {
     /// Records that `node` waits. If that closes a ring of waits, the smallest full edge in it grows.
     fn wait(&self, state: &mut State, node: usize, wait: Wait, is_stuck: bool, waker: &Waker) {
         state.wakers[node].clone_from(waker);
-        (state.waits[node], state.is_stuck[node]) = (Some(wait), is_stuck);
+        state.waits[node] = Some(wait);
+        state.is_stuck[node] = is_stuck;
         if !is_stuck {
             return;
         }

@@ -36,7 +36,8 @@ impl Counters {
     pub fn counts(&self, unread: impl IntoIterator<Item = (&'static str, u64)>) -> Counts {
         let [received, sent, busy] =
             [&self.received, &self.sent, &self.busy_nanos].map(|count| count.0.load(Relaxed));
-        let (mut dropped, filtered) = (lock(&self.dropped).clone(), lock(&self.filtered).clone());
+        let mut dropped = lock(&self.dropped).clone();
+        let filtered = lock(&self.filtered).clone();
         for (what, count) in unread.into_iter().filter(|(_, count)| *count > 0) {
             *dropped.entry(what).or_default() += count;
         }

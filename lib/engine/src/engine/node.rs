@@ -208,8 +208,10 @@ impl NodeRunner {
 
     async fn run_requests(&mut self, most: usize, start: &mut StartRequest) -> Result<()> {
         // Each is a task, so that it goes on while the node waits for room in an edge.
-        let (mut in_flight, mut times) = (FuturesOrdered::new(), VecDeque::new());
-        let (mut known, mut has_ended) = (Time::MIN, false);
+        let mut in_flight = FuturesOrdered::new();
+        let mut times = VecDeque::new();
+        let mut known = Time::MIN;
+        let mut has_ended = false;
         while !(has_ended && times.is_empty()) {
             let has_room = !has_ended && times.len() < most;
             tokio::select! {
@@ -226,7 +228,8 @@ impl NodeRunner {
                         self.reporter.reach(known);
                         if self.takes(input, &message) {
                             times.push_back(message.time());
-                            let (began, request) = (Instant::now(), start(message));
+                            let began = Instant::now();
+                            let request = start(message);
                             let timed = request.map(move |answer| (answer, began.elapsed()));
                             let task = tokio::spawn(self.reporter.during_task(timed));
                             in_flight.push_back(tokio_util::task::AbortOnDropHandle::new(task));
@@ -288,7 +291,8 @@ impl NodeRunner {
     }
 
     async fn send(&mut self, port: usize, message: Message) -> Result<()> {
-        let (time, kind) = (message.time(), message.kind());
+        let time = message.time();
+        let kind = message.kind();
         if self.outputs.as_ref().is_some_and(|kinds| kinds.get(port) != Some(&kind)) {
             return Err(Error::failed(format!(
                 "it emitted {kind} on output {port}, which it did not declare"

@@ -25,8 +25,15 @@ pub struct Output {
 
 impl Default for Output {
     fn default() -> Self {
-        let (messages, bounds, dropped, filtered, busy, receipt) = Default::default();
-        Self { messages, bounds, common_bound: Time::MIN, dropped, filtered, busy, receipt }
+        Self {
+            messages: Default::default(),
+            bounds: Default::default(),
+            common_bound: Time::MIN,
+            dropped: Default::default(),
+            filtered: Default::default(),
+            busy: Default::default(),
+            receipt: Default::default(),
+        }
     }
 }
 

@@ -34,13 +34,16 @@ pub struct Controls {
 /// A node that fails stops the sources. The others finish what is under way and close their outputs.
 pub async fn run(tasks: Vec<Task>, capacity: Capacity, controls: Controls) -> Summary {
     let Controls { stop, pace, monitor, notices } = controls;
-    let (began, ends_last) = (Instant::now(), waits_for_notices(&tasks));
+    let began = Instant::now();
+    let ends_last = waits_for_notices(&tasks);
     let edges = Arc::new(Edges::new(&tasks, &ends_last, capacity, &notices));
     let counters: Vec<Arc<Counters>> = tasks.iter().map(|_| Arc::default()).collect();
     monitor.watch(&tasks, &counters, &edges);
     pace.begin();
 
-    let (mut running, mut indices, mut rows) = (JoinSet::new(), HashMap::new(), Vec::new());
+    let mut running = JoinSet::new();
+    let mut indices = HashMap::new();
+    let mut rows = Vec::new();
     for (index, task) in tasks.into_iter().enumerate() {
         rows.push(Row { name: task.name.clone(), is_listed: task.is_listed, counts: Default::default() });
         let has_thread = matches!(task.behaviour.work, Work::Processor { has_thread: true, .. });
@@ -56,7 +59,8 @@ pub async fn run(tasks: Vec<Task>, capacity: Capacity, controls: Controls) -> Su
         indices.insert(handle.id(), index);
     }
 
-    let (mut failures, mut ticks) = (Vec::new(), tokio::time::interval(DROPS_EVERY));
+    let mut failures = Vec::new();
+    let mut ticks = tokio::time::interval(DROPS_EVERY);
     while !running.is_empty() {
         if indices.values().all(|&index| ends_last[index]) {
             notices.end_streams();

@@ -47,7 +47,8 @@ impl fmt::Display for Summary {
         writeln!(f, "{:width$} {:>9} {:>9} {:>9} {:>10}", "node", "in", "out", "dropped", "busy")?;
         for Row { name, counts, .. } in rows() {
             let Counts { received, sent, .. } = counts;
-            let (dropped, busy) = (counts.dropped.values().sum::<u64>(), counts.busy.as_secs_f64());
+            let dropped = counts.dropped.values().sum::<u64>();
+            let busy = counts.busy.as_secs_f64();
             writeln!(f, "{name:width$} {received:>9} {sent:>9} {dropped:>9} {busy:>8.3} s")?;
         }
         self.drops().try_for_each(|line| writeln!(f, "{line}"))?;

@@ -12,7 +12,8 @@ impl Output {
         inputs.sort_by_key(|(input, message)| (message.time(), *input));
         let mut out = Self::default();
         for (input, message) in inputs {
-            let (promised, before) = ([0, 1].map(|output| out.bound(output)), out.messages.len());
+            let promised = [0, 1].map(|output| out.bound(output));
+            let before = out.messages.len();
             processor.take_bound(message.time(), &mut out).unwrap();
             processor.take_message(input, message, &mut out).unwrap();
             for (output, message) in &out.messages[before..] {

@@ -98,7 +98,9 @@ fn run_on(threads: usize, tasks: Vec<Task>, capacity: Capacity, controls: Contro
 /// A random graph, with the log of each relay and what plain sorting says it should hold.
 fn random_graph(seed: u64) -> (Vec<Task>, Vec<(Log, Lines)>) {
     let mut random = ChaCha8Rng::seed_from_u64(seed);
-    let (mut tasks, mut streams, mut checks) = (Vec::new(), Vec::new(), Vec::new());
+    let mut tasks = Vec::new();
+    let mut streams = Vec::new();
+    let mut checks = Vec::new();
     for index in 0..random.random_range(1..4) {
         let count = random.random_range(0..60);
         let mut times: Vec<i64> = (0..count).map(|_| random.random_range(-20..100)).collect();
@@ -244,8 +246,8 @@ fn pacing_follows_the_speed_from_the_start_of_the_span() {
 
 #[test]
 fn the_clock_stands_in_a_pause() {
-    let (pace, later) =
-        (Pace::new(Some(2.0), Time::ZERO), std::time::Instant::now() + Duration::from_secs(3600));
+    let pace = Pace::new(Some(2.0), Time::ZERO);
+    let later = std::time::Instant::now() + Duration::from_secs(3600);
     pace.set_paused(true);
     pace.begin();
     assert_eq!((pace.position(later), pace.due(Time::ZERO)), (Some(Time::ZERO), Some(Duration::MAX)));

@@ -70,12 +70,16 @@ struct ReaderThread {
 
 impl ReaderThread {
     fn start(mut reader: impl Reader) -> Result<Self> {
-        let ((sender, steps), (alive, gone)) = (tokio::sync::mpsc::unbounded_channel(), mpsc::channel());
-        let (room, interrupt) = (Arc::new(Semaphore::new(AHEAD)), Some(reader.interrupt()));
-        let (runtime, shared_room, endings) =
-            (tokio::runtime::Handle::current(), room.clone(), sender.clone());
+        let (sender, steps) = tokio::sync::mpsc::unbounded_channel();
+        let (alive, gone) = mpsc::channel();
+        let room = Arc::new(Semaphore::new(AHEAD));
+        let interrupt = Some(reader.interrupt());
+        let runtime = tokio::runtime::Handle::current();
+        let shared_room = room.clone();
+        let endings = sender.clone();
         let read_all = move || loop {
-            let (mut out, began) = (Output::default(), Instant::now());
+            let mut out = Output::default();
+            let began = Instant::now();
             let flow = reader.read(&mut out);
             out.busy = began.elapsed();
             let bytes = out.messages.iter().map(|(_, message)| message.bytes()).sum::<usize>();

@@ -53,7 +53,8 @@ impl<T> Graph<T> {
                 (_, true) => "#fdebd0",
                 _ => "#e1ecfb",
             };
-            let (name, kind) = (&node.name, node.operator);
+            let name = &node.name;
+            let kind = node.operator;
             let _ = writeln!(
                 dot,
                 "n{index} [shape=box, style=filled, fillcolor=\"{colour}\", label=\"{name}\n({kind})\"];"
@@ -62,7 +63,8 @@ impl<T> Graph<T> {
         for (from, to, label) in self.edges() {
             let _ = writeln!(dot, "n{from} -> n{to} [label=\"{label}\"];");
         }
-        let (mut builder, mut svg) = (GraphBuilder::new(), SVGWriter::new());
+        let mut builder = GraphBuilder::new();
+        let mut svg = SVGWriter::new();
         builder.visit_graph(&DotParser::new(&(dot + "}")).process().map_err(Error::failed)?);
         builder.get().do_it(false, false, false, &mut svg);
         Ok(svg.finalize())

@@ -102,7 +102,8 @@ fn header<'a>(root: &'a Value, problems: &mut Problems) -> Option<Header<'a>> {
     if let Some(None) = params {
         keys.reject("params", "it maps names to parameters, as in `sigma: { default: 40px, help: ... }`");
     }
-    let (inputs, output) = (keys.optional("inputs", "").unwrap_or_default(), keys.raw("output", ""));
+    let inputs = keys.optional("inputs", "").unwrap_or_default();
+    let output = keys.raw("output", "");
     let nodes = keys.raw("nodes", "");
     keys.finish();
     let Some(nodes) = nodes.and_then(Value::entries).filter(|nodes| (1..=MAX_NODES).contains(&nodes.len()))
@@ -251,7 +252,8 @@ impl Expander<'_> {
         if self.is_too_large {
             return false;
         }
-        let (own, place) = (&written.key, &written.place);
+        let own = &written.key;
+        let place = &written.place;
         if !is_name(own) {
             self.problems.add(
                 place.problem(format!("`{own}` cannot name a node")).help("use letters, digits, `_` and `-`"),
@@ -279,7 +281,8 @@ impl Expander<'_> {
     fn include(&mut self, node: &Entry, keys: &[Entry], prefix: &str) -> Option<()> {
         let mut own = Keys::new(keys, format!("node `{}`", node.key), &node.place, self.problems);
         let name: String = own.required("graph", "it names a file, or a built-in graph")?;
-        let (folder, value) = (own.folder_of("graph"), own.raw("graph", "")?);
+        let folder = own.folder_of("graph");
+        let value = own.raw("graph", "")?;
         let flat = own.raw("flat", "").map_or(Ok(false), |flat| match flat.is_remote {
             true => Err("a client cannot choose it".to_owned()),
             false => bool::from_value(flat),

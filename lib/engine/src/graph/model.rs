@@ -138,7 +138,8 @@ impl<T> Graph<T> {
         }
         let Some(input) = &mut self.nodes[reader].inputs[0] else { return };
         let output = Stream { name: node.name.clone(), node: reader, port: 0, ..input.clone() };
-        (node.inputs[0], node.outputs) = (Some(std::mem::replace(input, output.clone())), vec![output]);
+        node.inputs[0] = Some(std::mem::replace(input, output.clone()));
+        node.outputs = vec![output];
         self.nodes.insert(reader, node);
     }
 

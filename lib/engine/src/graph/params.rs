@@ -33,7 +33,8 @@ pub fn bind(
     is_outermost: bool,
     problems: &mut Problems,
 ) -> (Vec<Param>, Values) {
-    let (mut params, mut values) = (Vec::new(), BTreeMap::new());
+    let mut params = Vec::new();
+    let mut values = BTreeMap::new();
     for entry in declared {
         let (param, default) = declaration(entry, problems);
         let name = &param.name;
@@ -165,7 +166,8 @@ impl Filling<'_> {
             value.place.used_at(&user.place);
             return Some(value);
         }
-        let (mut text, mut is_remote) = (String::new(), false);
+        let mut text = String::new();
+        let mut is_remote = false;
         for piece in pieces {
             match piece {
                 Piece::Text(plain) => text += plain,

@@ -40,16 +40,15 @@ pub struct Link {
 
 impl<T> ParsedNode<T> {
     fn unknown(name: &str, place: &Place) -> Self {
-        let (reads, op, links, camera) = Default::default();
         Self {
             name: name.into(),
             place: place.clone(),
             operator: "",
             is_implicit: false,
-            reads,
-            op,
-            links,
-            camera,
+            reads: Default::default(),
+            op: Default::default(),
+            links: Default::default(),
+            camera: Default::default(),
             public_keys: Default::default(),
         }
     }
@@ -84,7 +83,8 @@ pub fn nodes<T>(
 }
 
 fn node<T>(written: &ExpandedNode, catalog: &[OpKind<T>], problems: &mut Problems) -> Option<ParsedNode<T>> {
-    let (entry, name) = (&written.entry, &written.entry.key);
+    let entry = &written.entry;
+    let name = &written.entry.key;
     let mut keys = Keys::of(&entry.value, format!("node `{name}`"), "{ op: video }", problems)?;
     let operator = keys.required::<String>(
         "op",

@@ -34,7 +34,8 @@ fn or_param(schema: Value) -> Value {
 
 /// The mapping that has `keys`, whose names begin with `prefix`.
 fn mapping(keys: &[KeyDoc], prefix: &str) -> Value {
-    let (mut properties, mut required) = (Map::new(), Vec::new());
+    let mut properties = Map::new();
+    let mut required = Vec::new();
     for key in keys {
         let Some(name) = key.name.strip_prefix(prefix) else { continue };
         if let Some((section, _)) = name.split_once('.') {

@@ -33,7 +33,8 @@ fn node<'a>(graph: &'a Graph<()>, name: &str) -> &'a Node<()> {
 #[test]
 fn each_node_comes_after_what_it_reads_whatever_the_order_in_the_file() {
     let names = |nodes: &str| Vec::from_iter(check(nodes).unwrap().nodes.into_iter().map(|node| node.name));
-    let (first, second) = ("c: { op: join, in: z }", "z: { op: join, in: b }");
+    let first = "c: { op: join, in: z }";
+    let second = "z: { op: join, in: b }";
     assert_eq!(names(&format!("{first}, {second}")), ["a", "b", "z", "c", "notices"]);
     assert_eq!(names(&format!("{second}, {first}")), ["a", "b", "z", "c", "notices"]);
 }

@@ -41,7 +41,8 @@ impl GraphText {
 
     /// The graph that a file in `folder` calls `name`.
     pub(super) fn included(name: &str, folder: &Path) -> Result<Self> {
-        let (built_in, path) = ([BUILT_IN, PARTS].concat(), folder.join(name));
+        let built_in = [BUILT_IN, PARTS].concat();
+        let path = folder.join(name);
         // Reading a pipe or a device might never end.
         if path.exists() && !path.is_file() && built_in.iter().all(|(known, _)| *known != name) {
             return Err(Error::in_file(&path, "not a regular file"));

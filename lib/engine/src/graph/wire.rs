@@ -26,7 +26,8 @@ pub fn connect<T>(
 
     let mut parsed: Vec<_> = parsed.into_iter().map(Some).collect();
     let mut streams: HashMap<Origin, (Stream, bool)> = HashMap::new();
-    let (mut nodes, mut written) = (Vec::new(), Vec::new());
+    let mut nodes = Vec::new();
+    let mut written = Vec::new();
     for index in order {
         let ParsedNode { name, place, operator, is_implicit, reads, op, links, camera, .. } =
             parsed[index].take().expect("each node is ordered once");
@@ -63,14 +64,14 @@ pub fn connect<T>(
             {
                 carries.extend(input.gives.filter(|given| !carries.contains(given)));
             }
-            let (node, source) = (nodes.len(), first.map_or(nodes.len(), |first| first.source));
+            let node = nodes.len();
+            let source = first.map_or(nodes.len(), |first| first.source);
             let stream = Stream { name: stream_name(&name, port_name), node, port, kind, carries, source };
             streams.insert((index, port), (stream.clone(), is_certain));
             stream
         };
         let outputs = ports.outputs.iter().enumerate().map(output).collect();
         written.push((place, camera));
-        let (camera, aligned_with) = Default::default();
         nodes.push(Node {
             name,
             operator,
@@ -80,8 +81,8 @@ pub fn connect<T>(
             ports,
             inputs,
             outputs,
-            camera,
-            aligned_with,
+            camera: Default::default(),
+            aligned_with: Default::default(),
         });
     }
     cameras::assign(&mut nodes, &written, aliases, problems);
@@ -112,8 +113,8 @@ fn resolve<T>(
         }
     }
     let mut find = |node: &ParsedNode<T>, link: &Link| {
-        let (stream, name) =
-            (aliases.get(&link.stream).map_or(Some(&link.stream), Option::as_ref)?, &node.name);
+        let stream = aliases.get(&link.stream).map_or(Some(&link.stream), Option::as_ref)?;
+        let name = &node.name;
         let preferred =
             link.port.zip(node.op.as_ref()).and_then(|(port, (ports, _))| ports.inputs[port].prefers);
         let origin = streams.get(&stream_name(stream, preferred)).or_else(|| streams.get(stream)).copied();

@@ -86,7 +86,8 @@ impl Neon {
         want: &Want,
         connect: impl FnOnce(&Input, Wanted) -> Result<Arc<Connection>>,
     ) -> Result<Feed> {
-        let (address, clock) = (format!("neon://{}", self.host), self.clock.clone());
+        let address = format!("neon://{}", self.host);
+        let clock = self.clock.clone();
         let (sensor, what) = match want.kind {
             Kind::Frames | Kind::Audio => ("world", "scene camera"),
             Kind::Gaze => ("gaze", "gaze"),
@@ -100,7 +101,8 @@ impl Neon {
         let mut packets = Packets::default();
         Ok(match want.kind {
             Kind::Gaze => {
-                let (space, optics) = (want.gaze.space(SPACE), self.optics());
+                let space = want.gaze.space(SPACE);
+                let optics = self.optics();
                 track::feed(connection, want, clock, move |arrival, arrivals| {
                     let sample = packets.payload(arrival, arrivals).as_deref().and_then(gaze);
                     match (sample, arrival.sender_time()) {

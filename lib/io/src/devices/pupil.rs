@@ -40,12 +40,18 @@ pub struct Pupil {
 
 impl Pupil {
     pub fn new(host: &Host) -> Arc<Self> {
-        let (topics, task) = Default::default();
-        Arc::new(Self { host: host.clone(), clock: DeviceClock::followed(), topics, task })
+        Arc::new(Self {
+            host: host.clone(),
+            clock: DeviceClock::followed(),
+            topics: Default::default(),
+            task: Default::default(),
+        })
     }
 
     pub fn open(self: Arc<Self>, want: &Want) -> Result<Feed> {
-        let (kind, overflow, space) = (want.kind, want.overflow(), want.gaze.space(Space::PUPIL_CORE));
+        let kind = want.kind;
+        let overflow = want.overflow();
+        let space = want.gaze.space(Space::PUPIL_CORE);
         let (topic, room) = match kind {
             Kind::Frames => ("frame.world", 16),
             Kind::Gaze => ("gaze.", 4096),
@@ -59,7 +65,8 @@ impl Pupil {
                 let work = maintain(self.host.clone(), lock(&self.topics).clone(), self.clock.clone());
                 AbortOnDropHandle::new(tokio::spawn(Reporter::current().during_task(work)))
             });
-            let (mut frames, mut lost) = (datum::Frames::default(), 0);
+            let mut frames = datum::Frames::default();
+            let mut lost = 0;
             loop {
                 let published = match receiver.recv().await {
                     Ok(published) => published?,
@@ -163,7 +170,8 @@ async fn listen(
 }
 
 async fn maintain(host: Host, topics: Topics, clock: DeviceClock) {
-    let (mut heard, mut outages) = (None, Outages::default());
+    let mut heard = None;
+    let mut outages = Outages::default();
     let cause = loop {
         let Err(cause) = listen((&host, &topics, &clock), &mut heard, &mut outages).await;
         let Some(heard) = heard else { break cause };

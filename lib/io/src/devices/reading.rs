@@ -27,8 +27,14 @@ pub struct Want {
 
 impl Want {
     pub fn new(kind: Kind) -> Self {
-        let (gaze, signal) = Default::default();
-        Self { kind, with_packets: false, rate: None, gaze, signal, is_optional: false }
+        Self {
+            kind,
+            with_packets: false,
+            rate: None,
+            gaze: Default::default(),
+            signal: Default::default(),
+            is_optional: false,
+        }
     }
 
     /// What GStreamer is asked for.
@@ -74,8 +80,13 @@ pub struct Arrivals {
 
 impl Arrivals {
     pub(super) fn new(at: Instant, clock: &DeviceClock) -> Self {
-        let (readings, disorder, tally) = Default::default();
-        Self { at, clock: clock.clone(), readings, disorder, tally }
+        Self {
+            at,
+            clock: clock.clone(),
+            readings: Default::default(),
+            disorder: Default::default(),
+            tally: Default::default(),
+        }
     }
 
     /// Also lets the clock learn from it.

@@ -20,7 +20,10 @@ pub fn feed(
     clock: DeviceClock,
     mut read: impl FnMut(&Arrival, &mut Arrivals) -> Result<()> + Send + 'static,
 ) -> Feed {
-    let (input, track, overflow, mut last) = (connection.input.clone(), want.track(), want.overflow(), 0);
+    let input = connection.input.clone();
+    let track = want.track();
+    let overflow = want.overflow();
+    let mut last = 0;
     Box::pin(connection.subscribe(track).map(move |received| {
         let mut arrivals = Arrivals::new(Instant::now(), &clock);
         match received? {
@@ -43,7 +46,9 @@ pub fn feed(
 
 /// Frames or sound. With no `sender`'s clock, they have the times that GStreamer gives them.
 pub fn media(connection: Arc<Connection>, want: &Want, sender: Option<DeviceClock>) -> Feed {
-    let (input, kind, is_stamped) = (connection.input.clone(), want.kind, sender.is_some());
+    let input = connection.input.clone();
+    let kind = want.kind;
+    let is_stamped = sender.is_some();
     feed(connection, want, sender.unwrap_or_default(), move |arrival, arrivals| {
         match if is_stamped { arrival.sender_time() } else { Some(machine_time(arrival.at)) } {
             Some(stamp) if kind == Kind::Audio => arrivals.add(stamp, Reading::Sound(arrival.sound()?)),

@@ -13,7 +13,7 @@ pub mod stamps;
 pub mod study;
 mod tally;
 #[cfg(test)]
-mod testing;
+pub(crate) mod testing;
 pub mod text;
 pub mod transcript;
 pub mod write;

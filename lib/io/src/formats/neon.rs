@@ -62,8 +62,8 @@ pub fn parts(folder: &Path, stream: &str) -> Result<Vec<PathBuf>> {
 
 /// Gives `tally` the events in `event.txt`, whose times are in the `.time` file beside it.
 pub fn read_events(names: &Path, tally: &mut Tally) -> Result<()> {
-    let (mut times, mut names) =
-        (Records::open(&names.with_extension("time"))?, Text::open(names)?.into_lines());
+    let mut times = Records::open(&names.with_extension("time"))?;
+    let mut names = Text::open(names)?.into_lines();
     loop {
         match (names.advance()?, times.next_time()?) {
             (true, Some(time)) => tally.event(time, names.line()),

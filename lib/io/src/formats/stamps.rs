@@ -111,7 +111,8 @@ fn frame_stream(path: &Path, select: Option<&str>) -> Result<XdfStream> {
 }
 
 fn open(path: &Path, select: Option<&str>) -> Result<Stamps> {
-    let (unreadable, owned) = (|cause| Error::in_file(path, cause), path.to_owned());
+    let unreadable = |cause| Error::in_file(path, cause);
+    let owned = path.to_owned();
     if path.extension().is_some_and(|extension| extension == "time") {
         let mut records = Records::open(path)?;
         return Ok(from_calls(move || records.next_time()));

@@ -31,7 +31,8 @@ impl SampleTimes {
 
     /// `sound` at its place: where the last ended, unless its `stamp` is far from there.
     pub fn place(&mut self, sound: Audio, stamp: Option<Time>) -> Audio {
-        let (expected, rate) = (self.expected(), sound.rate);
+        let expected = self.expected();
+        let rate = sound.rate;
         let stamp = stamp.unwrap_or(expected);
         if rate != self.rate || stamp.distance(expected) > SLACK {
             *self = Self { since: stamp, rate, count: 0 };

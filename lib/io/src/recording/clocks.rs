@@ -36,7 +36,8 @@ pub fn gaze_mapping(
     start_events: &[&str],
     first: Time,
 ) -> Result<(Mapping, bool)> {
-    let (timing, camera) = (&stream.keys.timing, stream.camera.as_deref());
+    let timing = &stream.keys.timing;
+    let camera = stream.camera.as_deref();
     let search = |texts: &[&str]| match input {
         Input::File(path) if !texts.is_empty() => find_event(path, &stream.keys.gaze.layout, texts),
         _ => Ok(Err(Vec::new())),
@@ -98,7 +99,8 @@ pub struct FileTimes {
 
 /// For a signal or events. Their own `offset` and `drift` apply on top of whatever ties them to the video.
 pub fn series_mapping(stream: &Located, input: &Input, own: FileTimes) -> Mapping {
-    let (timing, camera) = (&stream.keys.timing, stream.camera.as_deref());
+    let timing = &stream.keys.timing;
+    let camera = stream.camera.as_deref();
     let gaze_input = stream.gaze.as_ref().and_then(|gaze| gaze.input());
     let is_same_device = gaze_input.is_some_and(|gaze| gaze.is_same(input))
         || (stream.is_discovered && matches!(own.clock, TimeBase::Tracker | TimeBase::Camera));

@@ -69,13 +69,15 @@ fn summary(stream: &Value) -> String {
 
 /// As it is written, the file changes nothing about how the recording is read.
 pub fn describe(folder: &Path) -> Result<String> {
-    let (recording, notices) = (Recording::open(folder)?, Notices::default());
+    let recording = Recording::open(folder)?;
+    let notices = Notices::default();
     if let Some(path) = recording.manifest_file() {
         return Err(Error::in_file(&path, "it is there already; edit it, or move it away"));
     } else if recording.streams().is_empty() {
         return Err(Error::in_file(folder, "it holds no video, gaze, sound, transcript or signal"));
     }
-    let (summed, found) = (notices.summed(), notices.reporter(None).during(|| inspect(folder)));
+    let summed = notices.summed();
+    let found = notices.reporter(None).during(|| inspect(folder));
     let mut text =
         comment("", "What this recording's files do not say of themselves. To use a key, take away its `#`.");
     let warnings =

@@ -14,6 +14,8 @@ mod sound;
 mod speakers;
 pub mod stream_clock;
 pub mod sync;
+#[cfg(test)]
+mod tests;
 pub mod video;
 
 pub use find::locate::logged_camera;

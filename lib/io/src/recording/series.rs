@@ -52,7 +52,8 @@ fn mapping(
 impl Series {
     /// With `keeps_clock`, its times stay as the file has them.
     pub fn signal(stream: &Located, keeps_clock: bool) -> Result<Self> {
-        let (path, mut tally) = (stream.file()?, Tally::default());
+        let path = stream.file()?;
+        let mut tally = Tally::default();
         let signal::SignalFile { format, clock, channels, rows } = signal::open(path, &stream.keys.signal)?;
         let mut rows = InOrder::new(path.display().to_string(), rows);
         let first = rows.next(&mut tally)?.ok_or_else(|| Error::in_file(path, "it holds no samples"))?;
@@ -67,7 +68,8 @@ impl Series {
     }
 
     pub fn events(stream: &Located, keeps_clock: bool) -> Result<Self> {
-        let (path, mut tally) = (stream.file()?, Tally::default());
+        let path = stream.file()?;
+        let mut tally = Tally::default();
         let file = events::open(path, &stream.keys.events, &mut tally)?;
         tally.filtered += file.filtered;
         // The first trial may come long after the video's start.

@@ -112,7 +112,8 @@ impl<F: Fn(&Arc<Window>) -> Result<Answer> + Send + Sync + 'static> Captioner fo
 }
 
 fn open_clip_captioner(name: &ModelName, settings: &Settings, device: &Device) -> Result<Arc<dyn Captioner>> {
-    let (package, beam) = (name.package()?, settings.beam as usize);
+    let package = name.package()?;
+    let beam = settings.beam as usize;
     let model = Shared::get(&package, beam, device, || ClipCaptioner::load(&package, beam, device))?;
     let caption = move |window: &Arc<Window>| {
         let caption_all = |model: &mut ClipCaptioner, all: &[Arc<Window>]| Ok(model.captions(all));
@@ -129,7 +130,8 @@ fn open_vision_language(
     settings: &Settings,
     device: &Device,
 ) -> Result<Arc<dyn Captioner>> {
-    let (package, prompt) = (name.package()?, settings.prompt.clone());
+    let package = name.package()?;
+    let prompt = settings.prompt.clone();
     let model = Describer::open(&package, prompt, device)?;
     let caption = move |window: &Arc<Window>| {
         let (words, cut_off) = model.describe(view(window)?)?;
@@ -177,7 +179,8 @@ fn a_captioner_opens_and_gives_its_name_while_another_run_holds_the_model() {
     let model = ModelName::Known(crate::package::Known::named("ultrasound").unwrap());
     let package = model.package().unwrap();
     let shared = Shared::get(&package, 3, &device, || ClipCaptioner::load(&package, 3, &device)).unwrap();
-    let (_busy, (sender, name)) = (shared.lock(), std::sync::mpsc::channel());
+    let _busy = shared.lock();
+    let (sender, name) = std::sync::mpsc::channel();
     let settings = Settings { prompt: None, beam: 3 };
     let opened = move || open(&ModelSource::Package(model), &settings, &device, Default::default()).unwrap();
     std::thread::spawn(move || sender.send(opened().name().to_owned()));

@@ -40,7 +40,8 @@ impl Describer {
             self.model.run_batched(self.batch_key[0], view.picture, |model, all| self.name_first(model, all))
         } else {
             self.model.run_batched(self.batch_key[1], view.picture, |model, all| {
-                let (seen, prompt) = (model.look(all)?, self.prompt.clone().unwrap_or(model.own_prompt()));
+                let seen = model.look(all)?;
+                let prompt = self.prompt.clone().unwrap_or(model.own_prompt());
                 let asked = model.ask(&seen, &prompt, |_| String::new())?;
                 model.answer(asked, sentence::is_complete)
             })

@@ -44,7 +44,8 @@ pub fn trial(other: &dyn Compute) -> Result<()> {
 
 fn maps(random: &mut ChaCha8Rng, compute: &dyn Compute) -> Result<Vec<f32>> {
     let mut size = |most: u32| Size::new(random.random_range(1..most), random.random_range(1..most));
-    let (frames, size) = ([size(2000), size(60)], size(130));
+    let frames = [size(2000), size(60)];
+    let size = size(130);
     let sigmas = [40.0, random.random_range(0.5..120.0)];
     let map = |index: usize| {
         let frame = frames[index / 9];
@@ -78,7 +79,8 @@ fn tensor(picture: &Picture, crop: Rect, size: Size, compute: &dyn Compute) -> R
 fn small_case(random: &mut ChaCha8Rng) -> (Picture, Rect, Size) {
     let picture = noise(Size::new(random.random_range(1..400), random.random_range(1..300)), random);
     let whole = picture.size();
-    let (x, y) = (random.random_range(0..whole.width), random.random_range(0..whole.height));
+    let x = random.random_range(0..whole.width);
+    let y = random.random_range(0..whole.height);
     let part = Size::new(random.random_range(1..=whole.width - x), random.random_range(1..=whole.height - y));
     let crop = if random.random() { whole.into() } else { Rect { x, y, size: part } };
     (picture, crop, Size::new(random.random_range(1..100), random.random_range(1..100)))

@@ -50,9 +50,10 @@ const LANES: usize = 8;
 #[multiversion(targets("x86_64+avx512f+avx512bw", "x86_64+avx2", "aarch64+neon"))]
 fn draw(map: &Attention, out: &mut [f32]) {
     let gaussian = Gaussian::shared(map.sigma, map.frame);
-    let (gain, width) = (gaussian.gain(map), map.size.width as usize);
-    let (mut across, mut down) =
-        (Vec::with_capacity(width + LANES), Vec::with_capacity(map.size.height as usize));
+    let gain = gaussian.gain(map);
+    let width = map.size.width as usize;
+    let mut across = Vec::with_capacity(width + LANES);
+    let mut down = Vec::with_capacity(map.size.height as usize);
     for &[x, y] in &*map.marks {
         let columns = gaussian.shares(x, map.frame.width, map.size.width, &mut across);
         let rows = gaussian.shares(y, map.frame.height, map.size.height, &mut down);
@@ -89,7 +90,8 @@ impl Taps {
             Self { first: Vec::with_capacity(outputs), weights: Vec::with_capacity(outputs * count), count };
         for output in 0..outputs {
             let start = channel.start[axis] + output as f32 * channel.pitch[axis];
-            let (low, high) = (start.max(0.0), (start + channel.span[axis]).min(length as f32));
+            let low = start.max(0.0);
+            let high = (start + channel.span[axis]).min(length as f32);
             let first = (low as usize).min(length - count);
             let covered =
                 |at: usize| (high.min(at as f32 + 1.0) - low.max(at as f32)).max(0.0) / (high - low);
@@ -107,7 +109,8 @@ type Column = [f32; BAND];
 /// Sums the rows that output row `y` covers, from the channel's value `left` on.
 #[inline(always)]
 fn sum_down(channel: &ChannelPlan, plane: &[u8], down: &Taps, y: usize, left: usize, sums: &mut [f32]) {
-    let (length, start) = (sums.len(), channel.offset as usize + left * channel.step as usize);
+    let length = sums.len();
+    let start = channel.offset as usize + left * channel.step as usize;
     let weights = &down.weights[y * down.count..][..down.count];
     let line = |row: usize| &plane[start + row * channel.stride as usize..][..length];
     let mut rows = (down.first[y]..).zip(weights).filter(|(_, weight)| **weight > 0.0);
@@ -140,14 +143,16 @@ fn sum_across(columns: &[Column], across: &Taps, means: &mut [Column]) {
 fn resample(plan: &Plan, planes: [&[u8]; 3], out: &mut [f32]) {
     let [width, height] = plan.size.map(|side| side as usize);
     let taps = plan.channels.map(|channel| (Taps::new(&channel, 0, width), Taps::new(&channel, 1, height)));
-    let (mut rows, mut columns) = ([const { Vec::new() }; BAND], Vec::<Column>::new());
+    let mut rows = [const { Vec::new() }; BAND];
+    let mut columns = Vec::<Column>::new();
     let mut stored = [(); 3].map(|()| vec![[0.0_f32; BAND]; width]);
     let mut band = vec![[0.0_f32; BAND]; width];
     for top in (0..height).step_by(BAND) {
         for (((channel, plane), (across, down)), means) in
             plan.channels.iter().zip(planes).zip(&taps).zip(&mut stored)
         {
-            let (step, left) = (channel.step as usize, across.first[0]);
+            let step = channel.step as usize;
+            let left = across.first[0];
             let count = across.first[width - 1] + across.count - left;
             for (y, sums) in (top..).zip(&mut rows) {
                 sums.resize((count - 1) * step + 1, 0.0_f32);
@@ -158,17 +163,25 @@ fn resample(plan: &Plan, planes: [&[u8]; 3], out: &mut [f32]) {
             }
             columns.resize(columns.len().max(count), [0.0; BAND]);
             let [a, b, c, d, e, f, g, h] = &rows;
-            let (a, b, c, d) = (&a[..count], &b[..count], &c[..count], &d[..count]);
-            let (e, f, g, h) = (&e[..count], &f[..count], &g[..count], &h[..count]);
+            let a = &a[..count];
+            let b = &b[..count];
+            let c = &c[..count];
+            let d = &d[..count];
+            let e = &e[..count];
+            let f = &f[..count];
+            let g = &g[..count];
+            let h = &h[..count];
             for (x, column) in (0..count).zip(&mut columns[..count]) {
                 *column = [a[x], b[x], c[x], d[x], e[x], f[x], g[x], h[x]];
             }
             sum_across(&columns, across, means);
         }
         for (channel, out) in out.chunks_exact_mut(width * height).enumerate() {
-            let (mix, scale, offset) = (plan.colour[channel], plan.scale[channel], plan.offset[channel]);
-            let (values, [a, b, c]) =
-                (band.as_flattened_mut(), stored.each_ref().map(|means| means.as_flattened()));
+            let mix = plan.colour[channel];
+            let scale = plan.scale[channel];
+            let offset = plan.offset[channel];
+            let values = band.as_flattened_mut();
+            let [a, b, c] = stored.each_ref().map(|means| means.as_flattened());
             for (((value, a), b), c) in values.iter_mut().zip(a).zip(b).zip(c) {
                 *value = (mix[0] * a + mix[1] * b + mix[2] * c + mix[3]).clamp(0.0, 255.0) * scale + offset;
             }

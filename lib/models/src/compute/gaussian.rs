@@ -50,12 +50,16 @@ impl Gaussian {
     /// The cells that the mark at pixel `mark` reaches when `pixels` are resized to `cells`,
     /// with its Gaussian summed over each put in `shares`.
     pub fn shares(&self, mark: u32, pixels: u32, cells: u32, shares: &mut Vec<f32>) -> Range<usize> {
-        let (mark, pixels, cells, radius) = (mark as usize, pixels as usize, cells as usize, self.radius);
+        let mark = mark as usize;
+        let pixels = pixels as usize;
+        let cells = cells as usize;
+        let radius = self.radius;
         let first = mark.saturating_sub(radius) * cells / pixels;
         let end = ((mark + radius + 1) * cells).div_ceil(pixels).min(cells);
         let summed_to = |cell: usize| {
             let edge = (cell * pixels) as u32;
-            let (whole, part) = (edge / cells as u32, edge % cells as u32);
+            let whole = edge / cells as u32;
+            let part = edge % cells as u32;
             match (whole as usize + radius).checked_sub(mark) {
                 None => 0.0,
                 Some(index) if index > 2 * radius => self.integral[2 * radius + 1],

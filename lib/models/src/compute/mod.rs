@@ -64,7 +64,8 @@ pub trait Compute: Send + Sync {
         let maps = frames
             .iter()
             .map(|frame| Attention { size, ..frame.attention.as_ref().unwrap_or(&none).clone() });
-        let (maps, mut values) = (Vec::from_iter(maps), vec![0.0; frames.len() * size.area()]);
+        let maps = Vec::from_iter(maps);
+        let mut values = vec![0.0; frames.len() * size.area()];
         self.attention(&Vec::from_iter(&maps), &mut values).map(|()| values)
     }
 

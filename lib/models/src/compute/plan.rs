@@ -48,10 +48,13 @@ impl ChannelPlan {
 
 impl Plan {
     pub fn new(layout: &Layout, picture: &Picture, how: &Preparation) -> Self {
-        let (crop, orientation) = (picture.stored_rect(how.crop), picture.orientation);
+        let crop = picture.stored_rect(how.crop);
+        let orientation = picture.orientation;
         let size = orientation.turn(how.size);
-        let (corner, extent) = ([crop.x, crop.y], [crop.size.width, crop.size.height]);
-        let (stored, size) = ([layout.size.width, layout.size.height], [size.width, size.height]);
+        let corner = [crop.x, crop.y];
+        let extent = [crop.size.width, crop.size.height];
+        let stored = [layout.size.width, layout.size.height];
+        let size = [size.width, size.height];
         let channels = layout.channels.map(|channel| {
             let values = [0, 1].map(|axis| stored[axis].div_ceil(1 << channel.shift[axis]));
             let whole = [picture.whole.width, picture.whole.height];

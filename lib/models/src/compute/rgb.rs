@@ -78,7 +78,9 @@ fn row_of(
     }
     if channel.shift[0] == 1 {
         (coarse[0], coarse[width + 1]) = (coarse[1], coarse[width]);
-        let (before, own, after) = (&coarse[..width], &coarse[1..=width], &coarse[2..]);
+        let before = &coarse[..width];
+        let own = &coarse[1..=width];
+        let after = &coarse[2..];
         for (((pair, before), own), after) in
             values.as_chunks_mut().0.iter_mut().zip(before).zip(own).zip(after)
         {
@@ -89,9 +91,11 @@ fn row_of(
 
 #[multiversion(targets("x86_64+avx512f+avx512bw", "x86_64+avx2", "aarch64+neon"))]
 fn mix(layout: &Layout, planes: &[&[u8]], region: Rect, out: &mut [u8]) {
-    let (left, width) = (region.x as usize, region.size.width as usize);
-    let (mut coarse, mut rows, mut bytes) =
-        (Vec::new(), [const { Vec::new() }; 3], [(); 3].map(|()| vec![0; width]));
+    let left = region.x as usize;
+    let width = region.size.width as usize;
+    let mut coarse = Vec::new();
+    let mut rows = [const { Vec::new() }; 3];
+    let mut bytes = [(); 3].map(|()| vec![0; width]);
     for (y, pixels) in (region.y as usize..).zip(out.chunks_exact_mut(3 * width)) {
         for (channel, values) in layout.channels.iter().zip(&mut rows) {
             row_of(channel, planes[channel.plane], layout.size, y, &mut coarse, values);
@@ -148,7 +152,8 @@ mod tests {
             );
             for picture in [whole.cropped(Rect { x: 3, y: 5, size: Size::new(20, 16) }), whole] {
                 let size = picture.size();
-                let (mut quick, mut planes) = (vec![0; 3 * size.area()], vec![0.0; 3 * size.area()]);
+                let mut quick = vec![0; 3 * size.area()];
+                let mut planes = vec![0.0; 3 * size.area()];
                 assert!(convert(&picture, size, &mut quick).unwrap());
                 Cpu.prepare(&picture, &Preparation::plain(size.into(), size), &mut planes).unwrap();
                 let mut expected = quick.clone();

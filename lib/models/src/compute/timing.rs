@@ -35,6 +35,7 @@ fn maps(compute: &dyn Compute) -> Result<Duration> {
 
 fn tensor(compute: &dyn Compute) -> Result<Duration> {
     let picture = agreement::noise(FRAME, &mut ChaCha8Rng::seed_from_u64(0));
-    let (how, mut out) = (Preparation::plain(picture.size().into(), SIZE), vec![0.0; 3 * SIZE.area()]);
+    let how = Preparation::plain(picture.size().into(), SIZE);
+    let mut out = vec![0.0; 3 * SIZE.area()];
     median(|| compute.prepare(&picture, &how, &mut out))
 }

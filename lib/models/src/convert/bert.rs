@@ -31,7 +31,8 @@ struct Config {
 
 impl Config {
     fn encoder(&self, net: &mut Network) {
-        let (epsilon, width) = (self.layer_norm_eps, self.hidden_size);
+        let epsilon = self.layer_norm_eps;
+        let width = self.hidden_size;
         let rows = [
             ("word", net.input("tokens", Int64, &[-1])),
             ("position", net.input("positions", Int64, &[-1])),

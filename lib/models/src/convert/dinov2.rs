@@ -31,7 +31,9 @@ struct Config {
 impl Config {
     /// The class token and then the patches, with their positions, for a picture of any size.
     fn tokens(&self, net: &mut Network) -> String {
-        let (patch, width, grid) = (self.patch_size, self.hidden_size, self.image_size / self.patch_size);
+        let patch = self.patch_size;
+        let width = self.hidden_size;
+        let grid = self.image_size / self.patch_size;
         let [zero, one, end] = [0, 1, i64::MAX].map(|value| net.integers(&[value]));
         let pixels = net.input("pixels", Float, &[3, -1, -1]);
         let pixels = net.op("Unsqueeze", &[&pixels, &zero], []);
@@ -56,7 +58,8 @@ impl Config {
     }
 
     fn encoder(&self, net: &mut Network) {
-        let (epsilon, width) = (self.layer_norm_eps, self.hidden_size);
+        let epsilon = self.layer_norm_eps;
+        let width = self.hidden_size;
         let add_scaled = |net: &mut Network, x: &str, change: &str, scale: String| {
             let scale = net.weight(&scale);
             let scaled = net.op("Mul", &[change, &scale], []);

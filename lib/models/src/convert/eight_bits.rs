@@ -12,7 +12,8 @@ const INPUT_IN_BYTES: i64 = 4;
 /// The rows of `x` times `weights`, which hold `inputs` values for each output. `bias` may be empty.
 pub fn linear(graph: &mut GraphBuilder, x: &str, weights: &[f32], inputs: usize, bias: &str) -> String {
     assert!(inputs.is_multiple_of(BLOCK), "a row is made of whole blocks");
-    let (mut levels, mut scales) = (Vec::with_capacity(weights.len()), Vec::new());
+    let mut levels = Vec::with_capacity(weights.len());
+    let mut scales = Vec::new();
     for block in weights.chunks(BLOCK) {
         let scale = block.iter().fold(1e-12, |most: f32, weight| most.max(weight.abs())) / 127.0;
         levels.extend(block.iter().map(|weight| (weight / scale + 128.5) as u8));

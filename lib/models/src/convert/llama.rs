@@ -54,7 +54,8 @@ impl Llama {
             let projected = net.linear(&x, &format!("{layer}.self_attn.{part}_proj"));
             net.rearrange(&projected, &[-1, groups * heads, head], &[1, 0, 2], &[groups, heads, -1, head])
         });
-        let (query, key) = (rotation.apply(net, &query), rotation.apply(net, &key));
+        let query = rotation.apply(net, &query);
+        let key = rotation.apply(net, &key);
         let [keys, values] = [("key", key), ("value", value)]
             .map(|(part, new)| net.append_to_past(&format!("{index}.{part}"), &new, &[groups, 1, -1, head]));
         let keys = net.op("Transpose", &[&keys], [ints("perm", &[0, 1, 3, 2])]);
@@ -78,7 +79,8 @@ impl Llama {
     }
 
     fn rms_norm(&self, net: &mut Network, x: &str, layer: &str) -> String {
-        let (axis, epsilon) = (net.integers(&[-1]), net.floats(&[self.rms_norm_eps], &[]));
+        let axis = net.integers(&[-1]);
+        let epsilon = net.floats(&[self.rms_norm_eps], &[]);
         let scale = net.weight(&format!("{layer}.weight"));
         let squares = net.op("Mul", &[x, x], []);
         let mean = net.op("ReduceMean", &[&squares, &axis], []);

@@ -25,7 +25,8 @@ fn graph_in(folder: &Path, build: impl FnOnce(&mut Network)) -> io::Result<Vec<u
     // SAFETY: a file in the cache is never written again once its checksum has been verified.
     let file = unsafe { Mmap::map(&File::open(folder.join(WEIGHTS))?) }?;
     let (length, index) = SafeTensors::read_metadata(&file).map_err(io::Error::other)?;
-    let (graph, data_start) = (GraphBuilder::default(), 8 + length);
+    let graph = GraphBuilder::default();
+    let data_start = 8 + length;
     let mut network = Network { graph, file: &file, index: &index, data_start, in_eight_bits: |_| false };
     build(&mut network);
     Ok(network.graph.into_model())

@@ -28,7 +28,8 @@ impl Siglip {
     /// Each square of `merge` × `merge` patches becomes one token of `token_width` values.
     pub fn encoder(&self, net: &mut Network, merge: i64, token_width: i64) {
         let Self { num_attention_heads: heads, layer_norm_eps: epsilon, patch_size: patch, .. } = *self;
-        let (grid, width) = (self.image_size / patch, self.hidden_size);
+        let grid = self.image_size / patch;
+        let width = self.hidden_size;
         let pixels = net.input("pixels", Float, &[3, self.image_size, self.image_size]);
         // Patches do not overlap, so their convolution is a linear layer.
         let patches =
@@ -43,7 +44,8 @@ impl Siglip {
             let normal = net.layer_norm(&x, &format!("{layer}.layer_norm2"), epsilon);
             x = net.add_feed_forward(&x, &normal, &format!("{layer}.mlp"), "com.microsoft.FastGelu");
         }
-        let (x, side) = (net.layer_norm(&x, "model.vision_model.post_layernorm", epsilon), grid / merge);
+        let x = net.layer_norm(&x, "model.vision_model.post_layernorm", epsilon);
+        let side = grid / merge;
         let merged =
             net.rearrange(&x, &[side, merge, side, merge, width], &[0, 2, 1, 3, 4], &[side * side, -1]);
         let tokens = net.linear(&merged, "model.connector.modality_projection.proj");

@@ -51,7 +51,8 @@ fn encoder(checkpoint: &[u8]) -> Vec<u8> {
         [0, 3, 1, 2].map(|gate| floats(start + 4 * gate * count as usize, count)).concat()
     };
     let mut graph = GraphBuilder::default();
-    let (mut x, mut columns) = (graph.input("mel", Float, &[-1, BANDS]), BANDS);
+    let mut x = graph.input("mel", Float, &[-1, BANDS]);
+    let mut columns = BANDS;
     for [of_input, of_state, input_bias, state_bias] in LAYERS {
         let of_input = graph.floats(&gates(of_input, columns), &[1, 4 * WIDTH, columns]);
         let of_state = graph.floats(&gates(of_state, WIDTH), &[1, 4 * WIDTH, WIDTH]);
@@ -60,7 +61,8 @@ fn encoder(checkpoint: &[u8]) -> Vec<u8> {
         x = graph.op("LSTM", &[&steps, &of_input, &of_state, &bias], [int("hidden_size", WIDTH)]);
         columns = WIDTH;
     }
-    let (states, last) = (graph.reshape(&x, &[-1, WIDTH]), graph.integers(&[-1]));
+    let states = graph.reshape(&x, &[-1, WIDTH]);
+    let last = graph.integers(&[-1]);
     let last = graph.op("Gather", &[&states, &last], []);
     let weight = graph.floats(&floats(LINEAR[0], WIDTH * WIDTH), &[WIDTH, WIDTH]);
     let bias = graph.floats(&floats(LINEAR[1], WIDTH), &[WIDTH]);

@@ -122,7 +122,8 @@ impl Config {
             let table = net.weight(&format!("model.decoder.embed_{input}s.weight"));
             net.op("Gather", &[&table, &index], [])
         });
-        let (mut x, mut aligning) = (net.op("Add", &[&token, &position], []), Vec::new());
+        let mut x = net.op("Add", &[&token, &position], []);
+        let mut aligning = Vec::new();
         let rows = self.max_source_positions;
         for index in 0..self.decoder_layers {
             let layer = format!("model.decoder.layers.{index}");
@@ -158,17 +159,20 @@ impl Config {
             let table = net.weight(&format!("model.decoder.embed_{input}s.weight"));
             net.op("Gather", &[&table, &indices], [])
         });
-        let (mut x, mask) = (net.op("Add", &[&tokens, &positions], []), net.input("mask", Float, &[-1, -1]));
+        let mut x = net.op("Add", &[&tokens, &positions], []);
+        let mask = net.input("mask", Float, &[-1, -1]);
         let shape @ [heads, _, head] = self.by_head(-1);
         let project = |net: &mut Network, normal: &str, layer: &str, part: &str| {
             let projected = net.linear(normal, &format!("{layer}.{part}_proj"));
             net.rearrange(&projected, &[-1, heads, head], &[1, 0, 2], &shape)
         };
-        let (scale, no_mask) = (net.floats(&[(head as f32).powf(-0.5)], &[]), net.floats(&[0.0], &[]));
+        let scale = net.floats(&[(head as f32).powf(-0.5)], &[]);
+        let no_mask = net.floats(&[0.0], &[]);
         for index in 0..self.decoder_layers {
             let block = format!("model.decoder.layers.{index}");
             for (layer, mask) in [("self_attn", &mask), ("encoder_attn", &no_mask)] {
-                let (is_own, layer) = (layer == "self_attn", format!("{block}.{layer}"));
+                let is_own = layer == "self_attn";
+                let layer = format!("{block}.{layer}");
                 let normal = net.layer_norm(&x, &format!("{layer}_layer_norm"), EPSILON);
                 let [keys, values] = ["k", "v"].map(|part| {
                     if !is_own {

@@ -81,7 +81,8 @@ impl Endpoint {
     /// Says where pictures will go. `stopped` is cancelled when the run is stopped.
     pub fn open(&self, compute: Arc<dyn Compute>, stopped: CancellationToken) -> Result<Arc<Client>> {
         let connection = Connection::new(self.address.clone(), self.timeout)?;
-        let (route, model) = (connection.route(), &self.model);
+        let route = connection.route();
+        let model = &self.model;
         notices::note("endpoint", format_args!("pictures are sent {route}, for the model `{model}`"));
         Ok(Arc::new(Client {
             endpoint: self.clone(),
@@ -135,7 +136,8 @@ impl Client {
 
     async fn keep_trying(&self, content: &Value) -> Result<Option<Reply>> {
         let Endpoint { address, model, .. } = &self.endpoint;
-        let (mut pauses, mut left_out) = (PAUSES.iter(), self.left_out.load(Relaxed));
+        let mut pauses = PAUSES.iter();
+        let mut left_out = self.left_out.load(Relaxed);
         let cause = loop {
             let mut request = json!({
                 "model": model,

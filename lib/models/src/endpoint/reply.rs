@@ -52,7 +52,8 @@ fn without_thoughts(text: &str) -> &str {
 
 /// For each word that the `tokens` spell, the product of its tokens' probabilities.
 fn word_probabilities(tokens: &Value) -> Vec<f64> {
-    let (mut scores, mut is_in_word) = (Vec::new(), false);
+    let mut scores = Vec::new();
+    let mut is_in_word = false;
     for token in tokens.as_array().into_iter().flatten() {
         let (Some(text), Some(logarithm)) = (token["token"].as_str(), token["logprob"].as_f64()) else {
             return Vec::new();

@@ -46,7 +46,8 @@ impl Lessons {
         }
         // An odd step does not keep to the same columns.
         if self.patches.len() > MOST_BACKGROUND {
-            (self.patches, self.step) = (self.patches.drain(..).step_by(3).collect(), 3 * self.step);
+            self.patches = self.patches.drain(..).step_by(3).collect();
+            self.step *= 3;
         }
         Ok(())
     }

@@ -62,7 +62,8 @@ impl Model {
     }
 
     fn grid(&mut self, picture: &Picture) -> Result<Grid> {
-        let (FeatureManifest { patch, patches, mean, std }, shown) = (&self.manifest, picture.size());
+        let FeatureManifest { patch, patches, mean, std } = &self.manifest;
+        let shown = picture.size();
         let zoom = (f64::from(*patches) / shown.area() as f64).sqrt();
         let side = |pixels: u32| ((f64::from(pixels) * zoom).round() as u32).min(*patches).max(1);
         let size = Size::new(side(shown.width), side(shown.height));
@@ -107,12 +108,15 @@ impl Grid {
     /// The middle and the longer side of the thing `at` a place: of the patches that are joined to it and
     /// like it. `None` for a background, which reaches several of the picture's edges or surrounds others.
     pub fn extent(&self, at: Point) -> Option<(Point, f64)> {
-        let (seen, columns, rows) = (self.around(at), self.size.width as usize, self.size.height as usize);
+        let seen = self.around(at);
+        let columns = self.size.width as usize;
+        let rows = self.size.height as usize;
         let is_alike = |patch: &[f32]| similarity(&unit(patch.to_vec()), &seen) >= SAME_OUTLINE;
         let mut unreached = Vec::from_iter(self.patches().map(is_alike));
         let width = f64::from(self.picture.width) / columns as f64;
         let height = f64::from(self.picture.height) / rows as f64;
-        let (mut next, mut inside) = (vec![[(at.x / width) as usize, (at.y / height) as usize]], Vec::new());
+        let mut next = vec![[(at.x / width) as usize, (at.y / height) as usize]];
+        let mut inside = Vec::new();
         while let Some([x, y]) = next.pop() {
             if x < columns && y < rows && std::mem::take(&mut unreached[y * columns + x]) {
                 inside.push([x, y]);

@@ -91,7 +91,8 @@ impl Choices {
     /// The names' mean log probabilities for the first thing `seen`, then for the next.
     fn scores(&self, model: &mut VisionLanguage, seen: &Conversations) -> Result<Vec<f64>> {
         let count = self.names.len();
-        let (orders, mut scores) = (count.min(MOST_ORDERS), vec![0.0; seen.count() * count]);
+        let orders = count.min(MOST_ORDERS);
+        let mut scores = vec![0.0; seen.count() * count];
         let name_at = |order: usize, place: usize| (order * count / orders + place) % count;
         let question = |order| question((0..count).map(|place| self.names[name_at(order, place)].as_str()));
         let asked = model.ask_all(seen, &Vec::from_iter((0..orders).map(question)), " Answer:")?;

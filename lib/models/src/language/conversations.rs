@@ -94,12 +94,16 @@ impl LanguageModel {
 
     fn pass(&mut self, before: &Conversations, turns: &[Turn], after: &mut Conversations) -> Result<()> {
         let embeddings = Vec::from_iter(turns.iter().flat_map(|turn| &turn.embeddings).copied());
-        let (first, count) = (after.cached, embeddings.len() / turns[0].width);
-        let (mut positions, mut mask, mut rows, mut places) = (vec![], vec![], vec![], vec![]);
+        let first = after.cached;
+        let count = embeddings.len() / turns[0].width;
+        let mut positions = vec![];
+        let mut mask = vec![];
+        let mut rows = vec![];
+        let mut places = vec![];
         for Turn { from, width, embeddings } in turns {
             let mut tokens = before.each[*from].tokens.clone();
-            let (length, mut seen) =
-                (tokens.iter().map(Range::len).sum::<usize>(), vec![f32::MIN; first + count]);
+            let length = tokens.iter().map(Range::len).sum::<usize>();
+            let mut seen = vec![f32::MIN; first + count];
             tokens.iter().for_each(|earlier| seen[earlier.clone()].fill(0.0));
             let new = after.cached..after.cached + embeddings.len() / width;
             for (position, place) in (length..).zip(new.clone()) {

@@ -143,7 +143,8 @@ impl VisionLanguage {
             questions.iter().map(|text| self.prompt(text, opening)).collect::<Result<_>>()?;
         let is_shared =
             |&at: &usize| prompts.iter().all(|one| at + 1 < one.len() && one[at] == prompts[0][at]);
-        let (shared, things) = ((0..prompts[0].len()).take_while(is_shared).count(), 0..seen.count());
+        let shared = (0..prompts[0].len()).take_while(is_shared).count();
+        let things = 0..seen.count();
         let begun = match shared {
             0 => seen.clone(),
             _ => self.follow(seen, things.clone().map(|from| (from, prompts[0][..shared].to_vec())))?,
@@ -156,14 +157,16 @@ impl VisionLanguage {
 
     fn prompt(&mut self, question: &str, opening: &str) -> Result<Vec<u32>> {
         let LanguageManifest { before_prompt, after_prompt, .. } = &self.manifest;
-        let (before, after) = (before_prompt.clone(), format!("{after_prompt}{opening}"));
+        let before = before_prompt.clone();
+        let after = format!("{after_prompt}{opening}");
         Ok([self.encode(&before, false)?, self.encode(question, true)?, self.encode(&after, false)?].concat())
     }
 
     /// For each of `texts`, the log probability that the answer in that conversation goes on with it.
     pub fn likelihoods(&mut self, asked: &Conversations, texts: &[(usize, String)]) -> Result<Vec<f64>> {
         let tokens: Vec<_> = texts.iter().map(|(_, text)| self.encode(text, true)).collect::<Result<_>>()?;
-        let (mut sums, mut now) = (vec![0.0; texts.len()], asked.clone());
+        let mut sums = vec![0.0; texts.len()];
+        let mut now = asked.clone();
         // Each text that has tokens left, with its conversation.
         let mut open = Vec::from_iter(texts.iter().map(|(from, _)| *from).enumerate());
         for depth in 0..tokens.iter().map(Vec::len).max().unwrap_or(0) {
@@ -189,12 +192,14 @@ impl VisionLanguage {
         mut now: Conversations,
         enough: fn(&[ScoredWord]) -> bool,
     ) -> Result<Vec<Vec<Token>>> {
-        let (mut answers, mut open) = (vec![Vec::new(); now.count()], Vec::from_iter(0..now.count()));
+        let mut answers = vec![Vec::new(); now.count()];
+        let mut open = Vec::from_iter(0..now.count());
         while !open.is_empty() {
             let mut turns = Vec::new();
             for (from, answer) in std::mem::take(&mut open).into_iter().enumerate() {
                 let best = (0..).zip(now.next_in(from)).max_by(|a, b| a.1.total_cmp(b.1));
-                let ((id, score), tokens) = (best.ok_or_else(damaged)?, &mut answers[answer]);
+                let (id, score) = best.ok_or_else(damaged)?;
+                let tokens = &mut answers[answer];
                 if id == self.stop {
                     continue;
                 }

@@ -273,7 +273,8 @@ impl Package {
     }
 
     fn read_keys<T>(&self, read: impl FnOnce(Keys) -> Option<T>) -> Result<T> {
-        let (path, example) = (self.path(MANIFEST), "{ version: 1, kind: ... }");
+        let path = self.path(MANIFEST);
+        let example = "{ version: 1, kind: ... }";
         let text = match self {
             Self::Folder(_) => config::read_text(&path)?,
             Self::Bundled => {
@@ -300,7 +301,8 @@ impl Package {
                 return None;
             }
             keys.optional::<String>("about", "what the model was trained on, and its licence");
-            let (name, rest) = (keys.required("name", "results carry it"), read(&mut keys));
+            let name = keys.required("name", "results carry it");
+            let rest = read(&mut keys);
             keys.finish();
             name.zip(rest)
         })

@@ -73,7 +73,8 @@ impl NameRecognizer {
 
     /// For each word, how likely it is to name a person, and to name a person, a place or an organisation.
     fn chances(&mut self, words: &[String]) -> Result<Vec<[f32; 2]>> {
-        let (mut tokens, mut owners) = (vec![i64::from(self.ends[0])], vec![None]);
+        let mut tokens = vec![i64::from(self.ends[0])];
+        let mut owners = vec![None];
         for (index, word) in words.iter().enumerate() {
             let encoded = self.tokenizer.encode(word.as_str(), false).map_err(Error::failed)?;
             for (&token, text) in encoded.get_ids().iter().zip(encoded.get_tokens()).take(WORD_TOKENS) {
@@ -97,7 +98,8 @@ impl NameRecognizer {
                     .sum()
             };
             let [person, any] = &mut chances[owner];
-            (*person, *any) = (person.max(of("PER")), any.max(of("PER") + of("LOC") + of("ORG")));
+            *person = person.max(of("PER"));
+            *any = any.max(of("PER") + of("LOC") + of("ORG"));
         }
         Ok(chances)
     }

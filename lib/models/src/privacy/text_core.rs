@@ -54,14 +54,16 @@ impl Core {
         let mean = |term: &dyn Fn(f64, f64) -> f64| {
             self.pixels.iter().map(|&[x, y]| term(x as f64, y as f64)).sum::<f64>() / self.area()
         };
-        let (middle_x, middle_y) = (mean(&|x, _| x), mean(&|_, y| y));
+        let middle_x = mean(&|x, _| x);
+        let middle_y = mean(&|_, y| y);
         let slant = mean(&|x, y| 2.0 * (x - middle_x) * (y - middle_y));
         let flatness = mean(&|x, y| (x - middle_x).powi(2) - (y - middle_y).powi(2));
         let (sine, cosine) = (slant.atan2(flatness) / 2.0).sin_cos();
         let mut steps = std::collections::BTreeMap::<i64, (f32, f32)>::new();
         for &[x, y] in &self.pixels {
             let (sum, count) = steps.entry((x as f64 * cosine + y as f64 * sine).round() as i64).or_default();
-            (*sum, *count) = (*sum + brightness([x, y]), *count + 1.0);
+            *sum += brightness([x, y]);
+            *count += 1.0;
         }
         let profile = Vec::from_iter(steps.into_values().map(|(sum, count)| sum / count));
         let level = profile.iter().sum::<f32>() / profile.len() as f32;
@@ -73,7 +75,8 @@ impl Core {
         let profile = self.profile(brightness);
         let product = |a: &[f32], b: &[f32]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f32>();
         let correlation = |lag: usize| {
-            let (early, late) = (&profile[..profile.len() - lag], &profile[lag..]);
+            let early = &profile[..profile.len() - lag];
+            let late = &profile[lag..];
             product(early, late) / (product(early, early) * product(late, late)).sqrt()
         };
         let thickness = self.pixels.len() / profile.len();

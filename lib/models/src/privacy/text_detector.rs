@@ -67,7 +67,8 @@ impl TextDetector {
     /// A rectangle around each piece of text in the `part` of `picture`.
     pub fn find(&mut self, picture: &Picture, part: Rect) -> Result<Vec<Rect>> {
         let whole = picture.size();
-        let (shorter, longer) = (whole.width.min(whole.height), f64::from(whole.width.max(whole.height)));
+        let shorter = whole.width.min(whole.height);
+        let longer = f64::from(whole.width.max(whole.height));
         let zoom = (SIDES.0 / longer).clamp(1.0, 2.0).min(SIDES.1 / longer);
         let thick = zoom * (THICK.0 * f64::from(shorter)).max(THICK.1);
         let sides = [part.size.width, part.size.height].map(f64::from);
@@ -82,8 +83,8 @@ impl TextDetector {
             });
             Rect { x, y, size: Size::new(right - x, bottom - y) }
         };
-        let (mut pixels, mut found) =
-            (self.pixels(picture, part, Size::new(width as u32, height as u32))?, Vec::new());
+        let mut pixels = self.pixels(picture, part, Size::new(width as u32, height as u32))?;
+        let mut found = Vec::new();
         // Beside what it takes for large letters it overlooks small ones, so it looks again without those.
         for _ in 0..if part.size == whole { 2 } else { 1 } {
             let scores = self.detector.run([("x", pixels.clone())])?.pop_first();

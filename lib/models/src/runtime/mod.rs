@@ -97,7 +97,8 @@ fn environment(wheel: &Wheel) -> Result<Environment> {
     if let Some(environment) = &*loaded {
         return Ok(environment.clone());
     }
-    let (folder, version) = (wheel.ensure()?, wheel.version);
+    let folder = wheel.ensure()?;
+    let version = wheel.version;
     let suffix = if cfg!(target_os = "macos") { format!("{version}.dylib") } else { format!("so.{version}") };
     let builder = ort::init_from(folder.join(format!("libonnxruntime.{suffix}")))
         .map_err(|cause| scanpath_cache::damaged(&folder, &cause))?;
@@ -141,8 +142,8 @@ impl Runtime {
 
     fn on_gpu(device: &Device, build: &CudaBuild, halves_encoders: bool) -> Result<Self> {
         build.preload()?;
-        let (Device { gpu, compute, stream, .. }, environment) =
-            (device.clone(), environment(&build.onnx_runtime)?);
+        let Device { gpu, compute, stream, .. } = device.clone();
+        let environment = environment(&build.onnx_runtime)?;
         let runtime = Self { environment, gpu, compute, stream, most_threads: MOST_THREADS, halves_encoders };
         // ONNX Runtime has no code for a card that is newer than its build, which shows only when it runs.
         self_test::run(&runtime).map_err(|error| error.within("a trial model failed"))?;
@@ -217,7 +218,8 @@ impl Runtime {
         read: &[&str],
     ) -> Result<Vec<(String, DynValue)>> {
         let mut binding = session.create_binding().map_err(failed)?;
-        let (device, host) = (Self::memory(self.gpu)?, Self::memory(None)?);
+        let device = Self::memory(self.gpu)?;
+        let host = Self::memory(None)?;
         inputs.into_iter().try_for_each(|(name, value)| binding.bind_input(name, value)).map_err(failed)?;
         for name in session.outputs().iter().map(|output| output.name()) {
             let place = if read.contains(&name) { &host } else { &device };

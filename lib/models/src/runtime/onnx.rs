@@ -77,7 +77,8 @@ impl GraphBuilder {
     }
 
     fn tensor(&mut self, element: DataType, shape: &[i64], contents: TensorProto) -> String {
-        let (name, data_type) = (format!("tensor_{}", self.0.initializer.len()), Some(element.into()));
+        let name = format!("tensor_{}", self.0.initializer.len());
+        let data_type = Some(element.into());
         self.0.initializer.push(TensorProto {
             name: Some(name.clone()),
             data_type,
@@ -102,7 +103,8 @@ impl GraphBuilder {
 
     /// A tensor that stays where it is, at `bytes` of a `file` beside the graph.
     pub fn external(&mut self, file: &str, bytes: Range<usize>, element: DataType, shape: &[i64]) -> String {
-        let (offset, length) = (bytes.start.to_string(), bytes.len().to_string());
+        let offset = bytes.start.to_string();
+        let length = bytes.len().to_string();
         let external_data = [("location", file.to_owned()), ("offset", offset), ("length", length)]
             .map(|(key, value)| StringStringEntryProto { key: Some(key.into()), value: Some(value) })
             .into();

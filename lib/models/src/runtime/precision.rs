@@ -14,7 +14,9 @@ const FOLLOWERS: [&str; 8] =
     ["FastGelu", "Gelu", "MaxPool", "Relu", "Reshape", "Slice", "Squeeze", "Transpose"];
 
 fn cast(value: &str, to: DataType, output: &str) -> NodeProto {
-    let (input, output, attribute) = (vec![value.into()], vec![output.into()], vec![int("to", to as i64)]);
+    let input = vec![value.into()];
+    let output = vec![output.into()];
+    let attribute = vec![int("to", to as i64)];
     NodeProto { op_type: Some("Cast".into()), input, output, attribute, ..Default::default() }
 }
 
@@ -40,7 +42,9 @@ fn halved(nodes: Vec<NodeProto>, weights: &[TensorProto]) -> Vec<NodeProto> {
         weights.iter().any(|weight| weight.name() == name && matches!(weight.dims[..], [1 | 3, 3, 1, 1]))
     };
     let half = |value: &str| format!("{value}.in-half");
-    let (mut changed, mut made, mut narrowed) = (Vec::new(), HashSet::new(), HashSet::new());
+    let mut changed = Vec::new();
+    let mut made = HashSet::new();
+    let mut narrowed = HashSet::new();
     for mut node in nodes {
         let count = match node.op_type() {
             _ if node.output.len() != 1 => 0,
@@ -102,6 +106,7 @@ fn the_bundled_cnn_multiplies_in_half_precision_with_no_rounding_to_bytes() {
     assert!(!nodes(&stored, "QuantizeLinear").is_empty() && nodes(&halved, "QuantizeLinear").is_empty());
     assert_eq!(nodes(&halved, "Conv").len(), nodes(&stored, "Conv").len());
     let is_halved = |node: &NodeProto| node.input.iter().all(|input| input.ends_with(".in-half"));
-    let (mix, layers) = (&nodes(&halved, "Conv")[0], &nodes(&halved, "Conv")[1..]);
+    let mix = &nodes(&halved, "Conv")[0];
+    let layers = &nodes(&halved, "Conv")[1..];
     assert!(!is_halved(mix) && layers.iter().all(is_halved));
 }

@@ -16,9 +16,11 @@ pub fn run(runtime: &Runtime) -> Result<()> {
     let shape = [1, SIDE as i64];
 
     let mut graph = GraphBuilder::default();
-    let (x, w) = (graph.input("x", DataType::Float, &shape), graph.floats(&weights, &[SIDE as i64; 2]));
+    let x = graph.input("x", DataType::Float, &shape);
+    let w = graph.floats(&weights, &[SIDE as i64; 2]);
     let product = graph.op("MatMul", &[&x, &w], []);
-    let (picture, half) = (graph.reshape(&product, &[1, 1, 4, 4]), graph.floats(&[0.5], &[1; 4]));
+    let picture = graph.reshape(&product, &[1, 1, 4, 4]);
+    let half = graph.floats(&[0.5], &[1; 4]);
     let halved = graph.op("Conv", &[&picture, &half], []);
     let halved = graph.reshape(&halved, &shape);
     let y = graph.op("Relu", &[&halved], []);

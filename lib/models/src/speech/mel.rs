@@ -47,7 +47,8 @@ pub fn powers(samples: &[f32], bands: usize, frames: usize) -> Vec<f32> {
     let hann: Vec<f32> =
         (0..WINDOW).map(|index| (PI * index as f64 / WINDOW as f64).sin().powi(2) as f32).collect();
     let transform = realfft::RealFftPlanner::new().plan_fft_forward(WINDOW);
-    let (mut powers, mut spectrum) = (Vec::with_capacity(frames * bands), transform.make_output_vec());
+    let mut powers = Vec::with_capacity(frames * bands);
+    let mut spectrum = transform.make_output_vec();
     for frame in 0..frames {
         let sample = |index: usize| {
             samples.get((frame * HOP + index).abs_diff(WINDOW / 2)).unwrap_or(&0.0) * hann[index]

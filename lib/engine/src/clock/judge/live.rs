@@ -73,7 +73,8 @@ impl LiveJudge {
             }
             self.least.clear();
         }
-        (self.doubt, self.fitting) = (None, self.fitting + 1);
+        self.doubt = None;
+        self.fitting += 1;
         while self.least.pop_back_if(|(_, other)| *other >= lag).is_some() {}
         while self.least.pop_front_if(|(seen, _)| *seen < arrival - MEMORY).is_some() {}
         self.least.push_back((arrival, lag));
@@ -84,8 +85,9 @@ impl LiveJudge {
     fn lasting_lag(&mut self, lag: Time, arrival: Time, went_back: bool) -> Option<Time> {
         self.doubt.take_if(|doubt| !went_back && lag < doubt.least_lag - JITTER);
         let doubt = self.doubt.get_or_insert(Doubt { since: arrival, least_lag: lag, count: 0, went_back });
-        (doubt.least_lag, doubt.count, doubt.went_back) =
-            (doubt.least_lag.min(lag), doubt.count + 1, went_back);
+        doubt.least_lag = doubt.least_lag.min(lag);
+        doubt.count += 1;
+        doubt.went_back = went_back;
         let has_lasted = doubt.count >= LASTING_SAMPLES.min(self.fitting)
             && (went_back || arrival >= doubt.since + LASTING);
         has_lasted.then_some(doubt.least_lag)

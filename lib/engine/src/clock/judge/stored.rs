@@ -113,9 +113,11 @@ impl<T> Judge<T> {
         let verdict = if is_plain { Verdict::Kept } else { self.judge(time, &mut source) };
         self.previous = time;
         if verdict == Verdict::Kept {
-            (self.newest, self.behind) = (self.newest.max(Some(time)), None);
+            self.newest = self.newest.max(Some(time));
+            self.behind = None;
             self.recent[self.kept % RECENT] = time;
-            (self.kept, self.dropped_since) = (self.kept + 1, 0);
+            self.kept += 1;
+            self.dropped_since = 0;
         } else {
             self.dropped_since += 1;
         }
@@ -133,7 +135,8 @@ impl<T> Judge<T> {
     }
 
     fn judge(&mut self, time: Time, source: &mut impl FnMut() -> Result<Option<(Time, T)>>) -> Verdict {
-        let (jump, previous) = (self.jump(), self.previous);
+        let jump = self.jump();
+        let previous = self.previous;
         let has_jumped = !(previous - self.rules.tolerance..=previous + jump).contains(&time);
         let Some(newest) = self.newest else {
             self.look_ahead(time, self.rules.first_look_ahead, source);
@@ -196,7 +199,8 @@ impl<T> Judge<T> {
         // A few steps, or those among wrong stamps, say less than what is known already.
         let is_even = steps.len() >= 10 && steps[steps.len() * 3 / 4] / 3 <= steps[steps.len() / 4];
         if is_even || self.step.is_zero() {
-            (self.step, self.is_step_sure) = (median, steps.len() >= 10);
+            self.step = median;
+            self.is_step_sure = steps.len() >= 10;
             self.plain_nanos = median.as_nanos().saturating_mul(2).min(1 << 60) as i64;
         }
     }

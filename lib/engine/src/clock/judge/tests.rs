@@ -7,10 +7,12 @@ use crate::notices::Notices;
 
 /// Whether each stamp is kept, and the codes of the warnings.
 fn judged(millis: &[i64], rules: Rules) -> (Vec<bool>, Vec<String>) {
-    let (mut judge, mut stamps) = (Judge::new("test", rules), millis.iter());
+    let mut judge = Judge::new("test", rules);
+    let mut stamps = millis.iter();
     let mut source = || Ok(stamps.next().map(|&millis| (Time::from_millis(millis), ())));
     let notices = Notices::default();
-    let (said, verdicts) = (notices.summed(), std::iter::from_fn(|| judge.next(&mut source).unwrap()));
+    let said = notices.summed();
+    let verdicts = std::iter::from_fn(|| judge.next(&mut source).unwrap());
     let kept =
         notices.reporter(None).during(|| verdicts.map(|(.., verdict)| verdict == Verdict::Kept).collect());
     (kept, said.take().into_iter().map(|notice| notice.code.into()).collect())
@@ -63,7 +65,8 @@ fn stamps_that_are_far_off_are_the_ones_dropped_even_at_the_ends() {
     for rules in [Rules::SAMPLES, Rules::FRAME_TIMES] {
         for (length, shift) in [(1, 5000), (1, -5000), (3, 86_400_000), (40, 200_000_000), (40, -1_000_000)] {
             for start in [0, 1, 10, 250, 490 - length, 499 - length, 500 - length] {
-                let (mut stamps, wrong) = (steady(0, 5000), start..start + length);
+                let mut stamps = steady(0, 5000);
+                let wrong = start..start + length;
                 stamps[wrong.clone()].iter_mut().for_each(|stamp| *stamp += shift);
                 let expected = Vec::from_iter((0..500).map(|index| !wrong.contains(&index)));
                 assert_eq!(judged(&stamps, rules).0, expected, "{length} from {start} by {shift}");

@@ -64,7 +64,8 @@ fn c_text(text: &str) -> CString {
 fn clock_offset(lsl: &Library) -> Time {
     let measure = |_| {
         // SAFETY: it only reads a clock.
-        let (before, seconds) = (Instant::now(), unsafe { (lsl.local_clock)() });
+        let before = Instant::now();
+        let seconds = unsafe { (lsl.local_clock)() };
         (before.elapsed(), machine_time(before).counted_from(Time::from_seconds(seconds).unwrap_or_default()))
     };
     (0..5).map(measure).min().unwrap_or_default().1
@@ -110,7 +111,8 @@ impl Resolver {
     }
 
     pub fn streams(&self) -> Vec<Info> {
-        let (lsl, mut found) = (self.0.lsl, [null_mut(); MOST_STREAMS]);
+        let lsl = self.0.lsl;
+        let mut found = [null_mut(); MOST_STREAMS];
         // SAFETY: it fills no more than it is told there is room for, with handles that the caller owns.
         unsafe { (lsl.resolver_results)(self.0.handle, found.as_mut_ptr(), MOST_STREAMS as u32) };
         found.into_iter().map_while(|info| Owned::new(lsl, info, lsl.destroy_streaminfo).map(Info)).collect()
@@ -148,7 +150,8 @@ impl Inlet {
 
     /// Measures the sender's clock, and then asks for samples, so that none has to wait for that.
     pub fn start(&self) -> Result<(), Lost> {
-        let (Owned { lsl, handle, .. }, mut codes) = (&self.owned, [0; 2]);
+        let Owned { lsl, handle, .. } = &self.owned;
+        let mut codes = [0; 2];
         // SAFETY: each writes only its code.
         unsafe {
             (lsl.set_postprocessing)(*handle, SYNCHRONISE_CLOCKS);
@@ -166,8 +169,10 @@ impl Inlet {
 
     /// The next sample with its [`machine_time`], if one comes `within` that time.
     pub fn numbers(&self, within: Duration) -> Result<Option<(Time, Vec<f64>)>, Lost> {
-        let (Owned { lsl, handle, .. }, count) = (&self.owned, self.channel_count);
-        let (mut values, mut code) = (vec![0.0; count as usize], 0);
+        let Owned { lsl, handle, .. } = &self.owned;
+        let count = self.channel_count;
+        let mut values = vec![0.0; count as usize];
+        let mut code = 0;
         // SAFETY: there is room for each channel.
         let stamp = unsafe {
             (lsl.pull_sample_d)(*handle, values.as_mut_ptr(), count, within.as_secs_f64(), &mut code)
@@ -177,8 +182,10 @@ impl Inlet {
 
     /// The same for a stream of text.
     pub fn texts(&self, within: Duration) -> Result<Option<(Time, Vec<String>)>, Lost> {
-        let (Owned { lsl, handle, .. }, count) = (&self.owned, self.channel_count);
-        let (mut texts, mut code) = (vec![null_mut(); count as usize], 0);
+        let Owned { lsl, handle, .. } = &self.owned;
+        let count = self.channel_count;
+        let mut texts = vec![null_mut(); count as usize];
+        let mut code = 0;
         // SAFETY: there is room for each channel, and the texts that it leaves there are the caller's.
         unsafe {
             let stamp =
@@ -238,7 +245,8 @@ impl<const N: usize> Outlet<N> {
 
     /// `time` is a [`machine_time`].
     pub fn send(&self, time: Time, texts: [&str; N]) -> Result<()> {
-        let (texts, stamp) = (texts.map(c_text), time.counted_from(self.clock_offset).seconds());
+        let texts = texts.map(c_text);
+        let stamp = time.counted_from(self.clock_offset).seconds();
         let pointers = texts.each_ref().map(|text| text.as_ptr());
         // SAFETY: there is a text for each channel, and liblsl copies them.
         match unsafe { (self.owned.lsl.push_sample_strt)(self.owned.handle, pointers.as_ptr(), stamp) } {

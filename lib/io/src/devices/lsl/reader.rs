@@ -88,10 +88,12 @@ pub fn open(name: &str, want: &Want) -> Result<Feed> {
         return Err(Error::input(format!("lsl://{name}: LSL can bring gaze, signals and events only")));
     }
     library()?;
-    let (name, want) = (name.to_owned(), want.clone());
+    let name = name.to_owned();
+    let want = want.clone();
     Ok(Box::pin(async_stream::stream! {
         let (sender, receiver) = mpsc::channel(MOST_WAITING);
-        let (mut reader, reporter) = (Reader { name, want, sender, untold: Tally::default() }, Reporter::current());
+        let mut reader = Reader { name, want, sender, untold: Tally::default() };
+        let reporter = Reporter::current();
         let thread = thread::spawn(move || {
             if let Err(error) = reporter.during(|| reader.maintain()) {
                 let _ = reader.sender.blocking_send(Err(error));
@@ -107,8 +109,12 @@ pub fn open(name: &str, want: &Want) -> Result<Feed> {
 
 impl Reader {
     fn maintain(&mut self) -> Result<()> {
-        let (resolver, began, address) = (Resolver::new()?, Instant::now(), format!("lsl://{}", self.name));
-        let (mut outages, mut former, mut was_open) = (Outages::default(), None, false);
+        let resolver = Resolver::new()?;
+        let began = Instant::now();
+        let address = format!("lsl://{}", self.name);
+        let mut outages = Outages::default();
+        let mut former = None;
+        let mut was_open = false;
         while !self.sender.is_closed() {
             // A sender that has gone is listed for a few seconds more, beside the one that took its place.
             let found = named(resolver.streams(), &self.name);
@@ -131,8 +137,10 @@ impl Reader {
             }
             let is_first = !std::mem::replace(&mut was_open, true);
             outages.end(&address);
-            let (opened, mut last) = (Instant::now(), Time::MIN);
-            let (mut heard, mut may_have_twins) = (opened, is_first);
+            let opened = Instant::now();
+            let mut last = Time::MIN;
+            let mut heard = opened;
+            let mut may_have_twins = is_first;
             // Markers may be rare, so silence alone is no break.
             let is_listed = || resolver.streams().iter().any(|other| other.instance() == info.instance());
             while let Ok(has_read) = self.read(&inlet, &meaning, &mut last) {

@@ -16,7 +16,8 @@ pub struct Frames(Option<u64>);
 
 impl Frames {
     pub fn skipped_before(&mut self, header: &Value) -> usize {
-        let (index, last) = (header["index"].as_u64(), self.0);
+        let index = header["index"].as_u64();
+        let last = self.0;
         self.0 = index;
         index.zip(last).map_or(0, |(index, last)| index.saturating_sub(last).saturating_sub(1) as usize)
     }
@@ -38,7 +39,8 @@ pub fn picture(header: &Value, bytes: &[u8]) -> Option<Reading> {
 
 /// `None` unless `length` bytes fit the format.
 fn layout(format: &str, size: Size, length: usize) -> Option<Layout> {
-    let (width, area) = (size.width as usize, size.area());
+    let width = size.width as usize;
+    let area = size.area();
     let channel = |offset, step, stride, shift| Channel { plane: 0, offset, step, stride, shift };
     let luma = channel(0, 1, width, [0, 0]);
     let (channels, colour) = match format {

@@ -129,7 +129,8 @@ impl Areas {
 
     /// Warns if the areas were drawn on a picture of another shape than `frame`. Fractions fit any.
     pub fn warn_of_misfit(&self, frame: Size) {
-        let (drawn_on, shape) = (self.frame.1, |size: Size| f64::from(size.width) / f64::from(size.height));
+        let drawn_on = self.frame.1;
+        let shape = |size: Size| f64::from(size.width) / f64::from(size.height);
         let stretch = shape(drawn_on) / shape(frame);
         if drawn_on.area() > 1 && frame.area() > 1 && stretch.max(stretch.recip()) > SAME_SHAPE {
             let text = format!(

@@ -29,7 +29,8 @@ pub fn open(path: &Path, layout: &EventSettings, tally: &mut Tally) -> Result<Ev
         return Ok(file);
     }
     file.events.sort_by_key(|event| event.start);
-    let (all, mut next_end) = (std::mem::take(&mut file.events), None);
+    let all = std::mem::take(&mut file.events);
+    let mut next_end = None;
     let [matching, until] =
         [&layout.matching, &layout.until].map(|text| text.as_deref().map(str::to_lowercase));
     let unmatched = |text: &&str| !all.iter().any(|event| is_kind(&event.kind, text));

@@ -190,7 +190,8 @@ fn find_header(text: &Text, layout: &EventSettings) -> Result<(EventColumns, Hea
 
 pub fn open(text: Text, layout: &EventSettings, tally: &mut Tally) -> Result<EventFile> {
     let (columns, header) = find_header(&text, layout)?;
-    let (format, path) = (columns.format, &text.path);
+    let format = columns.format;
+    let path = &text.path;
     let times = [Some(columns.start), columns.end, columns.duration].into_iter().flatten();
     if let Some(name) = header.repeated_name(times.map(|(column, _)| column).chain(columns.kind)) {
         return Err(Error::in_file(path, format!("two columns are named `{name}`; rename one")));
@@ -203,7 +204,8 @@ pub fn open(text: Text, layout: &EventSettings, tally: &mut Tally) -> Result<Eve
         return Err(Error::in_file(path, fault));
     }
     let is_stamped = header.keys[columns.start.0].contains("timestamp");
-    let (mut recording, mut events) = (OneRecording::new(&header), Vec::new());
+    let mut recording = OneRecording::new(&header);
+    let mut events = Vec::new();
     let mut table = text.into_table(header)?;
     columns.kind.into_iter().for_each(|kind| table.has_text_in(kind));
     while events.len() <= MAX_EVENTS && table.next_row(tally)? {

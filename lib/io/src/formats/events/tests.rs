@@ -64,7 +64,9 @@ fn the_user_can_name_the_columns_and_the_unit() {
 fn a_written_table_reads_back() {
     use crate::formats::write::{CsvTable, TextFormat};
     use scanpath_engine::data::{Event, Kind, Message, Time};
-    let (start, end, centre) = (Time::from_nanos(1), Time::from_nanos(2_500_000_000), Some([0.25, 0.5]));
+    let start = Time::from_nanos(1);
+    let end = Time::from_nanos(2_500_000_000);
+    let centre = Some([0.25, 0.5]);
     let mut bytes = Vec::new();
     let event: Message = Event { centre, ..Event::new(start..end, "=a, b") }.into();
     let mut csv = CsvTable::new("marks", Kind::Events, &[]);

@@ -41,8 +41,8 @@ pub fn open(text: Text, layout: &GazeSettings) -> Result<GazeFile> {
     let suffix = sidecars::stem(&path).and_then(|stem| stem.rsplit('_').next()).unwrap_or_default();
     let found = sidecars::find(&path, suffix);
     let lacking = "it has no header, and there is no JSON sidecar for it, beside it or in a folder above";
-    let (about, sidecar) =
-        (sidecars::merged(&found)?, found.last().ok_or_else(|| Error::in_file(&path, lacking))?);
+    let about = sidecars::merged(&found)?;
+    let sidecar = found.last().ok_or_else(|| Error::in_file(&path, lacking))?;
     let names: Vec<String> = about["Columns"]
         .as_array()
         .into_iter()
@@ -100,8 +100,9 @@ pub fn open(text: Text, layout: &GazeSettings) -> Result<GazeFile> {
     } else {
         (TimeBase::Recording, Time::from_seconds(start).unwrap_or_default())
     };
-    let (space, screen, counted) =
-        (conversion.space, conversion.screen, stamped.is_none().then_some((rate, 0)));
+    let space = conversion.space;
+    let screen = conversion.screen;
+    let counted = stamped.is_none().then_some((rate, 0));
     let physio = Physio { rows: rows(text, unit)?, conversion, start, first, counted };
     Ok(GazeFile { screen, ..GazeFile::new("BIDS", clock, space, physio) })
 }

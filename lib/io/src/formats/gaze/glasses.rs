@@ -66,7 +66,8 @@ fn event_text<const N: usize>(parts: [&Value; N]) -> Vec<u8> {
 impl Glasses {
     fn two(&mut self, line: &Value, tally: &mut Tally) -> Option<Sample> {
         let micros = |key: &str| Some(Time::from_nanos(line[key].as_i64()?.checked_mul(1000)?));
-        let (time, is_good) = (micros("ts")?, line["s"] == 0);
+        let time = micros("ts")?;
+        let is_good = line["s"] == 0;
         if let Some(shown) = micros("vts").filter(|_| is_good) {
             tally.search(time.counted_from(shown), VIDEO_START.as_bytes());
         }
@@ -86,7 +87,8 @@ impl Glasses {
     }
 
     fn three(line: &Value, tally: &mut Tally) -> Option<Sample> {
-        let (time, data) = (Time::from_seconds(line["timestamp"].as_f64()?)?, &line["data"]);
+        let time = Time::from_seconds(line["timestamp"].as_f64()?)?;
+        let data = &line["data"];
         match line["type"].as_str().filter(|_| tally.is_seeking()) {
             Some("syncport") => {
                 tally.event(time, &event_text([&line["type"], &data["direction"], &data["value"]]));

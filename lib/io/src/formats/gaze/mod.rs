@@ -96,7 +96,8 @@ pub fn can_hold_messages(format: &str) -> bool {
 /// Reads the file again for the time of the first event that holds one of `texts`.
 /// If there is none, the inner error lists some of the other events.
 pub fn find_event(path: &Path, layout: &GazeSettings, texts: &[&str]) -> Result<Result<Time, Vec<String>>> {
-    let (mut samples, mut tally) = (open(path, layout)?.samples, Tally::seeking(texts));
+    let mut samples = open(path, layout)?.samples;
+    let mut tally = Tally::seeking(texts);
     while tally.is_seeking() && samples.next(&mut tally)?.is_some() {}
     beside::search_events(path, &mut tally)?;
     Ok(tally.found.ok_or(tally.others))

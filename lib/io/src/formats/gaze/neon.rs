@@ -27,9 +27,12 @@ fn worn_beside(gaze: &Path) -> Option<Worn> {
 pub fn open(files: Vec<PathBuf>, is_whole_folder: bool) -> Result<GazeFile> {
     let mut parts = VecDeque::new();
     for path in &files {
-        let (positions, times) = (Records::open(path)?, Records::open(&path.with_extension("time"))?);
+        let positions = Records::open(path)?;
+        let times = Records::open(&path.with_extension("time"))?;
         if positions.left != times.left || positions.is_cut_short || times.is_cut_short {
-            let (path, positions, times) = (path.display(), positions.left, times.left);
+            let path = path.display();
+            let positions = positions.left;
+            let times = times.left;
             notices::warn(
                 "cut-short",
                 format!(

@@ -119,8 +119,8 @@ mod tests {
 
     /// The milliseconds that come out, and how many were dropped.
     fn ordered(millis: Vec<i64>) -> (Vec<i64>, usize) {
-        let (mut samples, mut tally) =
-            (InOrder::new("test".into(), Box::new(millis.into_iter())), Tally::default());
+        let mut samples = InOrder::new("test".into(), Box::new(millis.into_iter()));
+        let mut tally = Tally::default();
         let times = std::iter::from_fn(|| samples.next(&mut tally).unwrap())
             .map(|sample| sample.time.nanos() / 1_000_000)
             .collect();

@@ -41,7 +41,8 @@ pub(super) struct Rows {
 impl Rows {
     pub(super) fn new(found: FoundColumns, mut table: Table, layout: &GazeSettings) -> Result<Self> {
         table.has_values_in(found.used());
-        let (format, header) = (found.row_format, &table.header);
+        let format = found.row_format;
+        let header = &table.header;
         let row_type = match &layout.rows {
             Some((name, values)) => {
                 let lacking = || table.fault(format_args!("it has no column `{name}`, which `rows` names"));
@@ -199,7 +200,9 @@ impl Rows {
     /// Says what only the whole file shows.
     fn finish(&mut self) -> Result<()> {
         self.refuse_a_stray_line()?;
-        let (path, trials, (samples, repeats)) = (self.table.path.display(), self.trial(), self.counts);
+        let path = self.table.path.display();
+        let trials = self.trial();
+        let (samples, repeats) = self.counts;
         if let Some(wanted) = self.trials.wanted.filter(|&wanted| wanted > trials) {
             return Err(Error::input(format!("{path}: it has no trial {wanted}, but only {trials}")));
         } else if self.trials.moved > 0 {

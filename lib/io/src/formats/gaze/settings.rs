@@ -96,10 +96,8 @@ impl GazeSettings {
                 "time",
                 "For a table of no known format: the column of the time. An XDF stream needs none.",
             );
-            let (x, y) = (
-                columns.required("x", "The column or channel of x."),
-                columns.required("y", "The column or channel of y."),
-            );
+            let x = columns.required("x", "The column or channel of x.");
+            let y = columns.required("y", "The column or channel of y.");
             let pupil = columns.optional("pupil", "The column or channel of the pupil's size.");
             let valid =
                 columns.optional("valid", "A column that is 0, `false` or `invalid` where the eye was lost.");
@@ -218,7 +216,8 @@ impl Settings {
 
     /// These settings, with `fallback` for whatever they leave open.
     pub fn or(self, fallback: &Self) -> Self {
-        let (ours, theirs) = (self.layout, fallback.layout.clone());
+        let ours = self.layout;
+        let theirs = fallback.layout.clone();
         Self {
             layout: GazeSettings {
                 columns: ours.columns.or(theirs.columns),

@@ -25,7 +25,8 @@ pub fn find(table: &Path, suffix: &str) -> Vec<PathBuf> {
         let mut parts = name.rsplit('_');
         parts.next() == Some(suffix) && parts.all(|entity| entities.contains(&entity))
     };
-    let (whole, mut found) = (std::path::absolute(table).unwrap_or_default(), Vec::new());
+    let whole = std::path::absolute(table).unwrap_or_default();
+    let mut found = Vec::new();
     for folder in whole.ancestors().skip(1).take(DEPTH) {
         let mut own = Vec::from_iter(files_in(folder).into_iter().flatten().filter(applies));
         own.sort_by_key(|file| file.as_os_str().len());

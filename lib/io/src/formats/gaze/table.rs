@@ -21,7 +21,9 @@ pub fn is_known(text: &Text) -> bool {
 
 pub fn open(text: Text, layout: &GazeSettings) -> Result<GazeFile> {
     let (found, header) = FoundColumns::search(&text, layout)?;
-    let (format, mut space, path) = (found.format, found.space, text.path.clone());
+    let format = found.format;
+    let mut space = found.space;
+    let path = text.path.clone();
     if space.cameras == INVISIBLE_OR_NEON && is_from_neon(&path)? {
         space = space.of(NEON_OR_INVISIBLE);
     }

@@ -15,7 +15,8 @@ pub fn format_of(path: &Path, header: &Header) -> Result<&'static Format> {
     let has = |key| header.find(&[key]).is_some();
     let columns = ["validityleft", "gazepointxleft", "gazepointx"].map(|key| header.find(&[key]));
     let mut table = Text::open(path)?.into_table(header.clone())?;
-    let (mut is_pygaze, mut has_only_ones) = (has("leftpupil"), true);
+    let mut is_pygaze = has("leftpupil");
+    let mut has_only_ones = true;
     for _ in 0..SURVEYED_ROWS {
         // A fault is reported when the rows are read.
         if !table.next_row(&mut Tally::default()).unwrap_or(false) {

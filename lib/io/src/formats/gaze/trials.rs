@@ -26,7 +26,8 @@ impl Trials {
             && let Some(next) = self.next_time()
             && self.last.is_some_and(|(last, _)| time.after(self.shift) < last)
         {
-            (self.shift, self.moved) = (next.counted_from(time), self.moved + 1);
+            self.shift = next.counted_from(time);
+            self.moved += 1;
         }
         let time = if self.moved == 0 { time } else { time.after(self.shift) };
         self.last = Some((time, self.last.map_or(time, |(last, _)| last)));

@@ -122,10 +122,8 @@ pub fn open(path: &Path, layout: &GazeSettings) -> Result<GazeFile> {
             let about: Vec<&str> = [&stream.content].into_iter().chain(labels).map(String::as_str).collect();
             format!("`{}` ({})", stream.name, about.join(", "))
         };
-        let (count, all) = (
-            if candidates.is_empty() { "no" } else { "more than one" },
-            streams.iter().map(describe).collect::<Vec<_>>().join(", "),
-        );
+        let count = if candidates.is_empty() { "no" } else { "more than one" };
+        let all = streams.iter().map(describe).collect::<Vec<_>>().join(", ");
         return Err(Error::in_file(
             path,
             format!(

@@ -136,16 +136,16 @@ pub fn message(kind: Kind, bytes: &[u8]) -> Result<Message, Box<dyn std::error::
 
 /// `colour` is given for a picture that was encoded afresh.
 pub fn frame_record(frame: &Frame, coded: &Coded, colour: Option<Colour>) -> Vec<u8> {
-    let (picture, packet) =
-        (&frame.picture, |Packet { data, pts, dts, duration, is_key, caps, restarts }| proto::Packet {
-            data,
-            pts,
-            dts,
-            duration,
-            is_key,
-            caps,
-            restarts,
-        });
+    let picture = &frame.picture;
+    let packet = |Packet { data, pts, dts, duration, is_key, caps, restarts }| proto::Packet {
+        data,
+        pts,
+        dts,
+        duration,
+        is_key,
+        caps,
+        restarts,
+    };
     let Place { part, frame: whole, .. } = picture.place;
     let is_the_frame = picture.place.is_whole() && whole == picture.size();
     let extent = [part.size.width, part.size.height, whole.width, whole.height];

@@ -90,7 +90,9 @@ pub struct Log {
 
 impl Log {
     pub fn open(path: &Path) -> Result<Self> {
-        let (mut profile, mut kinds, mut channels) = (String::new(), HashMap::new(), Vec::new());
+        let mut profile = String::new();
+        let mut kinds = HashMap::new();
+        let mut channels = Vec::new();
         let mut about = None;
         Scanner::open(path)?.find(|record| {
             match record {
@@ -147,7 +149,8 @@ impl Log {
         channel: &Channel,
         decode: impl Fn(&[u8]) -> Decoded<T> + Send + 'static,
     ) -> Result<Records<T>> {
-        let (mut scanner, id) = (Scanner::open(&self.path)?, channel.id);
+        let mut scanner = Scanner::open(&self.path)?;
+        let id = channel.id;
         Ok(Box::new(std::iter::from_fn(move || {
             let found = scanner.find(|record| match record {
                 Record::Message { header, data } if header.channel_id == id => Some(decode(&data)),

@@ -145,7 +145,9 @@ impl LogWriter {
 
     /// As for a notice.
     pub fn write_drop(&mut self, &Dropped { ref node, time, count, reason, input }: &Dropped) {
-        let (what, code, input) = (reason.what.into(), reason.code.into(), input as u32);
+        let what = reason.what.into();
+        let code = reason.code.into();
+        let input = input as u32;
         let record = proto::Drop { time: time.nanos(), node: node.to_string(), count, what, code, input };
         let _ = self.write(self.channels.len() - 1, time, &record.encode_to_vec());
     }

@@ -37,7 +37,8 @@ fn upright(mut decoder: impl ImageDecoder) -> ImageResult<DynamicImage> {
 #[test]
 fn transparent_pixels_are_white_and_other_files_are_refused() {
     let folder = tempfile::tempdir().unwrap();
-    let (path, pixels) = (folder.path().join("a.png"), vec![10, 20, 30, 255, 0, 0, 0, 0]);
+    let path = folder.path().join("a.png");
+    let pixels = vec![10, 20, 30, 255, 0, 0, 0, 0];
     image::RgbaImage::from_raw(2, 1, pixels).unwrap().save(&path).unwrap();
     let bytes = read(&path).unwrap().read(|_, planes| planes[0].to_vec()).unwrap();
     assert_eq!(bytes, [10, 20, 30, 255, 255, 255]);

@@ -155,7 +155,8 @@ fn described(dtype: &Path) -> Result<(Encoding, Vec<String>)> {
 
 /// How the part at `path` is encoded, and its channels. Both models write `extimu`, each in its own way.
 fn recognise(path: &Path) -> Result<(Encoding, Vec<String>)> {
-    let (mut part, dtype) = (Part::open(path)?, path.with_file_name("imu.dtype"));
+    let mut part = Part::open(path)?;
+    let dtype = path.with_file_name("imu.dtype");
     let (encoding, count) = if neon::stream_of(path) == Some("imu") {
         if dtype.is_file() {
             return described(&dtype);

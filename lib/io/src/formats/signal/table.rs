@@ -70,8 +70,10 @@ fn numeric_columns(path: &Path, header: &Header, time: usize) -> Result<Vec<usiz
     }
     let columns: Vec<usize> =
         (0..header.names.len()).filter(|&column| column != time && !is_an_id(header, column)).collect();
-    let (mut table, mut seen) = (rows_under(path, header)?, vec![Cells::default(); header.names.len()]);
-    let (mut watched, mut rows) = (columns.clone(), 0);
+    let mut table = rows_under(path, header)?;
+    let mut seen = vec![Cells::default(); header.names.len()];
+    let mut watched = columns.clone();
+    let mut rows = 0;
     // A fault ends the survey only: the rows before it can still be read.
     while !watched.is_empty() && table.next_row(&mut Tally::default()).unwrap_or(false) {
         for &column in &watched {
@@ -110,7 +112,8 @@ fn numeric_columns(path: &Path, header: &Header, time: usize) -> Result<Vec<usiz
 }
 
 pub fn open(text: &Text, layout: &SignalSettings) -> Result<SignalFile> {
-    let (path, (header, column)) = (&text.path, find_header(text, layout)?);
+    let path = &text.path;
+    let (header, column) = find_header(text, layout)?;
     if let Some(name) = header.repeated_name([column.index]) {
         return Err(Error::in_file(path, format!("two columns are named `{name}`; rename one")));
     }

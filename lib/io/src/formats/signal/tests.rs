@@ -14,7 +14,9 @@ struct Read {
 }
 
 fn read(path: &Path, layout: &SignalSettings) -> Result<Read> {
-    let (file, mut tally, mut rows) = (open(path, layout)?, Tally::default(), Vec::new());
+    let file = open(path, layout)?;
+    let mut tally = Tally::default();
+    let mut rows = Vec::new();
     let mut ordered: InOrder<_> = InOrder::new("test".into(), file.rows);
     while let Some(row) = ordered.next(&mut tally)? {
         rows.push((row.time.nanos(), row.values.iter().map(|&x| (!x.is_nan()).then_some(x)).collect()));
@@ -110,7 +112,8 @@ fn a_stray_stamp_is_not_called_gaze() {
 
 #[test]
 fn xdf_gives_its_one_signal_or_the_selected_one() {
-    let (eeg, gaze) = (("Amp", "EEG", &["Fp1", "Cz"][..]), ("Eyes", "Gaze", &["x", "y"][..]));
+    let eeg = ("Amp", "EEG", &["Fp1", "Cz"][..]);
+    let gaze = ("Eyes", "Gaze", &["x", "y"][..]);
     let read =
         read_bytes(xdf_file(&[gaze, eeg, ("Marks", "Markers", &[])]), &SignalSettings::default()).unwrap();
     assert_eq!(read.channels, ["Fp1", "Cz"]);
@@ -150,7 +153,8 @@ fn a_neons_records_are_read_in_parts_with_or_without_their_times() {
 
 #[test]
 fn a_neons_dtype_names_its_channels() {
-    let (raw, time) = ([time_file(&[DATE]), floats(1..=2)].concat(), time_file(&[DATE]));
+    let raw = [time_file(&[DATE]), floats(1..=2)].concat();
+    let time = time_file(&[DATE]);
     let with = |dtype| read_folder(&[("imu ps1.raw", &raw), ("imu ps1.time", &time), ("imu.dtype", dtype)]);
     let read = with(b"[('timestamp_ns', 'int64'), ('gyro_x', 'float32'), (\"roll\", \"<f4\")]").unwrap();
     assert_eq!(read.channels, ["gyro_x", "roll"]);

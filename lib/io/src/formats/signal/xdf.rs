@@ -29,7 +29,8 @@ fn only_numeric<'a>(path: &Path, streams: &'a [XdfStream]) -> Result<&'a XdfStre
 
 /// A channel with no label is `ch1`, `ch2` and so on.
 fn labels(path: &Path, stream: &XdfStream) -> Vec<String> {
-    let (described, count) = (stream.channels.len(), stream.channel_count);
+    let described = stream.channels.len();
+    let count = stream.channel_count;
     if described != count && described > 0 {
         notices::warn(
             "damaged",
@@ -62,7 +63,8 @@ pub fn open(path: &Path, layout: &SignalSettings) -> Result<SignalFile> {
 
 /// The channels of `stream` that `layout` asks for. `path` is its file or its address.
 pub fn selection(path: &Path, stream: &XdfStream, layout: &SignalSettings) -> Result<Selection> {
-    let (name, count) = (&stream.name, stream.channel_count);
+    let name = &stream.name;
+    let count = stream.channel_count;
     if stream.is_text() {
         return Err(Error::in_file(path, format!("the stream `{name}` holds text; read it with `events`")));
     } else if !(1..=MAX_STORED_CHANNELS).contains(&count) {

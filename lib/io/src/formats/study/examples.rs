@@ -98,7 +98,8 @@ pub fn read(path: &Path, tally: &mut Tally) -> Result<Vec<Example>> {
             "it needs the columns `picture`, `x`, `y` and `label`, or `recording`, `time` and `label`";
         return Err(Error::in_file(path, format!("{fault}; {}", file.describe_columns())));
     };
-    let (mut table, mut examples) = (file.into_table(header)?, Vec::<Example>::new());
+    let mut table = file.into_table(header)?;
+    let mut examples = Vec::<Example>::new();
     table.has_text_in(columns.label);
     let mut spellings = std::collections::HashMap::<String, Arc<str>>::new();
     while table.next_row(tally)? {

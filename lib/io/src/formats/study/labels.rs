@@ -103,7 +103,9 @@ pub fn read(path: &Path, tally: &mut Tally) -> Result<BTreeMap<String, Labels>> 
             format_args!("{}: the column `{name}` is not used; {help}", path.display()),
         );
     }
-    let (mut table, mut all, mut rows) = (text.into_table(header)?, BTreeMap::<String, Labels>::new(), 0);
+    let mut table = text.into_table(header)?;
+    let mut all = BTreeMap::<String, Labels>::new();
+    let mut rows = 0;
     while table.next_row(tally)? {
         rows += 1;
         let span = columns.span(&mut table)?;

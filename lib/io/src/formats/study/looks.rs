@@ -61,7 +61,8 @@ pub fn read(path: &Path, tally: &mut Tally) -> Result<Vec<Event>> {
     if let Some(name) = header.repeated_name([columns.start.0, columns.end.0, columns.label]) {
         return Err(Error::in_file(path, format!("two columns are named `{name}`; rename one")));
     }
-    let (mut recording, mut fixations) = (OneRecording::new(&header), Vec::new());
+    let mut recording = OneRecording::new(&header);
+    let mut fixations = Vec::new();
     let mut table = text.into_table(header)?;
     table.has_text_in(columns.label);
     while table.next_row(tally)? {

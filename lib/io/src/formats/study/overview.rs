@@ -120,7 +120,8 @@ impl View {
 
     /// From fractions of the whole frame to fractions of what is shown.
     pub fn place(&self, position: [f64; 2]) -> [f64; 2] {
-        let (frame, shown) = (self.frame.map(f64::from), self.shown.map(f64::from));
+        let frame = self.frame.map(f64::from);
+        let shown = self.shown.map(f64::from);
         [0, 1].map(|axis| (position[axis] * frame[axis] - shown[axis]) / shown[axis + 2])
     }
 }

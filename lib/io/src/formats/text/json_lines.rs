@@ -14,7 +14,8 @@ pub fn read<T: DeserializeOwned, U>(
     path: &Path,
     mut convert: impl FnMut(T) -> Result<U, String>,
 ) -> Result<Vec<U>> {
-    let (mut lines, mut items) = (Text::open(path)?.into_lines(), Vec::new());
+    let mut lines = Text::open(path)?.into_lines();
+    let mut items = Vec::new();
     while lines.advance()? {
         if items.len() == MAX_LINES {
             return Err(lines.fault(format_args!("the file is over the limit of {MAX_LINES} lines")));

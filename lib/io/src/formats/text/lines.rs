@@ -81,7 +81,8 @@ impl Text {
     }
 
     pub fn into_string(self) -> Result<String> {
-        let (path, mut bytes) = (self.path.clone(), Vec::new());
+        let path = self.path.clone();
+        let mut bytes = Vec::new();
         let read = self.into_bytes(0).take(MAX_WHOLE_BYTES + 1).read_to_end(&mut bytes);
         if read.map_err(|cause| Error::in_file(&path, cause))? as u64 > MAX_WHOLE_BYTES {
             return Err(Error::in_file(

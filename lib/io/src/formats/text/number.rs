@@ -15,7 +15,8 @@ pub struct Numbers {
 }
 
 const POWERS_OF_TEN: [i64; 19] = {
-    let (mut powers, mut index) = ([1; 19], 1);
+    let mut powers = [1; 19];
+    let mut index = 1;
     while index < powers.len() {
         powers[index] = 10 * powers[index - 1];
         index += 1;
@@ -37,7 +38,8 @@ struct Decimal {
 fn digits(mut bytes: &[u8]) -> (u64, &[u8]) {
     let mut value = 0_u64;
     while let [digit @ b'0'..=b'9', rest @ ..] = bytes {
-        (value, bytes) = (value.wrapping_mul(10).wrapping_add((digit - b'0').into()), rest);
+        value = value.wrapping_mul(10).wrapping_add((digit - b'0').into());
+        bytes = rest;
     }
     (value, bytes)
 }
@@ -50,7 +52,8 @@ impl Decimal {
         let (mark, fraction) =
             rest.split_first().map_or((None, rest), |(mark, fraction)| (Some(*mark), fraction));
         let (part, rest_of_part) = digits(fraction);
-        let (before, places) = (unsigned.len() - rest.len(), fraction.len());
+        let before = unsigned.len() - rest.len();
+        let places = fraction.len();
         let is_plain = matches!(mark, None | Some(b'.' | b','))
             && rest_of_part.is_empty()
             && before + places > 0

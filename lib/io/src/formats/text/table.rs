@@ -27,10 +27,8 @@ impl Text {
 
     /// The rows from where `header` stands, that one included.
     pub fn into_rows(self, header: Header) -> Table {
-        let (path, source) = (
-            self.path.clone(),
-            Source { bytes: self.into_bytes(header.skipped.0), total: 0, in_row: 0, ended: false },
-        );
+        let path = self.path.clone();
+        let source = Source { bytes: self.into_bytes(header.skipped.0), total: 0, in_row: 0, ended: false };
         let columns = header.names.iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1);
         Table {
             path,
@@ -65,7 +63,8 @@ impl Read for Source {
         let count = self.bytes.read(buffer)?;
         // Empty lines are passed over, not held.
         self.in_row += buffer[..count].trim_ascii().len();
-        (self.total, self.ended) = (self.total + count as u64, count == 0);
+        self.total += count as u64;
+        self.ended = count == 0;
         Ok(count)
     }
 }

@@ -59,14 +59,16 @@ impl<'a, 'text> Timing<'a, 'text> {
 }
 
 pub fn read(text: Text) -> Result<Vec<Tier>> {
-    let (path, xml) = (text.path.clone(), text.into_string()?);
+    let path = text.path.clone();
+    let xml = text.into_string()?;
     let at_line = |line: u32, fault: &str| Error::input(format!("{}:{line}: {fault}", path.display()));
     let document = Document::parse(&xml)
         .map_err(|cause| at_line(cause.pos().row, &format!("its XML is damaged: {cause}")))?;
     if !document.root_element().has_tag_name("ANNOTATION_DOCUMENT") {
         return Err(Error::in_file(&path, "it is XML, but no ELAN file"));
     }
-    let (timing, mut tiers) = (Timing::of(&document), Vec::new());
+    let timing = Timing::of(&document);
+    let mut tiers = Vec::new();
     for tier in document.root_element().children().filter(|node| node.has_tag_name("TIER")) {
         let speaker = tier.attribute("PARTICIPANT").filter(|name| !name.is_empty());
         let annotations =

@@ -11,14 +11,18 @@ use crate::formats::text::times::clock_time;
 const TIMES: &str = "a cue's times must be in order, as in `00:01:02.500 --> 00:01:04.000`";
 
 pub fn read(mut lines: Lines, is_vtt: bool, tally: &mut Tally) -> Result<Vec<Word>> {
-    let (mut words, mut cue) = (Vec::new(), None::<Cue>);
+    let mut words = Vec::new();
+    let mut cue = None::<Cue>;
     // A line that names the next cue if times follow it, and is otherwise said.
     let mut undecided = None::<String>;
-    let (mut begins_block, mut is_in_comment, mut is_lone_number) = (true, false, false);
+    let mut begins_block = true;
+    let mut is_in_comment = false;
+    let mut is_lone_number = false;
     while lines.advance()? {
         let line = lines.text()?.trim();
         if line.is_empty() {
-            (begins_block, is_in_comment) = (true, false);
+            begins_block = true;
+            is_in_comment = false;
             // A number can stand apart from its cue, as it does where line endings were doubled.
             if let Some((cue, said)) = cue.as_mut().zip(undecided.take_if(|_| !is_lone_number)) {
                 add_marked_up(cue, &said);
@@ -28,7 +32,8 @@ pub fn read(mut lines: Lines, is_vtt: bool, tally: &mut Tally) -> Result<Vec<Wor
         if let Some((start, end)) = span_of(line).map_err(|fault| lines.fault(fault))? {
             let before = cue.replace(Cue::new(start, end, None));
             before.map_or(Ok(()), |cue| cue.finish(&mut words)).map_err(|fault| lines.fault(fault))?;
-            (undecided, is_in_comment) = (None, false);
+            undecided = None;
+            is_in_comment = false;
         } else if lines.is_unfinished() && (begins_block || is_lone_number) && is_part_of_times(line) {
             tally.add("cut-row", "rows cut short at the end of the file");
             undecided = None;
@@ -46,7 +51,8 @@ pub fn read(mut lines: Lines, is_vtt: bool, tally: &mut Tally) -> Result<Vec<Wor
                 return Err(lines.fault(too_long()));
             }
         }
-        (is_lone_number, begins_block) = (begins_block && is_a_number(line), false);
+        is_lone_number = begins_block && is_a_number(line);
+        begins_block = false;
     }
     if let Some(mut cue) = cue {
         undecided.filter(|_| !is_lone_number).into_iter().for_each(|said| add_marked_up(&mut cue, &said));

@@ -52,9 +52,12 @@ pub fn read(text: Text, layout: &TranscriptSettings, tally: &mut Tally) -> Resul
         };
         return Err(Error::in_file(&text.path, format!("{fault}; {}", text.describe_columns())));
     };
-    let (path, file) = (text.path.clone(), header.find(&["file"]));
+    let path = text.path.clone();
+    let file = header.find(&["file"]);
     let is_like_whisper = header.keys == ["start", "end", "text"];
-    let (mut table, mut cues, mut first_file) = (text.into_table(header)?, Vec::new(), None);
+    let mut table = text.into_table(header)?;
+    let mut cues = Vec::new();
+    let mut first_file = None;
     table.has_text_in(columns.said);
     while table.next_row(tally)? {
         let [start, end] = columns.times.map(|column| {

@@ -64,8 +64,11 @@ impl<'a> Values<'a> {
     }
 
     fn tier(&mut self) -> Result<Tier> {
-        let (has_intervals, name) = (self.text()? == "IntervalTier", self.text()?);
-        let (_start, _end, mut cues) = (self.time()?, self.time()?, Vec::new());
+        let has_intervals = self.text()? == "IntervalTier";
+        let name = self.text()?;
+        let _start = self.time()?;
+        let _end = self.time()?;
+        let mut cues = Vec::new();
         for _ in 0..self.number::<usize>()? {
             let start = self.time()?;
             let end = if has_intervals { self.time()? } else { start };
@@ -79,12 +82,15 @@ impl<'a> Values<'a> {
 }
 
 pub fn read(text: Text) -> Result<Vec<Tier>> {
-    let (path, all) = (text.path.clone(), text.into_string()?);
+    let path = text.path.clone();
+    let all = text.into_string()?;
     let mut values = Values { path: &path, all: &all, rest: &all };
-    let (_file_type, class) = (values.text()?, values.text()?);
+    let _file_type = values.text()?;
+    let class = values.text()?;
     if class != "TextGrid" {
         return Err(Error::in_file(&path, "it is one of Praat's files, but no TextGrid"));
     }
-    let (_start, _end) = (values.time()?, values.time()?);
+    let _start = values.time()?;
+    let _end = values.time()?;
     (0..values.number::<usize>()?).map(|_| values.tier()).collect()
 }

@@ -14,9 +14,12 @@ pub struct Tier {
 }
 
 impl Tier {
-    /// Whether it is called `words`, and whose it is if it is called `Ann - words` or `words@Ann`.
-    fn of_words(&self) -> Option<Option<&str>> {
-        let is_words = |name: &str| ["word", "words"].contains(&name.trim().to_lowercase().as_str());
+    fn is_called_words(&self) -> bool {
+        ["word", "words"].contains(&self.kind_and_owner().0.trim().to_lowercase().as_str())
+    }
+
+    /// The parts of a name such as `Ann - words` or `words@Ann`.
+    fn kind_and_owner(&self) -> (&str, Option<&str>) {
         // Words that overlap are written to further tiers, such as `words (2)`.
         let is_number =
             |rest: &str| rest.strip_suffix(')').is_some_and(|number| number.parse::<u32>().is_ok());
@@ -26,8 +29,7 @@ impl Tier {
             .filter(|(_, rest)| is_number(rest))
             .map_or(&*self.name, |(name, _)| name);
         let parts = name.split_once('@').or(name.rsplit_once(" - ").map(|(owner, kind)| (kind, owner)));
-        let (kind, owner) = parts.map_or((name, None), |(kind, owner)| (kind, Some(owner.trim())));
-        is_words(kind).then_some(owner)
+        parts.map_or((name, None), |(kind, owner)| (kind, Some(owner.trim())))
     }
 }
 
@@ -45,15 +47,16 @@ pub fn words(path: &Path, mut tiers: Vec<Tier>, select: Option<&str>) -> Result<
         }
     } else {
         tiers.retain(|tier| tier.cues.iter().any(|cue| cue.word_count() > 0));
-        if tiers.iter().any(|tier| tier.of_words().is_some()) {
-            tiers.retain(|tier| tier.of_words().is_some());
+        if tiers.iter().any(Tier::is_called_words) {
+            tiers.retain(Tier::is_called_words);
         } else if tiers.len() > 1 {
             return Err(refusal("no tier is called `words`, so name one with the key `select`".to_owned()));
         }
     }
     let mut words = Vec::new();
     for tier in tiers {
-        let (first, owner) = (words.len(), tier.of_words().flatten().map(str::to_owned));
+        let first = words.len();
+        let owner = tier.kind_and_owner().1.filter(|_| tier.is_called_words()).map(str::to_owned);
         for cue in tier.cues {
             cue.finish(&mut words).map_err(|fault| Error::in_file(path, fault))?;
         }

@@ -20,7 +20,8 @@ pub struct Turns {
 
 impl Turns {
     pub fn read(path: &Path) -> Result<Self> {
-        let (mut lines, mut turns) = (Text::open(path)?.into_lines(), Vec::new());
+        let mut lines = Text::open(path)?.into_lines();
+        let mut turns = Vec::new();
         while lines.advance()? {
             let line = lines.text()?;
             let fields: Vec<&str> = line.split_whitespace().collect();

@@ -53,7 +53,8 @@ pub fn write(tiers: &[Tier], file: &mut Vec<u8>) -> io::Result<()> {
     let mut numbers = 1..;
     for Tier { name, speaker, annotations, .. } in tiers {
         let speaker = speaker.as_deref().map(|name| format!(r#" PARTICIPANT="{}""#, escaped(name)));
-        let (name, speaker) = (escaped(name), speaker.unwrap_or_default());
+        let name = escaped(name);
+        let speaker = speaker.unwrap_or_default();
         writeln!(file, r#"  <TIER LINGUISTIC_TYPE_REF="default-lt" TIER_ID="{name}"{speaker}>"#)?;
         for (annotation, number) in annotations.iter().zip(&mut numbers) {
             let slots = format!(r#"TIME_SLOT_REF1="ts{}" TIME_SLOT_REF2="ts{}""#, 2 * number - 1, 2 * number);

@@ -58,7 +58,8 @@ mod tests {
     #[test]
     fn markup_in_a_caption_stays_text() {
         let caption = Caption::sample(3599, "<b>a</b> &\n\n--> b").into();
-        let (mut vtt, mut srt) = (Vec::new(), Vec::new());
+        let mut vtt = Vec::new();
+        let mut srt = Vec::new();
         Subtitles::Vtt.header(false, &mut vtt).unwrap();
         Subtitles::Vtt.message(1, &caption, &mut vtt).unwrap();
         Subtitles::Srt.message(1, &caption, &mut srt).unwrap();

@@ -136,7 +136,8 @@ mod tests {
     use scanpath_engine::data::{Caption, Time};
 
     fn written(message: Message) -> String {
-        let (mut table, mut text) = (CsvTable::new("it", message.kind(), &[]), Vec::new());
+        let mut table = CsvTable::new("it", message.kind(), &[]);
+        let mut text = Vec::new();
         table.header(false, &mut text).and_then(|()| table.message(1, &message, &mut text)).unwrap();
         String::from_utf8(text).unwrap()
     }

@@ -13,7 +13,8 @@ fn quoted(text: &str) -> String {
 
 /// Praat wants an interval for every moment, so the gaps get empty ones.
 fn with_gaps(annotations: &[Annotation], from: Time, to: Time) -> Vec<(Time, Time, &str)> {
-    let (mut all, mut reached) = (Vec::new(), from);
+    let mut all = Vec::new();
+    let mut reached = from;
     for Annotation { start, end, text } in annotations {
         all.extend([(reached, *start, ""), (*start, *end, text)]);
         reached = *end;

@@ -30,7 +30,8 @@ impl Corrections {
     pub fn fit(offsets: &[[f64; 2]]) -> Self {
         let steps =
             |axis: usize| offsets.windows(2).map(|pair| pair[1][axis] - pair[0][axis]).collect::<Vec<f64>>();
-        let (in_time, in_value) = (glitches(&steps(0), 5.0, 5.0), glitches(&steps(1), 10.0, 1.0));
+        let in_time = glitches(&steps(0), 5.0, 5.0);
+        let in_value = glitches(&steps(1), 10.0, 1.0);
         let mut glitched = in_time.into_iter().zip(in_value).map(|(time, value)| time && value);
         let between_resets = offsets.chunk_by(|a, b| glitched.next() != Some(true) && b[0] >= a[0]);
         let segment = |points: &[[f64; 2]]| Segment {

@@ -32,7 +32,8 @@ pub struct XdfStream {
 
 /// The streams of the file at `path`.
 pub fn streams(path: &Path) -> Result<Vec<XdfStream>> {
-    let (mut chunks, mut streams) = (Chunks::open(path)?, Vec::new());
+    let mut chunks = Chunks::open(path)?;
+    let mut streams = Vec::new();
     while let Some((tag, id, mut body)) = chunks.next_chunk(|tag, _| tag != SAMPLES)? {
         if tag == STREAM_HEADER {
             streams.push(
@@ -120,7 +121,8 @@ impl XdfStream {
     }
 
     pub fn read(&self, path: &Path) -> Result<Reader> {
-        let (chunks, corrections) = (Chunks::open(path)?, Corrections::fit(&self.offsets));
+        let chunks = Chunks::open(path)?;
+        let corrections = Corrections::fit(&self.offsets);
         Ok(Reader {
             path: path.to_owned(),
             stream: self.clone(),
@@ -164,7 +166,8 @@ impl Reader {
                 return Ok(None);
             };
             self.left = chunks::length(&mut body).ok_or_else(|| damaged(&self.path))?;
-            (self.body, self.at) = (body.to_vec(), 0);
+            self.body = body.to_vec();
+            self.at = 0;
         }
         self.left -= 1;
         self.sample()

@@ -27,7 +27,8 @@ fn boxes<'a>(
     within: &Range<u64>,
     name: &'a [u8; 4],
 ) -> impl Iterator<Item = Range<u64>> + use<'a> {
-    let (mut next, end) = (within.start, within.end);
+    let mut next = within.start;
+    let end = within.end;
     let all = std::iter::from_fn(move || {
         let start = Some(next).filter(|&start| start < end)?;
         let (header, size) = match number(file, start..start + 4)? {

@@ -64,7 +64,8 @@ fn keep_last_frames(pad: &gst::Pad) {
     if !pad.name().starts_with("video") {
         return;
     }
-    let (delay, proper_stop) = (OnceLock::new(), Mutex::new(None));
+    let delay = OnceLock::new();
+    let proper_stop = Mutex::new(None);
     pad.add_probe(PadProbeType::BUFFER, move |pad, probe| {
         let event = pad.sticky_event::<gst::event::Segment>(0);
         let segment = event.as_ref().and_then(|event| event.segment().downcast_ref::<ClockTime>());

@@ -107,8 +107,11 @@ pub fn read_clock(file: &File) -> Option<ClockReferences> {
         [PACKET, PACKET + 4].into_iter().flat_map(|stride| (0..stride).map(move |first| (first, stride)));
     let (first, stride) =
         layouts.find(|&(first, stride)| head[first..].iter().step_by(stride).all(|&byte| byte == SYNC))?;
-    let (mut file, mut packet) = (BufReader::with_capacity(1 << 18, file), vec![0; stride]);
-    let (mut clock, mut offset, mut is_in_step) = (ClockReferences::default(), first as u64, true);
+    let mut file = BufReader::with_capacity(1 << 18, file);
+    let mut packet = vec![0; stride];
+    let mut clock = ClockReferences::default();
+    let mut offset = first as u64;
+    let mut is_in_step = true;
     file.seek_relative(first as i64).ok()?;
     while file.read_exact(&mut packet).is_ok() {
         is_in_step = packet[0] == SYNC && (is_in_step || file.fill_buf().ok()?.first() == Some(&SYNC));

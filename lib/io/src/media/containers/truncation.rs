@@ -41,3 +41,16 @@ pub fn ends_early(path: &Path) -> io::Result<bool> {
     }
     Ok(offset > length)
 }
+
+#[test]
+fn a_file_ends_early_if_its_last_box_chunk_or_packet_does() {
+    let mp4 = [&b"\0\0\0\x0cftypisom\0\0\0\x10mdat"[..], &[7; 8]].concat();
+    let riff = [&b"RIFF\x0c\0\0\0AVI "[..], &[7; 8]].concat();
+    let transport = [b'G'; 3 * TRANSPORT_PACKET as usize].to_vec();
+    for (whole, can_tell) in [(mp4, true), (riff, true), (transport, true), (vec![7; 600], false)] {
+        let folder =
+            crate::formats::testing::folder_with(&[("whole", &whole), ("cut", &whole[..whole.len() - 3])]);
+        let verdicts = ["whole", "cut"].map(|name| ends_early(&folder.path().join(name)).unwrap());
+        assert_eq!(verdicts, [false, can_tell], "{:?}", &whole[..8]);
+    }
+}

@@ -26,7 +26,8 @@ pub(super) struct Encoding {
 impl Encoding {
     /// Each track's elements lead to the `muxer`.
     pub fn start(path: &Path, tracks: &[Vec<gst::Element>], muxer: &gst::Element) -> Result<Self> {
-        let (pipeline, sink) = (Pipeline(gst::Pipeline::new()), file_element(gst::URIType::Sink, path)?);
+        let pipeline = Pipeline(gst::Pipeline::new());
+        let sink = file_element(gst::URIType::Sink, path)?;
         sink.set_property_from_str("buffer-mode", "unbuffered");
         let elements = tracks.iter().flatten().chain([muxer, &sink]);
         let link = |track: &Vec<_>| gst::Element::link_many(track.iter().chain([muxer]));
@@ -87,7 +88,9 @@ impl VideoWriter {
         };
         let source =
             AppSrc::builder().caps(&caps(VideoFormat::Gray8, drawn)).format(gst::Format::Time).build();
-        let (scale, filter, encoder) = (element("videoscale")?, element("capsfilter")?, element("x264enc")?);
+        let scale = element("videoscale")?;
+        let filter = element("capsfilter")?;
+        let encoder = element("x264enc")?;
         scale.set_property("add-borders", false);
         filter.set_property("caps", caps(VideoFormat::I420, size));
         // A fixed number of threads, because x264's output depends on it.

@@ -38,7 +38,8 @@ impl X264 {
             .field("stream-format", "byte-stream")
             .field("profile", self.profile)
             .build();
-        let (encoder, sink) = (element("x264enc")?, AppSink::builder().caps(&caps).sync(false).build());
+        let encoder = element("x264enc")?;
+        let sink = AppSink::builder().caps(&caps).sync(false).build();
         let at_once = [("speed-preset", "ultrafast"), ("tune", "zerolatency")];
         at_once
             .iter()
@@ -46,8 +47,8 @@ impl X264 {
             .for_each(|(name, value)| encoder.set_property_from_str(name, value));
         // Other formats must reach the encoder as they are.
         let converter = element(if info.is_rgb() { "videoconvert" } else { "identity" })?;
-        let (pipeline, elements) =
-            (Pipeline(gst::Pipeline::new()), [source.upcast_ref(), &converter, &encoder, sink.upcast_ref()]);
+        let pipeline = Pipeline(gst::Pipeline::new());
+        let elements = [source.upcast_ref(), &converter, &encoder, sink.upcast_ref()];
         pipeline
             .0
             .add_many(elements)

@@ -25,7 +25,8 @@ pub fn allow(pipeline: &gst::Pipeline, count: impl Fn() + Send + Sync + 'static)
         else {
             return;
         };
-        let (count, is_skipping) = (count.clone(), AtomicBool::new(false));
+        let count = count.clone();
+        let is_skipping = AtomicBool::new(false);
         pad.add_probe(gst::PadProbeType::BUFFER, move |pad, probe| {
             let skips = probe.buffer().is_some_and(|buffer| {
                 buffer.flags().contains(gst::BufferFlags::DELTA_UNIT)

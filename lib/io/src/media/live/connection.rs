@@ -100,7 +100,8 @@ impl Connection {
 
     /// One track. All subscriptions must be made before any is read.
     pub fn subscribe(self: Arc<Self>, wanted: Wanted) -> impl Stream<Item = Result<Received>> + Send + use<> {
-        let (changed, index) = (Arc::new(Notify::new()), lock(&self.state).queues.len());
+        let changed = Arc::new(Notify::new());
+        let index = lock(&self.state).queues.len();
         let queue = Queue {
             wanted,
             arrivals: VecDeque::new(),
@@ -119,7 +120,8 @@ impl Connection {
             loop {
                 let (sample, has_no_track, ending) = {
                     let mut state = lock(&self.state);
-                    let (ending, queue) = (state.ending.clone(), &mut state.queues[index]);
+                    let ending = state.ending.clone();
+                    let queue = &mut state.queues[index];
                     let sample = match std::mem::take(&mut queue.lost_in_socket) {
                         0 => queue.arrivals.pop_front().map(|arrival| {
                             Received::Sample(arrival, std::mem::take(&mut queue.lost))
@@ -175,7 +177,8 @@ fn connect(input: &Input, state: &Arc<Mutex<State>>, connection: u32) -> Result<
     // The same clock as `Instant`'s, instead of a sound card's.
     decoding.pipeline.0.use_clock(Some(&gst::SystemClock::obtain()));
     udp::enlarge_buffers(&decoding.pipeline.0);
-    let (base, is_stamped) = (Arc::new(OnceLock::new()), matches!(input, Input::Stamped(_)));
+    let base = Arc::new(OnceLock::new());
+    let is_stamped = matches!(input, Input::Stamped(_));
     if is_stamped {
         let state = state.clone();
         catch_up::allow(&decoding.pipeline.0, move || {
@@ -187,7 +190,9 @@ fn connect(input: &Input, state: &Arc<Mutex<State>>, connection: u32) -> Result<
         });
     }
     for (&wanted, sink) in tracks.iter().zip(&decoding.sinks) {
-        let (state, packets, base) = (state.clone(), decoding.packets.clone(), base.clone());
+        let state = state.clone();
+        let packets = decoding.packets.clone();
+        let base = base.clone();
         let wakeup = decoding.wakeup.clone();
         let callbacks = AppSinkCallbacks::builder().eos(move |_| wakeup.ring()).new_sample(move |sink| {
             // A copy, because the sink cannot give its own sample a new format while that waits in a queue.
@@ -199,7 +204,8 @@ fn connect(input: &Input, state: &Arc<Mutex<State>>, connection: u32) -> Result<
                 running.filter(|_| !is_stamped).zip(sink.current_running_time()).map(|(running, now)| {
                     *base.get_or_init(|| Instant::now() - Duration::from(now)) + Duration::from(running)
                 });
-            let (at, orientation) = (at.unwrap_or_else(Instant::now), orientation_at(sink));
+            let at = at.unwrap_or_else(Instant::now);
+            let orientation = orientation_at(sink);
             let arrival = Arrival { sample, at, connection, orientation, packets: packets.clone() };
             lock(&state).deliver(wanted, &arrival);
             Ok(gst::FlowSuccess::Ok)
@@ -245,7 +251,9 @@ async fn outcome(
     outages: &mut Outages,
 ) -> Result<(), String> {
     let decoding = playing.0.as_ref().expect("it has not been dropped");
-    let (reconnects, mut counted, mut checked) = (Reconnects::of(input, &decoding.pipeline.0), 0, since);
+    let reconnects = Reconnects::of(input, &decoding.pipeline.0);
+    let mut counted = 0;
+    let mut checked = since;
     loop {
         let (linked, is_complete) = {
             let seen = decoding.seen();
@@ -282,9 +290,12 @@ async fn outcome(
 }
 
 async fn maintain(input: Input, state: Arc<Mutex<State>>) {
-    let (mut outages, mut count) = (Outages::default(), 0);
+    let mut outages = Outages::default();
+    let mut count = 0;
     let ending = loop {
-        let (since, own_input, own_state) = (Instant::now(), input.clone(), state.clone());
+        let since = Instant::now();
+        let own_input = input.clone();
+        let own_state = state.clone();
         let connected = tokio::task::spawn_blocking(move || connect(&own_input, &own_state, count)).await;
         let outcome = match connected.unwrap_or_else(|panic| Err(Error::failed(panic))) {
             Ok(playing) => outcome(&input, &state, (playing, since), &mut outages).await,

@@ -50,7 +50,8 @@ pub fn liveness(input: &Input, wanted: Wanted) -> Result<Liveness> {
         }
         Input::Description(_) => {
             let decoding = Decoding::build(input, &[wanted])?;
-            let (pipeline, sources) = (&decoding.pipeline.0, decoding.pipeline.0.children());
+            let pipeline = &decoding.pipeline.0;
+            let sources = decoding.pipeline.0.children();
             let sources = sources.iter().filter(|element| {
                 element.factory().is_some_and(|factory| factory.klass().contains("Source"))
             });

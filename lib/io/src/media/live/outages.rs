@@ -21,7 +21,8 @@ impl Outages {
     /// It says nothing if the input is known to be away.
     pub fn begin(&mut self, input: impl Display, cause: impl Display, last_heard: Instant) {
         if self.since.is_none() {
-            (self.since, self.count) = (Some(last_heard), self.count + 1);
+            self.since = Some(last_heard);
+            self.count += 1;
             let text = format!("{input} is lost ({cause}); trying until it is back (break {})", self.count);
             notices::warn("connection-lost", text);
         }

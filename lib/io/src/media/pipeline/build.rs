@@ -145,7 +145,9 @@ impl Decoding {
         if wanted == [Wanted::Data] {
             decoder.set_property("caps", gst::Caps::new_empty_simple("application/x-rtp"));
         }
-        let (mut sinks, mut entries, wakeup) = (Vec::new(), Vec::new(), Arc::<Wakeup>::default());
+        let mut sinks = Vec::new();
+        let mut entries = Vec::new();
+        let wakeup = Arc::<Wakeup>::default();
         for &track in wanted {
             let (tail, sink) = track.tail()?;
             pipeline
@@ -170,7 +172,8 @@ impl Decoding {
         } else {
             choose_decoders(&decoder, wanted.to_vec(), input.clone(), &seen);
             link_tracks(&decoder, entries, &seen);
-            let (seen, wakeup) = (seen.clone(), wakeup.clone());
+            let seen = seen.clone();
+            let wakeup = wakeup.clone();
             decoder.connect_no_more_pads(move |_| {
                 lock(&seen).complete = true;
                 wakeup.ring();
@@ -179,7 +182,8 @@ impl Decoding {
         let packets = wanted
             .contains(&Wanted::Pictures { with_packets: true })
             .then(|| PacketTap::on(pipeline.0.upcast_ref()));
-        let (bin, is_a_file) = (pipeline.0.upcast_ref(), input.file().is_some());
+        let bin = pipeline.0.upcast_ref();
+        let is_a_file = input.file().is_some();
         let segments = Segments::mend(bin, is_a_file);
         let wants_video = wanted.iter().any(|track| track.name() == "video");
         let ledger = if is_a_file && wants_video { Ledger::of(bin) } else { Ledger::default() };
@@ -192,7 +196,8 @@ impl Decoding {
 }
 
 pub fn watch_bus(pipeline: &Pipeline, input: Input, seen: &Arc<Mutex<Seen>>, wakeup: &Arc<Wakeup>) {
-    let (seen, wakeup) = (seen.clone(), wakeup.clone());
+    let seen = seen.clone();
+    let wakeup = wakeup.clone();
     pipeline.0.bus().expect("a pipeline has a bus").set_sync_handler(move |_, message| {
         match message.view() {
             gst::MessageView::Error(error) => {
@@ -255,8 +260,8 @@ fn choose_decoders(decoder: &gst::Element, wanted: Vec<Wanted>, input: Input, se
     let decoded: Vec<Wanted> = wanted.iter().copied().filter(|&track| track != Wanted::Packets).collect();
     let shared = seen.clone();
     decoder.connect("autoplug-select", false, move |arguments| {
-        let (caps, factory) =
-            (arguments[2].get::<gst::Caps>().ok()?, arguments[3].get::<gst::ElementFactory>().ok()?);
+        let caps = arguments[2].get::<gst::Caps>().ok()?;
+        let factory = arguments[3].get::<gst::ElementFactory>().ok()?;
         let verdict = match factory.klass() {
             // A playlist would fetch whatever it names.
             class if class.contains("Adaptive") || factory.name() == "sdpdemux" => "skip",

@@ -180,7 +180,8 @@ impl Track {
 
     /// Warns if the track, which has ended after `span`, was damaged or did not reach its proper end.
     pub fn report_end(&self, span: Range<Time>) {
-        let (input, kind) = (&self.input, self.wanted.name());
+        let input = &self.input;
+        let kind = self.wanted.name();
         let (damage, error) = {
             let seen = self.decoding.seen();
             (seen.damage, seen.error.clone())
@@ -189,7 +190,8 @@ impl Track {
             warn("damaged", format_args!("{input}: the {kind} is damaged; reading it met {damage} faults"));
         }
         let reached = self.decoding.seen().reached.max(span.end);
-        let (declared, end) = (self.declared_length(), span.end.counted_from(span.start));
+        let declared = self.declared_length();
+        let end = span.end.counted_from(span.start);
         let detail = match (error, declared.filter(|&declared| reached + SHORTFALL < declared), input) {
             (_, Some(declared), _) => format!("it should last {declared}"),
             (Some(error), ..) => error,

@@ -14,7 +14,7 @@ use crate::formats::log::{Channel, Log, proto};
 use crate::media::{Input, Liveness, liveness};
 use crate::recording::settings::keys::StreamKeys;
 use crate::recording::settings::manifest::Described;
-use crate::recording::video::camera::{Camera, CameraReader, TrackerClock, main_clock};
+use crate::recording::video::camera::{Camera, CameraReader, CameraRole, TrackerClock, main_clock};
 
 impl Sources {
     /// The streams of `requests`, in their order. `with_packets` keeps videos' packets for a run log.
@@ -94,7 +94,8 @@ struct Cameras<'a> {
 
 impl<'a> Cameras<'a> {
     fn open_all(&mut self, all: &mut [Located], with_packets: bool) -> Result<()> {
-        let (sources, requests) = (self.sources, self.requests);
+        let sources = self.sources;
+        let requests = self.requests;
         let cameras = || requests.iter().enumerate().filter(|(_, request)| request.kind == Kind::Frames);
         let is_main = |request: &StreamRequest| sources.stands_for_usual(request, requests);
         let main = cameras()
@@ -124,12 +125,15 @@ impl<'a> Cameras<'a> {
                         true => CameraReader::open(
                             input,
                             &sources.with_xdf_stamps(&located.keys),
-                            None,
+                            CameraRole::Main,
                             with_packets,
                         ),
-                        false => {
-                            CameraReader::open(input, &located.keys, Some(self.main_clock), with_packets)
-                        }
+                        false => CameraReader::open(
+                            input,
+                            &located.keys,
+                            CameraRole::Beside(self.main_clock),
+                            with_packets,
+                        ),
                     };
                     Ok(Some(located.reader.insert(reader?).camera.clone()))
                 }
@@ -182,7 +186,7 @@ impl<'a> Cameras<'a> {
             let reader = match self.sources.recording.manifest.further().find(|stream| stream.name == name) {
                 Some(Described {
                     op: "video", keys: keys @ StreamKeys { input: Some(input), .. }, ..
-                }) => Some(CameraReader::open(input, keys, Some(self.main_clock), false)?),
+                }) => Some(CameraReader::open(input, keys, CameraRole::Beside(self.main_clock), false)?),
                 _ if !name.is_empty() => {
                     return Err(Error::input(format!(
                         "its `video` is `{name}`, and there is no such camera"
@@ -190,7 +194,7 @@ impl<'a> Cameras<'a> {
                 }
                 _ => self
                     .own_video()?
-                    .map(|(input, keys)| CameraReader::open(&input, &keys, None, false))
+                    .map(|(input, keys)| CameraReader::open(&input, &keys, CameraRole::Main, false))
                     .transpose()?,
             };
             self.by_name.extend(reader.map(|reader| (name.to_owned(), reader.camera)));

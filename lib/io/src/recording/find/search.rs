@@ -185,7 +185,8 @@ mod tests {
 
     #[test]
     fn links_are_followed_but_not_in_a_circle() {
-        let (folder, other) = (folder_of(&["a/p1/video.mp4"]), folder_of(&["p2/video.mp4"]));
+        let folder = folder_of(&["a/p1/video.mp4"]);
+        let other = folder_of(&["p2/video.mp4"]);
         symlink(folder.path(), folder.path().join("a/up")).unwrap();
         symlink(other.path(), folder.path().join("b")).unwrap();
         symlink("nowhere", folder.path().join("c")).unwrap();

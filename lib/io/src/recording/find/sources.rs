@@ -36,14 +36,13 @@ pub struct StreamRequest {
 impl StreamRequest {
     /// The recording's stream called `name`.
     pub fn named(name: &str, op: &'static str, kind: Kind) -> Self {
-        let (keys, is_pushed, aligned_with) = Default::default();
         Self {
             name: name.to_owned(),
             op: Some(op),
             kind,
-            keys,
-            is_pushed,
-            aligned_with,
+            keys: Default::default(),
+            is_pushed: Default::default(),
+            aligned_with: Default::default(),
             reporter: Reporter::current(),
         }
     }
@@ -214,7 +213,8 @@ impl Sources {
     }
 
     fn find_origin(&self, request: &StreamRequest, all: &[StreamRequest]) -> Result<Located> {
-        let (own, name) = (request.keys.clone(), &request.name);
+        let own = request.keys.clone();
+        let name = &request.name;
         let Some(op) = request.op else {
             let logged = self.log.as_ref().and_then(|log| {
                 Some(Origin::Log(
@@ -335,7 +335,8 @@ fn logged<'a>(log: &'a Log, request: &StreamRequest, all: &[StreamRequest]) -> O
     let mut free = channels().filter(|channel| peers().all(|other| other.name != channel.name));
     let first = free.next()?;
     if free.next().is_some() || peers().count() > 1 {
-        let (name, taken) = (&request.name, &first.name);
+        let name = &request.name;
+        let taken = &first.name;
         notices::warn(
             "log-stream-assumed",
             format_args!("the log has no stream `{name}`, so that node reads `{taken}`"),

@@ -92,13 +92,14 @@ impl StoredGaze {
         };
         let GazeFile { format, clock, space, screen, start_events, samples } = file;
         let rules = if input.file().is_some() { Rules::SAMPLES } else { Rules::PIPED_SAMPLES };
-        let (mut samples, mut tally) =
-            (InOrder::by(rules, input.to_string(), wrap(samples)), Tally::default());
+        let mut samples = InOrder::by(rules, input.to_string(), wrap(samples));
+        let mut tally = Tally::default();
         let first = samples.next(&mut tally)?.ok_or_else(|| input.fault(layout.no_samples()))?;
         if layout.time_unit.is_none() && input.file().is_some_and(|file| !is_a_container(file)) {
             question_rate(input, samples.usual_step(), RATES);
         }
-        let (first_time, camera) = (first.time, stream.camera.as_deref());
+        let first_time = first.time;
+        let camera = stream.camera.as_deref();
         if gaze::is_on_a_surface(format) && camera.is_some_and(|camera| camera.has_stamps) {
             let text =
                 "its positions are on a surface, so they fit a video of that surface, not the scene camera's";

@@ -43,7 +43,8 @@ impl Placement {
         })?;
         let metres = settings.screen.and_then(|screen| screen.metres);
 
-        let (frame, screen) = (sides(surface), sides(known_screen.unwrap_or(surface)));
+        let frame = sides(surface);
+        let screen = sides(known_screen.unwrap_or(surface));
         // Where the video stood: as given, or else as large as fits, in the middle.
         let given = settings.video_on_screen.filter(|_| video.is_some());
         let (corner, shown) = given.map(|(at, size)| ([at.x, at.y], sides(size))).unwrap_or_else(|| {

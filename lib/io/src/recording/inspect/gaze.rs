@@ -23,7 +23,8 @@ impl Totals {
     pub fn see(&mut self, position: Option<[f64; 2]>) {
         self.samples += 1;
         if let Some([x, y]) = position {
-            (self.valid, self.sum) = (self.valid + 1, [self.sum[0] + x, self.sum[1] + y]);
+            self.valid += 1;
+            self.sum = [self.sum[0] + x, self.sum[1] + y];
         }
     }
 
@@ -73,7 +74,8 @@ pub fn inspect(stream: &Located, frames: Option<&[Time]>) -> Result<Option<Value
             None
         }
     };
-    let (mut rhythm, mut tally) = (Rhythm::default(), std::mem::take(&mut file.tally));
+    let mut rhythm = Rhythm::default();
+    let mut tally = std::mem::take(&mut file.tally);
     while let Some(sample) = file.next_sample(&mut tally)? {
         rhythm.see(sample.time);
         fit.iter_mut().for_each(|(fit, placement)| fit.see(placement.place(sample)));

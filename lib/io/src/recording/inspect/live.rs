@@ -51,10 +51,12 @@ pub async fn inspect(input: &Input, address: Address) -> Result<Vec<Value>> {
 
 /// Its times count from its first sample. `None` if the device has no such stream.
 async fn describe(mut feed: Feed, kind: Kind, name: String, format: String) -> Result<Option<Value>> {
-    let (mut stamps, mut totals, mut tally, mut more) =
-        (Vec::new(), Totals::default(), Tally::default(), json!({}));
-    let (mut deadline, mut sound_samples) =
-        (Instant::now() + if kind == Kind::Events { LISTENING } else { PATIENCE }, 0);
+    let mut stamps = Vec::new();
+    let mut totals = Totals::default();
+    let mut tally = Tally::default();
+    let mut more = json!({});
+    let mut deadline = Instant::now() + if kind == Kind::Events { LISTENING } else { PATIENCE };
+    let mut sound_samples = 0;
     while let Ok(Some(heard)) = timeout_at(deadline, feed.next()).await {
         let Heard::Arrivals(arrivals) = heard? else { return Ok(None) };
         for (reason, count) in arrivals.tally.dropped {

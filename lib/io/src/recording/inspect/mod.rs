@@ -21,6 +21,7 @@ use crate::formats::log::{self, Log, proto};
 use crate::formats::xdf::{self, XdfStream};
 use crate::formats::{Tally, transcript};
 use crate::media::Input;
+use crate::recording::video::camera::CameraRole;
 pub use rhythm::Rhythm;
 
 pub fn inspect(path: &Path) -> Result<Vec<Value>> {
@@ -66,7 +67,8 @@ pub fn inspect(path: &Path) -> Result<Vec<Value>> {
             ["vtt", "srt", "textgrid", "eaf"].iter().any(|cues| end.eq_ignore_ascii_case(cues))
         });
         let other = |not_words| {
-            let (events, signal) = (described("events"), described("signal"));
+            let events = described("events");
+            let signal = described("signal");
             let series = || {
                 quietly(|| series(&events, Kind::Events, true))
                     .or_else(|| quietly(|| series(&signal, Kind::Signal, true)))
@@ -84,7 +86,7 @@ pub fn inspect(path: &Path) -> Result<Vec<Value>> {
         };
         return words(&plain).or_else(other).map(|stream| vec![stream]);
     }
-    match CameraReader::open(&input, &plain.keys, None, false) {
+    match CameraReader::open(&input, &plain.keys, CameraRole::Main, false) {
         Ok(reader) => {
             let (camera, _, pictures) = video(reader)?;
             Ok([pictures].into_iter().chain(sound(&input, Some(&camera), &plain.keys)?).collect())
@@ -148,9 +150,11 @@ fn format_of(input: &Input) -> String {
 
 /// The camera, the times of its frames, and its description.
 fn video(reader: CameraReader) -> Result<(Arc<Camera>, Vec<Time>, Value)> {
-    let (camera, mut tally) = (reader.camera.clone(), Tally::default());
+    let camera = reader.camera.clone();
+    let mut tally = Tally::default();
     let times = reader.frame_times(&mut tally)?;
-    let (input, size) = (&camera.parts[0].0, camera.known_size());
+    let input = &camera.parts[0].0;
+    let size = camera.known_size();
     let format = format_of(input) + if camera.has_stamps { ", with the tracker's frame times" } else { "" };
     let mut stream = times.iter().copied().collect::<Rhythm>().describe("video", &input.to_string(), &format);
     (stream["width"], stream["height"]) =
@@ -162,7 +166,9 @@ fn video(reader: CameraReader) -> Result<(Arc<Camera>, Vec<Time>, Value)> {
 fn series(stream: &Located, kind: Kind, keeps_clock: bool) -> Result<Value> {
     let open = if kind == Kind::Signal { Series::signal } else { Series::events };
     let Series { format, mut messages, mut tally, .. } = open(stream, keeps_clock)?;
-    let (mut rhythm, mut first, mut end) = (Rhythm::default(), None, Time::MIN);
+    let mut rhythm = Rhythm::default();
+    let mut first = None;
+    let mut end = Time::MIN;
     while let Some(message) = messages(&mut tally)? {
         rhythm.see(message.time());
         end = end.max(message.end());
@@ -187,12 +193,16 @@ fn series(stream: &Located, kind: Kind, keeps_clock: bool) -> Result<Value> {
 
 fn sound(input: &Input, camera: Option<&Camera>, keys: &StreamKeys) -> Result<Option<Value>> {
     let Some(mut reader) = SoundReader::open(input, camera, keys, Time::MIN)? else { return Ok(None) };
-    let (mut span, mut samples, mut rate, mut gaps) = (None::<(Time, Time)>, 0, 0, Vec::new());
+    let mut span = None::<(Time, Time)>;
+    let mut samples = 0;
+    let mut rate = 0;
+    let mut gaps = Vec::new();
     let mut tally = Tally::default();
     while let Some(chunk) = reader.next_chunk(&mut tally)? {
         gaps.extend(span.map(|(_, end)| chunk.time.since(end).as_secs_f64()).filter(|&gap| gap > 0.01));
         span = Some((span.map_or(chunk.time, |(start, _)| start), chunk.end()));
-        (samples, rate) = (samples + chunk.samples.len(), chunk.rate);
+        samples += chunk.samples.len();
+        rate = chunk.rate;
     }
     let (start, end) = span.unwrap_or_default();
     let duration = end.since(start).as_secs_f64();
@@ -206,7 +216,8 @@ fn sound(input: &Input, camera: Option<&Camera>, keys: &StreamKeys) -> Result<Op
 }
 
 fn words(stream: &Located) -> Result<Value> {
-    let (path, timing) = (stream.file()?, &stream.keys.timing);
+    let path = stream.file()?;
+    let timing = &stream.keys.timing;
     let transcript = transcript::read(path, &stream.keys.transcript, &mut Tally::default())?;
     let mapping = timing.mapping(Time::ZERO);
     let span = transcript
@@ -230,7 +241,8 @@ fn xdf_streams(path: &Path, mut gaze: Located) -> Result<Vec<Value>> {
             gaze.keys.gaze.layout.select = Some(stream.name.clone());
             return gaze::inspect(&gaze, None).map(Option::unwrap_or_default);
         }
-        let (mut reader, mut rhythm) = (stream.read(path)?, Rhythm::default());
+        let mut reader = stream.read(path)?;
+        let mut rhythm = Rhythm::default();
         while let Some(time) = reader.next_time()? {
             rhythm.see(time);
         }
@@ -257,7 +269,8 @@ struct Timed {
 }
 
 fn run_log(path: &Path) -> Result<Vec<Value>> {
-    let (log, mut streams) = (Log::open(path)?, Vec::new());
+    let log = Log::open(path)?;
+    let mut streams = Vec::new();
     for (channel, kind) in log.channels.iter().filter_map(|channel| Some((channel, channel.kind?))) {
         let rhythm: Result<Rhythm> =
             log.records::<Timed>(channel)?.map(|record| Ok(Time::from_nanos(record?.time))).collect();

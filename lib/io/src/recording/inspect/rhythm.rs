@@ -27,7 +27,8 @@ impl Rhythm {
         self.span = Some((first, time));
         let step = time.since(last).as_nanos() as f64;
         let (count, sum) = self.steps.entry(step.to_bits() >> 40).or_default();
-        (*count, *sum) = (*count + 1, *sum + step);
+        *count += 1;
+        *sum += step;
     }
 
     /// Of the steps that are not 0, in seconds.
@@ -61,7 +62,9 @@ impl Rhythm {
     }
 
     pub fn describe(&self, kind: &str, name: &str, format: &str) -> Value {
-        let (median, (gaps, longest_gap), (_, steady)) = (self.median(), self.gaps(), self.split());
+        let median = self.median();
+        let (gaps, longest_gap) = self.gaps();
+        let (_, steady) = self.split();
         let (steps, seconds) =
             steady.iter().fold((0, 0.0), |total, group| (total.0 + group.0, total.1 + group.1 / 1e9));
         json!({

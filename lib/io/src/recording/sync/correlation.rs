@@ -11,7 +11,8 @@ const SHARP: f32 = 6.5;
 
 /// Of `values` with zeros after them, up to `size`.
 fn spectrum(values: &[f32], size: usize) -> Vec<Complex32> {
-    let (transform, mut padded) = (RealFftPlanner::new().plan_fft_forward(size), values.to_vec());
+    let transform = RealFftPlanner::new().plan_fft_forward(size);
+    let mut padded = values.to_vec();
     padded.resize(size, 0.0);
     let mut spectrum = transform.make_output_vec();
     transform.process(&mut padded, &mut spectrum).expect("the lengths are the transform's own");

@@ -7,6 +7,7 @@ use scanpath_engine::notices;
 
 use crate::formats::Tally;
 use crate::media::Input;
+use crate::recording::video::camera::CameraRole;
 use crate::recording::{CameraReader, SoundReader, StreamKeys};
 
 /// Samples a second, and values of loudness a second.
@@ -16,9 +17,11 @@ const MOST_HOURS: usize = 24;
 
 /// Gives `hear` each chunk, after the number of its first sample.
 fn listen(path: &Path, mut hear: impl FnMut(i64, &[f32]) -> Result<()>) -> Result<()> {
-    let (input, keys) =
-        (Input::File(path.to_owned()), StreamKeys { rate: Some(RATE as u32), ..Default::default() });
-    let camera = notices::quietly(|| CameraReader::open(&input, &keys, None, false)).ok().map(|it| it.camera);
+    let input = Input::File(path.to_owned());
+    let keys = StreamKeys { rate: Some(RATE as u32), ..Default::default() };
+    let camera = notices::quietly(|| CameraReader::open(&input, &keys, CameraRole::Main, false))
+        .ok()
+        .map(|it| it.camera);
     let reader = SoundReader::open(&input, camera.as_deref(), &keys, scanpath_engine::data::Time::MIN)?;
     let mut reader = reader.ok_or_else(|| input.fault("it has no sound"))?;
     while let Some(chunk) = reader.next_chunk(&mut Tally::default())? {
@@ -29,7 +32,8 @@ fn listen(path: &Path, mut hear: impl FnMut(i64, &[f32]) -> Result<()>) -> Resul
 
 /// How much louder each moment is than those around it, on a scale that does not depend on the volume.
 pub fn loudness(path: &Path) -> Result<Vec<f32>> {
-    let (mut energies, mut previous) = (Vec::<f32>::new(), 0.0);
+    let mut energies = Vec::<f32>::new();
+    let mut previous = 0.0;
     listen(path, |first, samples| {
         for (number, &sample) in
             (first..).zip(samples).filter(|(number, sample)| *number >= 0 && sample.is_finite())

@@ -38,7 +38,8 @@ fn stretches(short: &[f32], long: &[f32]) -> Vec<Stretch> {
     let haystack = Haystack::new(long, length);
     let stretch = |index: usize| {
         let start = index * (short.len() - length) / (count - 1).max(1);
-        let (values, piece) = (&short[start..start + length], frames(PIECE).min(length));
+        let values = &short[start..start + length];
+        let piece = frames(PIECE).min(length);
         let liveliness =
             |from: &usize| values[*from..from + piece].iter().map(|value| value.abs()).sum::<f32>();
         let liveliest =
@@ -84,7 +85,8 @@ pub fn find(first: &Path, second: &Path) -> Result<Option<Fit>> {
         let is_long_enough = values.len() as f64 >= STRETCH[0] * LOUDNESS_RATE;
         is_long_enough.then_some(values).ok_or_else(|| Error::in_file(file, "it has under a second of sound"))
     });
-    let (of_first, of_second) = (of_first?, of_second?);
+    let of_first = of_first?;
+    let of_second = of_second?;
     if of_second.len() <= of_first.len() {
         fit_line([second, first], [&of_second, &of_first])
     } else {

@@ -196,6 +196,14 @@ pub struct Narrowed {
     pub missed: Option<Time>,
 }
 
+#[derive(Clone, Copy)]
+pub enum CameraRole {
+    /// The recording's own video.
+    Main,
+    /// Another camera, with the tracker clock of the recording's own video if that has one.
+    Beside(Option<TrackerClock>),
+}
+
 pub struct CameraReader {
     pub camera: Arc<Camera>,
     /// The one being read, and those after it.
@@ -208,18 +216,13 @@ pub struct CameraReader {
 }
 
 impl CameraReader {
-    /// `main` is `None` for the recording's own video. Another camera is given that video's tracker clock.
-    pub fn open(
-        input: &Input,
-        keys: &StreamKeys,
-        main: Option<Option<TrackerClock>>,
-        with_packets: bool,
-    ) -> Result<Self> {
-        let parts = Part::all(input, keys, main.is_none())?;
+    pub fn open(input: &Input, keys: &StreamKeys, role: CameraRole, with_packets: bool) -> Result<Self> {
+        let parts = Part::all(input, keys, matches!(role, CameraRole::Main))?;
+        let main = if let CameraRole::Beside(clock) = role { clock } else { None };
         let first_stamp = parts[0].first_stamp()?;
         let pictures = parts[0].open(first_stamp, with_packets)?;
         let mut mapping = keys.timing.mapping(Time::ZERO);
-        match first_stamp.zip(main.flatten()).filter(|_| !keys.timing.has_sync()) {
+        match first_stamp.zip(main).filter(|_| !keys.timing.has_sync()) {
             Some((stamp, main)) if stamp.distance(main.origin) <= SAME_CLOCK => {
                 mapping = mapping.then(&Mapping::shift(Time::ZERO, stamp)).then(&main.mapping);
             }
@@ -240,7 +243,7 @@ impl CameraReader {
         };
         let camera = Camera {
             mapping,
-            tracker: first_stamp.map(own).or(main.flatten()),
+            tracker: first_stamp.map(own).or(main),
             has_stamps: first_stamp.is_some(),
             parts: parts.iter().map(start).collect::<Result<_>>()?,
             file_origin: pictures.video.origin(),

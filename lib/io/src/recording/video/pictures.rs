@@ -103,7 +103,8 @@ impl Pictures {
         lost.retain(|&packet| Some(packet) >= free_from);
         if let Some((first, last)) = lost.first().zip(lost.last()) {
             lost.iter().for_each(|_| tally.add("damaged", "frames that could not be decoded"));
-            let (input, count) = (&self.input, lost.len());
+            let input = &self.input;
+            let count = lost.len();
             let text = match self.last {
                 Some(_) if count == 1 => format!("{input}: the frame at {first} could not be decoded"),
                 Some(_) => format!("{input}: {count} frames from {first} to {last} could not be decoded"),
@@ -121,7 +122,8 @@ impl Pictures {
         }
         if let Some(last) = self.last.as_ref().filter(|_| self.stamps.is_none() && time < Time::MAX) {
             let last = self.lost.last().map_or(last.start, |lost| last.start.max(*lost));
-            let (step, (usual, count)) = (time.since(last), self.steps);
+            let step = time.since(last);
+            let (usual, count) = self.steps;
             if count >= STEADY && step > SHORTEST_GAP.max(3 * usual) {
                 warn("gap", format_args!("{}: it has no frames between {last} and {time}", self.input));
             }

@@ -53,7 +53,8 @@ impl Search {
         state: S,
         mut step: impl FnMut(&S, usize) -> Result<(Vec<f32>, S)>,
     ) -> Result<Vec<(usize, f32)>> {
-        let (mut open, mut ended) = (vec![Beam { words: Vec::new(), scores: Vec::new(), state }], Vec::new());
+        let mut open = vec![Beam { words: Vec::new(), scores: Vec::new(), state }];
+        let mut ended = Vec::new();
         while !open.is_empty() {
             let mut candidates = Vec::new();
             for (index, beam) in open.iter_mut().enumerate() {

@@ -68,7 +68,8 @@ impl Backbone {
 
     /// Computes the features of `pictures`, which may be of several windows, and forgets all others.
     pub fn extract<'a>(&mut self, pictures: impl IntoIterator<Item = &'a Arc<[u8]>>) -> Result<()> {
-        let (mut before, mut new) = (std::mem::take(&mut self.seen), Vec::<Arc<[u8]>>::new());
+        let mut before = std::mem::take(&mut self.seen);
+        let mut new = Vec::<Arc<[u8]>>::new();
         for picture in pictures {
             if let Some(index) = before.iter().position(|(other, _)| other == picture) {
                 self.seen.push(before.swap_remove(index));
@@ -77,7 +78,8 @@ impl Backbone {
             }
         }
         for batch in new.chunks(self.batch) {
-            let (Size { width, height }, bytes) = (self.size, batch.concat());
+            let Size { width, height } = self.size;
+            let bytes = batch.concat();
             let shape = [batch.len(), height as usize, width as usize, 3];
             let frames = TensorRef::from_array_view((shape, &bytes[..])).map_err(failed)?;
             let all =

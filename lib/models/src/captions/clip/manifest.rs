@@ -83,7 +83,8 @@ impl ClipManifest {
         let most_novelty = keys.required("most_novelty", "above this, a picture is of no class");
         let is_exact = keys.or("exact", "false", "whether a CNN that was exported in 8 bits runs in 32");
         let checksums = keys.required("files", "each file with its SHA-256");
-        let (classes, captioners) = (classes?, captioners?);
+        let classes = classes?;
+        let captioners = captioners?;
         if ![1, classes.iter().take_while(|class| *class != OTHER).count()].contains(&captioners) {
             keys.reject("captioners", "it must be 1, or the number of classes before `other`");
         }

@@ -58,7 +58,8 @@ impl ClipCaptioner {
         let files = manifest.files(package, &runtime)?;
         let vocabulary: Vec<String> =
             String::from_utf8_lossy(files.bytes("vocabulary.txt")?).lines().map(str::to_owned).collect();
-        let (frames, grid) = (manifest.frames, manifest.grid);
+        let frames = manifest.frames;
+        let grid = manifest.grid;
         let captioner = |index| {
             let maps = [("features", None), ("maps", Some(frames * grid.area())), ("state", None)];
             let scores =
@@ -104,7 +105,8 @@ impl ClipCaptioner {
         }
         let ClipManifest { frames, size, grid, map_size, longest, .. } = self.manifest;
         if window.size != size || window.frames.len() < frames {
-            let (name, Size { width, height }) = (&self.name, size);
+            let name = &self.name;
+            let Size { width, height } = size;
             notices::warn(
                 "model-misfit",
                 format!(

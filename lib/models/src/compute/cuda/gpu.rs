@@ -42,7 +42,8 @@ fn failed(cause: DriverError) -> Error {
 
 impl Queue {
     fn new(context: &Arc<CudaContext>) -> Result<Mutex<Self>, DriverError> {
-        let (stream, copied) = (context.new_stream()?, context.new_event(None)?);
+        let stream = context.new_stream()?;
+        let copied = context.new_event(None)?;
         Ok(Mutex::new(Self { stream, input: None, copied, output: None }))
     }
 
@@ -82,7 +83,8 @@ impl Queue {
         for number in launch.numbers {
             call.arg(number);
         }
-        let (grid_dim, block_dim) = (launch.grid().into(), launch.block().into());
+        let grid_dim = launch.grid().into();
+        let block_dim = launch.block().into();
         // SAFETY: `Kernels` passes what each kernel declares, in buffers of the sizes that it reads and
         // writes. The tests run the same launches on the host, with guards around every buffer.
         unsafe { call.launch(LaunchConfig { grid_dim, block_dim, shared_mem_bytes: 0 }) }.map(drop)
@@ -136,7 +138,8 @@ impl Gpu {
 
     /// How many usable GPUs there are. The error says why there are none.
     pub fn detect() -> Result<usize> {
-        let ((major, minor), needed) = (Self::driver_version()?, nvrtc::cuda_version());
+        let (major, minor) = Self::driver_version()?;
+        let needed = nvrtc::cuda_version();
         if (major, minor) < needed {
             return Err(Error::failed(format!(
                 "the NVIDIA driver is for CUDA {major}.{minor}; install one for CUDA {}.{} or later",
@@ -183,7 +186,8 @@ impl Gpu {
 
     /// The mean time of `times` launches in a row that each write `length` bytes, by the card's clock.
     pub fn time(&self, launch: &Launch, length: usize, times: u32) -> Result<std::time::Duration> {
-        let (function, mut queue) = (&self.functions[launch.kernel.name], self.free_queue());
+        let function = &self.functions[launch.kernel.name];
+        let mut queue = self.free_queue();
         let timed = Some(sys::CUevent_flags::CU_EVENT_DEFAULT);
         let mut millis = || {
             let mut output = queue.run(function, launch, length)?;
@@ -203,7 +207,8 @@ impl Launcher for Gpu {
     }
 
     fn launch_and_keep(&self, launch: &Launch, length: usize) -> Result<Prepared> {
-        let (function, mut queue) = (&self.functions[launch.kernel.name], lock(&self.shared));
+        let function = &self.functions[launch.kernel.name];
+        let mut queue = lock(&self.shared);
         let output =
             queue.run(function, launch, length * size_of::<f32>()).map_err(|cause| self.fault(cause))?;
         let address = output.device_ptr(&queue.stream).0 as usize;
@@ -236,7 +241,8 @@ mod tests {
     #[ignore = "it needs a GPU; `make test-gpu` runs it"]
     fn a_tensor_that_stays_on_the_gpu_is_not_disturbed_by_later_launches() {
         let kernels = Kernels(Gpu::open(0).unwrap());
-        let (frame, size) = (Size::new(1920, 1080), Size::new(64, 48));
+        let frame = Size::new(1920, 1080);
+        let size = Size::new(64, 48);
         let how = Preparation::plain(frame.into(), size);
         let pictures = [251, 241, 239].map(|period| {
             let bytes = (0..3 * frame.area()).map(|at| (at % period) as u8).collect();
@@ -246,7 +252,8 @@ mod tests {
         lock(&kernels.0.shared).stream.synchronize().unwrap();
         for (picture, kept) in pictures.iter().zip(&kept) {
             let Prepared::OnGpu { address, .. } = kept else { panic!("it came back to main memory") };
-            let (mut found, mut expected) = (vec![0.0_f32; 3 * size.area()], vec![0.0; 3 * size.area()]);
+            let mut found = vec![0.0_f32; 3 * size.area()];
+            let mut expected = vec![0.0; 3 * size.area()];
             // SAFETY: `kept` owns that many floats at `address`, and its kernel has ended.
             unsafe { memcpy_dtoh_sync(&mut found, *address as sys::CUdeviceptr) }.unwrap();
             Cpu.prepare(picture, &how, &mut expected).unwrap();

@@ -19,7 +19,8 @@ impl Host {
     /// Builds `kernel`, with the first of `edit` replaced by the second.
     fn build(kernel: &Kernel, edit: Option<(&str, &str)>) -> Kernels<Self> {
         let folder = tempfile::tempdir().unwrap();
-        let (source, library) = (folder.path().join("kernel.cpp"), folder.path().join("kernel.so"));
+        let source = folder.path().join("kernel.cpp");
+        let library = folder.path().join("kernel.so");
         assert!(edit.is_none_or(|(from, _)| kernel.source.contains(from)), "{edit:?} changes nothing");
         let text = edit.map_or(kernel.source.to_owned(), |(from, to)| kernel.source.replace(from, to));
         let shim = include_str!("../../../kernels/host.h");

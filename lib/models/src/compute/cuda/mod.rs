@@ -159,7 +159,8 @@ fn preparing<T>(
     picture.read(|layout, planes| {
         let mut plan = Plan::new(layout, picture, how);
         // Copying takes far longer than the kernel does, so only the rows that it reads are sent.
-        let (mut parts, mut sent) = (Vec::new(), 0);
+        let mut parts = Vec::new();
+        let mut sent = 0;
         for (index, plane) in planes.iter().enumerate() {
             let own = || (0..3).filter(move |&channel| layout.channels[channel].plane == index);
             let needed = own().map(|channel| plan.channels[channel].bytes_read(plan.size[1]));

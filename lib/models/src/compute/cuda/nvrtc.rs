@@ -40,7 +40,8 @@ pub fn cuda_version() -> (i32, i32) {
 
 /// Loads NVRTC from the cache, fetching it if need be.
 fn load() -> Result<Nvrtc> {
-    let (folder, (major, minor)) = (scanpath_cache::NVRTC.ensure()?, cuda_version());
+    let folder = scanpath_cache::NVRTC.ensure()?;
+    let (major, minor) = cuda_version();
     // Once this is in the process, NVRTC finds it by its bare name.
     scanpath_cache::preload(&folder, &[&format!("libnvrtc-builtins.so.{major}.{minor}")])?;
     // SAFETY: NVIDIA's library has no preconditions, and it is kept for as long as its functions are.

@@ -67,7 +67,8 @@ fn halves<'a>(voices: &[&'a [f32]]) -> [Vec<&'a [f32]>; 2] {
 
 /// At most `most` groups of `voices`, the largest first.
 fn divide(voices: Vec<&[f32]>, most: usize) -> Vec<Vec<&[f32]>> {
-    let (mut open, mut done) = (std::collections::VecDeque::from([voices]), Vec::new());
+    let mut open = std::collections::VecDeque::from([voices]);
+    let mut done = Vec::new();
     while let Some(group) = open.pop_front() {
         let parts = halves(&group);
         let [first, second] = parts.each_ref().map(|part| Mean::of(part));
@@ -97,12 +98,13 @@ impl Groups {
         let clear = Vec::from_iter(
             pieces.iter().filter(|piece| piece.is_clear || has_none).map(|piece| &*piece.voice),
         );
-        let (earlier, groups) =
-            (self.known.len(), if clear.is_empty() { Vec::new() } else { divide(clear, self.most) });
+        let earlier = self.known.len();
+        let groups = if clear.is_empty() { Vec::new() } else { divide(clear, self.most) };
         for group in groups {
             let mean = Mean::of(&group);
             let likeness = |known: &Mean| dot(&known.values, &mean.values);
-            let (is_full, nearest) = (self.known.len() == self.most, self.known[..earlier].iter_mut());
+            let is_full = self.known.len() == self.most;
+            let nearest = self.known[..earlier].iter_mut();
             match nearest.max_by(|a, b| likeness(a).total_cmp(&likeness(b))) {
                 Some(known) if likeness(known) > SAME => known.add(&group),
                 Some(_) if is_full || group.len() < FEWEST => {}

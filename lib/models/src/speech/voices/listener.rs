@@ -50,13 +50,15 @@ impl Listener {
 
     /// The stretches of `samples` in which anyone speaks.
     fn stretches(&mut self, samples: &[f32]) -> Result<Vec<Range<usize>>> {
-        let (mut padded, length) = (samples.to_vec(), (HEARD_AT_ONCE * RATE).as_secs() as usize);
+        let mut padded = samples.to_vec();
+        let length = (HEARD_AT_ONCE * RATE).as_secs() as usize;
         padded.resize(length, 0.0);
         let scores = only_output(&mut self.speech, "input_values", vec![1, 1, length], padded)?;
         // The first class is silence.
         let steps = scores.values.chunks(scores.shape.last().copied().unwrap_or(1));
         let spoken = Vec::from_iter(steps.map(|step| step.iter().any(|&score| score > step[0])));
-        let (mut stretches, mut step) = (Vec::new(), 0);
+        let mut stretches = Vec::new();
+        let mut step = 0;
         for run in spoken.chunk_by(|a, b| a == b) {
             let [start, end] =
                 [step, step + run.len()].map(|step| (step * length / spoken.len()).min(samples.len()));
@@ -68,17 +70,20 @@ impl Listener {
 
     fn voice_of(&mut self, samples: &[f32]) -> Result<Vec<f32>> {
         let power = samples.iter().map(|sample| sample * sample).sum::<f32>() / samples.len() as f32;
-        let (gain, frames) = (LOUDNESS * LOUDNESS / power.max(1e-12), samples.len() / HOP);
+        let gain = LOUDNESS * LOUDNESS / power.max(1e-12);
+        let frames = samples.len() / HOP;
         let powers = mel::powers(samples, BANDS, frames).into_iter().map(|power| power * gain);
         Ok(only_output(&mut self.voice, "mel", vec![frames, BANDS], powers.collect())?.values)
     }
 
     /// `sound` is no longer than [`HEARD_AT_ONCE`].
     pub fn pieces(&mut self, sound: &Audio) -> Result<Vec<Piece>> {
-        let (samples, mut pieces) = (mel::resample(&sound.samples, sound.rate, mel::RATE)?, Vec::new());
+        let samples = mel::resample(&sound.samples, sound.rate, mel::RATE)?;
+        let mut pieces = Vec::new();
         let time = |sample: usize| sound.time + Duration::from_secs(sample as u64) / RATE;
         for stretch in self.stretches(&samples)? {
-            let (count, heard) = ((stretch.len() + PIECE / 2).max(PIECE) / PIECE, stretch.len().min(AROUND));
+            let count = (stretch.len() + PIECE / 2).max(PIECE) / PIECE;
+            let heard = stretch.len().min(AROUND);
             for index in 0..count {
                 let [start, end] =
                     [index, index + 1].map(|index| stretch.start + stretch.len() * index / count);

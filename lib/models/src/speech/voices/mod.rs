@@ -67,7 +67,8 @@ impl Diarizer {
         if is_new_rate || self.heard_until().is_some_and(|end| end.distance(chunk.time) > GAP) {
             self.listen()?;
         }
-        let (whole, mut taken) = ((HEARD_AT_ONCE * chunk.rate).as_secs() as usize, 0);
+        let whole = (HEARD_AT_ONCE * chunk.rate).as_secs() as usize;
+        let mut taken = 0;
         while taken < chunk.samples.len() {
             let (.., samples) =
                 self.unheard.get_or_insert_with(|| (chunk.time_of(taken), chunk.rate, Vec::new()));
@@ -109,7 +110,8 @@ impl Diarizer {
     }
 
     fn assign(&mut self) {
-        let (pieces, mut turns) = (std::mem::take(&mut self.pieces), Vec::<Turn>::new());
+        let pieces = std::mem::take(&mut self.pieces);
+        let mut turns = Vec::<Turn>::new();
         for (Piece { span, .. }, number) in pieces.iter().zip(self.groups.assign(&pieces)) {
             let speaker = format!("speaker-{number}");
             match turns.last_mut() {

@@ -13,7 +13,8 @@ use crate::runtime::{Runtime, failed};
 pub fn tokens(tokenizer: &Tokenizer, start: u32, vocabulary: &[String], most: usize) -> Result<Vec<u32>> {
     let encode = |text: &str| Ok(tokenizer.encode(text, false).map_err(Error::failed)?.get_ids().to_vec());
     let mut words = vocabulary.iter().map(|word| encode(&format!(" {word}"))).collect::<Result<Vec<_>>>()?;
-    let (comma, stop) = (encode(",")?, encode(".")?);
+    let comma = encode(",")?;
+    let stop = encode(".")?;
     // Whisper copies the hint's style, so with no commas in it, it would write no punctuation or capitals.
     let with_commas = |words: &[Vec<u32>], every: usize| {
         let listed = Vec::from_iter(words.chunks(every).map(<[_]>::concat)).join(&comma[..]);
@@ -27,7 +28,8 @@ pub fn tokens(tokenizer: &Tokenizer, start: u32, vocabulary: &[String], most: us
         };
     };
     if words.len() < vocabulary.len() {
-        let (used, given) = (words.len(), vocabulary.len());
+        let used = words.len();
+        let given = vocabulary.len();
         warn(
             "long-vocabulary",
             format_args!("Whisper has room for only the first {used} of the {given} words of `vocabulary`"),

@@ -78,8 +78,8 @@ impl Whisper {
         let missing = |name: &str| Error::in_file(&path, format!("it has no token `{name}`"));
         let id = |name: &str| tokenizer.token_to_id(&format!("<|{name}|>")).ok_or_else(|| missing(name));
         let language = id(&language.to_lowercase()).map_err(|_| Error::input(unknown_language(language)))?;
-        let (prompt, end) =
-            ([id("startoftranscript")?, language, id("transcribe")?, id("notimestamps")?], id("endoftext")?);
+        let prompt = [id("startoftranscript")?, language, id("transcribe")?, id("notimestamps")?];
+        let end = id("endoftext")?;
         let is_not_spoken = |text: String| text.contains(|letter| NOT_SPOKEN.contains(letter));
         let is_banned =
             (0..end).map(|token| tokenizer.decode(&[token], false).is_ok_and(is_not_spoken)).collect();
@@ -111,7 +111,9 @@ impl Whisper {
         self.step(&mut state, self.prompt[1])?;
         self.step(&mut state, self.prompt[2])?;
         let length = sound.end().since(sound.time);
-        let (mut tokens, mut attention, mut chosen) = (Vec::new(), Vec::new(), Vec::new());
+        let mut tokens = Vec::new();
+        let mut attention = Vec::new();
+        let mut chosen = Vec::new();
         while tokens.last() != Some(&self.end) {
             let (scores, attended) = self.step(&mut state, *tokens.last().unwrap_or(&self.prompt[3]))?;
             let allowed = (0..=self.end)
@@ -140,7 +142,8 @@ impl Whisper {
             .collect();
 
         let decode = |tokens: &[u32]| self.tokenizer.decode(tokens, true).unwrap_or_default();
-        let (mut words, mut first) = (Vec::new(), 0);
+        let mut words = Vec::new();
+        let mut first = 0;
         for word in tokens[..tokens.len() - 1].chunk_by(|_, next| !decode(&[*next]).starts_with(' ')) {
             // The time of a closing mark is the pause after the word.
             let is_spoken =

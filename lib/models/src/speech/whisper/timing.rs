@@ -3,7 +3,8 @@
 /// For each token, the position at which it starts. `attention[token]` is `[heads, width]`, of which
 /// `used` positions had sound.
 pub fn starts(attention: &[Vec<f32>], width: usize, used: usize) -> Vec<usize> {
-    let (tokens, heads) = (attention.len(), attention[0].len() / width);
+    let tokens = attention.len();
+    let heads = attention[0].len() / width;
     let mut scores = vec![vec![0.0_f32; used]; tokens];
     for head in 0..heads {
         // How much more a token attends to a position than the other tokens do.

@@ -92,10 +92,11 @@ impl Form {
     /// Each byte of each sample is a segment of runs, the most significant first.
     fn rle(&self, bytes: &[u8]) -> Option<Vec<u16>> {
         let header = bytes.get(..64)?.as_chunks().0.iter().map(|&number| u32::from_le_bytes(number) as usize);
-        let (header, mut values) = (Vec::from_iter(header), vec![0; self.count()]);
+        let header = Vec::from_iter(header);
+        let mut values = vec![0; self.count()];
         for segment in 0..Some(header[0]).filter(|&count| count == self.samples * self.bytes)? {
-            let (mut runs, mut plane) =
-                (bytes.get(header[segment + 1]..)?, Vec::with_capacity(self.size.area()));
+            let mut runs = bytes.get(header[segment + 1]..)?;
+            let mut plane = Vec::with_capacity(self.size.area());
             while plane.len() < self.size.area() {
                 match usize::from(*runs.split_off_first()?) {
                     count @ ..128 => plane.extend_from_slice(runs.split_off(..count + 1)?),
@@ -142,7 +143,8 @@ impl Form {
     fn jpeg_2000(&self, bytes: &[u8]) -> io::Result<Vec<u16>> {
         let image = hayro_jpeg2000::Image::new(bytes, &DecodeSettings::default()).map_err(undecodable)?;
         self.check(Size::new(image.width(), image.height()), image.color_space().num_channels().into())?;
-        let (mut context, mut values) = (DecoderContext::default(), vec![0; self.count()]);
+        let mut context = DecoderContext::default();
+        let mut values = vec![0; self.count()];
         let decoded = image.decode(&mut context).map_err(undecodable)?;
         for (index, component) in decoded.components().iter().take(self.samples).enumerate() {
             // The decoder moves signed samples up by half their range.

@@ -93,12 +93,10 @@ fn codec_of(syntax: Option<&str>) -> io::Result<(Codec, bool)> {
 
 fn form_of(elements: &Elements, codec: Codec) -> io::Result<Form> {
     let [width, height] = SIDES.map(|tag| elements.short(tag).unwrap_or(0).into());
-    let (size, colours) =
-        (Size::new(width, height), elements.text(tags::PHOTOMETRIC_INTERPRETATION).unwrap_or_default());
-    let (samples, bits) = (
-        elements.short(tags::SAMPLES_PER_PIXEL).unwrap_or(1),
-        elements.short(tags::BITS_ALLOCATED).unwrap_or(0),
-    );
+    let size = Size::new(width, height);
+    let colours = elements.text(tags::PHOTOMETRIC_INTERPRETATION).unwrap_or_default();
+    let samples = elements.short(tags::SAMPLES_PER_PIXEL).unwrap_or(1);
+    let bits = elements.short(tags::BITS_ALLOCATED).unwrap_or(0);
     if size.area() == 0 {
         return Err(damaged("it does not state its picture's size"));
     } else if size.checked().is_err() || size.area() > MAX_PIXELS {
@@ -196,7 +194,8 @@ impl Frames {
     fn decode(&self, frame: usize) -> io::Result<Decoded> {
         let bytes = match &self.data {
             PixelData::Plain { bytes: all, has_swapped_pairs } => {
-                let (length, start) = (self.form.plain_bytes(), frame * self.form.plain_bytes());
+                let length = self.form.plain_bytes();
+                let start = frame * self.form.plain_bytes();
                 // Swapped pairs may straddle two frames.
                 let whole_pairs =
                     all.start + (start & !1) as u64..all.start + ((start + length + 1) & !1) as u64;
@@ -226,7 +225,8 @@ impl Dicom {
     }
 
     fn read(path: &Path) -> io::Result<Self> {
-        let (mut file, mut first) = (File::open(path)?, [0; 2]);
+        let mut file = File::open(path)?;
+        let mut first = [0; 2];
         let start = if has_signature(&file) { PREAMBLE + 4 } else { 0 };
         if file.read_exact_at(&mut first, 0).is_err() || (start == 0 && !matches!(first, [2 | 8, 0] | [0, 8]))
         {
@@ -261,7 +261,8 @@ impl Dicom {
             notices::warn("cut-short", format_args!("{}: {text}", path.display()));
         }
         let colours = Colours::read(&elements, &frames.form, &frames.decode(0)?.0)?;
-        let (times, region) = (times_of(path, &elements, count), region_of(&regions));
+        let times = times_of(path, &elements, count);
+        let region = region_of(&regions);
         Ok(Self { path: path.to_owned(), frames, colours, times, region })
     }
 
