@@ -42,7 +42,7 @@ test-python:
 # These use the time in which the Python tests wait, and so does the target that BESIDE names.
 # Optimising the Rust tests would take longer than it saves.
 test-rust:
-	G_DEBUG=fatal-warnings nice cargo test --locked --workspace --lib $(UNOPTIMISED)
+	G_DEBUG=fatal-warnings nice cargo test --locked --workspace --lib --no-fail-fast $(UNOPTIMISED)
 	nice cargo test --locked --quiet --doc
 	$(if $(BESIDE),nice $(MAKE) --no-print-directory $(BESIDE))
 

@@ -103,9 +103,8 @@ def test_a_client_is_warned_by_default_and_the_store_keeps_them():
 
 
 def test_every_code_is_in_the_manual_and_no_other():
-    source = "".join(
-        path.read_text().split("#[cfg(test)]\nmod tests {")[0] for path in (ROOT / "src").rglob("*.rs")
-    )
+    files = [*ROOT.glob("src/**/*.rs"), *ROOT.glob("lib/*/src/**/*.rs")]
+    source = "".join(path.read_text().split("#[cfg(test)]\nmod tests {")[0] for path in files)
     said = re.findall(r'(?:\bwarn|\bnote|tally\.add)\(\s*"([a-z-]+)",|code: "([a-z-]+)"', source)
     dropped = re.findall(r'(?:count_dropped|tally\.add_many)\([^"]*"([a-z-]+)",', source)
     listed = re.findall(

@@ -16,12 +16,13 @@ def test_the_crates_hold_every_file_that_the_build_read():
     for crate in [ROOT, *(ROOT / "lib").iterdir()]:
         command = ["cargo", "package", "--list", "--allow-dirty", "--offline"]
         packed |= {
-            crate / name for name in subprocess.check_output(command, cwd=crate, text=True).splitlines()
+            (crate / name).resolve()
+            for name in subprocess.check_output(command, cwd=crate, text=True).splitlines()
         }
-    read = [Path(os.path.normpath(file)) for file in SCANPATH.with_suffix(".d").read_text().split()[1:]]
+    read = [Path(file).resolve() for file in SCANPATH.with_suffix(".d").read_text().split()[1:]]
     read = [file for path in read for file in [path, *path.rglob("*")] if file.is_file()]
     own = {file for file in read if file.is_relative_to(ROOT) and ROOT / "target" not in file.parents}
-    assert {ROOT / "src/ops/python/worker.py", ROOT / "lib/engine/graphs/looks.yaml"} <= own
+    assert {ROOT / "src/ops/python/worker.py", ROOT / "graphs/looks.yaml"} <= own
     assert own <= packed
 
 

@@ -209,16 +209,19 @@ def test_so_is_one_of_a_log_or_with_a_region_hidden():
 
 
 def test_frames_with_no_packets_wait_on_disk_up_to_a_limit():
+    # All 60 frames wait at once, and their copies take 3.5 MB.
+    Path("marks.csv").write_text("start,end,kind\n2,2,a\n")
     nodes = graph(
-        **around_each_second(
-            2,
-            video="op: video, pipeline: 'videotestsrc num-buffers=62 pattern=ball ! video/x-raw,format=I420'",
-        )
+        video="op: video, pipeline: 'videotestsrc num-buffers=60 pattern=ball ! video/x-raw,format=I420'",
+        marks="op: events, path: marks.csv",
+        clips="op: window, in: { frames: video, events: marks }, length: 4s, size: [160, 120]",
+        a=NODES["a"],
     )
     said = scanpath("run", nodes, status=1, env=os.environ | {"SCANPATH_SPOOL_MB": "1"}).stderr
     assert "over the limit of 1 MB of temporary files" in said
-    scanpath("run", nodes, env=os.environ | {"SCANPATH_SPOOL_MB": "5"})
-    assert np.array_equal(np.load("late.npy"), np.load("prompt.npy")[:2])
+    scanpath("run", nodes, "--out", "memory")
+    scanpath("run", nodes, "--out", "disk", env=os.environ | {"SCANPATH_SPOOL_MB": "2"})
+    assert np.array_equal(np.load("disk/clips.npy"), np.load("memory/clips.npy"))
 
 
 def test_overlapping_windows_on_events_take_one_pass_through_the_video():

@@ -38,7 +38,7 @@ def cut_runs(path, *command):
             yield done.stdout
 
 
-def assert_each_cut_gives_a_beginning(path, stream, *command, spare=1):
+def assert_each_cut_gives_a_beginning(path, stream, *command, spare=1, is_readable=True):
     """The last `spare` messages may differ: a line that is cut inside a number is still a line."""
     whole, *cuts = map(lines, cut_runs(path, "run", *command, "--tap", stream))
     for found in cuts:
@@ -46,7 +46,7 @@ def assert_each_cut_gives_a_beginning(path, stream, *command, spare=1):
         assert found[:kept] == whole[:kept]
         assert len(found) <= len(whole)
     assert len(whole) > 3
-    assert any(cuts), "every cut was refused, or gave nothing"
+    assert any(cuts) or not is_readable, "every cut was refused, or gave nothing"
 
 
 @pytest.mark.parametrize("name", GAZE)
@@ -86,8 +86,11 @@ def test_a_video(name, options):
     nodes = graph(
         video="op: video", clips="op: window, in: video, length: 1s", a="op: write, in: clips, path: a.npy"
     )
-    # Frames that were stored after the cut can be missing from among the last few.
-    assert_each_cut_gives_a_beginning(name, "video", nodes, "--video", name, spare=3)
+    # Frames that were stored after the cut can be missing from among the last few. A plain MP4 file has its index at
+    # the end, and cannot be read without it.
+    assert_each_cut_gives_a_beginning(
+        name, "video", nodes, "--video", name, spare=3, is_readable=name != "c.mp4"
+    )
 
 
 @pytest.mark.parametrize("name", ["a.wav", "a.flac"])

@@ -62,9 +62,7 @@ fn the_first_sample_is_placed_by_what_is_known_of_its_clock() {
     ] {
         let mut stream =
             sources.locate(&[StreamRequest::named("gaze", "gaze", Kind::Gaze)], false).unwrap().remove(0);
-        let mut camera = Camera::default();
-        camera.tracker = tracker;
-        stream.camera = Some(Arc::new(camera));
+        stream.camera = Some(Arc::new(Camera { tracker, ..Camera::default() }));
         stream.keys.timing.offset = offset.map(at);
         let (mapping, is_assumed) =
             gaze_mapping(&stream, stream.input().unwrap(), base, &[], at(first)).unwrap();

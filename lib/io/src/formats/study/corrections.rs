@@ -250,7 +250,7 @@ mod tests {
 
     #[test]
     fn the_fixture_of_version_1_has_every_kind() {
-        let changes = read(Path::new("tests/fixtures/corrections-v1.jsonl")).unwrap();
+        let changes = read(Path::new("../../tests/fixtures/corrections-v1.jsonl")).unwrap();
         let kinds = changes.iter().map(|change| serde_json::json!(change.value)["kind"].to_string());
         let expected = r#""label" "label" "caption" "area" "region" "gaze" null"#;
         assert_eq!(Vec::from_iter(kinds).join(" "), expected);
