@@ -25,7 +25,7 @@ impl fmt::Display for Host {
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Address {
-    /// With the stream's name.
+    /// An LSL stream, by its name.
     Lsl(String),
     Neon(Host),
     Pupil(Host),

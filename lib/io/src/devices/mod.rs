@@ -25,7 +25,7 @@ pub struct Connections {
     pupils: Vec<Arc<pupil::Pupil>>,
 }
 
-/// The one of `known` that `fits`, or else a new one, which is added.
+/// Returns the entry of `known` that `fits`. If there is none, it adds a new one.
 fn shared<T>(
     known: &mut Vec<Arc<T>>,
     fits: impl Fn(&T) -> bool,

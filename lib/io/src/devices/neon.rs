@@ -66,14 +66,15 @@ impl Neon {
         }))
     }
 
-    /// It is on the host that the user named, whichever address the phone gives for itself.
+    /// The RTSP address of a sensor. It uses the host that the user named, whichever address the phone gives
+    /// for itself.
     fn address_of(&self, name: &str) -> Option<Input> {
         let sensor = self.sensors.iter().find(|sensor| sensor["sensor"] == name)?;
         let query = sensor["params"].as_str().map_or_else(|| format!("camera={name}"), str::to_owned);
         Some(Input::Stamped(format!("rtsp://{}:{}/?{query}", self.host.name, sensor["port"].as_u64()?)))
     }
 
-    /// By the scene camera's own calibration, which an Invisible does not have.
+    /// Reads the optics from the scene camera's calibration, which an Invisible does not have.
     fn optics(&self) -> Option<Optics> {
         let calibration = fetch(&self.host, "calibration.bin").ok()?;
         let focal_length = f64::from_le_bytes(*calibration.get(7..)?.first_chunk()?);
@@ -141,7 +142,7 @@ impl Neon {
 /// Takes RTP packets apart, and counts those that are missing between them.
 #[derive(Default)]
 struct Packets {
-    /// The last one's connection and number.
+    /// The connection and RTP sequence number of the last packet.
     last: Option<(u32, u16)>,
 }
 
@@ -155,7 +156,7 @@ impl Packets {
         {
             let skipped =
                 usize::try_from(number.wrapping_sub(last).wrapping_sub(1).cast_signed()).unwrap_or(0);
-            // Those that overflowed here have been counted.
+            // Packets that were lost to an overflow on this machine have been counted already.
             let counted: usize = arrivals.tally.dropped.values().sum();
             arrivals.tally.add_many(
                 skipped.saturating_sub(counted),
@@ -173,7 +174,8 @@ impl Packets {
     }
 }
 
-/// Big-endian x, y and whether the glasses are worn. What follows depends on the version, and so the length.
+/// Parses a gaze packet: big-endian x and y, then whether the glasses are worn. What follows depends on the
+/// version, which the length tells.
 fn gaze(bytes: &[u8]) -> Option<Sample> {
     let float = |at: usize| Some(f64::from(f32::from_be_bytes(*bytes.get(at..)?.first_chunk()?)));
     let point =

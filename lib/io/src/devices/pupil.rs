@@ -43,8 +43,8 @@ impl Pupil {
         Arc::new(Self {
             host: host.clone(),
             clock: DeviceClock::followed(),
-            topics: Default::default(),
-            task: Default::default(),
+            topics: Mutex::new(Vec::new()),
+            task: OnceLock::new(),
         })
     }
 
@@ -181,5 +181,7 @@ async fn maintain(host: Host, topics: Topics, clock: DeviceClock) {
     let error = Error::input(format!(
         "pupil://{host}: cannot be opened ({cause}); start Pupil Capture, whose Network API plugin shows the port"
     ));
-    topics.iter().for_each(|(_, sender)| drop(sender.send(Err(error.clone()))));
+    for (_, sender) in &topics {
+        let _ = sender.send(Err(error.clone()));
+    }
 }

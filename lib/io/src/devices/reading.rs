@@ -17,7 +17,7 @@ pub struct Want {
     pub kind: Kind,
     /// Whether frames keep their packets, for a run log.
     pub with_packets: bool,
-    /// Of sound.
+    /// The sample rate to convert audio to.
     pub rate: Option<u32>,
     pub gaze: gaze::GazeSettings,
     pub signal: signal::SignalSettings,
@@ -46,7 +46,7 @@ impl Want {
         }
     }
 
-    /// What the summary calls those that are lost because nothing read them in time.
+    /// The summary's name for readings that are lost because nothing read them in time.
     pub(super) fn overflow(&self) -> &'static str {
         match self.kind {
             Kind::Frames => "frames that the graph was too slow for",
@@ -56,7 +56,7 @@ impl Want {
     }
 }
 
-/// Its own times, if it has any, are still the sender's.
+/// One item from a device. Any times in it are still on the sender's clock.
 pub enum Reading {
     Picture(Decoded),
     /// With the scene camera's optics, if the device tells them.
@@ -70,7 +70,7 @@ pub enum Reading {
 pub struct Arrivals {
     pub at: Instant,
     pub clock: DeviceClock,
-    /// Each with its stamp.
+    /// The readings, each with its timestamp on the sender's clock.
     pub readings: Vec<(Time, Reading)>,
     /// How long after a reading an earlier one may still come.
     pub disorder: Duration,
@@ -83,13 +83,13 @@ impl Arrivals {
         Self {
             at,
             clock: clock.clone(),
-            readings: Default::default(),
-            disorder: Default::default(),
-            tally: Default::default(),
+            readings: Vec::new(),
+            disorder: Duration::ZERO,
+            tally: Tally::default(),
         }
     }
 
-    /// Also lets the clock learn from it.
+    /// Adds a reading, and updates the estimate of the device's clock with its timestamp.
     pub(super) fn add(&mut self, stamp: Time, reading: Reading) {
         self.clock.see(stamp, self.at);
         self.readings.push((stamp, reading));
@@ -102,7 +102,7 @@ pub enum Heard {
     Absent(String),
 }
 
-/// One stream of a device. It goes on through breaks.
+/// One stream of a device. It continues across reconnections.
 pub type Feed = BoxStream<'static, Result<Heard>>;
 
 pub(super) fn absent(why: String) -> Feed {

@@ -13,7 +13,7 @@ use crate::media::{Arrival, Connection, Received};
 
 pub const UNSTAMPED: &str = "frames or samples that came before the device had told its time";
 
-/// `read` adds what one arrival holds.
+/// Turns a track into a feed. `read` adds the readings that one arrival holds.
 pub fn feed(
     connection: Arc<Connection>,
     want: &Want,

@@ -19,7 +19,7 @@ use super::xdf::{self, XdfStream};
 
 type Stamps = Box<dyn Iterator<Item = Result<Time>> + Send>;
 
-/// Each frame's stamp, with the verdict on it.
+/// Each frame's timestamp, with the verdict on whether it can be trusted.
 pub struct JudgedStamps(Stamps, Judge<()>);
 
 impl JudgedStamps {
@@ -28,7 +28,7 @@ impl JudgedStamps {
         Ok(Self(open(path, select)?, Judge::new(path.display(), Rules::FRAME_TIMES)))
     }
 
-    /// The first frame's time. If its own stamp is wrong, that is worked out from the first that is right.
+    /// The first frame's time. If its own timestamp is wrong, it is extrapolated from the first good one.
     pub fn origin(mut self) -> Result<Option<Time>> {
         let mut wrong = 0;
         while let Some((time, verdict)) = self.next().transpose()? {

@@ -11,7 +11,7 @@ const MOST_REMEMBERED: usize = 12;
 
 #[derive(Debug, Default)]
 pub struct Tally {
-    /// What was left out, by what it was: "rows cut short".
+    /// How many items were dropped, for each reason, such as "rows cut short".
     pub dropped: BTreeMap<Reason, usize>,
     /// How many the reader was asked to remove.
     pub filtered: usize,
@@ -23,12 +23,13 @@ pub struct Tally {
     pub others: Vec<String>,
     /// The events to collect, if any.
     class: Option<EventClass>,
-    /// It stops growing at one more than the limit.
+    /// The collected events. The list stops growing at one more than `MAX_EVENTS`.
     pub collected: Vec<FileEvent>,
 }
 
 impl Tally {
-    /// Says whether an item with this `verdict` is kept. If not, counts it under the first name or the second.
+    /// Says whether an item with this `verdict` is kept. If not, counts it under the first name or the
+    /// second.
     pub fn keeps(&mut self, verdict: Verdict, [went_back, stray]: [&'static str; 2]) -> bool {
         match verdict {
             Verdict::Kept => {}
@@ -55,7 +56,7 @@ impl Tally {
         self.class
     }
 
-    /// Counts one that is left out.
+    /// Counts one dropped item.
     pub fn add(&mut self, code: &'static str, what: &'static str) {
         self.add_many(1, code, what);
     }

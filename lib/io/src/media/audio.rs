@@ -13,7 +13,8 @@ use super::live::connection::Arrival;
 use super::pipeline::build::Wanted;
 use super::pipeline::track::{Pulled, Track};
 
-/// Containers round their time stamps, so samples are counted instead, until the two differ by this much.
+/// Containers round their timestamps, so times come from counting samples, until the count and the timestamps
+/// differ by this much.
 const SLACK: Duration = Duration::from_millis(20);
 
 /// Gives each buffer of sound its time.
@@ -29,7 +30,7 @@ impl SampleTimes {
         self.since + Duration::from_secs(self.count) / self.rate.max(1)
     }
 
-    /// `sound` at its place: where the last ended, unless its `stamp` is far from there.
+    /// Sets the time of `sound` to where the last buffer ended, or to `stamp` if that is far from there.
     pub fn place(&mut self, sound: Audio, stamp: Option<Time>) -> Audio {
         let expected = self.expected();
         let rate = sound.rate;
@@ -43,7 +44,7 @@ impl SampleTimes {
     }
 }
 
-/// It has no time yet.
+/// Copies the audio out of `sample`. Its time is left at zero, for [`SampleTimes::place`] to set.
 fn sound_of(sample: &gst::Sample) -> Result<Audio> {
     let info = sample.caps().and_then(|caps| AudioInfo::from_caps(caps).ok());
     let Some((bytes, info)) = sample.buffer().and_then(|buffer| buffer.map_readable().ok()).zip(info) else {
@@ -54,7 +55,7 @@ fn sound_of(sample: &gst::Sample) -> Result<Audio> {
 }
 
 impl Arrival {
-    /// It has no time yet.
+    /// The audio that arrived. Its time is left at zero, for [`SampleTimes::place`] to set.
     pub fn sound(&self) -> Result<Audio> {
         sound_of(&self.sample)
     }
@@ -68,7 +69,7 @@ pub struct AudioReader {
 }
 
 impl AudioReader {
-    /// `None` if the input has no sound. With no `rate`, its own is kept.
+    /// Returns `None` if the input has no audio. Without a `rate`, the input's sample rate is kept.
     pub fn open(input: &Input, rate: Option<u32>) -> Result<Option<Self>> {
         let opened = Track::open(input, Wanted::Sound(rate))?;
         Ok(opened.map(|(track, first)| Self {

@@ -14,10 +14,10 @@ use super::pipeline::tap::PacketTap;
 use super::pixels::decoded_pixels;
 
 pub struct Decoded {
-    /// As the container gives it.
+    /// The frame's duration, as the container gives it.
     pub length: Duration,
     pub picture: Picture,
-    /// These tell a run log which of its decoder's pictures this is.
+    /// `pts` and `ordinal` tell a run log which of its decoder's pictures this is.
     pts: Option<u64>,
     pub(super) ordinal: Option<u64>,
     packets: Option<PacketTap>,
@@ -49,7 +49,8 @@ impl Decoded {
         Self { length, picture, pts: None, ordinal: None, packets: None }
     }
 
-    /// The same with any `covered` copy of its picture. Its packets would show what was there, so a log gets none.
+    /// Replaces the picture with its `covered` copy, if there is one. The packets are then dropped, since
+    /// they would show a run log what was covered.
     pub fn or_covered(self, covered: Option<Picture>) -> Self {
         match covered {
             Some(picture) => Self::lasting(self.length, picture),
@@ -57,7 +58,8 @@ impl Decoded {
         }
     }
 
-    /// Its packets, with those of any pictures since the last that claimed its own.
+    /// Takes this picture's packets for a run log, together with all earlier packets that are still
+    /// unclaimed.
     pub fn claim_packets(&self) -> Option<Coded> {
         self.packets.as_ref()?.claim(self.pts, self.ordinal)
     }

@@ -40,7 +40,7 @@ impl Input {
         if let Self::File(path) = self { Some(path) } else { None }
     }
 
-    /// Whether both are one input, under whatever names.
+    /// Whether both are the same input, even if they name its file by different paths.
     pub fn is_same(&self, other: &Self) -> bool {
         let files = self.file().zip(other.file());
         self == other
@@ -56,7 +56,7 @@ impl fmt::Display for Input {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::File(path) => path.display().fmt(f),
-            // With no password, since messages end up in logs.
+            // The password is left out, since messages end up in logs.
             Self::Uri(uri) | Self::Stamped(uri) => match uri.split_once("://").zip(uri.rsplit_once('@')) {
                 Some(((scheme, _), (_, host))) => write!(f, "{scheme}://{host}"),
                 None => f.write_str(uri),

@@ -1,4 +1,4 @@
-//! Finds the pictures of a video in the order of showing: from the packets where they tell, and else by decoding.
+//! Lists the pictures of a video in presentation order: from the packets if possible, and else by decoding.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -13,7 +13,7 @@ use super::input::Input;
 use super::pipeline::tap::PacketTap;
 
 pub enum Listed {
-    /// With its time in the input, and the size that it will have.
+    /// A picture that has not been decoded, with its time in the input and the size that it will have.
     Compressed(Time, Location, Size),
     Decoded(Shown),
 }
@@ -21,7 +21,7 @@ pub enum Listed {
 pub struct Listing {
     pub demuxer: Demuxer,
     pub decoders: OnDemand,
-    /// Only for a run log, which gets the packets as the decoder does.
+    /// Copies the packets that the decoder gets, if a run log wants them.
     pub tap: Option<PacketTap>,
     grouper: Grouper,
     /// The group whose pictures are being given, the one before it, and the one after it.
@@ -32,7 +32,7 @@ pub struct Listing {
     compressed: VecDeque<Listed>,
     undecoded: VecDeque<Packet>,
     in_order: Option<InOrder>,
-    /// The format of the latest packets that were tried, and the size of their pictures.
+    /// The caps of the last packet that was decoded to learn its size, and that size.
     format: Option<(gst::Caps, Size)>,
 }
 
@@ -55,7 +55,7 @@ impl Listing {
         Ok(listing)
     }
 
-    /// Reads as far as the first packet of the group after it.
+    /// Reads the next whole group, which takes reading the first packet of the group after it.
     fn read_group(&mut self) -> Option<Arc<Group>> {
         for packet in self.demuxer.by_ref() {
             if self.grouper.add(&packet) && self.grouper.previous.is_some() {
@@ -80,7 +80,7 @@ impl Listing {
         Ok(Some(listed))
     }
 
-    /// Only the first picture of each format is decoded for this.
+    /// The size of the picture at `location`. A picture is decoded for this only when the caps change.
     fn size_of(&mut self, location: &Location) -> Result<Option<Size>> {
         let caps = &location.packet.caps;
         if self.format.as_ref().is_none_or(|(known, _)| known != caps) {
@@ -89,7 +89,7 @@ impl Listing {
         Ok(self.format.as_ref().map(|(_, size)| *size))
     }
 
-    /// Says whether there was another.
+    /// Moves on to the next group. Returns `false` at the end of the video.
     fn begin_next_group(&mut self) -> Result<bool> {
         let Some(group) = self.next.take() else { return Ok(false) };
         self.previous = self.group.replace(group.clone());
@@ -157,7 +157,7 @@ impl Listing {
         }
     }
 
-    /// Goes to the last key frame at or before `time`. It fails unless decoding can begin there.
+    /// Seeks to the last key frame at or before `time`. Returns `false` unless decoding can begin there.
     pub fn seek(&mut self, time: Time) -> bool {
         if !self.demuxer.seek(time) {
             return false;

@@ -61,8 +61,8 @@ fn file_element(direction: gst::URIType, path: &std::path::Path) -> Result<gst::
     gst::Element::make_from_uri(direction, &uri, None).map_err(|cause| Error::in_file(path, cause))
 }
 
-/// Discards the buffer that a pad's probe was called for. `PadProbeReturn::Drop` must not be used: the bindings
-/// free the buffer themselves, and GStreamer 1.22 then fails an assertion as it tries to do so too.
+/// Discards the buffer that a pad's probe was called for. `PadProbeReturn::Drop` must not be used: the
+/// bindings free the buffer themselves, and GStreamer 1.22 then fails an assertion as it tries to do so too.
 fn discard(probe: &mut gst::PadProbeInfo) -> gst::PadProbeReturn {
     probe.take_buffer();
     gst::PadProbeReturn::Handled

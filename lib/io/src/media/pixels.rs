@@ -14,7 +14,7 @@ use super::input::Input;
 pub struct DecodedPixels {
     pub buffer: gst::Buffer,
     pub info: VideoInfo,
-    /// What its channels mean, where the stream does not say so itself.
+    /// Overrides the stream's own colorimetry.
     pub colour: Option<Colour>,
 }
 
@@ -106,7 +106,7 @@ pub(super) fn decoded_pixels(sample: &gst::Sample, input: &Input) -> Result<Deco
     Ok(DecodedPixels { buffer, info, colour: None })
 }
 
-/// What the tags that have reached `sink` say.
+/// The orientation that the tags which have reached `sink` state.
 pub(super) fn orientation_at(sink: &gstreamer_app::AppSink) -> Orientation {
     let pad = sink.static_pad("sink").expect("a sink has one");
     let mut tags = (0..).map_while(|index| pad.sticky_event::<gst::event::Tag>(index));

@@ -14,7 +14,7 @@ pub struct TextReader(Track);
 
 pub struct TextPiece {
     pub bytes: Vec<u8>,
-    /// In the input, if it has one.
+    /// The piece's time in the input, if it has one.
     pub time: Option<Time>,
     /// Whether it is a datagram or a cue, and not a stretch of a stream that may be cut anywhere.
     pub is_whole: bool,

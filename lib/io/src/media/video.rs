@@ -24,18 +24,18 @@ pub struct VideoReader {
     /// A picture that has been looked at and put back.
     ahead: Option<Listed>,
     orientation: Orientation,
-    /// Of the first picture, as displayed.
+    /// The size of the first picture, as displayed.
     pub size: Size,
     /// The first picture's time in the input.
     pub origin: Time,
     /// Where the last picture ends in the input.
     end: Time,
-    /// How many pictures it has given.
+    /// How many pictures have been returned.
     count: u64,
     was_corrupt: bool,
 }
 
-/// In the input. Only a bare stream, outside any container, has pictures with no time.
+/// The picture's time in the input. Only an elementary stream, outside any container, has pictures with none.
 fn stamp_of(picture: &Listed) -> Option<Time> {
     match picture {
         Listed::Compressed(time, ..) => Some(*time),
@@ -44,7 +44,7 @@ fn stamp_of(picture: &Listed) -> Option<Time> {
 }
 
 impl VideoReader {
-    /// `with_packets` is for a run log.
+    /// With `with_packets`, the compressed packets are kept for a run log.
     pub fn open(input: &Input, with_packets: bool) -> Result<Self> {
         let mut listing = Listing::open(input, with_packets)?;
         let first = listing.next_picture()?.ok_or_else(|| listing.demuxer.track.unreadable())?;
@@ -71,13 +71,13 @@ impl VideoReader {
         counted(time, self.origin)
     }
 
-    /// The times of the packets before the picture at `time` that have given none. Each is reported once.
+    /// The times of the packets before `time` that produced no picture. Each is returned only once.
     pub fn take_lost_before(&mut self, time: Time) -> Vec<Time> {
         let lost = self.listing.demuxer.ledger().take_before(time.after(self.origin) - SLACK);
         lost.into_iter().map(|time| self.counted(time)).collect()
     }
 
-    /// With its time in the input.
+    /// Turns a decoder's output into a picture, and returns it with its time in the input.
     fn decoded(&mut self, shown: Shown) -> Result<(Time, Decoded)> {
         let sample = shown.sample.clone();
         let mark = sample.buffer().and_then(Mark::on);
@@ -117,8 +117,8 @@ impl VideoReader {
         Ok(Some((self.counted(time), decoded)))
     }
 
-    /// The times of the pictures in order, read without decoding, at least until `enough` says so of a count
-    /// and a time. `None` if the packets do not tell.
+    /// The times of the pictures in order, read without decoding, at least until `enough(count, time)` is
+    /// true. `None` if the packets do not tell.
     pub fn index(&self, enough: impl Fn(usize, Time) -> bool) -> Option<Vec<Time>> {
         index::read(&self.input, self.origin, enough)
     }

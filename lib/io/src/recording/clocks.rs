@@ -27,8 +27,8 @@ fn warn_of_assumption(input: &Input, keys: &str) {
     notices::warn("clock-assumed", text);
 }
 
-/// For gaze whose first sample is at `first`. `start_events` are what its format writes when the video
-/// starts. It also says whether the two are only assumed to go together.
+/// The mapping to the recording clock for gaze whose first sample is at `first`, and whether the gaze is only
+/// assumed to start with the video. `start_events` are what its format writes when the video starts.
 pub fn gaze_mapping(
     stream: &Located,
     input: &Input,
@@ -97,7 +97,8 @@ pub struct FileTimes {
     pub gaze: Option<(Time, Mapping)>,
 }
 
-/// For a signal or events. Their own `offset` and `drift` apply on top of whatever ties them to the video.
+/// The mapping to the recording clock for a signal or events. Their own `offset` and `drift` apply on top of
+/// whatever ties them to the video.
 pub fn series_mapping(stream: &Located, input: &Input, own: FileTimes) -> Mapping {
     let timing = &stream.keys.timing;
     let camera = stream.camera.as_deref();
@@ -139,7 +140,7 @@ pub fn series_mapping(stream: &Located, input: &Input, own: FileTimes) -> Mappin
     tie.then(&timing.mapping(Time::ZERO))
 }
 
-/// Warns if gaze that is only assumed to go with `video` lasts another `length`.
+/// Warns if the `length` of gaze that is only assumed to start with `video` differs from the video's.
 pub fn compare_lengths(gaze: &Input, length: Duration, video: &Input) {
     let shown = notices::quietly(|| StoredVideo::open(video, false).ok()?.length());
     let differs = |shown: &Time| shown.distance(Time::ZERO + length) > SAME_LENGTH.max(length / 1000);

@@ -14,7 +14,7 @@ use crate::formats::study::corrections::{self, Appender, Change, Correction, FIL
 /// Names the folder of `--corrections`, where that flag is not given.
 pub const VARIABLE: &str = "SCANPATH_CORRECTIONS";
 
-/// It is one for the whole process, so that no way of opening a recording can miss it.
+/// The folder is global to the process, so that no way of opening a recording can miss it.
 static ELSEWHERE: OnceLock<PathBuf> = OnceLock::new();
 
 /// From now on, corrections are also read from under `folder`, and are written only there.
@@ -50,7 +50,8 @@ pub fn changes_in(files: &[PathBuf]) -> Result<Vec<Change>> {
     Ok(files.iter().map(|file| corrections::read(file)).collect::<Result<Vec<_>>>()?.concat())
 }
 
-/// Locks the last of `files`, and adds to it what `decide` makes of all changes so far. It gives all after that.
+/// Locks the last of `files`, and appends the changes that `decide` returns when given all changes so far.
+/// Returns the old and the new changes together.
 pub fn add_to(files: &[PathBuf], decide: impl FnOnce(&[Change]) -> Vec<Change>) -> Result<Vec<Change>> {
     let (last, others) = files.split_last().expect("corrections have a file");
     let appender = Appender::open(last)?;
@@ -79,7 +80,8 @@ impl Corrections {
         Self::as_of(recording, None)
     }
 
-    /// As they were after so many `changes`, but with today's regions: what is hidden now is hidden in old runs too.
+    /// The corrections after the first `changes` changes, but with today's regions: what is hidden now is
+    /// hidden in old runs too.
     pub fn as_of(recording: &Path, changes: Option<usize>) -> Result<Self> {
         let all = changes_in(&files_of(recording))?;
         let now = Self::after(&all);
@@ -98,7 +100,7 @@ impl Corrections {
         Self { all, changes: changes.len() }
     }
 
-    /// Each with its camera's name.
+    /// The redacted regions, each with its camera's name.
     pub fn regions(&self) -> impl Iterator<Item = (&str, Region)> {
         self.all.iter().filter_map(|correction| {
             let Correction::Region { stream, at: [x, y], size: [width, height], whole } = correction else {
@@ -110,10 +112,12 @@ impl Corrections {
         })
     }
 
-    /// Gives `manifest` the regions, and the gaze's new place.
+    /// Adds the redacted regions, and the gaze's corrected offset and shift, to `manifest`.
     pub fn amend(&self, manifest: &mut Manifest) {
         for (stream, region) in self.regions() {
-            manifest.keys_mut(stream, "video").into_iter().for_each(|keys| keys.hiding.regions.push(region));
+            if let Some(keys) = manifest.keys_mut(stream, "video") {
+                keys.hiding.regions.push(region);
+            }
         }
         for correction in &self.all {
             if let Correction::Gaze { stream, offset, shift } = correction
@@ -125,7 +129,7 @@ impl Corrections {
         }
     }
 
-    /// What they are, in a few words.
+    /// Counts the corrections by kind, as in "1 area, 2 labels".
     pub fn describe(&self) -> String {
         let noun = |correction: &Correction| match correction {
             Correction::Label { .. } => "label",

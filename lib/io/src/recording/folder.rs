@@ -56,7 +56,7 @@ pub fn has_flag(op: &str) -> bool {
     ["video", "gaze", "audio"].contains(&op)
 }
 
-/// `path` from the root, with its links kept wherever no `..` follows them.
+/// Makes `path` absolute. Symbolic links are resolved only where a `..` follows them.
 fn as_named(path: &Path) -> PathBuf {
     let mut named = PathBuf::new();
     for part in std::path::absolute(path).unwrap_or_else(|_| path.to_owned()).components() {
@@ -70,8 +70,8 @@ fn as_named(path: &Path) -> PathBuf {
     named
 }
 
-/// The folder of `file` and, if it is a link, that of each file which it leads through. Each comes as it is named
-/// and as it really is.
+/// The folder of `file` and, if it is a link, that of each file which it leads through. Each comes as it is
+/// named and as it really is.
 pub fn folders_of(file: &Path) -> Vec<PathBuf> {
     const MOST_LINKS: usize = 40;
     let target = |link: &PathBuf| Some(folder_of(link).join(link.read_link().ok()?));
@@ -83,8 +83,8 @@ pub fn folders_of(file: &Path) -> Vec<PathBuf> {
     folders
 }
 
-/// The folders above `folder` in which a study's recording.yaml may lie, the nearest first. Those above a link
-/// come before those above the folder that it leads to.
+/// The folders above `folder` in which a study's recording.yaml may lie, the nearest first. Those above a
+/// link come before those above the folder that it leads to.
 fn folders_above(folder: &Path) -> Vec<PathBuf> {
     let paths = Vec::from_iter([as_named(folder)].into_iter().chain(folder.canonicalize()));
     let mut seen = std::collections::HashSet::new();
@@ -105,7 +105,7 @@ impl Recording {
         Self::open_with(folder, None)
     }
 
-    /// With the file `manifest` in the place of its own recording.yaml.
+    /// Opens the recording with the file `manifest` in place of its own recording.yaml.
     pub fn open_with(folder: &Path, manifest: Option<&Path>) -> Result<Self> {
         if folder.is_file() {
             return Err(Error::in_file(
@@ -126,7 +126,9 @@ impl Recording {
         let manifest = manifest.map(Path::to_owned).or_else(|| first_named(&files, &MANIFESTS));
         let mut manifest =
             manifest.map(|path| Manifest::read(&path, folder)).transpose()?.unwrap_or_default();
-        manifest.streams.iter_mut().for_each(|stream| stream.shared = None);
+        for stream in &mut manifest.streams {
+            stream.shared = None;
+        }
         let mut recording = Self { folder: Some(folder.to_owned()), manifest, inherited: Vec::new(), files };
         recording.inherit(folder)?;
         Ok(recording)
@@ -153,8 +155,9 @@ impl Recording {
         named.map(Path::to_owned).chain(signal).chain(self.manifest_file()).collect()
     }
 
-    /// A file that a parent's recording.yaml names is the recording's own of that name. Failing that, it is
-    /// the recording's usual one, or else the one that all share in that parent folder.
+    /// Takes defaults from the recording.yaml of each folder above. A file that one of them names is first
+    /// looked for in the recording's folder. Failing that, the recording's usual file is used, or else the
+    /// shared file of that name in the parent folder.
     fn inherit(&mut self, folder: &Path) -> Result<()> {
         for above in folders_above(folder) {
             let Some(path) = Self::manifest_in(&above) else { continue };

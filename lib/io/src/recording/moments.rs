@@ -25,7 +25,8 @@ fn locate(sources: &Sources, op: &'static str, kind: Kind) -> Result<Located> {
 }
 
 impl Moments {
-    /// Reads the gaze once, for all `times`. Its notices would be taken for those of the run that asks.
+    /// Reads the gaze once, for all `times`. Notices are muted, since they would seem to be the calling
+    /// run's.
     pub fn open(folder: &Path, times: impl Iterator<Item = Time>) -> Result<Self> {
         let mut gaze = Vec::from_iter(times.map(|time| (time, Vec::new())));
         gaze.sort_by_key(|(time, _)| *time);

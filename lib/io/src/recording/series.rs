@@ -42,7 +42,7 @@ fn mapping(
     first: Time,
     near: std::time::Duration,
 ) -> Mapping {
-    // What there is to say of the gaze is said by the node that reads it.
+    // Notices about the gaze are left to the node that reads it.
     let open = |gaze: &Located| notices::quietly(|| StoredGaze::open(gaze)).ok()?;
     let gaze = stream.gaze.as_deref().and_then(open).map(|gaze| (gaze.first_time, gaze.mapping));
     let own = FileTimes { clock, first, first_in_file: first_in_xdf(path).unwrap_or(first), near, gaze };
@@ -90,7 +90,9 @@ impl Series {
 
 /// A tracker's own fixations are placed as its gaze is.
 fn placement(stream: &Located, file: &EventFile, path: &Path) -> Option<Placement> {
-    file.events.iter().find(|event| event.position.is_some())?;
+    if file.events.iter().all(|event| event.position.is_none()) {
+        return None;
+    }
     let tracker =
         stream.gaze.as_deref().filter(|_| matches!(file.clock, TimeBase::Tracker | TimeBase::Camera));
     let settings = tracker.map(|gaze| gaze.keys.gaze.clone()).unwrap_or_default();

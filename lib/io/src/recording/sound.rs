@@ -69,7 +69,9 @@ impl SoundReader {
                 "audio samples that went back in time",
                 "audio samples whose time stamp is far from the others",
             ];
-            chunk.samples.iter().for_each(|_| _ = tally.keeps(verdict, names));
+            for _ in 0..chunk.samples.len() {
+                tally.keeps(verdict, names);
+            }
         }
         Ok(None)
     }
@@ -92,8 +94,8 @@ impl Files {
                         notices::warn("no-track", format_args!("{input} has no audio track"));
                         continue;
                     };
-                    (self.reader, self.origin) =
-                        (reader, VideoReader::open(&input, false)?.origin.counted_from(start));
+                    self.origin = VideoReader::open(&input, false)?.origin.counted_from(start);
+                    self.reader = reader;
                 }
             }
         }

@@ -17,7 +17,9 @@ pub const MOST: &str = "most";
 /// The speaker whose stretches last longest in all.
 pub fn talks_most<'a>(spoken: impl Iterator<Item = (Range<Time>, &'a str)>) -> Option<String> {
     let mut totals = BTreeMap::<&str, Duration>::new();
-    spoken.for_each(|(span, speaker)| *totals.entry(speaker).or_default() += span.end.since(span.start));
+    for (span, speaker) in spoken {
+        *totals.entry(speaker).or_default() += span.end.since(span.start);
+    }
     totals.into_iter().rev().max_by_key(|(_, total)| *total).map(|(speaker, _)| speaker.to_owned())
 }
 
@@ -30,7 +32,7 @@ pub struct SpeakerKeys {
 #[derive(Default)]
 pub struct Speakers {
     turns: Option<Turns>,
-    /// In lower case.
+    /// The name of the only speaker whose words are kept, in lower case.
     kept: Option<String>,
 }
 
@@ -49,7 +51,7 @@ impl SpeakerKeys {
         Self { turns: self.turns.or(fallback.turns), speaker: self.speaker.or(fallback.speaker) }
     }
 
-    /// Whether it takes turns that no file gives to know whose words are kept.
+    /// Whether `speaker` is `most` and no file gives the turns, so that they must come from elsewhere.
     pub fn needs_turns(&self) -> bool {
         self.turns.is_none() && self.speaker.as_ref().is_some_and(|name| name.eq_ignore_ascii_case(MOST))
     }

@@ -48,7 +48,7 @@ impl StreamClock {
 }
 
 impl Sources {
-    /// That of the recording's stream called `name`.
+    /// The clock of the recording's stream called `name`.
     pub fn clock(&self, name: &str) -> Result<StreamClock> {
         let op = self.recording.manifest.stream(name).map_or(name, |stream| stream.op);
         let Some(&(op, kind)) = SOURCES.iter().find(|(known, _)| *known == op) else {

@@ -49,7 +49,8 @@ fn the_first_sample_is_placed_by_what_is_known_of_its_clock() {
     let stamps = Some(TrackerClock { origin: at(500), mapping: Mapping::shift(at(500), Time::ZERO) });
     let folder = folder_with(&[("gaze.csv", b"time,x,y\n0,1,1\n")]);
     let sources = Sources::of(folder.path()).unwrap();
-    // The camera's first frame is at 0 s. Each row ends with where the sample goes, and whether that is assumed.
+    // The camera's first frame is at 0 s. Each row ends with where the sample goes, and whether that is
+    // assumed.
     for (about, base, tracker, offset, first, expected) in [
         ("the recording's own clock", TimeBase::Recording, None, None, 700, (700, false)),
         ("the camera's", TimeBase::Camera, None, None, 3, (3, false)),

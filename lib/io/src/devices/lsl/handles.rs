@@ -92,7 +92,7 @@ impl Info {
         self.field(self.0.lsl.get_hostname)
     }
 
-    /// It is new each time that the sender starts.
+    /// The stream's UID, which is new each time that the sender starts.
     pub fn instance(&self) -> String {
         self.field(self.0.lsl.get_uid)
     }
@@ -135,7 +135,7 @@ impl Inlet {
         let lsl = stream.0.lsl;
         // SAFETY: the inlet copies what it needs of `stream`, and the text of `get_xml` is the caller's.
         unsafe {
-            // liblsl must not recover by itself, which it would do without a word.
+            // liblsl's own recovery is turned off, since it would hide the outage.
             let owned =
                 Owned::new(lsl, (lsl.create_inlet)(stream.0.handle, BUFFER, 0, 0), lsl.destroy_inlet)?;
             let full =
@@ -180,7 +180,7 @@ impl Inlet {
         self.pulled(stamp, code, values)
     }
 
-    /// The same for a stream of text.
+    /// Like [`Self::numbers`], for a stream of text.
     pub fn texts(&self, within: Duration) -> Result<Option<(Time, Vec<String>)>, Lost> {
         let Owned { lsl, handle, .. } = &self.owned;
         let count = self.channel_count;

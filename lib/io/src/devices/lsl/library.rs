@@ -60,7 +60,7 @@ functions! {
     push_sample_strt(Handle, *const *const c_char, f64) -> i32;
 }
 
-/// The one that `SCANPATH_LIBLSL` names, or else the one in the cache. A failure is not remembered.
+/// Loads the liblsl that `SCANPATH_LIBLSL` names, or else the one in the cache. A failure is not remembered.
 pub fn library() -> Result<&'static Library> {
     static LOADED: Mutex<Option<&Library>> = Mutex::new(None);
     let mut loaded = lock(&LOADED);

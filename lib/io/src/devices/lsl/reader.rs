@@ -18,17 +18,18 @@ use crate::media::{Outages, SILENCE};
 
 /// How long a stream that is not optional may take to appear.
 const APPEARING: Duration = Duration::from_secs(10);
-/// By then, all streams that are there have answered.
+/// How long it takes for all streams on the network to answer.
 const ANSWERING: Duration = Duration::from_millis(1500);
 /// The thread notices within this that the run has ended.
 const STEP: Duration = Duration::from_millis(100);
 const MOST_TOGETHER: usize = 256;
 const MOST_WAITING: usize = 4096;
-/// liblsl stamps a chunk backwards from when it was sent, so it can begin this much before the last one ended.
+/// liblsl stamps a chunk backwards from when it was sent, so it can begin this much before the last one
+/// ended.
 const OVERLAP: Duration = Duration::from_millis(100);
 
-/// The streams on the network that `name` names, or all if it is empty. Each comes with a name that is its
-/// alone if there is one, its kind and its type.
+/// The streams on the network that match `name`, or all if it is empty. Each comes with its name (or its
+/// source id, if the name is shared), its kind and its content type.
 pub fn survey(name: &str) -> Result<Vec<(String, Kind, String)>> {
     let resolver = Resolver::new()?;
     thread::sleep(ANSWERING);
@@ -68,8 +69,8 @@ struct Reader {
     name: String,
     want: Want,
     sender: mpsc::Sender<Result<Heard>>,
-    /// What was lost while there was no room to say so.
-    untold: Tally,
+    /// Counts the samples that were lost while the channel was full, to report with the next batch.
+    unreported: Tally,
 }
 
 /// Waits for the thread, since a process that exits in the middle of liblsl's work can crash.
@@ -92,7 +93,7 @@ pub fn open(name: &str, want: &Want) -> Result<Feed> {
     let want = want.clone();
     Ok(Box::pin(async_stream::stream! {
         let (sender, receiver) = mpsc::channel(MOST_WAITING);
-        let mut reader = Reader { name, want, sender, untold: Tally::default() };
+        let mut reader = Reader { name, want, sender, unreported: Tally::default() };
         let reporter = Reporter::current();
         let thread = thread::spawn(move || {
             if let Err(error) = reporter.during(|| reader.maintain()) {
@@ -195,11 +196,11 @@ impl Reader {
                 let empty = Arrivals::new(Instant::now(), &DeviceClock::default());
                 room.send(Ok(Heard::Arrivals(Arrivals {
                     readings,
-                    tally: std::mem::take(&mut self.untold),
+                    tally: std::mem::take(&mut self.unreported),
                     ..empty
                 })));
             }
-            Err(_) => self.untold.add_many(readings.len(), "overflow", self.want.overflow()),
+            Err(_) => self.unreported.add_many(readings.len(), "overflow", self.want.overflow()),
         }
         Ok(true)
     }

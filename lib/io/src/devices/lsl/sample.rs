@@ -19,7 +19,7 @@ pub enum Meaning {
     NumericMarkers,
 }
 
-/// The source that would read the stream.
+/// The kind of source that would read the stream.
 pub fn kind_of(stream: &XdfStream) -> Kind {
     match () {
         () if holds_gaze(stream, &Default::default()) => Kind::Gaze,

@@ -18,7 +18,7 @@ use scanpath_engine::notices::warn;
 use super::study::corrections::Correction;
 use outline::Outline;
 
-/// Widths over heights that differ by a larger factor are not those of one picture.
+/// Aspect ratios that differ by a larger factor do not belong to the same picture.
 const SAME_SHAPE: f64 = 1.02;
 
 pub struct Areas {
@@ -63,7 +63,7 @@ impl Areas {
         read::parse(path, &read_text(path)?)
     }
 
-    /// Those of any `file`, with those among the `corrections`. `None` if there are neither.
+    /// The areas in `file`, if one is given, and those drawn in `corrections`. `None` if there are neither.
     pub fn with_drawn(file: Option<&Path>, corrections: &[Correction]) -> Result<Option<Self>> {
         let mut all = file.map(Self::read).transpose()?;
         for correction in corrections {
@@ -109,7 +109,7 @@ impl Areas {
         [left + fractions[0] * f64::from(width), top + fractions[1] * f64::from(height)]
     }
 
-    /// All of them, for a program that draws them.
+    /// All areas, for a program that draws them.
     pub fn drawings(&self) -> impl Iterator<Item = Drawing> {
         self.areas.iter().map(|Area { name, shown, key_frames }| Drawing {
             name: name.to_string(),

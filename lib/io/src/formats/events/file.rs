@@ -13,7 +13,7 @@ pub struct EventSettings {
     pub start_column: Option<String>,
     pub end_column: Option<String>,
     pub kind_column: Option<String>,
-    /// In nanoseconds.
+    /// The length of the file's time unit, in nanoseconds.
     pub time_unit: Option<i64>,
     /// A class of a tracker's events, a stream of an XDF file, or one recording of an export.
     pub select: Option<String>,

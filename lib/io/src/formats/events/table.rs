@@ -207,7 +207,9 @@ pub fn open(text: Text, layout: &EventSettings, tally: &mut Tally) -> Result<Eve
     let mut recording = OneRecording::new(&header);
     let mut events = Vec::new();
     let mut table = text.into_table(header)?;
-    columns.kind.into_iter().for_each(|kind| table.has_text_in(kind));
+    if let Some(kind) = columns.kind {
+        table.has_text_in(kind);
+    }
     while events.len() <= MAX_EVENTS && table.next_row(tally)? {
         recording.check(&table)?;
         match columns.event(&mut table)? {

@@ -29,7 +29,9 @@ pub fn search_events(gaze: &Path, tally: &mut Tally) -> Result<()> {
         let Some(((column, unit), name, header)) = found else { continue };
         let mut table = text.into_table(header)?;
         while tally.is_seeking() && table.next_row(tally)? {
-            table.time(column, unit)?.inspect(|&time| tally.event(time, table.cell(name)));
+            if let Some(time) = table.time(column, unit)? {
+                tally.event(time, table.cell(name));
+            }
         }
     }
     Ok(())

@@ -107,7 +107,7 @@ pub fn open(text: Text, layout: &GazeSettings) -> Result<GazeFile> {
     Ok(GazeFile { screen, ..GazeFile::new("BIDS", clock, space, physio) })
 }
 
-/// The first that is not wrong.
+/// The first timestamp that is not rejected as wrong.
 fn first_stamp(rows: Rows) -> Result<Time> {
     let mut samples = InOrder::new(String::new(), Box::new(rows));
     let first = notices::quietly(|| samples.next(&mut Tally::default()));
@@ -137,7 +137,9 @@ impl Samples for Physio {
         let Some(sample) = self.rows.next(tally)? else { return Ok(None) };
         let elapsed = match &mut self.counted {
             Some((rate, count)) => {
-                Time::from_seconds(std::mem::replace(count, *count + 1) as f64 / *rate).unwrap_or_default()
+                let row = *count;
+                *count += 1;
+                Time::from_seconds(row as f64 / *rate).unwrap_or_default()
             }
             None => sample.time.counted_from(self.first),
         };

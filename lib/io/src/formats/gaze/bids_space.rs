@@ -42,7 +42,7 @@ impl Conversion {
     pub fn of(name: &str, about: &Value, shown: &Value, layout: &GazeSettings) -> Result<Self, String> {
         let lower = |value: &Value| value.as_str().map(str::to_lowercase);
         let resolution = sides(&shown["ScreenResolution"]);
-        // Some give the last pixel. Screens have even sides.
+        // Some files give the last pixel instead of the size. Screens have even sides, so round up.
         let screen =
             resolution.map(|sides| sides.map(|side| (side.min(65_536.0) as u32).next_multiple_of(2)));
         let screen = screen.map(|[width, height]| Size::new(width.max(2), height.max(2)));

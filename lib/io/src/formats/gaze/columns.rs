@@ -38,7 +38,7 @@ impl FoundColumns {
         FORMATS.iter().find_map(|format| Self::known(format, header))
     }
 
-    /// Those that are read as numbers.
+    /// The columns that are read as numbers.
     pub fn used(&self) -> impl Iterator<Item = usize> {
         let eyes = self.eyes.iter().flat_map(|eye| [eye.x].into_iter().chain(eye.y).chain(eye.valid.clone()));
         eyes.chain(self.time).chain(self.pupils.iter().map(|(size, _)| *size))

@@ -1,4 +1,4 @@
-//! Puts a device's samples in time order, in flat memory, without those whose stamps are wrong.
+//! Puts a device's samples in time order, in bounded memory, and drops those whose timestamps are wrong.
 
 use std::collections::VecDeque;
 use std::time::Duration;
@@ -16,7 +16,7 @@ const MOST_HELD: usize = 10_000;
 
 /// A kind of sample that can be put in order.
 pub trait Timed: Send {
-    /// What the tally calls those that go back in time, and those that are far from the others.
+    /// The tally's names for samples that go back in time, and for those that are far from the others.
     const DROPPED: [&'static str; 2];
 
     fn time(&self) -> Time;
@@ -42,7 +42,7 @@ pub struct InOrder<T = Sample> {
 }
 
 impl<T: Timed> InOrder<T> {
-    /// `name` says in a warning whose clock it is.
+    /// `name` identifies the stream in warnings.
     pub fn new(name: String, source: Box<dyn Samples<T>>) -> Self {
         Self::by(Rules::SAMPLES, name, source)
     }
@@ -52,7 +52,8 @@ impl<T: Timed> InOrder<T> {
         Self { name, source, judge, sorted: VecDeque::new(), given: Time::MIN, reordered: 0 }
     }
 
-    /// Known once a sample has been read, unless there are very few.
+    /// The usual interval between samples. It is known once a sample has been read, unless there are very
+    /// few.
     pub fn usual_step(&self) -> Option<Duration> {
         self.judge.usual_step()
     }
@@ -88,7 +89,8 @@ impl<T: Timed> Samples<T> for InOrder<T> {
                         self.insert(sample);
                     }
                 }
-                // The judge tells of the end again once the samples before it are given out.
+                // The judge reports the end or the error again, once the samples before it have been given
+                // out.
                 _ if !self.sorted.is_empty() => break,
                 ending => {
                     if let count @ 1.. = std::mem::take(&mut self.reordered) {

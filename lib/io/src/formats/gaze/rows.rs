@@ -72,7 +72,7 @@ impl Rows {
         })
     }
 
-    /// The time in the row, whose cells are `moved` on from their columns.
+    /// The current row's time. `moved` is how many cells the row is shifted to the right of its columns.
     #[inline]
     fn time(&mut self, moved: usize) -> Result<Option<Time>> {
         let unit = self.found.unit.unwrap_or(1);
@@ -197,7 +197,7 @@ impl Rows {
             .map_or(Ok(()), |(fault, _)| Err(fault))
     }
 
-    /// Says what only the whole file shows.
+    /// Reports the faults that only show once the whole file has been read.
     fn finish(&mut self) -> Result<()> {
         self.refuse_a_stray_line()?;
         let path = self.table.path.display();
@@ -223,7 +223,7 @@ impl Rows {
     }
 }
 
-/// In any letter case, and with `1.0` for `1`.
+/// Whether `cell` equals one of `values`, ignoring letter case and taking `1.0` for `1`.
 fn is_one_of(cell: &[u8], values: &[String]) -> bool {
     let number = |text: &[u8]| Numbers::default().float(text).ok().flatten();
     let is_numeric = cell.first().is_some_and(|first| first.is_ascii_digit() || *first == b'-');

@@ -55,7 +55,7 @@ impl Space {
     pub const SCREEN_FRACTIONS: Self = Self { fractions: true, ..Self::SCREEN_PIXELS };
     pub const PUPIL_CORE: Self = Self { y_up: true, ..Self::FRAME_FRACTIONS }.of(scene_camera::PUPIL_CORE);
 
-    /// The same on the picture of one of these head-worn `cameras`.
+    /// The same space, on the picture of one of these head-worn `cameras`.
     pub const fn of(self, cameras: Candidates) -> Self {
         Self { cameras, ..self }
     }
@@ -69,7 +69,7 @@ pub struct GazeFile {
     pub screen: Option<Size>,
     /// Events that this format writes when the video starts.
     pub start_events: &'static [&'static str],
-    /// In the order of the file.
+    /// The samples, in the order of the file.
     pub samples: Box<dyn Samples>,
 }
 

@@ -4,7 +4,7 @@ use scanpath_engine::data::{Lens, Point, Size, Viewing};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Optics {
-    /// Across the picture's width.
+    /// The field of view across the picture's width.
     pub degrees: f64,
     pub lens: Lens,
 }
@@ -53,7 +53,7 @@ pub const PUPIL_CORE: Candidates = &[
 pub const TOBII_GLASSES_2: Candidates = &[camera(1920, 1080, 82.0, Lens::Rectilinear)];
 pub const TOBII_GLASSES_3: Candidates = &[camera(1920, 1080, 95.0, Lens::Rectilinear)];
 
-/// The one whose frames have the size of `video`, or else the nearest shape.
+/// The candidate whose frames have the size of `video`, or else the one with the nearest aspect ratio.
 pub fn likeliest(candidates: Candidates, video: Option<Size>) -> Option<SceneCamera> {
     let misfit = |camera: &&SceneCamera| {
         video

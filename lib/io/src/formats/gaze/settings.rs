@@ -20,7 +20,7 @@ pub struct NamedColumns {
 #[derive(Debug, Clone, Default)]
 pub struct GazeSettings {
     pub columns: Option<NamedColumns>,
-    /// In nanoseconds.
+    /// The length of the file's time unit, in nanoseconds.
     pub time_unit: Option<i64>,
     pub fractions: Option<bool>,
     pub y_up: Option<bool>,
@@ -30,7 +30,7 @@ pub struct GazeSettings {
     /// A column, and what it holds in the rows that are samples.
     pub rows: Option<(String, Vec<String>)>,
     pub valid_codes: Option<Vec<String>>,
-    /// From 1.
+    /// The trial to read, counted from 1.
     pub trial: Option<u32>,
 }
 

@@ -73,7 +73,7 @@ fn guess_unit(path: &Path, layout: &GazeSettings) -> Result<i64> {
     Ok(if 2 * long_steps >= times.len() { MICROSECOND } else { MILLISECOND })
 }
 
-/// From a line above the table, or from Tobii's columns.
+/// Reads the screen's size from a line above the table, or from Tobii's columns.
 fn screen_size(text: &Text, header: &Header) -> Result<Option<Size>> {
     let size = |text: &[u8]| {
         let text = String::from_utf8_lossy(text);

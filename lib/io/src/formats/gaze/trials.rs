@@ -4,7 +4,7 @@ use scanpath_engine::data::Time;
 
 #[derive(Default)]
 pub struct Trials {
-    /// The one that is wanted, from 1. Without it, all are.
+    /// The trial to read, counted from 1. `None` means all of them.
     pub wanted: Option<u32>,
     current: u32,
     /// What is added to the current trial's times.
@@ -34,7 +34,8 @@ impl Trials {
         time
     }
 
-    /// A message may come before the first sample of its trial, and is then never put in the one before.
+    /// The time of a message in `trial`. It may come before that trial's first sample, but is never put in
+    /// the trial before.
     pub fn place_message(&self, trial: u32, time: Time) -> Time {
         let placed = time.after(self.shift);
         self.next_time().filter(|_| trial != self.current).map_or(placed, |next| placed.max(next))

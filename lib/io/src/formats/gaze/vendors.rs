@@ -25,7 +25,7 @@ pub struct Position {
 
 pub struct Format {
     pub name: &'static str,
-    /// Each with its unit in nanoseconds, or `None` where that may be ms or µs.
+    /// The possible time columns, each with its unit in nanoseconds, or `None` where that may be ms or µs.
     pub time: &'static [(&'static str, Option<i64>)],
     /// Choices, best first. The good positions of the first that has any columns are averaged.
     pub positions: &'static [(Space, &'static [Position])],
@@ -183,7 +183,8 @@ pub const TOBII_STUDIO_2: Format = Format {
     ..TOBII_STUDIO_3
 };
 
-/// It has Tobii Studio's columns and codes. Some labs' logs have the mean of the eyes in another unit.
+/// PyGaze's older log has Tobii Studio's columns and validity codes. Some labs' logs have the mean of the
+/// eyes in another unit.
 pub const PYGAZE_OLD_TOBII: Format = Format {
     name: "PyGaze's Tobii log",
     positions: &[TOBII_EYES, TOBII_STUDIO_2.positions[0]],
@@ -210,7 +211,7 @@ const EYETRIBE: Format = Format {
     ..PLAIN
 };
 
-/// Up to version 7. Each sensor's rows repeat the latest values of the others.
+/// iMotions up to version 7. Each sensor's rows repeat the latest values of the others.
 const IMOTIONS_OLD: Format = Format {
     name: "iMotions",
     time: &[("timesignal", Some(MILLISECOND))],
@@ -262,7 +263,7 @@ const IVIEW_2: Format = Format {
     ..PLAIN
 };
 
-/// Its video shows the left eye's view.
+/// Varjo's video shows the left eye's view.
 const VARJO: Format = Format {
     name: "Varjo Base",
     time: &[("relativetovideofirstframetimestamp", Some(1))],

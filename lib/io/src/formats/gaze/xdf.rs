@@ -11,7 +11,8 @@ use crate::formats::Tally;
 use crate::formats::text::table::simplified;
 use crate::formats::xdf::{self, Reader, XdfStream};
 
-/// What the labels of x and y are without that letter, best first. Those of one entry are averaged.
+/// The labels of the x and y channels without that letter, best first. The channels of one entry are
+/// averaged.
 const STEMS: &[&[&str]] = &[
     &["normpos"],
     &["bpog"],

@@ -1,4 +1,5 @@
-//! What a run log keeps of the recording that it was made from, so that a replay is cropped and corrected alike.
+//! What a run log keeps of the recording that it was made from, so that a replay is cropped and corrected
+//! alike.
 
 use std::collections::BTreeMap;
 
@@ -14,11 +15,12 @@ pub(super) const KEY: &str = "json";
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct About {
-    /// By the names of their channels.
+    /// The cameras, by the names of their channels.
     pub cameras: BTreeMap<String, LoggedCamera>,
     /// For each channel: what the recording called the stream that it comes from.
     pub streams: BTreeMap<String, String>,
-    /// Labels, captions and areas, with their times on the log's clock. The others are in the messages themselves.
+    /// Corrected labels, captions and areas, with their times on the log's clock. Other corrections are
+    /// already applied to the messages.
     pub corrections: Vec<Correction>,
 }
 

@@ -1,4 +1,4 @@
-//! Between messages and their records in a log.
+//! Converts between messages and their records in a log.
 
 use prost::Message as _;
 use scanpath_engine::data::{
@@ -110,7 +110,9 @@ pub fn message(kind: Kind, bytes: &[u8]) -> Result<Message, Box<dyn std::error::
             let by = Author::named(&by).unwrap_or(Author::Model);
             let mut caption =
                 Caption { class, gaze_coverage, by, ..Caption::new(time(start)..time(end), text, model) };
-            caption.words.iter_mut().zip(probabilities).for_each(|(word, logged)| word.probability = logged);
+            for (word, logged) in caption.words.iter_mut().zip(probabilities) {
+                word.probability = logged;
+            }
             caption.into()
         }
         Kind::Signal => {

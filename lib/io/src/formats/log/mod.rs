@@ -20,7 +20,7 @@ pub mod proto {
 const PROFILE: &str = "scanpath/";
 const VERSION: u32 = 1;
 const PACKAGE: &str = "scanpath.log.v1.";
-/// What stands before the name of a stream of frames in that of its preview.
+/// The prefix that turns the name of a stream of frames into that of its preview.
 const PREVIEW: &str = "scanpath/preview/";
 /// The channels that every log has.
 const DROPS: &str = "scanpath/drops";

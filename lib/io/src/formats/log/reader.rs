@@ -35,7 +35,7 @@ impl Scanner {
         Ok(Self { path: path.to_owned(), file, reader: LinearReader::new_with_options(options) })
     }
 
-    /// What `pick` makes of the next record that it makes anything of.
+    /// Reads records until `pick` returns a value for one. `None` at the end of the log.
     fn find<T>(&mut self, mut pick: impl FnMut(Record) -> Option<T>) -> Result<Option<T>> {
         let damaged = |path: &Path, cause| Error::in_file(path, format!("the run log is damaged: {cause}"));
         while let Some(event) = self.reader.next_event() {
@@ -177,7 +177,7 @@ impl Log {
         };
         self.decoded(channel, |bytes| {
             let mut drop = <proto::Drop as prost::Message>::decode(bytes)?;
-            // Before drops had codes, this was the one that a replay had to know.
+            // Old logs have no codes for drops. This is the only code that a replay needs.
             if drop.code.is_empty() && drop.what == "messages that it was too slow for" {
                 drop.code = "too-slow".to_owned();
             }

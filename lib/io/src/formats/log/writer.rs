@@ -86,7 +86,7 @@ impl LogWriter {
             }
             mcap::McapResult::Ok((writer, channels))
         };
-        let (writer, channels) = start().map_err(|cause| unwritten(&path, &cause))?;
+        let (writer, channels) = start().map_err(|cause| write_error(&path, &cause))?;
         Ok(Self { path, writer, channels, previews, has_unflushed: false, failure: None })
     }
 
@@ -103,7 +103,7 @@ impl LogWriter {
             .writer
             .write_to_known_channel(&header, record)
             .err()
-            .map(|cause| unwritten(&self.path, &cause));
+            .map(|cause| write_error(&self.path, &cause));
         self.has_unflushed = true;
         self.check()
     }
@@ -117,14 +117,15 @@ impl LogWriter {
         self.write(*place, time, &preview::record(name, time, h264))
     }
 
-    /// Ends the chunk, so that all messages so far are in the file. A failure is kept, as for a notice.
+    /// Ends the chunk, so that all messages so far are in the file. A failure is kept, and fails the next
+    /// write or `close`.
     pub fn flush(&mut self) {
         if std::mem::take(&mut self.has_unflushed) && self.failure.is_none() {
-            self.failure = self.writer.flush().err().map(|cause| unwritten(&self.path, &cause));
+            self.failure = self.writer.flush().err().map(|cause| write_error(&self.path, &cause));
         }
     }
 
-    /// A failure is kept, and fails the next write or the closing.
+    /// Writes a notice. A failure is kept, and fails the next write or `close`.
     pub fn write_notice(&mut self, notice: &Notice) {
         let _ = self.write(self.channels.len() - 2, notice.time, &record(&notice.clone().into()));
     }
@@ -143,7 +144,7 @@ impl LogWriter {
         });
     }
 
-    /// As for a notice.
+    /// Records dropped messages. A failure is kept, and fails the next write or `close`.
     pub fn write_drop(&mut self, &Dropped { ref node, time, count, reason, input }: &Dropped) {
         let what = reason.what.into();
         let code = reason.code.into();
@@ -154,7 +155,7 @@ impl LogWriter {
 
     pub fn close(&mut self) -> Result<()> {
         self.check()?;
-        let closed = self.writer.finish().map(drop).map_err(|cause| unwritten(&self.path, &cause));
+        let closed = self.writer.finish().map(drop).map_err(|cause| write_error(&self.path, &cause));
         self.failure = Some(Error::writing(&self.path, "it has been closed"));
         closed
     }
@@ -164,6 +165,6 @@ impl LogWriter {
     }
 }
 
-fn unwritten(path: &Path, cause: &mcap::McapError) -> Error {
+fn write_error(path: &Path, cause: &mcap::McapError) -> Error {
     Error::writing(path, std::error::Error::source(cause).unwrap_or(cause))
 }

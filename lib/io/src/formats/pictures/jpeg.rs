@@ -6,7 +6,7 @@ use image::codecs::jpeg::JpegDecoder;
 use image::{DynamicImage, ImageDecoder};
 use scanpath_engine::data::{Picture, Size};
 
-/// Of one frame: a little over 8K.
+/// The limit for one frame: a little over 8K.
 const MAX_PIXELS: usize = 36_000_000;
 
 /// `None` if it is no whole JPEG picture, or is too large.

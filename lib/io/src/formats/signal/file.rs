@@ -17,7 +17,7 @@ pub const MAX_CHANNELS: usize = 1024;
 #[derive(Debug, Clone, Default)]
 pub struct SignalSettings {
     pub time_column: Option<String>,
-    /// In nanoseconds.
+    /// The length of the file's time unit, in nanoseconds.
     pub time_unit: Option<i64>,
     pub channels: Option<Vec<String>>,
     /// One stream of an XDF file.
@@ -82,14 +82,14 @@ pub struct SignalFile {
     pub format: &'static str,
     pub clock: TimeBase,
     pub channels: Arc<[String]>,
-    /// In the order of the file.
+    /// The rows, in the order of the file.
     pub rows: Box<dyn Samples<Row>>,
 }
 
 /// The channels that are read, out of all that a file has.
 pub struct Selection {
     pub names: Arc<[String]>,
-    /// The place of each among the file's.
+    /// The index of each among the file's channels.
     pub places: Vec<usize>,
 }
 

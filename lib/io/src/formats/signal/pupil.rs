@@ -18,7 +18,7 @@ use crate::formats::gaze::{Samples, TimeBase};
 use crate::formats::neon::{self, Records};
 use crate::formats::text::lines::Text;
 
-/// An Invisible has the first six.
+/// A Neon's IMU channels. An Invisible has only the first six.
 pub const CHANNELS: [&str; 10] = [
     "gyro_x",
     "gyro_y",
@@ -79,7 +79,7 @@ struct Quaternion {
 }
 
 impl Packet {
-    /// In the order of [`CHANNELS`].
+    /// The packet's values, in the order of [`CHANNELS`].
     fn values(self) -> Vec<f64> {
         let axes = |vector: Option<Vector>| vector.map_or([f32::NAN; 3], |Vector { x, y, z }| [x, y, z]);
         let rotation = self.rotation.map_or([f32::NAN; 4], |Quaternion { w, x, y, z }| [w, x, y, z]);

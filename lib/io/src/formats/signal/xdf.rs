@@ -10,7 +10,7 @@ use crate::formats::Tally;
 use crate::formats::gaze::{self, Samples, TimeBase};
 use crate::formats::xdf::{self, Reader, XdfStream};
 
-/// The most that a stream may have, even if only some are read.
+/// The most channels that a stream may have, even if only some are read.
 const MAX_STORED_CHANNELS: usize = 64 * MAX_CHANNELS;
 
 /// Streams of gaze, markers and frame times are candidates only if no other stream is numeric.

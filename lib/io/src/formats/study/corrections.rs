@@ -21,7 +21,8 @@ const FURTHEST: f64 = 4e9;
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case", deny_unknown_fields)]
 pub enum Correction {
-    /// Of the fixation at `time`, on the own clock of its `stream`. An empty label means none.
+    /// Corrects the label of the fixation at `time`, on the own clock of its `stream`. An empty label means
+    /// none.
     Label {
         #[serde(default = "usual_gaze")]
         stream: String,
@@ -33,7 +34,7 @@ pub enum Correction {
         #[serde(skip_serializing_if = "Option::is_none")]
         lasts: Option<f64>,
     },
-    /// Of the captions whose middles are in this span of the recording clock.
+    /// Corrects the captions whose middles are in this span of the recording clock.
     Caption {
         #[serde(default = "usual_video")]
         stream: String,
@@ -42,9 +43,9 @@ pub enum Correction {
         class: String,
         text: String,
     },
-    /// In the pixels of a whole frame of the size `whole`.
+    /// An area of interest, in the pixels of a whole frame of the size `whole`.
     Area { name: String, is_ellipse: bool, at: [f64; 2], size: [f64; 2], whole: [u32; 2] },
-    /// To be made black. Without `whole`, it is in the pixels of the camera's first frame.
+    /// A region to black out. Without `whole`, it is in the pixels of the camera's first frame.
     Region {
         stream: String,
         at: [u32; 2],
@@ -52,7 +53,7 @@ pub enum Correction {
         #[serde(skip_serializing_if = "Option::is_none")]
         whole: Option<[u32; 2]>,
     },
-    /// These take the place of the keys of the same names in recording.yaml.
+    /// The gaze's `offset` and `shift`, which override the keys of the same names in recording.yaml.
     Gaze { stream: String, offset: Option<f64>, shift: Option<[f64; 2]> },
 }
 
@@ -89,8 +90,8 @@ fn check_text(text: &str) -> Result<(), String> {
 }
 
 fn check_numbers(numbers: impl IntoIterator<Item = f64>) -> Result<(), String> {
-    let are_sound = numbers.into_iter().all(|number| number.abs() < FURTHEST);
-    if are_sound { Ok(()) } else { Err("a number is too large".to_owned()) }
+    let are_in_range = numbers.into_iter().all(|number| number.abs() < FURTHEST);
+    if are_in_range { Ok(()) } else { Err("a number is too large".to_owned()) }
 }
 
 fn check_size([width, height]: [u32; 2]) -> Result<(), String> {
@@ -159,8 +160,8 @@ fn parse_line(line: &[u8]) -> Result<Change, String> {
 /// What a file holds.
 struct Contents {
     changes: Vec<Change>,
-    /// Without a last line that a crash has cut short. Nobody was told that that line was saved.
-    sound_bytes: usize,
+    /// The file's length, less a last line that a crash has cut short. That line was never reported as saved.
+    valid_bytes: usize,
     lacks_line_end: bool,
 }
 
@@ -170,7 +171,7 @@ fn contents(file: &File, path: &Path) -> Result<Contents> {
     if bytes.len() as u64 > MAX_BYTES {
         return Err(Error::in_file(path, "the file is over the limit of 64 MiB"));
     }
-    let mut contents = Contents { changes: Vec::new(), sound_bytes: 0, lacks_line_end: false };
+    let mut contents = Contents { changes: Vec::new(), valid_bytes: 0, lacks_line_end: false };
     for (number, line) in (1..).zip(bytes.split_inclusive(|&byte| byte == b'\n')) {
         let text = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line).trim_ascii();
         let is_ended = line.ends_with(b"\n");
@@ -181,7 +182,7 @@ fn contents(file: &File, path: &Path) -> Result<Contents> {
             let damaged = |fault| Error::in_file(path, format_args!("line {number}: {fault}"));
             contents.changes.push(parse_line(text).map_err(damaged)?);
         }
-        contents.sound_bytes += line.len();
+        contents.valid_bytes += line.len();
         contents.lacks_line_end = !is_ended;
     }
     Ok(contents)
@@ -204,7 +205,7 @@ pub struct Appender {
 }
 
 impl Appender {
-    /// It waits for any other writer.
+    /// Opens and locks the file, waiting for any other writer.
     pub fn open(path: &Path) -> Result<Self> {
         let open = || -> io::Result<File> {
             std::fs::create_dir_all(folder_of(path))?;
@@ -223,15 +224,15 @@ impl Appender {
         &self.contents.changes
     }
 
-    /// They are on the disk itself when it returns.
+    /// Appends `changes`, and syncs them to the disk before it returns.
     pub fn append(mut self, changes: &[Change]) -> Result<()> {
         let mut text = String::from(if self.contents.lacks_line_end { "\n" } else { "" });
         text.extend(changes.iter().map(|change| format!("{}\n", serde_json::json!(change))));
-        if (self.contents.sound_bytes + text.len()) as u64 > MAX_BYTES {
+        if (self.contents.valid_bytes + text.len()) as u64 > MAX_BYTES {
             return Err(Error::in_file(&self.path, "the file is at its limit of 64 MiB"));
         }
         let mut write = || -> io::Result<()> {
-            self.file.set_len(self.contents.sound_bytes as u64)?;
+            self.file.set_len(self.contents.valid_bytes as u64)?;
             self.file.write_all(text.as_bytes())?;
             self.file.sync_all()?;
             File::open(folder_of(&self.path))?.sync_all()

@@ -35,11 +35,11 @@ pub struct Example {
 
 struct ExampleColumns {
     label: usize,
-    /// Of the picture, x and y.
+    /// The columns of the picture, x and y.
     still: Option<[usize; 3]>,
-    /// Of the recording, and of the time with its unit.
+    /// The column of the recording, and that of the time with its unit.
     moment: Option<(usize, (usize, i64))>,
-    /// Of `frame_x` and `frame_y`.
+    /// The columns `frame_x` and `frame_y`.
     place: Option<(usize, usize)>,
 }
 

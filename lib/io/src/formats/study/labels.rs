@@ -49,7 +49,7 @@ pub fn key(recording: &str) -> String {
 struct LabelColumns {
     recording: usize,
     span: [Option<(usize, i64)>; 2],
-    /// Of the patient, the class and the caption.
+    /// The columns of the patient, the class and the caption.
     values: [Option<usize>; 3],
 }
 

@@ -27,8 +27,8 @@ pub fn names_in(line: &str) -> impl Iterator<Item = String> {
     })
 }
 
-/// Its lines. However they are laid out, each word in them is a name. There are no comments, since a list
-/// may number its patients as `#1041`.
+/// Reads the lines of a list of names. However they are laid out, each word in them is a name. There are no
+/// comments, since a list may number its patients as `#1041`.
 pub fn read(path: &Path) -> Result<Vec<String>> {
     let text = Text::open(path)?.into_string()?;
     let lines = Vec::from_iter(text.split(['\r', '\n']).map(str::to_owned));

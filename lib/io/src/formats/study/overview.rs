@@ -27,11 +27,11 @@ pub struct Overview {
 pub struct View {
     pub start: f64,
     pub end: f64,
-    /// Of the whole frame, in whose fractions the fixations are.
+    /// The size of the whole frame. Fixations are in fractions of it.
     pub frame: [u32; 2],
     /// What is left of it after any crop: x, y, width and height in pixels.
     pub shown: [u32; 4],
-    /// At the middle of the screen or camera, if its geometry is known.
+    /// The scale at the middle of the screen or camera, if its geometry is known.
     pub pixels_per_degree: Option<f64>,
     pub is_head_worn: bool,
     /// Whether all frames showed the same picture.
@@ -51,7 +51,7 @@ pub struct Background {
 pub struct Quality {
     pub samples: u64,
     pub valid: u64,
-    /// In hertz.
+    /// The sample rate, in hertz.
     pub rate: Option<f64>,
     pub gaps: u64,
     pub longest_gap: Option<f64>,
@@ -79,7 +79,7 @@ impl Sketch {
     /// A pointer or a clock changes no more cells than this.
     const MOST_CHANGED: usize = 8;
 
-    /// From a picture of [`Self::SIZE`].
+    /// Makes a sketch from an RGB picture of [`Self::SIZE`].
     pub fn of_rgb(rgb: &[u8]) -> Self {
         let grey = |&[r, g, b]: &[u8; 3]| ((3 * u16::from(r) + 6 * u16::from(g) + u16::from(b)) / 10) as u8;
         Self(Bytes(rgb.as_chunks().0.iter().map(grey).collect()))

@@ -29,7 +29,7 @@ pub fn is_made_up(name: &str) -> bool {
     MADE_UP.find(name).is_some_and(|found| found.len() == name.len())
 }
 
-/// It is random, so that it tells nothing, and so that two tables give no pseudonym twice.
+/// Makes a random pseudonym, so that it reveals nothing, and so that two tables never give the same one.
 fn make_up(kind: &str) -> Result<String> {
     let random = getrandom::u64().map_err(Error::failed)?;
     Ok(format!("{kind}-{:012x}", random >> 16))
@@ -55,7 +55,7 @@ pub struct Pseudonyms {
 }
 
 impl Pseudonyms {
-    /// Those in the file at `path`, to look at.
+    /// Reads the table at `path` without locking it.
     pub fn read(path: &Path) -> Result<Self> {
         let mut all = Self {
             sheet: Sheet::read(path, &[KIND, NAME, PSEUDONYM])?,
@@ -71,7 +71,7 @@ impl Pseudonyms {
         Ok(all)
     }
 
-    /// The same, to add to. Any other build waits until this is saved or dropped.
+    /// Reads and locks the table, to add to it. Any other build waits until this is saved or dropped.
     pub fn edit(path: &Path) -> Result<Self> {
         let lock = sheet::lock(path)?;
         Ok(Self { _lock: Some(lock), ..Self::read(path)? })
@@ -93,7 +93,7 @@ impl Pseudonyms {
             if has_our_pseudonym && !kind.starts_with('#') {
                 return Err(sheet.fault(row, "its kind must be `recording` or `patient`"));
             }
-            // It is the user's own, such as a note.
+            // The row is the user's own, such as a note.
             return Ok(());
         }
         let name = key(sheet.cell(row, NAME)?);
@@ -120,7 +120,7 @@ impl Pseudonyms {
         Ok(())
     }
 
-    /// Those of recordings and of patients.
+    /// The pseudonyms of all recordings and patients.
     pub fn all(&self) -> BTreeSet<&str> {
         let of_recordings = self.recordings.iter().map(|entry| &entry.pseudonym);
         of_recordings.chain(self.patients.values()).map(String::as_str).collect()

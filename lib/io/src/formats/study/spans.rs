@@ -11,8 +11,8 @@ pub const ALWAYS: Range<Time> = Time::MIN..Time::MAX;
 #[derive(Default, Clone)]
 pub struct Spans {
     entries: Vec<(Range<Time>, String)>,
-    /// The start and index of each entry, under a length that is at most twice its own. An entry that reaches a
-    /// time starts within that length before it, so a search looks at few others.
+    /// The start and index of each entry, under a length that is at most twice its own. An entry that reaches
+    /// a time starts within that length before it, so a search looks at few others.
     starts: BTreeMap<Duration, BTreeSet<(Time, usize)>>,
 }
 
@@ -68,7 +68,8 @@ impl Spans {
         self.at(Time::MIN).filter(|_| self.entries.len() == 1)
     }
 
-    /// Makes `value` the one of the middle of `span`, in the place of any shorter stretch that has that.
+    /// Gives `span` the `value`, and removes each stretch that holds the middle of `span` and is no longer
+    /// than it.
     pub fn overrule(&mut self, span: Range<Time>, value: String) {
         let middle = span.start.midpoint(span.end);
         for (other, kept) in std::mem::take(self).entries {

@@ -55,7 +55,7 @@ impl Header {
         keys.iter().find_map(|key| self.keys.iter().position(|found| fits(key, found)))
     }
 
-    /// The same for keys that each have a unit, which comes with the column.
+    /// Like [`Self::find`], for keys that each have a unit. The unit is returned with the column.
     pub fn find_with_unit<U: Copy>(&self, keys: &[(&str, U)]) -> Option<(usize, U)> {
         keys.iter().find_map(|&(key, unit)| Some((self.find(&[key])?, unit)))
     }

@@ -24,7 +24,7 @@ const POWERS_OF_TEN: [i64; 19] = {
     powers
 };
 
-/// A time stamp with no exponent, which may have more digits than a float holds.
+/// A timestamp with no exponent, which may have more digits than a float holds.
 /// It is `whole` + `part` × 10^-`places`, both with the number's sign.
 struct Decimal {
     whole: i64,
@@ -86,7 +86,7 @@ impl Numbers {
         Ok(value.is_finite().then_some(value))
     }
 
-    /// With a decimal comma, a typographic minus, or spaces around it.
+    /// Parses a number with a decimal comma, a typographic minus, or spaces around it.
     fn in_other_spellings(&mut self, cell: &[u8]) -> Result<f64, String> {
         let text = String::from_utf8_lossy(cell).trim().replacen(',', ".", 1).replace('−', "-");
         let value = fast_float2::parse(text).map_err(|_| format!("`{}` is not a number", shown(cell)))?;

@@ -14,7 +14,7 @@ use crate::formats::tally::shown;
 use scanpath_engine::data::Time;
 use scanpath_engine::error::{Error, Result};
 
-/// What a spreadsheet has in place of a value. It begins as a comment does.
+/// What a spreadsheet has in place of a value. These begin with `#`, as comments do.
 const SPREADSHEET_ERRORS: &[&str] = &["#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"];
 
 impl Text {
@@ -96,7 +96,7 @@ impl OneRecording {
 pub struct Table {
     pub path: PathBuf,
     pub header: Header,
-    /// Not counting unnamed ones at the end.
+    /// The number of columns, not counting unnamed ones at the end.
     columns: usize,
     reader: csv::Reader<Source>,
     row: ByteRecord,
@@ -156,8 +156,8 @@ impl Table {
             && self.header.names.iter().enumerate().all(is_its_name)
     }
 
-    /// Whether the file ends before the end of the row. Many programs write no line end after the last row, so
-    /// such a row counts as whole unless it lacks a cell or its last value is no number.
+    /// Whether the file ends before the end of the row. Many programs write no line end after the last row,
+    /// so such a row counts as whole unless it lacks a cell or its last value is no number.
     fn is_cut(&self) -> bool {
         if !self.reader.get_ref().ended {
             return false;

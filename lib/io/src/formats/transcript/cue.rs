@@ -15,11 +15,11 @@ pub fn too_long() -> String {
 pub struct Cue {
     pub start: Time,
     pub end: Time,
-    /// Each with its speaker.
+    /// The words, each with its speaker.
     words: Vec<(String, Option<String>)>,
     /// Positions in `words`, each with the time at which that word starts.
     timed: Vec<(usize, Time)>,
-    /// Of the words that are added next.
+    /// The speaker of the words that are added next.
     pub speaker: Option<String>,
 }
 

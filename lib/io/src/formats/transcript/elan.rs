@@ -49,11 +49,10 @@ impl<'a, 'text> Timing<'a, 'text> {
         let start = *self.slots.get(self.slots_of(*run.first()?)?[0])?;
         let end = *self.slots.get(self.slots_of(*run.last()?)?[1]).filter(|end| **end >= start)?;
         let mut cue = Cue::new(start, end, speaker.map(str::to_owned));
-        run.iter()
-            .flat_map(Node::descendants)
-            .filter(Node::is_text)
-            .flat_map(|node| node.text())
-            .for_each(|text| cue.add(text));
+        let nodes = run.iter().flat_map(Node::descendants).filter(Node::is_text);
+        for text in nodes.filter_map(|node| node.text()) {
+            cue.add(text);
+        }
         Some(cue)
     }
 }

@@ -6,9 +6,9 @@ use crate::formats::text::times::TimeUnit;
 
 #[derive(Debug, Clone, Default)]
 pub struct TranscriptSettings {
-    /// Of the start, the end, the word and the speaker.
+    /// The names of the columns of the start, the end, the word and the speaker.
     pub(super) columns: Option<[Option<String>; 4]>,
-    /// In nanoseconds.
+    /// The length of the file's time unit, in nanoseconds.
     pub(super) time_unit: Option<i64>,
     pub(super) select: Option<String>,
 }

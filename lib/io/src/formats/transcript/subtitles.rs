@@ -13,7 +13,7 @@ const TIMES: &str = "a cue's times must be in order, as in `00:01:02.500 --> 00:
 pub fn read(mut lines: Lines, is_vtt: bool, tally: &mut Tally) -> Result<Vec<Word>> {
     let mut words = Vec::new();
     let mut cue = None::<Cue>;
-    // A line that names the next cue if times follow it, and is otherwise said.
+    // A line that is the next cue's identifier if times follow it, and is otherwise spoken text.
     let mut undecided = None::<String>;
     let mut begins_block = true;
     let mut is_in_comment = false;
@@ -38,7 +38,9 @@ pub fn read(mut lines: Lines, is_vtt: bool, tally: &mut Tally) -> Result<Vec<Wor
             tally.add("cut-row", "rows cut short at the end of the file");
             undecided = None;
         } else if let Some(cue) = &mut cue {
-            undecided.take().into_iter().for_each(|said| add_marked_up(cue, &said));
+            if let Some(said) = undecided.take() {
+                add_marked_up(cue, &said);
+            }
             let first_word = line.split_whitespace().next().unwrap_or_default();
             is_in_comment |= is_vtt && begins_block && ["NOTE", "STYLE", "REGION"].contains(&first_word);
             let may_be_a_name = is_a_number(line) || (is_vtt && begins_block);
@@ -55,7 +57,9 @@ pub fn read(mut lines: Lines, is_vtt: bool, tally: &mut Tally) -> Result<Vec<Wor
         begins_block = false;
     }
     if let Some(mut cue) = cue {
-        undecided.filter(|_| !is_lone_number).into_iter().for_each(|said| add_marked_up(&mut cue, &said));
+        if let Some(said) = undecided.filter(|_| !is_lone_number) {
+            add_marked_up(&mut cue, &said);
+        }
         cue.finish(&mut words).map_err(|fault| lines.fault(fault))?;
     }
     Ok(words)

@@ -83,7 +83,7 @@ pub fn read(text: Text, layout: &TranscriptSettings, tally: &mut Tally) -> Resul
         cues.push(Cue::new(start, end, speaker).saying(table.text(columns.said)?));
     }
     if layout.time_unit.or(columns.times[0].unit).is_none() {
-        question_seconds(&path, &mut cues, is_like_whisper);
+        check_time_unit(&path, &mut cues, is_like_whisper);
     }
     let mut words = Vec::new();
     cues.into_iter()
@@ -93,7 +93,7 @@ pub fn read(text: Text, layout: &TranscriptSettings, tally: &mut Tally) -> Resul
 }
 
 /// Whisper's TSV has whole milliseconds, and its header does not say so.
-fn question_seconds(path: &Path, cues: &mut [Cue], is_like_whisper: bool) {
+fn check_time_unit(path: &Path, cues: &mut [Cue], is_like_whisper: bool) {
     let spoken = || cues.iter().filter(|cue| cue.word_count() > 0);
     let slow = spoken().filter(|cue| cue.end.since(cue.start) / cue.word_count() as u32 >= TOO_SLOW);
     if 2 * slow.count() <= spoken().count() {

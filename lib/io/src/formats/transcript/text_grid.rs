@@ -1,5 +1,5 @@
-//! Reads Praat's TextGrid. Its long and short forms have the same texts and numbers in the same order, and the
-//! long one has names between them.
+//! Reads Praat's TextGrid. Its long and short forms have the same texts and numbers in the same order, and
+//! the long one has names between them.
 
 use std::path::Path;
 

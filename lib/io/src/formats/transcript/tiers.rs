@@ -33,7 +33,8 @@ impl Tier {
     }
 }
 
-/// Those of the tier that `select` names, or else of all tiers of words, or else of the only tier with text.
+/// The words of the tier that `select` names, or else of all tiers of words, or else of the only tier with
+/// text.
 pub fn words(path: &Path, mut tiers: Vec<Tier>, select: Option<&str>) -> Result<Vec<Word>> {
     let names = Vec::from_iter(tiers.iter().take(20).map(|tier| shown(tier.name.as_bytes()))).join("`, `");
     let refusal = |fault: String| Error::in_file(path, format!("{fault}; its tiers are `{names}`"));

@@ -20,7 +20,7 @@ struct File {
 struct Piece {
     start: Option<f64>,
     end: Option<f64>,
-    /// whisper.cpp's, in milliseconds.
+    /// whisper.cpp's start and end, in milliseconds.
     offsets: Option<Offsets>,
     #[serde(alias = "word", default)]
     text: String,
@@ -52,11 +52,15 @@ impl Piece {
             let after = runs.get(index + 1).and_then(|next| next[0].span()).map(|span| span.0);
             let gap = before.zip(after.or(self.span().map(|span| span.1)));
             let Some((start, end)) = run[0].span().or(gap) else {
-                run.iter().for_each(|_| tally.add("no-time", "words with no time"));
+                for _ in *run {
+                    tally.add("no-time", "words with no time");
+                }
                 continue;
             };
             let mut cue = Cue::new(start, end.max(start), run[0].speaker.clone().or(self.speaker.clone()));
-            run.iter().for_each(|piece| cue.add(&piece.text));
+            for piece in *run {
+                cue.add(&piece.text);
+            }
             cues.push(cue);
         }
         cues

@@ -19,7 +19,7 @@ fn taken() -> io::Error {
 /// Locks `file`, which has been opened at `path`. Where the file system has no locks, it goes without.
 fn lock(file: File, path: &Path) -> io::Result<File> {
     let is_held = matches!(file.try_lock(), Err(TryLockError::WouldBlock));
-    // Whoever held it a moment ago may have put another in its place.
+    // The previous holder of the lock may have replaced the file.
     let is_still_there = Handle::from_path(path).ok() == Some(Handle::from_file(file.try_clone()?)?);
     if is_held || !is_still_there { Err(taken()) } else { Ok(file) }
 }
@@ -51,7 +51,7 @@ fn lock_existing(path: &Path) -> io::Result<Option<File>> {
 /// [`unfinished_name`] while that goes on, and gets its own name once that has succeeded.
 pub struct Replacement {
     pub file: File,
-    /// With no link in the way.
+    /// The file's final path, with symbolic links resolved.
     path: PathBuf,
     /// Where it is while the run goes on. A pipe or a device is written as it is, and has no other name.
     pub unfinished: PathBuf,
@@ -116,8 +116,8 @@ impl Replacement {
         moved.map_err(|refusal| Error::writing(&self.path, cause(refusal.error)))
     }
 
-    /// Puts it in the place of the earlier result. If its node has deleted it, having nothing to write, the earlier
-    /// one goes too.
+    /// Puts the new file in the place of the earlier result. If its node has deleted it, having nothing to
+    /// write, the earlier result is deleted too.
     pub fn finish(self) -> Result<()> {
         let Self { file, path, unfinished, may_be_edited, .. } = &self;
         let finish = || {
@@ -142,7 +142,7 @@ impl Replacement {
         finish().map_err(|cause| Error::writing(path, cause))
     }
 
-    /// Leaves it under its unfinished name, and gives that, unless it is empty.
+    /// Leaves the file under its unfinished name, and returns that name. An empty file is deleted instead.
     pub fn abandon(self) -> Option<PathBuf> {
         let length = self.unfinished.metadata().ok().filter(|about| about.is_file())?.len();
         if length == 0 && fs::remove_file(&self.unfinished).is_ok() {

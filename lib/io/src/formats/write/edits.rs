@@ -1,4 +1,5 @@
-//! Tells whether somebody has edited a table of labels since a run wrote it, so that no later run overwrites that.
+//! Tells whether somebody has edited a table of labels since a run wrote it, so that no later run overwrites
+//! that.
 //!
 //! A hidden file beside the table has the checksum of what was written.
 

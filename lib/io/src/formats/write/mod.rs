@@ -48,7 +48,7 @@ pub trait TextFormat: Send {
     }
 }
 
-/// With the stream's name.
+/// Writes one JSON object to a line. The field is the stream's name.
 pub struct JsonLines(pub String);
 
 impl TextFormat for JsonLines {

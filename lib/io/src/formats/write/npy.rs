@@ -29,7 +29,8 @@ impl Npy {
         self.write_header()
     }
 
-    /// Adds zeros to an array of one axis until it has `length` values of `value_bytes`. They take no disk space.
+    /// Adds zeros to an array of one axis until it has `length` values of `value_bytes`. They take no disk
+    /// space.
     pub fn pad_to(&mut self, length: usize, value_bytes: usize) -> io::Result<()> {
         self.shape[0] = self.shape[0].max(length);
         self.file.set_len((HEADER_BYTES + self.shape[0] * value_bytes) as u64)

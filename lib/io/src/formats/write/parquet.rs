@@ -36,7 +36,7 @@ pub struct ParquetTable {
     file: Option<File>,
     writer: Option<SerializedFileWriter<File>>,
     seq: u64,
-    /// Of the rows that are waiting.
+    /// The estimated size in memory of the rows that have not been written yet.
     bytes: usize,
 }
 
@@ -145,7 +145,9 @@ impl ParquetTable {
             column.values.push(fields.get_mut(&column.name).map(Value::take).unwrap_or_default());
         }
         if self.file.is_some() {
-            self.columns.iter().for_each(|column| drop(fields.shift_remove(&column.name)));
+            for column in &self.columns {
+                fields.shift_remove(&column.name);
+            }
             let column = |(name, value)| Column {
                 name,
                 physical: None,

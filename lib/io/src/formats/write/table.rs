@@ -12,7 +12,8 @@ use super::TextFormat;
 pub struct CsvTable {
     stream: String,
     columns: Vec<String>,
-    /// Records and signals bring their own columns, and events and gaze may bring labels, so their header waits for the first of them.
+    /// Whether the header waits for the first message: records and signals bring their own columns, and
+    /// events and gaze may bring labels.
     has_own_columns: bool,
     has_header: bool,
     channels: Option<Arc<[String]>>,
@@ -32,8 +33,8 @@ pub fn without_formula_guard(cell: &str) -> &str {
     cell.strip_prefix('\'').filter(|text| looks_like_a_formula(text)).unwrap_or(cell)
 }
 
-/// The columns for labels that a table which begins with `first` needs, and `has` not. A graph cannot tell of the
-/// labels that come from a log or a user's node.
+/// The label columns that the message `first` needs and the table lacks. The graph cannot know of labels that
+/// come from a log or a user's node.
 pub(super) fn missing_columns(first: &Message, has: impl Fn(&str) -> bool) -> Vec<&'static str> {
     let fields = first.numbered("", 0).fields();
     let is_missing = |name: &&str| fields.contains_key(*name) && !has(name);

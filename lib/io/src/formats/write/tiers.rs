@@ -9,7 +9,7 @@ use super::tier::{Annotation, Tier};
 use super::{TextFormat, elan, text_grid};
 
 const MOST_ANNOTATIONS: u64 = 1_000_000;
-/// Of annotations of one speaker that overlap.
+/// The most annotations of one speaker that may overlap.
 const MOST_AT_ONCE: usize = 1000;
 
 #[derive(Clone, Copy, PartialEq)]

@@ -24,7 +24,7 @@ pub struct XdfStream {
     pub channels: Vec<Channel>,
     pub channel_count: usize,
     format: String,
-    /// Between samples that have no stamp of their own, in seconds.
+    /// The time between samples that have no timestamp of their own, in seconds.
     interval: f64,
     /// Measured times of its clock, each with what must be added to get the recorder's.
     offsets: Vec<[f64; 2]>,
@@ -149,7 +149,7 @@ pub struct Reader {
     at: usize,
     left: u64,
     stamp: f64,
-    /// Of the current sample: its numbers, or for a stream of text its text.
+    /// The current sample's numbers. For a stream of text, `text` has the sample instead.
     pub values: Vec<f64>,
     pub text: Vec<u8>,
 }

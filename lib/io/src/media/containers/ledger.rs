@@ -17,16 +17,16 @@ use super::times::stream_time;
 
 #[derive(Default)]
 struct Entries {
-    /// Whether packets are entered at all. They are for a file.
+    /// Whether packets are tracked at all, which is only so for a file.
     is_on: bool,
     /// Whether they are entered as they leave the demuxer, before a parser can discard a damaged one.
     is_listed: bool,
-    /// Whether the container has a time only for each place in the file.
+    /// Whether the container stores times only in decoding order, as AVI and MPEG-PS do. See [`Mark::Place`].
     has_places: bool,
-    /// From a packet's decoding to its showing, if there are no B-frames.
+    /// The delay from a packet's DTS to its PTS, if there are no B-frames.
     delay: Option<ClockTime>,
     waiting: BTreeSet<Time>,
-    /// Where packets only have places: the one that the last picture took.
+    /// With `has_places`: the time that the last picture was given.
     taken: Option<Time>,
 }
 
@@ -69,7 +69,8 @@ impl Entries {
 }
 
 impl Ledger {
-    /// For the file that `bin` reads. MP4 and AVI list their frames.
+    /// Creates the ledger of the file that `bin` reads. MP4 and AVI have an index of their frames, so their
+    /// packets are entered as they leave the demuxer.
     pub fn of(bin: &gst::Bin) -> Self {
         let ledger = Self(Arc::new(Mutex::new(Entries { is_on: true, ..Entries::default() })));
         let shared = ledger.clone();
@@ -102,7 +103,7 @@ impl Ledger {
         });
     }
 
-    /// For each packet that reaches the end of the pipeline.
+    /// Enters a packet that has reached the end of the pipeline, unless it was entered at the demuxer.
     pub fn enter_unless_listed(&self, buffer: &mut gst::Buffer, segment: &gst::Segment) {
         let mut entries = lock(&self.0);
         if entries.is_on && !entries.is_listed {
@@ -110,7 +111,8 @@ impl Ledger {
         }
     }
 
-    /// A demuxer that lists its frames has been heard flushing, and may have entered new packets since.
+    /// Forgets the packets from before a seek. If packets are entered at the demuxer, its flush has done that
+    /// already, and new ones may have been entered since.
     pub fn after_a_seek(&self) {
         let mut entries = lock(&self.0);
         if !entries.is_listed {
@@ -118,7 +120,8 @@ impl Ledger {
         }
     }
 
-    /// Strikes off the packet of a picture that has this `mark` and `stamp`, and gives its time.
+    /// Removes the packet of the decoded picture that has this `mark` and `stamp`, and returns the picture's
+    /// time.
     pub fn settle(&self, mark: Option<Mark>, stamp: Option<Time>) -> Option<Time> {
         let mut entries = lock(&self.0);
         let time = match mark {

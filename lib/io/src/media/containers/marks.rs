@@ -1,5 +1,5 @@
-//! A packet's own time, which goes with it through the decoder to its picture. Decoders change a picture's
-//! stamp where it is missing, goes back or begins before an edit, and then often those of all that follow.
+//! Attaches a packet's time to it as metadata, which the decoder copies to the picture. Decoders change a
+//! picture's timestamp if it is missing, goes back or lies before an edit, and then often all later ones too.
 
 use std::sync::LazyLock;
 
@@ -7,7 +7,7 @@ use gst::ClockTime;
 use gstreamer as gst;
 use scanpath_engine::data::Time;
 
-static OURS: LazyLock<gst::Caps> = LazyLock::new(|| gst::Caps::new_empty_simple("timestamp/x-scanpath"));
+static MARK_CAPS: LazyLock<gst::Caps> = LazyLock::new(|| gst::Caps::new_empty_simple("timestamp/x-scanpath"));
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Mark {
@@ -29,12 +29,13 @@ impl Mark {
             Self::Place { time, is_key } => (time, 2 + u64::from(is_key)),
         };
         let [time, kind] = [time.nanos().max(0) as u64, kind].map(ClockTime::from_nseconds);
-        gst::ReferenceTimestampMeta::add(buffer, &OURS, time, kind);
+        gst::ReferenceTimestampMeta::add(buffer, &MARK_CAPS, time, kind);
     }
 
     pub fn on(buffer: &gst::BufferRef) -> Option<Self> {
-        let meta =
-            buffer.iter_meta::<gst::ReferenceTimestampMeta>().find(|meta| *meta.reference() == **OURS)?;
+        let meta = buffer
+            .iter_meta::<gst::ReferenceTimestampMeta>()
+            .find(|meta| *meta.reference() == **MARK_CAPS)?;
         let time = Time::from_nanos(meta.timestamp().nseconds() as i64);
         Some(match meta.duration()?.nseconds() {
             0 => Self::Hidden,

@@ -42,7 +42,7 @@ fn boxes<'a>(
     all.take(MOST_BOXES).filter(move |(found, _)| found == name).map(|(_, content)| content)
 }
 
-/// The seconds that a movie's or a track's header states, and where it does.
+/// The duration in seconds that an `mvhd` or `mdhd` box states, and the byte range of that field.
 fn duration(file: &File, header: &Range<u64>) -> Option<(f64, Range<u64>)> {
     let width = if bytes_at(file, header.start)? == [1] { 8 } else { 4 };
     let scale = header.start + 4 + 2 * width;
@@ -50,7 +50,7 @@ fn duration(file: &File, header: &Range<u64>) -> Option<(f64, Range<u64>)> {
     Some((number(file, field.clone())? as f64 / number(file, scale..scale + 4)? as f64, field))
 }
 
-/// Where the duration stands, if it is to be hidden.
+/// The byte range of the movie's duration field, if that must be hidden from the demuxer.
 pub fn misleading_duration(file: &File, length: u64) -> Option<Range<u64>> {
     let first = |within: &Range<u64>, name| boxes(file, within, name).next();
     let movie = first(&(0..length), b"moov").filter(|movie| first(movie, b"mvex").is_none())?;

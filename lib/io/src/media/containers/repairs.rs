@@ -24,21 +24,22 @@ const BEGINS_LATE: (&str, &str) = (
 
 type FileVersion = (PathBuf, u64, Option<SystemTime>);
 
-/// Each track opens its file anew, and a transport stream has to be read through.
+/// Caches the last file's patches, since each track opens the file again and finding the patches of a
+/// transport stream means reading all of it.
 static LATEST: Mutex<Option<(FileVersion, Arc<Patches>)>> = Mutex::new(None);
 
 #[derive(Default)]
 pub struct Patches {
-    /// Each byte with its place in the file, in order.
+    /// The replacement bytes, each after its file offset, sorted by offset.
     bytes: Vec<(u64, u8)>,
     /// Whether seeks and the demuxer's length of the file cannot be trusted.
     pub is_irregular: bool,
-    /// What cannot be mended, with the code of its warning.
+    /// The code and text of the warning about a fault that cannot be repaired.
     fault: Option<(&'static str, &'static str)>,
 }
 
 impl Patches {
-    /// A file that cannot be read gets none. Its demuxer will say what is wrong with it.
+    /// The patches for the file at `path`. An unreadable file gets none: its demuxer will report the error.
     pub fn of(path: &Path) -> Arc<Self> {
         let Ok((about, file)) = File::open(path).and_then(|file| Ok((file.metadata()?, file))) else {
             return Arc::default();
@@ -66,7 +67,7 @@ impl Patches {
         Self { bytes, is_irregular: clock.is_irregular, fault }
     }
 
-    /// `source` reads the file.
+    /// Patches the buffers that come out of `source`, the element that reads the file.
     pub fn apply(self: Arc<Self>, source: &gst::Element) {
         let Some(pad) = source.static_pad("src").filter(|_| !self.bytes.is_empty()) else { return };
         pad.add_probe(PadProbeType::BUFFER, move |_, probe| {
@@ -75,9 +76,9 @@ impl Patches {
                 let [first, end] = [start, start.saturating_add(buffer.size() as u64)]
                     .map(|edge| self.bytes.partition_point(|(offset, _)| *offset < edge));
                 if let Ok(mut bytes) = buffer.make_mut().map_writable() {
-                    self.bytes[first..end]
-                        .iter()
-                        .for_each(|&(offset, byte)| bytes[(offset - start) as usize] = byte);
+                    for &(offset, byte) in &self.bytes[first..end] {
+                        bytes[(offset - start) as usize] = byte;
+                    }
                 }
             }
             PadProbeReturn::Ok

@@ -39,8 +39,8 @@ impl Segments {
         time.counted_from(Time::from_nanos(self.added.load(Relaxed)))
     }
 
-    /// These demuxers count from the earliest stamp that they have met so far. That changes as they read on,
-    /// and so differs between tracks.
+    /// Matroska's and MPEG-TS's demuxers count from the earliest timestamp that they have met so far. That
+    /// changes as they read on, and so differs between tracks.
     fn count_from_the_files_zero(&self, pad: &gst::Pad) {
         let added = self.added.clone();
         pad.add_probe(PadProbeType::EVENT_DOWNSTREAM, move |_, probe| {

@@ -7,10 +7,10 @@ use scanpath_engine::data::Time;
 
 use super::marks::Mark;
 
-/// How long a picture lasts if nothing says.
+/// The duration of a frame whose container states none.
 pub const USUAL_LENGTH: Duration = Duration::from_millis(40);
 
-/// A stamp's time in its file. A bare time stamp would be off wherever there are edit lists or B-frames.
+/// Converts a buffer's timestamp to stream time. The raw timestamp is off with edit lists or B-frames.
 pub fn stream_time(segment: &gst::Segment, stamp: gst::ClockTime) -> Option<Time> {
     let nanos = match segment.downcast_ref::<gst::ClockTime>()?.to_stream_time_full(stamp)? {
         gst::Signed::Positive(time) => i64::try_from(time.nseconds()).ok()?,
@@ -30,7 +30,7 @@ pub fn time_in(segment: &gst::Segment, buffer: &gst::BufferRef) -> Option<Time> 
     }
 }
 
-/// `time` in a file, from its first picture at `origin`.
+/// Makes a file's `time` relative to its first picture, which is at `origin`.
 pub fn counted(time: Time, origin: Time) -> Time {
     mend_rounding(time.counted_from(origin).nanos())
 }

@@ -1,5 +1,5 @@
-//! Reads the clock references of an MPEG transport stream. GStreamer's demuxer takes any step of over half a
-//! second in them for a splice, and closes it up. Given smooth references, it keeps the frames' stamps.
+//! Reads the program clock references (PCRs) of an MPEG transport stream. GStreamer's demuxer takes any PCR
+//! jump of over half a second for a splice, and closes the gap. Given smooth PCRs, it keeps the timestamps.
 
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read};
@@ -7,26 +7,26 @@ use std::os::unix::fs::FileExt;
 
 const SYNC: u8 = 0x47;
 const PACKET: usize = 188;
-/// Stamps count 90,000 ticks a second, in 33 bits.
+/// Timestamps count 90,000 ticks a second, in 33 bits.
 const SECOND: u64 = 90_000;
 const WRAP: u64 = 1 << 33;
 
 #[derive(Default)]
 pub struct ClockReferences {
-    /// Whether the references have a step, or the packets are damaged.
+    /// Whether the PCR jumps, or the packets are damaged.
     pub is_irregular: bool,
-    /// Whether they go back for good, as in files that have been joined.
+    /// Whether the PCR goes back and stays there, as in files that have been joined.
     pub has_restarts: bool,
-    /// Whether they begin well after the first stamp, so that the demuxer cannot place what came before.
+    /// Whether the first PCR is well after the first PTS, so that the demuxer cannot time what came before.
     pub begins_late: bool,
-    /// The stream that carries them, and where each stands in the file.
-    carrier: Option<u16>,
+    /// The PID that carries the PCRs. `offsets` has the file offset of each PCR.
+    pcr_pid: Option<u16>,
     offsets: Vec<u64>,
     first_stamp: Option<u64>,
-    /// Beside a gap, a frame may be decoded long before it is shown, and the demuxer then doubts its stamp.
-    /// These are the places of such times of decoding, with bytes that say the stamp instead.
-    early_decodings: Vec<(u64, Vec<u8>)>,
-    /// The last reference, and the last that its neighbour bore out.
+    /// Next to a gap, a frame's DTS may be long before its PTS, and the demuxer then distrusts the PTS. These
+    /// are the file offsets of such DTS fields, each with the bytes that set it to the PTS.
+    dts_patches: Vec<(u64, Vec<u8>)>,
+    /// The last PCR. `trusted` is the last one that followed the PCR before it without a jump.
     previous: Option<u64>,
     trusted: Option<u64>,
 }
@@ -39,7 +39,8 @@ fn big_endian(bytes: &[u8]) -> u64 {
     bytes.iter().fold(0, |sum, &byte| sum << 8 | u64::from(byte))
 }
 
-/// If a piece of video or sound begins in `packet`: where its stamps stand, and how many it has.
+/// If a video or audio PES packet begins in `packet`: the offset of its timestamps, and their number (1 for a
+/// PTS, 2 for a PTS and a DTS).
 fn stamps_in(packet: &[u8]) -> Option<(usize, u8)> {
     let start = if packet[3] & 0x20 == 0 { 4 } else { 5 + usize::from(packet[4]) };
     let header = packet.get(start..start + 19).filter(|_| packet[1] & 0x40 != 0)?;
@@ -60,12 +61,12 @@ impl ClockReferences {
             self.first_stamp.get_or_insert(shown);
             if count == 2 && ticks_between(stamp_at(packet, place + 5), shown) > 4 * SECOND {
                 let bytes = [&[packet[place] & 0x1f], &packet[place + 1..place + 5]].concat();
-                self.early_decodings.push((offset + place as u64 + 5, bytes));
+                self.dts_patches.push((offset + place as u64 + 5, bytes));
             }
         }
         let stream = big_endian(&packet[1..3]) as u16 & 0x1fff;
         let has_reference = packet[3] & 0x20 != 0 && packet[4] >= 7 && packet[5] & 0x10 != 0;
-        if !has_reference || *self.carrier.get_or_insert(stream) != stream {
+        if !has_reference || *self.pcr_pid.get_or_insert(stream) != stream {
             return;
         }
         self.offsets.push(offset + 6);
@@ -84,17 +85,18 @@ impl ClockReferences {
         }
     }
 
-    /// Places, each with the bytes to put there. The references then say that hardly any time passes.
+    /// File offsets, each with the bytes to put there. The patched PCRs say that hardly any time passes.
     pub fn corrections(&self) -> impl Iterator<Item = (u64, Vec<u8>)> {
         let start = self.first_stamp.unwrap_or_default().saturating_sub(10 * SECOND);
         let references = self.offsets.iter().map(move |&offset| {
-            // A reference has 300 parts to a tick, after six bits that are set.
+            // A PCR is a 33-bit base, six reserved bits that are set, and an extension of 300 parts to a
+            // tick.
             let parts = offset / PACKET as u64;
             let [_, _, bytes @ ..] =
                 (((start + parts / 300) % WRAP) << 15 | 0x7e00 | (parts % 300)).to_be_bytes();
             (offset, bytes.to_vec())
         });
-        references.chain(self.early_decodings.iter().cloned())
+        references.chain(self.dts_patches.iter().cloned())
     }
 }
 

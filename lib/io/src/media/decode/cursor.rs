@@ -1,4 +1,4 @@
-//! A decoder at some place in a video, which goes on from there to the picture that is asked for.
+//! A decoder at some position in a video, which decodes forward from there to the requested picture.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -17,10 +17,10 @@ const LONGEST_DELAY: usize = 100;
 
 pub struct Cursor {
     pub decoder: Decoder,
-    /// The serial number of the packet that it began with, and of the next.
+    /// The serial number of the packet that decoding began with. `next` is that of the next packet to read.
     began: u64,
     pub next: u64,
-    /// That of the last packet.
+    /// The group of the last packet that was read.
     group: Arc<Group>,
     /// The packets whose pictures are still in the decoder.
     pending: BTreeSet<u64>,
@@ -49,10 +49,12 @@ impl Cursor {
         self.next = start.first.serial;
         self.group = start.clone();
         self.pending.clear();
-        start.headers.iter().for_each(|packet| self.decoder.push(packet, &all_of_time()));
+        for packet in &start.headers {
+            self.decoder.push(packet, &all_of_time());
+        }
     }
 
-    /// Whether going on gets it to `wanted`, and at least as soon as starting anew.
+    /// Whether decoding forward reaches `wanted`, and at least as soon as restarting at its key frame.
     pub fn can_go_on_to(&self, wanted: &Location) -> bool {
         let serial = wanted.packet.serial;
         let start = wanted.start.first.serial;
@@ -60,7 +62,7 @@ impl Cursor {
         self.began <= start && (is_ahead || self.pending.contains(&serial))
     }
 
-    /// Whether `wanted` is shown after the last picture that it gave.
+    /// Whether `wanted` is shown after the last picture that was read through this cursor.
     pub fn is_behind(&self, wanted: &Location) -> bool {
         match self.last_read.zip(wanted.packet.shown_at()) {
             Some((last, time)) => last < time,
@@ -87,7 +89,7 @@ impl Cursor {
         wanted + self.least_step.unwrap_or_default() / 2
     }
 
-    /// `None` if the decoder gives no picture for that packet.
+    /// Decodes up to `wanted`. Returns `None` if the decoder gives no picture for that packet.
     pub fn read(&mut self, wanted: &Location) -> Option<gst::Sample> {
         if !self.can_go_on_to(wanted) {
             self.decoder.reset();

@@ -1,4 +1,5 @@
-//! One of GStreamer's decoders, on the CPU or a GPU. It works when it is called, and never waits for input.
+//! Drives one of GStreamer's decoders, on the CPU or a GPU. The caller pushes packets and pulls pictures, and
+//! a pull never waits for more input.
 
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex};
@@ -18,7 +19,7 @@ use crate::media::pixels::accept_padded_rows;
 use crate::media::{INSTALL_HELP, Pipeline, element};
 
 /// How long a decoder with threads of its own may take for its last pictures.
-const DRAINING: gst::ClockTime = gst::ClockTime::from_seconds(30);
+const DRAIN_TIMEOUT: gst::ClockTime = gst::ClockTime::from_seconds(30);
 
 struct Elements {
     feed: gst::Pad,
@@ -37,7 +38,8 @@ pub struct Decoder {
     pub has_ended: bool,
 }
 
-/// The elements that decode `caps` by `factory`, if it can and may.
+/// The elements that decode `caps` with the decoder `factory`. `None` if it is unsuitable or cannot take
+/// them.
 fn chain_of(factory: &gst::ElementFactory, caps: &gst::Caps, input: &Input) -> Option<Vec<gst::Element>> {
     if !hardware::is_suitable(factory, input, caps) {
         return None;
@@ -85,7 +87,7 @@ impl Elements {
 }
 
 impl Decoder {
-    /// For the stream that `packet` is from.
+    /// Creates a decoder for the stream that `packet` is from.
     pub fn new(input: &Input, packet: &Packet) -> Result<Self> {
         let mut decoder = Self {
             input: input.clone(),
@@ -142,7 +144,7 @@ impl Decoder {
         }
     }
 
-    /// Has it give all that it holds back. It then takes no packet until [`Self::reset`].
+    /// Drains the decoder of the pictures that it holds back. It then takes no packet until [`Self::reset`].
     pub fn end(&mut self) {
         if let Some(Elements { feed, .. }) = self.elements.as_ref().filter(|_| !self.has_ended) {
             feed.push_event(gst::event::Eos::new());
@@ -150,7 +152,7 @@ impl Decoder {
         self.has_ended = true;
     }
 
-    /// Makes it forget all packets so far.
+    /// Flushes the decoder, so that it forgets all packets so far.
     pub fn reset(&mut self) {
         if let Some(Elements { feed, .. }) = &self.elements {
             feed.push_event(gst::event::FlushStart::new());
@@ -161,25 +163,27 @@ impl Decoder {
         self.has_ended = false;
     }
 
-    /// The next picture in the order of showing. `None` if it needs more packets, or has ended.
+    /// The next picture in presentation order. `None` if the decoder needs more packets, or has ended.
     pub fn pull(&mut self) -> Option<gst::Sample> {
         let Some(Elements { sink, .. }) = &self.elements else { return self.raw.pop_front() };
-        let patience = if self.has_ended && self.error().is_none() { DRAINING } else { gst::ClockTime::ZERO };
-        // The sink uses its sample again. A copy shares the buffer.
+        let patience =
+            if self.has_ended && self.error().is_none() { DRAIN_TIMEOUT } else { gst::ClockTime::ZERO };
+        // The sink reuses its sample, so take a copy. The copy shares the buffer.
         sink.try_pull_sample(patience).map(|sample| sample.copy())
     }
 
-    /// What has stopped it for good.
+    /// The fatal error that has stopped the decoder, if any.
     pub fn error(&self) -> Option<String> {
         lock(&self.seen).error.clone()
     }
 
-    /// How many faults it has met, and gone on after, since the last call.
+    /// How many errors the decoder has recovered from since the last call.
     pub fn take_damage(&mut self) -> u64 {
         std::mem::take(&mut lock(&self.seen).damage)
     }
 
-    /// Whether it runs on a GPU and has failed. If so the user is told, and a new decoder will be software.
+    /// Whether this is a GPU decoder that has failed. If so, it warns the user and makes later decoders for
+    /// this input use the CPU.
     pub fn gives_way_to_software(&self) -> bool {
         let seen = lock(&self.seen);
         let Some((decoder, error)) = seen.hardware.as_ref().zip(seen.error.as_ref()) else { return false };

@@ -29,7 +29,8 @@ impl Shown {
         is_corrupt(&self.sample)
     }
 
-    /// It holds its pixels, and its packets for when it has to wait. See [`OnDemand::pixels`].
+    /// Makes a picture that has the decoded pixels and, if it can be decoded again, its packets to fall back
+    /// on while it waits. See [`OnDemand::pixels`].
     pub fn picture(
         self,
         input: &Input,
@@ -42,29 +43,33 @@ impl Shown {
         pixels.colour = colour;
         let compressed = self.location.map(|location| decoders.pixels(location, pixels.size(), time, colour));
         let picture = Picture::new(pixels, orientation);
-        Ok(compressed.into_iter().fold(picture, Picture::backed_by))
+        Ok(match compressed {
+            Some(compressed) => picture.backed_by(compressed),
+            None => picture,
+        })
     }
 }
 
 pub struct InOrder {
     input: Input,
     pub decoder: Decoder,
-    /// The packets that the decoder has not had. One with no location is only there for others to refer to.
+    /// The packets not yet given to the decoder. One with no location is raw, or is only there for others to
+    /// refer to.
     queue: VecDeque<(Packet, Option<Location>)>,
-    /// Whether no more will come.
+    /// Whether the last packet has been pushed.
     is_ending: bool,
     /// The packets whose pictures have not come yet, by their serial numbers.
     pending: BTreeMap<u64, Location>,
     /// The pictures of earlier packets are not given out.
     first_wanted: u64,
-    /// The first of the latest packets that are all undamaged.
-    sound_since: u64,
+    /// The serial number from which on no packet has been damaged.
+    undamaged_since: u64,
     /// After a change of decoder, only pictures that are pending are new.
     has_restarted: bool,
 }
 
 impl InOrder {
-    /// Begins with `group`. The one before is decoded first, since it may refer to that.
+    /// Starts decoding at `group`. The `previous` group is decoded first, since `group` may refer to it.
     pub fn new(input: &Input, group: &Group, previous: Option<&Group>) -> Result<Self> {
         let start = previous.unwrap_or(group);
         let earlier = start.headers.iter().cloned().chain(previous.map(Group::packets).unwrap_or_default());
@@ -75,7 +80,7 @@ impl InOrder {
             is_ending: false,
             pending: BTreeMap::new(),
             first_wanted: group.first.serial,
-            sound_since: start.first.serial,
+            undamaged_since: start.first.serial,
             has_restarted: false,
         })
     }
@@ -90,7 +95,8 @@ impl InOrder {
         self.is_ending = true;
     }
 
-    /// Gives the decoder one more packet, or the end. Says whether there was any.
+    /// Gives the decoder one more packet, or the end of the stream. Returns whether there was anything to
+    /// give.
     fn feed(&mut self) -> Result<bool> {
         if self.decoder.gives_way_to_software() {
             return self.restart();
@@ -106,9 +112,11 @@ impl InOrder {
         };
         self.decoder.push(&packet, &packet.segment);
         if packet.is_damaged {
-            self.sound_since = packet.serial + 1;
+            self.undamaged_since = packet.serial + 1;
         }
-        self.pending.extend(location.map(|location| (packet.serial, location)));
+        if let Some(location) = location {
+            self.pending.insert(packet.serial, location);
+        }
         if self.pending.len() > MOST_PENDING {
             self.pending.pop_first();
         }
@@ -133,15 +141,15 @@ impl InOrder {
             }
             let can_be_repeated = |location: &Location| {
                 location.start.first.is_entry
-                    && location.start.first.serial >= self.sound_since
+                    && location.start.first.serial >= self.undamaged_since
                     && !is_corrupt(&sample)
             };
             return Ok(Some(Shown { location: location.filter(can_be_repeated), sample }));
         }
     }
 
-    /// Gives a new decoder the packets that the old one owed pictures for, and all that those depend on. Says
-    /// whether it could.
+    /// Starts a new decoder, and queues the packets whose pictures the old one had not given, with all that
+    /// those depend on. Returns `false` if no picture is outstanding.
     fn restart(&mut self) -> Result<bool> {
         let queued = || self.queue.iter().filter_map(|(_, location)| location.as_ref());
         let Some(start) = self.pending.values().chain(queued()).next().map(|owed| owed.start.clone()) else {

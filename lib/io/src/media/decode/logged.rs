@@ -12,7 +12,7 @@ use super::on_demand::OnDemand;
 use crate::media::demux::{Grouper, Packet};
 use crate::media::input::Input;
 
-/// For the packets from one that `restarts` up to the next.
+/// Decodes one run of a log's packets: from a packet with `restarts` set up to the next such packet.
 pub struct LogDecoder {
     caps: gst::Caps,
     count: u64,
@@ -32,7 +32,7 @@ impl LoggedPicture {
         self.shown.sample.buffer()?.pts().map(ClockTime::nseconds)
     }
 
-    /// `colour` overrides what the stream says of itself.
+    /// `colour` overrides the stream's own colorimetry.
     pub fn into_picture(
         self,
         time: Time,
@@ -88,7 +88,7 @@ impl LogDecoder {
         }
     }
 
-    /// `None` if it needs more packets, or has given all.
+    /// The next picture. `None` if the decoder needs more packets, or has given all its pictures.
     pub fn pull(&mut self) -> Result<Option<LoggedPicture>> {
         let Some(in_order) = &mut self.in_order else { return Ok(None) };
         Ok(in_order.pull()?.map(|shown| LoggedPicture { shown, decoders: self.decoders.clone() }))

@@ -16,7 +16,8 @@ use crate::media::pixels::{DecodedPixels, decoded_pixels};
 
 /// Nodes that read at different places in a video each keep a decoder there, up to this many.
 const MOST_CURSORS: usize = 4;
-/// With several readers, the latest pictures are kept up to this many bytes, since they often want the same ones.
+/// With several readers, the latest pictures are cached up to this many bytes, since readers often want the
+/// same ones.
 const SHARED_BYTES: usize = 32 << 20;
 
 /// The decoders of one video.
@@ -25,16 +26,17 @@ pub struct OnDemand(Arc<Mutex<Decoders>>);
 
 struct Decoders {
     input: Input,
-    /// The one that was used last is last.
+    /// The most recently used cursor is last.
     cursors: Vec<Cursor>,
-    /// By their packets' serial numbers.
+    /// The latest decoded pictures, newest first, each with its packet's serial number.
     latest: VecDeque<(u64, DecodedPixels)>,
     /// The groups whose damage has been reported.
     reported: BTreeSet<u64>,
 }
 
 impl Decoders {
-    /// The best is one that can go on. Otherwise the nearest behind is likely the reader's own.
+    /// Prefers a cursor that can decode forward to `wanted`. Failing that, the nearest one behind `wanted`
+    /// probably belongs to the same reader.
     fn take_cursor(&mut self, wanted: &Location) -> Result<Cursor> {
         let useful =
             self.cursors.iter().enumerate().filter(|(_, it)| it.can_go_on_to(wanted) || it.is_behind(wanted));
@@ -88,7 +90,8 @@ impl OnDemand {
         Ok(pixels.filter(|_| !is_damaged).map(|pixels| pixels.size()))
     }
 
-    /// `time` is for messages. `colour` overrides what the stream says of itself.
+    /// Pixels that are decoded when they are read. `time` is for warnings, and `colour` overrides the
+    /// stream's own colorimetry.
     pub fn pixels(&self, location: Location, size: Size, time: Time, colour: Option<Colour>) -> Compressed {
         Compressed { decoders: self.clone(), location, size, time, colour }
     }

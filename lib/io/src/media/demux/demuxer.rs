@@ -11,7 +11,7 @@ use crate::media::pipeline::track::Track;
 
 pub struct Demuxer {
     pub track: Track,
-    /// How many packets it has given.
+    /// How many packets have been read.
     count: u64,
 }
 
@@ -26,7 +26,7 @@ impl Demuxer {
         &self.track.decoding.ledger
     }
 
-    /// Goes to the last key frame at or before `time`, and says whether the input let it.
+    /// Seeks to the last key frame at or before `time`. Returns whether the input allowed the seek.
     pub fn seek(&mut self, time: Time) -> bool {
         let moved = self.track.seek(time);
         if moved {

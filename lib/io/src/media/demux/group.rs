@@ -13,12 +13,14 @@ const MOST_BYTES: usize = 64 << 20;
 const MOST_HEADERS: usize = 8;
 
 pub struct Group {
-    /// Decoding can begin with it, unless this is the rest of a group that was cut or has lost its start.
+    /// Decoding can begin with this packet, unless the group is the rest of one that was cut or has lost its
+    /// start.
     pub first: Packet,
     /// Earlier packets with parameter sets that a decoder needs before it can begin here.
     pub headers: Vec<Packet>,
     packets: Mutex<Vec<Packet>>,
-    /// It is weak, so that a frame which is kept for long does not keep the rest of the video.
+    /// The link is weak, so that a frame which is kept for long does not keep the rest of the video in
+    /// memory.
     next: OnceLock<Weak<Group>>,
 }
 
@@ -40,7 +42,7 @@ impl Group {
         self.first.is_entry && lock(&self.packets).iter().all(|packet| !packet.is_damaged)
     }
 
-    /// Whether the picture of `packet`, one of its own, may refer to the group before.
+    /// Whether `packet`, which is in this group, may refer to the previous group, as in an open GOP.
     pub fn leans_back(&self, packet: &Packet) -> bool {
         if packet.serial == self.first.serial || self.first.nal.is_some_and(|nal| nal.is_idr) {
             return false;
@@ -74,13 +76,13 @@ impl Location {
 pub struct Grouper {
     pub current: Option<Arc<Group>>,
     pub previous: Option<Arc<Group>>,
-    /// Of the current group.
+    /// The total size of the current group's packets.
     bytes: usize,
     headers: Vec<Packet>,
 }
 
 impl Grouper {
-    /// Says whether it begins a new group. Serial numbers must follow one another.
+    /// Adds `packet`, and returns whether it begins a new group. Serial numbers must be consecutive.
     pub fn add(&mut self, packet: &Packet) -> bool {
         if packet.nal.is_some_and(|nal| nal.has_sequence_parameters) {
             self.headers.clear();
@@ -116,7 +118,7 @@ impl Grouper {
         self.bytes = 0;
     }
 
-    /// After a seek, what comes does not follow from what came.
+    /// Forgets the groups so far, since the packets after a seek do not continue them.
     pub fn break_off(&mut self) {
         self.current = None;
         self.previous = None;

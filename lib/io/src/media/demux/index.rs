@@ -10,14 +10,15 @@ use crate::media::input::Input;
 /// No codec shows a picture more than this many packets after a later one.
 const REORDERING: usize = 32;
 
-/// The times in order, from the first picture at `origin`, at least until `enough` says so of a count and a
-/// time. `None` if the packets do not tell, or are damaged, so that only decoding can.
+/// Reads the pictures' times, sorted and relative to the first picture at `origin`. It reads at least until
+/// `enough(count, time)` is true. Returns `None` if the packets are damaged or do not tell the times, so that
+/// only decoding can.
 pub fn read(input: &Input, origin: Time, enough: impl Fn(usize, Time) -> bool) -> Option<Vec<Time>> {
     input.file()?;
     let mut packets = Demuxer::open(input).ok().filter(|demuxer| !demuxer.track.decoding.is_irregular)?;
     let mut times = Vec::<Time>::new();
     let mut end = origin;
-    // How many have been read since there were enough.
+    // How many packets have been read since `enough` was first true.
     let mut beyond = 0;
     while beyond <= REORDERING
         && let Some(packet) = packets.next()
@@ -41,11 +42,11 @@ pub fn read(input: &Input, origin: Time, enough: impl Fn(usize, Time) -> bool) -
     times.sort_unstable();
     let has_ended = beyond <= REORDERING;
     let sure_until = if has_ended { Time::MAX } else { times[times.len() - 1 - REORDERING].after(origin) };
-    let is_sound = times.first() == Some(&Time::ZERO)
+    let is_consistent = times.first() == Some(&Time::ZERO)
         && times.windows(2).all(|pair| pair[0] < pair[1])
         && packets.ledger().take_before(sure_until).is_empty();
-    if is_sound && has_ended {
+    if is_consistent && has_ended {
         packets.track.report_end(origin..end);
     }
-    is_sound.then_some(times)
+    is_consistent.then_some(times)
 }

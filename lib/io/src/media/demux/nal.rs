@@ -12,11 +12,12 @@ enum Codec {
     },
 }
 
-/// How a stream's packets are made up.
+/// The codec of a stream, and how NAL units are delimited in its packets.
 #[derive(Clone, Copy)]
 pub struct Framing {
     codec: Codec,
-    /// In MP4 and Matroska, each unit follows its length in this many bytes. Elsewhere it follows a start code.
+    /// In MP4 and Matroska, each unit follows its length in this many bytes. Elsewhere it follows a start
+    /// code.
     pub length_bytes: Option<usize>,
 }
 
@@ -25,13 +26,13 @@ pub struct NalInfo {
     /// Some slice refers to another picture. That is so at the recovery points of intra refresh, which
     /// containers flag as key frames.
     pub is_predicted: bool,
-    /// Nothing after it refers to anything before it.
+    /// The picture is an IDR: nothing after it refers to anything before it.
     pub is_idr: bool,
     pub is_reference: bool,
     pub has_sequence_parameters: bool,
-    /// It has parameter sets or an end mark, which matter to later groups too.
+    /// The packet has parameter sets, or an end of sequence or of stream, which matter to later groups too.
     pub has_headers: bool,
-    /// It has a unit of a kind whose effect is not known here.
+    /// The packet has a NAL unit of a type whose effect is not known here.
     pub is_unusual: bool,
     pub pictures: usize,
 }
@@ -102,7 +103,7 @@ fn slice_header(bytes: &[u8]) -> Option<[u64; 2]> {
 }
 
 impl NalInfo {
-    /// The kinds are those of the standard's table 7-1, and the types of slice those of its table 7-6.
+    /// The NAL unit types are in table 7-1 of H.264, and the slice types in its table 7-6.
     fn add_h264(&mut self, unit: &[u8]) -> Option<()> {
         match unit[0] & 0x1f {
             kind @ (1 | 5) => {
@@ -122,10 +123,10 @@ impl NalInfo {
         Some(())
     }
 
-    /// The kinds are those of the standard's table 7-1, and 62 is Dolby Vision's.
+    /// The NAL unit types are in table 7-1 of H.265. Type 62 is Dolby Vision's.
     fn add_h265(&mut self, unit: &[u8], layers: u8) -> Option<()> {
         let kind = unit[0] >> 1;
-        // The layer counts from 1. The bits above it would name a second view.
+        // This is the temporal layer, counted from 1. The bits above it would name a second view.
         let layer = *unit.get(1)?;
         self.is_unusual |= unit[0] & 1 != 0 || !(1..=layers).contains(&layer);
         match kind {

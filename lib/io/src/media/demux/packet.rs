@@ -93,7 +93,8 @@ impl Packet {
         self.buffer.duration().map_or(USUAL_LENGTH, Into::into)
     }
 
-    /// Whether its picture can be shown soon enough before one at `previous` for B-frames to be the reason.
+    /// Whether this packet, shown at `own`, can follow one shown at `previous`: it goes back in time by no
+    /// more than B-frame reordering explains.
     pub fn may_follow(&self, own: Time, previous: Time) -> bool {
         own + Duration::from_secs(1).max(8 * self.length()) >= previous
     }

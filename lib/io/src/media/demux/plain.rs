@@ -9,8 +9,9 @@ use super::group::Group;
 use super::packet::Packet;
 use crate::media::containers::marks::Mark;
 
-/// The packets of `group` whose pictures are shown, with their times and in that order. `None` if only decoding
-/// can tell. `count_listed` says how many pictures the container has in a span of time, if it lists them.
+/// The packets of `group` whose pictures are shown, with their times and in that order. `None` if only
+/// decoding can tell. `count_listed` says how many pictures the container has in a span of time, if it lists
+/// them.
 pub fn shown_without_decoding(
     group: &Group,
     previous: Option<&Group>,

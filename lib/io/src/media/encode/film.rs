@@ -17,19 +17,21 @@ use crate::media::element;
 pub struct Film {
     encoding: Encoding,
     pictures: AppSrc,
-    /// With the rate that it was last given.
+    /// The audio source, and the sample rate that its caps were last set to.
     sound: Option<(AppSrc, u32)>,
 }
 
-fn with(name: &str, properties: &[(&str, &str)]) -> Result<gst::Element> {
+fn element_with(name: &str, properties: &[(&str, &str)]) -> Result<gst::Element> {
     let element = element(name)?;
-    properties.iter().for_each(|(name, value)| element.set_property_from_str(name, value));
+    for (name, value) in properties {
+        element.set_property_from_str(name, value);
+    }
     Ok(element)
 }
 
-/// It has no limit, so the muxer's wait for one track never blocks the other. What it holds is compressed.
+/// A queue with no limit, so the muxer's wait for one track never blocks the other. It holds compressed data.
 fn queue() -> Result<gst::Element> {
-    with("queue", &[("max-size-buffers", "0"), ("max-size-bytes", "0"), ("max-size-time", "0")])
+    element_with("queue", &[("max-size-buffers", "0"), ("max-size-bytes", "0"), ("max-size-time", "0")])
 }
 
 impl Film {
@@ -55,13 +57,13 @@ impl Film {
         let mut tracks = vec![vec![
             pictures.clone().upcast(),
             element("videoconvert")?,
-            with("capsfilter", &[("caps", "video/x-raw,format=I420,colorimetry=bt709")])?,
-            with("x264enc", &[&quality[..], &prompt].concat())?,
+            element_with("capsfilter", &[("caps", "video/x-raw,format=I420,colorimetry=bt709")])?,
+            element_with("x264enc", &[&quality[..], &prompt].concat())?,
             queue()?,
         ]];
         let sound = has_sound.then(|| (AppSrc::builder().format(gst::Format::Time).build(), 0));
         if let Some((source, _)) = &sound {
-            let rate = with("capsfilter", &[("caps", "audio/x-raw,rate=48000")])?;
+            let rate = element_with("capsfilter", &[("caps", "audio/x-raw,rate=48000")])?;
             tracks.push(vec![
                 source.clone().upcast(),
                 element("audioresample")?,
@@ -70,7 +72,7 @@ impl Film {
                 queue()?,
             ]);
         }
-        let muxer = with("mp4mux", &[("fragment-duration", "1000"), ("trak-timescale", "48000")])?;
+        let muxer = element_with("mp4mux", &[("fragment-duration", "1000"), ("trak-timescale", "48000")])?;
         Ok(Self { encoding: Encoding::start(path, &tracks, &muxer)?, pictures, sound })
     }
 

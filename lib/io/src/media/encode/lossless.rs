@@ -14,7 +14,8 @@ impl Default for LosslessEncoder {
     }
 }
 
-/// The three channels of `part` as planes, whatever they stand for. Halved colour stays halved if it can.
+/// Copies the three channels of `part` into planes, whatever their colour space. 4:2:0 chroma stays
+/// subsampled if the position and size of `part` are even.
 fn planes(layout: &Layout, from: &[&[u8]], part: Rect) -> Result<(VideoInfo, Vec<u8>)> {
     let is_even =
         [part.x, part.y, part.size.width, part.size.height].iter().all(|length| length.is_multiple_of(2));
@@ -36,9 +37,9 @@ fn planes(layout: &Layout, from: &[&[u8]], part: Rect) -> Result<(VideoInfo, Vec
                 row[..width].copy_from_slice(&line[part.x as usize / step..][..width]);
             } else {
                 let columns = (part.x..part.x + part.size.width).step_by(step);
-                row.iter_mut()
-                    .zip(columns)
-                    .for_each(|(value, x)| *value = line[(x >> channel.shift[0]) as usize * channel.step]);
+                for (value, x) in row.iter_mut().zip(columns) {
+                    *value = line[(x >> channel.shift[0]) as usize * channel.step];
+                }
             }
         }
     }
@@ -46,7 +47,7 @@ fn planes(layout: &Layout, from: &[&[u8]], part: Rect) -> Result<(VideoInfo, Vec
 }
 
 impl LosslessEncoder {
-    /// The picture, not yet turned, and what its channels mean.
+    /// Encodes the picture as it is stored, without applying its orientation. Also returns its colour space.
     pub fn encode(&mut self, picture: &Picture) -> Result<(Coded, Colour)> {
         crate::media::init()?;
         let part = picture.stored_rect(picture.size().into());

@@ -22,7 +22,7 @@ impl PreviewEncoder {
         Self { encoder: X264::new("constrained-baseline", properties), largest: Size::new(960, 960) }
     }
 
-    /// Makes the next picture one that decoding can start from.
+    /// Makes the next picture a key frame.
     pub fn ask_for_a_key_frame(&self) {
         self.encoder.ask_for_a_key_frame();
     }

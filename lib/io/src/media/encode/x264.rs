@@ -41,10 +41,9 @@ impl X264 {
         let encoder = element("x264enc")?;
         let sink = AppSink::builder().caps(&caps).sync(false).build();
         let at_once = [("speed-preset", "ultrafast"), ("tune", "zerolatency")];
-        at_once
-            .iter()
-            .chain(self.properties)
-            .for_each(|(name, value)| encoder.set_property_from_str(name, value));
+        for (name, value) in at_once.iter().chain(self.properties) {
+            encoder.set_property_from_str(name, value);
+        }
         // Other formats must reach the encoder as they are.
         let converter = element(if info.is_rgb() { "videoconvert" } else { "identity" })?;
         let pipeline = Pipeline(gst::Pipeline::new());

@@ -33,7 +33,7 @@ const CHECK_EVERY: Duration = Duration::from_millis(250);
 #[derive(Clone)]
 pub struct Arrival {
     pub(crate) sample: gst::Sample,
-    /// When it was captured, as far as the source can tell. For a stamped input, when it arrived.
+    /// The capture time, as far as the source can tell. For [`Input::Stamped`], the arrival time.
     pub at: Instant,
     /// How many times the input had been connected to before.
     pub connection: u32,
@@ -49,7 +49,7 @@ impl Arrival {
 }
 
 pub enum Received {
-    /// With how many were lost before it, because the reader was too slow.
+    /// A sample, and how many were lost before it because the reader was too slow.
     Sample(Arrival, usize),
     /// This many datagrams found their socket's buffer full.
     SocketOverflow(usize),
@@ -58,7 +58,7 @@ pub enum Received {
 }
 
 impl Received {
-    /// What the summary calls those of [`Self::SocketOverflow`].
+    /// The summary's name for the datagrams that [`Self::SocketOverflow`] counts.
     pub const DATAGRAMS: &str = "datagrams that the socket's buffer had no room for";
 }
 
@@ -80,7 +80,7 @@ struct State {
     ending: Option<Result<()>>,
 }
 
-/// It connects when it is first read, and disconnects with its last subscriber.
+/// A live input's connection. It opens when it is first read, and closes with its last subscriber.
 pub struct Connection {
     pub input: Input,
     state: Arc<Mutex<State>>,
@@ -98,7 +98,7 @@ impl Connection {
             || lock(&self.state).queues.iter().all(|queue| queue.wanted.name() != wanted.name())
     }
 
-    /// One track. All subscriptions must be made before any is read.
+    /// Subscribes to one track. All subscriptions must be made before any is read.
     pub fn subscribe(self: Arc<Self>, wanted: Wanted) -> impl Stream<Item = Result<Received>> + Send + use<> {
         let changed = Arc::new(Notify::new());
         let index = lock(&self.state).queues.len();
@@ -171,7 +171,9 @@ impl Drop for Playing {
 fn connect(input: &Input, state: &Arc<Mutex<State>>, connection: u32) -> Result<Playing> {
     let mut tracks = Vec::new();
     for queue in &lock(state).queues {
-        tracks.extend((!tracks.contains(&queue.wanted)).then_some(queue.wanted));
+        if !tracks.contains(&queue.wanted) {
+            tracks.push(queue.wanted);
+        }
     }
     let decoding = Decoding::build(input, &tracks)?;
     // The same clock as `Instant`'s, instead of a sound card's.
@@ -220,7 +222,7 @@ fn connect(input: &Input, state: &Arc<Mutex<State>>, connection: u32) -> Result<
     Ok(Playing(Some(decoding), tracks))
 }
 
-/// When an input is connected to again, beside after an error.
+/// When to reconnect to an input, apart from after an error.
 #[derive(Default)]
 struct Reconnects {
     at_end: bool,
@@ -237,7 +239,7 @@ impl Reconnects {
         };
         let is_counted =
             source.find_property("num-buffers").is_some() && source.property::<i32>("num-buffers") >= 0;
-        // One that only listens would gain nothing, and would miss what comes while it is closed.
+        // A source that only listens gains nothing by reconnecting, and would miss what comes meanwhile.
         let name = source.factory().map(|factory| factory.name()).unwrap_or_default();
         Self { at_end: !is_counted, after_silence: name != "udpsrc" && !name.contains("server") }
     }
@@ -257,7 +259,9 @@ async fn outcome(
     loop {
         let (linked, is_complete) = {
             let seen = decoding.seen();
-            seen.error.clone().map_or(Ok(()), Err)?;
+            if let Some(error) = &seen.error {
+                return Err(error.clone());
+            }
             (seen.linked.clone(), seen.complete)
         };
         let last_heard = lock(state).last_heard;
@@ -270,14 +274,17 @@ async fn outcome(
             queue.changed.notify_one();
         }
         let heard = last_heard.filter(|&heard| heard > since);
-        heard.inspect(|_| outages.end(input));
+        if heard.is_some() {
+            outages.end(input);
+        }
         let mut sinks = playing.1.iter().zip(&decoding.sinks).filter(|(track, _)| linked.contains(track));
         if !linked.is_empty() && sinks.all(|(_, sink)| sink.is_eos()) {
             return if reconnects.at_end { Err("the stream ended".to_owned()) } else { Ok(()) };
         }
         // A user's own pipeline may wait any time for its first sample.
         let may_wait = last_heard.is_none() && matches!(input, Input::Description(_));
-        // By the check before this one, so that a process that was suspended first reads what has come.
+        // The deadline is compared with the time of the previous check, so that a process that was suspended
+        // first reads what has arrived.
         let deadline = heard.map_or(since + CONNECTING, |heard| heard + SILENCE);
         if std::mem::replace(&mut checked, Instant::now()) >= deadline
             && reconnects.after_silence
@@ -312,5 +319,7 @@ async fn maintain(input: Input, state: Arc<Mutex<State>>) {
     };
     let mut state = lock(&state);
     state.ending = Some(ending);
-    state.queues.iter().for_each(|queue| queue.changed.notify_one());
+    for queue in &state.queues {
+        queue.changed.notify_one();
+    }
 }

@@ -11,11 +11,11 @@ use crate::media::pipeline::build::{Decoding, Wanted};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Liveness {
-    /// It gives all that it has, whenever it is asked.
+    /// The input delivers all its data at the reader's pace, as a file does.
     Stored,
-    /// It can be held back, but comes over a network and may stall, as TCP does.
+    /// The input can be held back, but comes over a network and may stall, as TCP does.
     Streamed,
-    /// It cannot wait.
+    /// The input cannot wait for its reader.
     Live,
 }
 
@@ -30,14 +30,14 @@ fn of_element(source: &gst::Element) -> Option<Liveness> {
     let is_remote = is_a_network_source(source);
     match source.downcast_ref::<BaseSrc>() {
         Some(source) if source.is_live() => Some(Liveness::Live),
-        // One that can be told that it is live, and has not been, reads files from a server.
+        // A network source with an `is-live` property that is not set reads files from a server.
         Some(source) if is_remote && source.find_property("is-live").is_none() => Some(Liveness::Streamed),
         Some(_) => Some(Liveness::Stored),
         None => is_remote.then_some(Liveness::Live),
     }
 }
 
-/// It connects to nothing.
+/// Finds out whether `input` is live, without connecting to it.
 pub fn liveness(input: &Input, wanted: Wanted) -> Result<Liveness> {
     match input {
         Input::File(_) | Input::Log => Ok(Liveness::Stored),
@@ -69,5 +69,8 @@ pub fn liveness(input: &Input, wanted: Wanted) -> Result<Liveness> {
 
 /// Refuses a description that GStreamer cannot build, without starting it.
 pub fn check_description(input: &Input, wanted: Wanted) -> Result<()> {
-    matches!(input, Input::Description(_)).then(|| Decoding::build(input, &[wanted])).transpose().map(drop)
+    if matches!(input, Input::Description(_)) {
+        Decoding::build(input, &[wanted])?;
+    }
+    Ok(())
 }

@@ -18,7 +18,7 @@ pub struct Outages {
 }
 
 impl Outages {
-    /// It says nothing if the input is known to be away.
+    /// Warns that the input is lost, unless an outage has begun already.
     pub fn begin(&mut self, input: impl Display, cause: impl Display, last_heard: Instant) {
         if self.since.is_none() {
             self.since = Some(last_heard);
@@ -28,7 +28,7 @@ impl Outages {
         }
     }
 
-    /// It says nothing unless the input was away.
+    /// Reports that the input is back, if there was an outage.
     pub fn end(&mut self, input: impl Display) {
         if let Some(seconds) = self.since.take().map(|since| since.elapsed().as_secs_f64()) {
             let text = format!("{input} is back after {seconds:.1} s (break {})", self.count);

@@ -114,7 +114,7 @@ pub struct Seen {
     pub error: Option<String>,
     /// How often a decoder or a demuxer has met a fault.
     pub damage: u64,
-    /// The name of the decoder, if it runs on a card.
+    /// The name of the decoder, if it runs on a GPU.
     pub hardware: Option<String>,
     /// Whether the error may be that decoder's, so that the input is left to software from now on.
     pub card_has_failed: bool,
@@ -125,7 +125,7 @@ pub struct Decoding {
     /// One for each wanted track.
     pub sinks: Vec<AppSink>,
     seen: Arc<Mutex<Seen>>,
-    /// Rings at each sample, at the end, at an error, and when all tracks have been shown.
+    /// Rings at each sample, at the end, at an error, and when all tracks have been found.
     pub wakeup: Arc<Wakeup>,
     pub segments: Segments,
     /// Empty unless the video of a file is wanted.
@@ -204,7 +204,7 @@ pub fn watch_bus(pipeline: &Pipeline, input: Input, seen: &Arc<Mutex<Seen>>, wak
                 let mut seen = lock(&seen);
                 seen.error.get_or_insert_with(|| error.error().to_string().trim_end_matches('.').into());
                 let sender = error.src().and_then(|sender| sender.downcast_ref::<gst::Element>()?.factory());
-                // A demuxer speaks for a decoder that refuses its format.
+                // When a decoder refuses its format, the error comes from the demuxer.
                 let is_about_decoding = error.error().is::<gst::StreamError>()
                     || sender.is_some_and(|factory| hardware::is_hardware_decoder(&factory));
                 if seen.hardware.is_some() && is_about_decoding {

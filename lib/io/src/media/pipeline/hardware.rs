@@ -11,21 +11,21 @@ use scanpath_engine::locks::lock;
 use crate::media::input::Input;
 
 /// The number of the GPU that the process uses.
-static CARD: OnceLock<usize> = OnceLock::new();
-/// The inputs that a card has failed on.
+static GPU: OnceLock<usize> = OnceLock::new();
+/// The inputs that a GPU decoder has failed on.
 static FAILED: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
 
-/// From now on, pipelines try the video decoders of GPU `card` before the others.
-pub fn prefer_hardware_decoders(card: usize) -> Result<()> {
+/// From now on, pipelines try the video decoders of GPU `gpu` before the others.
+pub fn prefer_hardware_decoders(gpu: usize) -> Result<()> {
     crate::media::init()?;
     let kind = gst::ElementFactoryType::DECODER | gst::ElementFactoryType::MEDIA_VIDEO;
-    CARD.get_or_init(|| {
-        // One with no rank is one that its makers, or the user, do not want chosen.
+    GPU.get_or_init(|| {
+        // A decoder with no rank is left alone: its makers, or the user, do not want it chosen.
         let decoders = gst::ElementFactory::factories_with_type(kind, gst::Rank::MARGINAL);
         for decoder in decoders.into_iter().filter(is_hardware_decoder) {
             decoder.set_rank(decoder.rank().max(gst::Rank::PRIMARY + 1));
         }
-        card
+        gpu
     });
     Ok(())
 }
@@ -34,15 +34,15 @@ pub fn is_hardware_decoder(factory: &gst::ElementFactory) -> bool {
     factory.klass().contains("Decoder") && factory.klass().contains("Hardware")
 }
 
-/// NVIDIA's decoders are named like `nvh264dec` for the first card, and `nvh264device1dec` for the next.
-fn card_of(name: &str) -> Option<usize> {
+/// NVIDIA's decoders are named like `nvh264dec` for the first GPU, and `nvh264device1dec` for the next.
+fn gpu_of(name: &str) -> Option<usize> {
     let codec = name.strip_prefix("nv")?.strip_suffix("dec")?;
-    codec.rsplit_once("device").map_or(Some(0), |(_, card)| card.parse().ok())
+    codec.rsplit_once("device").map_or(Some(0), |(_, gpu)| gpu.parse().ok())
 }
 
 /// Whether the decoder `factory` may be given `input`, whose packets are `caps`.
 pub fn is_suitable(factory: &gst::ElementFactory, input: &Input, caps: &gst::Caps) -> bool {
-    // It throws away colour detail, and shifts the colours at odd widths.
+    // `jpegdec` throws away colour detail, and shifts the colours at odd widths.
     if factory.name() == "jpegdec" {
         return gst::ElementFactory::find("avdec_mjpeg").is_none_or(|other| !other.can_sink_all_caps(caps));
     }
@@ -51,7 +51,7 @@ pub fn is_suitable(factory: &gst::ElementFactory, input: &Input, caps: &gst::Cap
     }
     // GPUs refuse the 4:2:2 JPEG that many cameras write.
     let is_jpeg = caps.structure(0).is_some_and(|structure| structure.name() == "image/jpeg");
-    let is_elsewhere = card_of(&factory.name()).zip(CARD.get()).is_some_and(|(own, used)| own != *used);
+    let is_elsewhere = gpu_of(&factory.name()).zip(GPU.get()).is_some_and(|(own, used)| own != *used);
     !is_jpeg && !is_elsewhere && !lock(&FAILED).contains(&input.to_string())
 }
 

@@ -37,7 +37,7 @@ pub(crate) fn packet_of(buffer: &gst::BufferRef, caps: Option<String>, restarts:
 }
 
 impl PacketTap {
-    /// For a live input, whose decoder is in its `pipeline`.
+    /// Taps the video decoder in `pipeline`, which is that of a live input.
     pub fn on(pipeline: &gst::Bin) -> Self {
         let tap = Self::default();
         let shared = tap.clone();
@@ -76,7 +76,7 @@ impl PacketTap {
     pub fn claim(&self, pts: Option<u64>, ordinal: Option<u64>) -> Option<Coded> {
         let mut tapped = self.lock();
         let own = tapped.waiting.iter().position(|packet| packet.pts == pts);
-        // Where packets have no times, the picture's own is at least among those that have gone in.
+        // If packets have no timestamps, all are taken, since the picture's own packet must be among them.
         tapped.is_untimed |= pts.is_none();
         let untimed = tapped.is_untimed;
         let count = if untimed { tapped.waiting.len() } else { own.map_or(0, |index| index + 1) };

@@ -58,8 +58,8 @@ impl Track {
         Ok(Self { input: input.clone(), wanted, decoding, ahead: None })
     }
 
-    /// Starts the track and looks at its first sample. It gives `None` if the input is sound but has no such
-    /// track.
+    /// Starts the track and peeks at its first sample. Returns `None` if the input is readable but has no
+    /// such track.
     pub fn open(input: &Input, wanted: Wanted) -> Result<Option<(Self, gst::Sample)>> {
         if input.file().is_some_and(is_dicom) {
             return Ok(None);
@@ -103,7 +103,7 @@ impl Track {
 
     /// Waits until there is a sample, or other news of the input.
     pub fn pull(&mut self) -> Pulled<gst::Sample> {
-        // The second wait spares an input the blame for time that the whole process spent suspended.
+        // The second wait keeps the input from timing out only because the whole process was suspended.
         self.pull_within(PATIENCE).or_else(|| self.pull_within(DRAIN)).unwrap_or_else(|| {
             let silence = format!("nothing was decoded for {} s", PATIENCE.as_secs());
             self.decoding.seen().error.get_or_insert(silence);
@@ -128,7 +128,7 @@ impl Track {
 
     fn ready(&mut self) -> Option<Pulled<gst::Sample>> {
         let sink = &self.decoding.sinks[0];
-        // The sink uses its sample again, and cannot give it a new format while we hold it. A copy shares the buffer.
+        // The sink reuses its sample, and cannot give it new caps while we hold it. A copy shares the buffer.
         let pull = || sink.try_pull_sample(gst::ClockTime::ZERO).map(|sample| sample.copy());
         match self.ahead.take().or_else(pull) {
             Some(sample) => Some(Pulled::Item(sample)),
@@ -147,7 +147,7 @@ impl Track {
         }
     }
 
-    /// Goes to the last key frame at or before `time`, and says whether the input let it.
+    /// Seeks to the last key frame at or before `time`. Returns whether the input allowed the seek.
     pub fn seek(&mut self, time: Time) -> bool {
         if self.decoding.is_irregular {
             return false;
@@ -166,7 +166,9 @@ impl Track {
             gst::ClockTime::NONE,
         );
         let moved = self.decoding.sinks[0].send_event(seek);
-        self.ahead.take_if(|_| moved);
+        if moved {
+            self.ahead = None;
+        }
         moved
     }
 

@@ -1,4 +1,5 @@
-//! Finds the recording that a stream belongs to, however its file was named, and applies what that says of it.
+//! Finds the recording that a stream belongs to, however its file was named, and applies that recording's
+//! settings and corrections to the stream.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -22,7 +23,7 @@ fn real(path: &Path) -> PathBuf {
 }
 
 /// Whether anybody has described or corrected a recording in `folder` itself.
-fn says_anything(folder: &Path) -> bool {
+fn has_manifest_or_corrections(folder: &Path) -> bool {
     Recording::manifest_in(folder).is_some() || corrections::files_of(folder).iter().any(|file| file.exists())
 }
 
@@ -41,7 +42,7 @@ fn stream_in(recording: &Recording, op: &'static str, file: &Path) -> Option<Str
 }
 
 impl Sources {
-    /// Gives a stream that has been found its homes, and what they say of it.
+    /// Finds the recordings that a located stream belongs to, and applies their settings to it.
     pub(crate) fn bring_home(
         &self,
         located: &mut Located,
@@ -111,7 +112,8 @@ impl Sources {
         if is_own { self.home(op) } else { None }
     }
 
-    /// The `file` is in `folder`, which is its recording's or lies a little below that.
+    /// Applies the settings of the recording that `file` belongs to. The file is in `folder`, which is the
+    /// recording's own or up to [`DEPTH`] levels below it.
     fn take_from_folder(
         &self,
         located: &mut Located,
@@ -124,7 +126,7 @@ impl Sources {
         let mut nearest = None;
         for candidate in folder.ancestors().take(1 + DEPTH) {
             if Some(real(candidate)) == own {
-                // It is hidden even if a flag has put another file in its place.
+                // The file's redactions apply even if a flag has put another file in its place.
                 let stream = stream_in(&self.recording, op, file);
                 if let Some(stream) = stream.and_then(|name| self.recording.manifest.stream(&name)) {
                     located.keys.hiding = std::mem::take(&mut located.keys.hiding).or(&stream.keys.hiding);
@@ -133,7 +135,11 @@ impl Sources {
             }
             // A folder inside the run's own recording is no other recording, unless it says so itself.
             let is_inside = own.as_ref().is_some_and(|own| real(candidate).starts_with(own));
-            if !candidate.ancestors().take(if is_inside { 1 } else { 1 + DEPTH }).any(says_anything) {
+            if !candidate
+                .ancestors()
+                .take(if is_inside { 1 } else { 1 + DEPTH })
+                .any(has_manifest_or_corrections)
+            {
                 continue;
             }
             let sources = notices::quietly(|| Self::of(candidate))?;
@@ -147,11 +153,12 @@ impl Sources {
             let is_new = |home: &Home| located.homes.iter().all(|known| known.path != home.path);
             let home = sources.home(&stream).filter(is_new);
             located.homes.extend(home);
-            if says_anything(candidate) {
+            if has_manifest_or_corrections(candidate) {
                 return Ok(());
             }
         }
-        // No recording has this file as a stream. What its folder hides is still more likely meant for it than not.
+        // No recording has this file as a stream. What its folder hides is still more likely meant for it
+        // than not.
         if let Some(sources) =
             nearest.filter(|_| located.homes.is_empty() && (op != "video" || is_only_camera))
         {

@@ -38,8 +38,8 @@ impl Sources {
         Ok(all)
     }
 
-    /// The run's gaze from the same file as `stream`, or else the recording's own gaze, or else the run's
-    /// only.
+    /// The gaze whose clock `stream` may share: the run's gaze from the same file, or else the recording's
+    /// own gaze, or else the run's only gaze file.
     fn gaze_beside(&self, stream: &Located, requests: &[StreamRequest], all: &[Located]) -> Option<Located> {
         let Origin::Stored(own) = &stream.origin else { return None };
         let gazes = requests.iter().zip(all).filter(|(request, _)| request.op == Some("gaze"));

@@ -19,23 +19,23 @@ pub enum Origin {
     /// A server's clients send it.
     Pushed,
     Log(Arc<Log>, Channel),
-    /// With the reason.
+    /// There is no such stream, for the reason given.
     Absent(String),
 }
 
 pub struct Located {
     pub origin: Origin,
-    /// The node's own, with recording.yaml's for what they leave open.
+    /// The node's own keys, with recording.yaml's for what they leave open.
     pub keys: StreamKeys,
-    /// For a source of frames, itself. For another stream, the camera that it belongs to.
+    /// For a source of frames, its own camera. For another stream, the camera that it belongs to.
     pub camera: Option<Arc<Camera>>,
-    /// For a stored video.
+    /// The open reader, if the stream is a stored video.
     pub reader: Option<CameraReader>,
     /// For a signal or events: a gaze file whose clock they may share.
     pub gaze: Option<Box<Located>>,
     /// Whether its file was found among the recording's without being named.
     pub is_discovered: bool,
-    /// The recordings whose corrections hold for it. The last has the last word.
+    /// The recordings whose corrections apply to the stream. Later ones override earlier ones.
     pub homes: Vec<Home>,
 }
 
@@ -55,7 +55,7 @@ impl Located {
         }
     }
 
-    /// For a source that reads only files.
+    /// The stream's file, for a source that reads only files.
     pub fn file(&self) -> Result<&Path> {
         let input = self.input().expect("a run opens no source whose stream is absent or logged");
         input.file().ok_or_else(|| input.fault("this stream must be a file"))
@@ -65,9 +65,9 @@ impl Located {
 /// A recording that has a stream as one of its own, so that its corrections hold for that stream.
 #[derive(Clone)]
 pub struct Home {
-    /// Its folder or run log, with no links in the way.
+    /// The recording's folder or run log, with symbolic links resolved.
     pub path: PathBuf,
-    /// What it calls the stream.
+    /// The recording's name for the stream.
     pub stream: String,
     pub corrections: Arc<Corrections>,
 }

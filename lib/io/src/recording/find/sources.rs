@@ -40,9 +40,9 @@ impl StreamRequest {
             name: name.to_owned(),
             op: Some(op),
             kind,
-            keys: Default::default(),
-            is_pushed: Default::default(),
-            aligned_with: Default::default(),
+            keys: StreamKeys::default(),
+            is_pushed: false,
+            aligned_with: Vec::new(),
             reporter: Reporter::current(),
         }
     }
@@ -57,7 +57,7 @@ impl StreamRequest {
         }
     }
 
-    /// Does `work` in its name.
+    /// Runs `work`, with its notices and its error reported under this node's name.
     pub fn step<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
         self.reporter.during(work).map_err(|error| self.reporter.name_in(error))
     }
@@ -72,13 +72,13 @@ pub struct AsOf {
     pub manifest: Option<PathBuf>,
 }
 
-/// All that a run's sources can take their streams from. Whatever reads a recording's streams opens it as this,
-/// and so gets what it hides and what has been corrected in it.
+/// All that a run's sources can take their streams from. Whatever reads a recording's streams opens it as
+/// this, and so gets what it hides and what has been corrected in it.
 #[derive(Default)]
 pub struct Sources {
     /// The recording's folder, the run log, or the address of a device.
     pub(crate) path: Option<PathBuf>,
-    /// Its manifest has the corrections' regions, and their place of the gaze.
+    /// The manifest in it includes the corrections' regions, and their offset and shift of the gaze.
     pub recording: Recording,
     pub corrections: Arc<Corrections>,
     pub log: Option<Arc<Log>>,
@@ -87,12 +87,12 @@ pub struct Sources {
 }
 
 impl Sources {
-    /// Those of a recording as it is.
+    /// Opens the recording at `path` in its current state.
     pub fn of(path: &Path) -> Result<Self> {
         Self::open(Some(path), &[], &AsOf::default())
     }
 
-    /// Those of a recording as its own files describe it, without what has been corrected.
+    /// Opens the recording at `path` as its own files describe it, without its corrections.
     pub fn as_written(path: &Path) -> Result<Self> {
         let recording = if log::is_log(path) { Recording::default() } else { Recording::open(path)? };
         Ok(Self { recording, corrections: Arc::default(), ..Self::of(path)? })
@@ -151,8 +151,8 @@ impl Sources {
         StreamKeys { input: None, ..keys.unwrap_or_default() }
     }
 
-    /// What recording.yaml has under `streams` for the node. A file that it is told to read decides that before
-    /// its name does, so that no camera or viewer gets another's keys.
+    /// What recording.yaml has under `streams` for the node. A file that it is told to read decides that
+    /// before its name does, so that no camera or viewer gets another's keys.
     pub(crate) fn described(&self, request: &StreamRequest) -> Option<&Described> {
         let named = self.described_by_name(request);
         let Some(op) = request.op.filter(|op| has_flag(op) && request.keys.gaze.layout.select.is_none())
@@ -241,7 +241,7 @@ impl Sources {
             && described.is_none()
             && all.iter().filter(|other| other.kind == Kind::Frames).count() == 1
         {
-            // These hide a patient's name, so they also hold for any only camera.
+            // Redactions hide a patient's name, so they also apply to a run's only camera, whatever it reads.
             keys.hiding = keys.hiding.or(&self.usual_keys(op).hiding);
         }
         if request.is_pushed {

@@ -31,7 +31,7 @@ pub struct StoredGaze {
     pub space: Space,
     /// The screen's size, if the file gives it.
     pub screen: Option<Size>,
-    /// On the file's own clock.
+    /// The time of the first sample, on the file's own clock.
     pub first_time: Time,
     pub mapping: Mapping,
     /// What was left out while it was opened.
@@ -67,7 +67,7 @@ impl StoredGaze {
         Self::open_through(stream, |samples| samples)
     }
 
-    /// The same, with the samples passing through `wrap` in the order of the file.
+    /// Like [`Self::open`], but the samples pass through `wrap` in the order of the file.
     pub fn open_through(
         stream: &Located,
         wrap: impl FnOnce(Box<dyn Samples>) -> Box<dyn Samples>,
@@ -130,7 +130,7 @@ impl StoredGaze {
         Placement::new(&stream.keys.gaze, self.space, self.screen, video)
     }
 
-    /// Its position is still in the file's own units.
+    /// The next sample, on the recording clock. Its position is still in the file's own units.
     pub fn next_sample(&mut self, tally: &mut Tally) -> Result<Option<Sample>> {
         let sample = self.first.take().map_or_else(|| self.samples.next(tally), |first| Ok(Some(first)))?;
         match (sample, &self.assumed_with) {

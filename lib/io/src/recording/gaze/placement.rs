@@ -9,7 +9,7 @@ use crate::formats::gaze::{Sample, Space, scene_camera};
 
 pub struct Placement {
     surface: Size,
-    /// What the file's y is taken from, if it counts from the bottom.
+    /// If the file's y counts from the bottom: the height to subtract it from.
     flip: Option<f64>,
     scale: [f64; 2],
     offset: [f64; 2],

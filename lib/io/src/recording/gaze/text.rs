@@ -52,8 +52,8 @@ impl GazeParser {
         lines
     }
 
-    /// The same for `bytes` that end with a line. One bad line must not end a live run, so it is only
-    /// counted.
+    /// Like [`Self::read`], for `bytes` that end at the end of a line. One bad line must not end a live run,
+    /// so it is only counted.
     pub fn read_whole(&mut self, bytes: &[u8], tally: &mut Tally) -> Vec<Line> {
         let text = [&std::mem::take(&mut self.unfinished), bytes].concat();
         let lines = text.split(is_break).map(<[u8]>::trim_ascii).filter(|line| !line.is_empty());

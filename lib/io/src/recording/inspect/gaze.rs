@@ -78,7 +78,9 @@ pub fn inspect(stream: &Located, frames: Option<&[Time]>) -> Result<Option<Value
     let mut tally = std::mem::take(&mut file.tally);
     while let Some(sample) = file.next_sample(&mut tally)? {
         rhythm.see(sample.time);
-        fit.iter_mut().for_each(|(fit, placement)| fit.see(placement.place(sample)));
+        if let Some((fit, placement)) = &mut fit {
+            fit.see(placement.place(sample));
+        }
     }
     let mut described = rhythm.describe("gaze", &file.input.to_string(), file.format);
     lock(&totals).add_to(&mut described);
@@ -112,7 +114,10 @@ impl<'a> Fit<'a> {
         self.overlap.see_gaze(&gaze);
         if gaze.time < self.end && gaze.position.is_some_and(|point| gaze.surface.pixel_at(point).is_some()) {
             let begun = self.frames.partition_point(|&time| time <= gaze.time);
-            self.frames_with_gaze += usize::from(std::mem::replace(&mut self.begun, begun) < begun);
+            if begun > self.begun {
+                self.frames_with_gaze += 1;
+            }
+            self.begun = begun;
         }
     }
 }

@@ -14,7 +14,7 @@ use crate::devices::{Address, Connections, Feed, Heard, Reading, Want, lsl};
 use crate::formats::Tally;
 use crate::media::Input;
 
-/// For a first sample. A video begins with its next key frame.
+/// How long to wait for the first sample. A video only begins with its next key frame.
 const PATIENCE: Duration = Duration::from_secs(5);
 const LISTENING: Duration = Duration::from_secs(2);
 
@@ -49,7 +49,7 @@ pub async fn inspect(input: &Input, address: Address) -> Result<Vec<Value>> {
     }
 }
 
-/// Its times count from its first sample. `None` if the device has no such stream.
+/// Describes one stream, with times from its first sample. `None` if the device has no such stream.
 async fn describe(mut feed: Feed, kind: Kind, name: String, format: String) -> Result<Option<Value>> {
     let mut stamps = Vec::new();
     let mut totals = Totals::default();
@@ -91,7 +91,9 @@ async fn describe(mut feed: Feed, kind: Kind, name: String, format: String) -> R
     if kind == Kind::Gaze {
         totals.add_to(&mut described);
     }
-    more.as_object().into_iter().flatten().for_each(|(key, value)| described[key] = value.clone());
+    for (key, value) in more.as_object().into_iter().flatten() {
+        described[key] = value.clone();
+    }
     described["dropped"] = tally.dropped_as_json();
     Ok(Some(described))
 }

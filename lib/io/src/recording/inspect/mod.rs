@@ -95,7 +95,7 @@ pub fn inspect(path: &Path) -> Result<Vec<Value>> {
     }
 }
 
-/// For a stream that may not be there at all.
+/// Describes a stream that may not be there at all, so errors and notices are dropped.
 fn quietly(describe: impl FnOnce() -> Result<Value>) -> Option<Value> {
     notices::quietly(describe).ok().filter(|stream| stream["samples"] != 0)
 }
@@ -141,7 +141,7 @@ fn recording(folder: &Path) -> Result<Vec<Value>> {
     }
     let nothing =
         || Error::in_file(folder, "it holds no video, gaze, sound or transcript that scanpath knows");
-    Some(streams).filter(|streams| !streams.is_empty()).ok_or_else(nothing)
+    if streams.is_empty() { Err(nothing()) } else { Ok(streams) }
 }
 
 fn format_of(input: &Input) -> String {
@@ -157,8 +157,8 @@ fn video(reader: CameraReader) -> Result<(Arc<Camera>, Vec<Time>, Value)> {
     let size = camera.known_size();
     let format = format_of(input) + if camera.has_stamps { ", with the tracker's frame times" } else { "" };
     let mut stream = times.iter().copied().collect::<Rhythm>().describe("video", &input.to_string(), &format);
-    (stream["width"], stream["height"]) =
-        (json!(size.map(|size| size.width)), json!(size.map(|size| size.height)));
+    stream["width"] = json!(size.map(|size| size.width));
+    stream["height"] = json!(size.map(|size| size.height));
     stream["dropped"] = tally.dropped_as_json();
     Ok((camera, times, stream))
 }
@@ -179,11 +179,11 @@ fn series(stream: &Located, kind: Kind, keeps_clock: bool) -> Result<Value> {
         Some(Message::Signal(sample)) => described["channels"] = json!(*sample.channels),
         // Events have no rate, and last until the last of them ends.
         Some(first) => {
-            (described["end"], described["duration"]) =
-                (json!(end), json!(end.since(first.time()).as_secs_f64()));
-            ["rate", "mean_rate", "gaps", "longest_gap"]
-                .into_iter()
-                .for_each(|key| described[key] = Value::Null);
+            described["end"] = json!(end);
+            described["duration"] = json!(end.since(first.time()).as_secs_f64());
+            for key in ["rate", "mean_rate", "gaps", "longest_gap"] {
+                described[key] = Value::Null;
+            }
         }
         None => {}
     }
@@ -256,9 +256,10 @@ fn xdf_streams(path: &Path, mut gaze: Located) -> Result<Vec<Value>> {
         Ok(rhythm.describe(kind, &stream.name, &format!("XDF, {}", stream.content)))
     };
     let streams = xdf::streams(path)?.iter().map(describe).collect::<Result<Vec<_>>>()?;
-    Some(streams)
-        .filter(|streams| !streams.is_empty())
-        .ok_or_else(|| Error::in_file(path, "it holds no streams"))
+    if streams.is_empty() {
+        return Err(Error::in_file(path, "it holds no streams"));
+    }
+    Ok(streams)
 }
 
 /// Every record begins with its time.

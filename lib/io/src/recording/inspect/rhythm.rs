@@ -1,4 +1,4 @@
-//! The span, rate and gaps of a stream's times, in flat memory.
+//! The span, rate and gaps of a stream's times, in bounded memory.
 
 use std::collections::BTreeMap;
 
@@ -15,7 +15,7 @@ type Steps = (u64, f64);
 pub struct Rhythm {
     pub count: u64,
     span: Option<(Time, Time)>,
-    /// Groups of steps that agree in their first 13 bits.
+    /// A histogram of the steps between times. Steps that agree in their 13 leading bits share a bin.
     steps: BTreeMap<u64, Steps>,
 }
 
@@ -31,7 +31,7 @@ impl Rhythm {
         *sum += step;
     }
 
-    /// Of the steps that are not 0, in seconds.
+    /// The median of the steps that are not 0, in seconds.
     pub fn median(&self) -> Option<f64> {
         let groups = || self.steps.values().filter(|(_, sum)| *sum > 0.0);
         let total: u64 = groups().map(|(count, _)| count).sum();

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Region {
     pub rect: Rect,
-    /// The size of the frame that it is in the pixels of. Without it, that of the camera's first.
+    /// The frame size that `rect` refers to. `None` means the size of the camera's first frame.
     pub frame: Option<Size>,
 }
 
@@ -74,7 +74,7 @@ impl Hiding {
             && (other.covers_text() || !self.covers_text())
     }
 
-    /// What its regions take of `picture`, from a camera whose `first` frame had that size.
+    /// The parts of `picture` that the regions cover. `first` is the size of the camera's first frame.
     pub fn regions_in(&self, picture: &Picture, first: Size) -> Result<Vec<Rect>> {
         let mut parts = Vec::new();
         for region in &self.regions {

@@ -23,7 +23,7 @@ pub const SOURCES: &[(&str, Kind)] = &[
     ("events", Kind::Events),
 ];
 
-/// A source has those that are of use to it.
+/// The keys of all kinds of stream. Each source uses only those that apply to it.
 #[derive(Debug, Clone, Default)]
 pub struct StreamKeys {
     pub input: Option<Input>,
@@ -45,7 +45,7 @@ pub struct StreamKeys {
 }
 
 impl StreamKeys {
-    /// Reads all that the source `op` has, but for where its stream is.
+    /// Reads the keys of the source `op`, except those that say where its stream is.
     pub fn read(op: &str, keys: &mut Keys) -> Self {
         let mut read = Self::default();
         match op {

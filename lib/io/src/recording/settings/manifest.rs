@@ -10,7 +10,7 @@ use crate::media::Input;
 
 const VERSION: u32 = 1;
 
-/// What it says of one stream.
+/// What recording.yaml says of one stream.
 #[derive(Debug, Clone)]
 pub struct Described {
     /// The recording's usual stream of a kind has the name of its operator.
@@ -27,7 +27,7 @@ pub struct Manifest {
 }
 
 impl Manifest {
-    /// The files that it names are in `folder`.
+    /// Reads the manifest at `path`. The files that it names are relative to `folder`.
     pub fn read(path: &Path, folder: &Path) -> Result<Self> {
         let example = "{ version: 1, gaze: { offset: 250ms } }";
         read_manifest(path, "the recording", example, VERSION, |mut keys| {
@@ -45,7 +45,8 @@ impl Manifest {
         self.streams.iter().find(|stream| stream.name == name)
     }
 
-    /// The keys of the stream `name`, if that is a source `op`. The usual one need not have been described yet.
+    /// The keys of the stream `name`, if that is a source `op`. The usual one need not have been described
+    /// yet.
     pub fn keys_mut(&mut self, name: &str, op: &'static str) -> Option<&mut StreamKeys> {
         if name == op && self.stream(name).is_none() {
             self.streams.push(Described {
@@ -59,7 +60,7 @@ impl Manifest {
         Some(&mut stream.keys)
     }
 
-    /// Those under `streams`.
+    /// The additional streams, which are listed under `streams`.
     pub fn further(&self) -> impl Iterator<Item = &Described> {
         self.streams.iter().filter(|stream| stream.name != stream.op)
     }

@@ -9,7 +9,7 @@ const BESIDE: usize = 20;
 /// A waveform's peak must be this many times the usual size of the correlation.
 const SHARP: f32 = 6.5;
 
-/// Of `values` with zeros after them, up to `size`.
+/// The FFT of `values`, padded with zeros to `size`.
 fn spectrum(values: &[f32], size: usize) -> Vec<Complex32> {
     let transform = RealFftPlanner::new().plan_fft_forward(size);
     let mut padded = values.to_vec();
@@ -19,8 +19,8 @@ fn spectrum(values: &[f32], size: usize) -> Vec<Complex32> {
     spectrum
 }
 
-/// For each delay of `short`, the sum of its products with the longer series, after `weigh` has had each
-/// frequency.
+/// The cross-correlation of `short` with the series whose spectrum is `long`, for each delay. `weigh` is
+/// applied to each bin of the cross-spectrum.
 fn correlate(short: &[f32], long: &[Complex32], weigh: impl Fn(Complex32) -> Complex32) -> Vec<f32> {
     let size = 2 * (long.len() - 1);
     let product = |(short, long): (Complex32, &Complex32)| weigh(short.conj() * long);
@@ -38,16 +38,18 @@ fn highest(values: &[f32]) -> Option<usize> {
 
 pub struct Haystack {
     spectrum: Vec<Complex32>,
-    /// For each place, the size of the values that a needle there would cover.
+    /// For each position, the norm of the values that a needle there would cover.
     sizes: Vec<f32>,
 }
 
 impl Haystack {
-    /// For needles of `length`, which `values` has at least.
+    /// Prepares to search `values` for needles of `length`. There must be at least that many values.
     pub fn new(values: &[f32], length: usize) -> Self {
         let mut sums = vec![0.0];
-        values.iter().for_each(|&value| sums.push(sums[sums.len() - 1] + f64::from(value).powi(2)));
-        // Or else a silence would fit anything.
+        for &value in values {
+            sums.push(sums[sums.len() - 1] + f64::from(value).powi(2));
+        }
+        // Without this floor under the norm, silence would match anything.
         let least = 1e-9 + 0.05 * sums[values.len()] * length as f64 / values.len() as f64;
         let sizes =
             sums.iter().zip(&sums[length..]).map(|(before, after)| (after - before + least).sqrt() as f32);

@@ -10,7 +10,7 @@ use crate::media::Input;
 use crate::recording::video::camera::CameraRole;
 use crate::recording::{CameraReader, SoundReader, StreamKeys};
 
-/// Samples a second, and values of loudness a second.
+/// The sample rate in Hz. `LOUDNESS_RATE` is the number of loudness values a second.
 pub const RATE: f64 = 8000.0;
 pub const LOUDNESS_RATE: f64 = 200.0;
 const MOST_HOURS: usize = 24;
@@ -44,7 +44,8 @@ pub fn loudness(path: &Path) -> Result<Vec<f32>> {
             }
             energies.resize(energies.len().max(place + 1), 0.0);
             // The change from sample to sample leaves out hum and wind.
-            energies[place] += (sample - std::mem::replace(&mut previous, sample)).powi(2);
+            energies[place] += (sample - previous).powi(2);
+            previous = sample;
         }
         Ok(())
     })?;

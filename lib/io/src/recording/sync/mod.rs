@@ -83,7 +83,10 @@ pub fn find(first: &Path, second: &Path) -> Result<Option<Fit>> {
     let [of_first, of_second] = [first, second].map(|file| {
         let values = loudness(file)?;
         let is_long_enough = values.len() as f64 >= STRETCH[0] * LOUDNESS_RATE;
-        is_long_enough.then_some(values).ok_or_else(|| Error::in_file(file, "it has under a second of sound"))
+        if !is_long_enough {
+            return Err(Error::in_file(file, "it has under a second of sound"));
+        }
+        Ok(values)
     });
     let of_first = of_first?;
     let of_second = of_second?;

@@ -44,7 +44,7 @@ pub struct Camera {
     pub(crate) size: watch::Sender<Option<Size>>,
     /// From the time since its first frame to the recording clock.
     pub mapping: Mapping,
-    /// That of its own stamps, or else of the recording's own video.
+    /// The clock of this camera's own timestamps, or else that of the recording's own video.
     pub tracker: Option<TrackerClock>,
     pub has_stamps: bool,
     /// Each file, with the time of its first frame since the camera's first.
@@ -120,7 +120,7 @@ impl Camera {
         }
     }
 
-    /// The size of its first frame. That is the one of `picture` if it has shown none before.
+    /// The size of the camera's first frame. If none is known yet, `picture` counts as the first.
     pub fn first_size(&self, picture: &Picture) -> Size {
         self.show_size(picture.place.frame);
         self.known_size().unwrap_or(picture.place.frame)
@@ -186,7 +186,7 @@ pub fn main_clock(input: &Input, keys: &StreamKeys) -> Result<Option<TrackerCloc
     }))
 }
 
-/// What a part of the recording comes to for one camera.
+/// How a span of the recording falls on one camera's frames.
 pub struct Narrowed {
     /// When the frame began that is shown at the part's start.
     pub shown_at_start: Time,
@@ -206,7 +206,7 @@ pub enum CameraRole {
 
 pub struct CameraReader {
     pub camera: Arc<Camera>,
-    /// The one being read, and those after it.
+    /// The part being read, and those after it.
     parts: VecDeque<Part>,
     pictures: Pictures,
     /// Whether only the frames' times are wanted, which packets can often tell.

@@ -24,7 +24,8 @@ pub type TrackerStamps = (JudgedStamps, Time);
 
 pub struct Pictures {
     pub video: StoredVideo,
-    /// Of the next picture. One that is lost or dropped keeps its number, so the others keep theirs.
+    /// The number of the next picture. One that is lost or dropped keeps its number, so the others keep
+    /// theirs.
     pub number: u64,
     input: Input,
     stamps: Option<TrackerStamps>,
@@ -47,14 +48,16 @@ impl Pictures {
             judge: Judge::new(input, Rules::MEDIA),
             last: None,
             lost: Vec::new(),
-            steps: Default::default(),
+            steps: (Duration::ZERO, 0),
         })
     }
 
     /// Counts pictures that will not be decoded, and uses up their stamps.
     pub fn pass(&mut self, count: usize) {
         self.number += count as u64;
-        self.stamps.iter_mut().for_each(|(stamps, _)| stamps.take(count).for_each(drop));
+        if let Some((stamps, _)) = &mut self.stamps {
+            stamps.take(count).for_each(drop);
+        }
     }
 
     /// The next picture, with its time since its camera's first frame.
@@ -102,7 +105,9 @@ impl Pictures {
         let free_from = self.last.as_ref().map(|last| last.start + last.end.since(last.start) * 3 / 4);
         lost.retain(|&packet| Some(packet) >= free_from);
         if let Some((first, last)) = lost.first().zip(lost.last()) {
-            lost.iter().for_each(|_| tally.add("damaged", "frames that could not be decoded"));
+            for _ in &lost {
+                tally.add("damaged", "frames that could not be decoded");
+            }
             let input = &self.input;
             let count = lost.len();
             let text = match self.last {

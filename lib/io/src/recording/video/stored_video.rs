@@ -11,13 +11,13 @@ use crate::media::{Decoded, Input, VideoReader};
 /// Its methods are those of [`VideoReader`].
 pub enum StoredVideo {
     Coded(Box<VideoReader>),
-    /// With the number of its next frame.
+    /// A DICOM file, and the number of its next frame.
     Dicom(Arc<Dicom>, usize),
     /// Only the times of the frames that are still to come, and a picture that stands for each.
     Listed(std::vec::IntoIter<Time>, Picture),
 }
 
-/// It is decoded whenever it is read.
+/// A frame of a DICOM file, which is decoded each time that it is read.
 struct DicomFrame {
     file: Arc<Dicom>,
     number: usize,

@@ -20,15 +20,15 @@ pub enum Codec {
 /// How a frame's samples are laid out.
 pub struct Form {
     pub size: Size,
-    /// For each pixel.
+    /// The number of samples in a pixel.
     pub samples: usize,
-    /// For each sample.
+    /// The number of bytes in a sample.
     pub bytes: usize,
     pub is_planar: bool,
     pub is_signed: bool,
     /// Whether three samples are brightness and colour differences, not red, green and blue.
     pub is_ybr: bool,
-    /// Whether each two pixels of plain data share their colour.
+    /// Whether uncompressed data is 4:2:2, so that each two pixels share their chroma.
     pub is_halved: bool,
 }
 
@@ -39,7 +39,8 @@ fn undecodable(cause: impl std::fmt::Display) -> io::Error {
     io::Error::other(format!("{cause}; export it again, or decompress it with `gdcmconv --raw`"))
 }
 
-/// Of a JPEG-LS picture. After its first two bytes, each segment is a marker and a length.
+/// The number of components in the first scan of a JPEG-LS picture. After the picture's first two bytes, each
+/// segment is a marker and a length.
 fn colours_in_the_first_scan(picture: &[u8]) -> Option<u8> {
     let mut rest = picture.get(2..)?;
     loop {
@@ -105,7 +106,9 @@ impl Form {
                 }
             }
             let samples = values[segment / self.bytes..].iter_mut().step_by(self.samples);
-            samples.zip(plane).for_each(|(value, byte)| *value = *value << 8 | u16::from(byte));
+            for (value, byte) in samples.zip(plane) {
+                *value = *value << 8 | u16::from(byte);
+            }
         }
         Some(values)
     }
@@ -116,7 +119,7 @@ impl Form {
         let info = decoder.info().ok_or_else(|| damaged("a frame is no JPEG picture"))?;
         let samples = if info.pixel_format.pixel_bytes() > 2 { info.pixel_format.pixel_bytes() } else { 1 };
         self.check(Size::new(info.width.into(), info.height.into()), samples)?;
-        // A JPEG's own word on its colours comes before the DICOM file's.
+        // A JFIF or Adobe marker overrides the colour space that the DICOM file states.
         let has =
             |marker: &[u8]| bytes[..bytes.len().min(128)].windows(marker.len()).any(|found| found == marker);
         if samples == 3 && !self.is_ybr && !has(b"JFIF\0") && !has(b"Adobe") {
@@ -167,8 +170,9 @@ impl Form {
             Codec::JpegLs => (self.jpeg_ls(bytes)?, self.is_ybr),
             Codec::Jpeg2000 => (self.jpeg_2000(bytes)?, self.is_ybr),
         };
-        Some(decoded)
-            .filter(|(values, _)| values.len() == self.count())
-            .ok_or_else(|| damaged("it lacks pixels"))
+        if decoded.0.len() != self.count() {
+            return Err(damaged("it lacks pixels"));
+        }
+        Ok(decoded)
     }
 }

@@ -25,7 +25,7 @@ pub enum Colours {
     Direct(u16),
 }
 
-/// Expands lists of values, and straight lines between them.
+/// Expands a segmented palette, whose segments are lists of values or linear ramps between them.
 fn expanded(mut segments: &[u16]) -> Option<Vec<u16>> {
     let mut values = Vec::<u16>::new();
     while let Some(&[kind, length]) = segments.split_off(..2).filter(|_| values.len() < 1 << 16) {
@@ -61,7 +61,8 @@ fn palette(elements: &Elements, colour: u16, levels: usize) -> Option<Vec<u8>> {
     Some((0..levels).map(|value| entries[value.saturating_sub(first.into()).min(last)]).collect())
 }
 
-/// Eight bits are shown as they are. More go through the file's window, or else span what `first` has.
+/// The grey level of each stored value. Eight bits are shown as they are. More go through the file's window,
+/// or else are scaled to the range of `first`, the first frame's samples.
 fn greys(elements: &Elements, form: &Form, bits: u16, first: &[u16]) -> Vec<u8> {
     let stored = |value: u16| match form.is_signed {
         true => f64::from((value << (16 - bits)).cast_signed() >> (16 - bits)),

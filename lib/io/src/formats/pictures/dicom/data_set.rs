@@ -73,14 +73,15 @@ pub fn read(file: &File, start: u64) -> io::Result<DataSet> {
     Ok(DataSet { elements, regions: parser.regions, pixels })
 }
 
-/// An element's tag, and its type if it states one.
+/// An element's tag, and its value representation (VR) if it states one.
 fn first_bytes(file: &File, position: u64) -> io::Result<[u8; 6]> {
     let mut bytes = [0; 6];
     file.read_exact_at(&mut bytes, position).map(|()| bytes)
 }
 
 impl<'a> Parser<'a> {
-    /// The first element shows how all are written, which some headers get wrong.
+    /// Starts parsing at `position`. The encoding is taken from the first element, since some headers state
+    /// it wrongly.
     fn at(mut file: &'a File, position: u64) -> io::Result<Self> {
         let [group_low, group_high, _, _, kind @ ..] = first_bytes(file, position)?;
         let encoding = if group_high > group_low {
@@ -110,7 +111,7 @@ impl<'a> Parser<'a> {
         let result = read(&mut decoder);
         drop(decoder);
         self.position = self.file.stream_position()?;
-        // Its messages may quote the file.
+        // dicom-parser's own error is dropped, since it may quote the file.
         result.map_err(|_| match self.position < self.length {
             true => damaged(&format!("the element before byte {} cannot be read", self.position)),
             false => io::ErrorKind::UnexpectedEof.into(),
@@ -192,7 +193,7 @@ impl<'a> Parser<'a> {
             fragments.push(self.position..self.end_after(len));
             self.skip(len.0)?;
         }
-        // The first is a table of offsets, which is often empty.
+        // The first item is the table of offsets, which is often empty.
         Ok(PixelData::Fragments(fragments.into_iter().skip(1).collect()))
     }
 }

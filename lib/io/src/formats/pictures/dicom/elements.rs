@@ -1,5 +1,5 @@
-//! The elements of a DICOM file that may be read. They describe the picture, so nothing that names a patient is
-//! ever in memory to be passed on.
+//! The elements of a DICOM file that may be read. They describe the picture, so nothing that names a patient
+//! is ever in memory to be passed on.
 
 use std::collections::BTreeMap;
 use std::io;

@@ -57,7 +57,7 @@ pub struct Dicom {
 struct Frames {
     file: File,
     data: PixelData,
-    /// For fragments: the first of each frame.
+    /// If the pixels are in fragments: the index of each frame's first fragment.
     starts: Vec<usize>,
     codec: Codec,
     form: Form,
@@ -68,7 +68,8 @@ fn has_signature(file: &File) -> bool {
     file.read_exact_at(&mut signature, PREAMBLE).is_ok() && &signature == b"DICM"
 }
 
-/// By its signature, since such files often have no extension. An old one may have only the extension.
+/// Recognises DICOM by its signature, since such files often have no extension. An old one may have only the
+/// extension.
 pub fn is_dicom(path: &Path) -> bool {
     let name = lower_name(path);
     let is_named = name.rsplit_once('.').is_some_and(|(_, extension)| EXTENSIONS.contains(&extension));
@@ -118,7 +119,7 @@ fn form_of(elements: &Elements, codec: Codec) -> io::Result<Form> {
     })
 }
 
-/// Around all the regions that show tissue in two dimensions, as opposed to spectra and traces.
+/// The bounding box of the regions that show tissue in two dimensions, as opposed to spectra and traces.
 fn region_of(regions: &[Elements]) -> Option<Rect> {
     let corners = |region: &Elements| match REGION_CORNERS.map(|tag| region.long(tag)) {
         [Some(left), Some(top), Some(right), Some(bottom)] if left < right && top < bottom => {
@@ -137,13 +138,13 @@ fn region_of(regions: &[Elements]) -> Option<Rect> {
 
 /// When each of `count` frames begins, and when the last ends.
 fn times_of(path: &Path, elements: &Elements, count: usize) -> Vec<Time> {
-    let is_sound = |millis: &f64| (0.001..=3.6e6).contains(millis);
+    let is_plausible = |millis: &f64| (0.001..=3.6e6).contains(millis);
     let listed =
         elements.decimals(tags::FRAME_TIME_VECTOR).and_then(|steps| Some(steps.get(1..count)?.to_vec()));
-    let listed = listed.filter(|steps| !steps.is_empty() && steps.iter().all(is_sound));
+    let listed = listed.filter(|steps| !steps.is_empty() && steps.iter().all(is_plausible));
     let steps = listed.unwrap_or_else(|| {
         let rates = RATES.iter().filter_map(|&tag| Some(1000.0 / elements.decimal(tag)?));
-        let step = elements.decimal(tags::FRAME_TIME).into_iter().chain(rates).find(is_sound);
+        let step = elements.decimal(tags::FRAME_TIME).into_iter().chain(rates).find(is_plausible);
         if step.is_none() && count > 1 {
             let text = format!(
                 "{}: it states no frame times, so its frames are {USUAL_STEP} ms apart",

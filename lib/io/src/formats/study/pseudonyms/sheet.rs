@@ -40,7 +40,7 @@ pub fn lock(path: &Path) -> Result<File> {
             opened => opened?,
         };
         file.lock()?;
-        // Whoever held it a moment ago may have put another in its place.
+        // The previous holder of the lock may have replaced the file.
         let is_current = Handle::from_path(path).ok() == Some(Handle::from_file(file.try_clone()?)?);
         Ok(is_current.then_some(file))
     };
