@@ -1,4 +1,4 @@
-//! ONNX Runtime's builds for NVIDIA's cards, each with the CUDA libraries that it loads.
+//! ONNX Runtime's builds for NVIDIA GPUs, each with the CUDA libraries that it loads.
 
 use scanpath_engine::error::Result;
 
@@ -137,17 +137,17 @@ const BUILDS: [CudaBuild; 2] = [
 ];
 
 impl CudaBuild {
-    /// Those that a driver for CUDA `driver` can run. Without a driver, only the one that most can.
+    /// The builds that a driver for CUDA version `driver` can run. The oldest build is always included.
     fn usable(driver: Option<i32>) -> impl Iterator<Item = &'static Self> {
         BUILDS.iter().filter(move |build| build.cuda <= driver.unwrap_or(0).max(BUILDS[1].cuda))
     }
 
-    /// The newest that such a driver can run.
+    /// The newest build that a driver for CUDA version `driver` can run.
     pub fn best(driver: Option<i32>) -> &'static Self {
         Self::usable(driver).next().expect("the oldest is always among them")
     }
 
-    /// The newest of those that is in the cache.
+    /// The newest usable build whose wheels are all in the cache.
     pub fn fetched(driver: Option<i32>) -> Option<&'static Self> {
         Self::usable(driver).find(|build| build.wheels().all(|wheel| wheel.find().is_some()))
     }

@@ -29,7 +29,8 @@ pub const ONNX_RUNTIME: Wheel = Wheel {
     ],
 };
 
-/// A driver reads the PTX of any NVRTC that is no newer than itself, so this is an old one where there is one.
+/// A driver can only load PTX from an NVRTC that is no newer than itself, so an old version is pinned on the
+/// platforms that have one.
 pub const NVRTC: Wheel = match cfg!(target_arch = "aarch64") {
     false => Wheel {
         project: "nvidia-cuda-nvrtc-cu12",

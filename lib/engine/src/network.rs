@@ -12,7 +12,7 @@ pub fn causes(error: &(dyn std::error::Error + 'static)) -> String {
     chain.map(ToString::to_string).collect::<Vec<_>>().join(": ")
 }
 
-/// No name is looked up.
+/// Whether `host` is `localhost` or a loopback address. It makes no DNS lookup.
 pub fn is_loopback_name(host: &str) -> bool {
     host.eq_ignore_ascii_case("localhost") || address(host).is_some_and(|address| address.is_loopback())
 }

@@ -15,7 +15,8 @@ use crate::error::Error;
 use crate::locks::lock;
 use crate::terminal;
 
-/// Different texts of one code from one node. More would only repeat the point, and fill the store.
+/// The most distinct notices with one code from one node. More would only repeat the point and fill the
+/// store.
 const MOST_OF_A_CODE: usize = 100;
 
 tokio::task_local! {
@@ -29,7 +30,7 @@ pub fn note(code: &'static str, text: impl Display) {
     Reporter::current().send(Level::Note, code, text.to_string());
 }
 
-/// The same for something that may make the results other than what was asked for.
+/// Like [`note`], for something that may make the results differ from what was asked for.
 pub fn warn(code: &'static str, text: impl Display) {
     Reporter::current().send(Level::Warning, code, text.to_string());
 }
@@ -42,7 +43,7 @@ pub fn downloaded(done: u64, total: u64) -> Result<(), Error> {
     if state.is_cancelled { Err(Error::failed("it was cancelled")) } else { Ok(()) }
 }
 
-/// Does `work` without sending its notices, which are another's to give.
+/// Runs `work` and discards its notices, for work whose notices are reported elsewhere.
 pub fn quietly<T>(work: impl FnOnce() -> T) -> T {
     Notices::default().reporter(None).during(work)
 }
@@ -56,7 +57,7 @@ pub struct Reporter {
 }
 
 impl Reporter {
-    /// That of the calling task or thread, to be taken along to another.
+    /// The reporter of the calling task or thread, which can be passed to another.
     pub fn current() -> Self {
         REPORTER.try_with(Self::clone).unwrap_or_else(|_| OUTSIDE_A_RUN.clone())
     }
@@ -135,8 +136,8 @@ struct State {
     history: Vec<Notice>,
     said: HashSet<String>,
     counts: BTreeMap<(Option<Arc<str>>, &'static str), usize>,
-    /// For each node and reason that has had a drop: those that no notice has told of yet, summed.
-    untold: BTreeMap<(Arc<str>, Reason), Option<Dropped>>,
+    /// For each node and reason that has had a drop: the sum of the drops that have not been reported yet.
+    unreported_drops: BTreeMap<(Arc<str>, Reason), Option<Dropped>>,
     download: Option<[u64; 2]>,
     is_cancelled: bool,
 }
@@ -145,18 +146,20 @@ impl State {
     fn send(&mut self, notice: Notice) {
         self.observers.iter_mut().for_each(|observer| observer(&notice));
         self.streams.retain(|stream| stream.send(notice.clone()).is_ok());
-        self.history.extend(notice.count.is_none().then_some(notice));
+        if notice.count.is_none() {
+            self.history.push(notice);
+        }
     }
 
     /// The first drop of a kind is sent at once. Later ones are summed until the next flush.
     fn add_drop(&mut self, dropped: Dropped) {
         self.drop_observers.iter_mut().for_each(|observer| observer(&dropped));
         let key = (dropped.node.clone(), dropped.reason);
-        match self.untold.get_mut(&key) {
+        match self.unreported_drops.get_mut(&key) {
             Some(Some(sum)) => sum.count += dropped.count,
             Some(none) => *none = Some(dropped),
             None => {
-                self.untold.insert(key, None);
+                self.unreported_drops.insert(key, None);
                 self.send(dropped.into());
             }
         }
@@ -170,7 +173,7 @@ pub struct SummedNotices {
 }
 
 impl SummedNotices {
-    /// All so far, with the drops last.
+    /// All notices so far, with the drops last.
     pub fn take(self) -> Vec<Notice> {
         let said = std::mem::take(&mut *lock(&self.said));
         let drops = std::mem::take(&mut *lock(&self.drops));
@@ -190,8 +193,8 @@ fn fields_of(notice: &Notice) -> serde_json::Value {
 pub struct Notices(Arc<Mutex<State>>);
 
 impl Notices {
-    /// They are printed as they come, but for the counts of drops, which the run's summary has. Until then, a line
-    /// says that a node is dropping something if that goes on for a while.
+    /// Notices that are printed as they come. Drop counts are left to the run's summary, but one line is
+    /// printed when a node keeps dropping messages for a while.
     pub fn on_terminal() -> Self {
         const A_WHILE: Duration = Duration::from_secs(1);
         let notices = Self::default();
@@ -227,7 +230,7 @@ impl Notices {
         state.observers.push(Box::new(observer));
     }
 
-    /// The latest note about fetching, and of the file that is coming, the bytes so far and in all.
+    /// The latest `fetching` note, and the received and total bytes of the current download.
     pub fn fetching(&self) -> (Option<String>, Option<[u64; 2]>) {
         let state = lock(&self.0);
         (
@@ -271,7 +274,7 @@ impl Notices {
     /// Sends a notice for each sum of drops that is waiting.
     pub fn flush(&self) {
         let mut state = lock(&self.0);
-        for sum in Vec::from_iter(state.untold.values_mut().filter_map(Option::take)) {
+        for sum in Vec::from_iter(state.unreported_drops.values_mut().filter_map(Option::take)) {
             state.send(sum.into());
         }
     }

@@ -14,7 +14,8 @@ use tracing_subscriber::prelude::*;
 use crate::error::{Error, Result};
 use crate::locks::lock;
 
-/// If this variable is set, standard error has JSON lines for the Python package. They are no public interface.
+/// If this variable is set, standard error has JSON lines for the Python package. Their format is not a
+/// public interface.
 pub const FOR_A_PROGRAM: &str = "SCANPATH_REPORTS_AS_JSON";
 const TICK: Duration = Duration::from_millis(200);
 
@@ -22,10 +23,10 @@ pub static IS_FOR_A_PROGRAM: LazyLock<bool> = LazyLock::new(|| std::env::var_os(
 static ON_TERMINAL: LazyLock<bool> = LazyLock::new(|| std::io::stdout().is_terminal());
 static BARS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
 
-/// Once notes are not to be repeated: those that have been given.
+/// The messages that have been printed. `None` until [`stop_repeating`] is called.
 static NOTED: Mutex<Option<HashSet<String>>> = Mutex::new(None);
 
-/// For a command that makes many runs, each of which would say the same.
+/// Prints each note or warning only once from now on, for a command whose many runs would repeat them.
 pub fn stop_repeating() {
     lock(&NOTED).get_or_insert_default();
 }
@@ -103,7 +104,7 @@ pub fn progress(label: impl Into<String>, length: u64) -> ProgressBar {
     progress_towards(label, Some(length))
 }
 
-/// The same for work whose `length` may be unknown.
+/// Like [`progress`], for work whose `length` may be unknown.
 pub fn progress_towards(label: impl Into<String>, length: Option<u64>) -> ProgressBar {
     let template =
         if length.is_some() { "{msg} {wide_bar} {percent:>3}% {eta} left" } else { "{msg} {spinner}" };

@@ -1,5 +1,5 @@
-//! `scanpath doctor` without GStreamer, for scripts/gpu-bundle. Its argument is the device, or `fetch` to fill
-//! the cache with the libraries that it needs.
+//! `scanpath doctor` without GStreamer, for scripts/gpu-bundle. Its argument is the device, or `fetch` to
+//! fill the cache with the libraries that it needs.
 
 use std::process::ExitCode;
 

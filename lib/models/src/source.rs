@@ -7,7 +7,7 @@ use super::package::ModelName;
 use super::runtime::models_use_the_gpu;
 use crate::compute::Device;
 
-const AT_ONCE_ON_A_CARD: usize = 5;
+const GPU_REQUESTS: usize = 5;
 
 pub enum ModelSource {
     /// It runs in this process.
@@ -33,12 +33,13 @@ impl ModelSource {
         matches!(self, Self::Package(_))
     }
 
-    /// How many requests are worth having in flight. A card takes those that wait as one batch, which a live run
-    /// has no time for. On a CPU a model takes every core, and its results must not depend on the batch.
+    /// How many requests are worth having in flight. A GPU runs the waiting ones as one batch, which adds too
+    /// much latency for a live run. On a CPU a model takes every core, and its results must not depend on the
+    /// batch.
     pub fn requests(&self, device: &Device, is_live: bool) -> usize {
         match self {
             Self::Endpoint(endpoint) => endpoint.requests,
-            Self::Package(_) if models_use_the_gpu(device) && !is_live => AT_ONCE_ON_A_CARD,
+            Self::Package(_) if models_use_the_gpu(device) && !is_live => GPU_REQUESTS,
             Self::Package(_) => 1,
         }
     }

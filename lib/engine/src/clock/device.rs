@@ -8,29 +8,30 @@ use crate::data::Time;
 use crate::locks::lock;
 use crate::notices;
 
-/// The clock is judged by the quickest sample in each such period.
+/// The offset is estimated from the sample with the least lag in each period of this length.
 const PERIOD: Duration = Duration::from_secs(1);
-/// An error under this is the network's doing. A larger one is drift, and is taken out at up to 200 ppm.
+/// A smaller offset error is network jitter. A larger one is drift, and is slewed out at up to 200 ppm.
 const TOLERANCE: Duration = Duration::from_millis(25);
 const SLEW: f64 = 200e-6;
 /// Stamps that stay this far behind or ahead of their arrivals come from a clock that has been set.
 const FAR_BEHIND: Duration = Duration::from_millis(400);
 const FAR_AHEAD: Duration = Duration::from_secs(1);
-/// They have stayed there if two periods agree this well. A backlog would shrink.
+/// A jump counts as lasting if the least lags of two periods agree this closely. A backlog would shrink.
 const AGREEMENT: Duration = Duration::from_millis(100);
 
-/// `instant` on a clock that only differences are taken of.
+/// Converts `instant` to a `Time` with an arbitrary origin, so only differences are meaningful.
 pub fn machine_time(instant: Instant) -> Time {
     static ORIGIN: LazyLock<Instant> = LazyLock::new(Instant::now);
     Time::ZERO + instant.duration_since(*ORIGIN) - ORIGIN.duration_since(instant)
 }
 
-/// A sample's lag is its arrival less its stamp. Delays only ever add to it, so the least is the truest.
+/// Estimates the clock offset. A sample's lag is its arrival time minus its timestamp. Delays only add to the
+/// lag, so the least lag is the best estimate.
 #[derive(Default)]
 struct Follower {
     /// The lag of a sample that takes no time to arrive.
     offset: Option<Time>,
-    /// Once a sample has been placed by it, it must not jump without cause.
+    /// Whether the offset has been used to time a sample. From then on it must not jump without cause.
     is_in_use: bool,
     may_have_been_set: bool,
     /// When the current period began, and its least lag.
@@ -67,10 +68,12 @@ impl Follower {
         if high.since(low) <= AGREEMENT && (low > offset + FAR_BEHIND || high < offset - FAR_AHEAD) {
             return self.step_to(low);
         }
-        self.slew.0 = match () {
-            () if low > offset + TOLERANCE => SLEW,
-            () if high < offset - TOLERANCE => -SLEW,
-            () => 0.0,
+        self.slew.0 = if low > offset + TOLERANCE {
+            SLEW
+        } else if high < offset - TOLERANCE {
+            -SLEW
+        } else {
+            0.0
         };
     }
 
@@ -84,19 +87,21 @@ impl Follower {
     }
 }
 
-/// The default one is for stamps that are a [`machine_time`] already.
+/// A device's clock. The default is for timestamps that are already a [`machine_time`].
 #[derive(Clone, Default)]
 pub struct DeviceClock(Option<Arc<Mutex<Follower>>>);
 
 impl DeviceClock {
-    /// One that is worked out from when samples arrive.
+    /// A clock whose offset is estimated from the samples' arrival times.
     pub fn followed() -> Self {
         Self(Some(Arc::default()))
     }
 
     pub fn see(&self, stamp: Time, arrival: Instant) {
         let now = machine_time(arrival);
-        self.0.iter().for_each(|follower| lock(follower).see(now.counted_from(stamp), now));
+        if let Some(follower) = &self.0 {
+            lock(follower).see(now.counted_from(stamp), now);
+        }
     }
 
     pub fn is_known(&self) -> bool {
@@ -105,7 +110,9 @@ impl DeviceClock {
 
     /// Says that the next sample is the first of a new connection. If it is far off, the clock has been set.
     pub fn reconnected(&self) {
-        self.0.iter().for_each(|follower| lock(follower).may_have_been_set = true);
+        if let Some(follower) = &self.0 {
+            lock(follower).may_have_been_set = true;
+        }
     }
 
     /// How long before `instant` a sample with this `stamp` was taken.

@@ -62,7 +62,7 @@ impl Timing {
         }
     }
 
-    /// All that applies to a live stream, whose clock is followed as it goes.
+    /// The offset, which is the only setting that applies to a live stream: its drift is tracked as it runs.
     pub fn live_offset(&self) -> Time {
         if self.drift.is_some() || self.sync.is_some() {
             notices::warn(
@@ -95,7 +95,7 @@ pub struct Mapping {
     own: Time,
     #[serde(with = "nanoseconds")]
     recording: Time,
-    /// Its slope less 1. Only this small part goes through floats, so stamps keep their nanoseconds.
+    /// The slope minus 1. Only this small part goes through floats, so timestamps keep their nanoseconds.
     gain: f64,
 }
 
@@ -173,7 +173,7 @@ fn fit(pairs: &[[Time; 2]]) -> Result<(Mapping, String), String> {
     Ok((Mapping { own, recording, gain: line.slope }, quality))
 }
 
-/// 0 for no values.
+/// The median, or 0 if there are no values.
 pub fn median(mut values: Vec<f64>) -> f64 {
     values.sort_by(f64::total_cmp);
     values.get(values.len() / 2).map_or(0.0, |upper| upper.midpoint(values[(values.len() - 1) / 2]))

@@ -54,12 +54,12 @@ impl Clock {
         self.span.clone()
     }
 
-    /// What it reads now, if it has started.
+    /// The current time on this clock, if it has started.
     pub fn now(&self) -> Option<Time> {
         self.time_of(Instant::now())
     }
 
-    /// What it read at `instant`, if it has started.
+    /// The time on this clock at `instant`, if it has started.
     pub fn time_of(&self, instant: Instant) -> Option<Time> {
         if let Some(pace) = &self.replay {
             return pace.position(instant);
@@ -70,7 +70,13 @@ impl Clock {
 
     #[doc(hidden)]
     pub fn start(&self, at: Instant) {
-        self.state.send_if_modified(|state| state.zero.is_none() && state.zero.replace(at).is_none());
+        self.state.send_if_modified(|state| {
+            if state.zero.is_some() {
+                return false;
+            }
+            state.zero = Some(at);
+            true
+        });
     }
 
     /// Whether this node's next sample starts it. It does not while the clock waits for a camera.
@@ -84,7 +90,9 @@ impl Clock {
         self.state.send_modify(|state| {
             state.cameras_left -= 1;
             state.shown_until = state.shown_until.max(Some(shown_until));
-            state.zero = state.zero.or((state.cameras_left == 0).then(Instant::now));
+            if state.cameras_left == 0 && state.zero.is_none() {
+                state.zero = Some(Instant::now());
+            }
         });
     }
 

@@ -33,7 +33,7 @@ fn on_one_line(value: &Value) -> String {
 }
 
 impl YamlFile {
-    /// The file at `path`, or with none the text `new`.
+    /// Parses the file at `path`, or the text `new` if there is no path.
     pub fn open(path: Option<&Path>, new: &str) -> Result<Self> {
         match path {
             Some(path) => parse(&path.display().to_string(), &read_text(path)?),
@@ -46,7 +46,7 @@ impl YamlFile {
         keys.iter().fold(&mut self.0, |outer, key| outer.entry(key, &Place::default()))
     }
 
-    /// Gives the value that `keys` lead to as the text `yaml`.
+    /// Sets the value at the path `keys` to the parsed `yaml`.
     pub fn set(&mut self, keys: &[&str], yaml: &str) -> Result<()> {
         parse("a value", yaml).map(|value| *self.at(keys) = value)
     }

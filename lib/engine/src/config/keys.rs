@@ -108,7 +108,9 @@ impl<'a, 'p> Keys<'a, 'p> {
             return None;
         }
         let value = T::from_value(value?).map_err(|fault| self.reject(name, &fault)).ok()?;
-        self.private.extend(value.is_private().then(|| name.to_owned()));
+        if value.is_private() {
+            self.private.push(name.to_owned());
+        }
         self.files.extend(value.file().map(ToOwned::to_owned));
         Some(value)
     }
@@ -147,7 +149,8 @@ impl<'a, 'p> Keys<'a, 'p> {
     /// The one of `options` that `name` names, or else the first.
     pub fn choice<T: Copy>(&mut self, name: &str, options: &[(&'static str, T)], about: &'static str) -> T {
         let value = self.raw(name, about);
-        (self.latest().shape, self.latest().default) = (Shape::choice(options), Some(options[0].0));
+        self.latest().shape = Shape::choice(options);
+        self.latest().default = Some(options[0].0);
         let chosen =
             value.and_then(|value| choice(value, options).map_err(|fault| self.reject(name, &fault)).ok());
         chosen.unwrap_or(options[0].1)
@@ -177,15 +180,17 @@ impl<'a, 'p> Keys<'a, 'p> {
         read: impl FnOnce(&mut Keys) -> Option<T>,
     ) -> Option<T> {
         let owner = format!("`{name}` of {}", self.owner);
-        let mut unheard = Problems::default();
+        let mut ignored_problems = Problems::default();
         let given = self.raw(name, "").and_then(|value| Keys::of(value, owner, example, self.problems));
         // An absent section is read too, to declare its keys.
         let is_given = given.is_some();
         let mut keys =
-            given.unwrap_or_else(|| Keys::new(&[], String::new(), &Place::default(), &mut unheard));
+            given.unwrap_or_else(|| Keys::new(&[], String::new(), &Place::default(), &mut ignored_problems));
         let result = read(&mut keys).filter(|_| is_given);
         self.files.append(&mut keys.files);
-        self.private.extend((!keys.private.is_empty()).then(|| name.to_owned()));
+        if !keys.private.is_empty() {
+            self.private.push(name.to_owned());
+        }
         let nested =
             keys.finish().into_iter().map(|key| KeyDoc { name: format!("{name}.{}", key.name), ..key });
         self.declared.extend(nested);

@@ -17,7 +17,7 @@ pub fn read_manifest<T>(
     parse_manifest(&path.display().to_string(), &read_text(path)?, owner, example, newest, read)
 }
 
-/// The same for the `text` of a file called `name`.
+/// Like [`read_manifest`], for the `text` of a file called `name`.
 pub fn parse_manifest<T>(
     name: &str,
     text: &str,
@@ -29,7 +29,7 @@ pub fn parse_manifest<T>(
     let mut problems = Problems::default();
     let manifest = Value::parse(name, text, &mut problems).and_then(|root| {
         let mut keys = Keys::of(&root, owner.to_owned(), example, &mut problems)?;
-        keys.version(newest).then_some(keys).and_then(read)
+        if keys.version(newest) { read(keys) } else { None }
     });
     problems.into_result(manifest)
 }

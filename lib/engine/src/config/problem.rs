@@ -12,12 +12,12 @@ use crate::error::{Error, Result};
 /// More than this are counted but not shown.
 const MOST_SHOWN: usize = 100;
 
-/// Bytes of one of the texts that [`Problems`] holds.
+/// A byte range in one of the texts that [`Problems`] holds.
 #[derive(Debug, Clone, Default)]
 pub struct Place {
     pub(super) text: usize,
     pub(super) bytes: Range<usize>,
-    /// Where a parameter or an input has brought what stands here.
+    /// Where this value was substituted, if it is a parameter's value or an input's stream.
     pub(super) used: Option<Box<Place>>,
 }
 
@@ -82,7 +82,7 @@ impl Problems {
         self.origins.get(place.text).map(|(folder, _)| folder.clone()).unwrap_or_default()
     }
 
-    /// Where `place` is used, and each place that includes the text of that.
+    /// Labels for where `place` is used, and for each include that leads there.
     fn context(&self, place: &Place) -> Vec<Label<usize>> {
         let label =
             |place: &Place, what| Label::secondary(place.text, place.bytes.clone()).with_message(what);

@@ -2,9 +2,9 @@
 
 #[derive(Debug, Clone)]
 pub enum Shape {
-    /// It may name a file, a pipeline or code.
+    /// Free text, which may name a file, a pipeline or code.
     Text,
-    /// Words for a model, which are never more than words.
+    /// Text for a model, such as a prompt. It is never used as a path or as code.
     Prose,
     Boolean,
     Whole,
@@ -12,7 +12,7 @@ pub enum Shape {
     /// A number with one of these units.
     Quantity(Vec<&'static str>),
     Choice(Vec<&'static str>),
-    /// With its length, if that is fixed.
+    /// A list of items of one shape, with its length if that is fixed.
     List(Box<Shape>, Option<usize>),
     Mapping,
     Either(Vec<Shape>),

@@ -83,7 +83,7 @@ impl Value {
             }
     }
 
-    /// With bare numbers, `true` and `false` as what they are.
+    /// Converts to JSON. Unquoted numbers, `true` and `false` become JSON numbers and booleans.
     pub fn json(&self) -> serde_json::Value {
         match &self.data {
             Data::Null => serde_json::Value::Null,
@@ -123,7 +123,7 @@ impl Value {
     }
 }
 
-/// As `--set` would take it.
+/// Formats the value as `--set` would take it.
 impl std::fmt::Display for Value {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self.text() {

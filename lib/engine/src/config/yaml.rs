@@ -13,7 +13,7 @@ use crate::error::{Error, Result};
 
 const MAX_BYTES: u64 = 1 << 20;
 const MAX_DEPTH: usize = 32;
-/// Counted with aliases expanded, at one for each value and each byte of text.
+/// The largest size of a document with its aliases expanded. Each value and each byte of text counts as one.
 pub const MAX_WEIGHT: usize = 2 << 20;
 
 /// The text of a YAML file.
@@ -35,7 +35,7 @@ impl Value {
         Self::parse_placed(problems.add_text(name, text), problems)
     }
 
-    /// The same for a text that `problems` has been given.
+    /// Like [`Self::parse`], for a text that has already been added to `problems`.
     pub fn parse_placed(whole: Place, problems: &mut Problems) -> Option<Self> {
         let text = &problems.text_at(&whole).to_owned();
         let mut reader = Reader {

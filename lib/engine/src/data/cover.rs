@@ -6,7 +6,7 @@ use super::{Colour, OwnedPixels, Picture, Rect, Size};
 use crate::error::{Error, Result};
 
 impl Rect {
-    /// What it has in common with `other`.
+    /// The intersection with `other`, if there is one.
     pub fn overlap(self, other: Self) -> Option<Self> {
         let [x, y] = [self.x.max(other.x), self.y.max(other.y)];
         let [right, bottom] = self.end();
@@ -21,7 +21,7 @@ impl Rect {
         Self { x, y, size: Size::new(right - x, bottom - y) }
     }
 
-    /// With `margins` across and down on each side, as far as a picture of `size` goes.
+    /// Adds the horizontal and vertical `margins` on each side, clipped to a picture of `size`.
     pub fn grown(self, margins: [u32; 2], size: Size) -> Self {
         let x = self.x.saturating_sub(margins[0]);
         let y = self.y.saturating_sub(margins[1]);
@@ -82,7 +82,8 @@ pub fn regions_within(regions: &[Rect], size: Size) -> Result<Vec<Rect>> {
     regions.iter().map(|&region| region.overlap(size.into()).ok_or_else(|| outside(region))).collect()
 }
 
-/// A copy of `picture` in which `parts`, which lie inside it, are black. Nothing can read the original through it.
+/// A copy of `picture` in which `parts`, which lie inside it, are black. The original pixels cannot be read
+/// through the copy.
 pub fn covered(picture: &Picture, parts: &[Rect]) -> Result<Picture> {
     let parts = parts.to_vec();
     let copy = picture.derived(picture.whole, move |picture| blackened(picture, &parts))?;

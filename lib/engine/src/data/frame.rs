@@ -24,7 +24,7 @@ pub struct Frame {
     pub picture: Picture,
     #[doc(hidden)]
     pub attachments: Vec<Attachment>,
-    /// Kept only for a run log, and only while the picture is as it was decoded.
+    /// The compressed packets. They are kept only for a run log, and only while the picture is unmodified.
     #[doc(hidden)]
     pub coded: Option<Arc<Coded>>,
     /// `None` until maps have been added to the frames.
@@ -156,12 +156,12 @@ impl Content for Frame {
 /// All that defines a frame's attention map. The map is only drawn for a node that reads it.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Attention {
-    /// Distinct pixels of the frame. With none, the frame has no map.
+    /// The distinct pixels of the frame that gaze fell in. If there are none, the frame has no map.
     pub marks: Arc<[[u32; 2]]>,
     pub frame: Size,
-    /// In the frame's pixels.
+    /// The Gaussian's standard deviation, in the frame's pixels.
     pub sigma: f64,
-    /// Of the map.
+    /// The size of the map.
     pub size: Size,
 }
 

@@ -15,7 +15,7 @@ pub struct Gaze {
     pub position: Option<Point>,
     /// The frame, or else the screen, whose pixels `position` is in.
     pub surface: Size,
-    /// In the file's own unit.
+    /// The pupil size, in the file's own unit.
     pub pupil: Option<f64>,
     /// `None` unless the geometry of the screen or of the head-worn camera is known.
     #[doc(hidden)]
@@ -54,9 +54,9 @@ impl Movement {
 /// How the lens of a head-worn camera turns angles into distances from the picture's middle.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Lens {
-    /// In proportion to the angle.
+    /// The distance is proportional to the angle.
     Fisheye,
-    /// In proportion to its tangent, so that straight lines stay straight.
+    /// The distance is proportional to the angle's tangent, so straight lines stay straight.
     Rectilinear,
     /// The gaze has been moved into a reference picture, where neither the lens nor the head moves it.
     Removed,
@@ -65,7 +65,7 @@ pub enum Lens {
 impl Lens {
     pub const NAMES: &[(&str, Self)] =
         &[("fisheye", Self::Fisheye), ("rectilinear", Self::Rectilinear), ("removed", Self::Removed)];
-    /// Those that a camera can have.
+    /// The lenses that a physical camera can have.
     pub const REAL: &[(&str, Self)] = Self::NAMES.split_at(2).0;
 }
 

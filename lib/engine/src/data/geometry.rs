@@ -7,14 +7,14 @@ use crate::error::{Error, Result};
 /// A size in pixels.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Size {
-    /// Across.
+    /// The number of columns.
     pub width: u32,
-    /// Down.
+    /// The number of rows.
     pub height: u32,
 }
 
 impl Size {
-    /// With the same shape, and no larger than it is.
+    /// Scales down to fit in `most`, keeping the aspect ratio. It never enlarges.
     #[doc(hidden)]
     pub fn shrunk_to_fit(self, most: Self) -> Self {
         let zoom = (f64::from(most.width) / f64::from(self.width))
@@ -23,7 +23,8 @@ impl Size {
         Self::new(side(self.width), side(self.height))
     }
 
-    /// The same, with sides that the video encoder takes: GStreamer's rows of RGB are multiples of four bytes.
+    /// Like [`Self::shrunk_to_fit`], with sides that the video encoder accepts: GStreamer's RGB rows are
+    /// multiples of four bytes.
     #[doc(hidden)]
     pub fn shrunk_for_encoding(self, most: Self) -> Self {
         let Self { width, height } = self.shrunk_to_fit(most);

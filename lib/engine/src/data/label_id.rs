@@ -20,7 +20,7 @@ struct Table {
 static TABLE: LazyLock<Mutex<Table>> = LazyLock::new(Mutex::default);
 
 impl LabelId {
-    /// That of a sample that is on nothing known.
+    /// The label of a sample that is in no known area.
     pub const NOTHING: Self = Self(0);
 
     pub fn check(text: &str) -> Result<(), String> {

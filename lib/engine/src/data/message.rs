@@ -103,7 +103,8 @@ impl Message {
         self.span().end
     }
 
-    /// What there is of it in `span`. Only sound is cut; all else goes by its time.
+    /// The part of the message that is in `span`. Audio is cut; any other kind is kept or dropped by its
+    /// time.
     #[doc(hidden)]
     pub fn within(self, span: &Range<Time>) -> Option<Self> {
         match self {

@@ -7,9 +7,9 @@ pub struct Packet {
     pub dts: Option<u64>,
     pub duration: Option<u64>,
     pub is_key: bool,
-    /// GStreamer's description of the codec, where that begins or changes.
+    /// GStreamer's caps. They are set on the first packet and wherever they change.
     pub caps: Option<String>,
-    /// Whether it needs a new decoder, because it owes nothing to the packets before it.
+    /// Whether it needs a new decoder, because it does not depend on the packets before it.
     pub restarts: bool,
 }
 
@@ -18,8 +18,9 @@ pub struct Packet {
 pub struct Coded {
     /// In decoding order. A frame whose packet came with an earlier one has none.
     pub packets: Vec<Packet>,
-    /// Which of the decoder's pictures this frame is.
+    /// The presentation timestamp, which identifies this frame among the decoder's output.
     pub pts: Option<u64>,
-    /// Where packets have no times, and a decoder makes them up: how many of its pictures came before.
+    /// The frame's index in the decoder's output, for packets without timestamps, where the decoder invents
+    /// them.
     pub ordinal: Option<u64>,
 }

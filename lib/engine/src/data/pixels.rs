@@ -45,7 +45,7 @@ pub struct Layout {
 }
 
 impl Layout {
-    /// Packed, with no padding.
+    /// The layout of packed RGB with no row padding.
     pub fn rgb(size: Size) -> Self {
         let stride = size.width as usize * 3;
         let channels = [0, 1, 2].map(|offset| Channel { plane: 0, offset, step: 3, stride, shift: [0, 0] });
@@ -55,7 +55,7 @@ impl Layout {
 
 /// Something that can produce a picture's pixels, now or when they are read.
 pub trait Pixels: Send + Sync {
-    /// Before any rotation. A reduced copy gives the size of its original.
+    /// The size before any rotation. A reduced copy gives the size of its original.
     fn size(&self) -> Size;
     /// The memory that it keeps alive.
     fn bytes(&self) -> usize;
@@ -158,7 +158,7 @@ impl Pixels for Derived {
     }
 }
 
-/// Stands for pixels that were let go.
+/// A placeholder for pixels that have been freed.
 struct NotKept(Size);
 
 impl Pixels for NotKept {
@@ -183,7 +183,8 @@ impl Pixels for NotKept {
 #[derive(Clone)]
 pub struct Picture {
     pixels: Arc<dyn Pixels>,
-    /// Lazy pixels that show the same, such as its packets. They can take the place of `pixels` while it waits.
+    /// A lazy source of the same pixels, such as the packets. It can replace `pixels` while the picture
+    /// waits.
     backing: Option<Arc<dyn Pixels>>,
     /// The size of the pixels before any turning. They may be stored at a smaller one.
     #[doc(hidden)]
@@ -244,7 +245,8 @@ impl Picture {
         Some(Self { pixels: pixels.clone(), backing: None, ..self.clone() })
     }
 
-    /// A picture of `size` that `make` gives for this one. It is lazy if this one is, and else it is made now.
+    /// A picture of `size` that `make` computes from this one. It is lazy if this one is; otherwise it is
+    /// computed now.
     #[doc(hidden)]
     pub fn derived(
         &self,
@@ -267,7 +269,7 @@ impl Picture {
         Self { pixels: other.pixels, backing: other.backing, ..self.clone() }
     }
 
-    /// As displayed.
+    /// The displayed size, after rotation and cropping.
     pub fn size(&self) -> Size {
         self.region.size
     }
@@ -351,7 +353,7 @@ impl Picture {
         Self::absent(self.size())
     }
 
-    /// One of `size` that has no pixels.
+    /// A picture of `size` that has no pixels.
     #[doc(hidden)]
     pub fn absent(size: Size) -> Self {
         Self::new(NotKept(size), Orientation::default())

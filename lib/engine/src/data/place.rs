@@ -2,7 +2,7 @@
 
 use super::{Gaze, Point, Rect, Size};
 
-/// The part of its camera's frame that a picture shows. The picture may have more or fewer pixels than that part.
+/// The part of its camera's frame that a picture shows. The picture may be scaled relative to that part.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Place {
     /// In the frame's pixels.
@@ -22,20 +22,21 @@ impl Place {
         self.part == self.frame.into()
     }
 
-    /// That of the `part` of a picture of `size` which is here.
+    /// The place of a crop. `part` is in the pixels of a picture of `size` that shows this place.
     pub fn narrowed(self, part: Rect, size: Size) -> Self {
         let inner = part.scaled(size, self.part.size);
         Self { part: Rect { x: self.part.x + inner.x, y: self.part.y + inner.y, size: inner.size }, ..self }
     }
 
-    /// What a picture of `size` which is here shows of the frame's `region`, in its own pixels.
+    /// The visible part of the frame's `region`, in the pixels of a picture of `size` that shows this place.
     pub fn shown(&self, region: Rect, size: Size) -> Option<Rect> {
         let both = region.overlap(self.part)?;
         let inner = Rect { x: both.x - self.part.x, y: both.y - self.part.y, size: both.size };
         Some(inner.scaled(self.part.size, size))
     }
 
-    /// The point at these fractions of the frame, in a picture of `size` which is here. It may be off the picture.
+    /// Converts fractions of the frame to the pixels of a picture of `size` that shows this place. The point
+    /// may be off the picture.
     pub fn point_at(&self, [across, down]: [f64; 2], size: Size) -> Point {
         let along = |fraction: f64, frame: u32, start: u32, part: u32, picture: u32| {
             (fraction * f64::from(frame) - f64::from(start)) * (f64::from(picture) / f64::from(part))
@@ -46,7 +47,7 @@ impl Place {
         }
     }
 
-    /// Moves a `sample` from the whole frame to a picture of `size` which is here.
+    /// Moves a `sample` from the whole frame to a picture of `size` that shows this place.
     pub fn gaze_on_picture(&self, sample: Gaze, size: Size) -> Gaze {
         if self.is_whole() { sample.on(size) } else { sample.on(self.frame).within(self.part).on(size) }
     }

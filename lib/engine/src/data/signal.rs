@@ -13,7 +13,7 @@ pub struct Signal {
     pub time: Time,
     /// The channels' names. The samples of a stream share them.
     pub channels: Arc<[String]>,
-    /// One for each channel, and NaN where it has none.
+    /// One value for each channel, or NaN if it is missing.
     pub values: Arc<[f64]>,
 }
 

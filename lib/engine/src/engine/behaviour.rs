@@ -94,8 +94,8 @@ pub(super) enum Work {
 /// What a node does in one run.
 pub struct Behaviour {
     pub(super) work: Work,
-    /// Each stands before one input, or with `None` before all, and takes messages while the node is busy or
-    /// is waiting for another input.
+    /// Each stage is a task in front of one input, or of all inputs for `None`. It takes messages while the
+    /// node is busy or is waiting for another input.
     #[doc(hidden)]
     pub stages: Vec<(Option<usize>, Behaviour)>,
 }
@@ -125,8 +125,8 @@ impl Behaviour {
         Self::of(Work::Processor { processor: Box::new(processor), has_thread: true })
     }
 
-    /// Calls `handle` with each message, on a thread of its own. What it emits must not start before that message;
-    /// an operator that holds messages back is a [`Processor`].
+    /// Calls `handle` with each message, on a thread of its own. What it emits must not start before that
+    /// message; an operator that holds messages back is a [`Processor`].
     pub fn each<T: TryFrom<Message> + 'static>(
         handle: impl FnMut(T, &mut Output) -> Result<()> + Send + 'static,
     ) -> Self {
@@ -153,8 +153,8 @@ impl Behaviour {
         self
     }
 
-    /// `stage` reads all inputs, after any earlier stages, and the node reads only what it emits. That is
-    /// then what a node that takes only the newest leaves out.
+    /// Adds a `stage` that reads all inputs, after any earlier stages. The node reads only what the stage
+    /// emits, so a node that takes only the newest message drops the stage's output, not its input.
     #[doc(hidden)]
     pub fn with_joining_stage(mut self, stage: Self) -> Self {
         self.stages.push((None, stage));

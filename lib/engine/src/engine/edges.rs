@@ -41,9 +41,9 @@ struct Ends {
     from: Outlet,
     to: usize,
     input: usize,
-    /// Of the writer and the reader.
+    /// The names of the writer and the reader.
     names: [String; 2],
-    /// If only the newest message waits: what reports the others.
+    /// Set if the edge keeps only the newest message. It reports the messages that are dropped.
     shedding: Option<Reporter>,
     /// It carries notices, or what is made of them. They are read as they come, and hold up no join.
     is_unordered: bool,
@@ -81,13 +81,13 @@ enum Wait {
 
 struct State {
     queues: Vec<Queue>,
-    /// For each node. Whoever changes an edge clears the waits that this ends.
+    /// What each node is waiting for. Code that changes an edge clears the waits that the change ends.
     waits: Vec<Option<Wait>>,
-    /// For each node that waits, whether only that edge can let it go on. If not, it is in no deadlock.
+    /// For each waiting node, whether only that edge can unblock it. If not, it cannot be part of a deadlock.
     is_stuck: Vec<bool>,
     /// For each node, what ends its wait.
     wakers: Vec<Waker>,
-    /// For each node, why it must give up its wait.
+    /// For each node, the error that ends its wait when a deadlock cannot be resolved.
     stalls: Vec<Option<Error>>,
 }
 
@@ -105,21 +105,23 @@ pub struct Edges {
     unordered_inputs: Vec<Vec<usize>>,
     outputs: Vec<Vec<usize>>,
     /// For each node, whether it goes on until its unordered inputs have ended too.
-    outlasts: Vec<bool>,
+    waits_for_notices: Vec<bool>,
     growth_bytes: usize,
     state: Mutex<State>,
 }
 
 impl Edges {
-    pub fn new(tasks: &[Task], outlasts: &[bool], capacity: Capacity, notices: &Notices) -> Self {
+    pub fn new(tasks: &[Task], waits_for_notices: &[bool], capacity: Capacity, notices: &Notices) -> Self {
         let nodes = tasks.len();
         let mut ends = Vec::new();
-        let [mut inputs, mut unordered_inputs, mut outputs] = [(); 3].map(|()| vec![Vec::new(); nodes]);
+        let mut inputs = vec![Vec::new(); nodes];
+        let mut unordered_inputs = vec![Vec::new(); nodes];
+        let mut outputs = vec![Vec::new(); nodes];
         for (to, task) in tasks.iter().enumerate() {
             for (input, from) in task.inputs.iter().enumerate() {
                 let Some(from) = *from else { continue };
                 let names = [tasks[from.node].name.clone(), task.name.clone()];
-                let is_unordered = outlasts[from.node];
+                let is_unordered = waits_for_notices[from.node];
                 let shedding = (task.sheds && !is_unordered).then(|| notices.reporter(Some(&task.name)));
                 outputs[from.node].push(ends.len());
                 let list = if is_unordered { &mut unordered_inputs } else { &mut inputs };
@@ -144,9 +146,9 @@ impl Edges {
             wakers: vec![Waker::noop().clone(); nodes],
             stalls: vec![None; nodes],
         });
-        let outlasts = outlasts.to_vec();
+        let waits_for_notices = waits_for_notices.to_vec();
         let growth_bytes = capacity.growth_bytes;
-        Self { ends, inputs, unordered_inputs, outputs, outlasts, growth_bytes, state }
+        Self { ends, inputs, unordered_inputs, outputs, waits_for_notices, growth_bytes, state }
     }
 
     fn take(&self, state: &mut State, edge: usize) -> Option<(usize, Message)> {
@@ -168,16 +170,18 @@ impl Edges {
     pub async fn receive(&self, node: usize, known: Time, is_idle: bool) -> Result<Next> {
         poll_fn(|task| {
             let mut state = self.lock();
-            state.stalls[node].take().map_or(Ok(()), Err)?;
+            if let Some(stall) = state.stalls[node].take() {
+                return Poll::Ready(Err(stall));
+            }
             let unordered = &self.unordered_inputs[node];
             if let Some((input, message)) = unordered.iter().find_map(|&edge| self.take(&mut state, edge)) {
                 return Poll::Ready(Ok(Next::Unordered(input, message)));
             }
             let is_open = |state: &State, edge: usize| state.queues[edge].next_time() < Time::MAX;
             let lowest = self.inputs[node].iter().min_by_key(|&&edge| state.queues[edge].next_time());
-            let awaited = lowest
-                .filter(|&&edge| is_open(&state, edge))
-                .or_else(|| unordered.iter().find(|&&edge| self.outlasts[node] && is_open(&state, edge)));
+            let awaited = lowest.filter(|&&edge| is_open(&state, edge)).or_else(|| {
+                unordered.iter().find(|&&edge| self.waits_for_notices[node] && is_open(&state, edge))
+            });
             let Some(&edge) = awaited else { return Poll::Ready(Ok(Next::End)) };
             if let Some((input, message)) = self.take(&mut state, edge) {
                 return Poll::Ready(Ok(Next::Message(input, message)));
@@ -214,7 +218,9 @@ impl Edges {
     ) -> Poll<Result<()>> {
         let mut state = self.lock();
         let node = self.ends[edge].from.node;
-        state.stalls[node].take().map_or(Ok(()), Err)?;
+        if let Some(stall) = state.stalls[node].take() {
+            return Poll::Ready(Err(stall));
+        }
         let queue = &mut state.queues[edge];
         if time < queue.bound {
             return Poll::Ready(Err(Error::failed(format!(
@@ -271,7 +277,7 @@ impl Edges {
         }
     }
 
-    /// How many messages were sent to `node` that it never read, by what they were.
+    /// How many messages were sent to `node` but never read, for each reason.
     pub fn unread_by(&self, node: usize) -> [(&'static str, u64); 2] {
         let state = self.lock();
         let queues = || self.inputs[node].iter().map(|&edge| &state.queues[edge]);

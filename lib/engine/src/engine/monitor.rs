@@ -50,7 +50,7 @@ struct Watched {
     edges: Arc<Edges>,
 }
 
-/// It shows the nodes that the graph names, and nothing until the run begins.
+/// Gives live counts for the nodes that the graph names. It is empty until the run begins.
 #[derive(Clone, Default)]
 pub struct Monitor(Arc<OnceLock<Watched>>);
 

@@ -83,7 +83,7 @@ impl NodeRunner {
         result
     }
 
-    /// For notices, which heed neither the run's span, nor its pace, nor a stop.
+    /// Forwards the notices' source, which ignores the run's span, its pace and a stop request.
     async fn pass_on(&mut self, steps: &mut Steps) -> Result<()> {
         while let Some(step) = steps.try_next().await? {
             self.out = step;
@@ -123,7 +123,7 @@ impl NodeRunner {
                 }
                 let Some(message) = message.within(&span) else { continue };
                 if self.is_in_excerpt(&message) && self.pace.due(message.time()).is_some() {
-                    // Said before sleeping, so that a pause in this stream holds up no join.
+                    // The bound is sent before sleeping, so that a pause in this stream holds up no join.
                     self.edges.advance(self.index, |_| message.time());
                     tokio::select! {
                         () = self.pace.reach(message.time()) => {}
@@ -182,21 +182,21 @@ impl NodeRunner {
                 Next::Bound(bound) => (bound, None),
                 Next::End => return self.step(|out| processor.take_end(out)).await,
             };
-            let mut news = (bound > known).then_some(bound);
-            if news.is_some() {
+            let mut new_bound = (bound > known).then_some(bound);
+            if new_bound.is_some() {
                 known = bound;
                 self.reporter.reach(bound);
             }
             let message = message.filter(|(input, message)| self.takes(*input, message));
             // Readers must not wait for a bound while a slow node works. A quick one does both in one step.
-            if let Some(bound) = news.take_if(|_| has_thread) {
+            if let Some(bound) = new_bound.take_if(|_| has_thread) {
                 let slowest = self.last_step;
                 self.step(|out| processor.take_bound(bound, out)).await?;
                 self.last_step = slowest;
             }
-            if news.is_some() || message.is_some() {
+            if new_bound.is_some() || message.is_some() {
                 self.step(|out| {
-                    news.map_or(Ok(()), |bound| processor.take_bound(bound, out))?;
+                    new_bound.map_or(Ok(()), |bound| processor.take_bound(bound, out))?;
                     message.map_or(Ok(()), |(input, message)| processor.take_message(input, message, out))
                 })
                 .await?;
@@ -307,7 +307,7 @@ impl NodeRunner {
     }
 }
 
-/// In `drop`, so that a panic too stops the run instead of hanging it.
+/// The node leaves the graph in `drop`, so that a panic also stops the run instead of hanging it.
 impl Drop for NodeRunner {
     fn drop(&mut self) {
         if !self.succeeded {

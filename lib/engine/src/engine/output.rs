@@ -8,7 +8,7 @@ use crate::data::{Message, Reason, Time};
 
 /// Collects the messages, bounds and counts of one step. Outputs are numbered from 0 as they were declared.
 pub struct Output {
-    /// Each with the output that it leaves by.
+    /// Each message with the index of its output.
     #[doc(hidden)]
     pub messages: Vec<(usize, Message)>,
     bounds: Vec<Time>,
@@ -18,7 +18,7 @@ pub struct Output {
     pub(super) filtered: Vec<(&'static str, u64)>,
     /// The time that making it took on another thread.
     pub(super) busy: Duration,
-    /// Whoever sent this step's input, if they want to hear what it dropped.
+    /// Tells the sender of this step's input what was dropped, if the sender asked.
     #[doc(hidden)]
     pub receipt: Option<oneshot::Sender<Vec<(Reason, u64)>>>,
 }
@@ -26,13 +26,13 @@ pub struct Output {
 impl Default for Output {
     fn default() -> Self {
         Self {
-            messages: Default::default(),
-            bounds: Default::default(),
+            messages: Vec::new(),
+            bounds: Vec::new(),
             common_bound: Time::MIN,
-            dropped: Default::default(),
-            filtered: Default::default(),
-            busy: Default::default(),
-            receipt: Default::default(),
+            dropped: Vec::new(),
+            filtered: Vec::new(),
+            busy: Duration::ZERO,
+            receipt: None,
         }
     }
 }
@@ -53,7 +53,7 @@ impl Output {
         self.common_bound = self.common_bound.max(bound);
     }
 
-    /// Promises that for one output.
+    /// Like [`Self::advance`], for one output.
     pub fn advance_on(&mut self, output: usize, bound: Time) {
         self.bounds.resize(self.bounds.len().max(output + 1), Time::MIN);
         self.bounds[output] = self.bounds[output].max(bound);

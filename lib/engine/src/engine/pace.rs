@@ -1,4 +1,4 @@
-//! Holds sources to a multiple of real time, and holds them altogether in a pause.
+//! Limits sources to a multiple of real time, and stops them while the run is paused.
 
 use std::time::{Duration, Instant};
 
@@ -10,7 +10,7 @@ use crate::data::Time;
 struct Stopwatch {
     /// The time that it had run before `since`.
     before: Duration,
-    /// `None` while it stands.
+    /// When it was last started or updated. `None` while it is not running.
     since: Option<Instant>,
     has_begun: bool,
     is_paused: bool,

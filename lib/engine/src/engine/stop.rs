@@ -27,7 +27,7 @@ impl Stop {
         self.token.cancelled().await;
     }
 
-    /// For code that does not know the engine. Cancelling it stops nothing.
+    /// A child token, for code that does not know the engine. Cancelling it does not stop the run.
     pub fn token(&self) -> CancellationToken {
         self.token.child_token()
     }

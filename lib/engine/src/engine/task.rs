@@ -26,13 +26,13 @@ pub struct Task {
     pub outputs: Option<Vec<Kind>>,
     /// Whether the summary lists it.
     pub is_listed: bool,
-    /// Whether only the newest message waits for it, instead of all that its edges hold.
+    /// Whether its input edges keep only the newest message, and drop older ones.
     pub sheds: bool,
     /// The inputs and times of the messages that it was too slow for in the run that is being replayed.
     pub shed_before: HashSet<(usize, Time)>,
-    /// Whether, once the run is stopped, it leaves its waiting input unless that is quickly done.
+    /// Whether, once the run is stopped, it drops the queued input that it cannot process quickly.
     pub stops_early: bool,
-    /// For a source: what it sends before this is passed over, and it ends with it.
+    /// For a source: messages before this span are skipped, and the source ends when the span does.
     pub span: Range<Time>,
     /// The part of the recording that is run, if this task also handles what lies around it.
     pub excerpt: Option<Range<Time>>,

@@ -13,7 +13,8 @@ use super::Output;
 use crate::error::{Error, Result};
 use crate::notices::Reporter;
 
-/// How far a reader may get ahead of its node, in bytes, and the least that a step counts for.
+/// `AHEAD` is how many bytes a reader may get ahead of its node. Each step counts as at least
+/// `LIGHTEST_STEP`.
 const AHEAD: usize = 1 << 20;
 const LIGHTEST_STEP: usize = 4 << 10;
 /// When its node has ended: how long a reader gets to notice, and then how long to react to its interrupt.
@@ -33,9 +34,9 @@ pub trait Reader: Send + 'static {
 /// Whether a [`Reader`] goes on.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Flow {
-    /// It has more.
+    /// The reader has more to read.
     More,
-    /// That was all.
+    /// The reader has reached its end.
     Ended,
 }
 
@@ -60,7 +61,7 @@ pub fn read_on_thread(reader: impl Reader) -> impl Stream<Item = Result<Output>>
 }
 
 struct ReaderThread {
-    /// Each with the bytes that it counts for.
+    /// Each step with the number of bytes that it takes from `room`.
     steps: UnboundedReceiverStream<(Result<Output>, usize)>,
     room: Arc<Semaphore>,
     /// Nothing is sent on it; it closes when the reader has been dropped.
@@ -122,7 +123,9 @@ impl Drop for ReaderThread {
         self.room.close();
         tokio::task::block_in_place(|| {
             if self.gone.recv_timeout(GRACE[0]) == Err(mpsc::RecvTimeoutError::Timeout) {
-                self.interrupt.take().into_iter().for_each(|interrupt| interrupt());
+                if let Some(interrupt) = self.interrupt.take() {
+                    interrupt();
+                }
                 let _ = self.gone.recv_timeout(GRACE[1]);
             }
         });

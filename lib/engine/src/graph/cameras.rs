@@ -29,7 +29,8 @@ pub fn assign<T>(
                 problems.add(place.problem(fault).help(format!("name its camera, as with `video: {first}`")));
             }
         }
-        (nodes[index].camera, nodes[index].aligned_with) = (camera, aligned_with);
+        nodes[index].camera = camera;
+        nodes[index].aligned_with = aligned_with;
     }
 }
 

@@ -9,10 +9,10 @@ use super::overrides::Overrides;
 use super::params::{self, Filling, Param, is_name};
 use crate::config::{Data, Entry, FromValue, Keys, Place, Problems, Value, nearest};
 
-/// With those of included graphs, and the nodes that include them.
+/// The most nodes, counting those of included graphs and the nodes that include them.
 const MAX_NODES: usize = 1000;
 const MAX_DEPTH: usize = 16;
-/// Of all the files, each counted as often as it is included.
+/// The most bytes of all files together, each counted as often as it is included.
 const MAX_BYTES: usize = 8 << 20;
 const EXAMPLE: &str = "{ version: 1, nodes: { video: { op: video } } }";
 
@@ -20,13 +20,13 @@ const EXAMPLE: &str = "{ version: 1, nodes: { video: { op: video } } }";
 pub struct Expanded {
     pub nodes: Vec<ExpandedNode>,
     pub aliases: super::model::Aliases,
-    /// Of the outermost graph.
+    /// The parameters of the outermost graph.
     pub params: Vec<Param>,
     pub texts: Vec<GraphText>,
 }
 
 pub struct ExpandedNode {
-    /// Under its full name, and with the full names of the streams in its `in`.
+    /// The node under its full name, with the full names of the streams in its `in`.
     pub entry: Entry,
     /// False after a fault that has been reported.
     pub is_sound: bool,
@@ -59,7 +59,7 @@ struct Header<'a> {
 struct Expander<'p> {
     done: Expanded,
     overrides: Overrides,
-    /// Each graph here includes the next.
+    /// The stack of graphs that are being expanded. Each includes the next.
     open: Vec<GraphText>,
     names: HashMap<String, Place>,
     weight: usize,
@@ -73,9 +73,19 @@ pub fn expand(graph: &GraphText, settings: &[String], problems: &mut Problems) -
         problems,
     )?;
     let overrides = Overrides::parse(settings, problems);
-    let (done, open, names) = Default::default();
-    let mut expander = Expander { done, overrides, open, names, weight: 0, is_too_large: false, problems };
-    expander.graph(graph.clone(), &root, None).filter(|()| !expander.is_too_large)?;
+    let mut expander = Expander {
+        done: Expanded::default(),
+        overrides,
+        open: Vec::new(),
+        names: HashMap::new(),
+        weight: 0,
+        is_too_large: false,
+        problems,
+    };
+    expander.graph(graph.clone(), &root, None)?;
+    if expander.is_too_large {
+        return None;
+    }
     let Expander { done, overrides, names, .. } = expander;
     let mut names = Vec::from_iter(names.keys().map(String::as_str));
     names.sort_unstable();
@@ -86,10 +96,10 @@ pub fn expand(graph: &GraphText, settings: &[String], problems: &mut Problems) -
 impl GraphText {
     /// The parameters that it declares, as far as they can be read.
     pub fn params(&self) -> Vec<Param> {
-        let unheard = &mut Problems::default();
-        let root = Value::parse(&self.name, &self.text, unheard);
-        let declared = root.as_ref().and_then(|root| header(root, unheard)?.params);
-        params::bind(declared.unwrap_or_default(), |_| None, true, unheard).0
+        let ignored_problems = &mut Problems::default();
+        let root = Value::parse(&self.name, &self.text, ignored_problems);
+        let declared = root.as_ref().and_then(|root| header(root, ignored_problems)?.params);
+        params::bind(declared.unwrap_or_default(), |_| None, true, ignored_problems).0
     }
 }
 
@@ -166,7 +176,8 @@ impl Expander<'_> {
             self.overrides.apply(&mut node);
             match node.value.entries().filter(|keys| keys.iter().any(|entry| entry.key == "graph")) {
                 Some(keys) => {
-                    if is_sound.then(|| self.include(&node, keys, prefix)).flatten().is_none() {
+                    let is_included = is_sound && self.include(&node, keys, prefix).is_some();
+                    if !is_included {
                         self.done.aliases.insert(node.key, None);
                     }
                 }

@@ -38,7 +38,8 @@ impl<T> Graph<T> {
         self.streams().filter(hides_more).last()
     }
 
-    /// Its streams, but for the pictures, sound and words that it redacts, as they are before that.
+    /// The streams that clients may get: all except the unredacted frames, windows, audio and words of a
+    /// source that the graph redacts.
     pub fn streams_to_serve(&self) -> impl Iterator<Item = &Stream> {
         let links = self.nodes.iter().filter(|node| node.redacts()).flat_map(Node::links);
         let private = Vec::from_iter(links.map(|(_, stream)| stream.source));

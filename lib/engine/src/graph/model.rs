@@ -21,8 +21,8 @@ pub struct OpKind<T> {
 impl<T> OpKind<T> {
     /// Its ports when no key is given, and its keys.
     pub fn describe(&self) -> (Ports, Vec<KeyDoc>) {
-        let mut unheard = Problems::default();
-        let mut keys = Keys::new(&[], String::new(), &Place::default(), &mut unheard);
+        let mut ignored_problems = Problems::default();
+        let mut keys = Keys::new(&[], String::new(), &Place::default(), &mut ignored_problems);
         ((self.configure)(&mut keys).0, keys.finish())
     }
 }
@@ -34,7 +34,7 @@ pub type Aliases = BTreeMap<String, Option<String>>;
 pub struct Graph<T> {
     pub nodes: Vec<Node<T>>,
     pub params: Vec<Param>,
-    /// Its own, and those of all that it includes.
+    /// The graph's own text, and those of all graphs that it includes.
     pub texts: Vec<GraphText>,
     pub(super) aliases: Aliases,
     /// Each node's keys but the private ones, by its name.
@@ -50,7 +50,7 @@ pub struct Node<T> {
     /// The files and folders that its keys name as inputs.
     pub reads: Vec<PathBuf>,
     pub op: T,
-    /// With one input for each of `inputs`.
+    /// Its ports, with one input port for each entry of `inputs`.
     pub ports: Ports,
     /// The stream that each input reads.
     pub inputs: Vec<Option<Stream>>,
@@ -102,7 +102,7 @@ impl<T> Node<T> {
 }
 
 impl<T> Graph<T> {
-    /// For each node, whether it takes that node to make `stream`.
+    /// For each node, whether it is needed to produce `stream`.
     pub fn needed_for(&self, stream: &Stream) -> Vec<bool> {
         let mut is_needed = vec![false; self.nodes.len()];
         is_needed[stream.node] = true;
@@ -121,8 +121,8 @@ impl<T> Graph<T> {
         self.nodes.iter().flat_map(|node| &node.outputs)
     }
 
-    /// As it was checked, for keeping with its results: every node with all that was set, but with no key that
-    /// holds names or paths. It is JSON, which is also YAML.
+    /// The checked graph, for storing with its results: every node with all keys that were set, except those
+    /// that may hold names or paths. It is JSON, which is also YAML.
     pub fn stored(&self) -> String {
         serde_json::json!({ "version": self::VERSION, "nodes": self.stored }).to_string()
     }

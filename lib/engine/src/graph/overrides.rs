@@ -9,7 +9,7 @@ const UNSET: &str = "~";
 struct Setting {
     /// A parameter, or a node.
     name: String,
-    /// Within the node, joined by dots.
+    /// The path of keys within the node, joined by dots. `None` for a parameter.
     keys: Option<String>,
     value: Value,
 }
@@ -56,7 +56,7 @@ impl Overrides {
         }
     }
 
-    /// Reports those that are left.
+    /// Reports the settings that matched no node or parameter.
     pub fn finish(self, params: &[&str], nodes: &[&str], problems: &mut Problems) {
         for Setting { name, keys, value } in self.0 {
             let (what, help) = match keys {

@@ -14,7 +14,7 @@ pub fn is_name(name: &str) -> bool {
 #[derive(Debug, Clone)]
 pub struct Param {
     pub name: String,
-    /// As YAML. `None` if it has to be set.
+    /// The default, as YAML. `None` if the parameter has to be set.
     pub default: Option<String>,
     pub help: String,
     pub choices: Vec<String>,
@@ -55,7 +55,7 @@ pub fn bind(
                     problems
                         .add(value.place.problem(format!("bad value for the parameter `{name}`")).help(help));
                 }
-                // Every choice is the author's own.
+                // The graph's author wrote every choice, so the value is trusted even if a client picked it.
                 value.for_all(&mut |part| part.is_remote = false);
             }
             Some(value) if param.remote && is_outermost => value.for_all(&mut |part| part.is_remote = true),
@@ -98,7 +98,9 @@ fn pieces(mut text: &str) -> Vec<Piece<'_>> {
     let mut pieces = Vec::new();
     let is_letter = |letter: char| letter.is_alphanumeric() || letter == '_';
     while let Some((before, after)) = text.split_once('$') {
-        pieces.extend((!before.is_empty()).then_some(Piece::Text(before)));
+        if !before.is_empty() {
+            pieces.push(Piece::Text(before));
+        }
         let inner = after.strip_prefix('{').unwrap_or(after);
         let (name, rest) = inner.split_at(inner.find(|letter| !is_letter(letter)).unwrap_or(inner.len()));
         let rest = if after.starts_with('{') { rest.strip_prefix('}') } else { Some(rest) };
@@ -109,7 +111,9 @@ fn pieces(mut text: &str) -> Vec<Piece<'_>> {
         pieces.push(piece);
         text = rest;
     }
-    pieces.extend((!text.is_empty()).then_some(Piece::Text(text)));
+    if !text.is_empty() {
+        pieces.push(Piece::Text(text));
+    }
     pieces
 }
 
@@ -122,21 +126,29 @@ pub struct Filling<'a> {
 }
 
 impl Filling<'_> {
-    /// Says whether all went well in `value`, which is that of `key`.
+    /// Substitutes parameters throughout `value`, the value of `key`. It returns false after a fault.
     pub fn fill(&mut self, key: &str, value: &mut Value) -> bool {
         match &mut value.data {
             Data::Null => true,
             Data::List(items) => {
-                items.iter_mut().filter_map(|item| (!self.fill(key, item)).then_some(())).count() == 0
+                let mut is_sound = true;
+                for item in items {
+                    is_sound &= self.fill(key, item);
+                }
+                is_sound
             }
             Data::Map(entries) => {
-                entries
-                    .iter_mut()
-                    .filter_map(|entry| (!self.fill(&entry.key, &mut entry.value)).then_some(()))
-                    .count()
-                    == 0
+                let mut is_sound = true;
+                for entry in entries {
+                    is_sound &= self.fill(&entry.key, &mut entry.value);
+                }
+                is_sound
             }
-            Data::Text(_) => self.filled(key, value).map(|filled| *value = filled).is_some(),
+            Data::Text(_) => {
+                let Some(filled) = self.filled(key, value) else { return false };
+                *value = filled;
+                true
+            }
         }
     }
 

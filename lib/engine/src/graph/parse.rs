@@ -10,8 +10,8 @@ use crate::config::{Data, Entry, Keys, Place, Problems, Value, nearest};
 
 /// The operator whose stream every graph has.
 const NOTICES: &str = "notices";
-/// That stream's name, and its name in a graph where a node has the first. No node can have a space in its
-/// name.
+/// The name of the notices' stream, and the fallback if a node already has that name. The fallback cannot
+/// clash, since a node's name has no spaces.
 pub const NOTICE_STREAMS: [&str; 2] = [NOTICES, "all notices"];
 
 pub struct ParsedNode<T> {
@@ -45,16 +45,16 @@ impl<T> ParsedNode<T> {
             place: place.clone(),
             operator: "",
             is_implicit: false,
-            reads: Default::default(),
-            op: Default::default(),
-            links: Default::default(),
-            camera: Default::default(),
-            public_keys: Default::default(),
+            reads: Vec::new(),
+            op: None,
+            links: Vec::new(),
+            camera: None,
+            public_keys: serde_json::Map::new(),
         }
     }
 }
 
-/// Of a node that is not sound, only the name is taken.
+/// Parses every node. A node whose expansion failed keeps only its name.
 pub fn nodes<T>(
     expanded: &[ExpandedNode],
     catalog: &[OpKind<T>],

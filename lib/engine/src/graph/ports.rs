@@ -76,18 +76,19 @@ impl InputPort {
         }
     }
 
-    /// It may be left out.
+    /// Makes the input optional.
     pub fn optional(self) -> Self {
         Self { is_optional: true, ..self }
     }
 
-    /// It takes any number of streams, as in `signals: [imu, ecg]`. They are numbered after all other inputs.
+    /// Makes the input take any number of streams, as in `signals: [imu, ecg]`. They are numbered after all
+    /// other inputs.
     pub fn list(self) -> Self {
         Self { is_list: true, ..self.optional() }
     }
 
-    /// The node takes something private out of these pictures, words or sound. A server then neither stores nor
-    /// serves them as they were before.
+    /// Declares that the node redacts these frames, words or audio. A server then neither stores nor serves
+    /// the unredacted streams.
     pub fn hides(self) -> Self {
         self.gives(Carries::Redacted)
     }

@@ -51,7 +51,9 @@ fn mapping(keys: &[KeyDoc], prefix: &str) -> Value {
         {
             schema["default"] = default.json();
         }
-        required.extend(key.is_required.then_some(name));
+        if key.is_required {
+            required.push(name);
+        }
         properties.insert(name.to_owned(), schema);
     }
     json!({ "type": "object", "properties": properties, "required": required, "additionalProperties": false })

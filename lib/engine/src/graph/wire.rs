@@ -81,8 +81,8 @@ pub fn connect<T>(
             ports,
             inputs,
             outputs,
-            camera: Default::default(),
-            aligned_with: Default::default(),
+            camera: None,
+            aligned_with: Vec::new(),
         });
     }
     cameras::assign(&mut nodes, &written, aliases, problems);
@@ -134,7 +134,7 @@ fn resolve<T>(
 struct Sorter<'a, T> {
     parsed: &'a [ParsedNode<T>],
     origins: &'a [Vec<Option<Origin>>],
-    /// Each node here reads the next.
+    /// The stack of the depth-first search. Each node on it reads the next.
     path: Vec<usize>,
     order: Vec<usize>,
 }

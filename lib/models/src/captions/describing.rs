@@ -11,7 +11,8 @@ use crate::language::vision_language::{Said, VisionLanguage};
 use crate::package::Package;
 use crate::package::shared::{BatchKey, Shared};
 
-/// Left alone, a model names what writing is on, or who wears it. So it is first asked which of these it sees.
+/// Unprompted, a model names the surface that text is on, or the person wearing it, instead of the text. So
+/// it is first asked which of these kinds it sees.
 const KINDS: [&str; 4] = ["a face", "text", "food", "an object"];
 const WRITING: usize = 1;
 
@@ -19,7 +20,7 @@ pub struct Describer {
     model: Shared<VisionLanguage>,
     kinds: Choices,
     prompt: Option<String>,
-    /// Those of close-ups, and those of other pictures.
+    /// The batch keys for close-ups with no prompt, and for all other pictures.
     batch_key: [BatchKey; 2],
 }
 
@@ -34,7 +35,8 @@ impl Describer {
         })
     }
 
-    /// At least the first sentence about `view`. With no prompt, a close-up's begins with the thing in it.
+    /// Generates at least one sentence about `view`. With no prompt, a close-up's begins by naming its
+    /// subject.
     pub fn describe(&self, view: View) -> Result<Said> {
         if view.is_close_up && self.prompt.is_none() {
             self.model.run_batched(self.batch_key[0], view.picture, |model, all| self.name_first(model, all))

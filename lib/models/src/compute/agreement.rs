@@ -37,7 +37,7 @@ pub(super) fn prepare_small(other: &dyn Compute) -> Result<f32> {
     compare(other, CASES, TENSOR_TOLERANCE, planes)
 }
 
-/// One case for each kernel, which is quick enough to try whenever a device is opened.
+/// A self-test with one case for each kernel, which is quick enough to run whenever a GPU is opened.
 pub fn trial(other: &dyn Compute) -> Result<()> {
     compare(other, 1, MAP_TOLERANCE, maps).and_then(|_| compare(other, 1, TENSOR_TOLERANCE, planes)).map(drop)
 }

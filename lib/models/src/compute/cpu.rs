@@ -77,7 +77,7 @@ fn draw(map: &Attention, out: &mut [f32]) {
 /// For each output pixel along one axis, the values that it averages.
 struct Taps {
     first: Vec<usize>,
-    /// `count` for each output pixel.
+    /// The weights, `count` of them for each output pixel.
     weights: Vec<f32>,
     count: usize,
 }

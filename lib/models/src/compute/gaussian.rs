@@ -11,14 +11,14 @@ const PEAK_TOLERANCE: f32 = 1e-4;
 
 pub struct Gaussian {
     pub radius: usize,
-    /// By distance from the centre, with a 0 after the last.
+    /// The weights by distance from the centre, with a 0 after the last.
     weights: Vec<f32>,
     /// The running sum from `-radius` to `radius`, with a 0 before the first.
     pub integral: Vec<f32>,
 }
 
 impl Gaussian {
-    /// The one that this thread used last, if it is the same, as it is for frame after frame.
+    /// The Gaussian for `sigma` and `frame`. Each thread caches its last one, which consecutive frames reuse.
     pub fn shared(sigma: f64, frame: Size) -> Rc<Self> {
         thread_local! {
             static LAST: RefCell<Option<(f64, Size, Rc<Gaussian>)>> = const { RefCell::new(None) };

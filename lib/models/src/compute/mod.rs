@@ -38,7 +38,7 @@ impl Preparation {
 /// R, G and B planes for a model.
 pub enum Prepared {
     OnHost(Vec<f32>),
-    /// They are there for whatever follows on the device's stream.
+    /// The planes are in GPU memory, ready for any later work on the device's stream.
     OnGpu {
         address: usize,
         _memory: Box<dyn Send>,
@@ -52,7 +52,7 @@ pub trait Compute: Send + Sync {
     /// Fills `out` with R, G and B planes. Shrinking averages over areas; enlarging is bilinear.
     fn prepare(&self, picture: &Picture, how: &Preparation, out: &mut [f32]) -> Result<()>;
 
-    /// The same, but the planes stay on the device.
+    /// Like [`Self::prepare`], but the planes stay on the device.
     fn prepare_and_keep(&self, picture: &Picture, how: &Preparation) -> Result<Prepared> {
         let mut values = vec![0.0; 3 * how.size.area()];
         self.prepare(picture, how, &mut values).map(|()| Prepared::OnHost(values))

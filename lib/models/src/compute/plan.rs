@@ -15,7 +15,7 @@ pub struct Plan {
     pub colour: [[f32; 4]; 3],
     pub scale: [f32; 3],
     pub offset: [f32; 3],
-    /// Of the output, before it is turned.
+    /// The size of the output, before it is mirrored or transposed.
     pub size: [u32; 2],
     pub mirror: [u32; 2],
     pub transpose: u32,
@@ -31,7 +31,7 @@ pub struct ChannelPlan {
     pub size: [u32; 2],
     pub start: [f32; 2],
     pub pitch: [f32; 2],
-    /// Never under one value, which makes enlarging bilinear.
+    /// The size of the box. It is at least one value, which makes enlarging bilinear.
     pub span: [f32; 2],
 }
 

@@ -1,4 +1,4 @@
-//! Pictures as packed RGB at their own size, which needs no averaging but that of coarser colour channels.
+//! Converts pictures to packed RGB without resizing, so only subsampled chroma needs interpolating.
 
 use multiversion::multiversion;
 use scanpath_engine::data::{Channel, Colour, Layout, Orientation, Picture, Rect, Size};
@@ -62,7 +62,7 @@ fn row_of(
         (_, 0) => (line(y / 2), line((y / 2).saturating_sub(1))),
         _ => (line(y / 2), line((y / 2 + 1).min(last))),
     };
-    // With a place before and after, for the edges.
+    // One extra value at each end holds a copy of the edge.
     coarse.resize(width + 2, 0.0);
     values.resize(width << channel.shift[0], 0.0);
     let own = if channel.shift[0] == 0 { &mut values[..] } else { &mut coarse[1..=width] };

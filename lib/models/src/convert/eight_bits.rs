@@ -1,13 +1,13 @@
-//! Linear layers that multiply bytes, which a CPU does faster than floats.
+//! Linear layers in int8, which a CPU multiplies faster than floats.
 //!
 //! Each short block of weights has its own scale, and ONNX Runtime gives one to each such block of the input.
-//! So one large value spoils few others.
+//! So one outlier costs precision only in its own block.
 
 use crate::runtime::onnx::{DataType, GraphBuilder, int};
 
 const BLOCK: usize = 64;
-/// ONNX Runtime's number for rounding the input to bytes too.
-const INPUT_IN_BYTES: i64 = 4;
+/// The `accuracy_level` at which ONNX Runtime also quantizes the input to int8.
+const INT8_ACCURACY_LEVEL: i64 = 4;
 
 /// The rows of `x` times `weights`, which hold `inputs` values for each output. `bias` may be empty.
 pub fn linear(graph: &mut GraphBuilder, x: &str, weights: &[f32], inputs: usize, bias: &str) -> String {
@@ -23,7 +23,7 @@ pub fn linear(graph: &mut GraphBuilder, x: &str, weights: &[f32], inputs: usize,
     let levels = graph.bytes(levels, DataType::Uint8, &[outputs, inputs / block, block]);
     let scales = graph.floats(&scales, &[outputs, inputs / block]);
     let sizes = [("K", inputs), ("N", outputs), ("bits", 8), ("block_size", block)];
-    let attributes = sizes.into_iter().chain([("accuracy_level", INPUT_IN_BYTES)]);
+    let attributes = sizes.into_iter().chain([("accuracy_level", INT8_ACCURACY_LEVEL)]);
     let attributes = Vec::from_iter(attributes.map(|(name, value)| int(name, value)));
     graph.op("com.microsoft.MatMulNBits", &[x, &levels, &scales, "", "", bias], attributes)
 }

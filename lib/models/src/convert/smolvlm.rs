@@ -59,7 +59,7 @@ pub fn fill(variant: &Variant, folder: &Path) -> Result<()> {
     write_package(variant, folder, false)
 }
 
-/// It shares the downloaded files of the `exact` package.
+/// Makes the int8 package, which shares the downloaded files of the `exact` package.
 pub fn fill_in_eight_bits(variant: &Variant, exact: &Path, folder: &Path) -> Result<()> {
     for (name, ..) in variant.source.files {
         let (from, to) = (exact.join(name), folder.join(name));

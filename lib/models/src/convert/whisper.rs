@@ -87,7 +87,7 @@ impl Config {
         [self.decoder_attention_heads, rows, self.d_model / self.decoder_attention_heads]
     }
 
-    /// It gives the keys and values that each layer of the decoder attends to.
+    /// Builds the encoder, which outputs the cross-attention keys and values for each layer of the decoder.
     fn encoder(&self, net: &mut Network) {
         let Self { d_model: width, max_source_positions: rows, .. } = *self;
         let mut x = net.input("mel", Float, &[1, self.num_mel_bins, 2 * rows]);
@@ -115,7 +115,7 @@ impl Config {
         }
     }
 
-    /// It takes one token at a time, so it needs no mask.
+    /// Builds the decoder, which takes one token at a time and so needs no mask.
     fn decoder(&self, net: &mut Network, alignment_heads: &[(usize, i64)]) {
         let [token, position] = ["token", "position"].map(|input| {
             let index = net.input(input, Int64, &[1]);
@@ -152,7 +152,8 @@ impl Config {
         net.output("alignment", &alignment, &[-1, 1, rows]);
     }
 
-    /// It takes many tokens at once, and gives only what the decoder would remember of them.
+    /// Builds the prefill graph for a hint. It takes many tokens at once, and outputs only the decoder's KV
+    /// cache.
     fn reader(&self, net: &mut Network) {
         let [tokens, positions] = ["token", "position"].map(|input| {
             let indices = net.input(&format!("{input}s"), Int64, &[-1]);

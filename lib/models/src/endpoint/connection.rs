@@ -1,4 +1,4 @@
-//! Posts one request, and tells the faults that may pass from those that will not.
+//! Posts one request, and tells transient failures from permanent ones.
 
 use std::time::Duration;
 
@@ -33,7 +33,7 @@ pub struct Connection {
 }
 
 impl Connection {
-    /// It sends nothing yet.
+    /// Sets up the HTTP client without sending anything.
     pub fn new(address: Address, timeout: Duration) -> Result<Self> {
         let key = std::env::var(KEY).ok().map(|key| key.trim().to_owned()).filter(|key| !key.is_empty());
         if key.as_ref().is_some_and(|key| HeaderValue::from_str(key).is_err()) {
@@ -52,7 +52,7 @@ impl Connection {
         Ok(Self { address, timeout, client, proxy, key })
     }
 
-    /// Completes "pictures are sent".
+    /// Describes the destination, in words that complete "pictures are sent".
     pub fn route(&self) -> String {
         let Self { address, proxy, .. } = self;
         let secrecy =

@@ -59,7 +59,9 @@ fn word_probabilities(tokens: &Value) -> Vec<f64> {
             return Vec::new();
         };
         for letter in text.chars() {
-            scores.extend((!is_in_word && !letter.is_whitespace()).then_some(1.0));
+            if !is_in_word && !letter.is_whitespace() {
+                scores.push(1.0);
+            }
             is_in_word = !letter.is_whitespace();
         }
         if let Some(score) = scores.last_mut().filter(|_| !text.trim().is_empty()) {

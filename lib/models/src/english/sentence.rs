@@ -57,7 +57,7 @@ fn is_idiom(said: &[String], at: usize, length: usize) -> bool {
     length == 1 && ["by", "to", "in"].contains(&&*said[at - 1])
 }
 
-/// Whether more words would not change the first sentence: the model has gone on to another, or repeats itself.
+/// Whether more words would not change the first sentence: the model has begun another, or repeats itself.
 pub fn is_complete(words: &[ScoredWord]) -> bool {
     let Some((_, whole)) = words.split_last() else { return false };
     whole.iter().any(ends_sentence) || repetition(whole).is_some()
@@ -68,7 +68,8 @@ fn last_clause(words: &[ScoredWord]) -> Option<usize> {
     (2..words.len()).rev().find(|&at| words[at - 1].text.ends_with(',') || connects(&words[at]))
 }
 
-/// The first sentence, without its lead-in and up to any repetition. `cut_off` says that the model had not finished.
+/// The first sentence, without its lead-in and up to any repetition. `cut_off` says that the model had not
+/// finished.
 pub fn finish(mut words: Vec<ScoredWord>, cut_off: bool) -> Vec<ScoredWord> {
     words.drain(..lead_in(&words));
     let whole = words.iter().position(ends_sentence).map(|last| last + 1);

@@ -18,7 +18,7 @@ use crate::package::shared::BatchKey;
 use crate::source::ModelSource;
 
 const NAME_IT: &str = "What is in the center of the image? Answer with a single word or phrase.";
-/// The name of the whole is kept if the close-up leaves it at least this probability.
+/// The name from the wider view is kept if the model gives it at least this probability for the close-up.
 const LEAST_FOR_THE_WHOLE: f64 = 0.1;
 
 /// What a model is shown of a place.
@@ -40,7 +40,7 @@ fn local(answer: impl Fn(Sight) -> Result<Label> + Send + Sync + 'static) -> Que
     })
 }
 
-/// Which of `names` it is. `stopped` is cancelled when the run is stopped.
+/// The question of which of `names` a close-up shows. `stopped` is cancelled when the run is stopped.
 pub fn which(
     names: Vec<String>,
     source: &ModelSource,
@@ -63,7 +63,7 @@ pub fn which(
     })
 }
 
-/// What it is, as a short noun phrase.
+/// The question of what a close-up shows, which is answered with a short noun phrase.
 pub fn what(source: &ModelSource, device: &Device, stopped: CancellationToken) -> Result<Question> {
     Ok(match source {
         ModelSource::Package(name) => {
@@ -107,8 +107,9 @@ async fn ask_for_letter(client: Arc<Client>, names: Vec<String>, close_up: Pictu
     }))
 }
 
-/// A part of a large thing is easily taken for something else. But a small model names whatever stands out in a
-/// view of the whole, such as a phone in front of trees, so the close-up has to bear that name out.
+/// Names each sight. A part of a large thing is easily taken for something else. But in a view of the whole,
+/// a small model names whatever stands out, such as a phone in front of trees, so the close-up has to confirm
+/// that name.
 fn names_of(model: &mut VisionLanguage, sights: &[Sight]) -> Result<Vec<Option<ScoredWord>>> {
     let close_ups = sights.iter().map(|sight| sight.close_up.clone());
     let seen = model

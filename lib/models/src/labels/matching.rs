@@ -10,11 +10,11 @@ use super::patches::{Grid, PatchFeatures, similarity, unit};
 
 /// A label whose similarity is higher by this much is e times as probable.
 const TEMPERATURE: f64 = 0.06;
-/// A patch of the examples' pictures is background if it is less like every label than this.
+/// A patch of an example's picture is background if its similarity to every label is below this.
 const BACKGROUND_SIMILARITY: f32 = 0.15;
 const MOST_BACKGROUND: usize = 4096;
 
-/// The similarity that a label has to beat, for a place that is this like the background.
+/// The similarity that a label has to beat, given the place's similarity to the background.
 fn similarity_needed(to_background: f32) -> f64 {
     f64::from((0.4 * to_background - 0.05).max(0.1))
 }
@@ -44,7 +44,7 @@ impl Lessons {
         if self.last.replace(grid.clone()).is_none_or(|last| !Arc::ptr_eq(&last, &grid)) {
             self.patches.extend(grid.patches().step_by(self.step).map(|patch| unit(patch.to_vec())));
         }
-        // An odd step does not keep to the same columns.
+        // An odd step avoids sampling the same columns in every row.
         if self.patches.len() > MOST_BACKGROUND {
             self.patches = self.patches.drain(..).step_by(3).collect();
             self.step *= 3;

@@ -47,7 +47,7 @@ struct Thing {
 pub struct AskOnce {
     question: Question,
     features: PatchFeatures,
-    /// The one seen last is last.
+    /// The known things, with the most recently seen last.
     things: Vec<Thing>,
 }
 

@@ -19,7 +19,7 @@ const THUMBNAIL: Size = Size::new(64, 48);
 const NOISE: u8 = 6;
 /// The width of the Gaussian that weighs the patches around a place, in patches.
 const SPREAD: f64 = 0.5;
-/// Neighbouring patches that are at least this like a place belong to the same thing.
+/// Neighbouring patches with at least this similarity to a place belong to the same thing.
 const SAME_OUTLINE: f32 = 0.55;
 
 struct FeatureManifest {
@@ -48,7 +48,7 @@ struct Model {
 
 /// The features of each patch of one picture, row by row.
 pub struct Grid {
-    /// In patches.
+    /// The size of the grid, in patches.
     size: Size,
     picture: Size,
     features: Vec<f32>,
@@ -105,8 +105,9 @@ impl Grid {
         unit(sum)
     }
 
-    /// The middle and the longer side of the thing `at` a place: of the patches that are joined to it and
-    /// like it. `None` for a background, which reaches several of the picture's edges or surrounds others.
+    /// The centre and the longer side of the thing `at` a place, which is the connected region of similar
+    /// patches. `None` for a background, which reaches several of the picture's edges or surrounds other
+    /// things.
     pub fn extent(&self, at: Point) -> Option<(Point, f64)> {
         let seen = self.around(at);
         let columns = self.size.width as usize;
@@ -145,7 +146,7 @@ pub fn unit(vector: Vec<f32>) -> Vec<f32> {
     vector.into_iter().map(|value| value / length).collect()
 }
 
-/// Of two vectors of length 1: 1 if they are the same, and about 0 if they have nothing in common.
+/// The cosine similarity of two unit vectors: 1 if they are the same, and about 0 if they are unrelated.
 pub fn similarity(a: &[f32], b: &[f32]) -> f32 {
     a.iter().zip(b).map(|(a, b)| a * b).sum()
 }

@@ -15,7 +15,7 @@ use super::vision_language::VisionLanguage;
 pub const MOST_CHOICES: usize = 26;
 /// Bounds the time that a choice among many names takes.
 const MOST_ORDERS: usize = 6;
-/// Asked about a close-up, with the answer's first words. They make the model begin with the thing itself.
+/// A question about a close-up and the first words of its answer, which make the model name the thing first.
 pub const WHAT: [&str; 2] = ["What is this?", " A close-up of"];
 
 fn letter(index: usize) -> char {

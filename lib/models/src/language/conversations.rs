@@ -21,7 +21,7 @@ struct Conversation {
     next: Arc<[f64]>,
 }
 
-/// A clone goes on by itself, so one look at a picture serves many questions.
+/// A batch of conversations. A clone continues independently, so one encoded picture serves many questions.
 #[derive(Clone)]
 pub struct Conversations {
     state: DecoderState,

@@ -16,7 +16,8 @@ use crate::runtime::{Runtime, failed};
 pub struct DecoderState(Vec<(String, Arc<DynValue>)>);
 
 impl DecoderState {
-    /// Before the first token. `fixed` are further inputs that every step gets unchanged, and any past.
+    /// The state before the first token. `fixed` has further inputs that every step gets unchanged, and the
+    /// initial KV cache if there is one.
     pub fn new(decoder: &Session, fixed: Vec<(String, DynValue)>) -> Result<Self> {
         let mut kept = fixed;
         for input in decoder.inputs().iter().filter(|input| input.name().starts_with("past.")) {

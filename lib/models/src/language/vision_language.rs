@@ -105,7 +105,7 @@ impl VisionLanguage {
         self.begin(images)
     }
 
-    /// A look at a grey picture. What the model answers about it is its bias.
+    /// A conversation about a grey picture. The model's answers about it measure its bias.
     pub fn look_at_nothing(&mut self) -> Result<Conversations> {
         let grey = Picture::rgb(Size::new(8, 8), vec![128; 3 * 64])?;
         let blank = self.blank.take().map_or_else(|| self.look(&[grey]), Ok)?;
@@ -131,8 +131,8 @@ impl VisionLanguage {
         self.follow(seen, turns)
     }
 
-    /// Asks all `questions` about the first thing `seen`, then all about the next. What they begin with is read
-    /// once for each thing.
+    /// Asks all `questions` about the first thing `seen`, then all about the next. Their common prefix is run
+    /// through the model only once for each thing.
     pub fn ask_all(
         &mut self,
         seen: &Conversations,
@@ -180,8 +180,7 @@ impl VisionLanguage {
         Ok(sums)
     }
 
-    /// In each conversation the likeliest words, one token after another, until the model stops or they are
-    /// `enough`.
+    /// Decodes greedily in each conversation, until the model stops or the words are `enough`.
     pub fn answer(&mut self, asked: Conversations, enough: fn(&[ScoredWord]) -> bool) -> Result<Vec<Said>> {
         let answers = self.generate(asked, enough)?;
         answers.iter().map(|tokens| Ok((self.words(tokens)?, tokens.len() == MAX_TOKENS))).collect()

@@ -32,7 +32,7 @@ impl BatchKey {
     }
 }
 
-/// The model is unloaded with the last of these.
+/// A handle to a loaded model, which is unloaded when the last handle is dropped.
 pub struct Shared<T>(Arc<Loaded<T>>);
 
 struct Loaded<T> {
@@ -65,8 +65,8 @@ impl<T: Send + 'static> Shared<T> {
         lock(&self.0.model)
     }
 
-    /// The answer to `job`. Whoever gets the model does every waiting job of these `batches` in one call of
-    /// `work`, so nobody waits for a batch to fill.
+    /// Runs `job` and gives its answer. The thread that gets the model's lock runs all waiting jobs with the
+    /// same `batch_key` in one call of `work`, so no job waits for a batch to fill.
     pub fn run_batched<J: Send + 'static, A: Send + 'static>(
         &self,
         batch_key: BatchKey,

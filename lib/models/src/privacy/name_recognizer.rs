@@ -17,7 +17,7 @@ use crate::runtime::{Runtime, failed, values};
 /// BERT takes 512 tokens, so a word gets at most this many, and this many words are read at once.
 const WORD_TOKENS: usize = 6;
 const WORDS: usize = 85;
-/// A missed name is worse than a lost word, so both are under a half.
+/// The probability thresholds. A missed name is worse than a word redacted in error, so both are under 0.5.
 const PERSON: f32 = 0.2;
 const PLACE: f32 = 0.45;
 

@@ -1,23 +1,24 @@
 //! The shapes that the text detector marks. It marks only the core of a line of text.
 
-/// A row of like marks correlates with itself one mark further on, and against itself half a mark on, by this much
-/// in the mean. Short or evenly spaced text can too, so a row has at least `FEWEST_MARKS`.
+/// The threshold for a row of repeated marks: the mean of its autocorrelation at one pitch and its negated
+/// autocorrelation at half a pitch. Short or evenly spaced text can reach it too, so a row must have at least
+/// `FEWEST_MARKS`.
 const ALIKE: f32 = 0.65;
 const FEWEST_MARKS: usize = 6;
 /// The marks of such a row are at most this many times its thickness apart.
 const WIDEST_PITCH: usize = 5;
 
-/// Touching pixels, as `[x, y]`.
+/// A connected component of pixels, each as `[x, y]`.
 pub struct Core {
     pub from: [usize; 2],
     pub to: [usize; 2],
     pub pixels: Vec<[usize; 2]>,
-    /// The mean of theirs.
+    /// The mean score of its pixels.
     pub score: f32,
 }
 
 impl Core {
-    /// Finds those whose `scores` are above `least`, and clears them.
+    /// Finds the connected components whose `scores` are above `least`, and sets those scores to 0.
     pub fn all_in(scores: &mut [f32], width: usize, least: f32) -> Vec<Self> {
         let mut found = Vec::new();
         for first in 0..scores.len() {

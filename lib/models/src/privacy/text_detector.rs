@@ -13,17 +13,19 @@ use crate::runtime::own::{Model, Tensor};
 
 /// The model's sides are multiples of this.
 const GRID: f64 = 32.0;
-/// A picture's longer side is enlarged towards the first, at most twofold, or shrunk to the second.
+/// A picture's longer side is enlarged towards `SIDES.0`, at most twofold, or shrunk to `SIDES.1`.
 const SIDES: (f64, f64) = (960.0, 1920.0);
-/// A pixel is on a line of text above the first score, and the line counts if its mean is above the second.
+/// A pixel is text if it scores above `ON_A_LINE`. A line counts if its mean score is above `LEAST_SCORE`.
 const ON_A_LINE: f32 = 0.2;
 const LEAST_SCORE: f32 = 0.45;
 /// The model can take a skull or a patch of speckle for large letters. So a core that is thicker than this
 /// share of the picture's shorter side, and than this many pixels, counts only if it can be read.
 const THICK: (f64, f64) = (1.0 / 24.0, 12.0);
-/// It must also be this much wider than high, as two letters are. The four chambers of a heart can be read as "88".
+/// A thick core must also be this much wider than high, as two letters are. Otherwise the four chambers of a
+/// heart could be read as "88".
 const LEAST_ASPECT: f64 = 1.4;
-/// A line is read at this height, and is legible with this many letters of the last probability.
+/// A line is scaled to this height for reading. `LEGIBLE` has the fewest letters that make it legible, and
+/// the probability that each must exceed.
 const LINE_HEIGHT: u32 = 48;
 const LEGIBLE: (usize, f32) = (2, 0.7);
 
@@ -85,7 +87,8 @@ impl TextDetector {
         };
         let mut pixels = self.pixels(picture, part, Size::new(width as u32, height as u32))?;
         let mut found = Vec::new();
-        // Beside what it takes for large letters it overlooks small ones, so it looks again without those.
+        // The detector misses small text beside shapes that it mistakes for large letters, so a second pass
+        // runs with those shapes blacked out.
         for _ in 0..if part.size == whole { 2 } else { 1 } {
             let scores = self.detector.run([("x", pixels.clone())])?.pop_first();
             let (_, mut scores) = scores

@@ -49,13 +49,13 @@ pub struct Runtime {
     compute: Arc<dyn Compute>,
     stream: usize,
     most_threads: usize,
-    halves_encoders: bool,
+    fp16_encoders: bool,
 }
 
-/// The GPU that models run on, once one has passed its trial.
+/// The GPU that models run on, once it has passed the self-test.
 static GPU_IN_USE: OnceLock<String> = OnceLock::new();
 
-/// What follows the message of a model's failure, since a card may be to blame and not the model.
+/// A suffix for the message of a model's failure, since the GPU may be at fault and not the model.
 pub(super) fn about_the_gpu() -> String {
     let about = |gpu| format!("; it ran on the GPU {gpu}, and `--device cpu` does without that");
     GPU_IN_USE.get().map(about).unwrap_or_default()
@@ -80,8 +80,8 @@ pub fn models_use_the_gpu(device: &Device) -> bool {
     build_for(device).is_some()
 }
 
-/// Whether encoders multiply in half precision, if the user has said.
-fn chosen_half() -> Result<Option<bool>> {
+/// Whether encoders run in fp16, if `SCANPATH_PRECISION` is set.
+fn fp16_setting() -> Result<Option<bool>> {
     match std::env::var("SCANPATH_PRECISION").unwrap_or_default().to_lowercase().as_str() {
         "" => Ok(None),
         "half" => Ok(Some(true)),
@@ -110,7 +110,7 @@ fn environment(wheel: &Wheel) -> Result<Environment> {
 impl Runtime {
     /// On the device's GPU if it has one. Only a GPU that the user did not demand may give way to the CPU.
     pub fn on(device: &Device) -> Result<Self> {
-        let half = chosen_half()?;
+        let half = fp16_setting()?;
         let cpu = || {
             Ok(Self {
                 environment: environment(&ONNX_RUNTIME)?,
@@ -118,7 +118,7 @@ impl Runtime {
                 compute: Arc::new(Cpu),
                 stream: 0,
                 most_threads: MOST_THREADS,
-                halves_encoders: half == Some(true),
+                fp16_encoders: half == Some(true),
             })
         };
         if device.gpu.is_none() {
@@ -140,12 +140,12 @@ impl Runtime {
         }
     }
 
-    fn on_gpu(device: &Device, build: &CudaBuild, halves_encoders: bool) -> Result<Self> {
+    fn on_gpu(device: &Device, build: &CudaBuild, fp16_encoders: bool) -> Result<Self> {
         build.preload()?;
         let Device { gpu, compute, stream, .. } = device.clone();
         let environment = environment(&build.onnx_runtime)?;
-        let runtime = Self { environment, gpu, compute, stream, most_threads: MOST_THREADS, halves_encoders };
-        // ONNX Runtime has no code for a card that is newer than its build, which shows only when it runs.
+        let runtime = Self { environment, gpu, compute, stream, most_threads: MOST_THREADS, fp16_encoders };
+        // ONNX Runtime has no kernels for a GPU that is newer than its build, which shows only when it runs.
         self_test::run(&runtime).map_err(|error| error.within("a trial model failed"))?;
         GPU_IN_USE.get_or_init(|| device.description.clone());
         Ok(runtime)
@@ -155,17 +155,18 @@ impl Runtime {
         self.gpu.is_some()
     }
 
-    /// For models so small that waking another thread, or a card, takes longer than running them.
+    /// A single-threaded CPU runtime, for models so small that waking another thread or a GPU takes longer
+    /// than running them.
     pub(super) fn on_one_thread(&self) -> Self {
         Self { most_threads: 1, ..self.as_stored_on_the_cpu() }
     }
 
     pub(super) fn as_stored_on_the_cpu(&self) -> Self {
-        Self { gpu: None, compute: Arc::new(Cpu), halves_encoders: false, ..self.clone() }
+        Self { gpu: None, compute: Arc::new(Cpu), fp16_encoders: false, ..self.clone() }
     }
 
     pub(super) fn changes_models(&self) -> bool {
-        self.is_on_gpu() || self.halves_encoders
+        self.is_on_gpu() || self.fp16_encoders
     }
 
     fn builder(&self) -> Result<SessionBuilder> {
@@ -177,7 +178,7 @@ impl Runtime {
         let Some(index) = self.gpu else { return Ok(builder) };
         // TF32 would round differently enough from the CPU to change words.
         let cuda = ort::ep::CUDA::default().with_device_id(index as i32).with_tf32(false);
-        // Trying every way to convolve would begin anew for each size of batch.
+        // An exhaustive search of convolution algorithms would be repeated for each batch size.
         let cuda = cuda.with_conv_algorithm_search(ConvAlgorithmSearch::Heuristic);
         // SAFETY: a device's stream lasts as long as the process.
         let cuda = unsafe { cuda.with_compute_stream(self.stream as *mut ()) };
@@ -237,13 +238,16 @@ impl Runtime {
 
     /// Loads a network that reads pictures or sound, in half precision if this runtime uses that.
     pub(super) fn load_encoder(&self, path: &Path) -> Result<Session> {
-        let stored = self.halves_encoders.then(|| std::fs::read(path).ok()).flatten();
+        let stored = self.fp16_encoders.then(|| std::fs::read(path).ok()).flatten();
         stored.and_then(|model| self.load_halved(&model, path.parent()?)).map_or_else(|| self.load(path), Ok)
     }
 
     /// `None` unless this runtime uses half precision, and the model loads in it.
     pub(super) fn load_halved(&self, model: &[u8], folder: &Path) -> Option<Session> {
-        self.load_beside(&self.halves_encoders.then(|| in_half_precision(model))??, folder).ok()
+        if !self.fp16_encoders {
+            return None;
+        }
+        self.load_beside(&in_half_precision(model)?, folder).ok()
     }
 
     /// Loads a graph that points into the weights in `folder`.

@@ -20,49 +20,51 @@ fn cast(value: &str, to: DataType, output: &str) -> NodeProto {
     NodeProto { op_type: Some("Cast".into()), input, output, attribute, ..Default::default() }
 }
 
-/// Whether it multiplies matrices of bytes, as a recogniser from scanpath-train may. A card has no kernel for
-/// rounding their inputs, and without that rounding some pictures would get another class.
+/// Whether the model has int8 matrix products, as a recogniser from scanpath-train may. There is no GPU
+/// kernel for quantizing their inputs, and without that quantization some pictures would get another class.
 pub fn multiplies_bytes(model: &[u8]) -> bool {
     let graph = ModelProto::decode(model).ok().and_then(|model| model.graph);
     graph.is_some_and(|graph| graph.node.iter().any(|node| node.op_type() == "MatMulInteger"))
 }
 
-/// Leaves out the rounding to bytes that scanpath-train puts around a CNN's layers.
-fn unrounded(mut nodes: Vec<NodeProto>) -> Vec<NodeProto> {
+/// Bypasses the int8 quantization that scanpath-train puts around a CNN's layers.
+fn without_quantization(mut nodes: Vec<NodeProto>) -> Vec<NodeProto> {
     for input in nodes.iter_mut().flat_map(|node| &mut node.input) {
         input.truncate(input.trim_end_matches(".rounded").len());
     }
     nodes
 }
 
-/// Each value that is worked out in half precision is followed by a cast back, which may not be needed.
-fn halved(nodes: Vec<NodeProto>, weights: &[TensorProto]) -> Vec<NodeProto> {
-    // That takes no time, and a recogniser in bytes may choose another class if its picture is rounded.
+/// Converts `nodes` to fp16. Each fp16 result is followed by a cast back to fp32, which `rewritten` removes
+/// if nothing reads it.
+fn to_fp16(nodes: Vec<NodeProto>, weights: &[TensorProto]) -> Vec<NodeProto> {
+    // The colour-mixing convolution stays in fp32: it is cheap, and an int8 recogniser may choose another
+    // class if its input is rounded.
     let mixes_colours = |name: &str| {
         weights.iter().any(|weight| weight.name() == name && matches!(weight.dims[..], [1 | 3, 3, 1, 1]))
     };
     let half = |value: &str| format!("{value}.in-half");
     let mut changed = Vec::new();
-    let mut made = HashSet::new();
-    let mut narrowed = HashSet::new();
+    let mut fp16_results = HashSet::new();
+    let mut cast_to_fp16 = HashSet::new();
     for mut node in nodes {
         let count = match node.op_type() {
             _ if node.output.len() != 1 => 0,
             "Conv" if node.input.iter().any(|input| mixes_colours(input)) => 0,
             op if PRODUCTS.contains(&op) => node.input.len(),
-            op if FOLLOWERS.contains(&op) && made.contains(&node.input[0]) => 1,
-            "Add" if node.input.iter().all(|input| made.contains(input)) => 2,
+            op if FOLLOWERS.contains(&op) && fp16_results.contains(&node.input[0]) => 1,
+            "Add" if node.input.iter().all(|input| fp16_results.contains(input)) => 2,
             _ => 0,
         };
         for input in node.input[..count].iter_mut().filter(|input| !input.is_empty()) {
-            if !made.contains(input) && narrowed.insert(input.clone()) {
+            if !fp16_results.contains(input) && cast_to_fp16.insert(input.clone()) {
                 changed.push(cast(input, DataType::Float16, &half(input)));
             }
             *input = half(input);
         }
         let widened = node.output.first_mut().filter(|_| count > 0).map(|output| {
             let widened = cast(&half(output), DataType::Float, output);
-            made.insert(std::mem::replace(output, half(output)));
+            fp16_results.insert(std::mem::replace(output, half(output)));
             widened
         });
         changed.extend([node].into_iter().chain(widened));
@@ -70,17 +72,17 @@ fn halved(nodes: Vec<NodeProto>, weights: &[TensorProto]) -> Vec<NodeProto> {
     changed
 }
 
-/// For a card's matrix units. Norms, softmaxes and the sum that runs through a transformer stay in 32 bits,
-/// since those are where 16 overflow or lose most.
+/// Converts a model to fp16, for a GPU's tensor cores. Norms, softmaxes and a transformer's residual stream
+/// stay in fp32, since those are where fp16 overflows or loses most.
 pub fn in_half_precision(model: &[u8]) -> Option<Vec<u8>> {
-    rewritten(model, |nodes, weights| halved(unrounded(nodes), weights))
+    rewritten(model, |nodes, weights| to_fp16(without_quantization(nodes), weights))
 }
 
 pub fn without_rounding(model: &[u8]) -> Option<Vec<u8>> {
-    rewritten(model, |nodes, _| unrounded(nodes))
+    rewritten(model, |nodes, _| without_quantization(nodes))
 }
 
-/// With the nodes that `change` gives, less those that no output needs. `None` if `model` is no ONNX graph.
+/// Rewrites `model` with the nodes from `change`, less those that no output needs. `None` if it is not ONNX.
 fn rewritten(model: &[u8], change: fn(Vec<NodeProto>, &[TensorProto]) -> Vec<NodeProto>) -> Option<Vec<u8>> {
     let mut model = ModelProto::decode(model).ok()?;
     let graph = model.graph.as_mut()?;

@@ -35,5 +35,5 @@ pub fn run(runtime: &Runtime) -> Result<()> {
     });
     let agrees =
         found.len() == SIDE && expected.zip(found).all(|(expected, found)| (expected - found).abs() < 1e-4);
-    agrees.then_some(()).ok_or_else(|| Error::failed("the test model gives a wrong answer"))
+    if agrees { Ok(()) } else { Err(Error::failed("the test model gives a wrong answer")) }
 }

@@ -6,13 +6,14 @@ use std::time::Duration;
 use crate::data::Time;
 use crate::notices;
 
-/// A sender's clock is judged by the quickest of its samples in this much time, which follows any drift.
+/// The offset is the least lag within a sliding window of this length, so it follows drift.
 const MEMORY: Duration = Duration::from_secs(20);
-/// A change of the lag by less than this is the network's doing.
+/// A smaller change of the lag is network jitter.
 const JITTER: Duration = Duration::from_millis(50);
-/// Stamps that went back, and stay behind for this many samples, have done so for good.
+/// Timestamps that go back and stay behind for this many samples mean that the clock has stepped.
 const LASTING_SAMPLES: usize = 10;
-/// So have stamps that only fell this far behind, and stay as far for this long. A backlog would shrink.
+/// The clock has also stepped if timestamps fall `FAR_BEHIND` without going back, and stay there for
+/// `LASTING`. A backlog would shrink instead.
 const FAR_BEHIND: Duration = Duration::from_millis(500);
 const LASTING: Duration = Duration::from_secs(2);
 const MOST_FORMER: usize = 64;
@@ -25,10 +26,11 @@ struct Doubt {
     went_back: bool,
 }
 
-/// A sample's lag is its arrival less its stamp. Delays only ever add to it, so the least is the truest.
+/// Maps a live sender's timestamps to the local clock. A sample's lag is its arrival time minus its
+/// timestamp. Delays only add to the lag, so the least lag is the best estimate of the offset.
 #[derive(Default)]
 pub struct LiveJudge {
-    /// Arrivals with their lags, both rising.
+    /// Pairs of arrival time and lag, both increasing, so the first has the window's least lag.
     least: VecDeque<(Time, Time)>,
     /// The least lag before each recent jump. If the stamps come back to one, the jump was a fault.
     former: VecDeque<(Time, Time)>,
@@ -41,7 +43,7 @@ pub struct LiveJudge {
 }
 
 impl LiveJudge {
-    /// The time of a sample on the clock of its `arrival`. One that is stamped ahead gets its arrival.
+    /// Maps `stamp` to the clock of `arrival`. A sample that is stamped too far ahead gets its arrival time.
     pub fn place(&mut self, stamp: Time, arrival: Time) -> Time {
         let mut lag = arrival.counted_from(stamp);
         let went_back = stamp < std::mem::replace(&mut self.previous, stamp) - JITTER

@@ -7,9 +7,9 @@ use crate::data::Time;
 use crate::error::Result;
 use crate::notices;
 
-/// This many stamps running that are behind the others are a clock's, and no mere jitter.
+/// This many consecutive timestamps behind the newest mean a clock reset, not jitter.
 const MANY_BEHIND: usize = 16;
-/// The stamps from which a stream's usual step is taken, and among which a stopped clock may be found again.
+/// How many timestamps are used to estimate the usual step, and searched for a return to the old clock.
 const NEARBY: usize = 100;
 const RECENT: usize = 6;
 /// A gap this long is reported, since it may be a step of the clock.
@@ -21,7 +21,7 @@ pub struct Rules {
     pub tolerance: Duration,
     /// A burst of wrong stamps is found if it is under half as long as this.
     pub look_ahead: usize,
-    /// How many are read at the start, unless they are uneven.
+    /// How many timestamps are read ahead at the start. More are read if they are unevenly spaced.
     pub first_look_ahead: usize,
     /// Whether a few stamps at either end, far from all others, are taken for wrong.
     pub doubts_ends: bool,
@@ -54,7 +54,7 @@ pub enum Verdict {
 pub struct Judge<T> {
     name: String,
     rules: Rules,
-    /// Read, but not yet judged. It is filled only at a jump.
+    /// Items that have been read but not yet judged. It is filled only at the start and at a jump.
     ahead: VecDeque<(Time, T)>,
     /// How the source ended, which is reported once the items before it are given out.
     ending: Option<Result<()>>,
@@ -62,7 +62,8 @@ pub struct Judge<T> {
     newest: Option<Time>,
     kept: usize,
     dropped_since: usize,
-    /// The last few that were kept. A jump is measured from the lowest, which wrong ones hardly raise.
+    /// The last few timestamps that were kept. A jump is measured from the lowest, which outliers hardly
+    /// raise.
     recent: [Time; RECENT],
     previous: Time,
     /// The first of the stamps that are behind, and how many in a row have been in step with each other.
@@ -70,7 +71,7 @@ pub struct Judge<T> {
     step: Duration,
     /// Whether `step` is the median of enough steps to tell the stream's rate.
     is_step_sure: bool,
-    /// A step ahead of up to this needs no thought.
+    /// A forward step of up to this many nanoseconds is kept without further checks.
     plain_nanos: i64,
 }
 
@@ -176,7 +177,7 @@ impl<T> Judge<T> {
         Verdict::Kept
     }
 
-    /// A longer step is looked into.
+    /// The longest forward step that is accepted without reading ahead.
     fn jump(&self) -> Duration {
         self.rules.tolerance.max(self.step.saturating_mul(5) / 2)
     }
@@ -210,7 +211,7 @@ impl<T> Judge<T> {
         self.ahead.iter().map(|(time, _)| *time)
     }
 
-    /// Whether to keep `time`, and those that agree with it, would cost at least as many that follow.
+    /// Whether keeping `time` and the timestamps that agree with it would drop at least as many later ones.
     fn is_outvoted(&self, time: Time) -> bool {
         let floor = self.newest.map_or(Time::MIN, |newest| newest - self.rules.tolerance);
         let mut lead = 1;

@@ -2,9 +2,9 @@
 
 use scanpath_engine::error::Result;
 
-/// It starts a caption and ends it.
+/// The token that both starts and ends a caption.
 const END: usize = 0;
-/// It stands for words that training did not see, and is never said.
+/// The token for words that training did not see. It is never generated.
 const UNKNOWN: usize = 1;
 
 pub struct Search {
@@ -72,8 +72,12 @@ impl Search {
             for (_, index, word, score) in allowed.take(self.width - ended.len()) {
                 let mut beam = open[index].clone();
                 beam.scores.push(score);
-                beam.words.extend((word != END).then_some(word));
-                if word == END { ended.push(beam) } else { longer.push(beam) }
+                if word == END {
+                    ended.push(beam);
+                } else {
+                    beam.words.push(word);
+                    longer.push(beam);
+                }
             }
             open = longer;
         }

@@ -54,11 +54,11 @@ pub struct ClipManifest {
     pub grid: Size,
     pub gaze: TrainingMaps,
     pub classes: Vec<String>,
-    /// One that all classes share, or one for each.
+    /// The number of captioners: one that all classes share, or one for each class.
     pub captioners: usize,
     pub longest: usize,
     pub most_novelty: f64,
-    /// Whether any rounding to bytes in its CNN is left out.
+    /// Whether the CNN runs in fp32, without any int8 quantization that it was exported with.
     is_exact: bool,
     checksums: Checksums,
 }
@@ -111,7 +111,7 @@ impl ClipManifest {
             if !hex::encode(Sha256::digest(&bytes)).eq_ignore_ascii_case(checksum) {
                 return Err(files.damaged(name, "it does not match its checksum"));
             }
-            // A card has no use for the rounding.
+            // Int8 quantization gains nothing on a GPU.
             let is_exact = name == "features.onnx" && (self.is_exact || runtime.is_on_gpu());
             let exact = is_exact.then(|| without_rounding(&bytes)).flatten();
             files.contents.insert(name.clone(), exact.map_or(bytes, Cow::Owned));
@@ -140,8 +140,8 @@ impl Files<'_> {
         Ok(self.contents.get(name).ok_or_else(|| self.damaged(name, "model.yaml does not list it"))?)
     }
 
-    /// The model in `name`, which must have each of `ports`, with as many values as is given.
-    /// One that is not `heavy` runs on the thread that calls it.
+    /// Loads the model in `name`. It must have each of `ports`, with the given number of values if there is
+    /// one. A model that is not `heavy` runs on the calling thread.
     pub fn session(&self, name: &str, ports: &[(&str, Option<usize>)], heavy: bool) -> Result<Session> {
         let model = self.bytes(name)?;
         let runtime = match heavy {

@@ -36,7 +36,7 @@ fn covered(index: u32, from: u32, to: u32) -> impl Iterator<Item = (usize, f32)>
     })
 }
 
-/// By averaging over areas.
+/// Resizes a map by area averaging.
 fn resized(map: &[f32], from: Size, to: Size) -> Vec<f32> {
     let mut out = Vec::with_capacity(to.area());
     for y in 0..to.height {

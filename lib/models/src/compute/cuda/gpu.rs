@@ -13,23 +13,23 @@ use scanpath_engine::locks::lock;
 use super::{KERNELS, Launch, Launcher, nvrtc};
 use crate::compute::Prepared;
 
-/// How many threads can copy to and from one card at once.
+/// How many threads can copy to and from one GPU at once.
 const QUEUES: usize = 4;
 
 pub struct Gpu {
     pub name: String,
     index: usize,
     functions: HashMap<&'static str, CudaFunction>,
-    /// For results that stay on the card. Models run on its stream.
+    /// The queue for results that stay on the GPU. Models run on its stream.
     shared: Mutex<Queue>,
-    /// For results that come back, which need not wait for a model.
+    /// The queues for results that are copied back to the host, which need not wait for a model.
     queues: Vec<Mutex<Queue>>,
 }
 
 /// A stream, with buffers that are kept from one launch to the next.
 struct Queue {
     stream: Arc<CudaStream>,
-    /// Pinned memory, which the card reads by itself, and the card's copy of it.
+    /// The pinned host buffer, which the GPU reads by DMA, and its copy in device memory.
     input: Option<(PinnedHostSlice<u8>, CudaSlice<u8>)>,
     /// The end of the last copy from the pinned memory.
     copied: CudaEvent,
@@ -184,7 +184,7 @@ impl Gpu {
         failed(cause).within(format_args!("cuda:{} ({})", self.index, self.name))
     }
 
-    /// The mean time of `times` launches in a row that each write `length` bytes, by the card's clock.
+    /// The mean time of `times` launches in a row that each write `length` bytes, by the GPU's clock.
     pub fn time(&self, launch: &Launch, length: usize, times: u32) -> Result<std::time::Duration> {
         let function = &self.functions[launch.kernel.name];
         let mut queue = self.free_queue();

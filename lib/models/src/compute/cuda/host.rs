@@ -76,7 +76,7 @@ impl Launcher for Host {
         let (written, after) = rest.split_at(out.len());
         out.copy_from_slice(written);
         let intact = before.iter().chain(after).all(|&byte| byte == u8::MAX);
-        intact.then_some(()).ok_or_else(|| Error::failed("the kernel wrote outside its output"))
+        if intact { Ok(()) } else { Err(Error::failed("the kernel wrote outside its output")) }
     }
 }
 

@@ -13,7 +13,7 @@ use scanpath_engine::error::{Error, Result};
 
 use super::Kernel;
 
-/// Turing. The driver turns its PTX into code for any later card.
+/// Kernels are compiled for Turing. The driver compiles that PTX for any later GPU.
 const ARCHITECTURE: &CStr = c"--gpu-architecture=compute_75";
 
 type Program = *mut c_void;
@@ -65,10 +65,14 @@ fn load() -> Result<Nvrtc> {
 unsafe fn text_of(program: Program, (measure, copy): Getters) -> Option<String> {
     let mut size = 0;
     // SAFETY: it writes only the size.
-    (unsafe { measure(program, &raw mut size) } == 0).then_some(())?;
+    if unsafe { measure(program, &raw mut size) } != 0 {
+        return None;
+    }
     let mut bytes = vec![0_u8; size];
     // SAFETY: there is room for the text and its closing 0.
-    (unsafe { copy(program, bytes.as_mut_ptr().cast()) } == 0).then_some(())?;
+    if unsafe { copy(program, bytes.as_mut_ptr().cast()) } != 0 {
+        return None;
+    }
     Some(CStr::from_bytes_until_nul(&bytes).ok()?.to_string_lossy().into_owned())
 }
 

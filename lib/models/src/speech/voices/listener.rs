@@ -13,21 +13,21 @@ use crate::runtime::own::{Model, Tensor};
 use crate::speech::mel::{self, HOP, RATE};
 
 pub const HEARD_AT_ONCE: Duration = Duration::from_secs(10);
-/// In samples: the least that is speech, a piece, the sound around it that gives its voice, and the least of
-/// that which describes a voice well.
+/// These are in samples: the shortest stretch of speech, the length of a piece, the context from which a
+/// piece's embedding is computed, and the least context that gives a reliable embedding.
 const SHORTEST: usize = 1600;
 const PIECE: usize = 6400;
 const AROUND: usize = 25_600;
 const ENOUGH: usize = 16_000;
 const BANDS: usize = 40;
-/// The root mean square that sound is brought to, since the encoder is not blind to loudness.
+/// The RMS level that sound is normalised to, since the encoder is sensitive to loudness.
 const LOUDNESS: f32 = 0.08;
 
 pub struct Piece {
     pub span: Range<Time>,
-    /// Of length 1.
+    /// The speaker embedding, a unit vector.
     pub voice: Vec<f32>,
-    /// Whether its voice is from enough sound to found a speaker on.
+    /// Whether the embedding comes from enough sound to start a new speaker.
     pub is_clear: bool,
 }
 
@@ -62,7 +62,9 @@ impl Listener {
         for run in spoken.chunk_by(|a, b| a == b) {
             let [start, end] =
                 [step, step + run.len()].map(|step| (step * length / spoken.len()).min(samples.len()));
-            stretches.extend((run[0] && end - start >= SHORTEST).then_some(start..end));
+            if run[0] && end - start >= SHORTEST {
+                stretches.push(start..end);
+            }
             step += run.len();
         }
         Ok(stretches)

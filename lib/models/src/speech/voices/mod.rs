@@ -40,7 +40,7 @@ pub struct Diarizer {
     /// The speech that has no speaker yet.
     pieces: Vec<Piece>,
     groups: Groups,
-    /// In order, for the caller to take.
+    /// The turns found so far, in time order, for the caller to take.
     pub turns: Vec<Turn>,
 }
 
@@ -95,7 +95,9 @@ impl Diarizer {
     }
 
     pub fn finish(&mut self) -> Result<()> {
-        self.listen().map(|()| self.assign())
+        self.listen()?;
+        self.assign();
+        Ok(())
     }
 
     fn listen(&mut self) -> Result<()> {

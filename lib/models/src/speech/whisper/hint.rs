@@ -60,7 +60,8 @@ impl Hint {
         Ok(Self { reader: runtime.load(&package.path("hint.onnx"))?, inputs, length })
     }
 
-    /// Adds the decoder's past after the hint to what the encoder has `heard`, and gives the next position.
+    /// Adds the decoder's KV cache for the hint to the encoder's outputs in `heard`, and gives the next
+    /// position.
     pub fn read(&mut self, runtime: &Runtime, heard: &mut Vec<(String, DynValue)>) -> Result<i64> {
         let own = self.inputs.iter().map(|(name, value)| (*name, value));
         let inputs = own.chain(heard.iter().map(|(name, value)| (name.as_str(), value)));

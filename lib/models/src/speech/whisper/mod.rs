@@ -22,13 +22,13 @@ use hint::Hint;
 
 /// The encoder has one position for this much sound.
 const POSITION: Duration = Duration::from_millis(20);
-/// OpenAI's rule: a stretch is silence if "no speech" is likelier than this, and its tokens are no likelier
-/// than the next.
+/// OpenAI's rule: a stretch is silence if the probability of "no speech" is above `NO_SPEECH`, and its
+/// tokens' mean log probability is no higher than `MEAN_LOG_PROBABILITY`.
 const NO_SPEECH: f32 = 0.6;
 const MEAN_LOG_PROBABILITY: f32 = -1.0;
 /// The decoder has room for this many tokens of a hint, and as many of speech.
 const MOST_TOKENS: usize = 220;
-/// Whisper writes what it takes for noise or music with these.
+/// Whisper uses these characters to annotate noise or music, so tokens that contain them are banned.
 const NOT_SPOKEN: &str = "[](){}*♪♫#<>_|";
 /// The languages of the built-in models.
 const LANGUAGES: &str = "af am ar as az ba be bg bn bo br bs ca cs cy da de el en es et eu fa fi fo fr gl \
@@ -46,7 +46,7 @@ pub struct Whisper {
     encoder: Session,
     decoder: Session,
     prompt: [u32; 4],
-    /// All tokens of text come before this one.
+    /// The end-of-text token. All text tokens have lower ids.
     end: u32,
     no_speech: u32,
     is_banned: Vec<bool>,
@@ -65,7 +65,7 @@ impl Whisper {
         model.check_kind(SPEECH)
     }
 
-    /// The same for the language. A folder's languages are checked when it is loaded.
+    /// Refuses a language that the built-in models lack. A folder's languages are checked when it is loaded.
     pub fn check_language(model: &ModelName, language: &str) -> Result<(), String> {
         let is_listed = LANGUAGES.split(' ').any(|code| code.eq_ignore_ascii_case(language));
         if is_listed || model.known().is_none() { Ok(()) } else { Err(unknown_language(language)) }
@@ -145,7 +145,8 @@ impl Whisper {
         let mut words = Vec::new();
         let mut first = 0;
         for word in tokens[..tokens.len() - 1].chunk_by(|_, next| !decode(&[*next]).starts_with(' ')) {
-            // The time of a closing mark is the pause after the word.
+            // Trailing punctuation aligns with the pause after the word, so it is left out of the word's
+            // span.
             let is_spoken =
                 |&token: &u32| !decode(&[token]).chars().all(|letter| letter.is_ascii_punctuation());
             let spoken = word.iter().rposition(is_spoken).map_or(1, |last| last + 1);
