@@ -8,12 +8,12 @@ use scanpath_io::recording::find::search::{self, Access, Listing};
 use scanpath_io::recording::folder::is_plain_name;
 
 pub struct Found {
-    /// Its place in the folder, such as `p17/scan-2`.
+    /// The recording's path relative to the batch's folder, such as `p17/scan-2`.
     pub name: String,
     pub path: PathBuf,
 }
 
-/// In order of name. Whatever lies in `out` is a result, not a recording.
+/// Lists the recordings in `folder` by name. Whatever lies in `out` is a result, not a recording.
 pub fn find(folder: &Path, out: &Path) -> Result<Vec<Found>> {
     let is_result =
         |path: &Path| same_file::is_same_file(path, out).unwrap_or(false) || search::is_batch_results(path);

@@ -14,7 +14,8 @@ pub struct Import {
 }
 
 impl Import {
-    /// None if there is no `list`, as with a graph that has no Python.
+    /// Reads the imports in the file `list`. It is empty if that file is missing, as for a graph with no
+    /// Python.
     pub fn listed_in(list: &Path) -> Vec<Self> {
         let lines = std::fs::read_to_string(list).unwrap_or_default();
         let mut all = Vec::from_iter(lines.lines().filter_map(|line| serde_json::from_str(line).ok()));

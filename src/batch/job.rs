@@ -26,24 +26,25 @@ use crate::run::{Fingerprint, Request, privacy_of};
 
 pub enum Outcome {
     Done(Stamp),
-    /// It had been done before.
+    /// The recording already had a current result.
     Skipped,
     Failed(Error),
 }
 
 pub struct Batch<'a> {
     graph: &'a Graph,
-    /// What its `--device` comes to on this machine.
+    /// The device that `--device` resolves to on this machine.
     device: String,
     pub results: Results,
-    /// For `scanpath run`, but for the recording and `--out`.
+    /// The arguments of `scanpath run`, except the recording and `--out`.
     arguments: Vec<OsString>,
     prints: bool,
     fingerprint: Fingerprint,
 }
 
 impl<'a> Batch<'a> {
-    /// `name` and `settings` give `graph`. With no `taps`, its captions, records and labelled events go into the table.
+    /// `graph` is the checked form of `name` and `settings`. With no `taps`, its captions, records and
+    /// labelled events go into the table.
     pub fn new(
         graph: &'a Graph,
         name: &Path,
@@ -94,12 +95,13 @@ impl<'a> Batch<'a> {
         })
     }
 
-    /// Keeps batches of other graphs out of its folder, while the file that it gives is open.
+    /// Keeps batches of other graphs out of the results folder while the returned file is open.
     pub fn claim(&self) -> Result<File> {
         self.results.claim(&self.fingerprint.text())
     }
 
-    /// Tells reports that the `recordings` in `folder` are to have results of its settings.
+    /// Records that the `recordings` in `folder` should have results with these settings, so that reports can
+    /// spot stale ones.
     pub fn announce(&self, folder: &Path, recordings: &[Found], are_all: bool) -> Result<()> {
         let folder = std::path::absolute(folder).map_err(|cause| Error::in_file(folder, cause))?;
         let folder = folder.to_string_lossy().into_owned().into();
@@ -107,7 +109,7 @@ impl<'a> Batch<'a> {
         self.results.set_latest(self.fingerprint.text(), folder, names, are_all)
     }
 
-    /// It may have been done on another machine, with another device.
+    /// Whether `recording` has a current result, even one from another machine or device.
     pub fn is_done(&self, recording: &Found) -> bool {
         self.results.is_current(&recording.name, &self.fingerprint.with(&recording.path)).unwrap_or(false)
     }
@@ -130,7 +132,7 @@ impl<'a> Batch<'a> {
         again: bool,
         privacy: &Privacy,
     ) -> Result<Outcome> {
-        // Another batch may be at it, and then its result will do.
+        // Another batch may be running this recording. Wait for it, since its result can be used.
         let lock_path = self.results.own(name, "lock");
         let lock = File::create(&lock_path).map_err(|cause| Error::writing(&lock_path, cause))?;
         while let Err(refusal) = lock.try_lock() {
@@ -158,7 +160,7 @@ impl<'a> Batch<'a> {
         }
         self.results.refuse_if_edited(name)?;
         let notices =
-            self.in_a_process(path, &self.results.begin(name)?, &self.results.own(name, "log")).await;
+            self.run_in_child(path, &self.results.begin(name)?, &self.results.own(name, "log")).await;
         let notices =
             notices.map(|notices| notices.into_iter().map(|notice| notice.anonymous(privacy)).collect());
         let stamp =
@@ -167,8 +169,8 @@ impl<'a> Batch<'a> {
         stamp.map(Outcome::Done)
     }
 
-    /// Gives the run's notices.
-    async fn in_a_process(&self, recording: &Path, out: &Path, log: &Path) -> Result<Vec<StoredNotice>> {
+    /// Runs `recording` in a child process, and returns the run's notices.
+    async fn run_in_child(&self, recording: &Path, out: &Path, log: &Path) -> Result<Vec<StoredNotice>> {
         let create = |path: &Path| File::create(path).map_err(|cause| Error::writing(path, cause));
         let table = create(&out.join(TABLE))?;
         let mut command = Command::new(std::env::current_exe().map_err(Error::failed)?);

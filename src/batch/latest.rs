@@ -1,4 +1,4 @@
-//! What the latest batch in a folder of results was asked to do, by which a report tells results from stale ones.
+//! Records what the latest batch was asked to do, so that a report can tell current results from stale ones.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
@@ -18,7 +18,7 @@ const VERSION: u32 = 1;
 #[derive(Serialize, Deserialize)]
 pub struct Latest {
     version: u32,
-    /// The fingerprint of all but the recordings.
+    /// The fingerprint of everything except the recordings.
     settings: String,
     /// Where the recordings were.
     folder: PathBuf,
@@ -37,8 +37,8 @@ impl Results {
         })
     }
 
-    /// Notes that a batch with these `settings` has `recordings` in `folder`. Unless they `are_all` that it has,
-    /// those of the batch before stay on the list.
+    /// Records that a batch with these `settings` has `recordings` in `folder`. Unless `are_all` is set, the
+    /// previous batch's recordings stay on the list.
     pub fn set_latest(
         &self,
         settings: String,

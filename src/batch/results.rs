@@ -16,25 +16,26 @@ use walkdir::WalkDir;
 use super::imports::Import;
 use super::run_report::StoredNotice;
 
-/// The tapped streams: in a result its own, and beside the results those of all.
+/// The table of tapped streams. Each result has its own, and the top folder has one that joins them all.
 pub const TABLE: &str = "results.jsonl";
 pub const STAMP: &str = "batch.json";
-/// Has locks, the messages of each run, and results that are not finished.
+/// The folder for locks, each run's log, and unfinished results.
 pub(super) const OWN: &str = scanpath_io::recording::find::search::BATCH_RECORDS;
 pub const IMPORTS: &str = "imports";
 const FAILURE: &str = "failed";
 const VERSION: u32 = 1;
 const MOST_NOTES: usize = 100;
 
-/// What a result says of itself.
+/// The metadata that is stored with each result.
 #[derive(serde::Serialize, serde::Deserialize)]
 pub struct Stamp {
     version: u32,
     pub fingerprint: String,
-    /// The parts of the fingerprint that a report checks: all but the recording, and what people have said of that.
+    /// The parts of the fingerprint that a report checks: the graph with its settings, and the recording's
+    /// recording.yaml and corrections.
     pub settings: Option<String>,
     pub descriptions: Option<String>,
-    /// What `--device` came to on the machine that ran it.
+    /// The device that `--device` resolved to on the machine that ran it.
     pub device: Option<String>,
     /// What the run wrote. Other files in the folder are the user's.
     files: Vec<PathBuf>,
@@ -65,7 +66,7 @@ struct Failure {
 
 pub struct Results(pub PathBuf);
 
-/// From `folder`, in order.
+/// Lists the files under `folder` by name, as paths relative to it.
 fn files_in(folder: &Path) -> Vec<PathBuf> {
     let files = WalkDir::new(folder)
         .sort_by_file_name()
@@ -80,8 +81,8 @@ fn is_a_log(file: &Path) -> bool {
 }
 
 impl Results {
-    /// While the file that it gives is open, only batches with the same `fingerprint` can use the folder, as
-    /// shards do. Others would replace each other's results.
+    /// Claims the folder. While the returned file is open, only batches with the same `fingerprint` can use
+    /// it, as shards do. Others would replace each other's results.
     pub fn claim(&self, fingerprint: &str) -> Result<File> {
         let own = self.0.join(OWN);
         let claim = || -> io::Result<File> {
@@ -104,7 +105,7 @@ impl Results {
         claim().map_err(|cause| Error::writing(&self.0, cause))
     }
 
-    /// A place of the recording `name` that is no part of its result.
+    /// The path of a bookkeeping file or folder for the recording `name`, outside its result.
     pub fn own(&self, name: &str, extension: &str) -> PathBuf {
         let readable: String = name.chars().rev().take_while(|&letter| letter != '/').take(40).collect();
         let readable: String = readable.chars().rev().collect();
@@ -129,7 +130,7 @@ impl Results {
         Ok(Some(stamp))
     }
 
-    /// Whether there is a result that is whole, has `fingerprint`, and came of today's modules.
+    /// Whether there is a complete result with this `fingerprint` whose Python imports are unchanged.
     pub fn is_current(&self, name: &str, fingerprint: &str) -> Result<bool> {
         let is_whole = |stamp: &Stamp| {
             stamp.files.iter().all(|file| self.0.join(name).join(file).exists())
@@ -138,7 +139,7 @@ impl Results {
         Ok(self.stamp(name)?.is_some_and(|stamp| stamp.fingerprint == fingerprint && is_whole(&stamp)))
     }
 
-    /// Gives the new result the files of the old one that `is_kept` picks, unless it has such a file.
+    /// Carries the old result's files that `is_kept` picks into the new result, without overwriting any.
     fn keep(&self, name: &str, is_kept: impl Fn(&Path) -> bool) -> io::Result<()> {
         let old = self.0.join(name);
         let new = self.own(name, "part");
@@ -156,10 +157,11 @@ impl Results {
         // These fail when there is nothing to do, as is usual.
         let _ = fs::rename(&old, self.0.join(name));
         let _ = fs::remove_file(self.own(name, IMPORTS));
-        let _ = [old, self.own(name, "part")].map(fs::remove_dir_all);
+        let _ = fs::remove_dir_all(old);
+        let _ = fs::remove_dir_all(self.own(name, "part"));
     }
 
-    /// The tables of labels in the result of `name`, which people may have edited, from its folder.
+    /// The label tables in the result of `name`, which people may have edited, relative to its folder.
     fn editable_tables(&self, name: &str) -> Result<Vec<PathBuf>> {
         let mut written = self.stamp(name)?.map(|stamp| stamp.files).unwrap_or_default();
         written.retain(|file| {
@@ -173,7 +175,8 @@ impl Results {
         tables.iter().try_for_each(|table| edits::refuse_if_edited(&self.0.join(name).join(table)))
     }
 
-    /// A folder for the run to write to. It has the earlier run logs, so that a new one gets a number.
+    /// Makes the folder that the run writes to. It holds the earlier run logs, so that a new log gets a
+    /// number.
     pub fn begin(&self, name: &str) -> Result<PathBuf> {
         let new = self.own(name, "part");
         fs::create_dir(&new)
@@ -223,7 +226,8 @@ impl Results {
     pub fn set_failure(&self, name: &str, error: Option<String>) {
         let path = self.own(name, FAILURE);
         let failure = error.map(|error| Failure { version: VERSION, recording: name.to_owned(), error });
-        // The batch says the error anyway, and usually there is no file to remove.
+        // Failing here is harmless: the batch prints the error anyway, and usually there is no file to
+        // remove.
         let _ = match failure {
             Some(failure) => fs::write(path, serde_json::json!(failure).to_string()),
             None => fs::remove_file(path),
@@ -245,7 +249,7 @@ impl Results {
         let path = self.0.join(TABLE);
         let own = self.0.join(OWN);
         let collect = || -> io::Result<u64> {
-            // Of shards that end together, the later one then sees all that the earlier did.
+            // The lock makes the later of two shards that end together see all that the earlier one did.
             let lock = File::create(own.join("table.lock"))?;
             lock.lock()?;
             let mut table = BufWriter::new(File::create(own.join(TABLE))?);

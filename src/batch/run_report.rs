@@ -30,7 +30,7 @@ impl StoredNotice {
         Self { text: privacy.anonymous(&self.text), ..self }
     }
 
-    /// Its line in the batch's table. A note has none.
+    /// The notice's line in the batch's table. Only warnings have one.
     pub fn line(&self) -> Option<String> {
         let start = if self.count.is_some() { "" } else { "warning: " };
         (self.level == Level::Warning).then(|| format!("{start}{}", self.text))

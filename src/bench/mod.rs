@@ -1,4 +1,4 @@
-//! What benchmarks and fuzzers reach of the engine. None of it is part of the public interface.
+//! The engine's internals that benchmarks and fuzzers use. None of this is part of the public interface.
 
 pub mod fuzz;
 

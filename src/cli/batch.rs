@@ -48,7 +48,7 @@ pub struct Args {
     collect: bool,
 }
 
-/// It stays text, since it is passed on to each run.
+/// Validates `--device` but keeps it as text, since it is passed on to each run.
 fn checked_device(text: &str) -> Result<String, &'static str> {
     text.parse::<DeviceChoice>().map(|_| text.to_owned())
 }

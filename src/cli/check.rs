@@ -68,7 +68,9 @@ impl Args {
     pub fn run(self) -> Result<()> {
         let graph = self.graph.check()?;
         run::check_pipelines(&graph)?;
-        self.draw.map_or(Ok(()), |path| draw(&graph, &path))?;
+        if let Some(path) = &self.draw {
+            draw(&graph, path)?;
+        }
         let named = graph.nodes.iter().filter(|node| !node.is_implicit).flat_map(|node| &node.outputs);
         let streams: Vec<String> = named.map(|stream| format!("{} ({})", stream.name, stream.kind)).collect();
         let mut text = format!("{} is ok. Its streams: {}\n", self.graph.graph.display(), streams.join(", "));

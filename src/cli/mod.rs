@@ -32,8 +32,8 @@ use scanpath_io::recording::corrections;
 
 use crate::operator::Definition;
 
-/// At exit, how long threads get that are still at work, such as one that closes a stalled connection.
-const LAST_WORK: Duration = Duration::from_secs(2);
+/// How long the exit waits for threads that are still working, such as one that closes a stalled connection.
+const SHUTDOWN_GRACE: Duration = Duration::from_secs(2);
 
 /// A streaming dataflow engine for synchronized recordings of video, gaze and speech.
 ///
@@ -92,7 +92,8 @@ fn exit_with(result: Result<ExitCode>) -> ExitCode {
 fn dispatch(Arguments { command, corrections: elsewhere }: Arguments) -> Result<ExitCode> {
     let usual = std::env::var_os(corrections::VARIABLE).filter(|folder| !folder.is_empty());
     if let Some(folder) = elsewhere.or(usual.map(PathBuf::from)) {
-        // Only a server writes corrections. To any other command, a missing folder is a slip that would lose them.
+        // Only a server writes corrections. For any other command, a missing folder is a mistake that would
+        // lose them.
         if matches!(command, Command::Serve(_)) {
             std::fs::create_dir_all(&folder).map_err(|cause| Error::writing(&folder, cause))?;
         }
@@ -126,6 +127,6 @@ fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
     let runtime = tokio::runtime::Builder::new_multi_thread().max_blocking_threads(4096).enable_all().build();
     let runtime = runtime.map_err(Error::failed)?;
     let result = runtime.block_on(work);
-    runtime.shutdown_timeout(LAST_WORK);
+    runtime.shutdown_timeout(SHUTDOWN_GRACE);
     result
 }

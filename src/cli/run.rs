@@ -81,7 +81,7 @@ fn parse_speed(text: &str) -> Result<f64, &'static str> {
         .ok_or("expected a number above 0, such as 1 or 0.5")
 }
 
-/// With a unit, or in seconds, or as `[H:]M:S`.
+/// Parses a time that has a unit, or is in seconds, or is written as `[H:]M:S`.
 fn parse_time(text: &str) -> Result<Time, String> {
     let seconds =
         text.split(':').try_fold(0.0, |sum: f64, part| Some(sum * 60.0 + part.parse::<f64>().ok()?));
@@ -196,8 +196,8 @@ impl Args {
         Ok((server, hub, run))
     }
 
-    /// What goes to standard output: the tapped streams, or else the captions. Python gets all that is no picture
-    /// or sound.
+    /// What goes to standard output: the tapped streams, or else the captions. Python gets all that is no
+    /// picture or sound.
     fn printed<'a>(&self, graph: &'a Graph) -> Result<Vec<&'a Stream>> {
         let is_usual = |stream: &&Stream| match stream.kind {
             Kind::Captions => true,
@@ -208,7 +208,9 @@ impl Args {
         for name in self.tap.iter().chain(&self.maps_of).chain(&self.pixels_of) {
             let stream = graph.stream(name)?;
             terminal::to_program("name", || serde_json::json!([name, stream.name]));
-            printed.extend(printed.iter().all(|other| other.name != stream.name).then_some(stream));
+            if printed.iter().all(|other| other.name != stream.name) {
+                printed.push(stream);
+            }
         }
         Ok(printed)
     }

@@ -46,7 +46,7 @@ pub struct Args {
     access: AccessArgs,
 }
 
-/// The same for the same recordings, wherever the server is started from.
+/// The default store's folder. It depends on the recordings' path, not on where the server is started.
 fn usual_store(recordings: &Path) -> Result<PathBuf> {
     let data = dirs::data_local_dir()
         .ok_or_else(|| Error::input("there is no data folder; name one with --store"))?;

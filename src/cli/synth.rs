@@ -29,7 +29,10 @@ fn parse_length(text: &str) -> Result<Duration, String> {
         &text.parse::<f64>().map_or_else(|_| text.to_owned(), |seconds| format!("{seconds}s")),
     )?;
     let limits = Duration::from_secs(1)..=Duration::from_secs(36_000);
-    limits.contains(&length).then_some(length).ok_or_else(|| "it must be from 1s to 10h".to_owned())
+    if !limits.contains(&length) {
+        return Err("it must be from 1s to 10h".to_owned());
+    }
+    Ok(length)
 }
 
 fn parse_size(text: &str) -> Result<Size, &'static str> {

@@ -12,7 +12,7 @@ use super::names::NameList;
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
 #[non_exhaustive]
 pub enum WhenSlow {
-    /// They wait, and hold their source back.
+    /// The messages wait, and hold their source back.
     #[default]
     Wait,
     /// Only the newest waits. The others are counted as dropped.
@@ -24,18 +24,18 @@ pub enum WhenSlow {
 /// What a node does with the pixels of the frames that it reads.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub enum PixelUse {
-    /// At most, it passes them on.
+    /// The node reads no pixels. At most, it passes them on.
     Nothing,
-    /// It reads them on a thread, where they are decoded as it does so.
+    /// The node reads some frames on a thread, and each is decoded when it is read.
     OnDemand,
-    /// It reads only those of windows, at their `size`.
+    /// The node reads only the pixels of windows, at their `size`.
     AtWindowSize,
     /// It looks closely at a part of a window's frames, so a small copy will not do.
     Detail,
-    /// Their source decodes them all ahead, while the node works.
+    /// The node reads every frame, so the source decodes them ahead while the node works.
     #[default]
     EveryFrame,
-    /// It logs them, and so needs them as they were compressed.
+    /// The node writes frames to a run log, and so needs their compressed packets.
     Packets,
 }
 
@@ -66,13 +66,13 @@ pub struct Declaration {
     pub(crate) stops_early: bool,
     /// Whether the pixels that it reads leave the run, in a file or over a network.
     pub(crate) gives_pictures_out: bool,
-    /// Whether it makes frames of its own from those that it reads, in which their text could not be found again.
+    /// Whether the node redraws the frames that it reads, so that their text could not be found again.
     pub(crate) redraws: bool,
     /// The people whose names it takes out.
     pub(crate) names: Option<NameList>,
     /// The file of areas that it reads.
     pub(crate) areas: Option<PathBuf>,
-    /// `Some` if it can learn labels from a table of examples, with the one that it is given.
+    /// `Some` if the node can learn labels from examples. It holds the node's table or choices.
     pub(crate) learns_from: Option<Examples>,
 }
 
@@ -84,7 +84,7 @@ pub struct Examples {
 }
 
 impl Declaration {
-    /// One with no inputs and no outputs.
+    /// Makes a declaration with no inputs and no outputs.
     pub fn new() -> Self {
         Self::default()
     }
@@ -145,7 +145,7 @@ impl Declaration {
         Self { when_slow, ..self }
     }
 
-    /// A GPU would be of much use to it, which schedulers of batches want to know.
+    /// Marks the node as one that gains much from a GPU, which batch schedulers want to know.
     pub fn runs_a_model(self) -> Self {
         Self { runs_a_model: true, ..self }
     }
@@ -155,7 +155,7 @@ impl Declaration {
         Self { is_live: true, ..self }
     }
 
-    /// When the run is stopped, it leaves its waiting input unless that is quickly done.
+    /// Lets the node abandon its queued input when the run is stopped, unless that is quickly processed.
     pub fn stops_early(self) -> Self {
         Self { stops_early: true, ..self }
     }

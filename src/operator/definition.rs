@@ -37,7 +37,7 @@ pub type Node = graph::Node<Configured>;
 pub struct Definition(pub(crate) OpKind<Configured>);
 
 impl Definition {
-    /// That of `T`.
+    /// Makes the definition of the operator `T`.
     pub fn typed<T: Operator>() -> Self {
         let configure = |keys: &mut Keys| {
             let (operator, declaration) = T::configure(keys);

@@ -9,7 +9,7 @@ use scanpath_engine::engine::Output;
 use scanpath_engine::error::{Error, Result};
 use serde_json::Value;
 
-/// In one call, since all of them wait in memory until it returns.
+/// The most messages that one call may emit, since all of them wait in memory until it returns.
 pub const MAX_MESSAGES: usize = 100_000;
 
 #[derive(Clone)]
@@ -17,15 +17,15 @@ pub struct Emitter {
     lookback: Option<Duration>,
     /// Nothing may start before this.
     floor: Time,
-    /// What a message spans unless it says otherwise.
+    /// The span that a result gets unless it gives its own times.
     usual: Option<Range<Time>>,
-    /// Of all the input so far.
+    /// The span of all the input so far.
     seen: Option<Range<Time>>,
-    /// Of the current input, if that is a window or a frame.
+    /// The gaze coverage of the current input, if that is a window or a frame.
     coverage: f64,
     /// The latest input that was gaze, whose picture and screen new samples are on.
     gaze: Option<Gaze>,
-    /// Of the latest input that was a word. A new word that starts in it has no true times either.
+    /// The cue of the latest input word. A new word that starts in it has no true times either.
     cue: Option<Range<Time>>,
     count: usize,
 }
@@ -56,7 +56,7 @@ impl Emitter {
         }
     }
 
-    /// Begins a call whose results span `usual` unless they say otherwise.
+    /// Begins a call whose results span `usual` unless they give their own times.
     pub fn begin(&mut self, usual: Option<Range<Time>>) {
         self.usual = usual;
         self.count = 0;

@@ -9,7 +9,7 @@ use scanpath_io::media::Decoded;
 
 /// A live camera whose frames are up to this far apart is slow, not away.
 const SLOWEST: Duration = Duration::from_secs(10);
-/// A live camera has a gap where a frame comes after five usual steps, and at least this long.
+/// A live camera has a gap where a frame comes after five usual intervals, and after at least this long.
 pub const SHORTEST_GAP: Duration = Duration::from_millis(250);
 
 pub struct FrameSequence {
@@ -27,10 +27,7 @@ pub struct FrameSequence {
 
 impl FrameSequence {
     pub fn new(from: Time) -> Self {
-        let number = 0;
-        let last_start = Time::MIN;
-        let reached = Time::MIN;
-        Self { from, number, held: None, last_start, last_length: None, reached }
+        Self { from, number: 0, held: None, last_start: Time::MIN, last_length: None, reached: Time::MIN }
     }
 
     pub fn push(&mut self, time: Time, decoded: Decoded, out: &mut Output) {
@@ -70,7 +67,7 @@ impl FrameSequence {
         out.advance(self.reached);
     }
 
-    /// Sends the last frame. It promises nothing, so that an error may still follow.
+    /// Sends the last frame without ending the stream, so that an error may still follow.
     pub fn finish(&mut self, out: &mut Output) {
         if let Some((time, _, decoded)) = &self.held {
             self.release(

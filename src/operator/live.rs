@@ -21,11 +21,11 @@ mod tests;
 
 /// A silent stream's bound follows the clock in steps of this length.
 const BOUND_STEP: Duration = Duration::from_millis(10);
-/// Samples that may wait for their time, or for the first frame.
+/// The most samples that may wait for their time, or for the first frame.
 const MOST_HELD: usize = 100_000;
-/// Pieces of sound that may wait for the first frame.
+/// The most chunks of sound that may wait for the first frame.
 const MOST_PIECES_HELD: usize = 100;
-/// A stamp further ahead of the run than this is taken for a fault.
+/// A timestamp further ahead of the run than this is taken for a fault.
 const FURTHEST_AHEAD: Duration = Duration::from_secs(60);
 
 /// One step of a live stream.
@@ -35,7 +35,7 @@ pub struct Placed<T> {
     pub samples: Vec<(Time, T)>,
     /// Nothing earlier will follow. It is [`Time::MAX`] in the last step.
     pub bound: Time,
-    /// It has the step's counts. Emit the samples into it, and advance it to the bound.
+    /// The step's counts of drops. Emit the samples into it, and advance it to the bound.
     pub out: Output,
 }
 
@@ -58,7 +58,7 @@ pub struct LiveStream<T> {
     /// For a stream with a steady rate: its node's name, and the shortest gap that the user is told of.
     pub(crate) gaps: Option<(String, Duration)>,
     stamps: Stamps,
-    /// Until the clock has started.
+    /// Samples wait here until the clock has started.
     arrived: VecDeque<(Instant, Stamp, T)>,
     order: Order<T>,
     /// The run waits no longer for anything before this.
@@ -67,30 +67,30 @@ pub struct LiveStream<T> {
 }
 
 impl<T: Send> LiveStream<T> {
-    /// What comes over `wait` after its time is counted and dropped.
+    /// Makes a stream that counts and drops any sample that arrives over `wait` after its time.
     pub fn new(clock: &Clock, wait: Duration) -> Self {
         let losses = Losses {
             late: "messages that came too late",
             ahead: "messages stamped too far ahead of the run",
             before_start: "messages that came before the first frame",
         };
-        let (clock, order, waited_until, promised) = (clock.clone(), Order::new(wait), Time::MIN, Time::MIN);
         Self {
-            clock,
+            clock: clock.clone(),
             wait,
-            offset: Default::default(),
+            offset: Time::ZERO,
             losses,
-            is_in_order: Default::default(),
-            gaps: Default::default(),
-            stamps: Default::default(),
-            arrived: Default::default(),
-            order,
-            waited_until,
-            promised,
+            is_in_order: false,
+            gaps: None,
+            stamps: Stamps::default(),
+            arrived: VecDeque::new(),
+            order: Order::new(wait),
+            waited_until: Time::MIN,
+            promised: Time::MIN,
         }
     }
 
-    /// It ends with `batches`, or else with the run's last camera.
+    /// Puts `batches` on the recording clock. The result ends when they do, or else with the run's last
+    /// camera.
     pub fn place(
         mut self,
         batches: impl Stream<Item = Result<Batch<T>>> + Send,

@@ -1,7 +1,8 @@
 //! Operators of your own, in Rust.
 //!
-//! Implement [`typed::Operator`], and call [`main_with`](crate::main_with) from your `main`. Your program is then
-//! `scanpath` with one more operator, which `check`, `ops`, `schema`, `run`, `batch` and `serve` all know.
+//! Implement [`typed::Operator`], and call [`main_with`](crate::main_with) from your `main`. Your program is
+//! then `scanpath` with one more operator, which `check`, `ops`, `schema`, `run`, `batch` and `serve` all
+//! know.
 //! [`typed`] has all that an operator needs, and an example.
 
 pub(crate) mod declaration;

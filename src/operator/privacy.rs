@@ -25,7 +25,7 @@ pub struct Privacy {
     pub names: Vec<String>,
     /// The words of those, in lower case and without accents.
     name_words: HashSet<String>,
-    /// Each way to write each path, the longest first.
+    /// Every spelling of each path, the longest first.
     paths: Vec<String>,
 }
 
@@ -39,7 +39,7 @@ fn path_length(text: &str) -> usize {
     text[..end.unwrap_or(text.len())].trim_end_matches('.').len()
 }
 
-/// Unlike a node's name, such as `scan/video`, or a unit.
+/// Whether `text` looks like a path, and not like a unit or a node's name such as `scan/video`.
 fn looks_like_a_path(text: &str) -> bool {
     let has_a_root =
         ["/", "./", "../", "~/"].iter().any(|root| text.len() > root.len() && text.starts_with(root));

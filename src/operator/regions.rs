@@ -5,7 +5,7 @@ use std::sync::Arc;
 use scanpath_engine::data::{Picture, Rect, Size};
 use scanpath_io::recording::Camera;
 
-/// The size of the pictures in whose pixels a node's rectangles are written: that of its first in a whole run.
+/// The picture size that a node's rectangles refer to: that of its first picture in a whole run.
 #[derive(Default)]
 pub struct WrittenFor {
     camera: Option<Arc<Camera>>,
@@ -17,7 +17,8 @@ impl WrittenFor {
         Self { camera, size: None }
     }
 
-    /// The first `picture` that it is given settles it. A run that starts late may begin after a change of size.
+    /// Returns that size, which the first call fixes. A run that starts late may begin after a change of
+    /// size.
     pub fn size(&mut self, picture: &Picture) -> Size {
         *self.size.get_or_insert_with(|| {
             let place = picture.place;

@@ -72,7 +72,7 @@ pub struct SourceInput<'a> {
     /// The node's name.
     pub name: &'a str,
     pub stream: Located,
-    /// Its stream in the run log that is being replayed.
+    /// The source's stream from the run log that is being replayed, if any.
     pub replayed: Option<Behaviour>,
     pub pushed: Option<Pushed>,
     /// For a camera: whether a run log needs its packets.
@@ -84,7 +84,7 @@ pub struct SourceInput<'a> {
 /// A node's streams, and the means to open models and to read pixels.
 pub struct Inputs<'a> {
     pub(crate) streams: Vec<Option<InputStream>>,
-    /// That of its first input that comes from one.
+    /// The camera of the first input that comes from a camera.
     pub(crate) camera: Option<Arc<Camera>>,
     pub(crate) device: &'a LazyDevice,
     pub(crate) source: Option<SourceInput<'a>>,
@@ -93,7 +93,7 @@ pub struct Inputs<'a> {
     pub(crate) privacy: Arc<Privacy>,
     /// The areas that people have drawn on the recording of its first input.
     pub(crate) drawn_areas: Vec<Correction>,
-    /// For a node that writes a run log: what that keeps of the recording.
+    /// For a node that writes a run log: what the log keeps about the recording.
     pub(crate) about: About,
 }
 
@@ -114,7 +114,7 @@ impl Inputs<'_> {
         File::open(path).map_err(|cause| Error::in_file(path, cause))
     }
 
-    /// Those of the node's own `file`, with those that people have drawn.
+    /// The areas in the node's own `file`, together with those that people have drawn.
     pub(crate) fn areas(&self, file: Option<&Path>) -> Result<Option<Areas>> {
         Areas::with_drawn(file, &self.drawn_areas)
     }
@@ -125,7 +125,7 @@ impl Inputs<'_> {
         Model::load(path, self.device.get()?)
     }
 
-    /// What makes pictures and attention maps into arrays, on the run's device.
+    /// Returns the converter of pictures and attention maps to arrays, on the run's device.
     pub fn imaging(&self) -> Result<Imaging> {
         Ok(Imaging(self.device.get()?.compute.clone()))
     }
@@ -152,7 +152,8 @@ impl Imaging {
     }
 }
 
-/// Work for the end of the whole run. If that failed or was stopped, it is told so, as in "the run failed".
+/// Runs at the end of the whole run. If that failed or was stopped, it gets the reason, such as "the run
+/// failed".
 pub type Closer = Box<dyn FnOnce(Option<&str>) -> Result<()> + Send>;
 
 /// Where a node's results go.

@@ -84,8 +84,8 @@ impl Source {
         let keys = Box::new(StreamKeys { input: path.or(description), ..StreamKeys::read(op, keys) });
         let may_be_a_track = matches!(kind, Kind::Gaze | Kind::Audio);
         let mut declaration = Declaration::new().output(kind);
-        (declaration.ports.has_own_input, declaration.ports.names_a_camera) =
-            (keys.input.is_some(), may_be_a_track);
+        declaration.ports.has_own_input = keys.input.is_some();
+        declaration.ports.names_a_camera = may_be_a_track;
         declaration.supply = Supply::Stream { op, keys, is_pushed };
         (Self { op, kind, is_optional, may_be_a_track }, declaration)
     }
@@ -104,7 +104,8 @@ impl Source {
         }
     }
 
-    /// What to do about a stream that is not there, for the reason `why`.
+    /// Handles a stream that is missing for the reason `why`: an optional one is empty, and any other is an
+    /// error.
     pub fn absent(self, why: &str) -> Result<Behaviour> {
         let op = self.op;
         if !self.is_optional {
@@ -155,7 +156,7 @@ impl Source {
 }
 
 impl SourceInput<'_> {
-    /// What puts its live readings on the recording clock.
+    /// Makes the stream that puts this source's live readings on the recording clock.
     pub fn live_stream(&self, kind: Kind, clock: &Clock, wait: Duration) -> LiveStream<Reading> {
         let mut stream = live_stream(kind, self.name, clock, wait);
         stream.offset = self.stream.keys.timing.live_offset();

@@ -1,4 +1,4 @@
-//! Four frames a second, for nodes that need a look at the picture only now and then.
+//! Picks four frames a second, for nodes that need the picture only now and then.
 
 use std::ops::Range;
 

@@ -1,7 +1,8 @@
-//! Lets frames wait for any time in flat memory.
+//! Lets frames wait for any length of time in bounded memory.
 //!
-//! A frame that has its packets waits as those. Pixels that have been decoded already are kept too, as far as a
-//! small budget goes, to save decoding them again. Only frames with no packets, such as live ones, go to disk.
+//! A frame that holds its packets waits in that form, and is decoded when read. Pixels that are already
+//! decoded are kept too, within a small budget, to save decoding them again. Only frames with no packets,
+//! such as live ones, go to disk.
 
 use std::fs::File;
 use std::os::unix::fs::FileExt;
@@ -13,11 +14,12 @@ use scanpath_engine::error::{Error, Result};
 use scanpath_models::compute::Compute;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-/// The limits are for each node. One for the disk that is lower than this lowers this too.
+/// Each node's memory budget. A lower limit for the disk lowers this too.
 const MEMORY_BYTES: usize = 64 << 20;
 const USUAL_DISK_MEGABYTES: usize = 4000;
 const DISK_VARIABLE: &str = "SCANPATH_SPOOL_MB";
-/// A file has no name, and is gone with the last of its frames.
+/// A new temporary file is begun after this many bytes. Each has no name, and goes with the last of its
+/// frames.
 const FILE_BYTES: u64 = 48 << 20;
 
 fn failed(cause: std::io::Error) -> Error {
@@ -35,7 +37,7 @@ fn reserve(room: &Arc<Semaphore>, bytes: usize) -> Option<OwnedSemaphorePermit> 
 
 struct InMemory {
     picture: Picture,
-    /// For a picture that is no larger than its copy, which is then made only if it is read.
+    /// Set if the picture is no larger than its scaled copy, which is then made only when it is read.
     scaling: Option<(Size, Arc<dyn Compute>)>,
     _room: OwnedSemaphorePermit,
 }
@@ -86,10 +88,10 @@ impl Pixels for OnDisk {
     }
 }
 
-/// The size of the copy of a frame of some size.
+/// Maps a frame's size to the size of its scaled copy.
 type CopySize = Box<dyn Fn(Size) -> Size + Send>;
 
-/// Stands before a node whose frames may have to wait.
+/// The stage before a node whose frames may have to wait.
 pub struct Waiting {
     scaling: Option<(CopySize, Arc<dyn Compute>)>,
     memory: Arc<Semaphore>,
@@ -100,7 +102,7 @@ pub struct Waiting {
 }
 
 impl Waiting {
-    /// Gives the frames RGB copies. `size` gives that of the copy of a frame of some size.
+    /// Replaces each frame's picture with an RGB copy. `size` maps the frame's size to the copy's.
     pub fn scaled(size: impl Fn(Size) -> Size + Send + 'static, compute: Arc<dyn Compute>) -> Result<Self> {
         Ok(Self { scaling: Some((Box::new(size), compute)), ..Self::whole()? })
     }
@@ -132,7 +134,7 @@ impl Waiting {
             .derived(picture.size(), move |picture| Ok(OwnedPixels::rgb(size, compute.rgb(picture, size)?)))
     }
 
-    /// The picture as it waits.
+    /// Returns `picture` in a form that can wait: undecoded, in memory or on disk.
     pub fn keep(&mut self, picture: &Picture) -> Result<Picture> {
         if picture.is_lazy() {
             return self.copy_of(picture);
@@ -145,7 +147,7 @@ impl Waiting {
                 Ok(copy.stored_in(InMemory { picture: copy.clone(), scaling: None, _room: room }))
             }
             (Some(room), _) => {
-                // It must hold none of a decoder's own buffers.
+                // The kept picture must hold none of the decoder's own buffers.
                 let kept = InMemory { picture: picture.detach()?, scaling, _room: room };
                 Ok(if kept.scaling.is_some() {
                     Picture::new(kept, Orientation::default())

@@ -64,7 +64,7 @@ impl Operator for Align {
 struct Aligner {
     config: Align,
     frames: VecDeque<Frame>,
-    /// Each with the number of its input.
+    /// Each attached input's number and its queue.
     lanes: Vec<(usize, Lane)>,
     /// The latest good sample before the first frame that waits.
     last_good: Option<Gaze>,
@@ -117,13 +117,13 @@ impl Aligner {
     fn is_settled(&self, frame: &Frame, bound: Time) -> bool {
         match self.config.assign {
             Assign::During => frame.time < bound && frame.end <= bound,
-            // It must be known whether the next frame follows at once.
+            // The aligner must also know whether the next frame follows at once.
             Assign::Nearest => frame.end < bound,
             Assign::Interpolate => frame.end.max(frame.time + self.config.max_gap) < bound,
         }
     }
 
-    /// `limit` gives the time for each lane.
+    /// Drops the messages before the time that `limit` gives for each lane.
     fn drop_before(&mut self, limit: impl Fn(&Lane) -> Time, out: &mut Output) {
         for (_, lane) in &mut self.lanes {
             let time = limit(lane);
@@ -138,7 +138,8 @@ impl Aligner {
     fn send_first(&mut self, out: &mut Output) {
         let Some(mut frame) = self.frames.pop_front() else { return };
         let Align { assign, max_gap } = self.config;
-        // Also after a gap, where a frame is missing or a live camera was away.
+        // Messages from before this frame belong to none, also after a missing frame or a live camera's
+        // outage.
         if self.shown_until < frame.time {
             let reach = if assign == Assign::Nearest {
                 (frame.end.since(frame.time) / 2).min(MEMORY)

@@ -31,7 +31,7 @@ impl Operator for LabelByAreas {
 
 struct Labeller {
     areas: Areas,
-    /// That of the latest gaze sample.
+    /// The surface size of the latest gaze sample.
     surface: Option<Size>,
 }
 

@@ -70,7 +70,8 @@ enum Cut {
     Nothing,
     /// The node's keys, in the pixels of the pictures that it reads.
     Own(Rect, WrittenFor),
-    /// In the pixels of the camera's whole frame, so that it changes nothing if it is applied twice.
+    /// The recording's crop. It is in the pixels of the camera's whole frame, so applying it twice changes
+    /// nothing.
     Recordings(Rect),
 }
 

@@ -46,7 +46,7 @@ impl Operator for EventList {
 struct Chooser {
     matching: Option<String>,
     until: Option<String>,
-    /// Those that wait for an `until` event.
+    /// The events that wait for an `until` event.
     open: Vec<Event>,
 }
 
@@ -62,7 +62,9 @@ impl Chooser {
             let Reading::Event(event) = reading else { continue };
             let event = Event { start: time, end: time + event.end.since(event.start), ..event };
             if self.until.as_deref().is_some_and(|text| is_kind(&event.kind, text)) {
-                self.open.drain(..).for_each(|open| out.emit(Event { end: time, ..open }));
+                for open in self.open.drain(..) {
+                    out.emit(Event { end: time, ..open });
+                }
             }
             match &self.matching {
                 Some(text) if !is_kind(&event.kind, text) => out.count_filtered(1, OTHERS),

@@ -92,7 +92,7 @@ impl Operator for Fixations {
     fn open(&self, setup: &mut Setup) -> Result<Behaviour> {
         let imaging = setup.inputs.stream(FRAMES).map(|_| setup.inputs.imaging()).transpose()?;
         let has_frames = imaging.is_some();
-        // It follows the head's movement from frame to frame, and reads none of a screen's.
+        // A head-worn camera's frames are all read, to follow the head's movement. A screen's are not read.
         if let Some(camera) = setup.inputs.camera.as_ref().filter(|camera| camera.is_head_worn()) {
             camera.decode_ahead();
         }
@@ -109,7 +109,7 @@ impl Operator for Fixations {
 /// A fixation that may still grow.
 struct Fixation {
     start: Time,
-    /// Its latest slow sample, and where that was once smoothed.
+    /// The fixation's latest slow sample, and that sample's smoothed position.
     last: Gaze,
     at: Point,
     sum: [f64; 2],
@@ -118,10 +118,10 @@ struct Fixation {
 
 struct Filter {
     config: Fixations,
-    /// Taken when the user is told what is lacking.
+    /// The node's name. It is taken for the notice about missing frames or geometry, so that is given once.
     name: Option<String>,
     velocity: Velocity,
-    /// `None` if it is given no frames.
+    /// This is `None` if the node has no `frames` input.
     imaging: Option<Imaging>,
     gate: FrameGate,
     motion: PictureMotion,
@@ -139,10 +139,10 @@ impl Filter {
             name,
             velocity,
             imaging,
-            gate: Default::default(),
+            gate: FrameGate::default(),
             motion,
-            current: Default::default(),
-            undecided: Default::default(),
+            current: None,
+            undecided: VecDeque::new(),
         }
     }
 

@@ -181,7 +181,7 @@ impl Placer {
         Ok(())
     }
 
-    /// `None` while its camera has shown no frame.
+    /// Places `sample` on the picture. It returns `None` while the camera has shown no frame.
     fn place(&mut self, sample: Sample) -> Result<Option<Gaze>> {
         if self.placement.is_none() {
             self.prepare()?;

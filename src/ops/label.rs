@@ -24,7 +24,7 @@ mod examples;
 mod pairing;
 mod questions;
 
-/// Frames wait on disk, at most this large, until the fixation that they are in has ended.
+/// Frames wait until the fixation that they are in has ended. The model gets copies of at most this size.
 const KEPT: Size = Size::new(1024, 1024);
 const LONGEST_CHOICE: usize = 100;
 

@@ -36,7 +36,7 @@ use crate::operator::definition::{Configured, Graph};
 
 pub use redact::{COVERED_FRAMES, Covering, Identifier, Identifiers, open_detector};
 
-/// In the order of the reference.
+/// The built-in operators, in the order of the reference page.
 fn built_in() -> Vec<OpKind<Configured>> {
     let definitions = [
         Definition::typed::<video::Video>(),

@@ -60,7 +60,7 @@ impl Operator for Overlay {
         let carries_sound =
             inputs.stream(0).is_some_and(|frames| frames.carries.contains(&Carries::Attached("audio")));
         let is_redacted = inputs.stream(0).is_some_and(|frames| frames.carries.contains(&Carries::Redacted));
-        let is_seen_to = inputs.camera.as_ref().is_some_and(|camera| {
+        let has_privacy_settings = inputs.camera.as_ref().is_some_and(|camera| {
             let hiding = &camera.hiding;
             hiding.is_scan
                 || hiding.crop.is_some()
@@ -80,7 +80,7 @@ impl Operator for Overlay {
             areas,
             look: None,
             held: None,
-            next_check: if is_redacted || is_seen_to { Time::MAX } else { Time::MIN },
+            next_check: if is_redacted || has_privacy_settings { Time::MAX } else { Time::MIN },
         });
         if inputs.stream(CAPTIONS).or(inputs.stream(LABELS)).is_none() {
             return Ok(painter);
@@ -95,7 +95,7 @@ struct Painter {
     path: PathBuf,
     most: Size,
     compute: Arc<dyn Compute>,
-    /// From the first frame on, with that frame's time and the size that it set.
+    /// The output file, opened at the first frame, with that frame's time and the video's size.
     film: Option<(Film, Time, Size)>,
     sound: Option<Soundtrack>,
     has_own_sound: bool,
@@ -106,7 +106,7 @@ struct Painter {
     look: Option<Event>,
     /// A frame is drawn when the next comes, by when its sound and any caption that starts with it are known.
     held: Option<Arc<Frame>>,
-    /// When to look again whether it shows a scanner's whole screen.
+    /// When to check again whether the video shows a scanner's whole screen.
     next_check: Time,
 }
 
@@ -167,7 +167,9 @@ impl Processor for Painter {
             Message::Caption(caption) => self.captions.push(caption),
             Message::Event(look) => self.look = Some(look),
             Message::Audio(chunk) => {
-                self.sound.iter_mut().for_each(|sound| sound.hear(chunk.clone(), self.held.is_some()))
+                if let Some(sound) = &mut self.sound {
+                    sound.hear(chunk, self.held.is_some());
+                }
             }
             Message::Frame(frame) => {
                 if let Some(before) = self.held.replace(frame.clone()) {

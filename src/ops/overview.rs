@@ -65,7 +65,7 @@ struct LookSurvey {
     patch: Option<Arc<Frame>>,
     /// The middle and the label of each fixation for which a later patch may still come.
     waiting: Vec<(Time, Option<Arc<str>>)>,
-    /// For each label, by a random key. Those with the lowest keys stay.
+    /// Each label's thumbnails, by a random key. Those with the lowest keys stay.
     kept: BTreeMap<Option<Arc<str>>, BTreeMap<u64, Thumbnail>>,
     random: ChaCha8Rng,
     precision: Precision,
@@ -75,10 +75,10 @@ impl LookSurvey {
     fn new(overview: Arc<Mutex<Overview>>) -> Self {
         Self {
             overview,
-            patch: Default::default(),
-            waiting: Default::default(),
-            kept: Default::default(),
-            precision: Default::default(),
+            patch: None,
+            waiting: Vec::new(),
+            kept: BTreeMap::new(),
+            precision: Precision::default(),
             random: ChaCha8Rng::seed_from_u64(0),
         }
     }

@@ -106,9 +106,11 @@ impl Operator for Python {
         let about = "Whether an exception or an unfit result ends the run (`fail`), or is counted and passed \
                      over (`skip`).";
         let skips_errors = keys.choice("on_error", &[("fail", false), ("skip", true)], about);
-        let is_live =
+        let is_live: bool =
             keys.or("live", "false", "For a source: whether it yields in real time, and cannot wait.");
-        let live = Some((SenderClock::read(keys), read_wait(keys))).filter(|_| is_live);
+        let sender_clock = SenderClock::read(keys);
+        let wait = read_wait(keys);
+        let live = is_live.then_some((sender_clock, wait));
         for (key, is_unused, fault) in [
             ("when_slow", is_source, "a source has no input to be too slow for"),
             ("live", !is_source, "it is only for a source, which has no `in`"),
@@ -159,7 +161,9 @@ impl Operator for Python {
     }
 
     fn open(&self, setup: &mut Setup) -> Result<Behaviour> {
-        self.script.as_deref().map(|script| setup.inputs.file(script)).transpose()?;
+        if let Some(script) = &self.script {
+            setup.inputs.file(script)?;
+        }
         let arrays = Arrays::new(self.size, setup.inputs.imaging()?)?;
         let mut process = Process::start(&self.interpreter, arrays.file())?;
         let mut task = self.task.clone();

@@ -102,7 +102,7 @@ fn declare(keys: &mut Keys) -> Declaration {
 }
 
 impl Redact {
-    /// Gives its `regions` in each picture.
+    /// Returns a function that scales the node's `regions` to each picture.
     fn rule(&self, setup: &Setup) -> impl FnMut(&Picture) -> Result<Vec<Rect>> + use<> {
         let regions = self.regions.clone();
         let mut written_for = WrittenFor::new(setup.inputs.camera.clone());

@@ -35,22 +35,22 @@ impl Operator for FindSpeakers {
 
     fn open(&self, setup: &mut Setup) -> Result<Behaviour> {
         let diarizer = Diarizer::open(&self.model, self.most as usize, setup.inputs.device.get()?)?;
-        Ok(Behaviour::thread(Turning { diarizer, keeps_one: self.keeps_one }))
+        Ok(Behaviour::thread(TurnFinder { diarizer, keeps_one: self.keeps_one }))
     }
 }
 
-struct Turning {
+struct TurnFinder {
     diarizer: Diarizer,
     keeps_one: bool,
 }
 
-impl Turning {
+impl TurnFinder {
     fn send(&mut self, out: &mut Output) {
         self.diarizer.turns.drain(..).for_each(|Turn { span, speaker }| out.emit(Event::new(span, speaker)));
     }
 }
 
-impl Processor for Turning {
+impl Processor for TurnFinder {
     type Input = Audio;
 
     fn message(&mut self, _: usize, chunk: Audio, _: &mut Output) -> Result<()> {

@@ -88,7 +88,8 @@ impl Mover {
     }
 }
 
-/// How large the reference picture's pixels look around `at`, so that speeds and angles stay those of the eye.
+/// How large the reference picture's pixels look around `at`, so that speeds and angles stay those of the
+/// eye.
 fn viewing_near(camera: Viewing, sighting: &Sighting, at: Point) -> Option<Viewing> {
     let here = sighting.in_frame(at)?;
     let angle = |x, y| Some(camera.degrees(here, sighting.in_frame(Point { x, y })?).to_radians());

@@ -51,7 +51,8 @@ impl Operator for Transcribe {
         let device = setup.inputs.device.get()?;
         let package = self.model.package()?;
         let mut vocabulary = self.vocabulary.phrases()?;
-        // A name that Whisper does not expect is heard as other words, which `redact` cannot tell from speech.
+        // A name that Whisper does not expect is heard as other words, which `redact` cannot tell from
+        // speech.
         vocabulary.extend_from_slice(&setup.inputs.privacy.names);
         let mut seen = std::collections::HashSet::new();
         vocabulary.retain(|phrase| seen.insert(phrase.clone()));
@@ -85,7 +86,9 @@ impl Processor for Transcriber {
         let words = self.model.lock().words(&stretch)?;
         let what = "stretches of sound that the model took for no speech";
         out.count_dropped(usize::from(words.is_empty()), "no-answer", what);
-        self.main.as_mut().map_or(Ok(()), |main| main.diarizer.push(&stretch))?;
+        if let Some(main) = &mut self.main {
+            main.diarizer.push(&stretch)?;
+        }
         for word in words {
             // The model gives any silence before the first word to that word.
             self.reached = self.reached.max(word.start).max(onset - Duration::from_millis(40));

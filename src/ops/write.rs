@@ -110,7 +110,8 @@ impl Operator for WriteFile {
         let needs = (matches!(format, Format::Npy | Format::Png) && !maps).then_some(Carries::Map);
         let mut declaration =
             Declaration::new().input(InputPort { needs, ..InputPort::new("stream", kinds) }).pixels(pixels);
-        (declaration.ports.repeats, declaration.ports.writes) = (format == Format::Mcap, path);
+        declaration.ports.repeats = format == Format::Mcap;
+        declaration.ports.writes = path;
         declaration.gives_pictures_out = !maps;
         (Self { format, maps, preview, lsl }, declaration)
     }

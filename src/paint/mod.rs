@@ -39,7 +39,7 @@ impl Canvas {
         (self.size.width.min(self.size.height) as f32 / 480.0).max(0.7)
     }
 
-    /// A pixel that is off the canvas is passed over.
+    /// Blends `colour` into one pixel. A pixel that is off the canvas is ignored.
     fn blend(&mut self, x: i32, y: i32, colour: Rgb, opacity: f32) {
         if opacity > 0.0
             && (0..self.size.width as i32).contains(&x)

@@ -30,7 +30,7 @@ impl Lettering {
         line.chars().map(|letter| font.h_advance(font.glyph_id(letter))).sum()
     }
 
-    /// From one line to the next.
+    /// The distance from one line to the next, in pixels.
     fn pitch(self) -> f32 {
         (1.25 * self.0).round()
     }
@@ -92,7 +92,7 @@ impl Canvas {
         self.draw_line(&line, lettering, [left, top], colour);
     }
 
-    /// On a dark band.
+    /// Draws one line of text on a dark band.
     fn draw_line(&mut self, line: &str, lettering: Lettering, [mut left, top]: [f32; 2], colour: Rgb) {
         let font = FONT.as_scaled(lettering.0);
         let pitch = lettering.pitch();

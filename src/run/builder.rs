@@ -38,11 +38,11 @@ pub struct Builder<'a> {
     /// For each node, whether it runs.
     runs: Vec<bool>,
     attached: Vec<Task>,
-    /// Those of them that show pictures to somebody.
+    /// The attached tasks that show pictures to somebody.
     showing: Vec<Showing>,
     /// Whether an attached task reads the pixels of every frame.
     pub watches_frames: bool,
-    /// Only a server has this: for each source with `push: true`, by its name, where clients' messages go.
+    /// Where clients' messages go, for each source with `push: true` by its name. Only a server sets this.
     pub pushed: Option<BTreeMap<String, Pushed>>,
     /// Whether people may correct the run's results, so that it needs its [`Run::anchors`].
     pub is_correctable: bool,
@@ -80,7 +80,7 @@ struct Opening<'a> {
     device: LazyDevice,
     privacy: Arc<Privacy>,
     screened: ScreenedInputs,
-    /// For each stream of frames that has been screened so far, where it comes out.
+    /// Each stream of frames that has been screened so far, with the outlet of its screened copy.
     screens: Vec<(Outlet, Outlet)>,
     /// The tasks that correct streams, each with its stream.
     correcting: Vec<(&'a Stream, Behaviour)>,
@@ -129,8 +129,8 @@ impl<'a> Builder<'a> {
         Outlet { node: self.graph.nodes.len() + self.attached.len() - 1, port: 0 }
     }
 
-    /// The same for a task that shows the pictures of `stream` to somebody, always or while it `is_watched`. It
-    /// gets them without what their recording hides.
+    /// The same for a task that shows the pictures of `stream` to somebody, always or while it `is_watched`.
+    /// It gets them without what their recording hides.
     pub fn attach_showing(
         &mut self,
         name: String,
@@ -143,8 +143,8 @@ impl<'a> Builder<'a> {
         self.showing.push(Showing { task, stream: stream.clone(), is_watched });
     }
 
-    /// It blocks. Inputs are opened first, so that a bad one is reported before a model is fetched.
-    /// Outputs appear only when nothing else can keep the run from starting.
+    /// Opens the nodes, which blocks. Inputs are opened first, so that a bad one is reported before a model
+    /// is fetched. Outputs appear only when nothing else can keep the run from starting.
     pub fn open(mut self) -> Result<Run> {
         let notices = self.controls.notices.clone();
         let mut opening = notices.reporter(None).during(|| self.prepare())?;
@@ -155,15 +155,15 @@ impl<'a> Builder<'a> {
             opening.nodes.iter().partition(|(_, node)| node.ports.writes.is_some());
         writers.sort_by_key(|(_, node)| is_a_log(node));
         others.sort_by_key(|(_, node)| !node.inputs.is_empty());
-        let in_its_name = |node: &Node, work: &mut dyn FnMut() -> Result<()>| {
+        let report_as_node = |node: &Node, work: &mut dyn FnMut() -> Result<()>| {
             let reporter = notices.reporter(Some(&node.name));
             reporter.during(work).map_err(|error| reporter.name_in(error))
         };
         for (_, node) in writers.iter().filter(|(_, node)| !is_a_log(node)) {
-            in_its_name(node, &mut || self.refuse_overwriting(node, &opening.sources))?;
+            report_as_node(node, &mut || self.refuse_overwriting(node, &opening.sources))?;
         }
         for (index, node) in others.into_iter().chain(writers) {
-            in_its_name(node, &mut || self.open_node(index, node, &mut opening))?;
+            report_as_node(node, &mut || self.open_node(index, node, &mut opening))?;
         }
         notices.reporter(None).during(|| self.screen_attached(&mut opening))?;
         excerpt.cut(self.graph.nodes.len(), &mut opening.run.tasks);
@@ -186,7 +186,7 @@ impl<'a> Builder<'a> {
             device.get()?;
         }
         match request.device {
-            DeviceChoice::Cuda(card) => media::prefer_hardware_decoders(card)?,
+            DeviceChoice::Cuda(gpu) => media::prefer_hardware_decoders(gpu)?,
             DeviceChoice::Auto if Gpu::detect().is_ok() => media::prefer_hardware_decoders(0)?,
             _ => {}
         }
@@ -194,13 +194,15 @@ impl<'a> Builder<'a> {
             Vec::from_iter(self.graph.nodes.iter().enumerate().filter(|(index, _)| self.runs[*index]));
         let with_packets = nodes.iter().any(|(_, node)| is_a_log(node));
         let pushed = || nodes.iter().filter(|(_, node)| is_pushed(node));
-        if pushed().count() > 0 && self.pushed.is_none() && sources.log.is_none() {
+        if let Some((_, node)) = pushed().next()
+            && self.pushed.is_none()
+            && sources.log.is_none()
+        {
             let fault = Error::input("`push: true` needs `run --listen` or `serve`");
-            return Err(pushed()
-                .take(1)
-                .fold(fault, |fault, (_, node)| fault.within(format_args!("node `{}`", node.name))));
+            return Err(fault.within(format_args!("node `{}`", node.name)));
         }
-        // Clients can add to a log's video, but the log of a run whose video they pushed has all that they sent.
+        // Clients can add to a log's video, but the log of a run whose video they pushed has all that they
+        // sent.
         let is_all_logged =
             sources.log.is_some() && pushed().any(|(_, node)| node.is_source_of(Kind::Frames));
         let takes_pushes = self.pushed.is_some() && pushed().count() > 0 && !is_all_logged;
@@ -275,8 +277,8 @@ impl<'a> Builder<'a> {
         })
     }
 
-    /// Where the frames of `stream` come out without what their recording hides. That is the stream itself if it
-    /// shows nothing of the kind.
+    /// Returns the outlet that has the frames of `stream` without what their recording hides. That is the
+    /// stream's own outlet if nothing needs hiding.
     fn screen(
         &self,
         stream: &Stream,
@@ -440,7 +442,7 @@ impl<'a> Builder<'a> {
     }
 }
 
-/// Has all that reads `stream` read what `behaviour` makes of it.
+/// Inserts `behaviour` as a task between `stream` and all of its readers.
 fn put_after(tasks: &mut Vec<Task>, stream: &Stream, behaviour: Behaviour) {
     let from = Outlet::from(stream);
     let to = Outlet { node: tasks.len(), port: 0 };

@@ -1,4 +1,4 @@
-//! Sums up all that a result depends on.
+//! Hashes all that a result depends on.
 
 use std::path::{Path, PathBuf};
 use std::time::UNIX_EPOCH;
@@ -22,7 +22,8 @@ const READ_BYTES: u64 = 1 << 20;
 pub struct Fingerprint(Sha256);
 
 impl Fingerprint {
-    /// Of this very program, and of a graph with its `flags` and all the files and models that it names.
+    /// Hashes this program's own file, and a graph with its `flags` and all the files and models that it
+    /// names.
     pub fn of(graph: &Graph, flags: &[String]) -> Result<Self> {
         let mut print = Self::default();
         let program = std::env::current_exe().and_then(|path| checksum(&path));
@@ -43,22 +44,22 @@ impl Fingerprint {
         Ok(print)
     }
 
-    /// Of what people have said of a recording: its recording.yaml, those above it, and its corrections, some of
-    /// which may be kept `elsewhere`.
+    /// Hashes what people have said of a recording: its recording.yaml, those above it, and its corrections,
+    /// some of which may be kept `elsewhere`.
     pub fn of_descriptions(recording: &Path, elsewhere: Option<&Path>) -> String {
         let mut print = Self::default();
         print.add_descriptions(recording, elsewhere);
         print.text()
     }
 
-    /// Of one file or folder alone.
+    /// Hashes one file or folder alone.
     pub fn of_file(path: &Path) -> String {
         let mut print = Self::default();
         print.add_files(path);
         print.text()
     }
 
-    /// With a recording added.
+    /// Returns this fingerprint with `recording` added, as text.
     pub fn with(&self, recording: &Path) -> String {
         let mut print = self.clone();
         print.add_recording(recording);
@@ -74,7 +75,7 @@ impl Fingerprint {
 
     fn add_descriptions(&mut self, recording: &Path, elsewhere: Option<&Path>) {
         let opened = Recording::open(recording).unwrap_or_default();
-        // A link brings along what is said of the file that it leads to.
+        // A symbolic link brings along the recording.yaml and corrections of the file that it leads to.
         let linked =
             opened.stream_files().flat_map(folders_of).filter_map(|folder| folder.canonicalize().ok());
         let mut folders = std::collections::BTreeSet::from_iter(linked);
@@ -97,8 +98,8 @@ impl Fingerprint {
         self.0.update(part);
     }
 
-    /// A file, or all in a folder. Where it lies does not matter, and what cannot be read is as if it were
-    /// absent.
+    /// Adds a file, or all files in a folder. The location of `root` does not matter, and what cannot be read
+    /// counts as absent.
     fn add_files(&mut self, root: &Path) {
         let entries = WalkDir::new(root).max_depth(3).follow_links(true).sort_by_file_name().into_iter();
         // Corrections count by what they hold, wherever they are kept.

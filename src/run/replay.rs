@@ -23,7 +23,7 @@ pub fn shed_by(log: &Log, node: &str) -> Result<HashSet<(usize, Time)>> {
     own.map(|drop| drop.map(|drop| (drop.input as usize, Time::from_nanos(drop.time)))).collect()
 }
 
-/// What replays the `stream` of the source `node`, if the log has it.
+/// Makes the source that replays the `stream` of `node`, if the log has it.
 pub fn source(log: &Log, node: &Node, stream: &Located) -> Result<Option<Behaviour>> {
     let is_built_in = !matches!(node.op.declaration.supply, Supply::Nothing);
     let messages = match (node.outputs[0].kind, &stream.origin) {
@@ -65,7 +65,10 @@ fn gaze(log: &Log, stream: &Located) -> Result<Option<Records<Message>>> {
         .map_or_else(first, |own| Ok(Some(own)))?;
     if let Origin::Log(_, channel) = &stream.origin {
         let crop = camera.and_then(|camera| camera.logged_crop);
-        let cropped = move |record| Ok(crop.into_iter().fold(sample(record?)?, Gaze::within).into());
+        let cropped = move |record| {
+            let gaze = sample(record?)?;
+            Ok(crop.map_or(gaze, |crop| gaze.within(crop)).into())
+        };
         return Ok(Some(Box::new(log.records(channel)?.map(cropped))));
     }
     let Some(channel) = camera.as_ref().and_then(|camera| camera.logged.as_ref()) else { return Ok(None) };

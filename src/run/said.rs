@@ -33,7 +33,7 @@ pub fn is_written(recording: &Path) -> Result<bool> {
     })
 }
 
-/// How to come by a recording's words: from its transcript, or else from its sound.
+/// Makes the extraction of a recording's words: from its transcript, or else from its sound.
 pub fn usual_words(recording: &Path, speaker: Option<&str>) -> Result<Extraction> {
     hinted_words(recording, speaker, &[])
 }
@@ -49,7 +49,9 @@ pub fn hinted_words(recording: &Path, speaker: Option<&str>, vocabulary: &[&str]
         );
         settings.push(format!("words.vocabulary={}", serde_json::json!(vocabulary)));
         let turns = recording.join("transcript.rttm");
-        settings.extend(turns.is_file().then(|| format!("words.turns={}", turns.display())));
+        if turns.is_file() {
+            settings.push(format!("words.turns={}", turns.display()));
+        }
     }
     let text = if is_written { WRITTEN } else { HEARD };
     let text = GraphText { name: "the words".to_owned(), text: text.to_owned(), path: None };

@@ -131,7 +131,7 @@ impl Drop for CameraEnd {
     }
 }
 
-/// Has a source of frames keep other nodes told of its `camera`'s size and end.
+/// Wraps a source of frames so that other nodes learn its `camera`'s size and when it ends.
 pub fn as_camera(source: Behaviour, camera: Option<Arc<Camera>>, clock: Clock) -> Behaviour {
     let mut ending = CameraEnd(clock, Time::MIN);
     source.edited(move |step| {
@@ -140,7 +140,9 @@ pub fn as_camera(source: Behaviour, camera: Option<Arc<Camera>>, clock: Clock) -
             step.messages.iter().rfind(|(_, message)| message.kind() == Kind::Frames)
         {
             if *shown_until == Time::MIN {
-                camera.iter().for_each(|camera| camera.show_size(frame.picture.size()));
+                if let Some(camera) = &camera {
+                    camera.show_size(frame.picture.size());
+                }
                 clock.start(std::time::Instant::now());
             }
             *shown_until = frame.end;

@@ -1,4 +1,4 @@
-//! The engine's messages as the contract has them.
+//! Converts the engine's messages to those of the gRPC API.
 
 use std::sync::Arc;
 use std::time::SystemTime;

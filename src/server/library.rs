@@ -40,7 +40,7 @@ impl Library {
         &self.recordings
     }
 
-    /// Each name with what [`GraphText::find`] takes. One of the server's own hides a built-in one.
+    /// Maps each graph's name to what [`GraphText::find`] takes. The server's own graphs hide built-in ones.
     fn graphs(&self) -> BTreeMap<String, PathBuf> {
         let files = self
             .graphs
@@ -84,7 +84,7 @@ impl Library {
         proto::ListRecordingsResponse { recordings, ..self.list_graphs() }
     }
 
-    /// With no recordings.
+    /// Lists the graphs and their parameters, and leaves the recordings empty.
     pub(super) fn list_graphs(&self) -> proto::ListRecordingsResponse {
         let graphs = self.graphs();
         let mut params = Vec::new();
@@ -136,7 +136,7 @@ impl Library {
         Ok(path)
     }
 
-    /// An empty `recording` is none.
+    /// Makes the request for `recording`. An empty name means that the run has no recording.
     pub(super) fn request(&self, recording: &str) -> Result<Request, Status> {
         let recording = (!recording.is_empty()).then(|| self.recording(recording)).transpose()?;
         Ok(Request { recording, ..Request::of(&self.recordings, self.device) })

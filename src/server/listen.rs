@@ -146,7 +146,7 @@ impl Server {
     }
 }
 
-/// With room for a crowd of clients that all come back at once.
+/// Binds with a long backlog, for many clients that all reconnect at once.
 fn bind(address: SocketAddr) -> std::io::Result<TcpListener> {
     let socket =
         if address.is_ipv4() { tokio::net::TcpSocket::new_v4() } else { tokio::net::TcpSocket::new_v6() }?;

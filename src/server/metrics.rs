@@ -1,4 +1,4 @@
-//! The page `/metrics`, for Prometheus. It is worked out when it is asked for, so it costs a run nothing.
+//! The page `/metrics`, for Prometheus. It is computed on request, so it costs a run nothing.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
@@ -17,7 +17,7 @@ use super::run::ServedRun;
 struct Page(Registry);
 
 impl Page {
-    /// A name that ends in `_total` is a counter's.
+    /// Registers one metric: a counter if its name ends in `_total`, or else a gauge.
     fn add<'a, const N: usize>(
         &self,
         name: &str,

@@ -40,12 +40,12 @@ pub enum TrackKind {
 /// Something that the viewer plays.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Track {
-    /// That of its source's node.
+    /// The name of the track's source node, or of its stream for a signal.
     pub name: String,
     pub kind: TrackKind,
     /// `None` for the recording's sound, in a graph that reads none.
     pub stream: Option<String>,
-    /// What recording.yaml calls it, if that can say anything of it.
+    /// The stream's name in recording.yaml, if that file can describe it.
     described: Option<String>,
     gaze: Option<GazeSettings>,
 }
@@ -56,7 +56,7 @@ struct GazeSettings {
     described: String,
     offset: Option<f64>,
     shift: Option<[f64; 2]>,
-    /// The same as recording.yaml has them, which hold again if a correction is taken back.
+    /// The offset and shift in recording.yaml, which hold again if a correction is taken back.
     written: Option<(f64, [f64; 2])>,
 }
 
@@ -71,12 +71,13 @@ pub struct Provenance {
     /// How many changes the recording's corrections had.
     #[serde(default)]
     changes: usize,
-    /// What its pictures lack. With `anchors`, it is worked out later for a run that was stored without them.
+    /// What was hidden in the run's pictures. Like `anchors`, it is worked out later for a run stored without
+    /// it.
     #[serde(default)]
     pub hidden: Hidden,
     /// What corrections of its streams are stored against, by the streams' names.
     pub anchors: Option<BTreeMap<String, Anchor>>,
-    /// Whether it is a scan's, and was stored with the text in its pictures.
+    /// Whether the run is of a scan, and was stored with the text still in its pictures.
     #[serde(default)]
     pub shows_text: bool,
     /// The fingerprint of each file that the tracks are made from. The recording's are named from its folder.
@@ -176,9 +177,9 @@ fn tracks(graph: &Graph, sources: &Sources, has_stored_sound: bool) -> Vec<Track
         tracks.push(Track {
             name: "sound".to_owned(),
             kind: TrackKind::Sound,
-            stream: Default::default(),
-            described: Default::default(),
-            gaze: Default::default(),
+            stream: None,
+            described: None,
+            gaze: None,
         });
     }
     tracks
@@ -269,7 +270,8 @@ impl Provenance {
         self.graph_file.is_none() && names.contains(&name)
     }
 
-    /// The plan of the run, whose graph is called `name`. It fails if that would no longer give the same tracks.
+    /// The plan of the run, whose graph is called `name`. It fails if that would no longer give the same
+    /// tracks.
     pub fn plan(&self, name: &str, request: Request) -> Result<Plan> {
         let root = request.recording.clone().unwrap_or_default();
         let has_changed = |(name, print): &(&String, &String)| {

@@ -20,13 +20,14 @@ use item::Item;
 
 mod item;
 
-/// For each source: how many a second, and how many at once. The fastest trackers make 2,000 samples.
+/// Each source's rate limits, as messages a second and as a burst. The fastest trackers make 2,000 samples a
+/// second.
 const SAMPLES: [u32; 2] = [10_000, 20_000];
 const FRAMES: [u32; 2] = [500, 1000];
 const EVENTS: [u32; 2] = [1000, 2000];
 /// The same for the numbers in a signal or in sound.
 const NUMBERS: [u32; 2] = [2_000_000, 4_000_000];
-/// Of one source's frames, wherever they are in the run.
+/// The most bytes that one source's frames may hold, wherever they are in the run.
 const MOST_PIXEL_BYTES: usize = 512 << 20;
 const MOST_BATCHES: usize = 10_000;
 const MOST_CLOCKS: usize = 64;
@@ -35,7 +36,7 @@ const LONGEST_SENDER: usize = 100;
 /// A source's name, and what it will say that it dropped.
 pub type Receipt = (String, oneshot::Receiver<Vec<(Reason, u64)>>);
 
-/// The way into one source.
+/// The queue and the limits of one pushed source.
 struct Entrance {
     kind: Kind,
     /// `None` once a client has ended it.
@@ -104,7 +105,7 @@ impl Entrance {
 }
 
 impl Inbox {
-    /// With the other end of each entrance, by its source's name.
+    /// Makes the inbox, and returns the receiving end for each pushed source, by its name.
     pub fn new(graph: &Graph) -> (Self, BTreeMap<String, Pushed>) {
         let open = |node: &crate::operator::definition::Node| {
             let kind = node.outputs[0].kind;
@@ -127,7 +128,7 @@ impl Inbox {
         (Self { entrances, clocks: Mutex::default() }, receivers)
     }
 
-    /// An empty `name` means the only one of its `kind`.
+    /// Finds the entrance of the source `name`. An empty `name` means the only one of its `kind`.
     fn entrance(&self, name: &str, kind: Kind) -> Result<(&String, &Entrance), String> {
         let all = Vec::from_iter(self.entrances.iter().filter(|(_, entrance)| entrance.kind == kind));
         let found = all.iter().find(|(own, _)| *own == name || (name.is_empty() && all.len() == 1));
@@ -151,7 +152,7 @@ impl Inbox {
         clock
     }
 
-    /// It decodes any JPEG, so it may take a while.
+    /// Hands the items of `request` to their sources. It decodes any JPEG, so it may take a while.
     pub fn push(&self, request: PushRequest) -> Result<Vec<Receipt>, Status> {
         let clock = sender_clock(request.clock)?;
         let arrival = std::time::Instant::now();
@@ -189,8 +190,10 @@ impl Inbox {
             self.entrances[name].send(batch).map(|()| (name.clone(), receipt))
         };
         let receipts = batches.into_iter().map(send).collect();
-        for entrance in self.entrances.values().filter(|_| request.end) {
-            lock(&entrance.sender).take();
+        if request.end {
+            for entrance in self.entrances.values() {
+                lock(&entrance.sender).take();
+            }
         }
         receipts
     }

@@ -31,7 +31,7 @@ use crate::run::{Builder, Ended, IsWatched, Plan, Run};
 
 /// How often subscribers hear how far a stream has come.
 const PROGRESS: Duration = Duration::from_millis(250);
-/// The run is saved at every so many of those.
+/// The run is saved once in this many progress ticks.
 const SAVED_EVERY: u32 = 8;
 
 #[derive(Default)]
@@ -45,9 +45,9 @@ pub struct ServedRun {
     /// The feed of all of the run's notices. A run that an earlier release stored has none.
     pub(super) notices: Option<Arc<Feed>>,
     has_live_source: AtomicBool,
-    /// Only a run that takes pushes has one.
+    /// Receives what clients push. Only a run that takes pushes has one.
     inbox: OnceLock<Inbox>,
-    /// Only for a run that is live or takes pushes.
+    /// The run's clock, which is set only if the run is live or takes pushes.
     clock: Arc<OnceLock<Clock>>,
     /// The stream whose delay is the run's: the frames that the viewer shows, or else the first.
     main_stream: String,
@@ -196,7 +196,7 @@ impl ServedRun {
         let (inbox, pushed) = Inbox::new(graph);
         builder.pushed = Some(pushed);
         builder.is_correctable = true;
-        // This is asked first, so that the run hides at least as much.
+        // What is hidden is read before the run opens, so that the run hides at least as much.
         let hidden = self.plan.as_ref().and_then(|plan| hidden_now(&plan.request).ok()).unwrap_or_default();
         let run = builder.open()?;
         if run.takes_pushes {

@@ -20,7 +20,7 @@ use super::run::ServedRun;
 use super::subscription::Subscription;
 
 pub const MAX_MESSAGE_BYTES: usize = 1 << 20;
-/// A frame of 4K fits as RGB.
+/// The limit on one push, which has room for a 4K frame as RGB.
 pub const MAX_PUSH_BYTES: usize = 32 << 20;
 
 /// How long a push waits to hear what its sources dropped.

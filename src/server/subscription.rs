@@ -67,7 +67,9 @@ impl Subscription {
 
     /// From now on the feed keeps its frames' pixels, and they are sent.
     pub fn with_pixels(mut self) -> Result<Self, Status> {
-        self.subscriber.feed.withheld.clone().map_or(Ok(()), Err)?;
+        if let Some(refusal) = &self.subscriber.feed.withheld {
+            return Err(refusal.clone());
+        }
         self.subscriber.feed.stills.check_is_current()?;
         self.subscriber.feed.stills.add_watcher();
         self.with_pixels = true;
@@ -150,7 +152,7 @@ impl Subscription {
         SubscribeResponse { run: run.clone(), ..message }
     }
 
-    /// Nothing is read or made ahead of the client.
+    /// Streams the feed's messages. Nothing is read or made ahead of the client.
     pub fn messages(self, with_maps: bool) -> impl Stream<Item = Result<SubscribeResponse, Status>> + Send {
         async_stream::try_stream! {
             let mut tail = self.subscriber.feed.watch();

@@ -90,7 +90,8 @@ pub fn text([x, y]: [f64; 2], anchor: Anchor, text: &str) -> Markup {
 
 /// Text that is turned anticlockwise about `at`.
 pub fn turned_text(at: [f64; 2], anchor: Anchor, degrees: u32, words: &str) -> Markup {
-    html! { g transform=(format!("rotate(-{degrees} {:.1} {:.1})", at[0], at[1])) { (text(at, anchor, words)) } }
+    let transform = format!("rotate(-{degrees} {:.1} {:.1})", at[0], at[1]);
+    html! { g transform=(transform) { (text(at, anchor, words)) } }
 }
 
 /// A linear scale from values to places.
@@ -179,8 +180,10 @@ impl Svg {
         let width = self.width.ceil();
         let height = self.height.ceil();
         html! {
-            svg class="scanpath-report" xmlns="http://www.w3.org/2000/svg" xmlns:xlink="http://www.w3.org/1999/xlink"
-                width=(width.to_string()) height=(height.to_string()) viewBox=(format!("0 0 {width} {height}"))
+            svg class="scanpath-report" xmlns="http://www.w3.org/2000/svg"
+                xmlns:xlink="http://www.w3.org/1999/xlink"
+                width=(width.to_string()) height=(height.to_string())
+                viewBox=(format!("0 0 {width} {height}"))
                 font-family="Helvetica, Arial, sans-serif" font-size=(FONT_SIZE) fill=(INK)
             {
                 (rect([0.0, 0.0, width, height], "white"))

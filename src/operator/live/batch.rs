@@ -7,7 +7,7 @@ use scanpath_engine::data::Time;
 use scanpath_engine::engine::Output;
 use scanpath_io::devices::DeviceClock;
 
-/// What a sender's stamps count from.
+/// What a sender's timestamps count from.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum SenderClock {
@@ -44,7 +44,7 @@ pub struct Batch<T> {
     pub at: Instant,
     /// What their stamps count from.
     pub clock: SenderClock,
-    /// Each with its stamp. One with none is stamped with its arrival.
+    /// The samples with their timestamps. One that has none gets its arrival time.
     pub samples: Vec<(Option<Time>, T)>,
     /// For counting what was lost on the way.
     pub counts: Output,
@@ -61,9 +61,9 @@ impl<T> Batch<T> {
             at: Instant::now(),
             clock,
             samples,
-            counts: Default::default(),
-            device: Default::default(),
-            disorder: Default::default(),
+            counts: Output::default(),
+            device: None,
+            disorder: Duration::ZERO,
         }
     }
 }

@@ -1,27 +1,26 @@
-//! Decides how long a live sample waits. Once it has gone on, any earlier one is too late, so it waits if
-//! there is a sign that one may still come: a hole before it, or disorder of late. Otherwise it waits not at
-//! all.
+//! Decides how long a live sample waits. Once it is sent on, any earlier one is too late, so it waits if
+//! there is a sign that one may still come: a hole before it, or recent disorder. Otherwise it does not wait.
 
 use std::collections::VecDeque;
 use std::time::Duration;
 
 use scanpath_engine::data::Time;
 
-/// How many steps the usual one is the median of.
+/// The usual interval between samples is the median of this many.
 const STEPS: usize = 9;
-/// A step of this many usual ones has a hole in it, and one of the second a gap.
+/// An interval of over `HOLE` usual ones is missing a sample, and one of over `GAP` is a gap.
 const HOLE: f64 = 1.75;
 const GAP: u32 = 5;
 /// A hole is waited for during three usual steps, but no longer than this.
 const LONGEST_HOLE_WAIT: Duration = Duration::from_millis(100);
 /// How long disorder is remembered.
 const MEMORY: Duration = Duration::from_secs(20);
-/// A stamp that is this much further ahead of its arrival than the one before may be a fault.
+/// A timestamp whose lead over its arrival grows by this much from one sample to the next may be a fault.
 const LEAP: Duration = Duration::from_millis(50);
 /// A shared clock that was set by a slow sample puts all others ahead, by up to this.
 const TRUSTED_LEAD: Duration = Duration::from_secs(1);
 
-/// Its times are on the recording clock.
+/// The timing of one sample, on the recording clock.
 pub struct Sample {
     pub time: Time,
     /// The same without the stream's `offset`.
@@ -33,12 +32,12 @@ pub struct Sample {
 }
 
 pub struct Order<T> {
-    /// In order, each with when it may go on.
+    /// The waiting samples in time order, each with the time when it may be sent on.
     held: VecDeque<(Sample, Time, T)>,
     longest_wait: Duration,
-    /// What the device is known for.
+    /// How far out of order this device is known to send samples.
     pub known_disorder: Duration,
-    /// What has been seen, and when last.
+    /// The disorder to allow for, from what has been observed, and when it was last observed.
     disorder: (Duration, Time),
     last_lead: Duration,
     last_time: Option<Time>,
@@ -48,13 +47,13 @@ pub struct Order<T> {
 impl<T> Order<T> {
     pub fn new(longest_wait: Duration) -> Self {
         Self {
-            held: Default::default(),
+            held: VecDeque::new(),
             longest_wait,
-            known_disorder: Default::default(),
-            disorder: Default::default(),
-            last_lead: Default::default(),
-            last_time: Default::default(),
-            steps: Default::default(),
+            known_disorder: Duration::ZERO,
+            disorder: (Duration::ZERO, Time::ZERO),
+            last_lead: Duration::ZERO,
+            last_time: None,
+            steps: VecDeque::new(),
         }
     }
 
@@ -62,7 +61,7 @@ impl<T> Order<T> {
         self.held.len()
     }
 
-    /// A sample has come after one that is this much `later`.
+    /// Records that a sample arrived after one whose time is this much `later`.
     pub fn learn_of_disorder(&mut self, later: Duration, now: Time) {
         self.disorder = (self.disorder.0.max(2 * later).min(self.longest_wait), now);
     }
@@ -73,15 +72,18 @@ impl<T> Order<T> {
             self.disorder.0 = Duration::ZERO;
         }
         let place = self.held.partition_point(|(other, ..)| other.time <= time);
-        // One that is waiting for its time has overtaken nothing.
+        // A sample that is still waiting for its own time has overtaken nothing.
         if let Some((later, ..)) = self.held.get(place).filter(|(later, ..)| later.taken <= arrival) {
             self.learn_of_disorder(later.time.since(time), arrival);
         }
         let lead = taken.since(arrival);
-        let due = match () {
-            () if lead > std::mem::replace(&mut self.last_lead, lead) + LEAP => taken + 2 * LEAP,
-            () if sample.is_shared && lead <= TRUSTED_LEAD => arrival,
-            () => arrival.max(taken),
+        let previous_lead = std::mem::replace(&mut self.last_lead, lead);
+        let due = if lead > previous_lead + LEAP {
+            taken + 2 * LEAP
+        } else if sample.is_shared && lead <= TRUSTED_LEAD {
+            arrival
+        } else {
+            arrival.max(taken)
         };
         let disorder =
             if sample.may_be_overtaken { self.disorder.0.max(self.known_disorder) } else { Duration::ZERO };
@@ -95,8 +97,8 @@ impl<T> Order<T> {
         (!self.steps.is_empty()).then(|| steps[self.steps.len() / 2])
     }
 
-    /// The next sample that may go on, with its time and with where the gap before it began. All before
-    /// `overdue` must.
+    /// Takes the next sample that may be sent on, with its time and the start of any gap before it. A sample
+    /// from before `overdue` waits no longer.
     pub fn next(&mut self, now: Time, overdue: Time) -> Option<(Time, Option<Time>, T)> {
         let (sample, due, _) = self.held.front()?;
         let step = self.last_time.map(|last| sample.time.since(last));

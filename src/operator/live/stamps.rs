@@ -1,4 +1,4 @@
-//! From a sender's stamp to the recording clock.
+//! Converts a sender's timestamps to the recording clock.
 
 use std::time::{Duration, Instant, SystemTime};
 
@@ -10,8 +10,8 @@ use super::batch::SenderClock;
 
 /// A first frame that claims to be further than this from its arrival is not believed.
 const FURTHEST_FIRST: Duration = Duration::from_secs(2);
-/// The time of day is taken to have been set if it moves this much against the steady clock.
-const SET: Duration = Duration::from_millis(1);
+/// The system clock is taken to have been adjusted if it moves this much against the monotonic clock.
+const CLOCK_JUMP: Duration = Duration::from_millis(1);
 
 pub enum Stamp {
     None,
@@ -37,15 +37,16 @@ pub struct Stamps {
 }
 
 impl Stamps {
-    /// Two clocks cannot be read at one moment, so a new reading counts only if it is clearly another.
+    /// The Unix epoch in machine time. Two clocks cannot be read at one moment, so a new reading replaces the
+    /// known one only if it clearly differs.
     fn unix_origin(&mut self) -> Time {
         let before = Instant::now();
         let since_1970 = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
         let origin = machine_time(before) - since_1970;
         let doubt = before.elapsed();
-        *self
-            .unix_origin
-            .insert(self.unix_origin.filter(|known| known.distance(origin) <= SET + doubt).unwrap_or(origin))
+        *self.unix_origin.insert(
+            self.unix_origin.filter(|known| known.distance(origin) <= CLOCK_JUMP + doubt).unwrap_or(origin),
+        )
     }
 
     /// How long before `at` the sample was taken, if its stamp alone tells.

@@ -9,7 +9,7 @@ use crate::operator::typed::*;
 
 pub struct Lane {
     input: &'static str,
-    /// Only for an input that takes a list.
+    /// The stream's name, for an input that takes a list of streams.
     stream: Option<Arc<str>>,
     pub kind: Kind,
     pub waiting: VecDeque<Message>,
@@ -47,7 +47,9 @@ impl Lane {
         }
         let (heads, tails): (Vec<_>, Vec<_>) =
             taken.into_iter().flat_map(Audio::try_from).map(|chunk| chunk.split(time)).unzip();
-        tails.into_iter().flatten().rev().for_each(|tail| self.waiting.push_front(tail.into()));
+        for tail in tails.into_iter().flatten().rev() {
+            self.waiting.push_front(tail.into());
+        }
         heads.into_iter().flatten().map(Into::into).collect()
     }
 
@@ -72,7 +74,9 @@ impl Lane {
         let mut taken = self.take(time);
         if matches!(self.kind, Kind::Events | Kind::Frames) {
             let lasting = Vec::from_iter(taken.extract_if(.., |message| message.end() > time));
-            lasting.into_iter().rev().for_each(|message| self.waiting.push_front(message));
+            for message in lasting.into_iter().rev() {
+                self.waiting.push_front(message);
+            }
         }
         let what = match (self.kind, is_first) {
             (Kind::Frames, _) => return,

@@ -1,4 +1,5 @@
-//! Ends the frames once the gaze has shown that it is not a wearer's, so that live gaze does not wait for them.
+//! Ends the frames input once the gaze proves not to be head-worn, so that live gaze does not wait for
+//! frames.
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;

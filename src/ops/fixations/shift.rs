@@ -81,7 +81,7 @@ impl Pyramid {
             shift = moved(best.expect("there are steps to try").1);
             reach = LATER_REACH;
         }
-        // The lowest point of a parabola through three misfits gives the part of a pixel.
+        // The lowest point of a parabola through three misfits gives the sub-pixel offset.
         let now = &self.0[0];
         let before = &before.0[0];
         [(0, now.width), (1, now.height)].map(|(axis, side)| {

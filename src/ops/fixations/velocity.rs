@@ -83,8 +83,8 @@ impl Velocity {
         Some(measured)
     }
 
-    /// Whether the next sample, which is at `time`, has all that its speed depends on: the sample at the end of
-    /// its window, a good one beyond that, and the picture's motion until then.
+    /// Whether the next sample, which is at `time`, has all that its speed depends on: the sample at the end
+    /// of its window, a good one beyond that, and the picture's motion until then.
     fn has_all_for(&self, time: Time, motion: &PictureMotion) -> bool {
         let mut later = self.samples.range(self.done + 1..).map(|(sample, _)| sample);
         later

@@ -12,16 +12,16 @@ use super::verdict::{Judge, Verdict};
 /// The picture is sampled at this many places each way, each a square of `PATCH` pixels.
 const GRID: usize = 64;
 const PATCH: usize = 3;
-/// In grey levels: a place is lit above `DARK`, changes by more than `FLICKER`, and shows something else by
-/// more than `CHANGE`.
+/// Thresholds in grey levels. A patch is lit above `DARK`, flickers if it changes by more than `FLICKER`, and
+/// shows something else if it changes by more than `CHANGE`.
 const DARK: f32 = 24.0;
 const FLICKER: f32 = 2.0;
 const CHANGE: f32 = 20.0;
-/// An encoder goes on sharpening a frozen picture for this many frames, changing it by at most this share of
-/// what live frames did.
+/// An encoder goes on sharpening a frozen picture. The pair is for how many frames, and the most that it
+/// changes them, as a share of the change between live frames.
 const SETTLING: (u32, f32) = (8, 0.6);
-/// One moving frame is let pass only after this many still ones. Fewer would let a scanner that updates slowly
-/// seem frozen.
+/// One moving frame is let pass only after this many still ones. Fewer would let a scanner that updates
+/// slowly seem frozen.
 const CALM: u32 = 6;
 
 pub struct Stillness {

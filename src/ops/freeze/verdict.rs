@@ -9,14 +9,14 @@ pub enum Verdict {
     Live(Time),
     /// Any stretch ended at this time, and one may begin with this frame.
     New(Time),
-    /// It goes on, or begins with this frame.
+    /// The frozen stretch goes on, or begins with this frame.
     Frozen,
     /// It is too early to say.
     Open,
 }
 
 pub trait Judge: Send {
-    /// All that it needs of a picture.
+    /// Extracts the values of `picture` that `judge` needs.
     fn look(&self, picture: &Picture) -> Result<Vec<f32>>;
 
     fn judge(&mut self, time: Time, seen: Vec<f32>) -> Verdict;

@@ -11,7 +11,7 @@ use crate::operator::typed::*;
 
 struct Waiting {
     event: Event,
-    /// The last frame shown by its middle, or else the first shown in it.
+    /// The last frame shown by the fixation's middle, or else the first shown during it.
     frame: Option<Arc<Frame>>,
 }
 
@@ -60,9 +60,9 @@ impl Pairing {
             name: name.to_owned(),
             areas,
             has_model,
-            latest: Default::default(),
-            waiting: Default::default(),
-            unseen: Default::default(),
+            latest: None,
+            waiting: VecDeque::new(),
+            unseen: Vec::new(),
         }
     }
 
@@ -71,7 +71,8 @@ impl Pairing {
         let area = in_area.and_then(|(areas, centre)| areas.name_at(waiting.middle(), centre)).cloned();
         if self.has_model && area.is_none() {
             let why = match waiting.sight() {
-                // In memory it counts towards the edge's limit, so a slow model cannot fill the disk.
+                // Decoded pixels count towards the edge's memory limit, so questions cannot pile up before a
+                // slow model.
                 Ok((picture, at)) => return Ok(question(waiting.event.clone(), picture.detach()?, at)),
                 Err(why) => why,
             };
@@ -99,7 +100,9 @@ impl Processor for Pairing {
             }
             Message::Event(event) => {
                 let mut waiting = Waiting { event, frame: None };
-                self.latest.iter().for_each(|frame| waiting.show(frame));
+                if let Some(frame) = &self.latest {
+                    waiting.show(frame);
+                }
                 self.waiting.push_back(waiting);
             }
             _ => {}

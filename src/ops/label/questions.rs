@@ -14,7 +14,8 @@ use crate::operator::typed::*;
 
 const ABOUT: &str = "question";
 
-/// What is at this place in the picture? It travels as a frame, with the fixation and the place attached.
+/// Asks what is at `at` in `picture`. The question travels as a frame, with the fixation and the point
+/// attached.
 pub fn question(fixation: Event, picture: Picture, at: Point) -> Message {
     let place = Gaze::new(fixation.start, Some(at), picture.size());
     let mut frame = Frame::new(0, fixation.start, fixation.end, picture);
@@ -48,8 +49,8 @@ impl Drop for Unanswered {
     }
 }
 
-/// Turns questions into requests. The model sees their places one at a time and in order, since what it has seen
-/// can change a later label; so each request hands it on to the next.
+/// Turns questions into requests. The model sees their places one at a time and in order, since what it has
+/// seen can change a later label; so each request hands it on to the next.
 pub struct Asking {
     model: oneshot::Receiver<Box<dyn Labeller>>,
     unanswered: Arc<Unanswered>,
@@ -87,7 +88,7 @@ impl Asking {
             let mut model = turn.await.map_err(|_| Error::failed("an earlier request has failed"))?;
             let look = move || {
                 let answer = model.label(&frame.picture, at);
-                // Nothing waits for it once the run has ended.
+                // Sending fails only if the run has ended, and then no request waits for the model.
                 let _ = hand_on.send(model);
                 answer
             };

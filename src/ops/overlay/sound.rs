@@ -1,4 +1,4 @@
-//! Sound with no gaps, as a muxer needs it.
+//! Fills the gaps in sound with silence, as a muxer needs.
 
 use std::collections::VecDeque;
 use std::time::Duration;

@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 
 use scanpath_engine::data::{Gaze, Time};
 
-/// The same in one unit, in flat memory.
+/// Computes that median in one unit, in bounded memory.
 #[derive(Default)]
 pub struct MedianRms {
     squares: f64,
@@ -61,7 +61,9 @@ impl Precision {
         };
         if let Some((from, to)) = self.last.and_then(position).zip(position(sample)) {
             self.pixels.step((to.x - from.x).hypot(to.y - from.y));
-            sample.viewing.iter().for_each(|viewing| self.degrees.step(viewing.degrees(from, to)));
+            if let Some(viewing) = sample.viewing {
+                self.degrees.step(viewing.degrees(from, to));
+            }
         }
         self.last = Some(sample);
     }

@@ -18,7 +18,7 @@ pub struct Arrays {
     memory: Option<MmapMut>,
     /// The same memory, for pictures that Python lends.
     view: Option<Arc<Mmap>>,
-    /// The offsets of those that nothing looks at any more.
+    /// The offsets of the lent arrays that have been dropped, which Python may reuse.
     returned: Arc<Mutex<Vec<usize>>>,
     size: Option<Size>,
     imaging: Imaging,
@@ -75,8 +75,8 @@ fn failed(cause: impl std::fmt::Display) -> Error {
     Error::failed(format!("cannot share memory with Python: {cause}"))
 }
 
-/// It has no name, so it cannot be left behind, and a container's small /dev/shm does not limit it.
-/// It cannot shrink, which would crash whoever reads the part that has gone.
+/// Makes the shared memory file. It has no name, so it cannot be left behind, and a container's small
+/// /dev/shm does not limit it. It is sealed against shrinking, which would crash a reader of the lost part.
 #[cfg(target_os = "linux")]
 fn nameless_file() -> std::io::Result<File> {
     use rustix::fs::{MemfdFlags, SealFlags, fcntl_add_seals, memfd_create};

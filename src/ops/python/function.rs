@@ -6,7 +6,7 @@ use super::calls::{Calls, Outcome};
 use super::results::Results;
 use crate::operator::typed::*;
 
-/// `finishes` says that the code has more to say after the last message.
+/// `finishes` says that the Python code can emit more results after the last message.
 pub fn open(calls: Calls, results: Results, finishes: bool, inputs: &Inputs) -> Behaviour {
     let streams = inputs.streams().map(|(_, stream)| (stream.name.clone(), 0)).collect();
     Behaviour::thread(Function { calls, results, finishes, streams })

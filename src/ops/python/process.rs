@@ -20,7 +20,7 @@ use serde_json::Value;
 
 const WORKER: &str = include_str!("worker.py");
 const MAX_LINE_BYTES: u64 = 1 << 20;
-/// How long it gets to close its files and exit.
+/// How long the process gets to close its files and exit.
 const GRACE: Duration = Duration::from_secs(5);
 
 #[derive(Clone, Copy, serde::Deserialize)]
@@ -66,14 +66,15 @@ pub fn out_of_turn() -> Error {
 
 pub struct Process {
     child: Child,
-    /// The child's, for as long as it has not been reaped.
+    /// The child's process id, until it has been reaped.
     pid: Option<Arc<Pid>>,
     socket: BufReader<UnixStream>,
-    /// It closes when the process has exited.
+    /// This channel closes when the process has exited.
     exited: mpsc::Receiver<()>,
-    /// The worker has the kernel kill its whole group when this closes, as it does however we end.
+    /// The worker has the kernel kill its whole process group when this pipe closes, which it does however
+    /// scanpath ends.
     _lifeline: PipeWriter,
-    /// What a call may take, and the key that says so.
+    /// How long a call may take, and the name of the key that sets that limit.
     limit: (Duration, &'static str),
     waited: Duration,
 }
@@ -93,13 +94,16 @@ impl Process {
             let watched = ours.try_clone()?;
             let (alive, exited) = mpsc::channel();
             let pid = Pid::from_child(&child);
-            // A child of its own may hold the socket open after it has died.
+            // Watch for the exit itself, since a child of the Python process may hold the socket open after
+            // it has died.
             std::thread::Builder::new().spawn(move || {
                 let exit = || waitid(WaitId::Pid(pid), WaitIdOptions::EXITED | WaitIdOptions::NOWAIT);
-                let _ = (rustix::io::retry_on_intr(exit), watched.shutdown(Shutdown::Read));
+                let _ = rustix::io::retry_on_intr(exit);
+                let _ = watched.shutdown(Shutdown::Read);
                 drop(alive);
             })?;
-            let (limit, waited) = Default::default();
+            let limit = (Duration::ZERO, "");
+            let waited = Duration::ZERO;
             let socket = BufReader::new(ours);
             Ok(Self { child, pid: Some(pid.into()), socket, exited, _lifeline: held, limit, waited })
         };
@@ -116,11 +120,13 @@ impl Process {
         self.socket.get_ref().set_read_timeout(limit).map_err(Error::failed)
     }
 
-    /// What raises `KeyboardInterrupt` in the user's code.
+    /// Returns a function that raises `KeyboardInterrupt` in the user's code.
     pub fn interrupt(&self) -> Box<dyn FnOnce() + Send> {
         let pid = self.pid.as_ref().map(Arc::downgrade).unwrap_or_default();
         Box::new(move || {
-            pid.upgrade().into_iter().for_each(|pid| kill_process(*pid, Signal::INT).unwrap_or(()))
+            if let Some(pid) = pid.upgrade() {
+                let _ = kill_process(*pid, Signal::INT);
+            }
         })
     }
 
@@ -184,7 +190,8 @@ impl Process {
     fn kill(&mut self) {
         if let Some(pid) = self.pid.take() {
             // Both fail only if it is gone already.
-            let _ = (kill_process_group(*pid, Signal::KILL), self.child.wait());
+            let _ = kill_process_group(*pid, Signal::KILL);
+            let _ = self.child.wait();
         }
     }
 }

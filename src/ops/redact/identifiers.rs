@@ -77,7 +77,7 @@ impl Identifiers {
         })
     }
 
-    /// It finds only the `names` themselves.
+    /// Makes a finder of only the `names` themselves, with no guessing.
     pub fn only_listed(names: &[String]) -> Result<Self> {
         Ok(Self { guesses: false, ..Self::new(Some(names), &[], false)? })
     }
@@ -99,7 +99,7 @@ impl Identifiers {
         let mut model = self.model.as_ref().map(Shared::lock);
         let mut found =
             model.as_mut().map_or_else(|| Ok(vec![false; words.len()]), |model| model.names(words))?;
-        // Without what an apostrophe adds, as in "Smith's".
+        // A stem leaves out the possessive ending, as in "Smith's".
         let stem = |word: &&str| {
             let mut parts = parts(word);
             parts.pop_if(|last| last == "s");
@@ -110,7 +110,9 @@ impl Identifiers {
             return Ok(stems.iter().map(|stem| stem.iter().any(|part| list.has(part))).collect());
         }
         let is_kept = |index: usize| stems[index].iter().all(|part| self.keep.contains(part));
-        found.iter_mut().enumerate().for_each(|(index, found)| *found &= !is_kept(index));
+        for (index, found) in found.iter_mut().enumerate() {
+            *found &= !is_kept(index);
+        }
         for (index, stem) in stems.iter().enumerate() {
             let letters = stem.concat();
             let has_capital = words[index].starts_with(char::is_uppercase);
@@ -158,12 +160,16 @@ impl Identifiers {
         for name in names {
             let before = (0..name).rev().take(2).take_while(|&index| is_below(index, BESIDE_A_NAME));
             let after = (name + 1..words.len()).take(2).take_while(|&index| is_below(index, BESIDE_A_NAME));
-            before.chain(after).for_each(|index| _ = found[index].get_or_insert(Identifier::Unclear));
+            for index in before.chain(after) {
+                found[index].get_or_insert(Identifier::Unclear);
+            }
         }
     }
 }
 
 pub fn redacted(mut word: Word, kind: Option<Identifier>, labels: &mut SpeakerLabels) -> Word {
-    word.speaker.iter_mut().for_each(|label| labels.replace(label));
+    if let Some(label) = &mut word.speaker {
+        labels.replace(label);
+    }
     Word { text: kind.map(|kind| kind.replacing(&word.text)).unwrap_or(word.text), ..word }
 }

@@ -26,7 +26,7 @@ const SMALL_UNITS: &str =
 const POWERS: &str = "hundred thousand";
 /// A number soon after one of these identifies, however short it is.
 const CUES: &str = "born birth birthday dob phone telephone mobile nhs mrn id postcode zip address";
-/// So does a run of this many digits, or of the second if a unit follows it.
+/// A number identifies someone if it has this many digits: without a unit after it, and with one.
 const DIGITS: (usize, usize) = (4, 7);
 
 static DATE: LazyLock<Regex> = LazyLock::new(|| {
@@ -133,12 +133,10 @@ impl Sentence<'_> {
         }
         let mut before = self.parts[run.start.saturating_sub(4)..run.start].iter().flatten();
         let has_cue = before.any(|part| is_in(CUES, part));
-        let identifies = match has_unit {
-            true => {
-                digits >= DIGITS.1
-                    || (has_cue && digits >= DIGITS.0 && self.begins_with(run.end, SMALL_UNITS))
-            }
-            false => digits >= DIGITS.0 || (has_cue && has_number),
+        let identifies = if has_unit {
+            digits >= DIGITS.1 || (has_cue && digits >= DIGITS.0 && self.begins_with(run.end, SMALL_UNITS))
+        } else {
+            digits >= DIGITS.0 || (has_cue && has_number)
         };
         identifies.then_some(Identifier::Number)
     }

@@ -9,7 +9,7 @@ use scanpath_engine::error::Result;
 use super::identifier::Identifier;
 use super::identifiers::{Identifiers, SpeakerLabels, redacted};
 
-/// A passage ends at a pause, at a sentence's end after the first number of words, or after the second.
+/// A passage ends at a pause, at a sentence's end after `PASSAGE.0` words, or else after `PASSAGE.1` words.
 const PAUSE: Duration = Duration::from_millis(1500);
 const PASSAGE: (usize, usize) = (40, 70);
 /// How many words of the passage before are read again, to make sense of the first ones.
@@ -96,7 +96,7 @@ impl Passage {
         })
     }
 
-    /// Takes its words, each with what it is.
+    /// Takes the passage's words, each with the kind of identifier that it is, if any.
     pub fn judge(&mut self, identifiers: &Identifiers) -> Result<Judged> {
         self.take(|words| {
             let mut found = vec![None; words.len()];

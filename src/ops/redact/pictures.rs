@@ -31,7 +31,7 @@ pub struct Covering {
     pub drops_speech: bool,
     /// Whether they keep the pixels of other cameras that it gave them.
     pub keeps_views: bool,
-    /// The frames that may have text which is still to be found, each with what has been.
+    /// The frames in which text may still be found, each with the text boxes found so far.
     held: VecDeque<(Arc<Frame>, Vec<Rect>)>,
 }
 
@@ -58,7 +58,7 @@ impl Covering {
             let picture =
                 if parts.is_empty() { frame.picture.clone() } else { covered(&frame.picture, &parts)? };
             let attachments = self.keeps_views.then(|| frame.attachments.clone());
-            // It keeps no packets: later pictures are coded against this one.
+            // The covered frame keeps no packets: later pictures are coded against the uncovered one.
             let mut frame = frame.kept_as(picture);
             frame.attachments = attachments.unwrap_or(frame.attachments);
             let is_dropped = |input| self.drops_speech && ["audio", "words"].contains(&input);
@@ -82,7 +82,9 @@ impl Processor for Covering {
         };
         let found = text.follow(&frame)?;
         let same_size = self.held.iter_mut().filter(|(held, _)| held.picture.size() == frame.picture.size());
-        same_size.for_each(|(_, covers)| covers.extend(&found));
+        for (_, covers) in same_size {
+            covers.extend(&found);
+        }
         self.held.push_back((frame, text.covers()));
         self.send_all_but(LASTING - 1, out)
     }

@@ -17,11 +17,11 @@ const CONTRAST: u8 = 20;
 const DISTANCES: [usize; 2] = [2, 6];
 /// Strokes' pixels are counted in cells of this width and height.
 const CELL: [usize; 2] = [32, 16];
-/// A cell is news with this many new pixels more than twice what is usual around it.
+/// A cell may hold new text if its new stroke pixels exceed twice the usual count around it by this many.
 const FEWEST: f32 = 8.0;
 /// How much of a cell's usual count is left after a frame: for all new strokes, and for lasting ones.
 const MEMORY: [f32; 2] = [0.99, 0.95];
-/// The cells on each side of the news that are looked at too.
+/// How many cells on each side of new strokes the detector also looks at, across and down.
 const MARGIN: [usize; 2] = [4, 3];
 
 fn brightness(picture: &Picture) -> Result<Vec<u8>> {
@@ -39,7 +39,7 @@ fn brightness(picture: &Picture) -> Result<Vec<u8>> {
     luma.map_or_else(|| Ok(Cpu.rgb(picture, picture.size())?.as_chunks().0.iter().map(grey).collect()), Ok)
 }
 
-// `Ord`'s own are calls in a test build, where they would take most of the time.
+// `Ord::min` and `Ord::max` are not inlined in a test build, where they would take most of the time.
 #[inline(always)]
 fn least(a: u8, b: u8) -> u8 {
     if a < b { a } else { b }
@@ -127,11 +127,11 @@ impl Strokes {
     pub fn new(size: Size) -> Self {
         Self {
             size,
-            recent: Default::default(),
+            recent: VecDeque::new(),
             seen: vec![0; size.area()],
             limits: vec![u8::MAX; size.area()],
-            counts: Default::default(),
-            usual: Default::default(),
+            counts: Vec::new(),
+            usual: Vec::new(),
         }
     }
 

@@ -12,7 +12,7 @@ use super::strokes::Strokes;
 /// The detector looks at the whole picture this often, for text that brought no clear strokes.
 const WHOLE_LOOK: Duration = Duration::from_secs(5);
 
-/// Text that moves or grows shows first in this rim around its cover, with more new pixels than the next.
+/// Text that moves or grows shows first in this rim around its cover, as more than `SPILL` new pixels.
 const RIM: [u32; 2] = [12, 6];
 const SPILL: f32 = 2.0;
 /// What is looked at around such a cover.
@@ -36,7 +36,7 @@ impl Cover {
 
 pub struct TextTracker {
     detector: Shared<TextDetector>,
-    /// With the time of the last look at the whole picture.
+    /// The stroke detector, and the time when the whole picture was last searched.
     strokes: Option<(Strokes, Time)>,
     covers: Vec<Cover>,
 }

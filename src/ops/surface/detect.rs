@@ -23,7 +23,7 @@ struct Features {
 }
 
 impl Features {
-    /// Places are multiplied by `scale`.
+    /// Finds the ORB features of `grey`, and multiplies their positions by `scale`.
     fn of(grey: &Grey, most: usize, n_scales: usize, scale: [f64; 2]) -> Result<Self> {
         let fitting =
             |&level: &i32| grey.width.min(grey.height) as f64 >= LEAST_SIDE as f64 * 1.2_f64.powi(level);

@@ -22,12 +22,18 @@ pub fn consensus(pairs: &[Pair], tolerance: f64) -> Option<(Matrix3<f64>, usize)
     let mut random = ChaCha8Rng::seed_from_u64(0);
     let mut best = None;
     let mut tries = MOST_TRIES;
-    for tried in (0..MOST_TRIES).take_while(|_| pairs.len() >= 4) {
+    if pairs.len() < 4 {
+        return None;
+    }
+    for tried in 0..MOST_TRIES {
         if tried >= tries {
             break;
         }
         let four: [Pair; 4] = std::array::from_fn(|_| pairs[random.random_range(0..pairs.len())]);
-        let Some(mut homography) = keeps_its_sense(&four).then(|| least_squares(&four)).flatten() else {
+        if !keeps_orientation(&four) {
+            continue;
+        }
+        let Some(mut homography) = least_squares(&four) else {
             continue;
         };
         if agreeing(homography).count() <= best.map_or(4, |(_, count)| count * 3 / 4) {
@@ -47,7 +53,7 @@ pub fn consensus(pairs: &[Pair], tolerance: f64) -> Option<(Matrix3<f64>, usize)
 }
 
 /// Whether each three of the places go round the same way in both pictures, as they must on a plane.
-fn keeps_its_sense(four: &[Pair; 4]) -> bool {
+fn keeps_orientation(four: &[Pair; 4]) -> bool {
     (0..4).all(|first| {
         let [before, after] = [0, 1].map(|side| {
             let [a, b, c] = [0, 1, 2].map(|step| four[(first + step) % 4][side]);

@@ -22,7 +22,7 @@ const LEAST_SHARE: f64 = 0.3;
 
 type Patch = [[f32; SIDE]; SIDE];
 
-/// Both pictures are pyramids.
+/// Refines the `rough` warp, or returns `None` if it is wrong. `reference` and `frame` are image pyramids.
 pub fn refine(reference: &[Grey], frame: &[Grey], rough: Warp) -> Option<Warp> {
     let mut confirmed = None;
     for (level, grey) in frame.iter().enumerate().take(3).rev() {
@@ -58,7 +58,10 @@ impl Step<'_> {
             }
         }
         let needed = LEAST_PATCHES.max((LEAST_SHARE * f64::from(sought)) as usize);
-        let (homography, count) = (pairs.len() >= needed).then(|| consensus(&pairs, 1.2 * self.zoom))??;
+        if pairs.len() < needed {
+            return None;
+        }
+        let (homography, count) = consensus(&pairs, 1.2 * self.zoom)?;
         Warp::new(homography, self.warp.lens).filter(|_| count >= needed)
     }
 
@@ -120,7 +123,7 @@ impl Step<'_> {
         let is_a_peak = [at % side, at / side].iter().all(|along| (1..side - 1).contains(along));
         (is_a_peak && best >= LEAST_CORRELATION).then(|| {
             [(at % side, 1), (at / side, side)].map(|(whole, stride)| {
-                // The top of a parabola through three scores gives the part of a pixel.
+                // The top of a parabola through three scores gives the sub-pixel offset.
                 let less = scores[at - stride];
                 let more = scores[at + stride];
                 let part = (more - less) / (2.0 * (2.0 * best - less - more).max(1e-6));
@@ -153,7 +156,7 @@ fn normalised(patch: Patch) -> Patch {
     patch.map(|row| row.map(|value| (value - mean) / length))
 }
 
-/// Of a normalised `patch` with each of `side` × `side` places of `grey`, row by row.
+/// The correlation of a normalised `patch` with each of `side` × `side` positions in `grey`, row by row.
 #[multiversion(targets = "simd")]
 fn correlations(patch: &Patch, grey: &Grey, first: [usize; 2], side: usize) -> Vec<f32> {
     let mut scores = Vec::with_capacity(side * side);

@@ -14,7 +14,7 @@ pub fn project(homography: &Matrix3<f64>, [x, y]: Place) -> Option<Place> {
 #[derive(Clone, Copy, Default)]
 pub struct Fisheye {
     pub middle: Place,
-    /// Of a pixel, in radians. At 0 nothing is bent.
+    /// The angle that one pixel spans, in radians. At 0 nothing is bent.
     pub angle: f64,
 }
 

@@ -13,7 +13,7 @@ use crate::operator::typed::*;
 pub struct Onsets(Arc<Mutex<VecDeque<(Time, Time)>>>);
 
 impl Onsets {
-    /// Forgets that stretch, and any before it.
+    /// Returns when `stretch` first gets loud, and forgets it and any earlier stretch.
     pub fn of(&self, stretch: &Audio) -> Time {
         let mut all = lock(&self.0);
         let last = std::iter::from_fn(|| all.pop_front_if(|(start, _)| *start <= stretch.time)).last();

@@ -6,7 +6,7 @@ use scanpath_models::speech::voices::{Diarizer, Turn};
 
 use crate::operator::typed::*;
 
-/// Who that is shows only at the end, so all words wait until then.
+/// The main speaker is known only at the end, so all words wait until then.
 pub struct MainSpeaker {
     pub diarizer: Diarizer,
     pub words: Vec<Word>,

@@ -9,7 +9,7 @@ const BLOCK: Duration = Duration::from_millis(20);
 /// The sound is looked at whenever this much more has come.
 const STRIDE: usize = 25;
 const PAUSE: usize = 50;
-/// Whisper skips phrases in long stretches, so after the first of these a breath of the second ends one.
+/// Whisper skips phrases in long stretches, so after `BREATH.0` blocks a pause of `BREATH.1` ends a stretch.
 const BREATH: (usize, usize) = (500, 15);
 const MARGIN: usize = 10;
 /// What is kept of a silence, to compare the next sound with.
@@ -65,7 +65,9 @@ impl Stretches {
 
     pub fn flush(&mut self) {
         while self.cut(true) {}
-        (self.blocks, self.samples, self.fresh) = Default::default();
+        self.blocks = Vec::new();
+        self.samples = Vec::new();
+        self.fresh = 0;
     }
 
     pub fn push(&mut self, chunk: &Audio) {
@@ -81,7 +83,7 @@ impl Stretches {
             }
             self.samples.push(if sample.is_finite() { sample } else { 0.0 });
             if self.samples.len() == start + self.block_samples() {
-                // Of the steps between samples, which leaves out hum and rumble.
+                // The energy of the differences between samples leaves out hum and rumble.
                 let energy: f32 =
                     self.samples[start..].windows(2).map(|pair| (pair[1] - 0.95 * pair[0]).powi(2)).sum();
                 self.blocks

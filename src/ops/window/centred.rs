@@ -52,7 +52,7 @@ pub struct Centred {
     history: VecDeque<Arc<Frame>>,
     /// Utterances that may go on: at most one for each speaker.
     speaking: Vec<Utterance>,
-    /// In order.
+    /// The windows that wait for their frames, in order of their starts.
     wanted: VecDeque<Wanted>,
 }
 
@@ -77,13 +77,15 @@ impl Centred {
             Vec::from_iter(sampled.filter(|copy| copy.number == frame.number && copy.picture.is_lazy()));
         if !copies.is_empty() {
             let picture = frame.picture.detach()?;
-            copies.into_iter().for_each(|copy| copy.picture = picture.clone());
+            for copy in copies {
+                copy.picture = picture.clone();
+            }
         }
         Ok(())
     }
 
-    /// In memory the frames count towards an edge's limit, so that windows which wait for a slow model hold the
-    /// run back.
+    /// Decodes and sends a window. Its pixels then count towards an edge's memory limit, so windows that wait
+    /// for a slow model hold the run back.
     fn send(&self, mut filling: Filling, out: &mut Output) -> Result<()> {
         if self.has_whole_frames {
             let pixels = filling.sampled.first().map_or(0, |frame| frame.picture.size().area());
@@ -165,8 +167,8 @@ impl Processor for Centred {
             let oldest = self.history.front().map_or(Time::MAX, |frame| frame.time);
             let is_ready = |Wanted { filling, last }: &mut Wanted| {
                 let mut frames = filling.sampled.iter().chain(last.as_deref());
-                let is_at_hand = frames.all(|frame| !frame.picture.is_lazy() || frame.time < oldest);
-                filling.span.end < bound && filling.span.start < unknown && is_at_hand
+                let is_decoded = frames.all(|frame| !frame.picture.is_lazy() || frame.time < oldest);
+                filling.span.end < bound && filling.span.start < unknown && is_decoded
             };
             if let Some(mut wanted) = self.wanted.pop_front_if(is_ready) {
                 wanted.sample_until(Time::MAX, &self.sampling);

@@ -18,7 +18,8 @@ static MEMORY: LazyLock<u64> = LazyLock::new(|| {
     own.fold(machine, u64::min)
 });
 
-/// For `count` pictures of `each` bytes in one window, and `more` that are held beside it.
+/// Checks that there is room for windows of `count` pictures of `each` bytes, and for `more` pictures
+/// besides.
 pub fn check(count: usize, more: usize, each: usize) -> Result<()> {
     let needed = (AT_ONCE * count as u64 + more as u64).saturating_mul(each as u64);
     if needed <= *MEMORY {

@@ -15,7 +15,7 @@ const LONGEST_STILL: Duration = Duration::from_secs(600);
 
 pub struct Sliding {
     sampling: Sampling,
-    /// Only if nothing wants the frames at another size than the windows' own.
+    /// Scales frames down to the window's size. It is set only if all readers want that size.
     shrinker: Option<Imaging>,
     open: VecDeque<Filling>,
     next_start: Time,
@@ -51,7 +51,7 @@ impl Sliding {
         }
     }
 
-    /// Reckons with frames that are all like `frame`.
+    /// Checks that the windows fit in memory, assuming that all frames are like `frame`.
     fn check_memory(&self, frame: &Frame) -> Result<()> {
         let Sampling { length, step, frames, size } = self.sampling;
         let shown = length.div_duration_f64(frame.end.since(frame.time)).ceil() as usize;

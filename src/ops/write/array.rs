@@ -55,7 +55,7 @@ pub struct Array {
     npy: Npy,
     compute: Arc<dyn Compute>,
     maps: MapBatch,
-    /// Whether it is the maps of windows that are wanted.
+    /// Whether windows' maps are written instead of their frames.
     of_maps: bool,
     /// A signal's rows that are not written yet, each its time and its channels, and the length of one.
     rows: Vec<f64>,

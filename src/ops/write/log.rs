@@ -47,7 +47,9 @@ pub fn open(setup: &mut Setup, wants_previews: bool) -> Result<Behaviour> {
     setup.outputs.path = Some(log.path.clone());
     let log = Arc::new(Mutex::new(log));
     keep_flushing(Arc::downgrade(&log));
-    let [for_notices, for_drops, to_close] = [(); 3].map(|()| log.clone());
+    let for_notices = log.clone();
+    let for_drops = log.clone();
+    let to_close = log.clone();
     let privacy = setup.inputs.privacy.clone();
     setup.inputs.notices.observe(move |notice| lock(&for_notices).write_notice(&anonymous(notice, &privacy)));
     setup.inputs.notices.observe_drops(move |dropped| lock(&for_drops).write_drop(dropped));

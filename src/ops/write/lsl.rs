@@ -38,7 +38,8 @@ impl Processor for Markers {
             Message::Event(event) => &event.kind,
             _ => &json,
         };
-        // A recording's times are not those of the lab's other streams, so its results count as news.
+        // A recording's times are not those of the lab's other streams, so its results are stamped with the
+        // present.
         let now = Instant::now();
         let age = self
             .clock

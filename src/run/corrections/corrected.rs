@@ -25,8 +25,8 @@ pub struct Anchor {
     pub clock: StreamClock,
 }
 
-/// Whether a correction for the stream called `meant` holds for the one called `own`. A tracker's own fixations
-/// and those that are found in its gaze are the same looks.
+/// Whether a correction for the stream called `meant` holds for the one called `own`. A tracker's own
+/// fixations and those that are found in its gaze are the same looks.
 pub fn holds_for(meant: &str, own: &str) -> bool {
     meant == own || (is_usual(meant) && is_usual(own))
 }
@@ -115,7 +115,7 @@ impl<'a> Corrected<'a> {
         Ok(held)
     }
 
-    /// That of a recording's `stream`: as this run reads it, or else as the recording has it.
+    /// The clock of a recording's `stream`: as this run reads it, or else as the recording has it.
     fn clock_of(&self, recording: &Path, stream: &str) -> Result<StreamClock> {
         let is_it = |home: &Home| home.path == recording && home.stream == stream;
         match self.found.iter().find(|(_, found)| found.stream.homes.iter().any(is_it)) {
@@ -130,7 +130,7 @@ impl<'a> Corrected<'a> {
         self.by_source.get(&source).map_or(&[], Vec::as_slice)
     }
 
-    /// Those that are to be applied to `stream` as it leaves its node.
+    /// The corrections to apply to `stream` as it leaves its node.
     pub fn of_stream(&self, stream: &Stream) -> &[Correction] {
         let is_authored = is_its_author(&self.graph.nodes[stream.node], stream);
         if is_authored { self.of_source(origin(self.graph, stream)) } else { &[] }
@@ -142,7 +142,8 @@ impl<'a> Corrected<'a> {
         all.filter(|correction| matches!(correction, Correction::Area { .. })).cloned().collect()
     }
 
-    /// For each stream of events or captions that comes from a recording's own streams, by its name.
+    /// The anchor of each stream of events or captions that comes from a recording's own streams, by its
+    /// name.
     pub fn anchors(&self) -> BTreeMap<String, Anchor> {
         let mut by_source = BTreeMap::new();
         let mut anchors = BTreeMap::new();
@@ -164,7 +165,8 @@ impl<'a> Corrected<'a> {
         anchors
     }
 
-    /// What the run log that `node` writes must keep, for a replay to be cropped and corrected as this run is.
+    /// What the run log that `node` writes must keep, for a replay to be cropped and corrected as this run
+    /// is.
     pub fn about_log(&self, node: &Node) -> About {
         let mut about = About::default();
         let mut sources = std::collections::BTreeSet::new();

@@ -1,4 +1,4 @@
-//! Stands after whatever gives labels or captions, and puts people's corrections in their place.
+//! Applies people's corrections to the output of the nodes that give labels or captions.
 
 use std::collections::VecDeque;
 use std::ops::Range;
@@ -43,7 +43,7 @@ struct GivenLabel {
 struct Labels {
     /// In order of time.
     all: Vec<GivenLabel>,
-    /// Those whose fixations the run begins or ends in, each with that fixation's whole span.
+    /// The labels whose fixations the run begins or ends in, each with that fixation's whole span.
     cut: Vec<(Range<Time>, GivenLabel)>,
 }
 
@@ -74,7 +74,7 @@ pub fn captions(corrections: &[Correction], span: &Range<Time>, stop: Stop) -> O
             let class = Some(class.clone()).filter(|class| !class.is_empty());
             let caption =
                 Caption { class, by: Author::Person, ..Caption::new(time(*start)..time(*end), text, "") };
-            // Of two for one moment, only the later can stand alone.
+            // If two corrections are for the same moment, the later replaces the earlier.
             given.retain(|earlier| !is_meant(&caption, earlier));
             given.push(caption);
         }
@@ -91,11 +91,12 @@ fn is_meant(given: &Caption, caption: &Caption) -> bool {
 }
 
 struct Captions {
-    /// The oldest first.
+    /// All corrected captions, the oldest correction first.
     given: Vec<Caption>,
-    /// Those that no caption has come for, in order of time. If the model says nothing, they are sent all the same.
+    /// The corrections that no caption has matched yet, in time order. They are sent even if the model says
+    /// nothing.
     unplaced: VecDeque<Caption>,
-    /// Captions that one of those may have to go before.
+    /// Captions that wait because an unplaced correction may have to go before them.
     held: VecDeque<Caption>,
     stop: Stop,
 }

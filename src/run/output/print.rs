@@ -38,7 +38,7 @@ pub fn attach(builder: &mut Builder, streams: &[&Stream], style: Style) {
     );
 }
 
-/// So that a frame that waits for a slower stream holds no pixels.
+/// Drops pixels, so that a frame that waits for a slower stream holds none.
 struct LetPixelsGo;
 
 impl Processor for LetPixelsGo {

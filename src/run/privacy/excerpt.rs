@@ -22,7 +22,7 @@ const MORE_SOUND: Duration = Duration::from_secs(30);
 /// Words cost little, so all earlier ones are read. Later ones have a limit, since a source may have no end.
 const MORE_WORDS: Duration = Duration::from_secs(3600);
 
-/// The default is that of a whole run, and changes nothing.
+/// The nodes that run over more than the excerpt. The default is for a whole run, and changes nothing.
 #[derive(Default)]
 pub struct Excerpt {
     /// The nodes that may emit something outside the excerpt, each with the excerpt's span.

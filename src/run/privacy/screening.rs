@@ -1,5 +1,5 @@
-//! Stands before whatever writes or serves pictures, and covers what their recording does not let out: all that is
-//! outside its crop, and the text of a scan. Models and measurements get the pictures as they are.
+//! Covers what a recording hides, before any node writes or serves its pictures: all that is outside its
+//! crop, and the text of a scan. Models and measurements get the pictures as they are.
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -28,7 +28,7 @@ pub struct ScreenedInputs {
 }
 
 impl ScreenedInputs {
-    /// For the nodes that `run`.
+    /// Finds the inputs to screen, among the nodes for which `runs` is true.
     pub fn of(graph: &Graph, runs: &[bool]) -> Self {
         let mut screened = Self::default();
         for (index, node) in graph.nodes.iter().enumerate().filter(|(index, _)| runs[*index]) {
@@ -135,7 +135,7 @@ struct WhileWatched {
     device: DeviceChoice,
     is_watched: IsWatched,
     covering: Option<Covering>,
-    /// Whether the detector cannot be had. A watcher then gets no pictures, but must not end the run.
+    /// Whether the text detector failed to load. A watcher then gets no pictures, but must not end the run.
     has_failed: bool,
 }
 

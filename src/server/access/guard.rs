@@ -65,7 +65,8 @@ impl Token {
 
 pub struct Guard {
     token: Option<Token>,
-    /// A browser's pass, as `NAME=VALUE`. It is good until the server stops, and does not reveal the token.
+    /// A browser's session cookie, as `NAME=VALUE`. It is valid until the server stops, and does not reveal
+    /// the token.
     cookie: Token,
     has_tls: bool,
 }
@@ -136,7 +137,7 @@ impl Guard {
             || request.uri().path() == "/viewer.css"
     }
 
-    /// Takes the token from the form on the page that a visitor with no pass gets.
+    /// Takes the token from the sign-in form, which a visitor with no cookie gets.
     async fn sign_in(&self, request: Request) -> Response {
         let form = Form::<Vec<(String, String)>>::from_request(request, &()).await;
         let is_right = |Form(fields): Form<Vec<(String, String)>>| {
@@ -148,7 +149,8 @@ impl Guard {
         self.with_cookie(&self.cookie.0)
     }
 
-    /// A link from another site brings the cookie along, and [`Self::foreign`] lets nothing else from there in.
+    /// A link from another site brings the cookie along, and [`Self::foreign`] lets nothing else from there
+    /// in.
     fn with_cookie(&self, cookie: &str) -> Response {
         let cookie =
             format!("{cookie}; Path=/; HttpOnly; SameSite=Lax{}", if self.has_tls { "; Secure" } else { "" });
@@ -177,7 +179,7 @@ impl Guard {
         };
         let Some((code, status)) = refusal else {
             let response = next.run(request).await;
-            // This is what tonic says of a message that is too large.
+            // tonic reports a message that is too large as `OutOfRange`.
             let is_too_large = Status::from_header_map(response.headers())
                 .is_some_and(|status| status.code() == Code::OutOfRange);
             return if is_too_large { too_large().into_http() } else { response };

@@ -1,4 +1,5 @@
-//! Tells which user of this machine is behind a connection, so that a server with no token lets in only its own.
+//! Tells which user of this machine is behind a connection, so that a server with no token lets in only its
+//! own.
 
 use std::collections::HashSet;
 use std::net::{IpAddr, SocketAddr};
@@ -70,7 +71,7 @@ impl Listing {
 pub struct PeerAcceptor(Option<Arc<Mutex<Listing>>>);
 
 impl PeerAcceptor {
-    /// A server that `has_token` goes by that instead.
+    /// If the server `has_token`, that decides who is let in, and peers are not looked up.
     pub fn new(has_token: bool) -> Result<Self> {
         if has_token {
             return Ok(Self(None));
@@ -82,7 +83,8 @@ impl PeerAcceptor {
     }
 }
 
-/// A crowd of clients shares one reading. An older reading will not do, since a port passes from user to user.
+/// Whether the server's own user has the socket with these `ends`. Clients that connect together share one
+/// reading of the tables. An older reading will not do, since a port passes from user to user.
 fn is_owners(listing: &Mutex<Listing>, ends: [SocketAddr; 2], connected_at: Instant) -> bool {
     let mut listing = lock(listing);
     if listing.read_at < connected_at {

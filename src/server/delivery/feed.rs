@@ -48,7 +48,8 @@ pub struct Feed {
     pub kind: String,
     pub is_stored: bool,
     tail: watch::Sender<Tail>,
-    /// It moves with every frame, which is too often to wake subscribers for.
+    /// The stream's bound. It is outside `tail` since it moves with every frame, too often to wake
+    /// subscribers for.
     bound: AtomicI64,
     pub stills: Stills,
     /// Why its pixels are not sent, if they are not.
@@ -80,9 +81,9 @@ impl Feed {
             is_stored: stored,
             tail,
             bound: Time::MIN.nanos().into(),
-            stills: Default::default(),
-            withheld: Default::default(),
-            delay: Default::default(),
+            stills: Stills::default(),
+            withheld: None,
+            delay: Mutex::new(None),
         }
     }
 
@@ -119,7 +120,7 @@ impl Feed {
         });
     }
 
-    /// Subscribers hear of it at the next [`Self::announce`].
+    /// Sets the bound. Subscribers hear of it at the next [`Self::announce`].
     pub fn advance(&self, bound: Time) {
         self.bound.store(bound.nanos(), Ordering::Release);
     }

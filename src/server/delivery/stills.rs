@@ -18,7 +18,7 @@ pub struct Still {
 }
 
 impl Still {
-    /// The first call compresses it.
+    /// Returns the picture as a JPEG, which the first call encodes.
     pub fn jpeg(&self) -> Result<Vec<u8>> {
         let size = self.picture.size();
         self.jpeg.get_or_init(|| jpeg(&Cpu.rgb(&self.picture, size)?, size).map_err(Error::failed)).clone()
@@ -68,7 +68,7 @@ impl Stills {
         Ok(())
     }
 
-    /// It does nothing unless somebody watches.
+    /// Keeps the picture of frame `seq`, if any subscriber wants pixels.
     pub fn keep(&self, seq: u64, picture: &Picture) -> Result<()> {
         let mut kept = lock(&self.0);
         if kept.watchers > 0 && picture.has_pixels() {
@@ -83,12 +83,12 @@ impl Stills {
         Ok(())
     }
 
-    /// The first that it has of frame `seq` and those after it.
+    /// The first kept picture of frame `seq` or a later one, with its own `seq`.
     pub fn from(&self, seq: u64) -> Option<(u64, Arc<Still>)> {
         let kept = lock(&self.0);
         kept.stills.get(kept.stills.partition_point(|(own, _)| *own < seq)).cloned()
     }
 }
 
-/// How much of a stream stays in memory.
+/// How many of a stream's latest messages stay in memory.
 pub const MOST_RECENT: usize = 4096;

@@ -11,7 +11,7 @@ use super::recorder::{Recorder, second_of};
 use super::segments::Footage;
 use crate::server::provenance::TrackKind;
 
-/// Half an hour.
+/// How many seconds of live footage are kept: half an hour.
 const KEPT_SECONDS: i64 = 1800;
 /// After a longer gap, the seconds in it are left out, and not stored as empty.
 const LONGEST_GAP: i64 = 60;
@@ -23,7 +23,7 @@ pub struct LiveTap {
     footage: LiveFootage,
     track: usize,
     kind: TrackKind,
-    /// To the thread that records, with the second of the last message.
+    /// The channel to the recording thread, and the second of the last message.
     recording: Option<(SyncSender<Message>, i64)>,
 }
 
@@ -71,7 +71,7 @@ impl Processor for LiveTap {
             Message::Frame(frame) => frame.kept_as(frame.picture.detach()?).into(),
             other => other,
         };
-        // The page says where it has no frame.
+        // A message that does not fit in the queue is dropped. The page shows where it has no frame.
         let _ = sender.try_send(message);
         self.recording = Some((sender, second));
         Ok(())

@@ -113,10 +113,11 @@ impl Packer for Pictures {
     }
 }
 
-/// Samples of 16 bits at the sound's own rate, with silence where nothing was heard. The browser resamples them.
+/// Samples of 16 bits at the sound's own rate, with silence where nothing was heard. The browser resamples
+/// them.
 #[derive(Default)]
 struct Sound {
-    /// One second of them, so their number is their rate.
+    /// One second of samples, so their count is the sample rate.
     samples: Vec<i16>,
     until: Option<Time>,
 }
@@ -143,7 +144,11 @@ impl Packer for Sound {
         let Self { samples, until } = std::mem::take(self);
         let level = |sample: Option<&i16>| sample.map(|&sample| f32::from(sample) / 32_767.0);
         Segment {
-            outline: json!({ "until": until, "low": [level(samples.iter().min())], "high": [level(samples.iter().max())] }),
+            outline: json!({
+                "until": until,
+                "low": [level(samples.iter().min())],
+                "high": [level(samples.iter().max())],
+            }),
             header: json!({ "rate": samples.len() }),
             payload: samples.iter().flat_map(|sample| sample.to_le_bytes()).collect(),
         }

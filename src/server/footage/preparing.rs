@@ -20,7 +20,7 @@ const WARM_UP: i64 = 1;
 pub trait Planner: Send + Sync + 'static {
     fn span(&self) -> Range<Time>;
     fn kind(&self, track: usize) -> TrackKind;
-    /// It blocks.
+    /// Makes the extraction and the request that produce `track`. It blocks.
     fn extraction(&self, track: usize) -> Result<(Extraction, Request)>;
 }
 
@@ -108,7 +108,7 @@ async fn prepare(footage: Arc<Footage>, planner: Arc<dyn Planner>, track: usize,
     }
 }
 
-/// Has the missing seconds of `track` made, the `wanted` one first. It gives the reason if they cannot be.
+/// Starts making the missing seconds of `track`, the `wanted` one first. It fails if they cannot be made.
 pub fn keep_preparing(
     footage: &Arc<Footage>,
     planner: Arc<dyn Planner>,

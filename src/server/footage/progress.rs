@@ -6,10 +6,10 @@ use std::ops::Range;
 use scanpath_engine::engine::Stop;
 use scanpath_engine::error::Error;
 
-/// A pass that will reach the wanted second within this many is not worth starting anew.
+/// A pass that is within this many seconds of the wanted one is not worth restarting.
 pub const NEAR: i64 = 4;
 
-/// Two days.
+/// The most seconds of a track that are made: two days.
 pub const MOST_SECONDS: i64 = 48 * 3600;
 
 /// One run through some of the missing seconds.
@@ -38,7 +38,9 @@ impl Progress {
 
     pub fn add(&mut self, second: i64) {
         self.made.insert(second);
-        self.pass.iter_mut().for_each(|pass| pass.next = second + 1);
+        if let Some(pass) = &mut self.pass {
+            pass.next = second + 1;
+        }
     }
 
     /// The next stretch of `all` that is missing: from the wanted second on, or else from the beginning.
@@ -53,10 +55,13 @@ impl Progress {
         if self.wanted.replace(second) != Some(second) {
             self.fault = None;
         }
-        // A pass gets to make something, or two pages that want different places would both wait for ever.
+        // A pass may finish one second first, or two pages that want different places would both wait for
+        // ever.
         let is_elsewhere =
             |pass: &&Pass| pass.next > pass.first && !(pass.next..pass.next + NEAR).contains(&second);
-        self.pass.iter().filter(is_elsewhere).for_each(|pass| pass.stop.request());
+        if let Some(pass) = self.pass.as_ref().filter(is_elsewhere) {
+            pass.stop.request();
+        }
     }
 }
 

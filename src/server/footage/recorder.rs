@@ -24,7 +24,7 @@ pub struct Recorder {
     footage: Arc<Footage>,
     track: usize,
     packer: Box<dyn Packer>,
-    /// From the one that is being filled, to the first that is not wanted.
+    /// The seconds still to record. The first is the one being filled.
     pub seconds: Range<i64>,
     /// The latest message, which may last into the next second.
     latest: Option<Message>,

@@ -34,7 +34,7 @@ pub fn unusable(cause: rusqlite::Error) -> Error {
 }
 
 impl Footage {
-    /// With no `path` it is in a temporary file that has no name.
+    /// Opens the footage. With no `path` it is kept in a temporary file that has no name.
     pub fn open(path: Option<&Path>, tracks: usize) -> Result<Self> {
         let connection = Connection::open(path.unwrap_or(Path::new(""))).map_err(unusable)?;
         connection.execute_batch(TABLES).map_err(unusable)?;

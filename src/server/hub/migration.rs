@@ -13,7 +13,7 @@ use tonic::{Code, Status};
 use crate::server::hub::Hub;
 
 /// The table has each label's time on the recording clock, as the gaze's offset then placed it.
-fn on_the_gazes_clock(recording: &Path, changes: &mut [Change]) -> Result<()> {
+fn convert_to_gaze_clock(recording: &Path, changes: &mut [Change]) -> Result<()> {
     let mut clocks = HashMap::new();
     let mut moved = Vec::<Change>::new();
     for change in changes {
@@ -21,7 +21,7 @@ fn on_the_gazes_clock(recording: &Path, changes: &mut [Change]) -> Result<()> {
             moved.push(change.clone());
         }
         let Some(Correction::Label { stream, time, .. }) = &mut change.value else { continue };
-        // The key has the fixation's middle. If the time is another, the run was one from before the gaze was moved.
+        // The key has the fixation's middle. If the time differs, the run was from before the gaze was moved.
         let middle = change.key.strip_prefix("label ").and_then(|middle| middle.parse::<f64>().ok());
         let unmoved = middle.filter(|middle| !moved.is_empty() && (middle - *time).abs() > 0.001);
         let moves = if unmoved.is_some() { 0 } else { moved.len() };
@@ -35,7 +35,8 @@ fn on_the_gazes_clock(recording: &Path, changes: &mut [Change]) -> Result<()> {
     Ok(())
 }
 
-/// What to add to the changes that are `there`. It adds nothing twice, and leaves newer changes the last word.
+/// Returns the `old` changes to append to those already `there`. It adds nothing twice, and a newer change to
+/// a key stays the last.
 fn merged(old: Vec<Change>, there: &[Change]) -> Vec<Change> {
     let known =
         std::collections::HashSet::<_>::from_iter(there.iter().map(|it| (&it.key, it.made_at.to_bits())));
@@ -52,15 +53,15 @@ fn merged(old: Vec<Change>, there: &[Change]) -> Vec<Change> {
 }
 
 impl Hub {
-    /// Moves those of every recording that is there. It gives the reason for each that cannot be moved.
+    /// Moves the corrections of every recording that still exists, and returns the reason for each failure.
     pub fn move_all_corrections(&self) -> Result<Vec<String>> {
         let names = self.store.corrected_recordings()?;
         let faults = names.iter().filter_map(|name| self.move_corrections(name).err());
         Ok(faults.map(|status| status.message().to_owned()).collect())
     }
 
-    /// `name` is a recording's, or the id of a run that had none. Those of a recording that has gone stay in the
-    /// table until it is back.
+    /// Moves the corrections of `name`, which is a recording's name or the id of a run that had none. Those
+    /// of a recording that has gone stay in the table until it is back.
     pub(in crate::server) fn move_corrections(&self, name: &str) -> Result<(), Status> {
         let mut changes = self.store.old_changes(name)?;
         if changes.is_empty() {
@@ -68,7 +69,7 @@ impl Hub {
         }
         let files: Vec<PathBuf> = match self.library()?.recording(name) {
             Ok(recording) => {
-                on_the_gazes_clock(&recording, &mut changes)?;
+                convert_to_gaze_clock(&recording, &mut changes)?;
                 corrections::files_of(&recording)
             }
             Err(_) if self.store.past_run(name)?.is_some() => {

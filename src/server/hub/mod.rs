@@ -80,7 +80,7 @@ impl Hub {
 
     /// From now on clients can find `run`.
     pub fn add(&self, run: &Arc<ServedRun>) -> Result<()> {
-        // It is here first, since one that is only in the store is taken for a past one.
+        // The run goes into memory first, since one that is only in the store is taken for a past run.
         lock(&self.runs).insert(run.id.clone(), run.clone());
         let saved = self.store.save(&run.describe());
         let mut runs = lock(&self.runs);
@@ -141,7 +141,8 @@ impl Hub {
         blocking(move || {
             let mut ids =
                 hub.store.ids(Some(&*request.page_token).filter(|token| !token.is_empty()), count + 1)?;
-            let has_more = ids.drain(ids.len().min(count as usize)..).count() > 0;
+            let has_more = ids.len() > count as usize;
+            ids.truncate(count as usize);
             let runs =
                 ids.iter().map(|id| Ok(hub.find_now(id)?.describe())).collect::<Result<_, Status>>()?;
             Ok(ListRunsResponse { runs, next_page_token: ids.pop().filter(|_| has_more).unwrap_or_default() })

@@ -24,9 +24,9 @@ impl Opening {
         Arc::new(Self {
             teachers,
             notices: Notices::on_terminal(),
-            stop: Default::default(),
+            stop: Stop::default(),
             asked_at: Instant::now(),
-            outcome: Default::default(),
+            outcome: OnceLock::new(),
         })
     }
 

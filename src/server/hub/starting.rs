@@ -91,9 +91,10 @@ impl Hub {
             let id = hub.new_id();
             let mut plan = hub.library()?.plan(&request.graph, &request.recording, &request.params)?;
             let _logged = tracing::info_span!("starting", run = id).entered();
-            (plan.request.span, plan.request.out) = (span.clone(), hub.store.outputs_of(&id));
+            plan.request.span = span.clone();
+            plan.request.out = hub.store.outputs_of(&id);
             for source in &request.push {
-                // Anything else could reach another key.
+                // Any other character could make the override set another key.
                 if !source.chars().all(|letter| letter.is_alphanumeric() || "_-".contains(letter)) {
                     return Err(Status::invalid_argument("`push` takes the names of source nodes"));
                 }

@@ -14,7 +14,7 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use crate::server::proto::{self, push_item};
 
-/// Of an event's kind or label, and of a channel's name, in bytes.
+/// The limit on an event's kind or label, and on a channel's name, in bytes.
 const LONGEST_TEXT: usize = 1000;
 
 pub enum Item {
@@ -121,7 +121,7 @@ impl Pixels for Counted {
 }
 
 impl Item {
-    /// With its time, or else what is wrong with it.
+    /// Returns the item with its time, or else what is wrong with it.
     pub fn checked(item: Option<push_item::Item>) -> Result<(Time, Self), String> {
         Ok(match item.ok_or("it is empty")? {
             push_item::Item::Picture(sent) => (time(sent.time)?, picture(sent)?),

@@ -19,7 +19,7 @@ impl Store {
         self.with("read", |store| store.prepare_cached(query)?.query_map([], |row| row.get(0))?.collect())
     }
 
-    /// The oldest first.
+    /// The stored changes of `recording`, the oldest first.
     pub fn old_changes(&self, recording: &str) -> Result<Vec<Change>> {
         let query = "SELECT key, value, made_at FROM corrections WHERE recording = ? ORDER BY id";
         let change = |row: &Row| Ok(Change::new(row.get(0)?, from_json(row, 1)?, row.get(2)?));

@@ -17,7 +17,7 @@ use super::lock;
 use super::proto::{Outcome, Run, RunState, SubscribeResponse};
 use super::provenance::Provenance;
 
-/// Each takes a store from the version of its place to the next.
+/// The migration at index N takes a store from version N to N + 1.
 const MIGRATIONS: [&str; 2] = [
     "CREATE TABLE runs (id TEXT PRIMARY KEY, ended_at REAL, run BLOB NOT NULL);
     CREATE TABLE messages (
@@ -34,9 +34,9 @@ const VERSION: u32 = MIGRATIONS.len() as u32;
 
 pub struct Store {
     connection: Mutex<Connection>,
-    /// What messages call it.
+    /// The store's name in error messages.
     name: String,
-    /// With the lock that keeps a second server out.
+    /// The store's folder, and the lock that keeps a second server out.
     folder: Option<(PathBuf, File)>,
 }
 
@@ -59,7 +59,7 @@ fn migrate(connection: &Connection, version: u32) -> rusqlite::Result<()> {
 }
 
 impl Store {
-    /// One that lasts as long as the process.
+    /// Makes a store that lasts only as long as the process.
     pub fn in_memory() -> Result<Self> {
         let connection = Connection::open_in_memory().map_err(Error::failed)?;
         migrate(&connection, 0).map_err(Error::failed)?;
@@ -86,7 +86,7 @@ impl Store {
                 format!("it has version {version}, and this scanpath reads up to {VERSION}; update scanpath"),
             ));
         }
-        // A commit is then in the system's hands at once, which is enough to outlive this process.
+        // A commit then reaches the operating system at once, which is enough to outlive this process.
         let settings = "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON;";
         connection.execute_batch(settings).map_err(unusable)?;
         migrate(&connection, version).map_err(unusable)?;

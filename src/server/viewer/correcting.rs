@@ -145,7 +145,8 @@ fn changes_to<'a>(key: &'a str, all: &'a [Change]) -> impl Iterator<Item = (usiz
         .map(|(at, change)| (at + 1, change))
 }
 
-/// It is not stored if somebody else has changed the same thing meanwhile. The answer then has their change.
+/// Stores a correction, unless somebody else has changed the same thing meanwhile. The answer then has their
+/// change.
 pub async fn correct(
     State(hub): Served,
     Path(id): Path<String>,

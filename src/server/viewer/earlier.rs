@@ -7,7 +7,8 @@ use crate::server::hub::Hub;
 use crate::server::proto;
 use crate::server::provenance::{Hidden, Provenance};
 
-/// Of a run in a store of version 1, which kept only the names of its graph and recording.
+/// Infers the provenance of a run in a store of version 1, which kept only the names of its graph and
+/// recording.
 pub fn inferred(hub: &Hub, record: &proto::Run) -> Result<Provenance, Status> {
     let mut plan = hub.library()?.plan(&record.graph, &record.recording, &record.params)?;
     plan.request.span.start =

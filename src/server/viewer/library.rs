@@ -38,14 +38,16 @@ pub async fn runs(
 ) -> Answer<Json<proto::ListRunsResponse>> {
     let mut page = hub.list(page).await?;
     for run in &mut page.runs {
-        (run.streams, run.nodes, run.edges) = Default::default();
+        run.streams.clear();
+        run.nodes.clear();
+        run.edges.clear();
     }
     Ok(Json(page))
 }
 
 #[derive(Deserialize)]
 pub struct Start {
-    /// The page's own name for this request. A second with the same starts nothing.
+    /// The page's own name for this request. A second request with the same ticket starts nothing.
     #[serde(default)]
     ticket: String,
     #[serde(default)]
@@ -54,7 +56,7 @@ pub struct Start {
     request: StartRunRequest,
 }
 
-/// It does not wait for the run to open. [`opening`] tells how that goes.
+/// Starts a run without waiting for it to open. [`opening`] reports how that goes.
 pub async fn start(
     State(hub): Served,
     Json(Start { ticket, corrections, request }): Json<Start>,
@@ -85,7 +87,9 @@ pub async fn opening(State(hub): Served, Path(ticket): Path<String>) -> Answer<J
 }
 
 pub async fn cancel(State(hub): Served, Path(ticket): Path<String>) -> Json<Value> {
-    lock(&hub.openings).get(&ticket).inspect(|opening| opening.cancel());
+    if let Some(opening) = lock(&hub.openings).get(&ticket) {
+        opening.cancel();
+    }
     Json(Value::Null)
 }
 

@@ -35,7 +35,9 @@ pub async fn about(State(hub): Served, Path(id): Path<String>) -> Answer<Json<Va
             "areas": provenance.areas,
             "files": BTreeMap::from_iter(files.into_iter().filter_map(size)),
             "withheld": withheld,
-            "madeFrom": BTreeMap::from_iter(provenance.anchors.iter().flatten().map(|(name, anchor)| (name, &anchor.stream))),
+            "madeFrom": BTreeMap::from_iter(
+                provenance.anchors.iter().flatten().map(|(name, anchor)| (name, &anchor.stream))
+            ),
             "choices": provenance.choices,
             "teachers": provenance.teachers,
             "end": Some(provenance.span().end).filter(|&end| end < Time::MAX),
@@ -48,7 +50,7 @@ pub async fn about(State(hub): Served, Path(id): Path<String>) -> Answer<Json<Va
     Ok(Json(about.await?))
 }
 
-/// The last of each thing that a page has.
+/// How far a page has read in each stream, in the corrections and in the outlines.
 #[derive(Deserialize, Default)]
 #[serde(default)]
 pub struct Seen {
@@ -78,7 +80,9 @@ pub async fn news(State(hub): Served, Path(id): Path<String>, Json(seen): Json<S
         if let (Some(Ok(footage)), Some(provenance)) =
             (name.as_deref().map(|name| viewed.footage(name)), &viewed.provenance)
         {
-            (0..provenance.tracks.len()).for_each(|track| drop(viewed.prepare(&footage, track, None)));
+            for track in 0..provenance.tracks.len() {
+                let _ = viewed.prepare(&footage, track, None);
+            }
             let is_another = seen.footage.is_some() && seen.footage != name;
             outlines = footage.outlines(if is_another { 0 } else { seen.outline }, PAGE)?;
         }
@@ -151,7 +155,10 @@ pub async fn speech(State(hub): Served, Path(id): Path<String>) -> Answer<Json<V
         Some((words, path, device)) => read_words(&words, &path, device, &mut Default::default()).await?,
         None => Vec::new(),
     };
-    let describe = |Word { start, end, text, speaker, ends_utterance, .. }: Word| json!({ "start": start, "end": end, "text": text, "speaker": speaker, "isLast": ends_utterance });
+    let describe = |word: Word| {
+        let Word { start, end, text, speaker, ends_utterance, .. } = word;
+        json!({ "start": start, "end": end, "text": text, "speaker": speaker, "isLast": ends_utterance })
+    };
     Ok(Json(words.into_iter().map(describe).collect()))
 }
 

@@ -123,7 +123,8 @@ impl Viewed {
         self.provenance()?.plan(&self.record.graph, self.request()?)
     }
 
-    /// Once the recording hides more than the run did, another copy is made, under another name.
+    /// The name of the run's footage. Once the recording hides more than the run did, the name changes, so
+    /// that another copy is made.
     pub fn footage_name(&self) -> Result<String> {
         let name = &self.provenance()?.footage;
         Ok(match self.newly_hidden()? {
@@ -178,7 +179,8 @@ impl Planner for Viewed {
     }
 }
 
-/// Gives a provenance that has no anchors those of the recording's usual streams, and says what its pictures lack.
+/// Completes a provenance that was stored without anchors: it gets those of the recording's usual streams,
+/// and a record of what its pictures hide.
 fn complete(viewed: &mut Viewed) -> Result<(), Status> {
     let Some(provenance) = viewed.provenance.as_ref().filter(|provenance| provenance.anchors.is_none())
     else {
@@ -196,7 +198,7 @@ fn complete(viewed: &mut Viewed) -> Result<(), Status> {
         viewed.run.feeds.iter().filter(|feed| feed.holds(Kind::Captions) || feed.holds(Kind::Events));
     let anchors = correctable.map(anchor).collect();
 
-    // It had what recording.yaml hides, if that is unchanged. It covered no text.
+    // The run hid what recording.yaml hides, if that file is unchanged. It covered no text.
     let unchanged = recording.as_deref().filter(|_| viewed.plan().is_ok());
     let written = unchanged.and_then(|path| quietly(|| Sources::as_written(path)?.hidden()).ok());
     let uncovered = |(camera, hiding)| (camera, Hiding { is_scan: false, ..hiding });

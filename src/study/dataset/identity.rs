@@ -12,9 +12,9 @@ use sha2::{Digest, Sha256};
 const SAMPLE_BYTES: u64 = 64 << 10;
 
 pub struct Identity {
-    /// With no links in it.
+    /// The recording's canonical path.
     pub path: String,
-    /// That of the video, a dash, and that of the other streams. It is empty if the video cannot be read.
+    /// The video's digest, a dash, and the other streams' digest. It is empty if the video cannot be read.
     pub digest: String,
 }
 

@@ -19,9 +19,9 @@ pub struct Match {
     pub is_a_copy: bool,
 }
 
-/// Why an entry is taken for a recording's. The first is the strongest.
+/// Why an entry is matched to a recording, the strongest reason first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Ground {
+enum MatchReason {
     SamePlace,
     Moved,
     /// These two are not enough by themselves, so the label file must name the entry.
@@ -39,13 +39,13 @@ fn has_left_its_place(entry: &Entry) -> bool {
 }
 
 /// `has_twins` says that several entries hold the same as `entry`, so that only their names tell them apart.
-fn ground(entry: &Entry, found: &Identity, has_twins: bool, is_labelled: bool) -> Option<Ground> {
+fn match_reason(entry: &Entry, found: &Identity, has_twins: bool, is_labelled: bool) -> Option<MatchReason> {
     let has_same_video = video_in(&entry.digest) == video_in(&found.digest);
     if entry.path == found.path {
         if has_same_video || entry.digest.is_empty() || found.digest.is_empty() {
-            return Some(Ground::SamePlace);
+            return Some(MatchReason::SamePlace);
         }
-        return is_labelled.then_some(Ground::LabelledAndChanged);
+        return is_labelled.then_some(MatchReason::LabelledAndChanged);
     }
     let has_same_files = entry.digest == found.digest;
     let has_same_name = shared_folders(&entry.path, &found.path) > 0;
@@ -54,11 +54,11 @@ fn ground(entry: &Entry, found: &Identity, has_twins: bool, is_labelled: bool) -
     if !seems_moved && !seems_labelled {
         None
     } else if !has_left_its_place(entry) {
-        (seems_labelled && has_same_files).then_some(Ground::LabelledCopy)
+        (seems_labelled && has_same_files).then_some(MatchReason::LabelledCopy)
     } else if seems_moved {
-        Some(Ground::Moved)
+        Some(MatchReason::Moved)
     } else {
-        Some(Ground::LabelledAndChanged)
+        Some(MatchReason::LabelledAndChanged)
     }
 }
 
@@ -93,18 +93,18 @@ fn by_identity(identities: &[Identity], entries: &[Entry], in_use: &InUse) -> Ve
             let entry = &entries[index];
             let has_twins = counts[entry.digest.as_str()] > 1;
             let is_labelled = in_use.labelled.contains(&entry.pseudonym);
-            if let Some(ground) = ground(entry, found, has_twins, is_labelled) {
+            if let Some(reason) = match_reason(entry, found, has_twins, is_labelled) {
                 let likeness = (in_use.has(&entry.pseudonym), shared_folders(&entry.path, &found.path));
-                pairs.push((ground, Reverse(likeness), recording, index));
+                pairs.push((reason, Reverse(likeness), recording, index));
             }
         }
     }
     pairs.sort();
     let mut matches = vec![None; identities.len()];
     let mut taken = BTreeSet::new();
-    for (ground, _, recording, entry) in pairs {
+    for (reason, _, recording, entry) in pairs {
         if matches[recording].is_none() && taken.insert(entry) {
-            matches[recording] = Some(Match { entry, is_a_copy: ground == Ground::LabelledCopy });
+            matches[recording] = Some(Match { entry, is_a_copy: reason == MatchReason::LabelledCopy });
         }
     }
     matches

@@ -58,7 +58,7 @@ pub fn name(
     Ok(())
 }
 
-/// The labels of such a recording would be lost.
+/// Refuses a labelled pseudonym that the table lacks, since that recording's labels would be lost.
 fn refuse_unknown(in_use: &InUse, table: &Pseudonyms, path: &Path) -> Result<()> {
     let known = table.all();
     let Some(unknown) = in_use.labelled.iter().find(|name| !known.contains(name.as_str())) else {
@@ -89,7 +89,9 @@ fn label_by_either_name(
     }
     let mut rest = Vec::new();
     for entry in table.recordings.iter().filter(|entry| entry.path.is_empty()) {
-        rest.extend(labels.remove(&entry.pseudonym).map(|own| (entry.name.clone(), own)));
+        if let Some(own) = labels.remove(&entry.pseudonym) {
+            rest.push((entry.name.clone(), own));
+        }
     }
     recordings::label(recordings, rest.into_iter().chain(labels))
 }

@@ -116,7 +116,9 @@ fn cloud(words: &[Counted]) -> Svg {
         if let Some(at) = spiral.into_iter().find(is_free) {
             let place = [reach[0] + at[0], TOP + reach[1] + at[1]];
             let colour = CLOUD_COLOURS[index % CLOUD_COLOURS.len()];
-            svg.add(html! { g font-size=(tenths(size)) fill=(colour) { (text(place, Anchor::Middle, &word.text)) } });
+            svg.add(html! {
+                g font-size=(tenths(size)) fill=(colour) { (text(place, Anchor::Middle, &word.text)) }
+            });
             taken.push((at, half));
         }
     }

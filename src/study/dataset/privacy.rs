@@ -47,11 +47,11 @@ fn redacted(text: &str, identifiers: &Identifiers) -> Result<String> {
 
 pub struct Privacy {
     all: Identifiers,
-    /// It gives the same result however often it is applied, which the model does not.
+    /// Finds only the listed names. Unlike the model, it gives the same result however often it is applied.
     listed: Identifiers,
     /// The rare words in the names of the current recording and its patient.
     own: Identifiers,
-    /// So that it is loaded once, not for each recording.
+    /// Keeps the text detector loaded, so that it is not loaded again for each recording.
     _detector: Shared<TextDetector>,
     /// What each of the label file's captions has become.
     captions: HashMap<String, String>,

@@ -27,7 +27,7 @@ pub struct InUse {
     replaced: BTreeSet<String>,
 }
 
-/// Those of the data set in `folder`, if there is one.
+/// The pseudonyms of the data set in `folder`, if there is one.
 fn pseudonyms_in(folder: &Path) -> BTreeSet<String> {
     let Ok((manifest, clips)) = store::read(folder) else { return BTreeSet::new() };
     let names = clips.into_iter().map(|clip| clip.recording);

@@ -37,7 +37,8 @@ impl Named {
         self.patient_pseudonym.as_deref().or(self.labels.patient.throughout())
     }
 
-    /// Gives it the captions and classes that people have corrected in the recording, whatever its labels say.
+    /// Gives it the captions and classes that people have corrected in the recording, whatever its labels
+    /// say.
     pub fn take_corrected_captions(&mut self) {
         // A recording that cannot be opened is reported when its turn comes.
         let Ok(sources) = quietly(|| Sources::of(&self.path)) else { return };

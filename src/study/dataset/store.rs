@@ -44,7 +44,7 @@ pub struct DatasetManifest {
     /// Whether recordings and patients have pseudonyms; `None` if the data set does not say.
     #[serde(default)]
     pub pseudonyms: Option<bool>,
-    /// Of the label table as it was written.
+    /// The hash of the label table as it was written, which shows later edits.
     #[serde(default)]
     pub labels_sha256: Option<String>,
 }

@@ -63,7 +63,8 @@ pub fn word_lists(lists: &WordLists, names: &[String]) -> Result<String> {
     Ok(format!("version: 1\nclasses:\n{}", String::from_iter(classes.iter().map(line))))
 }
 
-/// A class cannot lose a word, as a caption can, and still be that class.
+/// Refuses a class whose name holds one of `names`. Unlike a caption, a class cannot lose a word and stay the
+/// same.
 pub fn refuse_named_classes(recordings: &[Named], lists: &WordLists, names: &[String]) -> Result<()> {
     let listed = Listed::new(names)?;
     let labelled = recordings.iter().flat_map(|recording| recording.labels.class.values());

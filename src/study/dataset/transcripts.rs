@@ -13,7 +13,7 @@ use sha2::{Digest, Sha256};
 /// The place of one recording's transcript. Its name tells nothing of the recording.
 pub struct Kept {
     folder: PathBuf,
-    /// What stands for the recording in the file's name, and for all that its words depend on.
+    /// Two digests for the file's name: one of the recording's path, and one of all that its words depend on.
     digests: [String; 2],
 }
 

@@ -1,4 +1,4 @@
-//! Comes by what was said in each recording.
+//! Reads or transcribes what was said in each recording.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -82,7 +82,9 @@ impl<'a> Words<'a> {
         if let Some(privacy) = privacy {
             words = privacy.words(words, is_kept)?;
         }
-        kept.map_or(Ok(()), |kept| kept.write(&words))?;
+        if let Some(kept) = kept {
+            kept.write(&words)?;
+        }
         Ok(Said::of(recording, words.into_iter().map(Arc::new).collect()))
     }
 }

@@ -105,7 +105,9 @@ pub fn timeline(study: &Study, recordings: &[Recording]) -> Svg {
         svg.add(html! {
             g transform=(transform) stroke-width=(height) {
                 @for (class, path) in paths.iter().enumerate().filter(|(_, path)| !path.is_empty()) {
-                    path d=(path) stroke=(Classes::colour(class)) { title { (printable(&classes.name(class))) } }
+                    path d=(path) stroke=(Classes::colour(class)) {
+                        title { (printable(&classes.name(class))) }
+                    }
                 }
             }
         });
@@ -190,9 +192,12 @@ pub fn thumbnails(study: &Study, labels: &[(usize, Vec<Thumbnail>)]) -> Svg {
             svg.add(html! {
                 g transform=(format!("translate({x} {y})")) {
                     title { (printable(title)) }
-                    image width=(SIDE) height=(SIDE) preserveAspectRatio="none" xlink:href=(data_url("jpeg", jpeg)) {}
-                    circle cx=(SIDE / 2.0) cy=(SIDE / 2.0) r="7" fill="none" stroke="black" stroke-width="3" opacity=".7" {}
-                    circle cx=(SIDE / 2.0) cy=(SIDE / 2.0) r="7" fill="none" stroke="#ffe600" stroke-width="1.5" {}
+                    image width=(SIDE) height=(SIDE) preserveAspectRatio="none"
+                        xlink:href=(data_url("jpeg", jpeg)) {}
+                    circle cx=(SIDE / 2.0) cy=(SIDE / 2.0) r="7" fill="none"
+                        stroke="black" stroke-width="3" opacity=".7" {}
+                    circle cx=(SIDE / 2.0) cy=(SIDE / 2.0) r="7" fill="none"
+                        stroke="#ffe600" stroke-width="1.5" {}
                 }
             });
             svg.height = y + PITCH + 4.0;

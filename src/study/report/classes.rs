@@ -9,7 +9,8 @@ const COLOURS: [&str; 10] = [
     "#882255",
 ];
 
-/// Gives each of the leading labels a class of its own, the other labels one, and no label the last.
+/// Maps labels to colour classes: one for each leading label, one for all the others, and the last for no
+/// label.
 #[derive(Clone, Copy)]
 pub struct Classes<'a>(pub &'a Study);
 

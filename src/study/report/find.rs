@@ -88,13 +88,17 @@ impl Findings {
                     continue;
                 }
             };
-            batches.extend(is_batch_results(&folder.path).then(|| folder.path.clone()));
-            results.extend(folder.is_a_result().then_some(folder));
+            if is_batch_results(&folder.path) {
+                batches.push(folder.path.clone());
+            }
+            if folder.is_a_result() {
+                results.push(folder);
+            }
         }
         Ok((results, batches))
     }
 
-    /// Leaves out what the batches do not stand by, and gives the rest.
+    /// Leaves out the results that their batches call stale, and returns the rest.
     fn without_stale(
         &mut self,
         top: &Path,
@@ -105,7 +109,9 @@ impl Findings {
         let real = top.canonicalize().map_err(|cause| Error::in_file(top, cause))?;
         let above = real.ancestors().skip(1).find(|folder| is_batch_results(folder));
         let is_outermost = !batches.iter().any(|batch| batch == top);
-        batches.extend(is_outermost.then(|| top.to_owned()));
+        if is_outermost {
+            batches.push(top.to_owned());
+        }
         let mut stale = HashMap::new();
         for batch in &batches {
             let nearest = |folder: &Path| batches.iter().filter(|batch| folder.starts_with(batch)).max();
@@ -152,7 +158,8 @@ impl Findings {
         let mut folders = results.iter().peekable();
         while let Some(folder) = folders.next() {
             let name = name_in(top, &folder.path);
-            // A graph may write its table into a folder of a batch's result, and a user may keep copies there.
+            // A graph may write its table into a folder of a batch's result, and a user may keep copies
+            // there.
             let is_its_own = |inner: &&Folder| {
                 folder.file(STAMP).is_some()
                     && inner.path.starts_with(&folder.path)

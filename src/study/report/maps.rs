@@ -110,7 +110,7 @@ fn backdrop(svg: &mut Svg, picture: Option<SharedPicture>, area: [f64; 4], is_gr
     svg.picture = picture;
 }
 
-/// What must stand under a map, lest it be taken for one of the things in its background.
+/// The caveat under a map, so that its positions are not taken for the things in its background.
 fn coordinates(space: Space) -> Option<&'static str> {
     match space {
         Space::Picture => None,
@@ -133,7 +133,8 @@ pub fn heat_map(scene: &Scene, picture: Option<SharedPicture>, sigma: f64) -> Re
     let map = coloured(&levels, heat.size)?;
     let bar = coloured(&Vec::from_iter((0..=255).rev()), Size::new(1, 256))?;
     svg.add(html! {
-        image class="heat" x="1" y=(top) width=(width) height=(height) preserveAspectRatio="none" xlink:href=(map) {}
+        image class="heat" x="1" y=(top) width=(width) height=(height) preserveAspectRatio="none"
+            xlink:href=(map) {}
         image x=(left) y=(top) width="14" height=(bar_height) preserveAspectRatio="none" xlink:href=(bar) {}
         g stroke=(INK) stroke-width=".6" { (rect([left, top, 14.0, bar_height], "none")) }
     });
@@ -187,9 +188,12 @@ pub fn scanpath(study: &Study, recording: &Recording, space: Space, picture: Opt
                 @let seconds = fixation.duration().as_secs_f64();
                 @let label = printable(study.label_name(fixation.label));
                 circle cx=(tenths(x)) cy=(tenths(y)) r=(tenths(radius(seconds)))
-                    fill=(Classes::colour(classes.of(fixation.label))) fill-opacity=".85" stroke=(INK) stroke-width=".7"
+                    fill=(Classes::colour(classes.of(fixation.label))) fill-opacity=".85"
+                    stroke=(INK) stroke-width=".7"
                 {
-                    title { (format!("{number}: {label}, {:.0} ms from {}", 1000.0 * seconds, fixation.start)) }
+                    title {
+                        (format!("{number}: {label}, {:.0} ms from {}", 1000.0 * seconds, fixation.start))
+                    }
                 }
             }
             g font-size="10" font-weight="bold" pointer-events="none" {

@@ -25,7 +25,7 @@ impl Fixation {
     }
 }
 
-/// Of one label in one recording.
+/// The measures of one label in one recording.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub struct LabelMetrics {
     pub fixations: usize,

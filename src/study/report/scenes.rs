@@ -52,7 +52,7 @@ fn place<'a>(scenes: &mut Vec<Scene<'a>>, recording: &'a Recording, space: Space
     }
 }
 
-/// From the one with the most recordings.
+/// Groups the study's recordings into scenes, the one with the most recordings first.
 pub fn of(study: &Study) -> Vec<Scene<'_>> {
     let mut scenes = Vec::new();
     for recording in &study.recordings {

@@ -173,7 +173,8 @@ fn other_maps(count: usize) -> Markup {
     html! {
         @if count > MOST_MAPS {
             p.note {
-                "The other " (grouped(count - MOST_MAPS)) " are in the folder " a href="figures/" { "figures" } "."
+                "The other " (grouped(count - MOST_MAPS)) " are in the folder "
+                a href="figures/" { "figures" } "."
             }
         }
     }

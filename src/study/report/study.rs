@@ -27,7 +27,7 @@ pub struct Recording {
     /// In order of time.
     pub fixations: Vec<Fixation>,
     pub metrics: Metrics,
-    /// Its background has no `jpeg`, so that a large study's pictures are never all in memory.
+    /// The view's background has no `jpeg`, so that a large study's pictures are never all in memory.
     pub view: Option<View>,
     pub quality: Option<Quality>,
     /// Those of its run, and those about its table.
@@ -37,7 +37,7 @@ pub struct Recording {
 
 pub struct Study {
     pub recordings: Vec<Recording>,
-    /// From the one looked at longest. If any fixation has no label, the last is empty.
+    /// The labels, the one looked at longest first. If any fixation has no label, the last is empty.
     pub labels: Vec<Arc<str>>,
     /// The names of the recordings that have no results, each with the reason.
     pub left_out: BTreeMap<String, String>,
@@ -112,7 +112,7 @@ impl Study {
                         .insert(name, "its run has not finished: its overview.json is empty".to_owned());
                     return Ok(None);
                 }
-                None => Default::default(),
+                None => (None, None, Vec::new()),
             };
         let table = &table;
         let mut tally = Tally::default();
@@ -126,7 +126,9 @@ impl Study {
         if has_unfinished_run {
             faults.push("a later run has not finished, so this is the result of the one before".to_owned());
         }
-        view.iter_mut().for_each(|view| view.background.jpeg.0 = Vec::new());
+        if let Some(view) = &mut view {
+            view.background.jpeg.0 = Vec::new();
+        }
         self.warnings.extend(faults.iter().map(|fault| format!("{name}/{}: {fault}", looks::FILE_NAME)));
         // An overview may have been stored with paths in it.
         warnings.iter_mut().for_each(|warning| *warning = Privacy::default().anonymous(warning));
@@ -153,7 +155,9 @@ impl Study {
             (self.labels[old].is_empty(), std::cmp::Reverse(dwell[old]), &self.labels[old])
         });
         let mut ranks = vec![0; order.len()];
-        order.iter().enumerate().for_each(|(rank, &old)| ranks[old] = rank);
+        for (rank, &old) in order.iter().enumerate() {
+            ranks[old] = rank;
+        }
         self.labels = order.iter().map(|&old| self.labels[old].clone()).collect();
         for recording in &mut self.recordings {
             recording.fixations.iter_mut().for_each(|fixation| fixation.label = ranks[fixation.label]);
@@ -167,7 +171,9 @@ impl Study {
         let mut name_those = |lacks: fn(&Recording) -> bool, what: &str| {
             let those = self.recordings.iter().filter(|recording| lacks(recording));
             let names = Vec::from_iter(those.map(|recording| recording.name.as_str()));
-            warnings.extend((!names.is_empty()).then(|| format!("{what}: {}", listed(&names))));
+            if !names.is_empty() {
+                warnings.push(format!("{what}: {}", listed(&names)));
+            }
         };
         name_those(|recording| recording.fixations.is_empty(), "there are no fixations in");
         let no_overview = "with no overview.json, there are no pictures and no data quality for";

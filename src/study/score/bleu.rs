@@ -8,7 +8,7 @@ const SMALL: f64 = 1e-9;
 
 /// One caption's counts.
 pub struct Matches {
-    /// For each length of run: how many the caption has, and how many of those a reference has too.
+    /// For each n-gram length: how many n-grams the caption has, and how many of those a reference has too.
     runs: [(usize, usize); ORDERS],
     reference_length: usize,
 }

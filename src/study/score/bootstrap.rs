@@ -23,10 +23,9 @@ pub struct Comparison {
 /// Clips of one recording are alike, so they are drawn together where the pairs say which those are.
 fn units(pairs: &[Pair]) -> (&'static str, Vec<Vec<usize>>) {
     let mut recordings = BTreeMap::<_, Vec<usize>>::new();
-    pairs
-        .iter()
-        .enumerate()
-        .for_each(|(index, pair)| recordings.entry(&pair.recording).or_default().push(index));
+    for (index, pair) in pairs.iter().enumerate() {
+        recordings.entry(&pair.recording).or_default().push(index);
+    }
     if recordings.len() >= FEWEST_RECORDINGS && !recordings.contains_key(&None) {
         ("recordings", recordings.into_values().collect())
     } else {

@@ -32,7 +32,7 @@ struct Word {
 #[derive(Deserialize)]
 #[serde(expecting = "an object with `text` and `reference`")]
 struct Line {
-    /// It must be there, but is null or empty where the model said nothing.
+    /// The field is required, but is null or empty where the model said nothing.
     #[serde(deserialize_with = "Option::deserialize")]
     text: Option<String>,
     reference: Option<References>,
@@ -46,7 +46,7 @@ struct Line {
 pub struct Pair {
     pub words: Vec<String>,
     pub references: Vec<Vec<String>>,
-    /// The true one.
+    /// The reference class.
     pub class: Option<String>,
     /// The words with their probabilities.
     pub scored: Option<Vec<(String, f64)>>,

@@ -19,7 +19,7 @@ const NOISE: f64 = 0.0015;
 
 pub struct Fixation {
     pub span: Range<f64>,
-    /// In pixels.
+    /// The fixation's position, in pixels.
     pub at: [f64; 2],
     pub landmark: &'static str,
 }
@@ -30,7 +30,7 @@ pub struct Eye {
     noise: f64,
 }
 
-/// Bell-shaped, with a standard deviation of 1.
+/// Draws a roughly normal random number, with a standard deviation of 1.
 fn scatter(random: &mut ChaCha8Rng) -> f64 {
     (0..3).map(|_| random.random_range(-1.0..1.0)).sum()
 }

@@ -14,7 +14,7 @@ const TILE: usize = 512;
 const HEART_RATE: f64 = 2.4;
 
 pub struct Scanner {
-    /// Of the pictures that it draws.
+    /// The size of the pictures that it draws.
     pub size: Size,
     random: ChaCha8Rng,
     /// How bright each pixel of the fan can be; 0 outside it.

@@ -17,7 +17,7 @@ pub struct Script {
 pub struct View {
     pub anatomy: &'static Anatomy,
     pub span: Range<f64>,
-    /// It ends with the view, and is empty if the scan ends first.
+    /// The freeze ends with the view, and is empty if the scan ends first.
     pub freeze: Range<f64>,
     /// Which landmark the sonographer is after. Nothing in the picture shows it.
     subject: usize,

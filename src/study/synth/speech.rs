@@ -60,7 +60,7 @@ fn words(sentence: &'static str, class: &'static str, landmark: &'static str) ->
 }
 
 impl Utterance {
-    /// One for each freeze, unless the scan ends before the sentence would.
+    /// Makes one utterance for each freeze, unless the scan ends before the sentence would.
     pub fn all(script: &Script, random: &mut ChaCha8Rng) -> Vec<Self> {
         let spoken = script.views.iter().map(|view| Self::new(view, random));
         spoken.filter(|utterance| utterance.span().end < script.seconds).collect()
