@@ -64,7 +64,12 @@ pub async fn start(
     let mut openings = lock(&hub.openings);
     openings
         .retain(|_, opening| opening.outcome.get().is_none() || opening.asked_at.elapsed() < OUTCOME_KEPT);
-    if ticket.len() > LONGEST_TICKET || openings.len() >= MOST_OPENINGS {
+    if ticket.len() > LONGEST_TICKET {
+        return Err(Status::invalid_argument(format!(
+            "`ticket` is over the limit of {LONGEST_TICKET} bytes"
+        ))
+        .into());
+    } else if openings.len() >= MOST_OPENINGS {
         return Err(Status::resource_exhausted("too many runs have been asked for in the last hour").into());
     } else if !openings.contains_key(&ticket) {
         let hub = hub.clone();

@@ -169,6 +169,10 @@ impl Listing {
         self.in_order = None;
         self.tap = self.tap.as_ref().map(|_| PacketTap::default());
         self.next = self.read_group();
+        // In a transport stream, a seek can land in the middle of the group before.
+        if self.next.as_ref().is_some_and(|group| !group.first.is_entry) {
+            self.next = self.read_group();
+        }
         self.next.as_ref().is_some_and(|group| group.first.is_entry)
     }
 }

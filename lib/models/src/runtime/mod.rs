@@ -239,11 +239,11 @@ impl Runtime {
     /// Loads a network that reads pictures or sound, in half precision if this runtime uses that.
     pub(super) fn load_encoder(&self, path: &Path) -> Result<Session> {
         let stored = self.fp16_encoders.then(|| std::fs::read(path).ok()).flatten();
-        stored.and_then(|model| self.load_halved(&model, path.parent()?)).map_or_else(|| self.load(path), Ok)
+        stored.and_then(|model| self.load_in_fp16(&model, path.parent()?)).map_or_else(|| self.load(path), Ok)
     }
 
     /// `None` unless this runtime uses half precision, and the model loads in it.
-    pub(super) fn load_halved(&self, model: &[u8], folder: &Path) -> Option<Session> {
+    pub(super) fn load_in_fp16(&self, model: &[u8], folder: &Path) -> Option<Session> {
         if !self.fp16_encoders {
             return None;
         }

@@ -22,7 +22,7 @@ fn cast(value: &str, to: DataType, output: &str) -> NodeProto {
 
 /// Whether the model has int8 matrix products, as a recogniser from scanpath-train may. There is no GPU
 /// kernel for quantizing their inputs, and without that quantization some pictures would get another class.
-pub fn multiplies_bytes(model: &[u8]) -> bool {
+pub fn has_int8_products(model: &[u8]) -> bool {
     let graph = ModelProto::decode(model).ok().and_then(|model| model.graph);
     graph.is_some_and(|graph| graph.node.iter().any(|node| node.op_type() == "MatMulInteger"))
 }

@@ -58,8 +58,12 @@ pub struct InOrder {
     queue: VecDeque<(Packet, Option<Location>)>,
     /// Whether the last packet has been pushed.
     is_ending: bool,
+    /// Whether the decoder has failed for good.
+    has_failed: bool,
     /// The packets whose pictures have not come yet, by their serial numbers.
     pending: BTreeMap<u64, Location>,
+    /// The last packet with a location that the decoder was given.
+    last_fed: Option<Location>,
     /// The pictures of earlier packets are not given out.
     first_wanted: u64,
     /// The serial number from which on no packet has been damaged.
@@ -78,7 +82,9 @@ impl InOrder {
             decoder: Decoder::new(input, &start.first)?,
             queue: earlier.map(|packet| (packet, None)).collect(),
             is_ending: false,
+            has_failed: false,
             pending: BTreeMap::new(),
+            last_fed: None,
             first_wanted: group.first.serial,
             undamaged_since: start.first.serial,
             has_restarted: false,
@@ -86,6 +92,9 @@ impl InOrder {
     }
 
     pub fn push(&mut self, packet: Packet, group: &Arc<Group>, previous: Option<&Arc<Group>>) {
+        if self.has_failed {
+            return;
+        }
         let location = (!packet.is_raw()).then(|| Location::new(packet.clone(), group, previous));
         self.queue.push_back((packet, location));
     }
@@ -101,7 +110,8 @@ impl InOrder {
         if self.decoder.gives_way_to_software() {
             return self.restart();
         }
-        if self.decoder.has_ended || self.decoder.error().is_some() {
+        self.has_failed = self.decoder.error().is_some();
+        if self.decoder.has_ended || self.has_failed {
             return Ok(false);
         }
         let Some((packet, location)) = self.queue.pop_front() else {
@@ -115,7 +125,8 @@ impl InOrder {
             self.undamaged_since = packet.serial + 1;
         }
         if let Some(location) = location {
-            self.pending.insert(packet.serial, location);
+            self.pending.insert(packet.serial, location.clone());
+            self.last_fed = Some(location);
         }
         if self.pending.len() > MOST_PENDING {
             self.pending.pop_first();
@@ -149,14 +160,14 @@ impl InOrder {
     }
 
     /// Starts a new decoder, and queues the packets whose pictures the old one had not given, with all that
-    /// those depend on. Returns `false` if no picture is outstanding.
+    /// those depend on. Returns `false` if it has had no packet.
     fn restart(&mut self) -> Result<bool> {
-        let queued = || self.queue.iter().filter_map(|(_, location)| location.as_ref());
-        let Some(start) = self.pending.values().chain(queued()).next().map(|owed| owed.start.clone()) else {
+        let queued = self.queue.iter().find_map(|(_, location)| location.as_ref());
+        let Some(earliest) = self.pending.values().next().or(self.last_fed.as_ref()).or(queued) else {
             return Ok(false);
         };
-        let resumed = queued().next().map(|location| location.packet.serial);
-        let resumed = resumed.or(self.pending.keys().next_back().map(|last| last + 1)).unwrap_or_default();
+        let start = earliest.start.clone();
+        let resumed = self.last_fed.as_ref().map_or(earliest.packet.serial, |last| last.packet.serial + 1);
         self.decoder = Decoder::new(&self.input, &start.first)?;
         self.has_restarted = true;
         let groups = std::iter::successors(Some(start.clone()), |group| group.next());

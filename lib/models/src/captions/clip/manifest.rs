@@ -11,7 +11,7 @@ use sha2::{Digest, Sha256};
 
 use crate::package::Package;
 use crate::runtime::Runtime;
-use crate::runtime::precision::{multiplies_bytes, without_rounding};
+use crate::runtime::precision::{has_int8_products, without_rounding};
 
 /// The class of pictures that are none of a model's classes.
 pub const OTHER: &str = "other";
@@ -146,7 +146,7 @@ impl Files<'_> {
         let model = self.bytes(name)?;
         let runtime = match heavy {
             false => self.runtime.on_one_thread(),
-            true if self.runtime.changes_models() && multiplies_bytes(model) => {
+            true if self.runtime.changes_models() && has_int8_products(model) => {
                 self.runtime.as_stored_on_the_cpu()
             }
             true => self.runtime.clone(),
@@ -155,7 +155,7 @@ impl Files<'_> {
             true => Error::in_file(&self.package.path(name), cause),
             false => self.damaged(name, cause),
         };
-        let halved = runtime.load_halved(model, &self.package.path(""));
+        let halved = runtime.load_in_fp16(model, &self.package.path(""));
         let session = halved.map_or_else(|| runtime.load_bytes(model), Ok).map_err(unloaded)?;
         for &(port, count) in ports {
             let found = session.inputs().iter().chain(session.outputs()).find(|found| found.name() == port);
