@@ -96,7 +96,7 @@ impl Operator for Fixations {
         if let Some(camera) = setup.inputs.camera.as_ref().filter(|camera| camera.is_head_worn()) {
             camera.decode_ahead();
         }
-        let filter = Filter::new(*self, Some(setup.name.to_owned()), imaging);
+        let filter = Filter::new(*self, setup.name, imaging);
         let gate = filter.gate.clone();
         Ok(match (has_frames, setup.clock.is_live) {
             (true, true) => Behaviour::thread(filter).with_stage(FRAMES, Behaviour::task(gate)),
@@ -131,12 +131,12 @@ struct Filter {
 }
 
 impl Filter {
-    fn new(config: Fixations, name: Option<String>, imaging: Option<Imaging>) -> Self {
+    fn new(config: Fixations, name: &str, imaging: Option<Imaging>) -> Self {
         let velocity = Velocity::new(config.window, config.fill);
         let motion = PictureMotion::new(velocity.spare_time(), imaging.is_some());
         Self {
             config,
-            name,
+            name: Some(name.to_owned()),
             velocity,
             imaging,
             gate: FrameGate::default(),

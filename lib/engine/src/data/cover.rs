@@ -91,8 +91,8 @@ pub fn covered(picture: &Picture, parts: &[Rect]) -> Result<Picture> {
 }
 
 fn blackened(picture: &Picture, parts: &[Rect]) -> Result<OwnedPixels> {
-    picture.read(|&layout, planes| {
-        let mut planes = Vec::from_iter(planes.iter().map(|plane| plane.to_vec()));
+    picture.read(|layout, planes| {
+        let mut copy = OwnedPixels::copy_of(layout, planes);
         for part in parts.iter().map(|&part| picture.stored_rect(part)) {
             for (channel, value) in layout.channels.iter().zip(black(layout.colour)) {
                 // The pixels may be stored at a smaller size, and the colours at a smaller one still.
@@ -103,11 +103,11 @@ fn blackened(picture: &Picture, parts: &[Rect]) -> Result<OwnedPixels> {
                 };
                 let columns = stored(0, part.x, layout.size.width, picture.whole.width);
                 for y in stored(1, part.y, layout.size.height, picture.whole.height) {
-                    let row = &mut planes[channel.plane][channel.offset + y * channel.stride..];
+                    let row = &mut copy.planes[channel.plane][channel.offset + y * channel.stride..];
                     columns.clone().for_each(|x| row[x * channel.step] = value);
                 }
             }
         }
-        OwnedPixels { layout, planes }
+        copy
     })
 }

@@ -86,7 +86,7 @@ pub struct OwnedPixels {
 }
 
 impl OwnedPixels {
-    fn copy_of(layout: &Layout, planes: &[&[u8]]) -> Self {
+    pub(super) fn copy_of(layout: &Layout, planes: &[&[u8]]) -> Self {
         Self { layout: *layout, planes: planes.iter().map(|plane| plane.to_vec()).collect() }
     }
 

@@ -67,10 +67,13 @@ impl Listing {
 
     /// The pictures of `group`, unless it must be decoded to know them.
     fn list(&mut self, group: &Arc<Group>) -> Result<Option<VecDeque<Listed>>> {
+        if self.tap.is_some() {
+            return Ok(None);
+        }
         let count_listed = |span| self.demuxer.ledger().count_in(span);
         let shown =
             shown_without_decoding(group, self.previous.as_deref(), self.next.as_deref(), count_listed);
-        let Some(shown) = shown.filter(|_| self.tap.is_none()) else { return Ok(None) };
+        let Some(shown) = shown else { return Ok(None) };
         let mut listed = VecDeque::new();
         for (time, packet) in shown {
             let location = Location::new(packet, group, self.previous.as_ref());

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 use gst::prelude::*;
 use gstreamer as gst;
 use gstreamer_app::AppSink;
-use scanpath_engine::error::{Error, Result};
+use scanpath_engine::error::Result;
 use scanpath_engine::locks::lock;
 use scanpath_engine::notices::warn;
 
@@ -104,7 +104,7 @@ impl Decoder {
         Ok(decoder)
     }
 
-    fn start_elements(&mut self) -> Result<(), Error> {
+    fn start_elements(&mut self) -> Result<()> {
         let all =
             gst::ElementFactory::factories_with_type(gst::ElementFactoryType::DECODER, gst::Rank::MARGINAL);
         let mut factories = Vec::from_iter(all);

@@ -116,8 +116,6 @@ pub struct Seen {
     pub damage: u64,
     /// The name of the decoder, if it runs on a GPU.
     pub hardware: Option<String>,
-    /// Whether the error may be that decoder's, so that the input is left to software from now on.
-    pub card_has_failed: bool,
 }
 
 pub struct Decoding {
@@ -208,7 +206,6 @@ pub fn watch_bus(pipeline: &Pipeline, input: Input, seen: &Arc<Mutex<Seen>>, wak
                 let is_about_decoding = error.error().is::<gst::StreamError>()
                     || sender.is_some_and(|factory| hardware::is_hardware_decoder(&factory));
                 if seen.hardware.is_some() && is_about_decoding {
-                    seen.card_has_failed = true;
                     hardware::give_up_on(&input);
                 }
                 wakeup.ring();
