@@ -88,7 +88,10 @@ def test_the_reply_says_what_was_dropped_and_bad_items_are_refused():
         def codes(dropped):
             return [(one.source, one.code, one.count) for one in dropped]
 
-        assert push.frame(np.zeros((2160, 3840, 3), np.uint8), 0) == push.signal({"a": 1}, 0) == []
+        assert push.frame(np.zeros((2160, 3840, 3), np.uint8), 0) == []
+        assert push.signal({"a": 1}, 15) == []
+        # A sample is late only once its stream has moved past it, which this first one makes sure of.
+        assert push.gaze(0.5, 0.5, 15) == []
         with pytest.warns(ScanpathWarning, match="came too late"):
             assert codes(push.gaze(0.5, 0.5, -5)) == [("gaze", "late", 1)]
         assert codes(push.gaze(0.5, 0.5, 5000)) == [("gaze", "stray-time", 1)]
