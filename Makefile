@@ -83,8 +83,7 @@ bench-build: test-packages .venv/ready
 	cargo build --release --locked --features bench --bins --examples
 
 accuracy: release .venv/ready
-	$(PYTHON) recipes/looks/examples.py 0 0.1
-	$(PYTHON) recipes/looks/choices.py smolvlm2-500m
+	$(PYTHON) recipes/looks/accuracy.py
 	$(PYTHON) recipes/looks/captions.py smolvlm-256m-8bit smolvlm-256m smolvlm2-500m
 	$(PYTHON) recipes/looks/surface.py
 	$(PYTHON) recipes/privacy/burned_in.py

@@ -23,6 +23,7 @@ USUAL: dict[str, Callable[[Path], Iterator[str]]] = {
     "start": pipelines.start,
     "caption": partial(pipelines.built_in, "caption", 0.55),
     "looks": pipelines.looks,
+    "looks-names": pipelines.looks_on_a_wearer,
     "looks-screen": pipelines.looks_on_a_screen,
     "batch": pipelines.batch,
     "map": parts.attention_map,

@@ -8,7 +8,8 @@ import tempfile
 from pathlib import Path
 
 import pandas as pd
-from osie import KINDS, SCANPATH, film, halves
+from osie import KINDS, halves
+from slides import SCANPATH, film
 
 # As in OSIE's outlines, `face` includes animals' and toys', and `food` drinks. A word's plural counts too.
 WORDS = {
@@ -47,7 +48,7 @@ def cases(fixations: pd.DataFrame) -> pd.DataFrame:
 
 def captioned(looks: pd.DataFrame, model: str, folder: Path) -> pd.DataFrame:
     """Runs the graph `caption` on a video in which each of `looks` lasts a second."""
-    film(list(looks.picture), folder)
+    film(list(looks.path), folder)
     gaze = looks.loc[looks.index.repeat(10), ["x", "y"]] + 0.5
     gaze.assign(time=[(index + 0.5) / 10 for index in range(len(gaze))]).to_csv(
         folder / "gaze.csv", index=False

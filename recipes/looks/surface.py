@@ -10,7 +10,8 @@ from typing import Any
 import cv2
 import numpy as np
 import pandas as pd
-from osie import HEIGHT, SCANPATH, WIDTH, halves, picture
+from osie import HEIGHT, WIDTH, halves
+from slides import SCANPATH
 
 FRAME = (1280, 720)
 RATE = 30
@@ -122,10 +123,10 @@ CONDITIONS = {
 }
 
 
-def measure(names: list[object], how: Filming) -> dict[str, float]:
+def measure(names: list[Path], how: Filming) -> dict[str, float]:
     with tempfile.TemporaryDirectory() as folder:
         pairs = zip(names, names[1:] + names[:1], strict=True)
-        rows = pd.concat(errors(picture(poster), picture(room), how, Path(folder)) for poster, room in pairs)
+        rows = pd.concat(errors(poster, room, how, Path(folder)) for poster, room in pairs)
     there, away = rows.error[~rows.is_away], rows.error[rows.is_away]
     return {
         "found": there.notna().mean(),
@@ -137,6 +138,6 @@ def measure(names: list[object], how: Filming) -> dict[str, float]:
 
 
 if __name__ == "__main__":
-    unseen = sorted(set(halves()[1].picture))[::5]
+    unseen = sorted(set(halves()[1].path))[::5]
     figures = {name: measure(unseen, how) for name, how in CONDITIONS.items()}
     print(pd.DataFrame(figures).T.round(3).to_string())

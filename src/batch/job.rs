@@ -22,6 +22,7 @@ use super::results::{IMPORTS, Origin, Results, STAMP, Stamp, TABLE};
 use super::run_report::{Reported, RunReport, StoredNotice};
 use crate::operator::definition::Graph;
 use crate::operator::privacy::Privacy;
+use crate::ops::label::examples;
 use crate::run::{Fingerprint, Request, privacy_of};
 
 pub enum Outcome {
@@ -189,6 +190,7 @@ impl<'a> Batch<'a> {
             .stderr(create(log)?);
         command
             .env(imports::VARIABLE, std::path::absolute(log.with_extension(IMPORTS)).map_err(Error::failed)?);
+        command.env(examples::SHARED_FOLDER, self.results.shared_examples().join(self.fingerprint.text()));
         command.envs(corrections::elsewhere().map(|folder| (corrections::VARIABLE, folder)));
         // Ctrl-C is for the batch alone, which ends the runs itself.
         command

@@ -92,6 +92,10 @@ impl Results {
             let path = own.join("graph.lock");
             let claim = File::options().create(true).read(true).append(true).open(&path)?;
             if claim.try_lock().is_ok() {
+                if fs::read(&path)? != fingerprint.as_bytes() {
+                    // It fails if no batch has had examples.
+                    let _ = fs::remove_dir_all(self.shared_examples());
+                }
                 fs::write(&path, fingerprint)?;
                 claim.unlock()?;
             } else if fs::read(&path)? != fingerprint.as_bytes() {
@@ -103,6 +107,35 @@ impl Results {
             claim.lock_shared().map(|()| claim)
         };
         claim().map_err(|cause| Error::writing(&self.0, cause))
+    }
+
+    /// Claims the folder for changing its results, which no batch may be doing.
+    pub fn claim_between_batches(&self) -> Result<File> {
+        self.claim(&format!("process {}", std::process::id()))
+    }
+
+    /// Renews the table of all from the tables of the results that are in it.
+    pub fn collect_again(&self) -> Result<()> {
+        #[derive(serde::Deserialize)]
+        struct Line {
+            recording: String,
+        }
+        let path = self.0.join(TABLE);
+        let Ok(table) = File::open(&path) else { return Ok(()) };
+        let mut names = Vec::new();
+        for line in serde_json::Deserializer::from_reader(BufReader::new(table)).into_iter::<Line>() {
+            let name = line.map_err(|cause| Error::in_file(&path, cause))?.recording;
+            if names.last() != Some(&name) {
+                names.push(name);
+            }
+        }
+        names.retain(|name| self.0.join(name).join(TABLE).exists());
+        self.collect(names.iter().map(String::as_str)).map(drop)
+    }
+
+    /// The folder in which runs leave their examples' features for one another.
+    pub fn shared_examples(&self) -> PathBuf {
+        self.0.join(OWN).join("examples")
     }
 
     /// The path of a bookkeeping file or folder for the recording `name`, outside its result.

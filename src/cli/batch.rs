@@ -11,6 +11,7 @@ use serde_json::json;
 use super::check::GraphArgs;
 use super::signals::{INTERRUPTED, watch_signals};
 use crate::batch::{self, Batch, Found, Outcome, Results, Shard, TABLE};
+use crate::study::labelling::relabel::name_batch_together;
 
 /// Run a graph on every recording in a folder, skipping those that are done
 #[derive(clap::Args)]
@@ -94,6 +95,9 @@ impl Args {
                     table.display()
                 ));
                 return Ok(status);
+            }
+            if self.shard.is_none() || done().count() == all.len() {
+                tokio::task::block_in_place(|| name_batch_together(&self.out))?;
             }
             let lines = batch.results.collect(done().map(|recording| recording.name.as_str()))?;
             terminal::note(format_args!("wrote {} with {lines} lines", table.display()));

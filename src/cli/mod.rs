@@ -6,8 +6,10 @@ mod check;
 mod completions;
 mod dataset;
 mod doctor;
+mod find;
 mod init;
 mod inspect;
+mod label;
 mod models;
 mod ops;
 mod report;
@@ -52,6 +54,8 @@ struct Arguments {
 enum Command {
     Run(run::Args),
     Batch(batch::Args),
+    Label(label::Args),
+    Find(find::Args),
     Report(report::Args),
     Inspect(inspect::Args),
     Init(init::Args),
@@ -102,6 +106,8 @@ fn dispatch(Arguments { command, corrections: elsewhere }: Arguments) -> Result<
     match command {
         Command::Run(args) => return block_on(args.run()),
         Command::Batch(args) => return block_on(args.run()),
+        Command::Label(args) => args.run(),
+        Command::Find(args) => args.run(),
         Command::Report(args) => args.run(),
         Command::Inspect(args) => args.run(),
         Command::Init(args) => args.run(),

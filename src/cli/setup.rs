@@ -2,7 +2,9 @@ use scanpath_cache::{CudaBuild, LSL, NVRTC, ONNX_RUNTIME};
 use scanpath_engine::error::Result;
 use scanpath_engine::terminal;
 use scanpath_models::compute::cuda::Gpu;
-use scanpath_models::package::Known;
+use scanpath_models::compute::{Device, DeviceChoice};
+use scanpath_models::labels::names::Names;
+use scanpath_models::package::{Known, ModelName};
 
 /// Fetch the run-time libraries and the default models into the cache
 #[derive(clap::Args)]
@@ -27,6 +29,7 @@ impl Args {
         if !self.no_models {
             Known::named("smolvlm-256m-8bit")?.ensure()?;
             Known::named("dinov2-small")?.ensure()?;
+            Names::open(&ModelName::Known(Known::named("siglip2-base")?), &Device::open(DeviceChoice::Cpu)?)?;
             Known::named("whisper-tiny")?.ensure()?;
             Known::named("ppocr-small")?.ensure()?;
             Known::named("bert-base-ner")?.ensure()?;

@@ -1,15 +1,15 @@
-use std::collections::HashSet;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use scanpath_engine::config::Prose;
 use scanpath_engine::graph::Carries;
-use scanpath_io::formats::{self, Tally};
-use scanpath_models::kinds::VISION_LANGUAGE;
-use scanpath_models::labels::asking;
-use scanpath_models::labels::labeller::Labeller;
-use scanpath_models::labels::matching::Lessons;
+use scanpath_io::formats::study::features::{self, Header, Writer};
+use scanpath_models::kinds::{IMAGE_TEXT, VISION_LANGUAGE};
+use scanpath_models::labels::classifier::Classifier;
+use scanpath_models::labels::describing::Describer;
+use scanpath_models::labels::labeller::{Choosing, InFreeWords, Labeller};
 use scanpath_models::labels::naming::{AskEach, AskOnce};
 use scanpath_models::labels::patches::PatchFeatures;
+use scanpath_models::labels::{asking, names};
 use scanpath_models::language::choosing::MOST_CHOICES;
 use scanpath_models::package::ModelName;
 use scanpath_models::source::ModelSource;
@@ -18,92 +18,67 @@ use crate::operator::declaration::{Examples, PixelUse};
 use crate::operator::typed::*;
 use crate::operator::waiting::{Waiting, WithoutPixels};
 use pairing::Pairing;
-use questions::Asking;
+use questions::{Asking, Model};
 
-mod examples;
+pub mod examples;
 mod pairing;
 mod questions;
 
 /// Frames wait until the fixation that they are in has ended. The model gets copies of at most this size.
 const KEPT: Size = Size::new(1024, 1024);
-const LONGEST_CHOICE: usize = 100;
 
 pub struct Labelling {
     areas: Option<PathBuf>,
-    method: Method,
+    examples: Option<PathBuf>,
+    choices: Vec<String>,
+    strictness: f64,
     model: ModelSource,
     features: ModelName,
-}
-
-enum Method {
-    Examples { path: PathBuf, strictness: f64 },
-    Choices(Vec<String>),
-    FreeWords,
-    AreasAlone,
+    keeps_features: bool,
 }
 
 impl Operator for Labelling {
     const NAME: &str = "label";
     const ABOUT: &str = "Says what each fixation was on, by the frame that was shown in its middle: from \
-                         `examples`, or else from `choices`, or else in free words. A fixation that is like \
-                         none of the `examples`, or off the picture, has the label `null`. In a live run, only \
-                         the newest fixation waits for the model, and the others are counted as dropped. See \
-                         [What was looked at](looks.md).";
+                         `choices`, `examples` or both, or else in free words. A fixation that is on none of \
+                         them, or off the picture, has the label `null`. In a live run, only the newest \
+                         fixation waits for the model, and the others are counted as dropped. See [What was \
+                         looked at](looks.md).";
 
     fn configure(keys: &mut Keys) -> (Self, Declaration) {
-        let about = "A file of [areas](areas.md). A fixation in one has its name. The others are labelled \
-                     only if there are `examples` or `choices`.";
-        let areas: Option<PathBuf> = keys.optional("areas", about);
-        let method = read_method(keys, areas.is_some());
-        let about = "The vision-language model for `choices` and free words: a name from `scanpath models \
-                     list`, a package's folder, or a model of the `endpoint`.";
-        let model = ModelSource::read(keys, "smolvlm2-500m", about);
-        match (&model, &method) {
-            (ModelSource::Endpoint(_), Method::Examples { .. } | Method::AreasAlone) => {
-                keys.reject("endpoint", "only `choices` and free words ask an endpoint");
-            }
-            (ModelSource::Package(name), _) => {
-                name.check_kind(VISION_LANGUAGE).unwrap_or_else(|fault| keys.reject("model", &fault));
-            }
-            _ => {}
-        }
-        let about = "The model that compares pictures, for `examples` and free words: a name from `scanpath \
-                     models list`, or a package's folder.";
-        let features = keys.or("features", "dinov2-small", about);
-        PatchFeatures::check(&features).unwrap_or_else(|fault| keys.reject("features", &fault));
-        let (gives, runs_a_model) = match method {
-            Method::AreasAlone => (Carries::Label, false),
-            Method::Choices(_) => (Carries::ScoredLabel, model.is_local()),
-            Method::Examples { .. } | Method::FreeWords => (Carries::ScoredLabel, true),
-        };
+        let node = Self::read(keys);
+        node.check_model(keys);
+        let has_model = node.has_model();
+        let gives = if has_model { Carries::ScoredLabel } else { Carries::Label };
         let fixations = InputPort::new("fixations", &[Kind::Events]).gives(gives);
-        let declaration = Declaration::new()
+        let mut declaration = Declaration::new()
             .input(InputPort::new("frames", &[Kind::Frames]))
             .input(InputPort { prefers: Some("table"), ..fixations })
             .output(Kind::Events);
-        let (when_slow, pixels) = match method {
-            Method::AreasAlone => (WhenSlow::Wait, PixelUse::Nothing),
-            _ => (WhenSlow::NewestIfLive, PixelUse::OnDemand),
-        };
-        let examples = Examples {
-            table: if let Method::Examples { path, .. } = &method { Some(path.clone()) } else { None },
-            choices: if let Method::Choices(names) = &method { names.clone() } else { Vec::new() },
-        };
+        declaration.ports.writes = node.keeps_features.then(|| features::FILE_NAME.into());
         let declaration = Declaration {
-            runs_a_model,
-            when_slow,
-            pixels,
-            gives_pictures_out: !model.is_local(),
-            areas: areas.clone(),
-            learns_from: Some(examples),
+            runs_a_model: has_model && (node.model.is_local() || node.choices.is_empty()),
+            when_slow: if has_model { WhenSlow::NewestIfLive } else { WhenSlow::Wait },
+            pixels: if has_model { PixelUse::OnDemand } else { PixelUse::Nothing },
+            // Features can be searched for words that a picture shows.
+            gives_pictures_out: !node.model.is_local() || node.keeps_features,
+            areas: node.areas.clone(),
+            learns_from: Some(Examples { table: node.examples.clone(), choices: node.choices.clone() }),
             ..declaration
         };
-        (Self { areas, method, model, features }, declaration)
+        (node, declaration)
     }
 
     fn open(&self, setup: &mut Setup) -> Result<Behaviour> {
         let areas = setup.inputs.areas(self.areas.as_deref())?;
-        let model = self.labeller(setup)?;
+        let model = self.has_model().then(|| self.open_model(setup)).transpose()?;
+        if self.keeps_features && model.as_ref().is_none_or(|model| model.kept.is_none()) {
+            // The features of an earlier run must not pass for this one's.
+            let (_, path) = setup.outputs.create()?;
+            let remove =
+                move |_: Option<&str>| std::fs::remove_file(&path).map_err(|it| Error::writing(&path, it));
+            setup.outputs.closer = Some(Box::new(remove));
+        }
         let keeping = match model {
             Some(_) => Behaviour::thread(Waiting::scaled(
                 |frame| frame.shrunk_to_fit(KEPT),
@@ -120,75 +95,108 @@ impl Operator for Labelling {
     }
 }
 
-fn read_method(keys: &mut Keys, has_areas: bool) -> Method {
-    let about =
-        "A table of `picture,x,y,label` or of `recording,time,label`, whose paths start from its own folder.";
-    let examples = keys.optional("examples", about);
-    let about = "For `examples`, from -1 to 1. At 0.1, more of the fixations that are little like them get no \
-                 label; at -1, all get the nearest one.";
-    let strictness = keys.or("strictness", "0", about);
-    if !(-1.0..=1.0).contains(&strictness) {
-        keys.reject("strictness", "it must be from -1 to 1");
-    }
-    let about = "From 2 to 26 names in English, such as `[phone, tree, window]`. Each fixation gets one.";
-    let choices = keys.optional("choices", about).map(|names: Vec<Prose>| {
-        Vec::from_iter(names.iter().map(|Prose(name)| Vec::from_iter(name.split_whitespace()).join(" ")))
-    });
-    if let Some(fault) = choices.as_deref().and_then(fault_of_choices) {
+fn read_choices(keys: &mut Keys) -> Vec<String> {
+    let about = "Up to 1000 names, such as `[phone, tree, window]`. Each fixation gets one of them, or none.";
+    let Some(given) = keys.optional::<Vec<Prose>>("choices", about) else { return Vec::new() };
+    names::checked(given.iter().map(|Prose(name)| name.as_str())).unwrap_or_else(|fault| {
         keys.reject("choices", &fault);
-    } else if choices.is_some() && examples.is_some() {
-        keys.reject("choices", "`examples` have labels of their own; give only one of the two");
-    }
-    match (examples, choices) {
-        (Some(path), _) => Method::Examples { path, strictness },
-        (_, Some(names)) => Method::Choices(names),
-        _ if has_areas => Method::AreasAlone,
-        _ => Method::FreeWords,
-    }
-}
-
-fn fault_of_choices(names: &[String]) -> Option<String> {
-    let mut seen = HashSet::new();
-    if !(2..=MOST_CHOICES).contains(&names.len()) {
-        Some(format!("it needs from 2 to {MOST_CHOICES} names; `examples` can have any number of labels"))
-    } else if names.iter().any(|name| !(1..=LONGEST_CHOICE).contains(&name.chars().count())) {
-        Some(format!("each name needs from 1 to {LONGEST_CHOICE} characters"))
-    } else {
-        names
-            .iter()
-            .find(|name| !seen.insert(name.to_lowercase()))
-            .map(|name| format!("it has `{name}` twice"))
-    }
+        Vec::new()
+    })
 }
 
 impl Labelling {
-    fn labeller(&self, setup: &Setup) -> Result<Option<Box<dyn Labeller>>> {
-        let device = || setup.inputs.device.get();
-        let stopped = setup.inputs.stop.token();
-        let features = || PatchFeatures::open(&self.features, device()?);
-        Ok(Some(match &self.method {
-            Method::AreasAlone => return Ok(None),
-            Method::Examples { path, strictness } => {
-                let examples = read_examples(path)?;
-                let mut lessons = Lessons::new(features()?);
-                examples::teach(&mut lessons, examples)?;
-                Box::new(lessons.into_model(*strictness))
-            }
-            Method::Choices(names) => {
-                Box::new(AskEach(asking::which(names.clone(), &self.model, device()?, stopped)?))
-            }
-            Method::FreeWords => {
-                Box::new(AskOnce::new(asking::what(&self.model, device()?, stopped)?, features()?))
-            }
-        }))
+    fn read(keys: &mut Keys) -> Self {
+        let about = "A file of [areas](areas.md). A fixation in one has its name. The others are labelled \
+                     only if there are `examples` or `choices`.";
+        let areas = keys.optional("areas", about);
+        let choices = read_choices(keys);
+        let about = "A table of `picture,x,y,label` or of `recording,time,label`, whose paths start from its \
+                     own folder. The label `none` means none of the labels.";
+        let examples = keys.optional("examples", about);
+        let about = "From -1 to 1. At 0.1, more of the doubtful fixations get no label; at -1, all get the \
+                     likeliest one. `probability` is calibrated only at 0.";
+        let strictness = keys.or("strictness", "0", about);
+        if !(-1.0..=1.0).contains(&strictness) {
+            keys.reject("strictness", "it must be from -1 to 1");
+        }
+        let about = "The model that knows names: an `image-text` or `vision-language` one from `scanpath models \
+                     list`, a package's folder, or a model of the `endpoint`.";
+        let model = ModelSource::read(keys, "siglip2-base", about);
+        let about = "The model that compares appearances: a name from `scanpath models list`, or a package's \
+                     folder.";
+        let features = keys.or("features", "dinov2-small", about);
+        PatchFeatures::check(&features).unwrap_or_else(|fault| keys.reject("features", &fault));
+        let about = "Whether to write `features.bin`, which `scanpath label` and `scanpath find` read beside a \
+                     `looks.csv`. Only an `image-text` model gives features.";
+        let keeps_features = keys.or("keep_features", "false", about);
+        Self { areas, examples, choices, strictness, model, features, keeps_features }
     }
-}
 
-fn read_examples(path: &Path) -> Result<Vec<formats::study::examples::Example>> {
-    let mut tally = Tally::default();
-    let examples = formats::study::examples::read(path, &mut tally)?;
-    for (reason, count) in tally.dropped {
-        warn(reason.code, format_args!("{}: {count} {} are left out", path.display(), reason.what));
+    fn has_model(&self) -> bool {
+        self.areas.is_none() || self.examples.is_some() || !self.choices.is_empty()
     }
-    Ok(examples)
+
+    /// The `model`, unless it is one that is asked questions. A folder that cannot be read fails when it opens.
+    fn image_text_model(&self) -> Option<&ModelName> {
+        let ModelSource::Package(name) = &self.model else { return None };
+        (name.kind().ok().as_deref() != Some(VISION_LANGUAGE)).then_some(name)
+    }
+
+    fn check_model(&self, keys: &mut Keys) {
+        if let Some(name) = self.image_text_model() {
+            if let Some(kind) = name.kind().ok().filter(|kind| kind != IMAGE_TEXT) {
+                keys.reject("model", &name.wrong_kind(&kind, &[IMAGE_TEXT, VISION_LANGUAGE]));
+            }
+        } else if !self.model.is_local() && (self.examples.is_some() || !self.has_model()) {
+            keys.reject("endpoint", "only `choices` and free words ask an endpoint");
+        } else if self.examples.is_some() {
+            keys.reject("model", "`examples` need an `image-text` model, such as the default");
+        } else if self.choices.len() > MOST_CHOICES {
+            keys.reject("choices", &format!("a vision-language model can choose among {MOST_CHOICES} names"));
+        }
+    }
+
+    fn open_model(&self, setup: &Setup) -> Result<Model> {
+        match self.image_text_model() {
+            Some(name) => self.open_image_text(name, setup),
+            None => Ok(Model { labeller: self.open_vision_language(setup)?, kept: None }),
+        }
+    }
+
+    fn open_image_text(&self, model: &ModelName, setup: &Setup) -> Result<Model> {
+        let table = self.examples.as_deref().map(examples::read).transpose()?;
+        let mut describer = Describer::open(model, &self.features, setup.inputs.device.get()?)?;
+        let taught = match table {
+            Some(table) => examples::once_a_batch(setup.name, || examples::describe(&mut describer, table))?,
+            None => Vec::new(),
+        };
+        let labeller: Box<dyn Labeller> = if taught.is_empty() && self.choices.is_empty() {
+            Box::new(InFreeWords(describer, Default::default()))
+        } else {
+            let examples = examples::for_a_classifier(&taught);
+            let classifier =
+                Classifier::new(describer.names.clone(), &self.choices, &examples, self.strictness)?;
+            Box::new(Choosing(describer, classifier, Default::default()))
+        };
+        let header = Header {
+            stream: setup.name.to_owned(),
+            model: model.stored(),
+            features: self.features.stored(),
+            choices: self.choices.clone(),
+            strictness: self.strictness,
+            examples: taught,
+        };
+        let file = self.keeps_features.then(|| setup.outputs.create()).transpose()?;
+        Ok(Model { labeller, kept: file.map(|(file, path)| Writer::new(file, path, &header)).transpose()? })
+    }
+
+    fn open_vision_language(&self, setup: &Setup) -> Result<Box<dyn Labeller>> {
+        let device = setup.inputs.device.get()?;
+        let stopped = setup.inputs.stop.token();
+        if self.choices.is_empty() {
+            let question = asking::what(&self.model, device, stopped)?;
+            return Ok(Box::new(AskOnce::new(question, PatchFeatures::open(&self.features, device)?)));
+        }
+        Ok(Box::new(AskEach(asking::which(self.choices.clone(), &self.model, device, stopped)?)))
+    }
 }

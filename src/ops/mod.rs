@@ -10,7 +10,7 @@ mod events;
 mod fixations;
 mod freeze;
 mod gaze;
-mod label;
+pub(crate) mod label;
 mod notices;
 mod overlay;
 mod overview;

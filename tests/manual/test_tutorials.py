@@ -28,6 +28,7 @@ def test_the_notebook_is_the_page_and_labels_a_real_recording():
     )
     assert any("<progress value=" in bar for bar in bars) and "<progress" not in pages
     assert all(part in pages for part in ["data:image/png", "<th>phone</th>", "<th>trees</th>", "notices"])
+    assert "<th>share_low</th>" in pages and "Cohen" in Path("report/index.html").read_text()
     assert "phone" in Path("looks.svg").read_text()
 
 

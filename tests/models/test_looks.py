@@ -1,5 +1,6 @@
-"""`label` from examples, and the graph `looks`, on real photographs and a real wearer."""
+"""`label` from names and examples, and the graph `looks`, on real photographs and a real wearer."""
 
+import shutil
 import sys
 from pathlib import Path
 
@@ -7,11 +8,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import ROOT, SCANPATH, ffmpeg, graph, lines, refusal, scanpath, shared, video
+from sklearn.metrics import cohen_kappa_score
 
 sys.path.append(str(ROOT / "recipes/looks"))
 import osie  # noqa: E402
-
-from examples import draw  # noqa: E402
+import slides  # noqa: E402
 
 LABELLING = {
     "video": "op: video",
@@ -34,17 +35,52 @@ def test_the_features_are_those_of_transformers():
     np.testing.assert_allclose(ours, theirs, atol=2e-3)
 
 
-def test_five_examples_of_a_kind_label_other_photographs(monkeypatch):
+def test_the_vectors_of_pictures_and_texts_are_those_of_transformers():
+    import onnxruntime
+    import torch
+    from tokenizers import Tokenizer
+    from transformers import AutoModel
+
+    folder = Path(scanpath("models", "pull", "siglip2-base").stdout.strip())
+
+    def ours(graph, **inputs):
+        return onnxruntime.InferenceSession(folder / f"{graph}.onnx").run(None, inputs)[0]
+
+    pixels = np.random.default_rng(1).uniform(-1, 1, (3, 224, 224)).astype(np.float32)
+    tokens = Tokenizer.from_file(str(folder / "tokenizer.json")).encode("a photo of a 瓶.").ids
+    tokens = np.array(tokens + [0] * (64 - len(tokens)))
+    model = AutoModel.from_pretrained(folder)
+    with torch.no_grad():
+        patches = model.vision_model(torch.from_numpy(pixels)[None]).last_hidden_state
+        # With one patch to attend to, SigLIP's own head pools nothing.
+        vector = model.vision_model.head(patches[:, 7:8])
+        text = model.text_model(torch.from_numpy(tokens)[None]).pooler_output
+    np.testing.assert_allclose(ours("picture", pixels=pixels), patches[0], atol=5e-3)
+    np.testing.assert_allclose(ours("head", pooled=patches[0, 7:8].numpy()), vector, atol=2e-3)
+    np.testing.assert_allclose(ours("text", tokens=tokens), text, atol=2e-3)
+
+
+def test_names_and_five_examples_label_other_photographs_and_leave_the_rest_alone(monkeypatch):
+    """A few pictures show that it works. `make accuracy` measures how well."""
     shared("osie")
-    monkeypatch.setattr(osie, "SCANPATH", SCANPATH)
+    monkeypatch.setattr(slides, "SCANPATH", SCANPATH)
     for_choosing, unseen = osie.halves()
-    some = unseen[unseen.picture.isin(sorted(set(unseen.picture))[::7])]
-    looks = osie.labelled(some, Path(), examples=draw(for_choosing, 0, Path("examples.csv")))
-    assert np.mean(list(osie.shares_right(looks).values())) > 0.85
-    assert (looks.label[looks.on == ""] == "").mean() > 2 * (looks.label[looks.on != ""] == "").mean()
-    assert (
-        looks.probability[looks.label == looks.on].mean() > looks.probability[looks.label != looks.on].mean()
-    )
+    some = slides.timed(unseen[unseen.picture.isin(sorted(set(unseen.picture))[::10]) & (unseen.viewer <= 3)])
+    slides.run(some, Path(), choices="[face, text, food]")
+    from_names = slides.labelled(some, Path())
+    scanpath("label", ".", "--examples", slides.draw_examples(for_choosing, 0, Path("examples.csv")))
+    for looks in [from_names, slides.labelled(some, Path())]:
+        assert cohen_kappa_score(looks.on, looks.label) > 0.5
+        assert (looks.label[looks.on == "none"] == "none").mean() > 0.6
+        is_right = looks.label == looks.on
+        assert looks.probability[is_right].mean() > looks.probability[~is_right].mean()
+
+
+def test_things_that_are_not_among_the_choices_get_no_label():
+    """The wearer looks at a bottle."""
+    recording = sorted(shared("recordings/tobii3").iterdir())[0]
+    scanpath("run", "looks", recording, "--set", "choices=[phone, tree, window]")
+    assert pd.read_csv("looks.csv").label.isna().mean() > 0.8
 
 
 def test_one_moment_of_a_wearer_labels_the_other_looks_at_that_thing_and_no_others():
@@ -79,7 +115,8 @@ def test_fixations_from_a_table_are_labelled_in_the_crop_and_not_outside_it():
     [
         ("picture,x,label\na.png,5,a", "examples.csv: it needs the columns"),
         ("picture,x,y,label", "examples.csv: it has no rows"),
-        ("picture,x,y,label\na.png,5,5,a\na.png,5,5,", "examples.csv:3: the row has no `label`"),
+        ("picture,x,y,label\na.png,5,5,", "examples.csv: it has no rows with a `label`"),
+        ("picture,x,y,label\na.png,5,5,None", "all the examples are `none`"),
         ("picture,x,y,label\na.png,5,,a", "examples.csv:2: a picture needs both"),
         ("picture,x,y,label\na.png,five,5,a", "examples.csv:2: column `x`"),
         ("picture,x,y,label\n,5,5,a", "examples.csv:2: the row names no picture"),
@@ -102,35 +139,40 @@ def test_a_bad_example_is_refused_with_its_line(rows, said):
 def test_areas_label_a_wearers_fixations_and_the_report_counts_them():
     low = "{ name: low, rectangle: { at: [0, 0.67], size: [1, 0.33] } }"
     Path("areas.yaml").write_text(f"version: 1\nsize: [1, 1]\nareas: [{low}]\n")
+    Path("results").mkdir()
+    shutil.copy(ROOT / "tests/fixtures/labelled-v1/p01/features.bin", "results")
     scanpath("run", "looks", shared("recordings/neon"), "--set", "areas=areas.yaml", "--out", "results")
     looks = pd.read_csv("results/looks.csv", keep_default_na=False)
     assert looks.label.tolist() == ["low" if y > 0.67 else "" for y in looks.y]
     scanpath("report", "results")
     metrics = pd.read_csv("report/metrics.csv", keep_default_na=False).set_index("label")
     assert metrics.fixations.to_dict() == looks.label.value_counts().to_dict()
+    assert "no features.bin" in refusal("find", "phone", "results")
 
 
-def test_a_model_chooses_and_names_without_examples(monkeypatch):
-    """The small model shows the wiring. `make accuracy` measures the usual one."""
+def test_a_vision_language_model_chooses_and_names(monkeypatch):
     shared("osie")
-    monkeypatch.setattr(osie, "SCANPATH", SCANPATH)
-    fixations = osie.halves()[0]
-    faces = fixations[fixations.on == "face"]
+    monkeypatch.setattr(slides, "SCANPATH", SCANPATH)
+    faces = osie.halves()[0].query("on == 'face'")
     face = faces[faces.picture == faces.picture.mode()[0]]
     middle = face.iloc[[np.hypot(face.x - face.x.median(), face.y - face.y.median()).argmin()]]
-    chosen = osie.labelled(middle, Path(), choices="[car, face, tree]", model="smolvlm-256m")
+    twice = slides.timed(pd.concat([middle, middle]))
+    slides.run(twice[:1], Path(), choices="[car, face, tree]", model="smolvlm-256m")
+    chosen = slides.labelled(twice[:1], Path())
     assert chosen.label.tolist() == ["face"]
-    assert 1 / 3 < chosen.probability.item() <= 1
-    named = osie.labelled(pd.concat([middle, middle], ignore_index=True), Path(), model="smolvlm-256m")
-    assert named.label[0] == named.label[1] != ""
+    assert 1 / 4 < chosen.probability.item() <= 1
+    slides.run(twice, Path(), model="smolvlm-256m")
+    named = slides.labelled(twice, Path())
+    assert named.label[0] == named.label[1] != "none"
 
 
 @pytest.mark.parametrize(
     ("settings", "said"),
     [
-        (["choices=[phone]"], "from 2 to 26 names"),
+        (["choices=[none]"], "from 1 to 1000 names"),
+        (["model=smolvlm-256m", f"choices={[f'a{number}' for number in range(26)]}"], "among 25 names"),
         (["choices=[phone, Phone]"], "`Phone` twice"),
-        (["choices=[a, b]", "examples=a.csv"], "give only one of the two"),
+        (["model=smolvlm-256m", "examples=a.csv"], "`examples` need an `image-text` model"),
         (["examples=a.csv", "endpoint=http://localhost", "model=mine"], "only `choices` and free words"),
         (["model=whisper-tiny"], "vision-language"),
     ],

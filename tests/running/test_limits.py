@@ -179,7 +179,7 @@ CASES = {
     "`speakers`": (lambda: ["check", graph(a="op: audio", n="op: speakers, in: a, at_most: 21")], "20"),
     "a `prompt`": (node(f"op: caption, in: w, prompt: {'a' * 2001}"), "2000 bytes"),
     "`beam`": (node("op: caption, in: w, beam: 101"), "100"),
-    "`choices`": (lambda: ["check", "looks", f"--set=choices={[f'a{k}' for k in range(27)]}"], "26"),
+    "`choices`": (lambda: ["check", "looks", f"--set=choices={[f'a{k}' for k in range(1001)]}"], "1000"),
     "`requests` to an endpoint": (node("op: caption, in: w, requests: 65"), "64"),
     "a result of a `python` node": (lambda: python("{'a': 'x' * 2**20}"), "1 MiB"),
     "results of one call of your own operator": (lambda: python("itertools.repeat({})"), "100000"),

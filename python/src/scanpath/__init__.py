@@ -27,6 +27,7 @@ from .messages import (
 from .pushing import Dropped, Pusher
 from .results import Result
 from .runs import Recording, Run
+from .studies import find, label, report
 
 __all__ = [
     "Audio",
@@ -53,7 +54,10 @@ __all__ = [
     "Word",
     "batch",
     "connect",
+    "find",
     "inspect",
+    "label",
+    "report",
     "run",
     "stream",
 ]

@@ -5,6 +5,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use scanpath_io::formats::areas::Areas;
+use scanpath_models::labels::labeller::{Glimpse, Sighting};
 
 use super::questions::question;
 use crate::operator::typed::*;
@@ -13,6 +14,8 @@ struct Waiting {
     event: Event,
     /// The last frame shown by the fixation's middle, or else the first shown during it.
     frame: Option<Arc<Frame>>,
+    /// The last frame shown by a quarter of its time.
+    earlier: Option<Arc<Frame>>,
 }
 
 impl Waiting {
@@ -24,12 +27,21 @@ impl Waiting {
         let is_better = frame.time <= self.middle() || (self.frame.is_none() && frame.time < self.event.end);
         if is_better && frame.end > self.event.start {
             self.frame = Some(frame.clone());
+            if frame.time <= self.event.start.midpoint(self.middle()) {
+                self.earlier = Some(frame.clone());
+            }
         }
     }
 
     /// What was seen and where, or why that is unknown.
-    fn sight(&self) -> Result<(&Picture, Point), &'static str> {
-        let frame = self.frame.as_ref().ok_or("no frame was shown")?;
+    fn sighting(&self) -> Result<Sighting, &'static str> {
+        let middle = self.frame.as_ref().ok_or("no frame was shown")?;
+        let earlier = self.earlier.as_ref().filter(|earlier| earlier.time < middle.time);
+        let earlier = earlier.and_then(|earlier| self.glimpse(earlier).ok());
+        Ok(Sighting { middle: self.glimpse(middle)?, earlier })
+    }
+
+    fn glimpse(&self, frame: &Frame) -> Result<Glimpse, &'static str> {
         // While the head turns, the mean of a whole fixation is not where the thing is in any one frame.
         let own = Vec::from_iter(frame.gaze().filter(|sample| {
             sample.moves_with_head()
@@ -40,8 +52,16 @@ impl Waiting {
         let at = own.or(self.event.centre.map(|centre| frame.picture.point_at(centre)));
         let at = at.ok_or("they have no position")?;
         frame.picture.size().pixel_at(at).ok_or("they are off the picture")?;
-        Ok((&frame.picture, at))
+        Ok(Glimpse { picture: frame.picture.clone(), at })
     }
+}
+
+/// Decoded pixels count towards the edge's memory limit, so questions cannot pile up before a slow model.
+fn decoded(Sighting { middle, earlier }: Sighting) -> Result<Sighting> {
+    let decode = |Glimpse { picture, at }| picture.detach().map(|picture| Glimpse { picture, at });
+    // A decoder goes forwards.
+    let earlier = earlier.map(decode).transpose()?;
+    Ok(Sighting { middle: decode(middle)?, earlier })
 }
 
 pub struct Pairing {
@@ -70,10 +90,8 @@ impl Pairing {
         let in_area = self.areas.as_ref().zip(waiting.event.centre);
         let area = in_area.and_then(|(areas, centre)| areas.name_at(waiting.middle(), centre)).cloned();
         if self.has_model && area.is_none() {
-            let why = match waiting.sight() {
-                // Decoded pixels count towards the edge's memory limit, so questions cannot pile up before a
-                // slow model.
-                Ok((picture, at)) => return Ok(question(waiting.event.clone(), picture.detach()?, at)),
+            let why = match waiting.sighting() {
+                Ok(sighting) => return Ok(question(&waiting.event, decoded(sighting)?)),
                 Err(why) => why,
             };
             match self.unseen.iter_mut().find(|(known, _)| *known == why) {
@@ -99,7 +117,7 @@ impl Processor for Pairing {
                 self.latest = Some(frame);
             }
             Message::Event(event) => {
-                let mut waiting = Waiting { event, frame: None };
+                let mut waiting = Waiting { event, frame: None, earlier: None };
                 if let Some(frame) = &self.latest {
                     waiting.show(frame);
                 }
@@ -132,15 +150,22 @@ impl Processor for Pairing {
 
 #[tokio::test]
 async fn a_fixation_is_labelled_where_it_is_in_its_middle_frame_and_keeps_its_row_if_unseen() {
-    use super::Asking;
+    use super::{Asking, Model};
     use scanpath_engine::data::Rect;
     use scanpath_models::labels::labeller::{Answer, Labeller};
 
-    /// Gives the picture's width, which tells the frames apart, and the place.
+    /// Gives the pictures' widths, which tell the frames apart, and the place.
     struct Describes;
     impl Labeller for Describes {
-        fn label(&mut self, picture: &Picture, at: Point) -> Result<Answer> {
-            let text = format!("{} {} {}", picture.size().width, at.x, at.y);
+        fn label(&mut self, Sighting { middle, earlier }: &Sighting) -> Result<Answer> {
+            let width = |glimpse: &Glimpse| glimpse.picture.size().width;
+            let text = format!(
+                "{} {} {} {:?}",
+                width(middle),
+                middle.at.x,
+                middle.at.y,
+                earlier.as_ref().map(width)
+            );
             Ok(Answer::Pending(Box::pin(async { Ok(Some(Label::new(Some(text.into()), None))) })))
         }
     }
@@ -157,11 +182,11 @@ async fn a_fixation_is_labelled_where_it_is_in_its_middle_frame_and_keeps_its_ro
         [fixation(20, 60, 0.5), fixation(90, 420, 0.2), fixation(430, 450, 0.05), fixation(600, 700, 0.5)];
     let pairing = Behaviour::task(Pairing::new("node", None, true));
     let questions = Output::of(pairing, (0..5).map(frame).chain(fixations).collect()).messages;
-    let mut asking = Asking::new("node", Some(Box::new(Describes)));
+    let mut asking = Asking::new("node", Some(Model { labeller: Box::new(Describes), kept: None }));
     let mut labels = Vec::new();
     for (_, question) in questions {
         let answered: Vec<Event> = asking.request(question).await.unwrap().emitted(0);
         labels.extend(answered.into_iter().map(|event| event.label.unwrap().text));
     }
-    assert_eq!(labels, [Some("60 40 20".into()), Some("62 10 20".into()), None, None]);
+    assert_eq!(labels, [Some("60 40 20 None".into()), Some("62 10 20 Some(61)".into()), None, None]);
 }

@@ -7,29 +7,61 @@ use std::sync::atomic::Ordering::Relaxed;
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use scanpath_engine::data::Attachment;
-use scanpath_models::labels::labeller::{Answer, Labeller};
+use scanpath_io::formats::study::features::{Writer, place_of};
+use scanpath_models::labels::labeller::{Answer, Glimpse, Labeller, Sighting};
 use tokio::sync::oneshot;
 
 use crate::operator::typed::*;
 
 const ABOUT: &str = "question";
 
-/// Asks what is at `at` in `picture`. The question travels as a frame, with the fixation and the point
-/// attached.
-pub fn question(fixation: Event, picture: Picture, at: Point) -> Message {
+/// `glimpse` as a frame that lasts as long as `fixation`, with its place and then `more` attached.
+fn as_frame(fixation: &Event, Glimpse { picture, at }: Glimpse, more: Vec<Message>) -> Message {
     let place = Gaze::new(fixation.start, Some(at), picture.size());
     let mut frame = Frame::new(0, fixation.start, fixation.end, picture);
-    frame.attach(Attachment { input: ABOUT, stream: None, messages: [fixation.into(), place.into()].into() });
+    let messages = [place.into()].into_iter().chain(more).collect();
+    frame.attach(Attachment { input: ABOUT, stream: None, messages });
     frame.into()
 }
 
-/// The fixation and the place that a [`question`] is about.
-fn subject_of(frame: &Frame) -> (Event, Point) {
-    let about = Vec::from_iter(frame.attached(ABOUT).map(|(_, message)| message));
-    let [Message::Event(event), Message::Gaze(Gaze { position: Some(at), .. })] = about[..] else {
-        unreachable!("`question` made it");
+/// The reverse of [`as_frame`].
+fn from_frame(frame: &Frame) -> (Glimpse, impl Iterator<Item = &Message>) {
+    let mut about = frame.attached(ABOUT).map(|(_, message)| message);
+    let Some(Message::Gaze(Gaze { position: Some(at), .. })) = about.next() else {
+        unreachable!("`as_frame` made it");
     };
-    (event.clone(), *at)
+    (Glimpse { picture: frame.picture.clone(), at: *at }, about)
+}
+
+/// Asks what was seen in `fixation`. The question travels as a frame, with all else attached.
+pub fn question(fixation: &Event, Sighting { middle, earlier }: Sighting) -> Message {
+    let earlier = earlier.map(|earlier| as_frame(fixation, earlier, Vec::new()));
+    as_frame(fixation, middle, [fixation.clone().into()].into_iter().chain(earlier).collect())
+}
+
+/// The reverse of [`question`].
+fn subject_of(frame: &Frame) -> (Event, Sighting) {
+    let (middle, mut more) = from_frame(frame);
+    let Some(Message::Event(fixation)) = more.next() else { unreachable!("`question` made it") };
+    let earlier =
+        if let Some(Message::Frame(earlier)) = more.next() { Some(from_frame(earlier).0) } else { None };
+    (fixation.clone(), Sighting { middle, earlier })
+}
+
+pub struct Model {
+    pub labeller: Box<dyn Labeller>,
+    /// Where the fixations' features go.
+    pub kept: Option<Writer>,
+}
+
+impl Model {
+    fn label(&mut self, fixation: &Event, sighting: &Sighting) -> Result<Answer> {
+        let answer = self.labeller.label(sighting)?;
+        if let (Some(kept), Answer::Known(_, features)) = (&mut self.kept, &answer) {
+            kept.add(place_of(fixation), features)?;
+        }
+        Ok(answer)
+    }
 }
 
 /// Counts the requests that were given up, and warns of them when the node ends.
@@ -52,7 +84,7 @@ impl Drop for Unanswered {
 /// Turns questions into requests. The model sees their places one at a time and in order, since what it has
 /// seen can change a later label; so each request hands it on to the next.
 pub struct Asking {
-    model: oneshot::Receiver<Box<dyn Labeller>>,
+    model: oneshot::Receiver<Model>,
     unanswered: Arc<Unanswered>,
 }
 
@@ -64,7 +96,7 @@ fn emitting(event: Event) -> Output {
 
 impl Asking {
     /// With no `model`, there must be no questions.
-    pub fn new(node: &str, model: Option<Box<dyn Labeller>>) -> Self {
+    pub fn new(node: &str, model: Option<Model>) -> Self {
         let (sender, receiver) = oneshot::channel();
         if let Some(model) = model {
             let _ = sender.send(model);
@@ -84,16 +116,17 @@ impl Asking {
         let turn = std::mem::replace(&mut self.model, next);
         let unanswered = self.unanswered.clone();
         Box::pin(async move {
-            let (event, at) = subject_of(&frame);
+            let (event, sighting) = subject_of(&frame);
+            let fixation = event.clone();
             let mut model = turn.await.map_err(|_| Error::failed("an earlier request has failed"))?;
             let look = move || {
-                let answer = model.label(&frame.picture, at);
+                let answer = model.label(&fixation, &sighting);
                 // Sending fails only if the run has ended, and then no request waits for the model.
                 let _ = hand_on.send(model);
                 answer
             };
             let label = match on_thread(look).await? {
-                Answer::Known(label) => Some(label),
+                Answer::Known(label, _) => Some(label),
                 Answer::Pending(request) => request.await?,
             };
             unanswered.count.fetch_add(usize::from(label.is_none()), Relaxed);

@@ -7,7 +7,7 @@ use scanpath_engine::data::Time;
 use scanpath_engine::error::Result;
 use scanpath_io::formats::areas::Areas;
 use scanpath_io::formats::study::corrections::Correction;
-use scanpath_io::formats::study::examples::{Example, Spot};
+use scanpath_io::formats::study::examples::{Example, NONE, Spot};
 use scanpath_io::formats::write::label_table::{self, Row};
 use scanpath_io::formats::write::with_formula_guard;
 use scanpath_io::recording::Recording;
@@ -36,7 +36,8 @@ pub fn examples_table<'a>(examples: impl Iterator<Item = &'a Example>) -> Vec<u8
             }
         }
     };
-    let rows = Vec::from_iter(examples.map(|it| row(&it.path.to_string_lossy(), it.spot, &it.label)));
+    let row = |it: &Example| row(&it.path.to_string_lossy(), it.spot, it.label.as_deref().unwrap_or(NONE));
+    let rows = Vec::from_iter(examples.map(row));
     let header = ["picture", "x", "y", "recording", "time", "label", "frame_x", "frame_y"].map(str::to_owned);
     let used =
         Vec::from_iter((0..header.len()).filter(|&column| rows.iter().any(|row| !row[column].is_empty())));

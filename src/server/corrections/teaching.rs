@@ -21,7 +21,6 @@ pub fn moments_of(recording: &Path, name: &Path) -> Result<Vec<Example>> {
     for correction in &sources.corrections.all {
         if let Correction::Label { stream, time, label, .. } = correction
             && is_usual(stream)
-            && !label.trim().is_empty()
         {
             if !clocks.contains_key(stream) {
                 clocks.insert(stream, sources.clock(stream)?);
@@ -48,8 +47,9 @@ pub fn moments_of(recording: &Path, name: &Path) -> Result<Vec<Example>> {
     }
     let example = |(time, label): (Time, &str)| Example {
         path: name.to_owned(),
+        name: name.to_string_lossy().into_owned(),
         spot: Spot::When(time, None),
-        label: label.into(),
+        label: (!label.trim().is_empty()).then(|| label.into()),
         row: String::new(),
     };
     Ok(labels.into_iter().map(example).collect())
@@ -57,7 +57,7 @@ pub fn moments_of(recording: &Path, name: &Path) -> Result<Vec<Example>> {
 
 /// Has each node that can learn labels take `lessons` as examples, after any of its own.
 pub fn teach(plan: &mut Plan, lessons: &[Example]) -> Result<()> {
-    if lessons.is_empty() {
+    if lessons.iter().all(|lesson| lesson.label.is_none()) {
         return Ok(());
     }
     let folder = plan.request.out.join("corrections");

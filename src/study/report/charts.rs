@@ -6,12 +6,12 @@ use maud::html;
 
 use super::classes::Classes;
 use super::study::{Recording, Study};
-use super::text::grouped;
 use crate::paint::text_width;
 use crate::study::figure::{
     Anchor, FAINT, FONT_SIZE, INK, Scale, Svg, data_url, line, printable, rect, shortened, tenths, text,
     turned_text,
 };
+use crate::study::text::grouped;
 
 const WIDTH: f64 = 880.0;
 /// A timeline has this many steps, so that its file stays small however long a recording is.

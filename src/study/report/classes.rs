@@ -1,7 +1,7 @@
 //! The colours of labels.
 
 use super::study::Study;
-use super::text::counted;
+use crate::study::text::counted;
 
 /// Okabe and Ito's colours and three of Tol's, which colour-blind readers can tell apart.
 const COLOURS: [&str; 10] = [

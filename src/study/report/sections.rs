@@ -8,14 +8,15 @@ use rand::{RngExt, SeedableRng};
 use scanpath_engine::error::Result;
 use scanpath_engine::terminal;
 
+use super::accuracy::{Accuracy, LabelAccuracy};
 use super::charts::{self, THUMBNAILS_IN_A_ROW, Thumbnail};
 use super::classes::Classes;
 use super::maps::{self, MOST_NUMBERED};
 use super::page::Page;
 use super::scenes::{self, Scene, Space};
 use super::study::{Recording, Study};
-use super::text::{counted, grouped, listed};
 use crate::study::figure::SharedPicture;
+use crate::study::text::{counted, grouped, listed};
 
 /// The page's tables and figures have the labels that were looked at longest. The CSV files have all.
 const MOST_LABELS: usize = 25;
@@ -25,15 +26,16 @@ const TIMELINE_ROWS: usize = 45;
 /// The heat's Gaussian, as a share of the picture's longer side.
 const USUAL_SIGMA: f64 = 1.0 / 40.0;
 
-const SECTIONS: [&str; 7] =
-    ["Labels", "Heat maps", "Timeline", "Transitions", "Scanpaths", "Thumbnails", "Data quality"];
+const SECTIONS: [&str; 8] =
+    ["Labels", "Accuracy", "Heat maps", "Timeline", "Transitions", "Scanpaths", "Thumbnails", "Data quality"];
 
 type Content<'a> = &'a dyn Fn(&mut Page) -> Result<Markup>;
 
-pub fn write(study: &Study, sigma: Option<f64>, page: &mut Page) -> Result<()> {
+pub fn write(study: &Study, audited: Option<&Accuracy>, sigma: Option<f64>, page: &mut Page) -> Result<()> {
     let scenes = scenes::of(study);
     let contents: [Content; SECTIONS.len()] = [
         &|page| labels(study, page),
+        &|_| Ok(audited.map_or_else(unaudited, accuracy)),
         &|page| heat_maps(&scenes, sigma, page),
         &|page| timelines(study, page),
         &|page| transitions(study, page),
@@ -143,6 +145,45 @@ fn labels(study: &Study, page: &mut Page) -> Result<Markup> {
     let dots = if is_one { "" } else { " Bars are means, and dots are recordings." };
     let caption = format!("Each label’s share of the fixation time.{dots}");
     Ok(html! { (table) (note(&text)) (page.figure("shares", &charts::shares(study, &shown), caption)?) })
+}
+
+fn unaudited() -> Markup {
+    html! {
+        p.note {
+            "These labels have not been checked. " code { "scanpath label --audit 100" } " draws a sample to check, \
+             and " code { "scanpath report --audit" } " then says how right they are."
+        }
+    }
+}
+
+fn accuracy(accuracy: &Accuracy) -> Markup {
+    let cell = |value: Option<f64>, decimals: usize| mean_and_deviation(value.into_iter(), decimals);
+    let row = |own: &LabelAccuracy| {
+        let interval =
+            own.share.map(|share| format!("{:.1} to {:.1}", 100.0 * share.low, 100.0 * share.high));
+        vec![
+            html! { (if own.label.is_empty() { "(no label)" } else { &own.label }) },
+            html! { (own.audited) },
+            cell(own.precision(), 2),
+            cell(own.recall(), 2),
+            cell(own.table_share.map(|share| 100.0 * share), 1),
+            cell(own.share.map(|share| 100.0 * share.value), 1),
+            html! { (interval.as_deref().unwrap_or("–")) },
+        ]
+    };
+    let header = ["Label", "Audited", "Precision", "Recall", "Share (%)", "Corrected (%)", "95 % interval"];
+    let shown =
+        accuracy.labels.iter().enumerate().filter(|(rank, own)| *rank < MOST_LABELS || own.label.is_empty());
+    html! {
+        p { (accuracy.describe()) ". Table: " a href="accuracy.csv" { "accuracy.csv" } "." }
+        (table(&header, shown.map(|(_, own)| row(own))))
+        (note(
+            "Precision is how many of the fixations that were given a label truly have it, and recall is how many \
+             that truly have it were given it. Shares are of all recordings’ fixation time together. The \
+             corrected one adds the audit’s errors, scaled up to the study (a difference estimator). Its \
+             interval is for these recordings, and says nothing of other viewers.",
+        ))
+    }
 }
 
 /// The background of `recording`. `id` is the same for all figures that have it.

@@ -12,10 +12,10 @@ use scanpath_io::formats::Tally;
 use scanpath_io::formats::study::looks;
 use scanpath_io::formats::study::overview::{Overview, Quality, View};
 
-use super::find::{Findings, Found};
 use super::metrics::{Fixation, Metrics};
-use super::text::{counted, listed};
 use crate::operator::privacy::Privacy;
+use crate::study::findings::{Findings, Found};
+use crate::study::text::{counted, listed};
 
 const MAX_RECORDINGS: usize = 10_000;
 const MAX_FIXATIONS: usize = 10_000_000;
@@ -65,7 +65,9 @@ impl Recording {
 
 impl Study {
     pub fn read(folder: &Path) -> Result<Self> {
-        let Findings { found, left_out } = Findings::under(folder)?;
+        let findings = Findings::under(folder)?;
+        findings.refuse_mixed_labels(folder)?;
+        let Findings { found, left_out } = findings;
         let mut study = Self { recordings: Vec::new(), labels: Vec::new(), left_out, warnings: Vec::new() };
         let too_many = |limit: String| {
             Error::in_file(folder, format_args!("it is over the limit of {limit}; report on it in parts"))
@@ -84,13 +86,7 @@ impl Study {
             study.recordings.push(recording);
         }
         if study.recordings.is_empty() {
-            let help = "`scanpath run looks` and `scanpath batch looks` write it into their --out";
-            let left_out = Vec::from_iter(study.left_out.iter().map(|(name, why)| format!("{name}: {why}")));
-            let fault = match left_out.is_empty() {
-                true => format!("it holds no looks.csv; {help}"),
-                false => format!("it holds no looks.csv that can be counted ({})", left_out.join("; ")),
-            };
-            return Err(Error::in_file(folder, fault));
+            return Err(Findings::nothing_in(folder, &study.left_out));
         }
         study.rank_labels();
         study.warn_of_doubts();

@@ -1,11 +1,13 @@
-//! metrics.csv, transitions.csv and quality.csv.
+//! metrics.csv, transitions.csv, quality.csv and accuracy.csv.
 
 use std::path::Path;
 
 use scanpath_engine::error::{Error, Result};
 use scanpath_engine::terminal;
+use scanpath_io::formats::study::examples::NONE;
 use scanpath_io::formats::write::with_formula_guard;
 
+use super::accuracy::Accuracy;
 use super::study::{Recording, Study};
 
 /// The rows of labels that a recording never looked at are left out if there would be more than this in all.
@@ -32,6 +34,37 @@ fn table<const COLUMNS: usize>(
         Ok(file.flush()?)
     };
     write().map_err(|cause| Error::writing(path, cause))
+}
+
+const ACCURACY_HEADER: &str = "label,precision,recall,share,share_low,share_high,table_share,audited,given";
+
+/// With no `accuracy`, it removes that of an earlier report, which must not pass for part of this one.
+pub fn write_accuracy(accuracy: Option<&Accuracy>, out: &Path) -> Result<()> {
+    let path = out.join("accuracy.csv");
+    let write = || -> csv::Result<()> {
+        let Some(accuracy) = accuracy else {
+            let is_a_reports =
+                std::fs::read_to_string(&path).is_ok_and(|text| text.starts_with(ACCURACY_HEADER));
+            return if is_a_reports { Ok(std::fs::remove_file(&path)?) } else { Ok(()) };
+        };
+        let mut file = csv::Writer::from_path(&path)?;
+        file.write_record(ACCURACY_HEADER.split(','))?;
+        for own in &accuracy.labels {
+            file.write_record([
+                with_formula_guard(if own.label.is_empty() { NONE } else { &own.label }),
+                number(own.precision()),
+                number(own.recall()),
+                number(own.share.map(|share| share.value)),
+                number(own.share.map(|share| share.low)),
+                number(own.share.map(|share| share.high)),
+                number(own.table_share),
+                own.audited.to_string(),
+                own.given.to_string(),
+            ])?;
+        }
+        Ok(file.flush()?)
+    };
+    write().map_err(|cause| Error::writing(&path, cause))
 }
 
 pub fn write(study: &Study, out: &Path) -> Result<()> {

@@ -7,6 +7,7 @@ mod llama;
 mod network;
 pub mod ppocr;
 mod siglip;
+pub mod siglip2;
 pub mod smolvlm;
 pub mod voices;
 pub mod whisper;

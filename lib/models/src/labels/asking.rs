@@ -18,6 +18,8 @@ use crate::package::shared::BatchKey;
 use crate::source::ModelSource;
 
 const NAME_IT: &str = "What is in the center of the image? Answer with a single word or phrase.";
+/// The last choice of every question, which gives no label.
+const NONE_OF_THESE: &str = "something else";
 /// The name from the wider view is kept if the model gives it at least this probability for the close-up.
 const LEAST_FOR_THE_WHOLE: f64 = 0.1;
 
@@ -42,11 +44,12 @@ fn local(answer: impl Fn(Sight) -> Result<Label> + Send + Sync + 'static) -> Que
 
 /// The question of which of `names` a close-up shows. `stopped` is cancelled when the run is stopped.
 pub fn which(
-    names: Vec<String>,
+    mut names: Vec<String>,
     source: &ModelSource,
     device: &Device,
     stopped: CancellationToken,
 ) -> Result<Question> {
+    names.push(NONE_OF_THESE.to_owned());
     Ok(match source {
         ModelSource::Package(name) => {
             let model = VisionLanguage::shared(&name.package()?, device)?;
@@ -78,6 +81,10 @@ pub fn what(source: &ModelSource, device: &Device, stopped: CancellationToken) -
     })
 }
 
+fn choice(name: &str, probability: Option<f64>) -> Label {
+    Label::new((name != NONE_OF_THESE).then(|| name.into()), probability)
+}
+
 fn weigh(
     model: &mut VisionLanguage,
     choices: &Choices,
@@ -88,7 +95,7 @@ fn weigh(
     let label = |probabilities: Vec<f64>| {
         let best = names.iter().zip(probabilities).max_by(|a, b| a.1.total_cmp(&b.1));
         let (name, probability) = best.expect("there are at least two choices");
-        Label::new(Some(name.as_str().into()), Some(probability))
+        choice(name, Some(probability))
     };
     Ok(choices.weigh(model, &seen)?.into_iter().map(label).collect())
 }
@@ -102,7 +109,7 @@ async fn ask_for_letter(client: Arc<Client>, names: Vec<String>, close_up: Pictu
     let question = choosing::question(names.iter().map(String::as_str));
     let reply = client.ask(close_up, &question).await?;
     Ok(reply.map(|reply| match choosing::chosen(&reply.words, &names) {
-        Some((name, probability)) => Label::new(Some(name.into()), reply.is_scored.then_some(probability)),
+        Some((name, probability)) => choice(name, reply.is_scored.then_some(probability)),
         None => Label::default(),
     }))
 }

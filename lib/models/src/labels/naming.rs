@@ -7,8 +7,9 @@ use scanpath_engine::error::Result;
 use tokio::sync::Mutex;
 
 use super::asking::{Question, Sight};
-use super::labeller::{Answer, Labeller};
-use super::patches::{PatchFeatures, similarity, unit};
+use super::labeller::{Answer, Glimpse, Labeller, Sighting};
+use super::patches::PatchFeatures;
+use super::vectors::{similarity, unit};
 use crate::captions::focus::close_up;
 
 /// Places whose features are at least this similar show the same thing.
@@ -24,8 +25,9 @@ fn around(picture: &Picture, at: Point, least_side: f64) -> Result<Picture> {
 pub struct AskEach(pub Question);
 
 impl Labeller for AskEach {
-    fn label(&mut self, picture: &Picture, at: Point) -> Result<Answer> {
-        let sight = Sight { close_up: around(picture, at, 0.0)?, whole: None };
+    fn label(&mut self, sighting: &Sighting) -> Result<Answer> {
+        let Glimpse { picture, at } = &sighting.middle;
+        let sight = Sight { close_up: around(picture, *at, 0.0)?, whole: None };
         Ok(Answer::Pending((self.0)(sight)))
     }
 }
@@ -83,9 +85,9 @@ impl AskOnce {
 }
 
 impl Labeller for AskOnce {
-    fn label(&mut self, picture: &Picture, at: Point) -> Result<Answer> {
+    fn label(&mut self, sighting: &Sighting) -> Result<Answer> {
         let question = self.question.clone();
-        let name = self.recognise(picture, at)?;
+        let name = self.recognise(&sighting.middle.picture, sighting.middle.at)?;
         Ok(Answer::Pending(Box::pin(async move {
             let mut name = name.lock().await;
             let label = match &*name {

@@ -8,6 +8,7 @@ use scanpath_engine::data::{Picture, Point, Size};
 use scanpath_engine::error::{Error, Result};
 use scanpath_engine::locks::lock;
 
+use super::vectors::{add_to, similarity, softmax, unit};
 use crate::compute::{Compute, Device, Preparation};
 use crate::kinds::PATCH_FEATURES;
 use crate::package::shared::Shared;
@@ -17,8 +18,8 @@ use crate::runtime::{Runtime, failed, values};
 /// Two pictures are the same if no value of such small copies differs by more than a codec's noise.
 const THUMBNAIL: Size = Size::new(64, 48);
 const NOISE: u8 = 6;
-/// The width of the Gaussian that weighs the patches around a place, in patches.
-const SPREAD: f64 = 0.5;
+/// The width of the Gaussian that weighs the patches around a place, as a share of the picture's side.
+const SPREAD: f64 = 0.018;
 /// Neighbouring patches with at least this similarity to a place belong to the same thing.
 const SAME_OUTLINE: f32 = 0.55;
 
@@ -49,7 +50,7 @@ struct Model {
 /// The features of each patch of one picture, row by row.
 pub struct Grid {
     /// The size of the grid, in patches.
-    size: Size,
+    pub size: Size,
     picture: Size,
     features: Vec<f32>,
 }
@@ -61,14 +62,18 @@ impl Model {
         Ok(Self { session: runtime.load_encoder(&package.path("patches.onnx"))?, manifest, runtime })
     }
 
-    fn grid(&mut self, picture: &Picture) -> Result<Grid> {
-        let FeatureManifest { patch, patches, mean, std } = &self.manifest;
-        let shown = picture.size();
-        let zoom = (f64::from(*patches) / shown.area() as f64).sqrt();
-        let side = |pixels: u32| ((f64::from(pixels) * zoom).round() as u32).min(*patches).max(1);
-        let size = Size::new(side(shown.width), side(shown.height));
+    /// The grid with the picture's own shape and the manifest's number of patches.
+    fn usual_size(&self, picture: Size) -> Size {
+        let patches = self.manifest.patches;
+        let zoom = (f64::from(patches) / picture.area() as f64).sqrt();
+        let side = |pixels: u32| ((f64::from(pixels) * zoom).round() as u32).min(patches).max(1);
+        Size::new(side(picture.width), side(picture.height))
+    }
+
+    fn grid(&mut self, picture: &Picture, size: Size) -> Result<Grid> {
+        let FeatureManifest { patch, mean, std, .. } = &self.manifest;
         let how = Preparation {
-            crop: shown.into(),
+            crop: picture.size().into(),
             size: Size::new(size.width.saturating_mul(*patch), size.height.saturating_mul(*patch))
                 .checked()?,
             scale: std.map(|std| (1.0 / 255.0 / std) as f32),
@@ -77,32 +82,49 @@ impl Model {
         let features = self.runtime.with_pixels(picture, &how, |pixels| {
             values(&self.session.run(ort::inputs!["pixels" => pixels]).map_err(failed)?, "features")
         })?;
-        if features.is_empty() || !features.len().is_multiple_of(size.area()) {
-            return Err(Error::input("the model does not give one row of `features` for each patch"));
-        }
-        Ok(Grid { size, picture: shown, features })
+        Grid::new(size, picture.size(), features)
     }
 }
 
 impl Grid {
+    pub fn new(size: Size, picture: Size, features: Vec<f32>) -> Result<Self> {
+        if features.is_empty() || !features.len().is_multiple_of(size.area()) {
+            return Err(Error::input("the model does not give one row of `features` for each patch"));
+        }
+        Ok(Self { size, picture, features })
+    }
+
     pub fn patches(&self) -> impl Iterator<Item = &[f32]> {
         self.features.chunks(self.features.len() / self.size.area())
     }
 
+    /// For each patch, the logarithm of a Gaussian around `at`, whose width is `spread` of the picture's side.
+    pub fn nearness(&self, at: Point, spread: f64) -> Vec<f32> {
+        let sigma = spread * (self.picture.area() as f64).sqrt();
+        let width = f64::from(self.picture.width) / f64::from(self.size.width);
+        let height = f64::from(self.picture.height) / f64::from(self.size.height);
+        let of_patch = |index: u32| {
+            let across = (f64::from(index % self.size.width) + 0.5) * width - at.x;
+            let down = (f64::from(index / self.size.width) + 0.5) * height - at.y;
+            (-0.5 * (across * across + down * down) / (sigma * sigma)) as f32
+        };
+        (0..self.size.area() as u32).map(of_patch).collect()
+    }
+
+    pub fn weighted_sum(&self, weights: &[f32]) -> Vec<f32> {
+        let mut sum = vec![0.0; self.features.len() / self.size.area()];
+        // Tiny weights add nothing, and subnormal ones are slow to multiply.
+        for (patch, &weight) in self.patches().zip(weights).filter(|(_, weight)| **weight > 1e-6) {
+            add_to(&mut sum, weight, patch);
+        }
+        sum
+    }
+
     /// A vector of length 1 for what is `at` a place in the picture.
     pub fn around(&self, at: Point) -> Vec<f32> {
-        let columns = self.size.width as usize;
-        let x = at.x / f64::from(self.picture.width) * columns as f64 - 0.5;
-        let y = at.y / f64::from(self.picture.height) * f64::from(self.size.height) - 0.5;
-        let mut sum = vec![0.0; self.features.len() / self.size.area()];
-        for (index, patch) in self.patches().enumerate() {
-            let away = ((index % columns) as f64 - x).hypot((index / columns) as f64 - y) / SPREAD;
-            if away < 4.0 {
-                let weight = (-0.5 * away * away).exp() as f32;
-                sum.iter_mut().zip(patch).for_each(|(sum, value)| *sum += weight * value);
-            }
-        }
-        unit(sum)
+        let mut weights = self.nearness(at, SPREAD);
+        softmax(&mut weights);
+        unit(self.weighted_sum(&weights))
     }
 
     /// The centre and the longer side of the thing `at` a place, which is the connected region of similar
@@ -140,22 +162,24 @@ impl Grid {
     }
 }
 
-/// The same direction, with a length of 1.
-pub fn unit(vector: Vec<f32>) -> Vec<f32> {
-    let length = similarity(&vector, &vector).sqrt().max(f32::MIN_POSITIVE);
-    vector.into_iter().map(|value| value / length).collect()
-}
+/// A small copy of a picture, which tells whether it has changed.
+pub struct Thumbnail(Vec<u8>);
 
-/// The cosine similarity of two unit vectors: 1 if they are the same, and about 0 if they are unrelated.
-pub fn similarity(a: &[f32], b: &[f32]) -> f32 {
-    a.iter().zip(b).map(|(a, b)| a * b).sum()
+impl Thumbnail {
+    pub fn of(picture: &Picture, compute: &dyn Compute) -> Result<Self> {
+        compute.rgb(picture, THUMBNAIL).map(Self)
+    }
+
+    pub fn is_like(&self, other: &Self) -> bool {
+        self.0.iter().zip(&other.0).all(|(own, other)| own.abs_diff(*other) <= NOISE)
+    }
 }
 
 pub struct PatchFeatures {
     model: Shared<Model>,
     compute: Arc<dyn Compute>,
     /// The thumbnail and the features of the picture that the model saw last.
-    last: Mutex<Option<(Vec<u8>, Arc<Grid>)>>,
+    last: Mutex<Option<(Thumbnail, Arc<Grid>)>>,
 }
 
 impl PatchFeatures {
@@ -170,17 +194,24 @@ impl PatchFeatures {
         Ok(Self { model, compute: device.compute.clone(), last: Mutex::default() })
     }
 
+    /// `picture` as a grid of `size` patches.
+    pub fn in_patches(&self, picture: &Picture, size: Size) -> Result<Grid> {
+        self.model.lock().grid(picture, size)
+    }
+
     /// The model runs only if the picture has changed.
     pub fn of(&self, picture: &Picture) -> Result<Arc<Grid>> {
-        let thumbnail = self.compute.rgb(picture, THUMBNAIL)?;
-        let is_same = |(seen, grid): &(Vec<u8>, Arc<Grid>)| {
-            grid.picture == picture.size()
-                && seen.iter().zip(&thumbnail).all(|(old, new)| old.abs_diff(*new) <= NOISE)
+        let thumbnail = Thumbnail::of(picture, &*self.compute)?;
+        let is_same = |(seen, grid): &(Thumbnail, Arc<Grid>)| {
+            grid.picture == picture.size() && seen.is_like(&thumbnail)
         };
         let mut last = lock(&self.last);
         let seen = match last.take().filter(is_same) {
             Some(seen) => seen,
-            None => (thumbnail, self.model.lock().grid(picture)?.into()),
+            None => {
+                let size = self.model.lock().usual_size(picture.size());
+                (thumbnail, self.in_patches(picture, size)?.into())
+            }
         };
         Ok(last.insert(seen).1.clone())
     }

@@ -11,8 +11,8 @@ use scanpath_engine::error::Result;
 use super::conversations::Conversations;
 use super::vision_language::VisionLanguage;
 
-/// One for each letter.
-pub const MOST_CHOICES: usize = 26;
+/// One for each letter, but for the one that means none of them.
+pub const MOST_CHOICES: usize = 25;
 /// Bounds the time that a choice among many names takes.
 const MOST_ORDERS: usize = 6;
 /// A question about a close-up and the first words of its answer, which make the model name the thing first.

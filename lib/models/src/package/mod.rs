@@ -12,9 +12,10 @@ use scanpath_engine::config::{self, Keys, Value, nearest};
 use scanpath_engine::error::{Error, Result};
 use sha2::{Digest, Sha256};
 
-use super::convert::{bert, dinov2, ppocr, smolvlm, voices, whisper};
+use super::convert::{bert, dinov2, ppocr, siglip2, smolvlm, voices, whisper};
 use crate::kinds::{
-    CLIP_CAPTIONER, NAME_RECOGNITION, PATCH_FEATURES, SPEAKERS, SPEECH, TEXT_DETECTION, VISION_LANGUAGE,
+    CLIP_CAPTIONER, IMAGE_TEXT, NAME_RECOGNITION, PATCH_FEATURES, SPEAKERS, SPEECH, TEXT_DETECTION,
+    VISION_LANGUAGE,
 };
 
 const VERSION: u32 = 1;
@@ -69,15 +70,23 @@ pub const KNOWN: &[Known] = &[
     Known {
         name: "smolvlm2-500m",
         kind: VISION_LANGUAGE,
-        about: "better captions and labels; Hugging Face's SmolVLM2-500M-Video-Instruct, trained on general \
+        about: "better answers to a prompt; Hugging Face's SmolVLM2-500M-Video-Instruct, trained on general \
                 pictures, text and videos (Apache-2.0, 2,034 MB)",
         revision: 2,
         fill: |folder| smolvlm::fill(&smolvlm::LARGE, folder),
     },
     Known {
+        name: "siglip2-base",
+        kind: IMAGE_TEXT,
+        about: "labels from names, and search; Google's SigLIP 2, trained on pictures from the web with their \
+                texts (Apache-2.0, 1,536 MB)",
+        revision: 1,
+        fill: siglip2::fill,
+    },
+    Known {
         name: "dinov2-small",
         kind: PATCH_FEATURES,
-        about: "labels from examples; Meta's DINOv2, trained without labels on 142 million pictures from the \
+        about: "labels by appearance; Meta's DINOv2, trained without labels on 142 million pictures from the \
                 web (Apache-2.0, 89 MB)",
         revision: 1,
         fill: dinov2::fill,
@@ -206,12 +215,25 @@ impl Display for ModelName {
 }
 
 impl ModelName {
+    /// The model that [`Self::stored`] has named.
+    pub fn from_stored(name: &str) -> Self {
+        Known::named(name).map_or_else(|_| Self::Folder(name.into()), Self::Known)
+    }
+
+    /// A name that means the same model in any working folder.
+    pub fn stored(&self) -> String {
+        match self {
+            Self::Known(known) => known.name.to_owned(),
+            Self::Folder(folder) => folder.canonicalize().as_ref().unwrap_or(folder).display().to_string(),
+        }
+    }
+
     pub(super) fn known(&self) -> Option<&'static Known> {
         if let Self::Known(known) = self { Some(known) } else { None }
     }
 
     /// What kind of model it is. Nothing is fetched to find out.
-    pub(super) fn kind(&self) -> Result<String> {
+    pub fn kind(&self) -> Result<String> {
         match self.known() {
             Some(known) => Ok(known.kind.to_owned()),
             None => self.package()?.read_keys(|mut keys| keys.required("kind", ABOUT_KIND)),
@@ -224,7 +246,7 @@ impl ModelName {
         other.map_or(Ok(()), |known| Err(self.wrong_kind(known.kind, &[wanted])))
     }
 
-    pub(super) fn wrong_kind(&self, kind: &str, wanted: &[&str]) -> String {
+    pub fn wrong_kind(&self, kind: &str, wanted: &[&str]) -> String {
         let fitting = KNOWN.iter().filter(|known| wanted.contains(&known.kind)).map(|known| known.name);
         format!(
             "`{self}` is a `{kind}` model, and this operator runs `{}` models, such as `{}`",

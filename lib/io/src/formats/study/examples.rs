@@ -13,7 +13,9 @@ use crate::formats::text::table::{Header, Table};
 use crate::formats::text::times::{time_column, time_in};
 use crate::formats::write::without_formula_guard;
 
-const MAX_ROWS: usize = 10_000;
+pub const MAX_ROWS: usize = 10_000;
+/// The label of a place that has none of the others.
+pub const NONE: &str = "none";
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Spot {
@@ -27,8 +29,11 @@ pub enum Spot {
 pub struct Example {
     /// The still or the recording.
     pub path: PathBuf,
+    /// The same as the table has it.
+    pub name: String,
     pub spot: Spot,
-    pub label: Arc<str>,
+    /// `None` for [`NONE`].
+    pub label: Option<Arc<str>>,
     /// Its file and line, for errors.
     pub row: String,
 }
@@ -88,7 +93,8 @@ impl ExampleColumns {
     }
 }
 
-/// Labels that differ only in their letter case are one, spelt as in the first row that has it.
+/// Labels that differ only in their letter case are one, spelt as in the first row that has it. A row with
+/// no label is not answered yet, and is left out.
 pub fn read(path: &Path, tally: &mut Tally) -> Result<Vec<Example>> {
     let file = Text::open(path)?;
     let Some((columns, header)) =
@@ -103,21 +109,23 @@ pub fn read(path: &Path, tally: &mut Tally) -> Result<Vec<Example>> {
     table.has_text_in(columns.label);
     let mut spellings = std::collections::HashMap::<String, Arc<str>>::new();
     while table.next_row(tally)? {
-        let (name, spot) = columns.spot(&mut table)?;
-        let label = text(&table, columns.label)?;
+        let label = text(&table, columns.label)?.to_owned();
         if label.is_empty() {
-            return Err(table.fault("the row has no `label`; give it one, or delete the row"));
+            tally.add("unanswered", "rows with no label");
+            continue;
         } else if examples.len() == MAX_ROWS {
             return Err(table.fault(format_args!("the table is over the limit of {MAX_ROWS} examples")));
         }
-        let label = spellings.entry(label.to_lowercase()).or_insert_with(|| label.into()).clone();
-        let path = folder_of(path).join(name.replace('\\', "/"));
-        examples.push(Example { path, spot, label, row: table.place() });
+        let (name, spot) = columns.spot(&mut table)?;
+        let label = (!label.eq_ignore_ascii_case(NONE))
+            .then(|| spellings.entry(label.to_lowercase()).or_insert_with(|| label.into()).clone());
+        let name = name.replace('\\', "/");
+        examples.push(Example { path: folder_of(path).join(&name), name, spot, label, row: table.place() });
     }
     let is_a_fraction =
         |example: &Example| matches!(example.spot, Spot::At(Point { x, y }) if x.max(y) <= 1.0);
     match examples.first() {
-        None => Err(Error::in_file(path, "it has no rows")),
+        None => Err(Error::in_file(path, "it has no rows with a `label`; write `none` where no label fits")),
         Some(first) if examples.iter().all(is_a_fraction) => {
             Err(Error::input("`x` and `y` look like fractions; give them in pixels").within(&first.row))
         }

@@ -1,8 +1,9 @@
 //! `looks.csv`: labelled fixations, as a run wrote them or as a user has corrected them in a spreadsheet.
 
+use std::io::Write;
 use std::path::Path;
 
-use scanpath_engine::data::{Event, Label};
+use scanpath_engine::data::{Author, Event, Label};
 use scanpath_engine::error::{Error, Result};
 
 use crate::formats::Tally;
@@ -10,7 +11,7 @@ use crate::formats::file_event::MAX_EVENTS;
 use crate::formats::text::lines::Text;
 use crate::formats::text::table::{Header, OneRecording, Table};
 use crate::formats::text::times::{END_NAMES, START_NAMES, time_column, time_in};
-use crate::formats::write::without_formula_guard;
+use crate::formats::write::{with_formula_guard, without_formula_guard};
 
 pub const FILE_NAME: &str = "looks.csv";
 
@@ -20,6 +21,8 @@ struct LookColumns {
     end: (usize, i64),
     label: usize,
     position: Option<(usize, usize)>,
+    by: Option<usize>,
+    probability: Option<usize>,
 }
 
 impl LookColumns {
@@ -29,6 +32,8 @@ impl LookColumns {
             end: time_column(header, END_NAMES)?,
             label: header.find(&["label"])?,
             position: header.find(&["x"]).zip(header.find(&["y"])),
+            by: header.find(&["by"]),
+            probability: header.find(&["probability"]),
         })
     }
 
@@ -44,14 +49,24 @@ impl LookColumns {
             Some((x, y)) => table.float(x)?.zip(table.float(y)?).map(Into::into),
             None => None,
         };
+        // People write remarks into this column, and no count depends on it.
+        let probability = self.probability.and_then(|column| table.float(column).ok()?);
+        let by = self.by.and_then(|column| Author::named(&table.text(column).ok()?.trim().to_lowercase()));
         let text = without_formula_guard(table.text(self.label)?).trim();
-        let label = Some(Label::new((!text.is_empty()).then(|| text.into()), None));
+        let label = Some(Label { text: (!text.is_empty()).then(|| text.into()), probability, by });
         Ok(Some(Event { centre, label, ..Event::new(span, "fixation") }))
     }
 }
 
 /// The fixations in order of time, however the rows are sorted.
 pub fn read(path: &Path, tally: &mut Tally) -> Result<Vec<Event>> {
+    let mut fixations = read_rows(path, tally)?;
+    fixations.sort_by_key(|fixation| (fixation.start, fixation.end));
+    Ok(fixations)
+}
+
+/// The fixations in the order of their rows.
+pub fn read_rows(path: &Path, tally: &mut Tally) -> Result<Vec<Event>> {
     let text = Text::open(path)?;
     let found = text.headers().find_map(|header| Some((LookColumns::find(&header)?, header)));
     let (columns, header) = found.ok_or_else(|| {
@@ -75,6 +90,25 @@ pub fn read(path: &Path, tally: &mut Tally) -> Result<Vec<Event>> {
             None => tally.add("no-time", "rows with no time"),
         }
     }
-    fixations.sort_by_key(|fixation| (fixation.start, fixation.end));
     Ok(fixations)
+}
+
+/// Copies the table at `path`, which is as a run wrote it, with these `labels` in its rows.
+pub fn copy_with(path: &Path, labels: &[Label], out: impl Write) -> csv::Result<()> {
+    let mut old = csv::Reader::from_path(path)?;
+    let mut new = csv::Writer::from_writer(out);
+    let header = old.headers()?.clone();
+    new.write_record(&header)?;
+    for (row, label) in old.records().zip(labels) {
+        let cell = |(column, cell): (&str, &str)| match column {
+            "by" => label.by.map(Author::name).unwrap_or_default().to_owned(),
+            "label" => with_formula_guard(label.text.as_deref().unwrap_or_default()),
+            "probability" => {
+                label.probability.map(|it| serde_json::json!(it).to_string()).unwrap_or_default()
+            }
+            _ => cell.to_owned(),
+        };
+        new.write_record(header.iter().zip(&row?).map(cell))?;
+    }
+    Ok(new.flush()?)
 }

@@ -137,7 +137,7 @@ impl Replacement {
                 }
                 moved => moved?,
             }
-            if *may_be_edited { edits::remember(path) } else { Ok(()) }
+            if *may_be_edited { edits::remember(path, None) } else { Ok(()) }
         };
         finish().map_err(|cause| Error::writing(path, cause))
     }

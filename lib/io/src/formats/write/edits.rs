@@ -19,6 +19,17 @@ const ENDING: &str = ".written";
 struct Written {
     version: u32,
     sha256: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    relabelling: Option<Relabelling>,
+}
+
+/// How a table was labelled again after its run.
+#[derive(Serialize, Deserialize, Clone, PartialEq, Default)]
+pub struct Relabelling {
+    /// The same for all tables that had the same names and examples. `None` for free words.
+    pub lesson: Option<String>,
+    /// The names that took the place of the run's.
+    pub choices: Option<Vec<String>>,
 }
 
 /// The SHA-256 of the file at `path`.
@@ -43,14 +54,22 @@ pub fn is_remembered(table: &Path) -> bool {
     record_of(table).is_file()
 }
 
-/// `None` if no checksum was recorded, or the table is gone.
-fn is_as_written(table: &Path) -> Option<bool> {
-    let written: Written = serde_json::from_slice(&fs::read(record_of(table)).ok()?).ok()?;
-    Some(checksum(table).ok()? == written.sha256)
+fn written(table: &Path) -> Option<Written> {
+    serde_json::from_slice(&fs::read(record_of(table)).ok()?).ok()
 }
 
-pub fn remember(table: &Path) -> io::Result<()> {
-    let written = Written { version: VERSION, sha256: checksum(table)? };
+/// `None` if no checksum was recorded, or the table is gone.
+pub fn is_as_written(table: &Path) -> Option<bool> {
+    Some(checksum(table).ok()? == written(table)?.sha256)
+}
+
+/// What [`remember`] was last told of how `table` was labelled again.
+pub fn relabelling_of(table: &Path) -> Option<Relabelling> {
+    written(table)?.relabelling
+}
+
+pub fn remember(table: &Path, relabelling: Option<Relabelling>) -> io::Result<()> {
+    let written = Written { version: VERSION, sha256: checksum(table)?, relabelling };
     fs::write(record_of(table), format!("{}\n", serde_json::json!(written)))
 }
 

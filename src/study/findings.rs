@@ -1,4 +1,4 @@
-//! Finds the results that a report counts, and says why it leaves out any others.
+//! Finds the results of a study, and says why it leaves out any others.
 
 use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use scanpath_engine::error::{Error, Result};
 use scanpath_io::formats::files::{files_in, first_named};
 use scanpath_io::formats::study::{looks, overview};
-use scanpath_io::formats::write::unfinished_name;
+use scanpath_io::formats::write::{edits, unfinished_name};
 use scanpath_io::recording::find::search::is_batch_results;
 use scanpath_io::recording::folder::is_hidden;
 use walkdir::WalkDir;
@@ -66,6 +66,36 @@ fn name_in(top: &Path, path: &Path) -> String {
 }
 
 impl Findings {
+    /// The error for a `folder` in which no results count.
+    pub fn nothing_in(folder: &Path, left_out: &BTreeMap<String, String>) -> Error {
+        let help = "`scanpath run looks` and `scanpath batch looks` write it into their --out";
+        let left_out = Vec::from_iter(left_out.iter().map(|(name, why)| format!("{name}: {why}")));
+        let fault = match left_out.is_empty() {
+            true => format!("it holds no looks.csv; {help}"),
+            false => format!("it holds no looks.csv that can be counted ({})", left_out.join("; ")),
+        };
+        Error::in_file(folder, fault)
+    }
+
+    pub fn warnings(&self) -> impl Iterator<Item = String> {
+        self.left_out.iter().map(|(name, why)| format!("{name} is left out: {why}"))
+    }
+
+    /// Refuses a study of which only a part was labelled again, since its recordings cannot be compared.
+    pub fn refuse_mixed_labels(&self, folder: &Path) -> Result<()> {
+        // A table that has been edited cannot be labelled again, and is its editor's affair.
+        let unedited = self.found.iter().filter(|found| edits::is_as_written(&found.table) != Some(false));
+        let mut lessons =
+            unedited.map(|it| (&it.name, edits::relabelling_of(&it.table).and_then(|it| it.lesson)));
+        let Some((first, lesson)) = lessons.next() else { return Ok(()) };
+        let Some((other, _)) = lessons.find(|(_, own)| *own != lesson) else { return Ok(()) };
+        let fault = format!(
+            "{first} and {other} were not labelled alike, since `scanpath label` ran on only one of them, or one \
+             has been run again since; give the same `scanpath label` to the whole folder"
+        );
+        Err(Error::in_file(folder, fault))
+    }
+
     /// The folders of results under `top`, each before those in it, and the folders of batches.
     fn walk(&mut self, top: &Path) -> Result<(Vec<Folder>, Vec<PathBuf>)> {
         let walk = WalkDir::new(top).max_depth(DEEPEST).follow_links(true).sort_by_file_name().into_iter();
