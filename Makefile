@@ -5,7 +5,7 @@ UNOPTIMISED := $(foreach crate,scanpath scanpath-engine scanpath-io scanpath-mod
 RECIPE := recipes/ultrasound
 TRAIN := SCANPATH_BINARY=$(SCANPATH) .venv/bin/scanpath-train --work target/ultrasound/work
 
-.PHONY: demo install wheel deb release check-install quick test test-python test-rust test-gpu debug format lint bench bench-long bench-gpu bench-build accuracy endpoint fuzz model study faults docs generated gpu-bundle packages test-packages
+.PHONY: demo install wheel deb release check-install quick test test-python test-rust test-gpu debug format lint bench bench-long bench-gpu bench-build accuracy endpoint fuzz model study study-descriptions faults docs generated gpu-bundle packages test-packages
 
 demo: release
 	$(SCANPATH) synth demo/scan
@@ -84,7 +84,7 @@ bench-build: test-packages .venv/ready
 
 accuracy: release .venv/ready
 	$(PYTHON) recipes/looks/accuracy.py
-	$(PYTHON) recipes/looks/captions.py smolvlm-256m-8bit smolvlm-256m smolvlm2-500m
+	$(PYTHON) recipes/looks/captions.py
 	$(PYTHON) recipes/looks/surface.py
 	$(PYTHON) recipes/privacy/burned_in.py
 	$(PYTHON) recipes/privacy/planted_text.py
@@ -111,6 +111,12 @@ study: release .venv/ready
 	$(PYTHON) $(RECIPE)/prepare.py like-720p like-1080p unseen
 	$(TRAIN) $(RECIPE)/study.yaml --evaluate --out target/ultrasound/study
 	$(PYTHON) $(RECIPE)/landmarks.py target/ultrasound/study/captions-*.jsonl
+
+study-descriptions: release .venv/ready
+	$(PYTHON) recipes/descriptions/prepare.py
+	$(TRAIN) recipes/descriptions/study.yaml --evaluate --out target/descriptions/study
+	for variant in target/descriptions/study/captions-*.jsonl; do \
+		echo $$variant; $(SCANPATH) score $$variant --baseline target/descriptions/study/captions-GL.jsonl; done
 
 docs: packages
 	cargo run --quiet -- ops > docs/operators.md

@@ -119,14 +119,14 @@ def looks(out: Path) -> Iterator[str]:
 
 
 def looks_on_a_wearer(out: Path) -> Iterator[str]:
-    """The three Tobii recordings last 5 s each. Each has a process of its own."""
+    """The three Tobii recordings last 16.8 s together. Each has a process of its own."""
     if not (study := ROOT.parent / "shared/data/recordings/tobii3").exists():
         yield "| `looks` | skipped: ../shared/data/recordings/tobii3 is absent | | | |"
         return
     names = "--set=choices=[bottle,laptop,card]"
     command: list[str | Path] = [SCANPATH, "batch", "looks", study, names, "--out", out / "tobii", "--force"]
     work = "`looks` from names on three real Tobii recordings, start-ups included"
-    yield side_by_side(work, lambda: timed(*command, "--device", "cpu"), "real time", lambda: 15.0, "s", 1)
+    yield side_by_side(work, lambda: timed(*command, "--device", "cpu"), "real time", lambda: 16.8, "s", 1)
 
 
 def start(out: Path) -> Iterator[str]:

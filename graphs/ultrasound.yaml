@@ -9,7 +9,7 @@ nodes:
   gaze:      { op: gaze, optional: true }
   fixations: { op: fixations, in: gaze, keep: fixations }
   maps:      { graph: maps, flat: true, in: { frames: video, gaze: fixations }, sigma: $sigma }
-  freezes:   { op: freeze, in: cropped }
+  freezes:   { op: freeze, in: cropped, fallback: true }
   clips:     { op: window, in: { frames: attention, events: freezes }, length: 7s, frames: 12 }
   captions:  { op: caption, in: clips, model: $model }
   subtitles: { op: write, in: captions, path: captions.vtt }

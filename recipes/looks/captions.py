@@ -1,74 +1,79 @@
-"""Measures how often a caption first names the kind of thing that was looked at."""
+"""Measures what the graph `caption` names, on slide shows of COCO's photographs."""
 
 import json
 import re
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
-from osie import KINDS, halves
-from slides import SCANPATH, film
+from slides import DATA, film, scanpath
 
-# As in OSIE's outlines, `face` includes animals' and toys', and `food` drinks. A word's plural counts too.
+OBJECTS = json.loads((DATA / "coco/objects.json").read_text())
 WORDS = {
-    "face": """face head person people man men woman women boy girl child children kid baby toddler lady guy
-        couple player chef worker eye nose mouth smile hair beard dog puppy cat kitten bear teddy doll toy
-        animal monkey horse cow sheep bird rabbit panda statue figurine""",
-    "text": """text sign word letter lettering writing label logo number title banner poster menu book
-        newspaper magazine page inscription caption message note""",
-    "food": """food meal dish cake cupcake bread sandwich burger hamburger pizza hotdog fruit apple banana
-        orange strawberry strawberries grape lemon watermelon vegetable carrot tomato tomatoes broccoli salad
-        meat chicken sausage fish egg rice noodle pasta soup cheese cookie donut doughnut pastry pie muffin
-        dessert chocolate candy cream fries potato potatoes snack corn sushi lime pear peach plum cherry
-        cherries berry berries melon pineapple mango kiwi cucumber onion pepper lettuce cabbage mushroom bean
-        pumpkin steak beef pork bacon ham shrimp toast bagel croissant biscuit cracker pancake waffle taco
-        cereal chip popcorn nut sauce frosting breakfast lunch dinner drink beverage coffee tea milk juice
-        smoothie soda beer wine""",
+    kind: [kind, *(word.replace("_", " ") for word in others.split())]
+    for kind, others in pd.read_csv(DATA / "coco/words.tsv", sep="\t", index_col="name")
+    .also.fillna("")
+    .items()
 }
+SECONDS = 2
 
 
-def first_kind(caption: str) -> str:
-    """The kind of the first word that is in one of the lists."""
-    # "A hot dog" is no animal, and "orange" before another word is a colour.
-    text = re.sub(r"\borange (?!on|in|with)(?=\w)", "", caption.lower().replace("hot dog", "hotdog"))
-    for word in re.findall("[a-z]+", text):
-        for kind, words in WORDS.items():
-            if {word, word.removesuffix("s"), word.removesuffix("es")} & set(words.split()):
-                return kind
-    return ""
+def place_of(kind: str, caption: str) -> float:
+    """Where `caption` first has a word for `kind`, or infinity."""
+    found = re.search(rf"\b({'|'.join(map(re.escape, WORDS[kind]))})(e?s)?\b", caption.lower())
+    return found.start() if found else np.inf
 
 
-def cases(fixations: pd.DataFrame) -> pd.DataFrame:
-    """Two fixations on each picture, on two different kinds."""
-    one_a_kind = fixations[fixations.on.isin(KINDS)].groupby(["picture", "on"]).sample(1, random_state=0)
-    return one_a_kind.groupby("picture").sample(2, random_state=0)
+def captions(points: pd.DataFrame, count: int, settings: list[str]) -> list[str]:
+    """One caption for every `count` of `points`, each of which is looked at for two seconds."""
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        film([DATA / f"coco/pictures/{picture}.jpg" for picture in points.picture.repeat(SECONDS)], folder)
+        gaze = points.loc[points.index.repeat(30 * SECONDS), ["x", "y"]] + 0.5
+        gaze.assign(time=(np.arange(len(gaze)) + 0.5) / 30).to_csv(folder / "gaze.csv", index=False)
+        length = count * SECONDS
+        printed = scanpath(
+            "run", "caption", folder, "--out", folder, f"--set=length={length}s", "--tap=captions", *settings
+        )
+    said = {round(line["start"] / length): line["text"] for line in map(json.loads, printed.splitlines())}
+    return [said.get(window, "") for window in range(len(points) // count)]
 
 
-def captioned(looks: pd.DataFrame, model: str, folder: Path) -> pd.DataFrame:
-    """Runs the graph `caption` on a video in which each of `looks` lasts a second."""
-    film(list(looks.path), folder)
-    gaze = looks.loc[looks.index.repeat(10), ["x", "y"]] + 0.5
-    gaze.assign(time=[(index + 0.5) / 10 for index in range(len(gaze))]).to_csv(
-        folder / "gaze.csv", index=False
+def measure(points: pd.DataFrame, count: int, settings: list[str]) -> None:
+    """The control gives each window the caption of a window on another picture."""
+    said = captions(points, count, settings)
+    windows = [points[start : start + count] for start in range(0, len(points), count)]
+    places = np.array(
+        [[place_of(kind, text) for kind in own.name] for own, text in zip(windows, said, strict=True)]
     )
-    command = [SCANPATH, "run", "caption", ".", "--set=length=1s", f"--set=model={model}", "--tap=captions"]
-    printed = subprocess.run(command, cwd=folder, check=True, stdout=subprocess.PIPE).stdout
-    said = {round(line["start"]): line["text"] for line in map(json.loads, printed.splitlines())}
-    return looks.assign(caption=[said.get(second, "") for second in range(len(looks))])
-
-
-def measure(fixations: pd.DataFrame, model: str) -> pd.DataFrame:
-    with tempfile.TemporaryDirectory() as folder:
-        looks = captioned(cases(fixations), model, Path(folder))
-    named = looks.caption.map(first_kind)
-    other = named.groupby(looks.picture).transform(lambda pair: pair.to_numpy()[::-1])
-    scores = pd.DataFrame({"cases": 1, "right": named == looks.on, "control": other == looks.on})
-    print(model, scores.groupby(looks.on).sum().T.assign(all=scores.sum()), sep="\n", flush=True)
-    return looks.assign(named=named)
+    others = np.roll(said, len(said) // 2)
+    control = [
+        place_of(kind, text) < np.inf for own, text in zip(windows, others, strict=True) for kind in own.name
+    ]
+    named = [
+        (kind, own.picture.iloc[0])
+        for own, text in zip(windows, said, strict=True)
+        for kind in WORDS
+        if place_of(kind, text) < np.inf
+    ]
+    absent = [all(thing["name"] != kind for thing in OBJECTS[picture]) for kind, picture in named]
+    in_order = [bool(np.all(np.diff(row[row < np.inf]) >= 0)) for row in places if (row < np.inf).sum() > 1]
+    print(
+        f"{count} in a window: {(places < np.inf).sum()} of {places.size} named, against {sum(control)} in the control"
+    )
+    print(
+        f"  {sum(in_order)} of {len(in_order)} in order; {sum(absent)} of {len(absent)} kinds are not in the picture"
+    )
+    for own, text in list(zip(windows, said, strict=True))[:12]:
+        print(f"  {', '.join(own.name)}: {text}", flush=True)
 
 
 if __name__ == "__main__":
-    for name in sys.argv[1:] or ["smolvlm-256m-8bit"]:
-        measure(halves()[1], name)
+    every = pd.read_csv(DATA / "coco/points.csv", dtype={"picture": str})
+    unseen = every[every.picture.isin(sorted(OBJECTS)[1::2])].sample(frac=1, random_state=0)
+    distinct = unseen.drop_duplicates(["picture", "name"]).sort_values("picture", kind="stable")
+    threes = distinct[distinct.groupby("picture").name.transform("size") >= 3].groupby("picture").head(3)
+    measure(distinct.reset_index(drop=True), 1, sys.argv[1:])
+    measure(threes.reset_index(drop=True), 3, sys.argv[1:])

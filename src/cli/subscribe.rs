@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use scanpath_engine::data::{Caption, Message, ScoredWord, Time, parse_duration};
+use scanpath_engine::data::{Caption, Look, Message, ScoredWord, Time, parse_duration};
 use scanpath_engine::error::{Error, Result};
 use scanpath_engine::terminal;
 use tonic::transport::{Certificate, ClientTlsConfig, Endpoint};
@@ -169,8 +169,20 @@ impl Args {
     }
 
     fn line(&self, caption: proto::Caption) -> Vec<u8> {
-        let proto::Caption { seq, start, end, text, words, gaze_coverage, model, stream, class, by, .. } =
-            caption;
+        let proto::Caption {
+            seq,
+            start,
+            end,
+            text,
+            words,
+            gaze_coverage,
+            model,
+            stream,
+            class,
+            by,
+            looks,
+            ..
+        } = caption;
         let [start, end] = [start, end].map(|seconds| Time::from_seconds(seconds).unwrap_or_default());
         if !self.json {
             return caption_line(start, end, &text).into();
@@ -180,7 +192,10 @@ impl Args {
             .map(|word| ScoredWord { text: word.text, probability: word.probability })
             .collect();
         let by = scanpath_engine::data::Author::named(&by).unwrap_or(scanpath_engine::data::Author::Model);
-        let caption = Caption { words, class, gaze_coverage, by, ..Caption::new(start..end, text, model) };
+        let looks =
+            looks.into_iter().map(|look| Look::in_seconds(look.start, look.end, look.label)).collect();
+        let caption =
+            Caption { words, class, gaze_coverage, by, looks, ..Caption::new(start..end, text, model) };
         let mut line = Vec::new();
         Message::from(caption).numbered(&stream, seq).write_line(&mut line);
         line

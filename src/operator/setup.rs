@@ -48,6 +48,8 @@ pub struct InputStream {
     /// What it carries.
     pub kind: Kind,
     pub(crate) carries: Vec<Carries>,
+    /// Whether it comes from an optional source for which the recording has no file.
+    pub(crate) is_absent: bool,
 }
 
 /// The run's device, which is opened and announced when a node first needs it.
@@ -84,7 +86,7 @@ pub struct SourceInput<'a> {
 /// A node's streams, and the means to open models and to read pixels.
 pub struct Inputs<'a> {
     pub(crate) streams: Vec<Option<InputStream>>,
-    /// The camera of the first input that comes from a camera.
+    /// The camera of the first input that comes from a camera, or else the graph's first.
     pub(crate) camera: Option<Arc<Camera>>,
     pub(crate) device: &'a LazyDevice,
     pub(crate) source: Option<SourceInput<'a>>,

@@ -37,6 +37,7 @@ pub fn run_to<T: Operator>(
             name: "listed".to_owned(),
             kind: first.kind(),
             carries: Vec::new(),
+            is_absent: false,
         })
     };
     let device = &LazyDevice(DeviceChoice::Cpu, Default::default());

@@ -14,11 +14,15 @@ mod tests;
 mod verdict;
 
 const ONSETS: usize = 1;
+/// With `fallback`, a video has an onset this often until it first freezes, and one this long before its end.
+const FALLBACK_STEP: Duration = Duration::from_secs(60);
+const FALLBACK_MARGIN: Duration = Duration::from_millis(3500);
 
 pub struct Freeze {
     shortest: Duration,
     moving: f64,
     mark: Option<(Rect, PathBuf)>,
+    has_fallback: bool,
 }
 
 impl Operator for Freeze {
@@ -45,9 +49,12 @@ impl Operator for Freeze {
         let mark = keys.section("mark", "{ at: [20, 640], size: [60, 60], picture: frozen.png }", |mark| {
             Rect::read(mark).zip(mark.required("picture", about))
         });
+        let about = "Whether a video that does not freeze still has `onsets`, of the kind `no-freeze`: one each \
+                     minute until its first freeze, and one near its end if it has none.";
+        let has_fallback = keys.or("fallback", "false", about);
         let declaration =
             Declaration::new().input(InputPort::new("frames", &[Kind::Frames])).output(Kind::Events);
-        (Self { shortest, moving, mark }, declaration.named_output("onsets", Kind::Events))
+        (Self { shortest, moving, mark, has_fallback }, declaration.named_output("onsets", Kind::Events))
     }
 
     fn open(&self, _: &mut Setup) -> Result<Behaviour> {
@@ -59,6 +66,8 @@ impl Operator for Freeze {
             judge,
             shortest: self.shortest,
             stretch: None,
+            needs_fallback: self.has_fallback,
+            unmarked_since: None,
             shown_until: Time::MIN,
             next_due_by: Time::MIN,
         }))
@@ -70,11 +79,29 @@ struct Freezes {
     shortest: Duration,
     /// Where the frozen frames began, and whether that has been announced.
     stretch: Option<(Time, bool)>,
+    /// Whether `fallback` is set and there has been no freeze yet.
+    needs_fallback: bool,
+    /// The time of the first frame, or of the last such onset.
+    unmarked_since: Option<Time>,
     shown_until: Time,
     next_due_by: Time,
 }
 
 impl Freezes {
+    /// Where an onset would stand if the video ended now without a freeze.
+    fn fallback(&self) -> Option<Time> {
+        let since = self.unmarked_since.filter(|_| self.needs_fallback)?;
+        Some(since.midpoint(self.shown_until).max(self.shown_until - FALLBACK_MARGIN))
+    }
+
+    fn emit_fallback(&mut self, out: &mut Output) {
+        if let Some(time) = self.fallback() {
+            note("no-freeze", "the video has not frozen, so other moments stand in for its freezes");
+            out.emit_on(ONSETS, Event::new(time..time, "no-freeze"));
+            self.unmarked_since = Some(time);
+        }
+    }
+
     fn end(&mut self, end: Time, out: &mut Output) {
         if let Some((start, true)) = self.stretch.take() {
             out.emit(Event::new(start..end, "freeze"));
@@ -89,6 +116,11 @@ impl Processor for Freezes {
         self.shown_until = frame.end;
         self.next_due_by = frame.next_due_by();
         let time = frame.time;
+        if self.stretch.is_none_or(|(start, _)| start > time - FALLBACK_MARGIN / 2)
+            && time >= *self.unmarked_since.get_or_insert(time) + FALLBACK_STEP
+        {
+            self.emit_fallback(out);
+        }
         let seen = self.judge.look(&frame.picture)?;
         match self.judge.judge(time, seen) {
             Verdict::Live(end) => self.end(end, out),
@@ -100,6 +132,7 @@ impl Processor for Freezes {
                 let (start, is_announced) = self.stretch.get_or_insert((time, false));
                 if frame.end.since(*start) >= self.shortest && !std::mem::replace(is_announced, true) {
                     out.emit_on(ONSETS, Event::new(*start..*start, "freeze"));
+                    self.needs_fallback = false;
                 }
             }
             Verdict::Open => {}
@@ -113,15 +146,14 @@ impl Processor for Freezes {
             self.end(self.shown_until, out);
         }
         out.advance_on(0, self.stretch.map_or(bound, |(start, _)| start));
-        out.advance_on(
-            ONSETS,
-            self.stretch.filter(|(_, is_announced)| !is_announced).map_or(bound, |(start, _)| start),
-        );
+        let unannounced = self.stretch.filter(|(_, is_announced)| !is_announced).map(|(start, _)| start);
+        out.advance_on(ONSETS, unannounced.into_iter().chain(self.fallback()).fold(bound, Time::min));
         Ok(())
     }
 
     fn finish(&mut self, out: &mut Output) -> Result<()> {
         self.end(self.shown_until, out);
+        self.emit_fallback(out);
         Ok(())
     }
 }

@@ -11,6 +11,7 @@ mod fixations;
 mod freeze;
 mod gaze;
 pub(crate) mod label;
+mod mentions;
 mod notices;
 mod overlay;
 mod overview;
@@ -23,6 +24,7 @@ mod surface;
 mod transcribe;
 mod transcript;
 mod video;
+mod visits;
 mod window;
 mod write;
 
@@ -60,6 +62,8 @@ fn built_in() -> Vec<OpKind<Configured>> {
         Definition::typed::<transcribe::Transcribe>(),
         Definition::typed::<caption::Captioning>(),
         Definition::typed::<label::Labelling>(),
+        Definition::typed::<visits::Visits>(),
+        Definition::typed::<mentions::Mentions>(),
         Definition::typed::<overlay::Overlay>(),
         Definition::typed::<overview::KeepOverview>(),
         Definition::typed::<write::WriteFile>(),

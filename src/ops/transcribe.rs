@@ -1,3 +1,4 @@
+use std::sync::Arc;
 use std::time::Duration;
 
 use scanpath_io::recording::{SpeakerKeys, Speakers};
@@ -10,10 +11,14 @@ use crate::operator::names::NameList;
 use crate::operator::typed::*;
 use finder::{Onsets, SpeechFinder};
 use most::MainSpeaker;
+use pauses::Pauses;
 
 mod finder;
 mod most;
+mod pauses;
 mod stretches;
+
+const TRANSCRIPT: usize = 1;
 
 pub struct Transcribe {
     model: ModelName,
@@ -25,7 +30,8 @@ pub struct Transcribe {
 impl Operator for Transcribe {
     const NAME: &str = "transcribe";
     const ABOUT: &str = "Turns speech into words with times, by Whisper. Only sound that rises and falls \
-                         like speech reaches the model. In a live run, only the newest stretch of speech waits \
+                         like speech reaches the model. If the recording has the `transcript`, its words are \
+                         given instead. In a live run, only the newest stretch of speech waits \
                          for it, and the others are counted as dropped.";
 
     fn configure(keys: &mut Keys) -> (Self, Declaration) {
@@ -37,8 +43,10 @@ impl Operator for Transcribe {
         let about = "A list or a file of words to expect, such as a field's terms. About a hundred fit. The \
                      `names` of the graph's `redact` nodes are added.";
         let vocabulary = keys.optional("vocabulary", about).unwrap_or_default();
-        let declaration =
-            Declaration::new().input(InputPort::new("audio", &[Kind::Audio])).output(Kind::Words);
+        let declaration = Declaration::new()
+            .input(InputPort::new("audio", &[Kind::Audio]))
+            .input(InputPort::new("transcript", &[Kind::Words]).optional())
+            .output(Kind::Words);
         (
             Self { model, language, vocabulary, speakers: SpeakerKeys::read(keys) },
             declaration.runs_a_model().when_slow(WhenSlow::NewestIfLive),
@@ -46,6 +54,14 @@ impl Operator for Transcribe {
     }
 
     fn open(&self, setup: &mut Setup) -> Result<Behaviour> {
+        if setup.inputs.stream(TRANSCRIPT).is_some_and(|transcript| !transcript.is_absent) {
+            let pass_on = |word: Arc<Word>, out: &mut Output| {
+                out.emit(Message::Word(word));
+                Ok(())
+            };
+            let ignore = Behaviour::each(|_: Audio, _: &mut Output| Ok(()));
+            return Ok(Behaviour::each(pass_on).with_stage(0, ignore));
+        }
         let finds_turns = self.speakers.needs_turns();
         let speakers = if finds_turns { Speakers::default() } else { self.speakers.open(None, &[])? };
         let device = setup.inputs.device.get()?;
@@ -69,6 +85,11 @@ impl Operator for Transcribe {
     }
 }
 
+/// It rounds up, so that no word starts before the sound that it is in.
+fn in_milliseconds(time: Time) -> Time {
+    Time::from_millis((time.nanos() + 999_999).div_euclid(1_000_000))
+}
+
 struct Transcriber {
     model: Shared<Whisper>,
     speakers: Speakers,
@@ -89,10 +110,12 @@ impl Processor for Transcriber {
         if let Some(main) = &mut self.main {
             main.diarizer.push(&stretch)?;
         }
+        let pauses = Pauses::of(&stretch);
         for word in words {
-            // The model gives any silence before the first word to that word.
-            self.reached = self.reached.max(word.start).max(onset - Duration::from_millis(40));
-            match self.speakers.keep(Word { start: self.reached, end: word.end.max(self.reached), ..word }) {
+            let start = pauses.start_of(word.start..word.end).max(onset - Duration::from_millis(40));
+            self.reached = self.reached.max(in_milliseconds(start));
+            let end = in_milliseconds(word.end).max(self.reached);
+            match self.speakers.keep(Word { start: self.reached, end, ..word }) {
                 Some(word) if let Some(main) = &mut self.main => main.words.push(word),
                 Some(word) => out.emit(word),
                 None => out.count_filtered(1, Speakers::OTHERS),

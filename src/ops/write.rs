@@ -4,7 +4,9 @@ use std::time::Duration;
 use scanpath_engine::config::nearest;
 use scanpath_engine::graph::{Carries, added_fields};
 use scanpath_io::devices::Address;
-use scanpath_io::formats::write::{CsvTable, JsonLines, ParquetTable, Program, Subtitles, TextFormat, Tiers};
+use scanpath_io::formats::write::{
+    CsvTable, JsonLines, Media, ParquetTable, Program, Story, Subtitles, TextFormat, Tiers,
+};
 use scanpath_io::media::Input;
 
 use crate::operator::declaration::PixelUse;
@@ -24,6 +26,7 @@ enum Format {
     Vtt,
     Srt,
     Tiers(Program),
+    Story,
     Npy,
     Png,
     Mcap,
@@ -38,6 +41,7 @@ const FORMATS: &[(&str, Format)] = &[
     ("srt", Format::Srt),
     ("textgrid", Format::Tiers(Program::Praat)),
     ("eaf", Format::Tiers(Program::Elan)),
+    ("md", Format::Story),
     ("npy", Format::Npy),
     ("png", Format::Png),
     ("mcap", Format::Mcap),
@@ -54,8 +58,8 @@ pub struct WriteFile {
 impl Operator for WriteFile {
     const NAME: &str = "write";
     const ABOUT: &str = "Writes a stream to a file, in the format of its extension: `.jsonl`, `.csv` and \
-                         `.parquet` for any stream, `.vtt` and `.srt` for captions or words, `.TextGrid` and `.eaf` for \
-                         those or events, `.npy` for attention maps, windows, audio or a signal, `.png` for \
+                         `.parquet` for any stream, `.vtt` and `.srt` for captions or words, `.TextGrid`, `.eaf` and \
+                         `.md` for any number of streams of those or of events, `.npy` for attention maps, windows, audio or a signal, `.png` for \
                          a heat map of all the attention maps, and `.mcap` for a run log of any streams, as \
                          in `in: [video, gaze]`. With `lsl://NAME`, it offers captions, events, words or \
                          records as a [marker stream](live.md#an-lsl-lab).";
@@ -98,7 +102,9 @@ impl Operator for WriteFile {
         let (kinds, pixels): (&[Kind], _) = match format {
             Format::JsonLines | Format::Csv | Format::Parquet => (Kind::ALL, PixelUse::Nothing),
             Format::Vtt | Format::Srt => (&[Kind::Captions, Kind::Words], PixelUse::Nothing),
-            Format::Tiers(_) => (&[Kind::Words, Kind::Events, Kind::Captions], PixelUse::Nothing),
+            Format::Tiers(_) | Format::Story => {
+                (&[Kind::Words, Kind::Events, Kind::Captions], PixelUse::Nothing)
+            }
             Format::Npy if maps => (&[Kind::Windows], PixelUse::AtWindowSize),
             Format::Npy => {
                 (&[Kind::Frames, Kind::Windows, Kind::Audio, Kind::Signal], PixelUse::AtWindowSize)
@@ -110,7 +116,9 @@ impl Operator for WriteFile {
         let needs = (matches!(format, Format::Npy | Format::Png) && !maps).then_some(Carries::Map);
         let mut declaration =
             Declaration::new().input(InputPort { needs, ..InputPort::new("stream", kinds) }).pixels(pixels);
-        declaration.ports.repeats = format == Format::Mcap;
+        // With no `path`, the node is being described for the schema, which must allow a list.
+        declaration.ports.repeats =
+            !keys.has("path") || matches!(format, Format::Mcap | Format::Tiers(_) | Format::Story);
         declaration.ports.writes = path;
         declaration.gives_pictures_out = !maps;
         (Self { format, maps, preview, lsl }, declaration)
@@ -141,15 +149,36 @@ impl Operator for WriteFile {
                 return Ok(Behaviour::thread(heat_map::HeatMap::new(file, path, setup.inputs.imaging()?.0)));
             }
             Format::Csv => Box::new(CsvTable::new(&stream.name, stream.kind, &added)),
-            Format::Tiers(program) => {
-                Box::new(Tiers::new(program, if stream.kind == Kind::Words { "words" } else { &stream.name }))
-            }
+            Format::Tiers(program) => Box::new(Tiers::new(program, tier_names(setup), media(setup))),
+            Format::Story => Box::<Story>::default(),
             Format::Vtt => Box::new(Subtitles::Vtt),
             Format::Srt => Box::new(Subtitles::Srt),
             _ => Box::new(JsonLines(stream.name.clone())),
         };
         text::TextFile::new(file, path, format).map(Behaviour::thread)
     }
+}
+
+/// Each stream's own name. If only one has words, it is called `words`.
+fn tier_names(setup: &Setup) -> Vec<String> {
+    let streams = || setup.inputs.streams().map(|(_, stream)| stream);
+    let has_one_transcript = streams().filter(|it| it.kind == Kind::Words || it.name == "words").count() == 1;
+    let name = |kind: Kind, own: &str| {
+        if kind == Kind::Words && has_one_transcript { "words" } else { own }.to_owned()
+    };
+    streams().map(|stream| name(stream.kind, &stream.name)).collect()
+}
+
+/// The recording's video. Where anything is hidden, the file must not lead to the original, nor tell its path.
+fn media(setup: &Setup) -> Option<Media> {
+    let camera = setup.inputs.camera.as_ref()?;
+    let is_redacted = setup.inputs.streams().any(|(_, stream)| stream.carries.contains(&Carries::Redacted));
+    if is_redacted || !setup.inputs.privacy.names.is_empty() || camera.hiding.hides_anything() {
+        return None;
+    }
+    let (Input::File(path), _) = camera.parts.first()? else { return None };
+    let path = std::path::absolute(path).ok().filter(|path| path.is_file())?;
+    Some(Media { path, origin: camera.file_origin.counted_from(camera.mapping.apply(Time::ZERO)) })
 }
 
 struct ParquetFile {

@@ -14,7 +14,7 @@ use scanpath_io::formats::log::About;
 use scanpath_io::formats::study::corrections::Correction;
 use scanpath_io::formats::write::unfinished_name;
 use scanpath_io::media;
-use scanpath_io::recording::{Camera, Sources, corrections};
+use scanpath_io::recording::{Camera, Origin, Sources, corrections};
 use scanpath_models::compute::DeviceChoice;
 use scanpath_models::compute::cuda::Gpu;
 
@@ -76,6 +76,8 @@ struct Opening<'a> {
     sources: Sources,
     found: BTreeMap<usize, Found>,
     cameras: BTreeMap<usize, Arc<Camera>>,
+    /// The sources for which the recording has no file.
+    absent: HashSet<usize>,
     connections: Connections,
     device: LazyDevice,
     privacy: Arc<Privacy>,
@@ -219,6 +221,8 @@ impl<'a> Builder<'a> {
         });
         let of_frames =
             || nodes.iter().filter(|(_, node)| node.is_source_of(Kind::Frames)).map(|(index, _)| *index);
+        let absent = found.iter().filter(|(_, found)| matches!(found.stream.origin, Origin::Absent(_)));
+        let absent = absent.map(|(&source, _)| source).collect();
         let cameras = BTreeMap::from_iter(
             of_frames().filter_map(|index| Some((index, found[&index].stream.camera.clone()?))),
         );
@@ -265,6 +269,7 @@ impl<'a> Builder<'a> {
             sources,
             found,
             cameras,
+            absent,
             connections: Connections::default(),
             device,
             privacy,
@@ -391,7 +396,7 @@ impl<'a> Builder<'a> {
         clock: Clock,
         opening: &mut Opening,
     ) -> Result<Behaviour> {
-        let Opening { nodes, sources, cameras, connections, device, run, .. } = opening;
+        let Opening { nodes, sources, cameras, absent, connections, device, run, .. } = opening;
         let pushed = self.pushed.as_mut().filter(|_| run.takes_pushes).and_then(|all| all.remove(&node.name));
         let mut source = None;
         if let Some(Found { stream, .. }) = found {
@@ -407,11 +412,15 @@ impl<'a> Builder<'a> {
                 Some(SourceInput { name: &node.name, stream, replayed, pushed, with_packets, connections });
         }
         let describe = |(port, stream): (&InputPort, &Option<Stream>)| {
-            let Stream { name, kind, carries, .. } = stream.clone()?;
-            Some(InputStream { input: port.name, name, kind, carries })
+            let Stream { name, kind, carries, source, .. } = stream.clone()?;
+            Some(InputStream { input: port.name, name, kind, carries, is_absent: absent.contains(&source) })
         };
         let streams = node.ports.inputs.iter().zip(&node.inputs).map(describe).collect();
-        let camera = node.links().find_map(|(_, input)| cameras.get(&input.source)).cloned();
+        let camera = node
+            .links()
+            .find_map(|(_, input)| cameras.get(&input.source))
+            .or(cameras.values().next())
+            .cloned();
         let outputs = Outputs {
             path: node.ports.writes.as_ref().map(|path| self.request.out.join(path)),
             created: Default::default(),

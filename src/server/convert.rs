@@ -96,6 +96,11 @@ pub fn item(message: &Message, stream: &str, seq: u64) -> Item {
             by: caption.by.name().to_owned(),
             stream: stream.to_owned(),
             made_at: unix_seconds(caption.made_at),
+            looks: Vec::from_iter(caption.looks.iter().map(|look| proto::Look {
+                start: look.start.seconds(),
+                end: look.end.seconds(),
+                label: look.label.clone(),
+            })),
         }),
         Message::Frame(shown) => Item::Frame(frame(shown)),
         Message::Gaze(sample) => Item::Gaze(gaze(sample)),

@@ -57,7 +57,7 @@ def test_the_neon_wearer_looks_at_a_phone_and_a_python_client_hears_of_it(subscr
         printed = process.stdout.readline()
         events = list(subscribe(address))
         (caption,) = captions_in(events)
-        assert "phone" in caption.text
+        assert "phone" in caption.text and caption.looks[0].label == "phone"
         assert printed == f"00:00:00.000 - 00:00:04.781  {caption.text}\n"
         assert caption.seq == 1
         assert caption.gaze_coverage == pytest.approx(112 / 144)
@@ -117,6 +117,49 @@ def test_gaze_steers_the_captions_and_every_reader_gets_the_same_ones(subscribe)
         cues = ffmpeg(f"-i {name} -f srt").decode().splitlines()
         assert cues[2::4] == texts
         assert cues[5] == "00:00:01,000 --> 00:00:02,000"
+
+
+def test_a_caption_tells_the_looks_of_its_window_in_order_and_a_log_keeps_them():
+    two_objects()
+    gaze_table((at / 90, 550 if 90 <= at < 180 else 170, 180) for at in range(270))
+    nodes = {
+        "clips": "op: window, in: aligned, length: 3s",
+        "captions": "op: caption, in: clips",
+        "log": "op: write, in: captions, path: run.mcap",
+    }
+    (caption,) = tap("captions", graph(**ALIGNED, **nodes), ".")
+    assert re.fullmatch(r"Looks at a red \w+, then at a blue \w+, and back\.", caption["text"])
+    np.testing.assert_allclose([look["end"] for look in caption["looks"]], [1, 2, 3], atol=0.05)
+    assert all(look["label"] in caption["text"] for look in caption["looks"])
+    assert caption["looks"][0]["label"].encode() in Path("run.mcap").read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("view", "said"),
+    [
+        ("crop=400:300:40*t*3:150", "The wearer turns right."),
+        ("crop=400:300:400-40*t*3:150", "The wearer turns left."),
+        (
+            "zoompan=z=1+on/30:x=iw/2-iw/zoom/2:y=ih/2-ih/zoom/2:d=1:s=400x300:fps=10",
+            "The wearer moves forward.",
+        ),
+        ("crop=400:300:200+8*sin(9*t):150", ""),
+    ],
+)
+def test_a_wearers_turns_and_steps_are_told(view, said):
+    ffmpeg(
+        f"-loop 1 -r 10 -i {shared('osie/pictures/1008.jpg')} -t 3 -vf {view} -pix_fmt yuv420p", "video.mp4"
+    )
+    gaze_table((at / 50, 200, 150) for at in range(150))
+    Path("events.csv").write_text("start,end,kind\n0,1,poster\n")
+    Path("recording.yaml").write_text("version: 1\ngaze: { camera: { field_of_view: 90deg } }\n")
+    nodes = {
+        "looks": "op: events",
+        "clips": "op: window, in: aligned, length: 3s",
+        "captions": "op: caption, in: { windows: clips, looks: looks }",
+    }
+    (caption,) = tap("captions", graph(**ALIGNED, **nodes), ".")
+    assert caption["text"] == f"Looks at a poster. {said}".strip()
 
 
 def test_the_prompt_is_a_graph_key():

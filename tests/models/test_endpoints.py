@@ -22,10 +22,15 @@ from helpers import ALIGNED, ffmpeg, gaze_table, graph, lines, refusal, scanpath
 COLOURS = ["blue", "green", "red"]
 
 
+def pictures_in(request):
+    urls = [part["image_url"]["url"] for part in request["messages"][0]["content"] if "image_url" in part]
+    files = [base64.b64decode(url.removeprefix("data:image/jpeg;base64,")) for url in urls]
+    return [cv2.imdecode(np.frombuffer(file, np.uint8), cv2.IMREAD_COLOR) for file in files]
+
+
 def picture_in(request):
-    (url,) = (part["image_url"]["url"] for part in request["messages"][0]["content"] if "image_url" in part)
-    data = base64.b64decode(url.removeprefix("data:image/jpeg;base64,"))
-    return cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR)
+    """The first close-up."""
+    return pictures_in(request)[0]
 
 
 def colour_in(request):
@@ -172,6 +177,67 @@ def test_options_that_a_server_refuses_are_left_out_from_then_on():
     assert len(requests) == 2 + 3
 
 
+def test_a_prompt_gets_the_whole_clip_with_its_words_and_an_answer_of_any_length():
+    Path("transcript.vtt").write_text("WEBVTT\n\n00:00.500 --> 00:01.500\nwhat a wall\n")
+    answer = " ".join(f"This is sentence {number}." for number in range(60))
+    with stand_in(lambda _: says(f"{answer} And this is", finish_reason="length")) as (url, requests):
+        asking = f"op: caption, endpoint: '{url}', model: mine, prompt: Tell all."
+        nodes = ALIGNED | {
+            "words": "op: transcript",
+            "clips": "op: window, in: aligned, length: 3s",
+            "given": f"{asking}, in: {{ windows: clips, words: words }}",
+            "with_words": "op: align, in: { frames: aligned, words: words }",
+            "spoken_clips": "op: window, in: with_words, length: 3s",
+            "aligned_too": f"{asking}, in: spoken_clips",
+        }
+        captions = lines(scanpath("run", graph(**nodes), ".", "--tap=given", "--tap=aligned_too").stdout)
+    assert [caption["text"] for caption in captions] == [answer] * 2
+    for request in requests:
+        text = request["messages"][0]["content"][-1]["text"]
+        assert '"what a wall"' in text and text.endswith("Tell all.")
+        pictures = pictures_in(request)
+        assert [picture.mean(axis=(0, 1)).argmax() for picture in pictures[:3]] == [0, 1, 2]
+        rings = [
+            np.nonzero((frame[..., 0] > 130) & (frame[..., 2] > 130))[1].mean() for frame in pictures[3:]
+        ]
+        np.testing.assert_allclose(np.array(rings) / 512, [1 / 6, 1 / 2, 5 / 6], atol=0.01)
+
+
+def thinks_unless_told_not_to(request):
+    thoughts = {"message": {"content": "", "reasoning": "Hm"}, "finish_reason": "length"}
+    return (
+        names_the_colour(request)
+        if request.get("reasoning_effort") == "none"
+        else (200, {"choices": [thoughts]})
+    )
+
+
+def forbids_logprobs_and_wants_the_new_limit(request):
+    if "logprobs" in request:
+        return 403, {"error": {"message": "You are not allowed to request logprobs from this model"}}
+    return names_the_colour(request) if "max_completion_tokens" in request else (400, {})
+
+
+@pytest.mark.parametrize("server", [thinks_unless_told_not_to, forbids_logprobs_and_wants_the_new_limit])
+def test_it_finds_what_ollama_and_openai_need(server):
+    with stand_in(server) as (url, _):
+        captions, _ = run(*captioning(url))
+    assert [caption["text"] for caption in captions] == [f"A {colour} wall." for colour in COLOURS]
+
+
+@pytest.mark.parametrize(
+    ("answer", "said"),
+    [
+        ((500, {"error": {"message": "image input is not supported"}}), "image input is not supported"),
+        (says("<think>Hm", finish_reason="length"), "thoughts and no answer"),
+        (None, "gave no answer"),
+    ],
+)
+def test_a_server_that_never_answers_ends_the_run(answer, said):
+    with stand_in(lambda _: answer) as (url, _):
+        assert said in refusal("run", *captioning(url))
+
+
 def test_ctrl_c_does_not_wait_for_a_server_that_hangs():
     asked, over = threading.Event(), threading.Event()
 
@@ -306,4 +372,4 @@ def test_a_real_server_captions_and_labels():
     assert [look["label"] for look in looks[::2]] == COLOURS
     # A small model does not answer the question for every picture.
     assert len(captions) == len(COLOURS)
-    assert COLOURS[0] in captions[0]["text"].lower()
+    assert COLOURS[0] in captions[0]["text"].lower(), captions

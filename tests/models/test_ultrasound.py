@@ -56,6 +56,13 @@ def test_it_names_the_landmark_that_was_looked_at_and_without_gaze_only_the_view
     assert Path("captions.vtt").read_text().count("this is a view of the") == 8
 
 
+def test_a_scan_that_never_freezes_still_gets_a_caption(scan):
+    first_freeze = tap("freezes", "ultrasound", scan)[0]["start"]
+    done = scanpath("run", "ultrasound", scan, "--to", f"{first_freeze - 0.5}s", "--tap", "captions")
+    assert [caption["class"] for caption in lines(done.stdout)] == [truth(scan)["utterances"][0]["class"]]
+    assert "has not frozen" in done.stderr
+
+
 def test_it_needs_no_download_and_its_captions_can_be_set_beside_what_was_said(scan):
     assert sum(path.stat().st_size for path in (ROOT / "models/ultrasound").iterdir()) < 25_000_000
     assert scanpath("models", "list").stdout.split()[:3] == ["ultrasound", "built", "in"]

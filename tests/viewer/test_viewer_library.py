@@ -113,7 +113,7 @@ def test_a_download_shows_its_progress_and_can_be_cancelled(page):
             names(page).click()
             page.get_by_label("Graph").select_option("caption")
             page.get_by_role("button", name="Run", exact=True).click()
-            expect(page.locator("#start-status")).to_contain_text("2 of 4 MB")
+            expect(page.locator("#start-status")).to_contain_text("2 of 34 MB")
             with page.expect_response(lambda response: response.request.method == "DELETE") as cancelled:
                 page.get_by_role("button", name="Cancel").click()
             goes_on.set()

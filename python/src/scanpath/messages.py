@@ -18,6 +18,13 @@ class ScoredWord:
 
 
 @dataclass(frozen=True)
+class Look:
+    start: float
+    end: float
+    label: str
+
+
+@dataclass(frozen=True)
 class Caption:
     seq: int
     start: float
@@ -31,6 +38,8 @@ class Caption:
     run: str
     # "model", or "person" if somebody has corrected it.
     by: str = "model"
+    # What was looked at in the window, in order, from a model that follows the gaze.
+    looks: tuple[Look, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -212,6 +221,7 @@ def caption_of(sent: pb.Caption, run: str) -> Caption:
         sent.model,
         run,
         sent.by or "model",
+        tuple(Look(look.start, look.end, look.label) for look in sent.looks),
     )
 
 

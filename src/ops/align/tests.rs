@@ -111,7 +111,13 @@ fn gaze_is_moved_into_a_frame_that_was_cropped_first() {
 
 #[test]
 fn a_blink_does_not_stall_the_join() {
-    let gaze = InputStream { input: "gaze", name: String::new(), kind: Kind::Gaze, carries: Vec::new() };
+    let gaze = InputStream {
+        input: "gaze",
+        name: String::new(),
+        kind: Kind::Gaze,
+        carries: Vec::new(),
+        is_absent: false,
+    };
     let config = Align { assign: Assign::During, max_gap: Duration::ZERO };
     let mut aligner = Aligner::new(config, [(1, &gaze)].into_iter());
     let mut out = Output::default();

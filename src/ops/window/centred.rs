@@ -14,6 +14,7 @@ const LONGEST_UTTERANCE: Duration = Duration::from_secs(120);
 struct Utterance {
     speaker: Option<String>,
     span: Range<Time>,
+    words: Vec<Arc<Word>>,
 }
 
 /// A window that waits for its last frames.
@@ -28,7 +29,7 @@ impl Wanted {
     fn show(&mut self, frame: &Arc<Frame>, sampling: &Sampling) {
         let span = &self.filling.span;
         if frame.end > span.start && (frame.time < span.end || frame.time == span.start) {
-            self.filling.count(frame.has_gaze());
+            self.filling.count(frame, frame.has_gaze());
             self.sample_until(frame.time, sampling);
             self.last = Some(frame.clone());
         }
@@ -100,9 +101,10 @@ impl Centred {
         Ok(())
     }
 
-    fn want(&mut self, span: Range<Time>) {
+    fn want(&mut self, span: Range<Time>, words: Vec<Arc<Word>>) {
         let place = self.wanted.partition_point(|other| other.filling.span.start <= span.start);
         let mut wanted = Wanted { filling: Filling::new(span), last: None };
+        wanted.filling.words = words;
         self.history.iter().for_each(|frame| wanted.show(frame, &self.sampling));
         self.wanted.insert(place, wanted);
     }
@@ -122,15 +124,23 @@ impl Centred {
 
     fn end_utterances(&mut self, has_ended: impl Fn(&Utterance) -> bool) {
         for utterance in self.speaking.extract_if(.., |utterance| has_ended(utterance)).collect::<Vec<_>>() {
-            self.want(self.window_of(&utterance.span));
+            self.want(self.window_of(&utterance.span), utterance.words);
         }
     }
 
-    fn hear(&mut self, word: &Word) {
+    fn hear(&mut self, word: &Arc<Word>) {
         match self.speaking.iter_mut().find(|utterance| utterance.speaker == word.speaker) {
-            Some(utterance) => utterance.span.end = utterance.span.end.max(word.end),
+            Some(utterance) => {
+                utterance.span.end = utterance.span.end.max(word.end);
+                utterance.words.push(word.clone());
+            }
             None => {
-                self.speaking.push(Utterance { speaker: word.speaker.clone(), span: word.start..word.end })
+                let speaker = word.speaker.clone();
+                self.speaking.push(Utterance {
+                    speaker,
+                    span: word.start..word.end,
+                    words: vec![word.clone()],
+                })
             }
         }
         self.end_utterances(|utterance| {
@@ -151,7 +161,7 @@ impl Processor for Centred {
                 self.history.push_back(frame);
             }
             Message::Word(word) => self.hear(&word),
-            event => self.want(if self.spans { event.span() } else { self.around(event.time()) }),
+            event => self.want(if self.spans { event.span() } else { self.around(event.time()) }, Vec::new()),
         }
         Ok(())
     }

@@ -1,9 +1,10 @@
 //! When a window takes its samples, and what it has seen so far.
 
 use std::ops::Range;
+use std::sync::Arc;
 use std::time::Duration;
 
-use scanpath_engine::data::{Frame, Size, Time, Window};
+use scanpath_engine::data::{Frame, Message, Size, Time, Window, Word};
 
 pub const NO_FRAME: &str = "windows in which no frame was shown";
 
@@ -28,14 +29,29 @@ pub struct Filling {
     pub sampled: Vec<Frame>,
     pub seen: u32,
     with_gaze: u32,
+    pub words: Vec<Arc<Word>>,
 }
 
 impl Filling {
     pub fn new(span: Range<Time>) -> Self {
-        Self { span, sampled: Vec::new(), seen: 0, with_gaze: 0 }
+        Self { span, sampled: Vec::new(), seen: 0, with_gaze: 0, words: Vec::new() }
     }
 
-    pub fn count(&mut self, has_gaze: bool) {
+    /// Notes a frame that is shown in it, whether or not that is sampled.
+    pub fn count(&mut self, frame: &Frame, has_gaze: bool) {
+        for (_, message) in frame.attached("words") {
+            // A word is given to every frame that it overlaps.
+            if let Message::Word(word) = message
+                && !self
+                    .words
+                    .iter()
+                    .rev()
+                    .take_while(|known| known.start >= word.start)
+                    .any(|known| known == word)
+            {
+                self.words.push(word.clone());
+            }
+        }
         self.seen += 1;
         self.with_gaze += u32::from(has_gaze);
     }
@@ -51,6 +67,15 @@ impl Filling {
         let gaze_coverage = f64::from(self.with_gaze) / f64::from(self.seen.max(1));
         let Range { start, end } = self.span;
         let frames = self.sampled;
-        Window { start, end, frames, size: sampling.size, gaze_coverage, predicted: None }
+        Window {
+            start,
+            end,
+            frames,
+            size: sampling.size,
+            gaze_coverage,
+            predicted: None,
+            words: self.words,
+            looks: None,
+        }
     }
 }

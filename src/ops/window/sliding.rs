@@ -132,7 +132,7 @@ impl Processor for Sliding {
         let has_gaze = frame.has_gaze();
         let mut copy = None;
         for window in &mut self.open {
-            window.count(has_gaze);
+            window.count(&frame, has_gaze);
             while window.samples_before(frame.end, &sampling) {
                 if copy.is_none() {
                     copy = Some(kept(&frame, sampling.size, self.shrinker.as_ref())?);

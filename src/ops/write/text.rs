@@ -34,7 +34,8 @@ impl TextFile {
 impl Processor for TextFile {
     type Input = Message;
 
-    fn message(&mut self, _: usize, message: Message, _: &mut Output) -> Result<()> {
+    fn message(&mut self, input: usize, message: Message, _: &mut Output) -> Result<()> {
+        self.format.turn_to(input);
         self.seq += 1;
         match self.format.message(self.seq, &message, &mut self.text) {
             Ok(()) if self.text.len() < BUFFER_BYTES => Ok(()),

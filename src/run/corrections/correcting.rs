@@ -108,8 +108,8 @@ impl Processor for Captions {
         let reached = caption.start;
         let mut caption = Arc::unwrap_or_clone(caption);
         if let Some(given) = self.given.iter().rfind(|given| is_meant(given, &caption)) {
-            let Caption { text, words, class, by, .. } = given.clone();
-            caption = Caption { text, words, class, by, ..caption };
+            let Caption { text, words, class, by, looks, .. } = given.clone();
+            caption = Caption { text, words, class, by, looks, ..caption };
             self.unplaced.retain(|given| !is_meant(given, &caption));
         }
         self.held.push_back(caption);

@@ -48,12 +48,9 @@ impl Processor for LetPixelsGo {
         let bare = |frame: &Frame| frame.kept_as(frame.picture.without_pixels());
         out.emit(match message {
             Message::Frame(frame) => bare(&frame).into(),
-            Message::Window(window) => Window {
-                frames: window.frames.iter().map(bare).collect(),
-                predicted: window.predicted.clone(),
-                ..*window
+            Message::Window(window) => {
+                Window { frames: window.frames.iter().map(bare).collect(), ..Window::clone(&window) }.into()
             }
-            .into(),
             other => other,
         });
         Ok(())

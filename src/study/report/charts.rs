@@ -2,9 +2,11 @@
 
 use std::fmt::Write;
 
-use maud::html;
+use maud::{Markup, html};
+use scanpath_io::formats::transcript::utterances::Utterance;
 
 use super::classes::Classes;
+use super::speech::Lane;
 use super::study::{Recording, Study};
 use crate::paint::text_width;
 use crate::study::figure::{
@@ -71,24 +73,56 @@ fn steps(recording: &Recording, classes: Classes, span: [f64; 2]) -> Vec<Option<
     parts.iter().map(largest).collect()
 }
 
-/// One row for each recording, with its fixations in their labels' colours.
+/// A box for each text of `lane`, with as much of the text as fits. `place` turns seconds into pixels.
+fn texts(lane: &Lane, middle: f64, place: impl Fn(f64) -> f64) -> Markup {
+    let mut boxes = Vec::<([f64; 2], String)>::new();
+    for Utterance { start, end, text, .. } in &lane.texts {
+        let [from, to] = [start, end].map(|time| place(time.seconds()));
+        match boxes.last_mut() {
+            // Those that are too near to draw apart share a box, so that a long recording's figure stays small.
+            Some(([first, last], _)) if from < *first + 3.0 => *last = last.max(to),
+            _ => boxes.push(([from, to], printable(text))),
+        }
+    }
+    html! {
+        @for ([from, to], said) in boxes {
+            g {
+                title { (said) }
+                (rect([from, middle - 7.5, (to - from - 1.0).max(1.0), 15.0], FAINT))
+                @if to - from > 30.0 {
+                    (text([from + 2.0, middle], Anchor::Start, &shortened(&said, FONT_SIZE, to - from - 5.0)))
+                }
+            }
+        }
+    }
+}
+
+/// One row for each recording, with its fixations in their labels' colours, and below it any speech and captions.
 pub fn timeline(study: &Study, recordings: &[Recording]) -> Svg {
     let mut svg = Svg::new(WIDTH);
     let classes = Classes(study);
     let pitch = if recordings.len() < 5 { 32.0 } else { 19.0 };
     let middle = |row: usize| 6.0 + pitch * (row as f64 + 0.5);
-    let left =
-        svg.row_names(0.0, &Vec::from_iter(recordings.iter().map(|recording| &recording.name)), middle);
+    let names =
+        recordings.iter().flat_map(|it| [&*it.name].into_iter().chain(it.lanes.iter().map(|lane| lane.name)));
+    let names = Vec::from_iter(names);
+    let left = svg.row_names(0.0, &names, middle);
     let spans = recordings.iter().filter_map(Recording::span);
     let [start, end] = spans.reduce(|a, b| [a[0].min(b[0]), a[1].max(b[1])]).unwrap_or_default();
     let span = [start, end.max(start + 0.1)];
     let (unit, title) = if end - start > 600.0 { (60.0, "Time (min)") } else { (1.0, "Time (s)") };
     let scale = Scale { values: span.map(|time| time / unit), places: [left, WIDTH - 16.0] };
-    let below = svg.axis(scale, [4.0, middle(recordings.len()) - pitch / 2.0 + 3.0], title);
+    let below = svg.axis(scale, [4.0, middle(names.len()) - pitch / 2.0 + 3.0], title);
     let step_width = (scale.places[1] - left) / TIMELINE_STEPS as f64;
     let height = pitch - 5.0;
     let mut is_shown = [false; Classes::COUNT];
-    for (row, recording) in recordings.iter().enumerate() {
+    let mut next_row = 0;
+    for recording in recordings {
+        let row = next_row;
+        next_row += 1 + recording.lanes.len();
+        for (row, lane) in (row + 1..).zip(&recording.lanes) {
+            svg.add(texts(lane, middle(row), |time| scale.place(time.clamp(span[0], span[1]) / unit)));
+        }
         if let Some([from, to]) = recording.span().map(|span| span.map(|time| scale.place(time / unit))) {
             svg.add(line([from, middle(row)], [to, middle(row)], "#999999"));
         }

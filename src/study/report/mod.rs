@@ -8,6 +8,7 @@ mod metrics;
 mod page;
 mod scenes;
 mod sections;
+mod speech;
 mod study;
 mod tables;
 

@@ -13,6 +13,7 @@ use scanpath_io::formats::study::looks;
 use scanpath_io::formats::study::overview::{Overview, Quality, View};
 
 use super::metrics::{Fixation, Metrics};
+use super::speech::{self, Lane};
 use crate::operator::privacy::Privacy;
 use crate::study::findings::{Findings, Found};
 use crate::study::text::{counted, listed};
@@ -30,6 +31,7 @@ pub struct Recording {
     /// The view's background has no `jpeg`, so that a large study's pictures are never all in memory.
     pub view: Option<View>,
     pub quality: Option<Quality>,
+    pub lanes: Vec<Lane>,
     /// Those of its run, and those about its table.
     pub warnings: Vec<String>,
     overview_path: Option<PathBuf>,
@@ -139,7 +141,8 @@ impl Study {
             Fixation { start: event.start, end: event.end, position, label }
         }));
         let metrics = Metrics::default();
-        Ok(Some(Recording { name, fixations, metrics, view, quality, warnings, overview_path }))
+        let lanes = speech::lanes(table)?;
+        Ok(Some(Recording { name, fixations, metrics, view, quality, lanes, warnings, overview_path }))
     }
 
     /// Puts the labels in their order, and then measures each recording.

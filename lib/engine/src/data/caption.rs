@@ -13,7 +13,7 @@ pub struct Caption {
     pub start: Time,
     /// Where the window ends.
     pub end: Time,
-    /// One sentence.
+    /// One sentence, unless a prompt has asked for more.
     pub text: String,
     /// The words of `text`.
     pub words: Vec<ScoredWord>,
@@ -25,9 +25,31 @@ pub struct Caption {
     pub model: String,
     /// The model, unless a person has corrected it.
     pub by: Author,
+    /// What was looked at in the window, in order, from a model that follows the gaze.
+    pub looks: Vec<Look>,
     /// Only a server passes this on, so that a run's files are the same each time.
     #[doc(hidden)]
     pub made_at: SystemTime,
+}
+
+/// A time for which the gaze stayed on one thing.
+#[derive(Debug, Clone, PartialEq, serde::Serialize)]
+pub struct Look {
+    /// When it begins.
+    pub start: Time,
+    /// When it ends.
+    pub end: Time,
+    /// What the thing is.
+    pub label: String,
+}
+
+impl Look {
+    /// A look whose times are given in seconds.
+    #[doc(hidden)]
+    pub fn in_seconds(start: f64, end: f64, label: String) -> Self {
+        let [start, end] = [start, end].map(|seconds| Time::from_seconds(seconds).unwrap_or_default());
+        Self { start, end, label }
+    }
 }
 
 /// One word of a caption.
@@ -54,27 +76,29 @@ impl Caption {
             gaze_coverage: 0.0,
             model: model.into(),
             by: Author::Model,
+            looks: Vec::new(),
             made_at: SystemTime::now(),
         }
     }
 }
 
 impl Content for Caption {
-    const COLUMNS: &[&str] = &["start", "end", "text", "words", "gaze_coverage", "model", "class", "by"];
+    const COLUMNS: &[&str] =
+        &["start", "end", "text", "words", "gaze_coverage", "model", "class", "by", "looks"];
 
     fn span(&self) -> Range<Time> {
         self.start..self.end
     }
 
     fn bytes(&self) -> usize {
-        self.text.len() + size_of_val(&*self.words)
+        self.text.len() + size_of_val(&*self.words) + size_of_val(&*self.looks)
     }
 
     fn write_fields<M: SerializeMap>(&self, map: &mut M) -> Result<(), M::Error> {
         write_entries!(map, "start": self.start, "end": self.end, "text": self.text, "words": self.words)?;
         write_entries!(map, "gaze_coverage": self.gaze_coverage, "model": self.model)?;
         self.class.as_ref().map_or(Ok(()), |class| write_entries!(map, "class": class))?;
-        write_entries!(map, "by": self.by)
+        write_entries!(map, "by": self.by, "looks": self.looks)
     }
 
     fn from_fields(span: Range<Time>, fields: Fields) -> Result<Self, String> {
@@ -87,11 +111,22 @@ impl Content for Caption {
             model: String,
             gaze_coverage: f64,
             by: Option<Author>,
+            #[serde(default)]
+            looks: Vec<GivenLook>,
         }
-        let Given { text, words, class, model, gaze_coverage, by } = parse(fields)?;
+        #[derive(serde::Deserialize)]
+        #[serde(deny_unknown_fields)]
+        struct GivenLook {
+            start: f64,
+            end: f64,
+            label: String,
+        }
+        let Given { text, words, class, model, gaze_coverage, by, looks } = parse(fields)?;
+        let looks =
+            looks.into_iter().map(|look| Look::in_seconds(look.start, look.end, look.label)).collect();
         let caption = Self::new(span, text, model);
         let by = by.unwrap_or(caption.by);
-        Ok(Self { words: words.unwrap_or(caption.words), class, gaze_coverage, by, ..caption })
+        Ok(Self { words: words.unwrap_or(caption.words), class, gaze_coverage, by, looks, ..caption })
     }
 }
 

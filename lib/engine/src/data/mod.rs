@@ -26,7 +26,7 @@ use std::sync::Arc;
 
 pub use audio::Audio;
 pub use author::Author;
-pub use caption::{Caption, ScoredWord};
+pub use caption::{Caption, Look, ScoredWord};
 pub use content::Fields;
 pub use cover::{covered, regions_within};
 pub use event::{Event, Label};

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use serde::ser::SerializeMap;
 
 use super::content::{Content, write_entries};
-use super::{Frame, Size, Time};
+use super::{Frame, Look, Size, Time, Word};
 
 /// A stretch of video, as the frames sampled from it.
 #[derive(Clone)]
@@ -22,6 +22,12 @@ pub struct Window {
     /// Maps that stand in for the frames' own.
     #[doc(hidden)]
     pub predicted: Option<Predicted>,
+    /// What was said in it, as far as the graph has given that.
+    #[doc(hidden)]
+    pub words: Vec<Arc<Word>>,
+    /// What was looked at in it, if the graph has given that.
+    #[doc(hidden)]
+    pub looks: Option<Vec<Look>>,
 }
 
 impl Window {
@@ -29,7 +35,9 @@ impl Window {
     pub fn new(span: Range<Time>, frames: Vec<Frame>, size: Size) -> Option<Self> {
         let with_gaze = frames.iter().filter(|frame| frame.has_gaze()).count();
         let gaze_coverage = with_gaze as f64 / frames.len() as f64;
-        let window = Self { start: span.start, end: span.end, frames, size, gaze_coverage, predicted: None };
+        let Range { start, end } = span;
+        let window =
+            Self { start, end, frames, size, gaze_coverage, predicted: None, words: Vec::new(), looks: None };
         (!window.frames.is_empty()).then_some(window)
     }
 }

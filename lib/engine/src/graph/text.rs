@@ -10,6 +10,7 @@ const BUILT_IN: &[(&str, &str)] = &[
     ("caption", include_str!("../../graphs/caption.yaml")),
     ("looks", include_str!("../../graphs/looks.yaml")),
     ("overlay", include_str!("../../graphs/overlay.yaml")),
+    ("story", include_str!("../../graphs/story.yaml")),
     ("ultrasound", include_str!("../../graphs/ultrasound.yaml")),
 ];
 

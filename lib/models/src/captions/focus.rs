@@ -1,6 +1,6 @@
 //! Finds what a window's attention rests on, for models that look at one picture.
 
-use scanpath_engine::data::{Attention, Frame, Picture, Rect, Size, Window};
+use scanpath_engine::data::{Attention, Frame, Picture, Point, Rect, Size, Window};
 use scanpath_engine::error::Result;
 
 use crate::compute::{Compute, Cpu};
@@ -81,6 +81,15 @@ fn focus(window: &Window) -> (&Frame, Option<([u32; 2], f64)>) {
     }
 }
 
+/// The peak of each frame's predicted map. There are none if the window has no such maps.
+pub fn predicted_peaks(window: &Window) -> Vec<Point> {
+    let in_pixels = |(frame, [x, y]): (&Frame, [f64; 2])| {
+        let size = frame.picture.size();
+        Point { x: x * f64::from(size.width), y: y * f64::from(size.height) }
+    };
+    window.frames.iter().zip(window.predicted.iter().flat_map(|maps| maps.peaks())).map(in_pixels).collect()
+}
+
 /// A predicted map as one mark, spread over about a cell.
 fn at_peak(frame: &Frame, [x, y]: [f64; 2], grid: Size) -> Attention {
     let size = frame.picture.size();
@@ -103,14 +112,7 @@ mod tests {
             attention: Some(Attention::new(Vec::from_iter(mark), Size::new(100, 50), 3.0, Size::new(8, 8))),
             ..Frame::sample(number, 0, 1)
         };
-        Window {
-            start: Time::ZERO,
-            end: Time::ZERO,
-            frames: gaze.iter().map(frame).collect(),
-            size: Size::new(8, 8),
-            gaze_coverage: 1.0,
-            predicted: None,
-        }
+        Window::new(Time::ZERO..Time::ZERO, gaze.iter().map(frame).collect(), Size::new(8, 8)).unwrap()
     }
 
     #[test]

@@ -1,6 +1,11 @@
-//! Models that describe a window of video.
+//! Models that say what a window shows.
 
 pub mod captioner;
 pub mod clip;
-pub mod describing;
+mod colour;
+mod excerpt;
 pub mod focus;
+mod following;
+mod movement;
+mod path;
+mod wording;

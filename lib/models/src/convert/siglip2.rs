@@ -14,8 +14,8 @@ const SOURCE: Repository = Repository {
     name: "google/siglip2-base-patch16-224",
     revision: "75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2",
     files: &[
-        ("config.json", 253, "fe8b5fe6d5734360678fd71c11c21e1ea3364bd8598d34295d9206335973ffd7"),
         ("tokenizer.json", 34_363_039, "cb9140fae3ac5122c972d37adf83e1248471a38147ad76f8215c8872c6fd8322"),
+        ("config.json", 253, "fe8b5fe6d5734360678fd71c11c21e1ea3364bd8598d34295d9206335973ffd7"),
         (WEIGHTS, 1_500_800_904, "612923381c76ec5a9bed335d1c48827e3f2e506ac31b044b63b2031fadee6a0b"),
     ],
 };

@@ -109,9 +109,9 @@ impl Connection {
         Err(Fault::Refused(status, cause))
     }
 
-    /// What to do about a refusal.
-    pub fn cure(&self, status: StatusCode, model: &str) -> String {
-        match status.as_u16() {
+    /// What to do about a refusal with this `status`, or about a request that always fails.
+    pub fn cure(&self, status: Option<StatusCode>, model: &str) -> String {
+        match status.map_or(0, |status| status.as_u16()) {
             401 | 403 if self.key.is_none() => format!("put its key in the variable {KEY}"),
             401 | 403 => format!("check the key in {KEY}"),
             300..=399 => "pictures follow no redirect, so give `endpoint` the final URL".to_owned(),

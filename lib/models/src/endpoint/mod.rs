@@ -1,20 +1,21 @@
-//! Asks a model on an OpenAI-compatible server about a picture.
+//! Asks a model on an OpenAI-compatible server about pictures.
 
 mod address;
 mod connection;
+mod dialect;
 mod reply;
 
+use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicUsize};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
 use base64::prelude::*;
-use reqwest::StatusCode;
 use scanpath_engine::config::Keys;
 use scanpath_engine::data::{Picture, Size};
 use scanpath_engine::engine::on_thread;
 use scanpath_engine::error::{Error, Result};
+use scanpath_engine::locks::lock;
 use scanpath_engine::notices;
 use serde_json::{Value, json};
 use tokio::time::Instant;
@@ -23,6 +24,7 @@ use tokio_util::sync::CancellationToken;
 use crate::compute::{Compute, jpeg};
 use address::Address;
 use connection::{Connection, Fault};
+use dialect::Dialect;
 pub use reply::Reply;
 
 const MOST_REQUESTS: u32 = 64;
@@ -32,8 +34,6 @@ const PAUSES: [Duration; 3] = [Duration::from_millis(500), Duration::from_secs(1
 const WINDING_DOWN: Duration = Duration::from_secs(3);
 /// The longer side of the pictures that are sent: what the built-in models see.
 const SIDE: u32 = 512;
-/// Fields that some servers and models refuse. One group after another is left out, until a request is taken.
-const OPTIONS: [&[&str]; 2] = [&["logprobs"], &["temperature", "max_tokens"]];
 
 /// What a node's keys say about an endpoint.
 #[derive(Clone)]
@@ -49,7 +49,7 @@ impl Endpoint {
     /// Reads all its keys but `model`, whose value is given.
     pub fn read(keys: &mut Keys, model: Option<String>) -> Option<Self> {
         let about = "The URL of an OpenAI-compatible server, such as `http://127.0.0.1:8000/v1`, which is sent \
-                     the pictures. Its key is taken from SCANPATH_API_KEY.";
+                     the pictures and any words. Its key is taken from SCANPATH_API_KEY.";
         let address: Option<Address> = keys.optional("endpoint", about);
         let about = "Whether pictures and the key may go to an `endpoint` on another machine by `http://`, \
                      unencrypted.";
@@ -90,7 +90,7 @@ impl Endpoint {
             compute,
             stopped,
             deadline: OnceLock::new(),
-            left_out: AtomicUsize::new(0),
+            dialect: Mutex::default(),
             has_answered: AtomicBool::new(false),
         }))
     }
@@ -103,8 +103,7 @@ pub struct Client {
     stopped: CancellationToken,
     /// When all requests are given up, once the run has been stopped.
     deadline: OnceLock<Instant>,
-    /// How many of the `OPTIONS` the server is known to refuse.
-    left_out: AtomicUsize,
+    dialect: Mutex<Dialect>,
     has_answered: AtomicBool,
 }
 
@@ -113,15 +112,15 @@ impl Client {
         &self.endpoint.model
     }
 
-    /// The model's answer to `question`. `None` if the request was given up. It is an error only
-    /// if the server refuses a request before it has answered any, which means a wrong URL, model or key.
-    pub async fn ask(&self, picture: Picture, question: &str) -> Result<Option<Reply>> {
+    /// The model's answer to `question`. `None` if the request was given up. That is an error instead
+    /// if the server has not answered any request, which means a wrong URL, model or key.
+    pub async fn ask(&self, pictures: Vec<Picture>, question: &str) -> Result<Option<Reply>> {
         let compute = self.compute.clone();
-        let url = on_thread(move || data_url(&picture, &*compute)).await?;
-        let content = json!([
-            { "type": "image_url", "image_url": { "url": url } },
-            { "type": "text", "text": question },
-        ]);
+        let encode =
+            move || pictures.iter().map(|picture| data_url(picture, &*compute)).collect::<Result<Vec<_>>>();
+        let urls = on_thread(encode).await?.into_iter();
+        let pictures = urls.map(|url| json!({ "type": "image_url", "image_url": { "url": url } }));
+        let content = Value::from_iter(pictures.chain([json!({ "type": "text", "text": question })]));
         tokio::select! {
             biased;
             () = self.out_of_time() => Ok(None),
@@ -137,40 +136,35 @@ impl Client {
     async fn keep_trying(&self, content: &Value) -> Result<Option<Reply>> {
         let Endpoint { address, model, .. } = &self.endpoint;
         let mut pauses = PAUSES.iter();
-        let mut left_out = self.left_out.load(Relaxed);
-        let cause = loop {
-            let mut request = json!({
-                "model": model,
-                "messages": [{ "role": "user", "content": content }],
-                "max_tokens": 60,
-                "temperature": 0,
-                "logprobs": true,
-            });
-            for field in OPTIONS[..left_out].concat() {
-                request.as_object_mut().expect("it is an object").remove(field);
-            }
-            match self.connection.post(request.to_string()).await {
+        let mut dialect = *lock(&self.dialect);
+        let (cause, cure) = loop {
+            match self.connection.post(dialect.request(model, content).to_string()).await {
+                Ok(reply) if reply.has_only_thoughts => match dialect.after_only_thoughts() {
+                    Some(next) => dialect = next,
+                    None => {
+                        let cure = "turn the model's thinking off on the server, or choose another `model`";
+                        break ("gave thoughts and no answer".to_owned(), cure.to_owned());
+                    }
+                },
                 Ok(reply) => {
-                    self.left_out.fetch_max(left_out, Relaxed);
+                    let mut known = lock(&self.dialect);
+                    *known = known.with(dialect);
                     self.has_answered.store(true, Relaxed);
                     return Ok(Some(reply));
                 }
                 Err(Fault::Passing(cause, asked)) => match pauses.next() {
                     Some(&pause) => tokio::time::sleep(pause.max(asked)).await,
-                    None => break cause,
+                    None => break (cause, self.connection.cure(None, model)),
                 },
-                Err(Fault::Refused(StatusCode::BAD_REQUEST | StatusCode::UNPROCESSABLE_ENTITY, _))
-                    if left_out < OPTIONS.len() =>
-                {
-                    left_out += 1;
-                }
-                Err(Fault::Refused(_, cause)) if self.has_answered.load(Relaxed) => break cause,
-                Err(Fault::Refused(status, cause)) => {
-                    let cure = self.connection.cure(status, model);
-                    return Err(Error::input(format!("{address} {cause}; {cure}")));
-                }
+                Err(Fault::Refused(status, cause)) => match dialect.after_refusal(status.as_u16(), &cause) {
+                    Some(next) => dialect = next,
+                    None => break (cause, self.connection.cure(Some(status), model)),
+                },
             }
         };
+        if !self.has_answered.load(Relaxed) {
+            return Err(Error::input(format!("{address} {cause}; {cure}")));
+        }
         notices::warn("endpoint-failed", format_args!("a request was given up: {address} {cause}"));
         Ok(None)
     }

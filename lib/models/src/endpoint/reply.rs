@@ -3,8 +3,8 @@
 use scanpath_engine::data::ScoredWord;
 use serde_json::Value;
 
-/// No question asks for more. It bounds the work that a server which heeds no limit can cause.
-const MOST_WORDS: usize = 100;
+/// It bounds the work that a server which heeds no limit can cause.
+const MOST_WORDS: usize = 1000;
 
 pub struct Reply {
     pub words: Vec<ScoredWord>,
@@ -12,6 +12,8 @@ pub struct Reply {
     pub is_scored: bool,
     /// Whether the model had not finished.
     pub is_cut_off: bool,
+    /// Whether it used up its tokens, or spent them on thoughts, and gave no answer.
+    pub has_only_thoughts: bool,
 }
 
 impl Reply {
@@ -37,7 +39,10 @@ impl Reply {
         words.retain(|word| !word.text.is_empty());
         let is_cut_off = choice["finish_reason"] == "length" || words.len() > MOST_WORDS;
         words.truncate(MOST_WORDS);
-        Some(Self { words, is_scored, is_cut_off })
+        let thoughts = ["reasoning", "reasoning_content"].map(|field| choice["message"][field].as_str());
+        let has_thoughts = text.contains("<think>") || thoughts.iter().flatten().any(|text| !text.is_empty());
+        let has_only_thoughts = words.is_empty() && (is_cut_off || has_thoughts);
+        Some(Self { words, is_scored, is_cut_off, has_only_thoughts })
     }
 }
 

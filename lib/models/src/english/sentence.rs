@@ -94,6 +94,13 @@ pub fn finish(mut words: Vec<ScoredWord>, cut_off: bool) -> Vec<ScoredWord> {
     words
 }
 
+/// A long answer without the unfinished sentence that it ends in if it was `cut_off`.
+pub fn whole_sentences(mut words: Vec<ScoredWord>, cut_off: bool) -> Vec<ScoredWord> {
+    let last = words.iter().rposition(ends_sentence).filter(|_| cut_off);
+    words.truncate(last.map_or(words.len(), |last| last + 1));
+    words
+}
+
 /// How many words only say that there is a picture: "In this image we can see", "The photo shows".
 fn lead_in(words: &[ScoredWord]) -> usize {
     let said: Vec<String> = words.iter().map(bare).collect();

@@ -101,13 +101,13 @@ fn weigh(
 }
 
 async fn ask_for_name(client: Arc<Client>, picture: Picture) -> Result<Option<Label>> {
-    let reply = client.ask(picture, NAME_IT).await?;
+    let reply = client.ask(vec![picture], NAME_IT).await?;
     Ok(reply.map(|reply| label(noun_phrase::first_in(reply.words), reply.is_scored)))
 }
 
 async fn ask_for_letter(client: Arc<Client>, names: Vec<String>, close_up: Picture) -> Result<Option<Label>> {
     let question = choosing::question(names.iter().map(String::as_str));
-    let reply = client.ask(close_up, &question).await?;
+    let reply = client.ask(vec![close_up], &question).await?;
     Ok(reply.map(|reply| match choosing::chosen(&reply.words, &names) {
         Some((name, probability)) => choice(name, reply.is_scored.then_some(probability)),
         None => Label::default(),

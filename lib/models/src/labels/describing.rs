@@ -88,8 +88,8 @@ pub struct Describer {
 impl Describer {
     pub fn open(image_text: &ModelName, patches: &ModelName, device: &Device) -> Result<Self> {
         Ok(Self {
-            appearance: PatchFeatures::open(patches, device)?,
             names: Names::open(image_text, device)?.into(),
+            appearance: PatchFeatures::open(patches, device)?,
             meaning: PictureEncoder::shared(image_text, device)?,
             compute: device.compute.clone(),
             views: VecDeque::new(),

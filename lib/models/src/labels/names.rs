@@ -87,6 +87,26 @@ impl Reading<'_> {
         greatest(self.odds.iter().enumerate().map(as_a_name)).0
     }
 
+    /// The narrowest word that is at least `least` likely, with its kinds: the best one, or else what that is a
+    /// kind of. It comes with that probability.
+    pub fn sure_word(&self, least: f64) -> Option<(usize, f64)> {
+        let with_share = |word: usize| {
+            (word, VOCABULARY.kinds_of(word).into_iter().map(|kind| self.share(kind)).sum::<f64>().min(1.0))
+        };
+        let classes = &VOCABULARY.classes_of(self.best_word()) - &VOCABULARY.headings;
+        let likely = classes.into_iter().map(with_share).filter(|(_, share)| *share >= least);
+        likely.min_by(|a, b| a.1.total_cmp(&b.1))
+    }
+
+    /// What `part` is a part of here, if one such word is at least `least` likely. Clothes are a person's
+    /// even if nothing else of them shows.
+    pub fn whole_of(&self, part: usize, least: f64) -> Option<usize> {
+        let wholes = &(&VOCABULARY.holders_of(part) - &VOCABULARY.classes_of(part)) - &VOCABULARY.headings;
+        let person = VOCABULARY.find("person").filter(|person| wholes.contains(person));
+        let likeliest = wholes.into_iter().max_by(|&a, &b| self.odds[a].total_cmp(&self.odds[b]));
+        likeliest.filter(|&whole| self.share(whole) >= least).or(person)
+    }
+
     /// The share of all words' odds that `word` has.
     pub fn share(&self, word: usize) -> f64 {
         f64::from(self.odds[word]) / self.total
@@ -95,6 +115,12 @@ impl Reading<'_> {
 
 pub fn word(place: usize) -> &'static str {
     VOCABULARY.words[place]
+}
+
+/// The words for what `label` is a kind of: for `pizza`, `food`.
+pub fn classes_of(label: &str) -> Vec<&'static str> {
+    let classes = VOCABULARY.find(label).map(|place| VOCABULARY.classes_of(place)).unwrap_or_default();
+    classes.difference(&VOCABULARY.headings).map(|&place| word(place)).collect()
 }
 
 /// The sentence that the model is given for `name`.

@@ -84,8 +84,13 @@ impl Census {
         places.iter().zip(readings(places, names)).map(count).collect()
     }
 
+    /// The mean meaning of each thing, by its number.
+    pub fn meanings(self) -> impl Iterator<Item = Vec<f32>> {
+        self.sums.into_iter().map(unit)
+    }
+
     pub fn finish(self, names: &Names) -> NamedThings {
-        NamedThings(self.sums.into_iter().map(|sum| names.read_one(&unit(sum)).best_word()).collect())
+        NamedThings(self.meanings().map(|meaning| names.read_one(&meaning).best_word()).collect())
     }
 }
 

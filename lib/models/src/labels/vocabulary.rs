@@ -79,7 +79,7 @@ impl Vocabulary {
     }
 
     /// The word and what it is a kind of: for `apple`, also `fruit` and `food`.
-    fn classes_of(&self, word: usize) -> Words {
+    pub fn classes_of(&self, word: usize) -> Words {
         closure([word].into(), &self.kinds, Towards::General)
     }
 

@@ -14,8 +14,11 @@ use crate::package::Package;
 use crate::package::shared::Shared;
 use crate::runtime::{Runtime, failed};
 
-/// Bounds the time that one caption takes.
+/// They bound the time that a sentence takes, and an answer to a user's prompt.
 const MAX_TOKENS: usize = 40;
+const MAX_TOKENS_AT_LENGTH: usize = 400;
+/// A model that says this many tokens again goes round in circles.
+const CIRCLE: usize = 12;
 
 struct LanguageManifest {
     size: Size,
@@ -93,6 +96,23 @@ impl VisionLanguage {
 
     /// Begins a conversation about each of `pictures`. This takes most of the time.
     pub fn look(&mut self, pictures: &[Picture]) -> Result<Conversations> {
+        let images = self.embed_pictures(pictures)?;
+        self.begin(images)
+    }
+
+    /// Begins one conversation about all of `pictures`.
+    pub fn look_at_all(&mut self, pictures: &[Picture]) -> Result<Conversations> {
+        // What the template has before a picture, without the opening of the user's turn.
+        let LanguageManifest { before_image, before_prompt, .. } = &self.manifest;
+        let opening = before_image.find(before_prompt.as_str()).filter(|_| !before_prompt.is_empty());
+        let between = format!("{before_prompt}{}", opening.map_or("\n", |start| &before_image[start..]));
+        let between = self.encode(&between, false)?;
+        let (width, between) = embed(&mut self.embed, &between)?;
+        let images = Vec::from_iter(self.embed_pictures(pictures)?.into_iter().map(|(_, image)| image));
+        self.begin(vec![(width, images.join(&between[..]))])
+    }
+
+    fn embed_pictures(&mut self, pictures: &[Picture]) -> Result<Vec<(usize, Vec<f32>)>> {
         let LanguageManifest { size, mean, std, .. } = self.manifest;
         let scale = std.map(|std| (1.0 / (255.0 * std)) as f32);
         let offset = [0, 1, 2].map(|channel| (-mean[channel] / std[channel]) as f32);
@@ -101,8 +121,7 @@ impl VisionLanguage {
             let encode = |pixels: TensorRefMut<f32>| embeddings(&mut self.vision, pixels.into());
             self.runtime.with_pixels(picture, &how, encode)
         };
-        let images = pictures.iter().map(encode).collect::<Result<_>>()?;
-        self.begin(images)
+        pictures.iter().map(encode).collect()
     }
 
     /// A conversation about a grey picture. The model's answers about it measure its bias.
@@ -182,14 +201,30 @@ impl VisionLanguage {
 
     /// Decodes greedily in each conversation, until the model stops or the words are `enough`.
     pub fn answer(&mut self, asked: Conversations, enough: fn(&[ScoredWord]) -> bool) -> Result<Vec<Said>> {
-        let answers = self.generate(asked, enough)?;
+        let is_over =
+            |model: &Self, tokens: &[Token]| Ok(tokens.len() == MAX_TOKENS || enough(&model.words(tokens)?));
+        let answers = self.generate(asked, is_over)?;
         answers.iter().map(|tokens| Ok((self.words(tokens)?, tokens.len() == MAX_TOKENS))).collect()
+    }
+
+    /// The whole answer in the one conversation that was `asked`, up to where it begins to repeat itself.
+    pub fn answer_at_length(&mut self, asked: Conversations) -> Result<Said> {
+        let goes_round = |tokens: &[Token]| {
+            let ids = Vec::from_iter(tokens.iter().map(|token| token.id));
+            let mut stretches = ids.windows(CIRCLE);
+            stretches.next_back().is_some_and(|last| stretches.any(|earlier| earlier == last))
+        };
+        let is_over =
+            |_: &Self, tokens: &[Token]| Ok(tokens.len() == MAX_TOKENS_AT_LENGTH || goes_round(tokens));
+        let tokens = self.generate(asked, is_over)?.swap_remove(0);
+        let kept = tokens.len() - if goes_round(&tokens) { CIRCLE } else { 0 };
+        Ok((self.words(&tokens[..kept])?, kept < tokens.len() || kept == MAX_TOKENS_AT_LENGTH))
     }
 
     fn generate(
         &mut self,
         mut now: Conversations,
-        enough: fn(&[ScoredWord]) -> bool,
+        is_over: impl Fn(&Self, &[Token]) -> Result<bool>,
     ) -> Result<Vec<Vec<Token>>> {
         let mut answers = vec![Vec::new(); now.count()];
         let mut open = Vec::from_iter(0..now.count());
@@ -203,7 +238,7 @@ impl VisionLanguage {
                     continue;
                 }
                 tokens.push(Token { id, probability: score.exp() });
-                if tokens.len() < MAX_TOKENS && !enough(&self.words(tokens)?) {
+                if !is_over(self, tokens)? {
                     turns.push((from, vec![id]));
                     open.push(answer);
                 }
@@ -293,7 +328,7 @@ mod tests {
         // An earlier question about the same pictures must leave no trace.
         model.ask(&seen, "Is it a dog?", |_| " No".into()).unwrap();
         let asked = model.ask(&seen, reference["prompt"].as_str().unwrap(), |_| String::new()).unwrap();
-        let answers = model.generate(asked, |_| false).unwrap();
+        let answers = model.generate(asked, |_, tokens| Ok(tokens.len() == MAX_TOKENS)).unwrap();
         assert_eq!(answers.len(), 2);
         for (tokens, expected) in answers.iter().zip(reference["cases"].as_array().unwrap()) {
             assert_eq!(serde_json::Value::from_iter(tokens.iter().map(|token| token.id)), expected["tokens"]);

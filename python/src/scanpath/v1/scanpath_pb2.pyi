@@ -82,7 +82,7 @@ class CaptionEvent(_message.Message):
     def __init__(self, caption: _Optional[_Union[Caption, _Mapping]] = ..., progress: _Optional[_Union[Progress, _Mapping]] = ..., gap: _Optional[_Union[Gap, _Mapping]] = ..., end: _Optional[_Union[End, _Mapping]] = ..., notice: _Optional[_Union[Notice, _Mapping]] = ..., run: _Optional[str] = ...) -> None: ...
 
 class Caption(_message.Message):
-    __slots__ = ("seq", "start", "end", "text", "words", "gaze_coverage", "model", "stream", "made_at", "by")
+    __slots__ = ("seq", "start", "end", "text", "words", "gaze_coverage", "model", "stream", "made_at", "by", "looks")
     SEQ_FIELD_NUMBER: _ClassVar[int]
     START_FIELD_NUMBER: _ClassVar[int]
     END_FIELD_NUMBER: _ClassVar[int]
@@ -94,6 +94,7 @@ class Caption(_message.Message):
     CLASS_FIELD_NUMBER: _ClassVar[int]
     MADE_AT_FIELD_NUMBER: _ClassVar[int]
     BY_FIELD_NUMBER: _ClassVar[int]
+    LOOKS_FIELD_NUMBER: _ClassVar[int]
     seq: int
     start: float
     end: float
@@ -104,7 +105,18 @@ class Caption(_message.Message):
     stream: str
     made_at: float
     by: str
-    def __init__(self, seq: _Optional[int] = ..., start: _Optional[float] = ..., end: _Optional[float] = ..., text: _Optional[str] = ..., words: _Optional[_Iterable[_Union[Word, _Mapping]]] = ..., gaze_coverage: _Optional[float] = ..., model: _Optional[str] = ..., stream: _Optional[str] = ..., made_at: _Optional[float] = ..., by: _Optional[str] = ..., **kwargs) -> None: ...
+    looks: _containers.RepeatedCompositeFieldContainer[Look]
+    def __init__(self, seq: _Optional[int] = ..., start: _Optional[float] = ..., end: _Optional[float] = ..., text: _Optional[str] = ..., words: _Optional[_Iterable[_Union[Word, _Mapping]]] = ..., gaze_coverage: _Optional[float] = ..., model: _Optional[str] = ..., stream: _Optional[str] = ..., made_at: _Optional[float] = ..., by: _Optional[str] = ..., looks: _Optional[_Iterable[_Union[Look, _Mapping]]] = ..., **kwargs) -> None: ...
+
+class Look(_message.Message):
+    __slots__ = ("start", "end", "label")
+    START_FIELD_NUMBER: _ClassVar[int]
+    END_FIELD_NUMBER: _ClassVar[int]
+    LABEL_FIELD_NUMBER: _ClassVar[int]
+    start: float
+    end: float
+    label: str
+    def __init__(self, start: _Optional[float] = ..., end: _Optional[float] = ..., label: _Optional[str] = ...) -> None: ...
 
 class Word(_message.Message):
     __slots__ = ("text", "probability")

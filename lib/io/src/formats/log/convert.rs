@@ -2,8 +2,8 @@
 
 use prost::Message as _;
 use scanpath_engine::data::{
-    Audio, Author, Caption, Coded, Colour, Event, Frame, Gaze, Kind, Label, LabelId, Lens, Level, Message,
-    Movement, Notice, Packet, Place, Point, Rect, Signal, Size, Time, Viewing, Word,
+    Audio, Author, Caption, Coded, Colour, Event, Frame, Gaze, Kind, Label, LabelId, Lens, Level, Look,
+    Message, Movement, Notice, Packet, Place, Point, Rect, Signal, Size, Time, Viewing, Word,
 };
 
 use super::proto;
@@ -64,6 +64,11 @@ pub fn record(message: &Message) -> Vec<u8> {
             model: caption.model.clone(),
             class: caption.class.clone(),
             by: caption.by.name().into(),
+            looks: Vec::from_iter(caption.looks.iter().map(|look| proto::Look {
+                start: look.start.nanos(),
+                end: look.end.nanos(),
+                label: look.label.clone(),
+            })),
         }
         .encode_to_vec(),
         Message::Signal(Signal { channels, values, .. }) => {
@@ -105,11 +110,18 @@ pub fn message(kind: Kind, bytes: &[u8]) -> Result<Message, Box<dyn std::error::
             Word { speaker, ends_utterance, cue, ..Word::new(time(start)..time(end), text) }.into()
         }
         Kind::Captions => {
-            let proto::Caption { start, end, text, probabilities, gaze_coverage, model, class, by } =
+            let proto::Caption { start, end, text, probabilities, gaze_coverage, model, class, by, looks } =
                 proto::Caption::decode(bytes)?;
             let by = Author::named(&by).unwrap_or(Author::Model);
-            let mut caption =
-                Caption { class, gaze_coverage, by, ..Caption::new(time(start)..time(end), text, model) };
+            let look = |proto::Look { start, end, label }| Look { start: time(start), end: time(end), label };
+            let looks = looks.into_iter().map(look).collect();
+            let mut caption = Caption {
+                class,
+                gaze_coverage,
+                by,
+                looks,
+                ..Caption::new(time(start)..time(end), text, model)
+            };
             for (word, logged) in caption.words.iter_mut().zip(probabilities) {
                 word.probability = logged;
             }

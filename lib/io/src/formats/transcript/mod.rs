@@ -8,6 +8,7 @@ mod table;
 mod text_grid;
 mod tiers;
 mod turns;
+pub mod utterances;
 mod whisper;
 
 use std::path::Path;

@@ -7,6 +7,7 @@ pub mod label_table;
 mod npy;
 mod parquet;
 mod picture;
+mod story;
 mod subtitles;
 mod table;
 mod text_grid;
@@ -19,8 +20,10 @@ use std::path::Path;
 
 pub use self::parquet::ParquetTable;
 pub use claim::{Replacement, claim_folder, unfinished_name};
+pub use elan::Media;
 pub use npy::{Npy, npy_header};
 pub use picture::{write_indexed_png, write_png};
+pub use story::Story;
 pub use subtitles::{Subtitles, clock_time};
 pub use table::{CsvTable, with_formula_guard, without_formula_guard};
 pub use tiers::{Program, Tiers};
@@ -40,6 +43,9 @@ pub fn create(path: &Path) -> io::Result<File> {
 pub trait TextFormat: Send {
     /// Appends the message that is number `seq` of its stream, counting from 1.
     fn message(&mut self, seq: u64, message: &Message, text: &mut Vec<u8>) -> io::Result<()>;
+
+    /// Says which of its streams the next messages are from, to a format that takes several.
+    fn turn_to(&mut self, _stream: usize) {}
 
     /// Appends what the file begins with, if that is known and has not been appended yet. It is called before
     /// the first message, and again after the last with `is_last`.

@@ -21,13 +21,17 @@ pub enum Program {
 /// Both formats need all annotations before the first can be written.
 pub struct Tiers {
     program: Program,
-    name: String,
-    of_speakers: BTreeMap<Option<String>, Vec<Tier>>,
+    /// Each stream's name, and the number of the one whose messages come now.
+    names: Vec<String>,
+    stream: usize,
+    media: Option<elan::Media>,
+    /// By stream and speaker.
+    of_speakers: BTreeMap<(usize, Option<String>), Vec<Tier>>,
 }
 
 impl Tiers {
-    pub fn new(program: Program, name: &str) -> Self {
-        Self { program, name: name.to_owned(), of_speakers: BTreeMap::new() }
+    pub fn new(program: Program, names: Vec<String>, media: Option<elan::Media>) -> Self {
+        Self { program, names, stream: 0, media, of_speakers: BTreeMap::new() }
     }
 
     fn new_tier(name: &str, speaker: Option<&str>, number: usize, has_points: bool) -> Tier {
@@ -38,6 +42,10 @@ impl Tiers {
 }
 
 impl TextFormat for Tiers {
+    fn turn_to(&mut self, stream: usize) {
+        self.stream = stream;
+    }
+
     fn message(&mut self, seq: u64, message: &Message, _: &mut Vec<u8>) -> io::Result<()> {
         let (text, speaker) = match message {
             Message::Word(word) => (&*word.text, word.speaker.as_deref()),
@@ -51,7 +59,7 @@ impl TextFormat for Tiers {
             Program::Praat => (message.time(), message.end()),
             Program::Elan => elan::span(message.time(), message.end()),
         };
-        let tiers = self.of_speakers.entry(speaker.map(str::to_owned)).or_default();
+        let tiers = self.of_speakers.entry((self.stream, speaker.map(str::to_owned))).or_default();
         let has_room = |tier: &Tier| {
             let is_after = |last: &Annotation| last.end <= start && last.start < start;
             tier.has_points == (start == end) && tier.annotations.last().is_none_or(is_after)
@@ -62,7 +70,7 @@ impl TextFormat for Tiers {
                 format!("it is over the limit of {MOST_ANNOTATIONS} annotations, or {MOST_AT_ONCE} at once");
             return Err(io::Error::other(limits));
         } else if place == tiers.len() {
-            tiers.push(Self::new_tier(&self.name, speaker, place + 1, start == end));
+            tiers.push(Self::new_tier(&self.names[self.stream], speaker, place + 1, start == end));
         }
         tiers[place].annotations.push(Annotation { start, end, text: text.to_owned() });
         Ok(())
@@ -72,13 +80,15 @@ impl TextFormat for Tiers {
         if !is_last {
             return Ok(());
         }
-        let mut tiers = Vec::from_iter(std::mem::take(&mut self.of_speakers).into_values().flatten());
-        if tiers.is_empty() {
-            tiers.push(Self::new_tier(&self.name, None, 1, false));
+        for (stream, name) in self.names.iter().enumerate() {
+            if self.of_speakers.keys().all(|(other, _)| *other != stream) {
+                self.of_speakers.insert((stream, None), vec![Self::new_tier(name, None, 1, false)]);
+            }
         }
+        let tiers = Vec::from_iter(std::mem::take(&mut self.of_speakers).into_values().flatten());
         match self.program {
             Program::Praat => text_grid::write(&tiers, file),
-            Program::Elan => elan::write(&tiers, file),
+            Program::Elan => elan::write(&tiers, self.media.as_ref(), file),
         }
     }
 }

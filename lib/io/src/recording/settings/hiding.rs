@@ -35,6 +35,10 @@ impl Hiding {
         Self { is_scan, keeps_text, ..Self::default() }
     }
 
+    pub fn hides_anything(&self) -> bool {
+        self.crop.is_some() || !self.regions.is_empty() || self.covers_text()
+    }
+
     /// The keys that only recording.yaml has.
     pub fn read_regions(&mut self, keys: &mut Keys) {
         self.crop = keys.section("crop", "{ at: [200, 80], size: [900, 700] }", Rect::read);
