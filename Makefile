@@ -113,7 +113,7 @@ study: release .venv/ready
 	$(PYTHON) $(RECIPE)/landmarks.py target/ultrasound/study/captions-*.jsonl
 
 study-descriptions: release .venv/ready
-	$(PYTHON) recipes/descriptions/prepare.py
+	$(PYTHON) recipes/descriptions/data_set.py
 	$(TRAIN) recipes/descriptions/study.yaml --evaluate --out target/descriptions/study
 	for variant in target/descriptions/study/captions-*.jsonl; do \
 		echo $$variant; $(SCANPATH) score $$variant --baseline target/descriptions/study/captions-GL.jsonl; done

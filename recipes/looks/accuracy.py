@@ -5,7 +5,6 @@ Each set of pictures goes through the models once. Everything else is measured w
 
 import sys
 from collections.abc import Callable, Iterator
-from pathlib import Path
 
 import coco
 import numpy as np

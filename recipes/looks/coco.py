@@ -27,7 +27,7 @@ def places(masks: list[NDArray[np.bool_]], random: np.random.Generator) -> list[
     """Twenty places anywhere on things, more often on large ones, and twelve around the picture's middle."""
     things = [np.argwhere(one) for one in masks if one.sum() > SMALLEST_THING]
     sides = np.sqrt([len(thing) for thing in things])
-    chosen = random.choice(len(things), 20, p=sides / sides.sum()) if things else []
+    chosen: list[int] = random.choice(len(things), 20, p=sides / sides.sum()).tolist() if things else []
     on_things = [things[index][random.integers(len(things[index]))][::-1] for index in chosen]
     anywhere = random.normal([WIDTH / 2, HEIGHT / 2], [140, 105], (12, 2)).clip(0, [WIDTH - 1, HEIGHT - 1])
     return [(int(x), int(y)) for x, y in [*on_things, *anywhere]]
