@@ -106,6 +106,7 @@ faults: debug .venv/ready
 model: release .venv/ready
 	$(PYTHON) $(RECIPE)/prepare.py stills like-720p like-1080p like-480p 240p no-gaze
 	$(TRAIN) $(RECIPE)/model.yaml --out models/ultrasound
+	$(PYTHON) $(RECIPE)/simulated.py
 
 study: release .venv/ready
 	$(PYTHON) $(RECIPE)/prepare.py like-720p like-1080p unseen

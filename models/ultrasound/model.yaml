@@ -13,6 +13,7 @@ classes: [abdomen, femur, head, heart, spine, other]
 captioners: 5
 longest: 12
 most_novelty: 0.205733
+plain_caption: this is a view of the {class}
 files:
   classifier.onnx: a1549419460e4213f5f7e5cdc4171ba4011eaef3ce7159eb9642a1b27229076a
   decoder-0.onnx: dc89b98a33844714fcd4200459378b445aa41b7f570edf89991c9cdd03238f79
@@ -20,6 +21,7 @@ files:
   decoder-2.onnx: 749811a12bc3fd5474fd52a8cf3da85cf633ad8ee587f9ddce81c6f9b642a668
   decoder-3.onnx: 4419aaf1c6c781ce501eabbc6545a8d1f226732df03f4635075e7f68c557c52b
   decoder-4.onnx: f5a7aa439829cc2e35c347c9b7da32ece753d42792f2cb0ba0f731645e3555f7
+  detail.onnx: abf0ebe5d1d3c97f65d1a41ef297c7988a1f2adc48e066b745a82045dbbc98c4
   encoder-0.onnx: 6371519b0f0525794d50c4f42658b4d61721bd9c193508f7f932c55a9b11ee90
   encoder-1.onnx: 2301f7ffaa1c3dc874c13520987db84492db00e6e57926cfef6edd1a48d809bd
   encoder-2.onnx: e31d36cae4e6aea5d0a81b6d4dd201a386e345ac79512f7e3a2643b9e03d65a5

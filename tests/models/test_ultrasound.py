@@ -149,6 +149,29 @@ def test_pictures_from_other_hospitals_get_their_classes():
     assert counts["wrong"] <= 0.025 * len(rows)
 
 
+def test_no_real_picture_reaches_the_captioners_that_know_simulated_landmarks():
+    elsewhere = shared("ultrasound/elsewhere")
+    rows = table(elsewhere)
+    classes_of(elsewhere, rows)
+    places = np.random.default_rng(0).uniform([60, 50], [260, 190], (len(rows), 2)).repeat(20, 0)
+    gaze = pd.DataFrame({"time": np.arange(len(places)) / 20, "x": places[:, 0], "y": places[:, 1]})
+    gaze.to_csv("gaze.csv", index=False)
+    nodes = graph(
+        video="op: video",
+        gaze="op: gaze",
+        aligned="op: align, in: { frames: video, gaze: gaze }",
+        attention="op: attention, in: aligned, sigma: 14px",
+        clips="op: window, in: attention, length: 1s",
+        captions="op: caption, in: clips, model: ultrasound",
+    )
+    captions = tap("captions", nodes, ".")
+    assert len(captions) > 70
+    for caption in captions:
+        assert caption["text"] == f"this is a view of the {caption['class']}"
+        # A captioner gives each word a probability of its own.
+        assert len({word["probability"] for word in caption["words"]}) == 1
+
+
 @pytest.mark.parametrize(
     "source", ["ultrasound/clips/adult_kidney.mp4", "ultrasound/clips/adult_heart_4ch.mp4", "recordings/neon"]
 )

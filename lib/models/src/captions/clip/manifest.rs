@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use ort::session::Session;
-use scanpath_engine::config::{Data, FromValue, Keys, Value, choice};
+use scanpath_engine::config::{Data, FromValue, Keys, Prose, Value, choice};
 use scanpath_engine::data::Size;
 use scanpath_engine::error::{Error, Result};
 use sha2::{Digest, Sha256};
@@ -58,6 +58,8 @@ pub struct ClipManifest {
     pub captioners: usize,
     pub longest: usize,
     pub most_novelty: f64,
+    /// What is said of a picture that `detail.onnx` scores below 0, with `{class}` for its class.
+    pub plain_caption: Option<String>,
     /// Whether the CNN runs in fp32, without any int8 quantization that it was exported with.
     is_exact: bool,
     checksums: Checksums,
@@ -81,6 +83,7 @@ impl ClipManifest {
         let gaze = keys.required("gaze", "`GL`, `RG` or `PG`");
         let classes = keys.required::<Vec<String>>("classes", "what the classifier tells apart");
         let most_novelty = keys.required("most_novelty", "above this, a picture is of no class");
+        let plain_caption = keys.optional("plain_caption", "the caption of what the captioners do not know");
         let is_exact = keys.or("exact", "false", "whether a CNN that was exported in 8 bits runs in 32");
         let checksums = keys.required("files", "each file with its SHA-256");
         let classes = classes?;
@@ -98,6 +101,7 @@ impl ClipManifest {
             captioners,
             longest: longest?,
             most_novelty: most_novelty?,
+            plain_caption: plain_caption.map(|Prose(text)| text),
             is_exact,
             checksums: checksums?,
         })

@@ -41,6 +41,8 @@ pub struct ClipCaptioner {
     vocabulary: Vec<String>,
     backbone: Backbone,
     classifier: Session,
+    /// Only for a model whose captioners know fewer pictures than its classifier does.
+    detail: Option<Session>,
     /// Only for a model that was trained on predicted maps.
     saliency: Option<Session>,
     captioners: Vec<EncoderDecoder>,
@@ -71,12 +73,14 @@ impl ClipCaptioner {
         };
         let classes =
             [("features", None), ("probabilities", Some(manifest.classes.len())), ("novelty", Some(1))];
+        let detail = |_| files.session("detail.onnx", &[("features", None), ("detail", Some(1))], false);
         let predicts_maps = manifest.gaze == TrainingMaps::Predicted;
         Ok(Self {
             name,
             compute: device.compute.clone(),
             backbone: Backbone::load(&files, &manifest, device)?,
             classifier: files.session("classifier.onnx", &classes, true)?,
+            detail: manifest.plain_caption.as_ref().map(detail).transpose()?,
             saliency: predicts_maps.then(|| saliency::load(&files, &manifest)).transpose()?,
             captioners: (0..manifest.captioners).map(captioner).collect::<Result<_>>()?,
             vocabulary,
@@ -98,7 +102,7 @@ impl ClipCaptioner {
     fn caption(&mut self, window: &Window, features: Features) -> Result<Option<ClassAndWords>> {
         let has_gaze = self.manifest.gaze == TrainingMaps::Real;
         if has_gaze && window.frames[0].attention.is_none() && window.predicted.is_none() {
-            notices::warn(
+            notices::note(
                 "model-misfit",
                 format!("`{}` can use gaze, but its windows have no attention maps", self.name),
             );
@@ -107,14 +111,17 @@ impl ClipCaptioner {
         if window.size != size || window.frames.len() < frames {
             let name = &self.name;
             let Size { width, height } = size;
-            notices::warn(
+            notices::note(
                 "model-misfit",
                 format!(
                     "`{name}` was trained on windows with `frames: {frames}` and `size: [{width}, {height}]`"
                 ),
             );
         }
-        let Some(class) = self.classify(&features)? else { return Ok(None) };
+        let Some((class, probability)) = self.classify(&features)? else { return Ok(None) };
+        if let Some(words) = self.plain_words(&features, class, probability)? {
+            return Ok(Some((self.manifest.classes[class].clone(), words)));
+        }
         let maps = match &mut self.saliency {
             Some(saliency) => saliency::predict(saliency, &features)?,
             None if has_gaze => maps::for_model(window, frames, map_size, grid, &*self.compute)?,
@@ -140,11 +147,31 @@ impl ClipCaptioner {
         Ok(Some((self.manifest.classes[class].clone(), words.into_iter().map(scored).collect())))
     }
 
-    fn classify(&mut self, features: &Features) -> Result<Option<usize>> {
+    /// The caption of a picture of which only the class can be told. Each word has the class's probability.
+    fn plain_words(
+        &mut self,
+        features: &Features,
+        class: usize,
+        probability: f32,
+    ) -> Result<Option<Vec<ScoredWord>>> {
+        let (Some(detail), Some(caption)) = (&mut self.detail, &self.manifest.plain_caption) else {
+            return Ok(None);
+        };
+        let outputs = detail.run(ort::inputs!["features" => features.tensor()?]).map_err(failed)?;
+        if values(&outputs, "detail")?[0] >= 0.0 {
+            return Ok(None);
+        }
+        let caption = caption.replace("{class}", &self.manifest.classes[class]);
+        let scored = |word: &str| ScoredWord { text: word.to_owned(), probability: probability.into() };
+        Ok(Some(caption.split_whitespace().map(scored).collect()))
+    }
+
+    /// The class, and its probability.
+    fn classify(&mut self, features: &Features) -> Result<Option<(usize, f32)>> {
         let outputs = self.classifier.run(ort::inputs!["features" => features.tensor()?]).map_err(failed)?;
         let is_familiar = f64::from(values(&outputs, "novelty")?[0]) <= self.manifest.most_novelty;
         let best =
             values(&outputs, "probabilities")?.into_iter().enumerate().max_by(|a, b| a.1.total_cmp(&b.1));
-        Ok(best.map(|(class, _)| class).filter(|&class| is_familiar && self.manifest.classes[class] != OTHER))
+        Ok(best.filter(|&(class, _)| is_familiar && self.manifest.classes[class] != OTHER))
     }
 }
