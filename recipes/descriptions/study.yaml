@@ -12,6 +12,7 @@ evaluation:
     GL: { gaze: GL }
     RG: { gaze: RG }
     RG-swapped: { gaze: RG, evaluation.swap_gaze: true }
+    RG-other-viewer: { gaze: RG, evaluation.swap_gaze: same-picture }
     PG: { gaze: PG }
     RG-DC: { captioner.curriculum: DC }
     RG-I1-CF-DC: { captioner.curriculum: I1-CF-DC }

@@ -24,7 +24,7 @@ const BOUND_STEP: Duration = Duration::from_millis(10);
 /// The most samples that may wait for their time, or for the first frame.
 const MOST_HELD: usize = 100_000;
 /// The most chunks of sound that may wait for the first frame.
-const MOST_PIECES_HELD: usize = 100;
+const MOST_PIECES_HELD: usize = 500;
 /// A timestamp further ahead of the run than this is taken for a fault.
 const FURTHEST_AHEAD: Duration = Duration::from_secs(60);
 

@@ -118,7 +118,19 @@ impl Inputs<'_> {
 
     /// The areas in the node's own `file`, together with those that people have drawn.
     pub(crate) fn areas(&self, file: Option<&Path>) -> Result<Option<Areas>> {
-        Areas::with_drawn(file, &self.drawn_areas)
+        let areas = Areas::with_drawn(file, &self.drawn_areas)?;
+        let camera = self.camera.as_deref();
+        if let Some((areas, &(screen, video))) =
+            areas.as_ref().zip(camera.and_then(|camera| camera.on_screen.get()))
+        {
+            areas.check_screen(screen, video)?;
+        }
+        Ok(areas)
+    }
+
+    /// How many times as wide as high its camera's pixels are shown.
+    pub(crate) fn pixel_aspect(&self) -> f64 {
+        self.camera.as_deref().map_or(1.0, Camera::pixel_aspect)
     }
 
     /// Loads an ONNX file on the run's device.

@@ -97,6 +97,9 @@ impl Source {
         read: impl FnOnce(SourceInput, &Clock) -> Result<Behaviour>,
     ) -> Result<Behaviour> {
         let mut input = setup.inputs.source.take().expect("the run supplies the stream that was declared");
+        if matches!(input.stream.origin, Origin::Live(_) | Origin::Pushed) {
+            input.stream.keys.timing.check_for_live()?;
+        }
         match (input.replayed.take(), &input.stream.origin) {
             (Some(replayed), _) => Ok(replayed),
             (None, Origin::Absent(why)) if !self.may_be_a_track => self.absent(why),
@@ -159,7 +162,7 @@ impl SourceInput<'_> {
     /// Makes the stream that puts this source's live readings on the recording clock.
     pub fn live_stream(&self, kind: Kind, clock: &Clock, wait: Duration) -> LiveStream<Reading> {
         let mut stream = live_stream(kind, self.name, clock, wait);
-        stream.offset = self.stream.keys.timing.live_offset();
+        stream.offset = self.stream.keys.timing.offset.unwrap_or_default();
         stream.is_in_order = matches!(kind, Kind::Frames | Kind::Audio);
         stream
     }

@@ -3,6 +3,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use scanpath_engine::graph::Carries;
+use scanpath_engine::notices::only_looking;
 use scanpath_io::recording::Overlap;
 
 use crate::operator::typed::*;
@@ -57,7 +58,8 @@ impl Operator for Align {
     }
 
     fn open(&self, setup: &mut Setup) -> Result<Behaviour> {
-        Ok(Behaviour::task(Aligner::new(*self, setup.inputs.streams().skip(1))))
+        let aligner = Aligner::new(*self, setup.inputs.streams().skip(1));
+        Ok(Behaviour::task(Aligner { overlap: setup.clock.is_live.then(Overlap::default), ..aligner }))
     }
 }
 
@@ -70,7 +72,8 @@ struct Aligner {
     last_good: Option<Gaze>,
     /// Where the last frame sent ends.
     shown_until: Time,
-    overlap: Overlap,
+    /// Only in a live run. A stored file's gaze is checked by its source.
+    overlap: Option<Overlap>,
 }
 
 fn good(message: &Message) -> Option<Gaze> {
@@ -109,7 +112,7 @@ impl Aligner {
             lanes,
             last_good: None,
             shown_until: Time::MIN,
-            overlap: Overlap::default(),
+            overlap: None,
         }
     }
 
@@ -161,7 +164,9 @@ impl Aligner {
                     let point = after.map(|after| interpolate(self.last_good, after?, frame.time, max_gap));
                     let taken = lane.take(if is_shared { frame.time.midpoint(frame.end) } else { frame.end });
                     self.last_good = taken.iter().rev().find_map(good).or(self.last_good);
-                    self.overlap.see_video(frame.time, frame.end);
+                    if let Some(overlap) = &mut self.overlap {
+                        overlap.see_video(frame.time, frame.end);
+                    }
                     let samples = point
                         .map_or_else(|| taken.into_iter().flat_map(Gaze::try_from).collect(), Vec::from_iter);
                     samples.into_iter().map(|sample| placed(sample, &frame.picture)).collect()
@@ -189,7 +194,7 @@ impl Processor for Aligner {
             return Ok(());
         };
         match &message {
-            Message::Gaze(sample) => self.overlap.see_gaze(sample),
+            Message::Gaze(sample) if let Some(overlap) = &mut self.overlap => overlap.see_gaze(sample),
             // A view that no frame begins in is let go at once, since it holds a decoder's buffer.
             Message::Frame(_) => {
                 lane.waiting
@@ -226,7 +231,7 @@ impl Processor for Aligner {
             self.send_first(out);
         }
         self.drop_before(|_| Time::MAX, out);
-        self.overlap.warn();
-        Ok(())
+        // Failing now would only throw away what a live run has recorded.
+        self.overlap.as_ref().map_or(Ok(()), |overlap| only_looking(|| overlap.check()))
     }
 }

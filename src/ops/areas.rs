@@ -1,3 +1,4 @@
+use std::ops::Range;
 use std::path::PathBuf;
 
 use scanpath_engine::data::LabelId;
@@ -25,7 +26,10 @@ impl Operator for LabelByAreas {
 
     fn open(&self, setup: &mut Setup) -> Result<Behaviour> {
         let areas = setup.inputs.areas(Some(&self.0))?.expect("it has a file");
-        Ok(Behaviour::task(Labeller { areas, surface: None }))
+        let shown =
+            setup.inputs.camera.as_ref().and_then(|camera| camera.span()).unwrap_or(Time::MIN..Time::MAX);
+        let pixel_aspect = setup.inputs.pixel_aspect();
+        Ok(Behaviour::task(Labeller { areas, surface: None, pixel_aspect, shown, unseen: 0 }))
     }
 }
 
@@ -33,6 +37,11 @@ struct Labeller {
     areas: Areas,
     /// The surface size of the latest gaze sample.
     surface: Option<Size>,
+    pixel_aspect: f64,
+    /// When the video is shown. No area is there at other times.
+    shown: Range<Time>,
+    /// How many events came at such times.
+    unseen: usize,
 }
 
 impl Processor for Labeller {
@@ -40,21 +49,37 @@ impl Processor for Labeller {
 
     fn message(&mut self, _: usize, mut message: Message, out: &mut Output) -> Result<()> {
         let time = message.time().midpoint(message.end());
+        let is_shown = message.end() >= self.shown.start && message.time() < self.shown.end;
         match &mut message {
             Message::Event(event) => {
-                let name = event.centre.and_then(|centre| self.areas.name_at(time, centre));
+                self.unseen += usize::from(!is_shown);
+                let name =
+                    event.centre.filter(|_| is_shown).and_then(|centre| self.areas.name_at(time, centre));
                 event.label = Some(Label::new(name.cloned(), None).given_by(Author::Area));
             }
             Message::Gaze(sample) => {
                 if self.surface.replace(sample.surface) != Some(sample.surface) {
-                    self.areas.warn_of_misfit(sample.surface);
+                    self.areas.check_shape(sample.surface, self.pixel_aspect)?;
                 }
-                let name = sample.fractions().and_then(|position| self.areas.name_at(time, position));
+                let name = sample
+                    .fractions()
+                    .filter(|_| is_shown)
+                    .and_then(|position| self.areas.name_at(time, position));
                 sample.label = Some(LabelId::of(name.map(|name| &**name)).map_err(Error::input)?);
             }
             _ => unreachable!("the graph's check lets no other kind in"),
         }
         out.emit(message);
+        Ok(())
+    }
+
+    fn finish(&mut self, _: &mut Output) -> Result<()> {
+        if self.unseen > 0 {
+            warn(
+                "not-seen",
+                format_args!("{} fixations are in no area, since no frame was shown", self.unseen),
+            );
+        }
         Ok(())
     }
 }

@@ -9,10 +9,13 @@ use crate::operator::declaration::PixelUse;
 use crate::operator::typed::*;
 use gate::FrameGate;
 use motion::PictureMotion;
+use noise::{Noise, viewing_of};
 use velocity::{Measured, Velocity};
 
 mod gate;
 mod motion;
+mod noise;
+mod rate;
 mod shift;
 #[cfg(test)]
 mod tests;
@@ -33,6 +36,7 @@ struct Limits {
 pub struct Fixations {
     on_screen: Limits,
     head_worn: Limits,
+    follows_noise: bool,
     window: Duration,
     fill: Duration,
     merge_within: Duration,
@@ -58,11 +62,11 @@ impl Operator for Fixations {
                          defaults. Positions are not changed. `NODE.table` has one event for each fixation, \
                          with its centre. Given the `frames` of a head-worn camera, gaze that moves with the \
                          picture under it fixates too. Without the geometry of a screen or a camera it \
-                         passes gaze through and warns.";
+                         takes the picture's diagonal for 45°.";
 
     fn configure(keys: &mut Keys) -> (Self, Declaration) {
         let about = "The eye fixates while it moves slower than this. For a head-worn camera the default is \
-                     68deg/s.";
+                     68deg/s. Either default rises with the gaze's noise.";
         let Speed(threshold) = keys.or("threshold", "30deg/s", about);
         let mut length = |name, default, about| keys.duration_up_to(5, name, default, about);
         let window = length("window", "20ms", "The time over which speed is measured.");
@@ -79,7 +83,9 @@ impl Operator for Fixations {
             merge_angle: if keys.has("merge_angle") { merge_angle } else { HEAD_WORN.merge_angle },
         };
         let on_screen = Limits { threshold, merge_angle };
-        let config = Self { on_screen, head_worn, window, fill, merge_within, shortest, keeps_all };
+        let follows_noise = !keys.has("threshold");
+        let config =
+            Self { on_screen, head_worn, follows_noise, window, fill, merge_within, shortest, keeps_all };
         let input = InputPort::new("gaze", &[Kind::Gaze]).gives(Carries::Movement);
         let declaration =
             Declaration::new().input(input).input(InputPort::new("frames", &[Kind::Frames]).optional());
@@ -121,6 +127,7 @@ struct Filter {
     /// The node's name. It is taken for the notice about missing frames or geometry, so that is given once.
     name: Option<String>,
     velocity: Velocity,
+    noise: Noise,
     /// This is `None` if the node has no `frames` input.
     imaging: Option<Imaging>,
     gate: FrameGate,
@@ -138,6 +145,7 @@ impl Filter {
             config,
             name: Some(name.to_owned()),
             velocity,
+            noise: Noise::default(),
             imaging,
             gate: FrameGate::default(),
             motion,
@@ -174,7 +182,7 @@ impl Filter {
 
     /// Ends the fixation if nothing from `time` on could join it.
     fn expire(&mut self, time: Time, out: &mut Output) {
-        let reach = self.config.merge_within.max(self.config.fill);
+        let reach = self.config.merge_within.max(self.config.fill).max(self.velocity.rate.step() * 2);
         if self.current.as_ref().is_some_and(|fixation| time > fixation.last.time + reach) {
             self.end_fixation(out);
         }
@@ -183,9 +191,12 @@ impl Filter {
     fn label(&mut self, Measured { sample, smooth, speed }: Measured, out: &mut Output) {
         self.expire(sample.time, out);
         let limits = if sample.is_head_worn() { self.config.head_worn } else { self.config.on_screen };
-        let Some((at, viewing)) =
-            smooth.zip(sample.viewing).filter(|_| speed.is_some_and(|speed| speed < limits.threshold))
-        else {
+        if let Some((_, jitter)) = speed.filter(|_| self.config.follows_noise) {
+            self.noise.see(jitter);
+        }
+        let limits = self.noise.raised(limits);
+        let viewing = viewing_of(&sample);
+        let Some(at) = smooth.filter(|_| speed.is_some_and(|(speed, _)| speed < limits.threshold)) else {
             self.undecided.push_back(sample);
             if self.current.is_none() {
                 self.decide(Movement::Saccade, out);
@@ -219,7 +230,7 @@ impl Filter {
 impl Processor for Filter {
     type Input = Message;
 
-    fn message(&mut self, _: usize, message: Message, out: &mut Output) -> Result<()> {
+    fn message(&mut self, _: usize, message: Message, _: &mut Output) -> Result<()> {
         let sample = match (message, &self.imaging) {
             (Message::Gaze(sample), _) => sample,
             (Message::Frame(frame), Some(imaging)) => return self.motion.show(&frame, imaging),
@@ -237,18 +248,14 @@ impl Processor for Filter {
         } else {
             self.gate.close();
         }
-        if sample.viewing.is_some() {
-            self.velocity.push(sample);
-            return Ok(());
-        }
-        if let Some(name) = self.name.take() {
+        if let Some(name) = self.name.take_if(|_| sample.viewing.is_none()) {
             let text = format!(
-                "`{name}` finds no fixations, and passes gaze through: it needs the gaze key `screen` with \
-                 `width`, `height` and `distance`, or `camera` for a head-worn one"
+                "`{name}` knows no geometry, so its threshold follows the gaze's noise; for one in degrees, give \
+                 the gaze key `screen` with `width`, `height` and `distance`, or `camera` for a head-worn one"
             );
-            warn("no-geometry", text);
+            note("no-geometry", text);
         }
-        out.emit(sample);
+        self.velocity.push(sample);
         Ok(())
     }
 

@@ -2,13 +2,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use scanpath_engine::engine::read_on_thread;
-use scanpath_engine::notices::quietly;
 use scanpath_io::devices::Reading;
 use scanpath_io::formats::Tally;
 use scanpath_io::formats::gaze::settings::Settings;
-use scanpath_io::formats::gaze::{Sample, Space};
+use scanpath_io::formats::gaze::{Sample, Space, Stated};
 use scanpath_io::media::{Input, Received, Wanted};
-use scanpath_io::recording::{Camera, GazeParser, Located, Origin, Placement, StoredGaze};
+use scanpath_io::recording::{Camera, GazeParser, Located, Origin, Overlap, Placement, StoredGaze};
 use tokio_stream::StreamExt;
 
 use crate::operator::live::read_wait;
@@ -39,7 +38,8 @@ impl Operator for EyeTracker {
             let camera = source.stream.camera.clone();
             let settings = source.stream.keys.gaze.clone();
             // A device tells what its positions are measured in only when it is connected to.
-            let known = |space| Placer::new(settings.clone(), space, None, camera.clone()).map(Some);
+            let known =
+                |space| Placer::new(settings.clone(), space, Stated::default(), camera.clone()).map(Some);
             let (readings, placer) = match (self.source.readings(&mut source)?, source.stream.origin.clone())
             {
                 (Some(readings), Origin::Pushed) => (readings, known(Space::FRAME_FRACTIONS)?),
@@ -65,17 +65,25 @@ impl EyeTracker {
         let camera = stream.camera.clone();
         let clock = clock.clone();
         let tally = std::mem::take(&mut file.tally);
-        let mut placer = Placer::new(stream.keys.gaze.clone(), file.space, file.screen, camera.clone())
-            .map_err(|error| error.within(&file.input))?;
-        // Any fault, and any note, is the placer's to report.
-        if let Some(camera) = &camera
-            && quietly(|| file.placement(stream)).is_ok_and(|placement| placement.is_head_worn())
-        {
-            camera.set_head_worn();
+        let settings = &stream.keys.gaze;
+        let mut placer =
+            Placer::new(settings.clone(), file.space, file.stated(camera.as_deref()), camera.clone())
+                .map_err(|error| error.within(&file.input))?;
+        if let Some((camera, placement)) = camera.as_ref().zip(placer.placement.as_ref()) {
+            if placement.is_head_worn() {
+                camera.set_head_worn();
+            }
+            if let Some(place) = placement.on_screen {
+                camera.on_screen.get_or_init(|| place);
+            }
         }
+        let shown = camera.as_ref().filter(|camera| camera.is_read()).and_then(|camera| camera.span());
+        let mut overlap = Overlap::new(settings, shown);
         let next = move |tally: &mut Tally| {
-            let Some(sample) = file.next_sample(tally)? else { return Ok(None) };
-            Ok(placer.place(sample)?.map(Into::into))
+            let Some(sample) = file.next_sample(tally)? else {
+                return overlap.check().map(|()| None).map_err(|error| error.within(&file.input));
+            };
+            Ok(placer.place(sample)?.inspect(|gaze| overlap.see_gaze(gaze)).map(Into::into))
         };
         let steps = read_on_thread(MessageReader::new(Box::new(next), tally));
         let camera_shown = async move {
@@ -139,7 +147,7 @@ impl EyeTracker {
                     Some(placer) if placer.space == space => placer,
                     other => {
                         let settings = Settings { camera: settings.camera.or(optics), ..settings.clone() };
-                        other.insert(Placer::new(settings, space, None, camera.clone())?)
+                        other.insert(Placer::new(settings, space, Stated::default(), camera.clone())?)
                     }
                 };
                 match placer.place(Sample { time, ..sample })? {
@@ -157,26 +165,21 @@ impl EyeTracker {
 struct Placer {
     settings: Settings,
     space: Space,
-    screen: Option<Size>,
+    stated: Stated,
     camera: Option<Arc<Camera>>,
     placement: Option<Placement>,
 }
 
 impl Placer {
-    fn new(
-        settings: Settings,
-        space: Space,
-        screen: Option<Size>,
-        camera: Option<Arc<Camera>>,
-    ) -> Result<Self> {
-        let mut placer = Self { settings, space, screen, camera, placement: None };
+    fn new(settings: Settings, space: Space, stated: Stated, camera: Option<Arc<Camera>>) -> Result<Self> {
+        let mut placer = Self { settings, space, stated, camera, placement: None };
         placer.prepare().map(|()| placer)
     }
 
     fn prepare(&mut self) -> Result<()> {
-        let size = self.camera.as_ref().map(|camera| camera.known_size());
-        if size != Some(None) {
-            self.placement = Some(Placement::new(&self.settings, self.space, self.screen, size.flatten())?);
+        let camera = self.camera.as_deref();
+        if camera.is_none_or(|camera| camera.known_size().is_some()) {
+            self.placement = Some(Placement::new(&self.settings, self.space, &self.stated, camera)?);
         }
         Ok(())
     }

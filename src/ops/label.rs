@@ -86,7 +86,8 @@ impl Operator for Labelling {
             )?),
             None => Behaviour::task(WithoutPixels),
         };
-        let pairing = Pairing::new(setup.name, areas, model.is_some());
+        let mut pairing = Pairing::new(setup.name, areas, model.is_some());
+        pairing.pixel_aspect = setup.inputs.pixel_aspect();
         let requests = self.model.requests(setup.inputs.device.get()?, setup.clock.is_live);
         let mut asking = Asking::new(setup.name, model);
         Ok(Behaviour::requests(requests, move |message| asking.request(message))

@@ -71,6 +71,7 @@ impl Operator for Overlay {
         let painter = Behaviour::thread(Painter {
             path: setup.outputs.create()?.1,
             most,
+            pixel_aspect: inputs.pixel_aspect(),
             compute: inputs.imaging()?.0,
             film: None,
             sound: (has_own_sound || carries_sound).then(Soundtrack::default),
@@ -99,6 +100,7 @@ struct Painter {
     film: Option<(Film, Time, Size)>,
     sound: Option<Soundtrack>,
     has_own_sound: bool,
+    pixel_aspect: f64,
     trail: Trail,
     captions: Captions,
     areas: Option<Areas>,
@@ -126,7 +128,10 @@ impl Painter {
         let (film, origin, size) = match &mut self.film {
             Some(film) => film,
             None => {
-                let size = frame.picture.size().shrunk_for_encoding(self.most);
+                // The film's pixels are square.
+                let Size { width, height } = frame.picture.size();
+                let width = (f64::from(width) * self.pixel_aspect).round().max(1.0) as u32;
+                let size = Size::new(width, height).shrunk_for_encoding(self.most);
                 self.film.insert((Film::create(&self.path, size, self.sound.is_some())?, frame.time, size))
             }
         };

@@ -8,6 +8,7 @@ use scanpath_io::formats::pictures::still;
 
 use crate::operator::typed::*;
 use finder::{Finder, Sighting};
+use scanpath_engine::notices::doubt;
 
 mod detect;
 mod finder;
@@ -122,11 +123,13 @@ impl Processor for Mover {
         self.release(None, out);
         let Self { name, frames, found, .. } = self;
         if *found == 0 {
-            let text = format!("`{name}` found its picture in none of {frames} frames, so all gaze is lost");
-            warn("surface-unseen", text);
-        } else {
-            note("surface", format_args!("`{name}` found its picture in {found} of {frames} frames"));
+            let text = format!(
+                "its picture is in none of {frames} frames, so all gaze is lost; give a `picture` of what was \
+                 looked at, seen from straight ahead"
+            );
+            return doubt("surface-unseen", text);
         }
+        note("surface", format_args!("`{name}` found its picture in {found} of {frames} frames"));
         Ok(())
     }
 }

@@ -105,7 +105,7 @@ impl Said {
     pub fn of(recording: &Path, words: Vec<Arc<Word>>) -> Self {
         let speakers: BTreeSet<&str> = words.iter().filter_map(|word| word.speaker.as_deref()).collect();
         if speakers.len() > 1 {
-            notices::warn(
+            notices::note(
                 "several-speakers",
                 format_args!(
                     "{}: the words of all speakers are used ({}); --speaker keeps the sonographer's",

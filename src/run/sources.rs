@@ -71,7 +71,7 @@ pub fn find(
         .filter_map(|&(index, node)| Some(((index, node), stream_request(node, takes_pushes, notices)?)))
         .unzip();
     let mut all = sources.locate(&requests, with_packets)?;
-    warn_of_unused_flags(request, &all);
+    refuse_unused_flags(request, &all)?;
 
     // Other streams go on to where the last frame ends, so that it gets all of its gaze and sound.
     let mut spans = vec![request.span.clone(); all.len()];
@@ -105,7 +105,7 @@ pub fn find(
     Ok(asking.into_iter().zip(all).zip(spans).map(found).collect())
 }
 
-fn warn_of_unused_flags(request: &Request, all: &[Located]) {
+fn refuse_unused_flags(request: &Request, all: &[Located]) -> Result<()> {
     for (op, path) in &request.given {
         let given = Input::at(path);
         let is_read = |stream: &Located| {
@@ -117,9 +117,10 @@ fn warn_of_unused_flags(request: &Request, all: &[Located]) {
         if !all.iter().any(is_read) {
             let text =
                 format!("--{op} is not used: the graph has no `{op}` node without a `path` or a `pipeline`");
-            notices::warn("unused-setting", text);
+            notices::doubt("unused-setting", text)?;
         }
     }
+    Ok(())
 }
 
 /// Tells the clock when its camera has ended, however that comes about.

@@ -39,7 +39,6 @@ def test_all_of_a_neon_is_on_its_own_clock_and_its_log_gives_the_same():
     with Neon(clock_offset=-3600, gaze_size=89, wrap_after=1) as neon:
         with LiveRun(nodes, neon.address, taps=["video", "gaze", "audio", "imu"]) as run:
             run.more("video", 60)
-        # The frames before the first report of the device's time are dropped.
         zero = neon.sent["frames"][run.dropped("video")].time
         assert len(as_sent(run["video"], neon.sent["frames"], zero)) >= 60
         gaze, imu = (as_sent(run[name], neon.sent[name], zero) for name in ["gaze", "imu"])
@@ -53,9 +52,21 @@ def test_all_of_a_neon_is_on_its_own_clock_and_its_log_gives_the_same():
     assert len(gaze) > 300
     expected = [[it.values["gyro"][0], it.values["acceleration"][2]] for it in imu]
     np.testing.assert_allclose([list(it["values"].values()) for it in run["imu"]], expected, 1e-6)
-    assert max(np.abs(sound - chunk["time"]).min() for chunk in run["audio"]) < 0.002
+    # The first chunk is cut where the first frame begins.
+    assert max(np.abs(sound - chunk["time"]).min() for chunk in run["audio"][1:]) < 0.002
     assert len(pd.read_csv("fixations.csv")) >= 3
     assert_its_log_gives_the_same("frames.jsonl", "clips.npy", "fixations.csv")
+
+
+def test_nothing_is_lost_while_a_neon_takes_three_seconds_to_tell_its_time():
+    with Neon(first_report_after=3) as neon:
+        with LiveRun(graph(**ALIGNED), neon.address, taps=["video", "gaze"]) as run:
+            run.more("video", 100)
+        zero = neon.sent["frames"][0].time
+        assert as_sent(run["video"], neon.sent["frames"], zero)[:100] == neon.sent["frames"][:100]
+        gaze = as_sent(run["gaze"], neon.sent["gaze"], zero)
+        expected = [one for one in neon.sent["gaze"] if zero <= one.time < zero + 3]
+        assert [one for one in gaze if zero <= one.time < zero + 3] == expected
 
 
 @pytest.mark.parametrize("size", [9, 17, 25])

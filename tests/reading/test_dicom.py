@@ -10,7 +10,7 @@ import jpeg_ls
 import numpy as np
 import pydicom
 import pytest
-from helpers import ROOT, SCANPATH, graph, inspect, refusal, scanpath, shared, tap
+from helpers import ROOT, SCANPATH, graph, inspect, lines, refusal, scanpath, shared, tap
 from pydicom import uid
 from pydicom.pixels.processing import apply_modality_lut, apply_voi_lut
 
@@ -184,6 +184,42 @@ def test_a_folder_with_one_is_a_recording_and_no_tag_reaches_an_output():
     assert len(outputs) >= 6
     everything = b"".join(outputs) + "".join(done.stdout + done.stderr for done in runs).encode()
     assert not [tag for tag in [b"Okafor", b"RX482913", b"19840312"] if tag in everything]
+
+
+def test_a_studys_export_is_one_scan_with_all_frames_at_their_times():
+    Path("export/DICOM/1").mkdir(parents=True)
+    Path("export/DICOMDIR").write_bytes((SAMPLES / "dicomdirtests/DICOMDIR").read_bytes())
+    cine = pydicom.dcmread(real(CINE))
+    for name, time in [("B", "101500"), ("A", "101530.5")]:
+        cine.AcquisitionDateTime = f"20260220{time}"
+        saved(cine, f"export/DICOM/1/{name}")
+    nodes = graph(video="op: video", log="op: write, in: video, path: run.mcap")
+    done = scanpath("run", nodes, "export", "--tap", "video")
+    times = [frame["time"] for frame in lines(done.stdout)]
+    assert (len(times), times[0], times[30]) == (60, 0, 30.5)
+    assert "covered" in done.stderr
+    assert [frame["frame"] for frame in tap("video", graph(video="op: video"), "export", "--from", "31s")][
+        -1
+    ] == 59
+
+    Path("flat").mkdir()
+    saved(cine, "flat/1.IMA")
+    saved(cine, "flat/2.IMA")
+    assert inspect("flat")[0]["samples"] == 60
+    cine.StudyInstanceUID = uid.generate_uid()
+    saved(cine, "flat/3.IMA")
+    assert "different studies" in refusal("inspect", "flat")
+
+
+def test_ybr_of_a_partial_range_and_an_implicit_element_in_an_explicit_file():
+    file = pydicom.dcmread(SAMPLES / "SC_ybr_full_422_uncompressed.dcm")
+    file.PhotometricInterpretation = "YBR_PARTIAL_422"
+    file.PixelData = bytes([16, 235, 128, 128]) * (100 * 50)
+    content = Path(saved(file)).read_bytes()
+    explicit, implicit = b"\x28\0\x10\0US\2\0", b"\x28\0\x10\0\2\0\0\0"
+    assert explicit in content
+    Path("a.dcm").write_bytes(content.replace(explicit, implicit))
+    assert decoded("a.dcm", (1, 100, 100))[0, 0, :2].tolist() == [[0] * 3, [255] * 3]
 
 
 def test_bad_files_say_what_is_wrong():

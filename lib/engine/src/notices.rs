@@ -21,6 +21,7 @@ const MOST_OF_A_CODE: usize = 100;
 
 tokio::task_local! {
     static REPORTER: Reporter;
+    static ONLY_LOOKING: ();
 }
 
 static OUTSIDE_A_RUN: LazyLock<Reporter> = LazyLock::new(|| Notices::on_terminal().reporter(None));
@@ -30,7 +31,18 @@ pub fn note(code: &'static str, text: impl Display) {
     Reporter::current().send(Level::Note, code, text.to_string());
 }
 
-/// Like [`note`], for something that may make the results differ from what was asked for.
+/// Fails with `text`, which says why the results would probably be wrong and which key mends that. For work
+/// that is [`only_looking`] it is a warning.
+pub fn doubt(code: &'static str, text: impl Display) -> Result<(), Error> {
+    ONLY_LOOKING.try_with(|()| warn(code, &text)).map_err(|_| Error::input(text.to_string()))
+}
+
+/// Runs `work` that describes its input and gives no results, so that no [`doubt`] need stop it.
+pub fn only_looking<T>(work: impl FnOnce() -> T) -> T {
+    ONLY_LOOKING.sync_scope((), work)
+}
+
+/// Like [`note`], for something that the input lacks or that has been lost.
 pub fn warn(code: &'static str, text: impl Display) {
     Reporter::current().send(Level::Warning, code, text.to_string());
 }
@@ -43,9 +55,9 @@ pub fn downloaded(done: u64, total: u64) -> Result<(), Error> {
     if state.is_cancelled { Err(Error::failed("it was cancelled")) } else { Ok(()) }
 }
 
-/// Runs `work` and discards its notices, for work whose notices are reported elsewhere.
+/// Runs `work` and discards its notices and doubts, for work that has them reported elsewhere.
 pub fn quietly<T>(work: impl FnOnce() -> T) -> T {
-    Notices::default().reporter(None).during(work)
+    Notices::default().reporter(None).during(|| only_looking(work))
 }
 
 /// Sends notices in one node's name.

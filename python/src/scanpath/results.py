@@ -21,15 +21,20 @@ NUMBERS = ["time", "start", "end", "x", "y", "pupil", "probability"]
 SHOWN_ROWS, SHOWN_PICTURES, SHOWN_NOTICES = 5, 4, 20
 
 
+def _is_gaze(value: object) -> bool:
+    return isinstance(value, list) and all(isinstance(it, dict) and {"x", "y"} <= it.keys() for it in value)
+
+
 def _flat(row: Row) -> Row:
     """Gives each of a signal's channels a column, and a frame the mean of its gaze."""
-    if "time" in row and "values" in row:
+    # A user's own record may have fields of these names, which stay as they are.
+    if row.keys() - {"stream", "seq"} == {"time", "values"} and isinstance(row["values"], dict):
         channels = row.pop("values").items()
         row |= {
             f"values.{name}" if name in row else name: np.nan if value is None else value
             for name, value in channels
         }
-    elif "time" in row and "gaze" in row:
+    elif {"time", "frame", "width", "height"} <= row.keys() and _is_gaze(row.get("gaze")):
         seen = [sample for sample in row["gaze"] if sample["x"] is not None]
         row |= {axis: sum(sample[axis] for sample in seen) / len(seen) if seen else None for axis in "xy"}
     return row

@@ -10,6 +10,8 @@ use super::batch::SenderClock;
 
 /// A first frame that claims to be further than this from its arrival is not believed.
 const FURTHEST_FIRST: Duration = Duration::from_secs(2);
+/// A device's first frame may also have been held until the device told its time.
+const LONGEST_HELD: Duration = Duration::from_secs(6);
 /// The system clock is taken to have been adjusted if it moves this much against the monotonic clock.
 const CLOCK_JUMP: Duration = Duration::from_millis(1);
 
@@ -62,8 +64,10 @@ impl Stamps {
 
     /// When the first sample of a run was taken, which arrived `at` that instant.
     pub fn taken_at(&mut self, stamp: &Stamp, at: Instant) -> Instant {
-        let age =
-            self.age(stamp, at).filter(|age| age.distance(Time::ZERO) <= FURTHEST_FIRST).unwrap_or_default();
+        let oldest =
+            FURTHEST_FIRST + if matches!(stamp, Stamp::Device(..)) { LONGEST_HELD } else { Duration::ZERO };
+        let believed = Time::ZERO - FURTHEST_FIRST..=Time::ZERO + oldest;
+        let age = self.age(stamp, at).filter(|age| believed.contains(age)).unwrap_or_default();
         at + Time::ZERO.since(age) - age.since(Time::ZERO)
     }
 

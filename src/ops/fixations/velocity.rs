@@ -6,13 +6,15 @@ use std::time::Duration;
 use scanpath_engine::data::{Gaze, Point, Time};
 
 use super::motion::PictureMotion;
+use super::noise::{Jitter, viewing_of};
+use super::rate::Rate;
 
 pub struct Measured {
     pub sample: Gaze,
     /// `None` in a gap too long to fill.
     pub smooth: Option<Point>,
-    /// In degrees a second; `None` where the window is not whole.
-    pub speed: Option<f64>,
+    /// In degrees a second, with the jitter; `None` where the window is not whole.
+    pub speed: Option<(f64, Jitter)>,
 }
 
 pub struct Velocity {
@@ -22,14 +24,16 @@ pub struct Velocity {
     samples: VecDeque<(Gaze, Option<Point>)>,
     /// How many at the front have been measured, and are kept only as neighbours.
     done: usize,
+    pub rate: Rate,
 }
 
 impl Velocity {
     pub fn new(window: Duration, fill: Duration) -> Self {
-        Self { window, fill, samples: VecDeque::new(), done: 0 }
+        Self { window, fill, samples: VecDeque::new(), done: 0, rate: Rate::default() }
     }
 
     pub fn push(&mut self, sample: Gaze) {
+        self.rate.see(sample.time);
         let mut recent =
             self.samples.iter().rev().take_while(|(other, _)| sample.time.since(other.time) <= self.fill);
         if let Some(to) = sample.position
@@ -56,7 +60,7 @@ impl Velocity {
 
     /// The furthest that a neighbour may be. Across more than this, rows are missing and nothing is known.
     fn reach(&self) -> Duration {
-        self.fill.max(self.window).max(Duration::from_millis(50))
+        self.fill.max(self.window).max(Duration::from_millis(50)).max(self.rate.step() * 5 / 2)
     }
 
     /// How long a sample still waits after the last one that its speed depends on. A frame that comes within
@@ -70,7 +74,7 @@ impl Velocity {
         let horizon = self.window / 2 + self.reach() + self.spare_time();
         let is_final =
             |&time: &Time| time + horizon < bound || bound == Time::MAX || self.has_all_for(time, motion);
-        let time = self.next_time().filter(is_final)?;
+        let time = self.next_time().filter(|_| self.rate.is_known(bound)).filter(is_final)?;
         let measured = Measured {
             sample: self.samples[self.done].0,
             smooth: self.smooth(self.done),
@@ -111,9 +115,9 @@ impl Velocity {
         )
     }
 
-    fn speed(&self, index: usize, motion: &PictureMotion) -> Option<f64> {
+    fn speed(&self, index: usize, motion: &PictureMotion) -> Option<(f64, Jitter)> {
         let (sample, position) = self.samples[index];
-        position?;
+        let position = position?;
         // The samples nearest to each end of the window, and at least one each way.
         let edge = |step: isize| {
             let away = |other: usize| self.samples[other].0.time.distance(sample.time);
@@ -129,6 +133,10 @@ impl Velocity {
         };
         let place = |index: usize| Some((self.samples[index].0.time, self.smooth(index)?));
         let (first, last) = (place(edge(-1)?)?, place(edge(1)?)?);
-        Some(motion.degrees(sample.viewing?, first, last) / last.0.since(first.0).as_secs_f64())
+        let viewing = viewing_of(&sample);
+        let seconds = last.0.since(first.0).as_secs_f64();
+        let between = Point { x: first.1.x.midpoint(last.1.x), y: first.1.y.midpoint(last.1.y) };
+        let jitter = Jitter { degrees: viewing.degrees(between, position), seconds };
+        Some((motion.degrees(viewing, first, last) / seconds, jitter))
     }
 }

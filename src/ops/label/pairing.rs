@@ -4,11 +4,15 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
+use scanpath_engine::notices::doubt;
 use scanpath_io::formats::areas::Areas;
 use scanpath_models::labels::labeller::{Glimpse, Sighting};
 
 use super::questions::question;
 use crate::operator::typed::*;
+
+/// If this many fixations are all unseen, the gaze is misplaced.
+const MANY: usize = 20;
 
 struct Waiting {
     event: Event,
@@ -72,6 +76,8 @@ pub struct Pairing {
     waiting: VecDeque<Waiting>,
     /// Each reason why the model was not asked, with how often it held.
     unseen: Vec<(&'static str, usize)>,
+    fixations: usize,
+    pub pixel_aspect: f64,
 }
 
 impl Pairing {
@@ -83,13 +89,16 @@ impl Pairing {
             latest: None,
             waiting: VecDeque::new(),
             unseen: Vec::new(),
+            fixations: 0,
+            pixel_aspect: 1.0,
         }
     }
 
     fn message_for(&mut self, waiting: Waiting) -> Result<Message> {
-        let in_area = self.areas.as_ref().zip(waiting.event.centre);
+        self.fixations += 1;
+        let in_area = self.areas.as_ref().zip(waiting.event.centre).filter(|_| waiting.frame.is_some());
         let area = in_area.and_then(|(areas, centre)| areas.name_at(waiting.middle(), centre)).cloned();
-        if self.has_model && area.is_none() {
+        if (self.has_model && area.is_none()) || waiting.frame.is_none() {
             let why = match waiting.sighting() {
                 Ok(sighting) => return Ok(question(&waiting.event, decoded(sighting)?)),
                 Err(why) => why,
@@ -111,7 +120,7 @@ impl Processor for Pairing {
         match message {
             Message::Frame(frame) => {
                 if let Some(areas) = self.areas.as_ref().filter(|_| self.latest.is_none()) {
-                    areas.warn_of_misfit(frame.picture.place.frame);
+                    areas.check_shape(frame.picture.place.frame, self.pixel_aspect)?;
                 }
                 self.waiting.iter_mut().for_each(|waiting| waiting.show(&frame));
                 self.latest = Some(frame);
@@ -142,6 +151,13 @@ impl Processor for Pairing {
     fn finish(&mut self, out: &mut Output) -> Result<()> {
         self.advance(Time::MAX, out)?;
         for (why, count) in &self.unseen {
+            if *count == self.fixations && *count >= MANY {
+                let text = format!(
+                    "none of the {count} fixations can be labelled, since {why}; see to the gaze's `offset` and \
+                     `video_on_screen`, and to the video's `crop`"
+                );
+                return doubt("not-seen", text);
+            }
             warn("not-seen", format_args!("`{}` gave {count} fixations no label, since {why}", self.name));
         }
         Ok(())

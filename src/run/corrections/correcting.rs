@@ -18,7 +18,7 @@ pub fn labels(corrections: &[Correction], span: &Range<Time>) -> Option<Behaviou
     let mut labels = Labels::default();
     for (order, correction) in corrections.iter().enumerate() {
         if let Correction::Label { time: seconds, label, lasts, .. } = correction {
-            let text = Some(label.trim()).filter(|text| !text.is_empty()).map(Into::into);
+            let text = Some(label.trim()).filter(|text| !text.is_empty()).map(Label::spelling);
             let given = GivenLabel { time: time(*seconds), order, text };
             let half = lasts.unwrap_or_default() / 2.0;
             let fixation = time(seconds - half)..time(seconds + half);

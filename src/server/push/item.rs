@@ -92,7 +92,8 @@ fn event(event: proto::Event) -> Result<Reading, String> {
     }
     let by = event.by.as_deref().and_then(scanpath_engine::data::Author::named);
     let label = event.label.map(text).transpose()?;
-    let label = label.map(|label| Label { text: Some(label.into()), probability: event.probability, by });
+    let label =
+        label.map(|label| Label { text: Some(Label::spelling(&label)), probability: event.probability, by });
     Ok(Reading::Event(Event {
         centre: point(event.x, event.y),
         label,

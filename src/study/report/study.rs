@@ -133,7 +133,7 @@ impl Study {
         warnings.extend(faults.iter().map(|fault| format!("{}: {fault}", looks::FILE_NAME)));
         let fixations = Vec::from_iter(events.into_iter().map(|event| {
             let text = event.label.and_then(|label| label.text).unwrap_or_default();
-            let label = *numbers.entry(text).or_insert_with_key(|text| {
+            let label = *numbers.entry(text.to_lowercase().into()).or_insert_with(|| {
                 self.labels.push(text.clone());
                 self.labels.len() - 1
             });
@@ -177,14 +177,6 @@ impl Study {
         name_those(|recording| recording.fixations.is_empty(), "there are no fixations in");
         let no_overview = "with no overview.json, there are no pictures and no data quality for";
         name_those(|recording| recording.overview_path.is_none(), no_overview);
-        let mut spellings = BTreeMap::<String, Vec<&str>>::new();
-        self.labels.iter().for_each(|label| spellings.entry(label.to_lowercase()).or_default().push(label));
-        let alike = spellings.values().filter(|spellings| spellings.len() > 1);
-        let alike = Vec::from_iter(alike.map(|spellings| format!("`{}`", spellings.join("` and `"))));
-        if !alike.is_empty() {
-            let alike = listed(&Vec::from_iter(alike.iter().map(String::as_str)));
-            warnings.push(format!("labels that differ only in letter case are counted apart: {alike}"));
-        }
         self.warnings.extend(warnings);
     }
 

@@ -1,4 +1,4 @@
-"""Stands in for the Neon Companion app: HTTP status and calibration, Time Echo, and RTSP over TCP."""
+"""Stands in for the Neon Companion app: HTTP status and calibration, Time Echo, and RTSP."""
 
 import asyncio
 import base64
@@ -152,7 +152,7 @@ class Neon(Device):
 
     async def _http(self, reader, writer):
         self.connections["http"] += 1
-        _, path, _ = await rtsp.read_request(reader)
+        _, path, _ = await rtsp.read_request(reader, writer)
         await self.after_stall()
         status, kind, body = "404 Not Found", "text/plain", b"Not found"
         if path == "/api/status":
@@ -175,11 +175,11 @@ class Neon(Device):
 
     async def _rtsp(self, reader, writer):
         session = rtsp.Session(
-            self.rtsp_port, self._tracks_at, lambda track, channels: self._sender(track, writer, channels)
+            self.rtsp_port, self._tracks_at, lambda track, *route: self._sender(track, writer, *route)
         )
         try:
             while True:
-                request = await rtsp.read_request(reader)
+                request = await rtsp.read_request(reader, writer)
                 await self.after_stall()
                 writer.write(session.answer(*request))
                 if session.playing:
@@ -189,6 +189,7 @@ class Neon(Device):
                     self._senders -= set(session.senders)
         finally:
             self._senders -= set(session.senders)
+            session.close()
 
     def _senders_of(self, stream):
         return [sender for sender in self._senders if sender.track.stream == stream]

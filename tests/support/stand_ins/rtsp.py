@@ -1,6 +1,11 @@
-"""The server's end of one RTSP connection, with RTP and RTCP interleaved on it (RFC 2326 and 3550)."""
+"""The server's end of one RTSP connection, with RTP and RTCP over UDP or interleaved (RFC 2326 and 3550).
+
+It has two faults of a Neon's phone over TCP, from pull requests 89 and 90 of Pupil Labs' pl-realtime-api: its
+reply to SETUP names no channels, and it answers a client's RTCP with an error in the middle of the stream.
+"""
 
 import re
+import socket
 import struct
 import time
 from typing import NamedTuple
@@ -46,11 +51,12 @@ def aac_payload(frame):
     return struct.pack("!HH", 16, len(frame) << 3) + frame
 
 
-async def read_request(reader):
-    """The method, target and headers of an RTSP or HTTP request. A client's RTCP is skipped."""
+async def read_request(reader, writer):
+    """The method, target and headers of an RTSP or HTTP request."""
     while (first := await reader.readexactly(1)) == b"$":
         _, size = struct.unpack("!BH", await reader.readexactly(3))
         await reader.readexactly(size)
+        writer.write(response("RTSP/1.0 400 Bad Request", {}))
     request, *fields = (first + await reader.readuntil(b"\r\n\r\n")).decode().strip().split("\r\n")
     headers = {name.lower(): value.strip() for name, _, value in (f.partition(":") for f in fields)}
     await reader.readexactly(int(headers.get("content-length", 0)))
@@ -63,10 +69,13 @@ def response(status, headers, body=b""):
 
 
 class Sender:
-    """One track for one client. Its moments are those of `time.monotonic`."""
+    """One track for one client. Its moments are those of `time.monotonic`.
 
-    def __init__(self, track, writer, channels, random, wrap_after):
-        self.track, self.writer, self.channels = track, writer, channels
+    `channels` are those of RTP and RTCP. With the sockets `udp`, they are the client's ports.
+    """
+
+    def __init__(self, track, writer, channels, udp, random, wrap_after):
+        self.track, self.writer, self.channels, self.udp = track, writer, channels, udp
         self.source, self.sequence = random.getrandbits(32), random.getrandbits(16)
         self.first_tick = random.getrandbits(32) if wrap_after is None else -round(wrap_after * track.rate)
         self.start = time.monotonic()
@@ -76,15 +85,14 @@ class Sender:
         """Returns whether the sample went out."""
         if self.writer.is_closing() or self.writer.transport.get_write_buffer_size() > LARGEST_BACKLOG:
             return False
-        stamp, framed = (self.first_tick + self._ticks(moment)) % 2**32, []
+        stamp = (self.first_tick + self._ticks(moment)) % 2**32
         for count, payload in enumerate(payloads, 1):
             kind = (count == len(payloads)) << 7 | self.track.payload_type
             header = struct.pack("!BBHII", 0x80, kind, self.sequence, stamp, self.source)
-            framed.append(self._frame(0, header + payload))
+            self._write(0, header + payload)
             self.sequence = (self.sequence + 1) % 2**16
             self.packets += 1
             self.octets += len(payload)
-        self.writer.write(b"".join(framed))
         return True
 
     def report(self, unix_time_at):
@@ -96,13 +104,16 @@ class Sender:
         report = struct.pack("!BBH6I", 0x80, 200, 6, *(word % 2**32 for word in words))
         name = struct.pack("!BBHIBB8sxx", 0x81, 202, 4, self.source, 1, 8, b"stand-in")
         if not self.writer.is_closing():
-            self.writer.write(self._frame(1, report + name))
+            self._write(1, report + name)
 
     def _ticks(self, moment):
         return round((moment - self.start) * self.track.rate)
 
-    def _frame(self, channel, packet):
-        return struct.pack("!cBH", b"$", self.channels[channel], len(packet)) + packet
+    def _write(self, channel, packet):
+        if self.udp:
+            self.udp[channel].sendto(packet, (HOST, self.channels[channel]))
+        else:
+            self.writer.write(struct.pack("!cBH", b"$", self.channels[channel], len(packet)) + packet)
 
 
 class Session:
@@ -112,6 +123,11 @@ class Session:
         self.base = f"rtsp://{HOST}:{port}/"
         self.tracks_at, self.sender = tracks_at, sender
         self.tracks, self.senders, self.playing = [], [], False
+
+    def close(self):
+        for sender in self.senders:
+            for own in sender.udp:
+                own.close()
 
     def answer(self, method, url, headers):
         status, fields, body = "200 OK", {}, b""
@@ -145,9 +161,14 @@ class Session:
         return "\r\n".join([*lines, ""]).encode()
 
     def _set_up(self, url, transport):
-        if not (channels := re.search(r"RTP/AVP/TCP.*interleaved=(\d+)-(\d+)", transport)):
+        if not (asked := re.search(r"(client_port|interleaved)=(\d+)-(\d+)", transport)):
             return "461 Unsupported Transport", {}
+        udp = [socket.socket(type=socket.SOCK_DGRAM) for _ in range(2 if asked[1] == "client_port" else 0)]
+        for own in udp:
+            own.bind((HOST, 0))
         # For gaze and IMU, the maker's client sets up the base URL and names no track.
         number = int(url.partition("trackID=")[2] or 0)
-        self.senders.append(self.sender(self.tracks[number], [int(each) for each in channels.groups()]))
-        return "200 OK", {"Transport": f"RTP/AVP/TCP;unicast;interleaved={channels[1]}-{channels[2]}"}
+        self.senders.append(self.sender(self.tracks[number], [int(asked[2]), int(asked[3])], udp))
+        ports = "-".join(str(own.getsockname()[1]) for own in udp)
+        reply = f"RTP/AVP/UDP;unicast;{asked[0]};server_port={ports}" if udp else "RTP/AVP/TCP;unicast"
+        return "200 OK", {"Transport": reply}

@@ -62,15 +62,20 @@ impl Timing {
         }
     }
 
-    /// The offset, which is the only setting that applies to a live stream: its drift is tracked as it runs.
-    pub fn live_offset(&self) -> Time {
-        if self.drift.is_some() || self.sync.is_some() {
-            notices::warn(
-                "unused-setting",
-                "`drift` and `sync` are not used for a live stream; only `offset` is",
-            );
+    /// Only the offset applies to a live stream, whose drift is tracked as it runs.
+    pub fn check_for_live(&self) -> crate::error::Result<()> {
+        if self.drift.is_none() && self.sync.is_none() {
+            return Ok(());
         }
-        self.offset.unwrap_or_default()
+        notices::doubt(
+            "unused-setting",
+            "`drift` and `sync` have no effect on a live stream; keep only `offset`",
+        )
+    }
+
+    /// Whether the user has said where the stream lies.
+    pub fn is_placed(&self) -> bool {
+        self.offset.is_some() || self.has_sync()
     }
 
     pub fn has_sync(&self) -> bool {

@@ -13,7 +13,7 @@ mod yaml;
 pub use edit::YamlFile;
 pub use keys::{KeyDoc, Keys};
 pub use manifest::{parse_manifest, read_manifest};
-pub use problem::{Place, Problem, Problems, nearest};
+pub use problem::{Place, Problem, Problems, most_like, nearest};
 pub use shape::Shape;
 pub use tree::{Data, Entry, Value};
 pub use values::{Degrees, FromValue, Metres, Prose, choice, quantity};

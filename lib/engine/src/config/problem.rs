@@ -124,6 +124,15 @@ impl Problems {
 /// Help for an unknown `name`: the known one that it most resembles, or else a list of them.
 pub fn nearest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> String {
     let known: Vec<&str> = known.into_iter().collect();
+    match most_like(name, known.iter().copied()) {
+        Some(other) => format!("did you mean `{other}`?"),
+        None if known.is_empty() => "there are none to choose from".to_owned(),
+        None => format!("expected one of `{}`", known[..known.len().min(30)].join("`, `")),
+    }
+}
+
+/// The one of `known` that `name` may be a misspelling of.
+pub fn most_like<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let name: String = name.to_lowercase().chars().take(100).collect();
     let likeness = |other: &str| {
         let other: String = other.to_lowercase().chars().take(100).collect();
@@ -131,9 +140,6 @@ pub fn nearest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Stri
             name.len().min(other.len()) >= 3 && (other.starts_with(&name) || name.starts_with(&other));
         strsim::normalized_damerau_levenshtein(&name, &other).max(if shortened { 0.5 } else { 0.0 })
     };
-    match known.iter().map(|&other| (likeness(other), other)).max_by(|a, b| a.0.total_cmp(&b.0)) {
-        Some((likeness, other)) if likeness >= 0.5 => format!("did you mean `{other}`?"),
-        Some(_) => format!("expected one of `{}`", known[..known.len().min(30)].join("`, `")),
-        None => "there are none to choose from".to_owned(),
-    }
+    let best = known.into_iter().map(|other| (likeness(other), other)).max_by(|a, b| a.0.total_cmp(&b.0));
+    best.filter(|(likeness, _)| *likeness >= 0.5).map(|(_, other)| other)
 }

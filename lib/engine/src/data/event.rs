@@ -39,6 +39,11 @@ impl Label {
         Self { text, probability, by: None }
     }
 
+    /// `text` in the one Unicode spelling that labels have, so that `é` as one character and as two are equal.
+    pub fn spelling(text: &str) -> Arc<str> {
+        icu_normalizer::ComposingNormalizerBorrowed::new_nfc().normalize(text).into()
+    }
+
     /// The same label, saying who gave it.
     pub fn given_by(self, author: Author) -> Self {
         Self { by: Some(author), ..self }
@@ -85,7 +90,8 @@ impl Content for Event {
         }
         let is_labelled = fields.contains_key("label");
         let Given { kind, x, y, label, probability, by } = parse(fields)?;
-        let label = is_labelled.then(|| Label { text: label.map(Into::into), probability, by });
+        let label =
+            is_labelled.then(|| Label { text: label.as_deref().map(Label::spelling), probability, by });
         Ok(Self { centre: x.zip(y).map(Into::into), label, ..Self::new(span, kind) })
     }
 }

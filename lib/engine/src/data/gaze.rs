@@ -92,6 +92,16 @@ impl Viewing {
         [x, y].map(|part| part * angle.min(1.55).tan() / angle)
     }
 
+    /// The point that lies these angles, in radians, to the right of the middle and below it.
+    pub fn point_at(&self, angles: [f64; 2]) -> Point {
+        let mut offset = angles.map(|angle| angle.clamp(-1.55, 1.55).tan());
+        if self.lens == Some(Lens::Fisheye) {
+            let length = offset[0].hypot(offset[1]).max(1e-9);
+            offset = offset.map(|part| part * length.atan() / length);
+        }
+        Point { x: self.middle.x + offset[0] / self.pixel[0], y: self.middle.y + offset[1] / self.pixel[1] }
+    }
+
     /// The visual angle between two points.
     pub fn degrees(&self, from: Point, to: Point) -> f64 {
         let [[ax, ay], [bx, by]] = [from, to].map(|point| self.on_plane(point));

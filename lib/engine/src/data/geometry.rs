@@ -48,6 +48,11 @@ impl Size {
         Self { width, height }
     }
 
+    /// Its width over its height.
+    pub fn shape(self) -> f64 {
+        f64::from(self.width) / f64::from(self.height)
+    }
+
     /// The number of pixels.
     pub fn area(self) -> usize {
         self.width as usize * self.height as usize

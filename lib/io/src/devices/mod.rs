@@ -1,6 +1,7 @@
 //! Live trackers and other senders. Each gives readings that are stamped by its own clock.
 
 mod address;
+mod first_report;
 pub mod lsl;
 mod neon;
 mod pupil;

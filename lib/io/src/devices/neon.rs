@@ -6,12 +6,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use scanpath_engine::clock::device::DeviceClock;
-use scanpath_engine::data::{Kind, Lens, Signal, Time};
+use scanpath_engine::data::{Kind, Signal, Time};
 use scanpath_engine::error::{Error, Result};
 use scanpath_engine::network::causes;
 use serde_json::Value;
 
 use super::address::Host;
+use super::first_report::{FirstReport, Unreported};
 use super::reading::{Arrivals, Feed, Reading, Want, absent};
 use super::track::{self, UNSTAMPED};
 use crate::formats::gaze::scene_camera::{NEON_OR_INVISIBLE, Optics};
@@ -28,6 +29,7 @@ pub struct Neon {
     /// What the phone says of each sensor that can be read over RTSP.
     sensors: Vec<Value>,
     clock: DeviceClock,
+    unreported: Unreported,
 }
 
 fn fetch(host: &Host, path: &str) -> Result<Vec<u8>, String> {
@@ -63,6 +65,7 @@ impl Neon {
             host: host.clone(),
             sensors: sensors.cloned().collect(),
             clock: DeviceClock::followed(),
+            unreported: Unreported::default(),
         }))
     }
 
@@ -76,10 +79,7 @@ impl Neon {
 
     /// Reads the optics from the scene camera's calibration, which an Invisible does not have.
     fn optics(&self) -> Option<Optics> {
-        let calibration = fetch(&self.host, "calibration.bin").ok()?;
-        let focal_length = f64::from_le_bytes(*calibration.get(7..)?.first_chunk()?);
-        let degrees = (f64::from(NEON_OR_INVISIBLE[0].frame.width) / focal_length).to_degrees();
-        (60.0..150.0).contains(&degrees).then_some(Optics { degrees, lens: Lens::Fisheye })
+        Optics::of_neon_calibration(&fetch(&self.host, "calibration.bin").ok()?)
     }
 
     pub fn open(
@@ -100,13 +100,14 @@ impl Neon {
         };
         let connection = connect(&input, want.track())?;
         let mut packets = Packets::default();
+        let first_report = FirstReport::new(&self.unreported, want.kind == Kind::Frames);
         Ok(match want.kind {
             Kind::Gaze => {
                 let space = want.gaze.space(SPACE);
                 let optics = self.optics();
-                track::feed(connection, want, clock, move |arrival, arrivals| {
+                track::feed(connection, want, clock, Some(first_report), move |arrival, arrivals| {
                     let sample = packets.payload(arrival, arrivals).as_deref().and_then(gaze);
-                    match (sample, arrival.sender_time()) {
+                    match (sample, arrival.sender_time) {
                         (Some(sample), Some(stamp)) => {
                             arrivals.add(stamp, Reading::Gaze(sample, space, optics))
                         }
@@ -118,7 +119,7 @@ impl Neon {
             }
             Kind::Signal => {
                 let selection = Selection::new(Path::new(&address), &NEON_IMU_CHANNELS, &want.signal)?;
-                track::feed(connection, want, clock, move |arrival, arrivals| {
+                track::feed(connection, want, clock, None, move |arrival, arrivals| {
                     match packets.payload(arrival, arrivals).as_deref().and_then(neon_packet) {
                         Some((stamp, values)) => {
                             let values = selection.row(stamp, &values).values;
@@ -134,7 +135,7 @@ impl Neon {
                     Ok(())
                 })
             }
-            _ => track::media(connection, want, Some(clock)),
+            _ => track::media(connection, want, Some((clock, first_report))),
         })
     }
 }

@@ -8,6 +8,7 @@ use scanpath_engine::data::Kind;
 use scanpath_engine::error::Result;
 use tokio_stream::StreamExt;
 
+use super::first_report::FirstReport;
 use super::reading::{Arrivals, Feed, Heard, Reading, Want};
 use crate::media::{Arrival, Connection, Received};
 
@@ -18,6 +19,7 @@ pub fn feed(
     connection: Arc<Connection>,
     want: &Want,
     clock: DeviceClock,
+    mut first_report: Option<FirstReport>,
     mut read: impl FnMut(&Arrival, &mut Arrivals) -> Result<()> + Send + 'static,
 ) -> Feed {
     let input = connection.input.clone();
@@ -37,7 +39,14 @@ pub fn feed(
                 }
                 arrivals.at = arrival.at;
                 arrivals.tally.add_many(lost, "overflow", overflow);
-                read(&arrival, &mut arrivals)?;
+                let ready = match &mut first_report {
+                    Some(first_report) => first_report.release(arrival),
+                    None => vec![arrival],
+                };
+                for arrival in ready {
+                    arrivals.at = arrival.at;
+                    read(&arrival, &mut arrivals)?;
+                }
             }
         }
         Ok(Heard::Arrivals(arrivals))
@@ -45,12 +54,13 @@ pub fn feed(
 }
 
 /// Frames or sound. With no `sender`'s clock, they have the times that GStreamer gives them.
-pub fn media(connection: Arc<Connection>, want: &Want, sender: Option<DeviceClock>) -> Feed {
+pub fn media(connection: Arc<Connection>, want: &Want, sender: Option<(DeviceClock, FirstReport)>) -> Feed {
     let input = connection.input.clone();
     let kind = want.kind;
     let is_stamped = sender.is_some();
-    feed(connection, want, sender.unwrap_or_default(), move |arrival, arrivals| {
-        match if is_stamped { arrival.sender_time() } else { Some(machine_time(arrival.at)) } {
+    let (clock, first_report) = sender.unzip();
+    feed(connection, want, clock.unwrap_or_default(), first_report, move |arrival, arrivals| {
+        match if is_stamped { arrival.sender_time } else { Some(machine_time(arrival.at)) } {
             Some(stamp) if kind == Kind::Audio => arrivals.add(stamp, Reading::Sound(arrival.sound()?)),
             Some(stamp) => arrivals.add(stamp, Reading::Picture(arrival.picture(&input)?)),
             None => arrivals.tally.add("no-time", UNSTAMPED),

@@ -1,6 +1,6 @@
 //! An event as a file has it.
 
-use scanpath_engine::data::Time;
+use scanpath_engine::data::{Label, Time};
 
 pub const MAX_EVENTS: usize = 1_000_000;
 
@@ -11,13 +11,14 @@ pub struct FileEvent {
     pub kind: String,
     /// In the file's own space. For a saccade, where it lands.
     pub position: Option<[f64; 2]>,
+    pub label: Option<Label>,
 }
 
 impl FileEvent {
     /// An event with no length. One with no text is of the kind `event`.
     pub fn instant(time: Time, text: &str) -> Self {
         let kind = if text.trim().is_empty() { "event" } else { text.trim() };
-        Self { start: time, end: time, kind: kind.to_owned(), position: None }
+        Self { start: time, end: time, kind: Label::spelling(kind).to_string(), position: None, label: None }
     }
 }
 

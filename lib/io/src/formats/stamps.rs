@@ -97,15 +97,12 @@ fn frame_stream(path: &Path, select: Option<&str>) -> Result<XdfStream> {
         Error::in_file(path, "no stream has `video`, `frame` or `camera` in its name or type")
     })?;
     if candidates.len() > 1 {
-        notices::warn(
-            "stamps-assumed",
-            format!(
-                "{}: the streams {} could each hold the frames' times; the first is used, \
-             and the video key `select` chooses another",
-                path.display(),
-                xdf::listed(candidates)
-            ),
+        let text = format!(
+            "{}: the streams {} could each hold the frames' times; choose one with the video key `select`",
+            path.display(),
+            xdf::listed(candidates)
         );
+        notices::doubt("stamps-assumed", text)?;
     }
     Ok(first.clone())
 }
@@ -181,7 +178,7 @@ mod tests {
         let file = xdf_file(&[("Front", "Video", &["n"]), ("Room", "Video", &["n"])]);
         let folder = folder_with(&[("a.xdf", &file)]);
         let first = |select| open(&folder.path().join("a.xdf"), select)?.next().unwrap().map(Time::seconds);
-        assert_eq!(first(None).unwrap(), 1.0);
+        assert!(first(None).unwrap_err().to_string().contains("`select`"));
         assert_eq!(first(Some("room")).unwrap(), 2.0);
         assert!(first(Some("back")).unwrap_err().to_string().contains("`Front` (Video), `Room`"));
     }

@@ -15,6 +15,8 @@ pub struct Tally {
     pub dropped: BTreeMap<Reason, usize>,
     /// How many the reader was asked to remove.
     pub filtered: usize,
+    /// At the end of a log whose clock starts anew for each trial: how many it has put end to end.
+    pub joined_trials: u32,
     /// Texts in lower case, one of which the wanted event contains.
     sought: Vec<String>,
     /// The time of the first such event.

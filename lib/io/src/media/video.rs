@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use gstreamer as gst;
 use scanpath_engine::data::{Orientation, Picture, Pixels, Size, Time};
 use scanpath_engine::error::Result;
 use scanpath_engine::notices::warn;
@@ -26,6 +27,8 @@ pub struct VideoReader {
     orientation: Orientation,
     /// The size of the first picture, as displayed.
     pub size: Size,
+    /// How many times as wide as high a pixel is shown.
+    pub pixel_aspect: f64,
     /// The first picture's time in the input.
     pub origin: Time,
     /// Where the last picture ends in the input.
@@ -54,12 +57,20 @@ impl VideoReader {
         };
         let orientation = orientation_at(&listing.demuxer.track.decoding.sinks[0]);
         let origin = stamp_of(&first).unwrap_or_default();
+        let caps = match &first {
+            Listed::Compressed(_, location, _) => Some(location.packet.caps.clone()),
+            Listed::Decoded(shown) => shown.sample.caps_owned(),
+        };
+        let stated = caps.and_then(|caps| caps.structure(0)?.get::<gst::Fraction>("pixel-aspect-ratio").ok());
+        let stated = stated.filter(|ratio| ratio.numer() > 0).map(|ratio| (ratio.numer(), ratio.denom()));
+        let (across, down) = stated.unwrap_or((1, 1));
         Ok(Self {
             input: input.clone(),
             listing,
             ahead: Some(first),
             orientation,
             size: orientation.turn(stored_size),
+            pixel_aspect: orientation.turn(Size::new(across.unsigned_abs(), down.unsigned_abs())).shape(),
             origin,
             end: origin,
             count: 0,
@@ -127,8 +138,13 @@ impl VideoReader {
     pub fn length(&self) -> Option<Time> {
         match self.index(|_, _| false).as_deref() {
             Some([.., before, last]) => Some(*last + last.since(*before)),
-            _ => self.listing.demuxer.track.declared_length(),
+            _ => self.stated_length(),
         }
+    }
+
+    /// What the file says of its length, which takes no reading.
+    pub fn stated_length(&self) -> Option<Time> {
+        self.listing.demuxer.track.declared_length()
     }
 
     /// Makes the picture at `time` the next, and says whether that worked. If not, the reader is of no more

@@ -1,6 +1,5 @@
 //! Ties a file's own clock to the recording's. docs/time.md gives the rules.
 
-use std::ops::Range;
 use std::time::Duration;
 
 use scanpath_engine::clock::mapping::Mapping;
@@ -9,9 +8,9 @@ use scanpath_engine::error::Result;
 use scanpath_engine::notices;
 
 use super::find::located::Located;
-use super::video::camera::SAME_CLOCK;
-use super::video::stored_video::StoredVideo;
+use super::video::camera::{Camera, SAME_CLOCK};
 use crate::formats::gaze::{TimeBase, find_event};
+use crate::formats::text::times::is_a_date;
 use crate::media::Input;
 
 /// A table of unknown clock whose first sample would be further from the first frame has a clock of its own.
@@ -19,23 +18,41 @@ pub const NEAR: Duration = Duration::from_secs(60);
 
 const SAME_LENGTH: Duration = Duration::from_millis(250);
 
-fn warn_of_assumption(input: &Input, keys: &str) {
-    let text = format!(
-        "{input}: nothing ties its clock to the video's, so its first sample is put at the first frame; \
-         {keys} or `sync` in recording.yaml says otherwise"
-    );
-    notices::warn("clock-assumed", text);
+/// The rates that eye trackers have, in Hz, with room to spare.
+const SLOWEST: f64 = 2.5;
+const FASTEST: f64 = 10_000.0;
+
+/// What ties gaze to its video.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Tie {
+    /// The user's keys.
+    Given,
+    /// Its format.
+    Stated,
+    /// Its times begin near 0, and are taken to count from the video's start.
+    NearZero,
+    /// Nothing, so its first sample is put at the first frame.
+    Assumed,
 }
 
-/// The mapping to the recording clock for gaze whose first sample is at `first`, and whether the gaze is only
-/// assumed to start with the video. `start_events` are what its format writes when the video starts.
+/// The mapping from the 0 of `clock` to the recording clock, for a clock that is its camera's.
+fn from_camera(clock: TimeBase, camera: Option<&Camera>) -> Mapping {
+    let of = |camera: &Camera| {
+        let first_frame = if clock == TimeBase::Container { camera.file_origin } else { Time::ZERO };
+        Mapping::shift(first_frame, Time::ZERO).then(&camera.mapping)
+    };
+    camera.map(of).unwrap_or_default()
+}
+
+/// The mapping to the recording clock for gaze whose first sample is at `first`, and what that rests on.
+/// `start_events` are what its format writes when the video starts.
 pub fn gaze_mapping(
     stream: &Located,
     input: &Input,
     clock: TimeBase,
     start_events: &[&str],
     first: Time,
-) -> Result<(Mapping, bool)> {
+) -> Result<(Mapping, Tie)> {
     let timing = &stream.keys.timing;
     let camera = stream.camera.as_deref();
     let search = |texts: &[&str]| match input {
@@ -44,7 +61,10 @@ pub fn gaze_mapping(
     };
     let first_frame = Mapping::shift(Time::ZERO, camera.map(|camera| camera.start()).unwrap_or_default());
     let at_first_frame = |zero| timing.mapping(zero).then(&first_frame);
-    let known = |mapping| (mapping, false);
+    let is_given = timing.is_placed() || stream.keys.video_starts_at.is_some();
+    let unless_given = |tie| if is_given { Tie::Given } else { tie };
+    let known = |mapping| (mapping, unless_given(Tie::Stated));
+    let clock = if clock == TimeBase::Recording && is_a_date(first) { TimeBase::Unknown } else { clock };
     if timing.has_sync() {
         return Ok(known(timing.mapping(Time::ZERO)));
     } else if let Some(text) = &stream.keys.video_starts_at {
@@ -57,10 +77,8 @@ pub fn gaze_mapping(
         });
     } else if clock == TimeBase::Recording {
         return Ok(known(timing.mapping(Time::ZERO)));
-    } else if clock == TimeBase::Camera {
-        return Ok(known(
-            timing.mapping(Time::ZERO).then(&camera.map(|camera| camera.mapping).unwrap_or_default()),
-        ));
+    } else if matches!(clock, TimeBase::Camera | TimeBase::Container) {
+        return Ok(known(timing.mapping(Time::ZERO).then(&from_camera(clock, camera))));
     }
     let Some(camera) = camera else { return Ok(known(timing.mapping(first))) };
     let offset = timing.offset.unwrap_or_default();
@@ -74,14 +92,9 @@ pub fn gaze_mapping(
                 .then(&tracker.mapping),
         ),
         _ if (clock == TimeBase::Unknown || offset < Time::ZERO - NEAR) && is_near => {
-            (timing.mapping(Time::ZERO), timing.offset.is_none())
+            (timing.mapping(Time::ZERO), unless_given(Tie::NearZero))
         }
-        _ => {
-            if timing.offset.is_none() {
-                warn_of_assumption(input, "`video_starts_at`, `offset`");
-            }
-            (at_first_frame(first), timing.offset.is_none())
-        }
+        _ => (at_first_frame(first), unless_given(Tie::Assumed)),
     })
 }
 
@@ -99,12 +112,13 @@ pub struct FileTimes {
 
 /// The mapping to the recording clock for a signal or events. Their own `offset` and `drift` apply on top of
 /// whatever ties them to the video.
-pub fn series_mapping(stream: &Located, input: &Input, own: FileTimes) -> Mapping {
+pub fn series_mapping(stream: &Located, input: &Input, own: FileTimes) -> Result<Mapping> {
     let timing = &stream.keys.timing;
     let camera = stream.camera.as_deref();
     let gaze_input = stream.gaze.as_ref().and_then(|gaze| gaze.input());
     let is_same_device = gaze_input.is_some_and(|gaze| gaze.is_same(input))
-        || (stream.is_discovered && matches!(own.clock, TimeBase::Tracker | TimeBase::Camera));
+        || (stream.is_discovered
+            && matches!(own.clock, TimeBase::Tracker | TimeBase::Camera | TimeBase::Container));
     let distance = |origin: Time| own.first.distance(origin);
     let offset = timing.offset.unwrap_or_default();
     let is_near = own.clock != TimeBase::Tracker
@@ -118,7 +132,7 @@ pub fn series_mapping(stream: &Located, input: &Input, own: FileTimes) -> Mappin
         _ if timing.has_sync() => Mapping::default(),
         (Some((_, gaze)), _) if is_same_device => gaze,
         _ if own.clock == TimeBase::Recording && distance(Time::ZERO) <= SAME_CLOCK => Mapping::default(),
-        _ if own.clock == TimeBase::Camera => camera.map(|camera| camera.mapping).unwrap_or_default(),
+        _ if matches!(own.clock, TimeBase::Camera | TimeBase::Container) => from_camera(own.clock, camera),
         (_, Some(tracker)) => tracker.mapping,
         (Some((first, gaze)), _)
             if timing.offset.is_none()
@@ -131,38 +145,85 @@ pub fn series_mapping(stream: &Located, input: &Input, own: FileTimes) -> Mappin
         }
         _ if is_near => Mapping::default(),
         _ => {
-            if camera.is_some() && timing.offset.is_none() {
-                warn_of_assumption(input, "`offset`");
+            if camera.is_some_and(Camera::is_read) && timing.offset.is_none() {
+                let text = format!(
+                    "{input}: nothing ties its clock to the video's; give it `sync`, or an `offset` for its first \
+                     sample, which is `0s` if they started together"
+                );
+                notices::doubt("clock-assumed", text)?;
             }
             Mapping::shift(own.first_in_file, Time::ZERO)
         }
     };
-    tie.then(&timing.mapping(Time::ZERO))
+    Ok(tie.then(&timing.mapping(Time::ZERO)))
 }
 
-/// Warns if the `length` of gaze that is only assumed to start with `video` differs from the video's.
-pub fn compare_lengths(gaze: &Input, length: Duration, video: &Input) {
-    let shown = notices::quietly(|| StoredVideo::open(video, false).ok()?.length());
-    let differs = |shown: &Time| shown.distance(Time::ZERO + length) > SAME_LENGTH.max(length / 1000);
-    if let Some(shown) = shown.filter(differs) {
+/// Judges how `gaze` was tied to its `camera`, now that its `length` is known, and how many `trials` were put
+/// end to end in it.
+pub fn check_assumed_start(
+    gaze: &Input,
+    tie: Tie,
+    length: Duration,
+    trials: u32,
+    camera: Option<&Camera>,
+) -> Result<()> {
+    const KEYS: &str = "`video_starts_at`, `offset` or `sync`";
+    let film = camera.filter(|camera| camera.is_read() && camera.still_for.is_none());
+    let differs = |shown: &Duration| shown.abs_diff(length) > SAME_LENGTH.max(length / 1000);
+    let other_length = || film.and_then(|film| Some(film.end()?.since(film.start()))).filter(differs);
+    if trials > 0 {
         let text = format!(
-            "{gaze} lasts {}, but {video} lasts {shown}, so they probably did not start together; \
-             `video_starts_at`, `offset` or `sync` in recording.yaml places the gaze",
-            Time::ZERO + length
+            "{gaze}: it holds {trials} trials whose clocks start anew, so they are put end to end; to go with \
+             one trial's video, choose it with the gaze key `trial`"
         );
-        notices::warn("lengths-differ", text);
+        match tie != Tie::Given && other_length().is_some() {
+            true => notices::doubt("several-trials", text)?,
+            false => notices::note("several-trials", text),
+        }
     }
+    let shown = matches!(tie, Tie::NearZero | Tie::Assumed).then(other_length).flatten();
+    let lengths = shown
+        .map(|shown| format!("{gaze} lasts {}, but its video {}", Time::ZERO + length, Time::ZERO + shown));
+    match (tie, lengths) {
+        (Tie::Assumed, Some(lengths)) => {
+            let text = format!(
+                "{lengths}, and nothing ties their clocks; place the gaze with {KEYS}, such as `offset: 0s` if \
+                 they started together"
+            );
+            return notices::doubt("lengths-differ", text);
+        }
+        (_, Some(lengths)) => notices::note(
+            "lengths-differ",
+            format_args!(
+                "{lengths}; its times are taken to count from the first frame, and {KEYS} says otherwise"
+            ),
+        ),
+        (Tie::Assumed, None) if camera.is_some() => notices::note(
+            "clock-assumed",
+            format_args!("{gaze}: its first sample is put at the first frame; {KEYS} says otherwise"),
+        ),
+        _ => {}
+    }
+    Ok(())
 }
 
-/// Warns if the usual `step` between the stamps of `input` gives a rate outside `rates`.
-pub fn question_rate(input: &Input, step: Option<Duration>, rates: Range<f64>) {
-    let Some(rate) = step.map(|step| step.as_secs_f64().recip()).filter(|rate| !rates.contains(rate)) else {
-        return;
-    };
-    let unit = if rate < rates.start { "smaller" } else { "larger" };
+/// Doubts gaze whose usual `step` gives a rate that no tracker has. Sparse gaze is believed if the `length` of
+/// its first samples fits its `camera`.
+pub fn question_rate(
+    input: &Input,
+    step: Option<Duration>,
+    length: Duration,
+    camera: Option<&Camera>,
+) -> Result<()> {
+    let Some(rate) = step.map(|step| step.as_secs_f64().recip()) else { return Ok(()) };
+    let fits = || camera.and_then(Camera::span).is_some_and(|span| length <= 2 * span.end.since(span.start));
+    if rate <= FASTEST && (rate >= SLOWEST || fits()) {
+        return Ok(());
+    }
+    let unit = if rate < SLOWEST { "smaller" } else { "larger" };
     let text = format!(
         "{input}: as read, its rate is {rate:.3} Hz, so its times are probably in a unit 1,000 or more times \
          {unit}; say which they have, as in `units: {{ time: ms }}`"
     );
-    notices::warn("unit-assumed", text);
+    notices::doubt("unit-assumed", text)
 }

@@ -30,7 +30,7 @@ const HINTS: [(&str, &[(&str, &str)]); 5] = [
             ("shift: [4, -3]", "Added to its positions, in the frame's pixels, to correct a constant error."),
             (
                 "screen: { size: [1920, 1080], width: 53cm, height: 30cm, distance: 60cm }",
-                "For a tracker under a screen: fixations need this.",
+                "For a tracker under a screen whose file does not tell it: angles in degrees need this.",
             ),
             (
                 "video_on_screen: { at: [0, 0], size: SIZE }",
@@ -38,7 +38,7 @@ const HINTS: [(&str, &[(&str, &str)]); 5] = [
             ),
             (
                 "camera: { field_of_view: 103deg }",
-                "For glasses whose folder does not tell it: fixations need this.",
+                "For glasses whose folder does not tell it: angles, and following the head, need this.",
             ),
         ],
     ),

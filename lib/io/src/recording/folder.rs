@@ -3,11 +3,12 @@
 use std::ffi::OsStr;
 use std::path::{Component, Path, PathBuf};
 
+use scanpath_engine::data::Time;
 use scanpath_engine::error::{Error, Result};
 
 use crate::formats::files::{files_in, first_named, folder_of, lower_name as name};
 use crate::formats::pictures::dicom;
-use crate::formats::{events, gaze, neon, signal, stamps};
+use crate::formats::{events, gaze, neon, pupil_core, signal, stamps};
 use crate::media::Input;
 use crate::recording::settings::keys::StreamKeys;
 use crate::recording::settings::manifest::Manifest;
@@ -19,7 +20,7 @@ const STREAMS: [&str; 4] = ["video", "gaze", "audio", "transcript"];
 /// What sits beside a stream's file without being one: notes, sidecars and backups.
 const COMPANIONS: &[&str] = &["yaml", "yml", "md", "bak", "npy", "png", "jsonl", "time", "rttm", "mcap"];
 const VIDEOS: &[&str] = &["mp4", "mkv", "mov", "avi", "webm", "m4v", "mpg", "wmv", "ts"];
-const GAZE_FILES: &[&str] = &["csv", "tsv", "txt", "asc", "gz", "xdf"];
+const GAZE_FILES: &[&str] = &["csv", "tsv", "txt", "asc", "gz", "xdf", "json"];
 
 /// One file of a video that may have been recorded in several.
 #[derive(Debug, Clone)]
@@ -27,6 +28,8 @@ pub struct VideoPart {
     pub path: PathBuf,
     /// The tracker's time for each frame, which overrides the container's.
     pub stamps: Option<PathBuf>,
+    /// For a file with no stamps: the time of its first frame since the first part's.
+    pub start: Time,
 }
 
 #[derive(Debug, Default)]
@@ -97,7 +100,7 @@ pub fn is_a_video(file: &Path) -> bool {
         file.extension().is_none_or(|end| end.as_encoded_bytes().iter().all(u8::is_ascii_digit));
     has_extension(file, VIDEOS)
         || has_extension(file, dicom::EXTENSIONS)
-        || (has_no_extension && name(file) != "dicomdir" && dicom::is_dicom(file))
+        || (has_no_extension && !dicom::study::is_index(file) && dicom::is_dicom(file))
 }
 
 impl Recording {
@@ -152,7 +155,25 @@ impl Recording {
         let of_a_neon = self.files.iter().filter(|file| neon::stream_of(file).is_some());
         let named = self.stream_files().chain(of_a_neon.chain(&self.inherited).map(PathBuf::as_path));
         let signal = self.find("signal").ok().flatten().filter(|path| path.is_file());
-        named.map(Path::to_owned).chain(signal).chain(self.manifest_file()).collect()
+        let recalibrated =
+            self.files.iter().flat_map(|file| pupil_core::mappers(file)).map(|mapper| mapper.gaze);
+        let pupils =
+            first_named(&self.files, &[gaze::companion::EYE_STATES, gaze::companion::PUPIL_POSITIONS]);
+        let study = self
+            .folder
+            .iter()
+            .filter(|_| self.is_a_dicom_study())
+            .flat_map(|folder| dicom::study::files(folder));
+        let others =
+            signal.into_iter().chain(recalibrated).chain(pupils).chain(study).chain(self.manifest_file());
+        named.map(Path::to_owned).chain(others).collect()
+    }
+
+    /// Whether its video is a scanner's export of several DICOM files.
+    fn is_a_dicom_study(&self) -> bool {
+        let videos = self.candidates("video");
+        let has_index = self.files.iter().any(|file| dicom::study::is_index(file));
+        (has_index || videos.len() > 1) && videos.iter().all(|file| dicom::is_dicom(file))
     }
 
     /// Takes defaults from the recording.yaml of each folder above. A file that one of them names is first
@@ -209,19 +230,28 @@ impl Recording {
                 Some(file)
             }
             "events" => self.find(op)?.or_else(vendors),
+            "signal"
+                if self.files.iter().any(|file| {
+                    neon::stream_of(file).is_some_and(|own| Some(own) == keys.signal.select.as_deref())
+                }) =>
+            {
+                self.folder.clone()
+            }
             "signal" => self.find(op)?.or_else(only_xdf),
             _ => self.find(op)?,
         })
     }
 
-    /// The file of `stream`, which is a source's name or one in recording.yaml. For a Neon's parts, the
-    /// folder.
+    /// The file of `stream`, which is a source's name or one in recording.yaml. For a Neon's parts or a
+    /// DICOM study, the folder.
     pub fn find(&self, stream: &str) -> Result<Option<PathBuf>> {
         if let Some(path) = self.manifest.stream(stream).and_then(|stream| stream.keys.input.as_ref()?.file())
         {
             return Ok(Some(path.to_owned()));
         }
-        if self.files.iter().any(|file| neon::stream_of(file) == Some(stream)) {
+        let is_a_neons =
+            STREAMS.contains(&stream) && self.files.iter().any(|file| neon::stream_of(file) == Some(stream));
+        if is_a_neons || (stream == "video" && self.is_a_dicom_study()) {
             return Ok(self.folder.clone());
         }
         match self.candidates(stream)[..] {
@@ -282,7 +312,9 @@ impl Recording {
             }
             _ => false,
         };
-        let tests: [&dyn Fn(&Path) -> bool; 3] = [&is_plain, &is_usual, &holds_it];
+        // Beside a film, this is its thumbnail.
+        let is_a_still = |file: &Path| stream == "video" && name(file) == "video.png";
+        let tests: [&dyn Fn(&Path) -> bool; 4] = [&is_plain, &is_usual, &holds_it, &is_a_still];
         let is_taken = |file: &Path| {
             let mut further = self.manifest.further().filter(|further| further.op == stream);
             further.any(|further| further.keys.input.as_ref().and_then(Input::file) == Some(file))
@@ -307,8 +339,12 @@ impl Recording {
     }
 }
 
-/// The parts of the video at `path`, a file or a Neon's folder. `stamps` overrides what lies beside it.
+/// The parts of the video at `path`, a file or the folder of a Neon or a DICOM study. `stamps` overrides what lies beside it.
 pub fn video_parts(path: &Path, stamps: Option<&Path>, is_main: bool) -> Result<Vec<VideoPart>> {
+    if path.is_dir() && neon::parts(path, "video").is_err() && !dicom::study::files(path).is_empty() {
+        let part = |(path, start)| VideoPart { path, stamps: None, start };
+        return Ok(dicom::study::parts(path)?.into_iter().map(part).collect());
+    }
     let mut files = if path.is_dir() { neon::parts(path, "video")? } else { vec![path.to_owned()] };
     // Pupil Core starts a new file whenever its camera has been away.
     if name(path) == "world.mp4" {
@@ -322,6 +358,7 @@ pub fn video_parts(path: &Path, stamps: Option<&Path>, is_main: bool) -> Result<
     let part = |path: PathBuf| VideoPart {
         stamps: stamps.filter(|_| only).map(Path::to_owned).or_else(|| stamps::beside(&path, is_main)),
         path,
+        start: Time::ZERO,
     };
     let parts: Vec<VideoPart> = files.into_iter().map(part).collect();
     match parts.iter().find(|part| part.stamps.is_none()) {

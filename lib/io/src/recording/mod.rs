@@ -35,4 +35,5 @@ pub use settings::keys::StreamKeys;
 pub use sound::SoundReader;
 pub use speakers::{MOST, SpeakerKeys, Speakers, talks_most};
 pub use stream_clock::StreamClock;
-pub use video::camera::{Camera, CameraReader};
+pub use video::camera::Camera;
+pub use video::reader::CameraReader;

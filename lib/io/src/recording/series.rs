@@ -11,10 +11,10 @@ use super::clocks::{FileTimes, NEAR, series_mapping};
 use super::find::located::Located;
 use super::gaze::StoredGaze;
 use super::gaze::placement::Placement;
-use super::video::camera::SAME_CLOCK;
+use super::video::camera::{Camera, SAME_CLOCK};
 use crate::formats::events::{self, EventFile, FileEvent};
 use crate::formats::gaze::order::InOrder;
-use crate::formats::gaze::{Sample, Samples, TimeBase};
+use crate::formats::gaze::{Sample, Samples, Stated, TimeBase};
 use crate::formats::{Tally, signal, xdf};
 use crate::media::Input;
 
@@ -41,7 +41,7 @@ fn mapping(
     clock: TimeBase,
     first: Time,
     near: std::time::Duration,
-) -> Mapping {
+) -> Result<Mapping> {
     // Notices about the gaze are left to the node that reads it.
     let open = |gaze: &Located| notices::quietly(|| StoredGaze::open(gaze)).ok()?;
     let gaze = stream.gaze.as_deref().and_then(open).map(|gaze| (gaze.first_time, gaze.mapping));
@@ -58,7 +58,7 @@ impl Series {
         let mut rows = InOrder::new(path.display().to_string(), rows);
         let first = rows.next(&mut tally)?.ok_or_else(|| Error::in_file(path, "it holds no samples"))?;
         let mapping =
-            if keeps_clock { Mapping::default() } else { mapping(stream, path, clock, first.time, NEAR) };
+            if keeps_clock { Mapping::default() } else { mapping(stream, path, clock, first.time, NEAR)? };
         let mut first = Some(first);
         let messages = Box::new(move |tally: &mut Tally| {
             let row = first.take().map_or_else(|| rows.next(tally), |first| Ok(Some(first)))?;
@@ -74,16 +74,19 @@ impl Series {
         tally.filtered += file.filtered;
         // The first trial may come long after the video's start.
         let first = file.events.first().filter(|_| !keeps_clock);
-        let mapping =
-            first.map(|first| mapping(stream, path, file.clock, first.start, SAME_CLOCK)).unwrap_or_default();
+        let mapping = first
+            .map(|first| mapping(stream, path, file.clock, first.start, SAME_CLOCK))
+            .transpose()?
+            .unwrap_or_default();
         let placement = placement(stream, &file, path);
-        let mut events = file.events.into_iter().map(move |FileEvent { start, end, kind, position }| {
-            let place = |placement: &Placement| {
-                placement.place(Sample { time: start, position, pupil: None }).fractions()
-            };
-            let centre = placement.as_ref().and_then(place);
-            Event { centre, ..Event::new(mapping.apply(start)..mapping.apply(end), kind) }.into()
-        });
+        let mut events =
+            file.events.into_iter().map(move |FileEvent { start, end, kind, position, label }| {
+                let place = |placement: &Placement| {
+                    placement.place(Sample { time: start, position, pupil: None }).fractions()
+                };
+                let centre = placement.as_ref().and_then(place);
+                Event { centre, label, ..Event::new(mapping.apply(start)..mapping.apply(end), kind) }.into()
+            });
         Ok(Self { format: file.format, messages: Box::new(move |_| Ok(events.next())), mapping, tally })
     }
 }
@@ -93,15 +96,19 @@ fn placement(stream: &Located, file: &EventFile, path: &Path) -> Option<Placemen
     if file.events.iter().all(|event| event.position.is_none()) {
         return None;
     }
-    let tracker =
-        stream.gaze.as_deref().filter(|_| matches!(file.clock, TimeBase::Tracker | TimeBase::Camera));
+    let tracker = stream
+        .gaze
+        .as_deref()
+        .filter(|_| matches!(file.clock, TimeBase::Tracker | TimeBase::Camera | TimeBase::Container));
     let settings = tracker.map(|gaze| gaze.keys.gaze.clone()).unwrap_or_default();
-    let video = tracker.unwrap_or(stream).camera.as_ref().and_then(|camera| camera.known_size());
+    let camera = tracker.unwrap_or(stream).camera.as_deref();
+    let video = camera.and_then(Camera::known_size);
+    let stated = notices::quietly(|| Stated::read(path, file.format, file.screen, video));
     let unplaced = |error| {
-        notices::warn(
+        notices::note(
             "no-geometry",
             format_args!("{}: its events are given without positions, since {error}", path.display()),
         )
     };
-    Placement::new(&settings, file.space, file.screen, video).map_err(unplaced).ok()
+    Placement::new(&settings, file.space, &stated, camera).map_err(unplaced).ok()
 }

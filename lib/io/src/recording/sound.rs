@@ -61,9 +61,9 @@ impl SoundReader {
 
     pub fn next_chunk(&mut self, tally: &mut Tally) -> Result<Option<Audio>> {
         let mut source = || Ok(self.files.next_chunk()?.map(|chunk| (chunk.time, chunk)));
-        while let Some((_, chunk, verdict)) = self.judge.next(&mut source)? {
+        while let Some((time, chunk, verdict)) = self.judge.next(&mut source)? {
             if verdict == Verdict::Kept {
-                return Ok(Some(chunk));
+                return Ok(Some(Audio { time, ..chunk }));
             }
             let names = [
                 "audio samples that went back in time",

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use scanpath_engine::clock::mapping::Mapping;
 use scanpath_engine::data::{Kind, Point, Size, Time};
 
-use super::clocks::gaze_mapping;
+use super::clocks::{Tie, gaze_mapping};
 use super::video::camera::TrackerClock;
 use super::{Camera, Placement, Sources, StreamRequest};
 use crate::formats::gaze::settings::{Screen, Settings};
@@ -28,9 +28,18 @@ fn a_position_reaches_the_frame_from_each_space() {
         ("a video in the screen's middle", &on_screen, Space::SCREEN_PIXELS, [150.0, 20.0], [50.0, 20.0]),
         ("the same in fractions", &on_screen, Space::SCREEN_FRACTIONS, [0.375, 0.2], [50.0, 20.0]),
         ("a small video in a corner", &in_a_corner, Space::SCREEN_PIXELS, [325.0, 10.0], [50.0, 20.0]),
+        (
+            "from the centre",
+            &on_screen,
+            Space { from_centre: true, y_up: true, ..Space::SCREEN_PIXELS },
+            [-50.0, 30.0],
+            [50.0, 20.0],
+        ),
         ("a corrected offset", &shifted, Space::FRAME_PIXELS, [50.0, 20.0], [55.0, 15.0]),
     ] {
-        let placement = Placement::new(settings, space, None, Some(Size::new(200, 100))).unwrap();
+        let camera = Camera::default();
+        camera.show_size(Size::new(200, 100));
+        let placement = Placement::new(settings, space, &Default::default(), Some(&camera)).unwrap();
         let placed = placement.place(Sample { time: Time::ZERO, position: Some(position), pupil: None });
         let Point { x, y } = placed.position.unwrap();
         assert_eq!([x.round(), y.round()], expected, "{about}");
@@ -39,7 +48,8 @@ fn a_position_reaches_the_frame_from_each_space() {
 
 #[test]
 fn pixels_with_no_video_and_no_screen_are_refused() {
-    let fault = Placement::new(&Settings::default(), Space::FRAME_PIXELS, None, None).err().unwrap();
+    let fault =
+        Placement::new(&Settings::default(), Space::FRAME_PIXELS, &Default::default(), None).err().unwrap();
     assert!(fault.to_string().contains("gaze.screen.size"));
 }
 
@@ -65,8 +75,8 @@ fn the_first_sample_is_placed_by_what_is_known_of_its_clock() {
             sources.locate(&[StreamRequest::named("gaze", "gaze", Kind::Gaze)], false).unwrap().remove(0);
         stream.camera = Some(Arc::new(Camera { tracker, ..Camera::default() }));
         stream.keys.timing.offset = offset.map(at);
-        let (mapping, is_assumed) =
-            gaze_mapping(&stream, stream.input().unwrap(), base, &[], at(first)).unwrap();
+        let (mapping, tie) = gaze_mapping(&stream, stream.input().unwrap(), base, &[], at(first)).unwrap();
+        let is_assumed = matches!(tie, Tie::NearZero | Tie::Assumed);
         assert_eq!((mapping.apply(at(first)), is_assumed), (at(expected.0), expected.1), "{about}");
     }
 }

@@ -6,6 +6,7 @@
 use std::collections::HashSet;
 
 use nalgebra::DMatrix;
+use scanpath_engine::data::Label;
 use scanpath_engine::error::Result;
 
 use super::image_text::TextEncoder;
@@ -134,7 +135,8 @@ fn without_article(name: &str) -> &str {
 
 /// Tidies the spaces of a user's `names`, and leaves out `none`, which is always a choice.
 pub fn checked<'a>(names: impl IntoIterator<Item = &'a str>) -> Result<Vec<String>, String> {
-    let tidy = names.into_iter().map(|name| Vec::from_iter(name.split_whitespace()).join(" "));
+    let tidy =
+        names.into_iter().map(|name| Vec::from_iter(Label::spelling(name).split_whitespace()).join(" "));
     let names = Vec::from_iter(tidy.filter(|name| !name.eq_ignore_ascii_case("none")));
     let mut seen = HashSet::new();
     if !(1..=MOST_NAMES).contains(&names.len()) {

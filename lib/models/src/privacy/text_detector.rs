@@ -50,6 +50,9 @@ impl TextDetector {
         let how = Preparation { crop, size, scale: [2.0 / 255.0; 3], offset: [-1.0; 3] };
         let mut values = vec![0.0; 3 * size.area()];
         self.compute.prepare(picture, &how, &mut values)?;
+        // PP-OCR was trained on planes of blue, green and red.
+        let (red, others) = values.split_at_mut(size.area());
+        red.swap_with_slice(&mut others[size.area()..]);
         Ok(Tensor { shape: vec![1, 3, size.height as usize, size.width as usize], values })
     }
 

@@ -128,7 +128,7 @@ class Evaluation(Section):
     keep_back: list[str] = []
     seeds: list[Seed] = []
     beam: Annotated[int, Field(ge=1, le=100)] = 3
-    swap_gaze: bool = False
+    swap_gaze: bool | Literal["same-picture"] = False
     variants: dict[str, dict[str, Any]] = {}
 
 

@@ -53,6 +53,18 @@ def _splits(config: Config) -> Iterator[tuple[str, list[Clip], list[Clip]]]:
         yield KEPT_BACK, clips, kept
 
 
+def _other_viewers(clips: Sequence[Clip]) -> dict[int, int]:
+    """For each clip, the one of another recording whose middle frame is most like its own."""
+    middles = torch.stack(
+        [clip.frames()[clip.shape.frames // 2, ::4, ::4].flatten() for clip in clips]
+    ).float()
+    distances = torch.cdist(middles, middles)
+    is_own = torch.tensor([[a.recording == b.recording for b in clips] for a in clips])
+    if is_own.all():
+        raise InputError("`swap_gaze: same-picture` needs at least two recordings in each test set")
+    return dict(enumerate(distances.masked_fill(is_own, torch.inf).argmin(1).tolist()))
+
+
 def _test(training: Training, clips: Sequence[Clip]) -> list[scores.Line]:
     model, settings = training.run(), training.config.evaluation
     training.features.fill(clips, training=False)
@@ -61,6 +73,8 @@ def _test(training: Training, clips: Sequence[Clip]) -> list[scores.Line]:
     seed_with(training.config.seed, "swap")
     ring = torch.randperm(len(clips)).tolist()
     lenders = dict(zip(ring, ring[1:] + ring[:1], strict=True))
+    if settings.swap_gaze == "same-picture":
+        lenders = _other_viewers(clips)
     lines = []
     for index, clip in enumerate(progress(clips, "testing")):
         features, maps = training.features.batch([clip])

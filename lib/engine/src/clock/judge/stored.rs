@@ -9,6 +9,12 @@ use crate::notices;
 
 /// This many consecutive timestamps behind the newest mean a clock reset, not jitter.
 const MANY_BEHIND: usize = 16;
+/// So does a lasting step back that is longer than this.
+const LONG_STEP_BACK: Duration = Duration::from_millis(500);
+/// The most timestamps at an end of a stream that can be a lone fault.
+const LONE: usize = 3;
+/// This many timestamps in step at the start are real, whatever follows them.
+const REAL_START: usize = 64;
 /// How many timestamps are used to estimate the usual step, and searched for a return to the old clock.
 const NEARBY: usize = 100;
 const RECENT: usize = 6;
@@ -50,7 +56,8 @@ pub enum Verdict {
     Stray,
 }
 
-/// Gives each item of a stream back in its own order, with a verdict on its stamp.
+/// Gives each item of a stream back in its own order, with its time and a verdict on that. The time is the
+/// item's stamp, but after a reset of the clock it goes on from the stamp before.
 pub struct Judge<T> {
     name: String,
     rules: Rules,
@@ -65,9 +72,8 @@ pub struct Judge<T> {
     /// The last few timestamps that were kept. A jump is measured from the lowest, which outliers hardly
     /// raise.
     recent: [Time; RECENT],
-    previous: Time,
-    /// The first of the stamps that are behind, and how many in a row have been in step with each other.
-    behind: Option<(Time, usize)>,
+    /// What is added to each stamp, to make up for the resets so far.
+    shift: Time,
     step: Duration,
     /// Whether `step` is the median of enough steps to tell the stream's rate.
     is_step_sure: bool,
@@ -87,8 +93,7 @@ impl<T> Judge<T> {
             kept: 0,
             recent: [Time::MAX; RECENT],
             dropped_since: 0,
-            previous: Time::MIN,
-            behind: None,
+            shift: Time::ZERO,
             step: Duration::ZERO,
             is_step_sure: false,
             plain_nanos: 0,
@@ -104,18 +109,22 @@ impl<T> Judge<T> {
         &mut self,
         mut source: impl FnMut() -> Result<Option<(Time, T)>>,
     ) -> Result<Option<(Time, T, Verdict)>> {
-        let Some((time, item)) = self.ahead.pop_front().or_else(|| self.read(&mut source)) else {
-            self.report_reset();
+        let Some((mut time, item)) = self.ahead.pop_front().or_else(|| self.read(&mut source)) else {
             return self.ending.clone().transpose().map(|_| None);
         };
-        let is_plain =
-            |newest: Time| (0..=self.plain_nanos).contains(&time.nanos().saturating_sub(newest.nanos()));
-        let is_plain = self.behind.is_none() && self.newest.is_some_and(is_plain);
-        let verdict = if is_plain { Verdict::Kept } else { self.judge(time, &mut source) };
-        self.previous = time;
+        let plain_steps = 0..=self.plain_nanos;
+        let is_plain = |newest: Time| plain_steps.contains(&time.nanos().saturating_sub(newest.nanos()));
+        let newest = self.newest;
+        let verdict = match newest {
+            Some(newest) if is_plain(newest) => Verdict::Kept,
+            Some(newest) if self.is_a_reset(time, newest, &mut source) => {
+                time = self.go_on(time, newest);
+                Verdict::Kept
+            }
+            _ => self.judge(time, &mut source),
+        };
         if verdict == Verdict::Kept {
             self.newest = self.newest.max(Some(time));
-            self.behind = None;
             self.recent[self.kept % RECENT] = time;
             self.kept += 1;
             self.dropped_since = 0;
@@ -128,7 +137,7 @@ impl<T> Judge<T> {
     fn read(&mut self, source: &mut impl FnMut() -> Result<Option<(Time, T)>>) -> Option<(Time, T)> {
         if self.ending.is_none() {
             match source() {
-                Ok(Some(stamped)) => return Some(stamped),
+                Ok(Some((stamp, item))) => return Some((stamp.after(self.shift), item)),
                 ending => self.ending = Some(ending.map(drop)),
             }
         }
@@ -137,8 +146,6 @@ impl<T> Judge<T> {
 
     fn judge(&mut self, time: Time, source: &mut impl FnMut() -> Result<Option<(Time, T)>>) -> Verdict {
         let jump = self.jump();
-        let previous = self.previous;
-        let has_jumped = !(previous - self.rules.tolerance..=previous + jump).contains(&time);
         let Some(newest) = self.newest else {
             self.look_ahead(time, self.rules.first_look_ahead, source);
             if !(1..)
@@ -150,14 +157,7 @@ impl<T> Judge<T> {
             }
             return if self.is_a_false_start(time) { Verdict::Stray } else { Verdict::Kept };
         };
-        // A clock that was reset stays wrong even once it has crept past its old reading.
-        let is_reset = self.behind.is_some_and(|(_, count)| count >= MANY_BEHIND) && !has_jumped;
-        if time < newest - self.rules.tolerance || is_reset {
-            let (_, count) = self.behind.get_or_insert((time, 0));
-            *count = if has_jumped { 1 } else { *count + 1 };
-            if self.dropped_since == Rules::SAMPLES.look_ahead / 2 {
-                self.report_reset();
-            }
+        if time < newest - self.rules.tolerance {
             return Verdict::WentBack;
         }
         let lowest = self.recent.into_iter().fold(newest, Time::min);
@@ -243,7 +243,7 @@ impl<T> Judge<T> {
 
     /// Whether `count` stamps at an end are too few to be real, if they are `gap` from the `others`.
     fn is_cut_off(&self, count: usize, gap: Duration, others: usize) -> bool {
-        let is_lone = count <= 3 && gap > self.step.saturating_mul(100).max(Duration::from_secs(1));
+        let is_lone = count <= LONE && gap > self.step.saturating_mul(100).max(Duration::from_secs(1));
         let is_brief = self.step.saturating_mul(count as u32) < Duration::from_secs(5) && gap > LONG_GAP;
         self.rules.doubts_ends && others >= count.max(MANY_BEHIND) && (is_lone || is_brief)
     }
@@ -256,23 +256,59 @@ impl<T> Judge<T> {
             let gap = distance - distances[..nearer].last().copied().unwrap_or_default();
             self.is_cut_off(nearer + 1, gap, distances.len() - nearer)
         };
-        !is_resumed && (self.is_outvoted(time) || distances.iter().enumerate().any(is_cut_off))
+        let is_outvoted = self.in_step_after(time) < REAL_START && self.is_outvoted(time);
+        let is_cut_off = distances.iter().enumerate().any(is_cut_off);
+        let steps_back = self.following().last() < Some(time) && self.in_step_after(time) >= REAL_START;
+        !is_resumed && !steps_back && (is_outvoted || is_cut_off)
     }
 
     fn is_a_false_end(&self, time: Time, newest: Time) -> bool {
         self.ending.is_some() && self.is_cut_off(self.ahead.len() + 1, time.since(newest), self.kept)
     }
 
-    fn report_reset(&self) {
-        if let Some(((to, _), from)) =
-            self.behind.zip(self.newest).filter(|_| self.dropped_since >= MANY_BEHIND)
-        {
-            let text = format!(
-                "{}: its clock goes back from {from} to {to}, as after a reset; what follows on that clock \
-                 is left out, so split the file there",
-                self.name
-            );
-            notices::warn("clock-reset", text);
+    /// How many stamps follow `time` before the first jump.
+    fn in_step_after(&self, time: Time) -> usize {
+        let pairs = std::iter::once(time).chain(self.following()).zip(self.following());
+        pairs.take_while(|&(a, b)| (a - self.rules.tolerance..=a + self.jump()).contains(&b)).count()
+    }
+
+    /// Whether the clock has gone back from `newest` to `time` for good.
+    fn is_a_reset(
+        &mut self,
+        time: Time,
+        newest: Time,
+        source: &mut impl FnMut() -> Result<Option<(Time, T)>>,
+    ) -> bool {
+        let back = newest.since(time);
+        let is_long = back > LONG_STEP_BACK || back > self.step.saturating_mul(MANY_BEHIND as u32);
+        if back <= self.rules.tolerance || !is_long {
+            return false;
         }
+        self.look_ahead(time, self.rules.look_ahead, source);
+        let mut pairs = std::iter::once(time).chain(self.following()).zip(self.following());
+        let comes_back =
+            pairs.any(|(a, b)| b.since(a) > self.step + back / 2 && b >= newest - self.rules.tolerance);
+        let needed = (MANY_BEHIND - 1).min(self.ahead.len()).max(LONE);
+        let advances = self.following().nth(needed - 1) > Some(time);
+        !comes_back && advances && self.in_step_after(time) >= needed
+    }
+
+    /// Moves `time` and all later stamps, so that they go on from `newest`.
+    fn go_on(&mut self, time: Time, newest: Time) -> Time {
+        let next = newest + self.step.saturating_mul(self.dropped_since as u32 + 1);
+        let text = format!(
+            "{}: its clock goes back from {} to {}, as after a reset; what follows is taken to have come at \
+             once, since the length of any pause is lost",
+            self.name,
+            newest.counted_from(self.shift),
+            time.counted_from(self.shift)
+        );
+        notices::warn("clock-reset", text);
+        let step = next.counted_from(time);
+        self.shift = self.shift.after(step);
+        for (later, _) in &mut self.ahead {
+            *later = later.after(step);
+        }
+        next
     }
 }

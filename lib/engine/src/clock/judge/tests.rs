@@ -68,7 +68,8 @@ fn stamps_that_are_far_off_are_the_ones_dropped_even_at_the_ends() {
                 let mut stamps = steady(0, 5000);
                 let wrong = start..start + length;
                 stamps[wrong.clone()].iter_mut().for_each(|stamp| *stamp += shift);
-                let expected = Vec::from_iter((0..500).map(|index| !wrong.contains(&index)));
+                let is_a_reset = length > 3 && shift < 0 && wrong.end == 500;
+                let expected = Vec::from_iter((0..500).map(|index| is_a_reset || !wrong.contains(&index)));
                 assert_eq!(judged(&stamps, rules).0, expected, "{length} from {start} by {shift}");
             }
         }
@@ -86,12 +87,19 @@ fn gaps_sparse_samples_and_stamps_that_catch_up_are_kept() {
 }
 
 #[test]
-fn a_lasting_step_ahead_is_followed_and_one_back_is_reported() {
+fn a_lasting_step_is_reported_and_costs_no_sample() {
     let ahead = [steady(0, 9000), steady(3_600_000, 3_609_000)].concat();
     assert_eq!(judged(&ahead, Rules::SAMPLES), (vec![true; 1800], vec!["clock-step".into()]));
-    let back = [steady(0, 2000), steady(0, 5000)].concat();
-    let expected = [vec![true; 200], vec![false; 500]].concat();
-    assert_eq!(judged(&back, Rules::SAMPLES), (expected, vec!["clock-reset".into()]));
+    for rules in [Rules::SAMPLES, Rules::FRAME_TIMES, Rules::MEDIA] {
+        for (start, again) in [(0, 0), (10_000, 0), (86_400_000, 5), (0, 300)] {
+            let back = [steady(start, start + 1000), steady(again, again + 5000)].concat();
+            assert_eq!(
+                judged(&back, rules),
+                (vec![true; 600], vec!["clock-reset".into()]),
+                "{start} {again}"
+            );
+        }
+    }
 }
 
 /// How far each sample is placed from its true time, in milliseconds.

@@ -10,7 +10,7 @@ use super::handles::{Inlet, Lost};
 use crate::devices::reading::{Reading, Want};
 use crate::formats::gaze::{Channels, Space, holds_gaze};
 use crate::formats::signal::{self, Selection};
-use crate::formats::xdf::XdfStream;
+use crate::formats::xdf::{MAX_STORED_CHANNELS, XdfStream};
 
 pub enum Meaning {
     Gaze(Channels, Space),
@@ -28,17 +28,8 @@ pub fn kind_of(stream: &XdfStream) -> Kind {
     }
 }
 
-/// Channels with no description are `ch1`, `ch2` and so on. Two such channels of gaze are x and y.
 pub fn description(inlet: &Inlet) -> Option<XdfStream> {
-    let mut stream =
-        XdfStream::parse(0, inlet.xml.as_bytes()).filter(|stream| stream.channel_count < 1 << 16)?;
-    if stream.channels.is_empty() {
-        let is_a_point = stream.channel_count == 2 && stream.content.eq_ignore_ascii_case("gaze");
-        let label = |at: usize| if is_a_point { ["x", "y"][at].to_owned() } else { format!("ch{}", at + 1) };
-        stream.channels =
-            (0..stream.channel_count).map(|at| [("label".to_owned(), label(at))].into()).collect();
-    }
-    Some(stream)
+    XdfStream::parse(0, inlet.xml.as_bytes()).filter(|stream| stream.channel_count < MAX_STORED_CHANNELS)
 }
 
 impl Meaning {

@@ -11,9 +11,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use scanpath_engine::config::read_text;
-use scanpath_engine::data::{Size, Time};
+use scanpath_engine::data::{Label, Point, Size, Time};
 use scanpath_engine::error::Result;
-use scanpath_engine::notices::warn;
+use scanpath_engine::notices::doubt;
 
 use super::study::corrections::Correction;
 use outline::Outline;
@@ -25,6 +25,8 @@ pub struct Areas {
     path: PathBuf,
     /// The part of the file's pixels that the frame shows: its top left corner and its size.
     frame: ([f64; 2], Size),
+    /// Whether the file has `video_on_screen`.
+    places_video: bool,
     areas: Vec<Area>,
 }
 
@@ -68,8 +70,12 @@ impl Areas {
         let mut all = file.map(Self::read).transpose()?;
         for correction in corrections {
             let Correction::Area { name, is_ellipse, at, size, whole } = correction else { continue };
-            let in_fractions =
-                || Self { path: PathBuf::new(), frame: ([0.0; 2], Size::new(1, 1)), areas: Vec::new() };
+            let in_fractions = || Self {
+                path: PathBuf::new(),
+                frame: ([0.0; 2], Size::new(1, 1)),
+                places_video: false,
+                areas: Vec::new(),
+            };
             let all = all.get_or_insert_with(in_fractions);
             let point = |share: f64| {
                 all.pixel_at([0, 1].map(|axis| (at[axis] + share * size[axis]) / f64::from(whole[axis])))
@@ -81,7 +87,7 @@ impl Areas {
                 false => Outline::rectangle(corner, sides),
             };
             let key_frames = vec![(Time::ZERO, outline)];
-            all.areas.push(Area { name: name.as_str().into(), shown: Time::MIN..=Time::MAX, key_frames });
+            all.areas.push(Area { name: Label::spelling(name), shown: Time::MIN..=Time::MAX, key_frames });
         }
         Ok(all)
     }
@@ -127,18 +133,39 @@ impl Areas {
         outline.polygon().into_iter().map(fractions).collect()
     }
 
-    /// Warns if the areas were drawn on a picture of another shape than `frame`. Fractions fit any.
-    pub fn warn_of_misfit(&self, frame: Size) {
+    /// Refuses areas that were drawn on a picture of another shape than `frame`, both as it is stored and as
+    /// it is shown with its `pixel_aspect`. Fractions fit any.
+    pub fn check_shape(&self, frame: Size, pixel_aspect: f64) -> Result<()> {
         let drawn_on = self.frame.1;
-        let shape = |size: Size| f64::from(size.width) / f64::from(size.height);
-        let stretch = shape(drawn_on) / shape(frame);
-        if drawn_on.area() > 1 && frame.area() > 1 && stretch.max(stretch.recip()) > SAME_SHAPE {
-            let text = format!(
-                "{}: its areas are on a picture of {drawn_on}, and are stretched to one of {frame}; correct \
-                 its `size`, or give `video_on_screen` if they are on the screen",
-                self.path.display()
-            );
-            warn("areas-misfit", text);
+        let stretch = drawn_on.shape() / frame.shape();
+        let fits = |stretch: f64| stretch.max(stretch.recip()) <= SAME_SHAPE;
+        if drawn_on.area() <= 1 || frame.area() <= 1 || fits(stretch) || fits(stretch / pixel_aspect) {
+            return Ok(());
         }
+        let text = format!(
+            "{}: its areas are on a picture of {drawn_on}, and would be stretched to one of {frame}; correct \
+             its `size`, or give `video_on_screen` if they are on the screen",
+            self.path.display()
+        );
+        doubt("areas-misfit", text)
+    }
+
+    /// Refuses areas that have the size of a `screen` of which the video covered only the part `at`, `size`,
+    /// unless the file says which of the two they are on.
+    pub fn check_screen(&self, screen: Size, (at, size): (Point, Size)) -> Result<()> {
+        if self.places_video || self.frame.1 != screen || size == screen {
+            return Ok(());
+        }
+        let text = format!(
+            "{}: its `size` is the screen's, which the video did not fill; if the areas are on the screen, add \
+             `video_on_screen: {{ at: [{}, {}], size: [{}, {}] }}` to it, and if they are on the video, the \
+             same with `at: [0, 0]` and its own `size`",
+            self.path.display(),
+            at.x,
+            at.y,
+            size.width,
+            size.height
+        );
+        doubt("areas-misfit", text)
     }
 }

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use scanpath_engine::config::{Data, Keys, parse_manifest};
-use scanpath_engine::data::{LabelId, Size, Time};
+use scanpath_engine::data::{Label, LabelId, Size, Time};
 use scanpath_engine::error::Result;
 
 use super::{Area, Areas, Outline};
@@ -25,7 +25,8 @@ pub fn parse(path: &Path, text: &str) -> Result<Areas> {
         });
         let areas = list(&mut keys, "areas", "an area", AREA, area);
         keys.finish();
-        Some(Areas { path: path.to_owned(), frame: video.unwrap_or(([0.0; 2], size?)), areas: areas? })
+        let frame = video.unwrap_or(([0.0; 2], size?));
+        Some(Areas { path: path.to_owned(), frame, places_video: video.is_some(), areas: areas? })
     })
 }
 
@@ -70,7 +71,7 @@ fn area(keys: &mut Keys) -> Option<Area> {
         let key = ["until", "from"].into_iter().find(|name| keys.has(name)).unwrap_or("key_frames");
         keys.reject(key, "the area is there for no time; it must end after it begins");
     }
-    Some(Area { name: name?.into(), shown, key_frames })
+    Some(Area { name: Label::spelling(&name?), shown, key_frames })
 }
 
 fn key_frames(keys: &mut Keys) -> Option<Vec<(Time, Outline)>> {

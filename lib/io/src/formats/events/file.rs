@@ -45,7 +45,8 @@ impl EventSettings {
             select: keys.optional(
                 "select",
                 "Which of a tracker's own events: `messages` (the default), `fixations`, `saccades` or \
-                 `blinks`. Or which stream of an XDF file, or which recording of an export that has several.",
+                 `blinks`. Or which stream of an XDF file, which tier of an ELAN or TextGrid file, or which \
+                 recording of an export that has several.",
             ),
             matching: keys
                 .optional(
@@ -102,10 +103,12 @@ pub struct EventFile {
     pub events: Vec<FileEvent>,
     /// How many events `match` removed.
     pub filtered: usize,
+    /// Those of the keys that apply only to some formats which apply to this file.
+    pub(super) used_keys: &'static [&'static str],
 }
 
 impl EventFile {
     pub(super) fn new(format: &'static str, clock: TimeBase, events: Vec<FileEvent>) -> Self {
-        Self { format, clock, space: Space::FRAME_PIXELS, screen: None, events, filtered: 0 }
+        Self { format, clock, space: Space::FRAME_PIXELS, screen: None, events, filtered: 0, used_keys: &[] }
     }
 }

@@ -1,6 +1,7 @@
 //! Reads trials, markers and a tracker's own events, in their own clocks and units.
 
 mod file;
+mod pupil;
 mod table;
 #[cfg(test)]
 mod tests;
@@ -9,19 +10,23 @@ mod tracker;
 use std::path::{Path, PathBuf};
 
 pub use file::{EventFile, EventSettings};
+pub use pupil::{ANNOTATIONS, in_pldata};
 
 pub use super::file_event::FileEvent;
 use super::file_event::{EventClass, MAX_EVENTS, holds};
 use super::files::{files_in, first_named, folder_of, lower_name, signature};
 use super::tally::shown;
 use super::text::lines::Text;
-use super::{Tally, gaze};
+use super::transcript::tiers;
+use super::{Tally, gaze, neon, unused_keys};
 use scanpath_engine::error::{Error, Result};
 use scanpath_engine::notices;
 
 /// Opens a file of events, a tracker's gaze file or a vendor's folder.
 pub fn open(path: &Path, layout: &EventSettings, tally: &mut Tally) -> Result<EventFile> {
     let mut file = read(path, layout, tally)?;
+    let given = [("columns", layout.names_columns()), ("units", layout.time_unit.is_some())];
+    unused_keys::refuse(path.display(), file.format, &given, file.used_keys)?;
     if file.events.len() > MAX_EVENTS {
         return Err(Error::in_file(path, format!("it is over the limit of {MAX_EVENTS} events; split it")));
     } else if file.events.is_empty() {
@@ -37,7 +42,7 @@ pub fn open(path: &Path, layout: &EventSettings, tally: &mut Tally) -> Result<Ev
     if let Some(text) = until.as_deref().filter(unmatched) {
         return Err(Error::in_file(path, no_such_kind("until", text, &all)));
     } else if let Some(text) = matching.as_deref().filter(unmatched) {
-        notices::warn("empty-stream", format!("{}: {}", path.display(), no_such_kind("match", text, &all)));
+        notices::doubt("empty-stream", format!("{}: {}", path.display(), no_such_kind("match", text, &all)))?;
     }
     for event in all.into_iter().rev() {
         let end = if until.is_some() { next_end } else { Some(event.end) };
@@ -77,7 +82,15 @@ fn read(path: &Path, layout: &EventSettings, tally: &mut Tally) -> Result<EventF
         let fault = format!("there is no one file of {class}s {place}; export them, or name their file");
         Error::in_file(path, fault)
     };
-    if path.is_dir() {
+    let sensor = pupil::neon_sensor(layout.class());
+    if let Some(parts) = sensor.filter(|_| path.is_dir()).and_then(|sensor| neon::parts(path, sensor).ok()) {
+        return pupil::in_neon_parts(parts, layout.class(), tally);
+    } else if let Some(class) = native_class(path, layout)? {
+        return match neon::stream_of(path) {
+            Some(_) => pupil::in_neon_parts(vec![path.to_owned()], class, tally),
+            None => in_pldata(path, class, tally),
+        };
+    } else if path.is_dir() {
         let file = vendors_file(&files_in(path)?, layout).ok_or_else(|| missing("in this folder"))?;
         return read(&file, layout, tally);
     } else if signature(path)?.starts_with(b"XDF:") {
@@ -92,7 +105,33 @@ fn read(path: &Path, layout: &EventSettings, tally: &mut Tally) -> Result<EventF
             read(&beside.ok_or_else(|| missing("beside it"))?, layout, tally)
         }
         Some(file) => tracker::in_gaze_file(path, file, layout, tally),
-        None => table::open(Text::open(path)?, layout, tally),
+        None => match tiers::read(Text::open(path)?)? {
+            Ok((format, all)) => {
+                let events = tiers::events(path, all, layout.select.as_deref())?;
+                Ok(EventFile::new(format, gaze::TimeBase::Recording, events))
+            }
+            Err(text) => table::open(text, layout, tally),
+        },
+    }
+}
+
+/// The class of events to read, if `path` is one of the binary files that Pupil's software has for events.
+fn native_class(path: &Path, layout: &EventSettings) -> Result<Option<EventClass>> {
+    let name = lower_name(path);
+    let held = match neon::stream_of(path).or(name.strip_suffix(".pldata")) {
+        Some("fixations") if layout.class() == EventClass::Saccades && name.ends_with(".raw") => {
+            EventClass::Saccades
+        }
+        Some("fixations") => EventClass::Fixations,
+        Some("blinks") => EventClass::Blinks,
+        _ if ANNOTATIONS.contains(&name.as_str()) => EventClass::Messages,
+        _ => return Ok(None),
+    };
+    match layout.select.as_deref().filter(|name| EventClass::named(name) != Some(held)) {
+        Some(name) => {
+            Err(Error::in_file(path, format!("it holds {}s, and no `{name}` to `select`", held.kind())))
+        }
+        None => Ok(Some(held)),
     }
 }
 
@@ -121,9 +160,18 @@ fn keeps_events_beside(path: &Path, file: &gaze::GazeFile) -> bool {
 /// The one of `files` that a vendor writes for events of `class` alone.
 fn events_file(files: &[PathBuf], class: EventClass) -> Option<PathBuf> {
     if class != EventClass::Messages {
-        return first_named(files, &[&format!("{}s.csv", class.kind())]);
+        let is_a_part = |file: &&PathBuf| neon::stream_of(file) == pupil::neon_sensor(class);
+        let in_parts = files.iter().find(is_a_part).map(|part| folder_of(part).to_owned());
+        let [table, native] = ["csv", "pldata"].map(|extension| format!("{}s.{extension}", class.kind()));
+        // Pupil Player finds fixations again, in the gaze that is used in the end.
+        let from_player = files.first().map(|file| file.with_file_name("offline_data").join(&native));
+        let table = first_named(files, &[&table]);
+        return table
+            .or(in_parts)
+            .or(from_player.filter(|file| file.is_file()))
+            .or(first_named(files, &[&native]));
     }
-    first_named(files, &["events.csv", "annotations.csv", "eventdata.gz"])
+    first_named(files, &["events.csv", "annotations.csv", "eventdata.gz", ANNOTATIONS[0], ANNOTATIONS[1]])
         .or_else(|| first_named(files, &["event.txt"]).filter(|names| is_neon_pair(names)))
 }
 

@@ -8,7 +8,9 @@ use crate::formats::Tally;
 use crate::formats::file_event::{EventClass, FileEvent, MAX_EVENTS};
 use crate::formats::files::lower_name;
 use crate::formats::gaze::{Space, TimeBase};
+use crate::formats::study::looks::LabelColumns;
 use crate::formats::text::lines::Text;
+use crate::formats::text::sums::Sums;
 use crate::formats::text::table::{Header, OneRecording, Table};
 use crate::formats::text::times::{
     END_NAMES, INSTANT_NAMES, MILLISECOND, SECOND, START_NAMES, TimeColumn, is_a_date, time_in,
@@ -95,6 +97,8 @@ struct EventColumns {
     end: Option<(usize, i64)>,
     duration: Option<(usize, i64)>,
     kind: Option<usize>,
+    /// Only where the column `label` is not that of the kind.
+    label: Option<LabelColumns>,
     position: Option<[usize; 2]>,
 }
 
@@ -125,6 +129,7 @@ impl EventColumns {
             duration: duration
                 .map(|column| (column.index, column.unit.or(format.duration_unit).unwrap_or(unit))),
             kind,
+            label: LabelColumns::find(header).filter(|label| Some(label.text) != kind),
             position: header
                 .find(&format.position[..1])
                 .zip(header.find(&format.position[1..]))
@@ -147,10 +152,11 @@ impl EventColumns {
             Some([x, y]) => table.float(x)?.zip(table.float(y)?).map(Into::into),
             None => None,
         };
+        let label = self.label.as_ref().map(|columns| columns.label(table)).transpose()?;
         let usual = self.format.class.map_or("", EventClass::kind);
         let kind = self.kind.map_or(Ok(usual), |column| table.text(column))?;
         let kind = if self.format.name == OWN.name { without_formula_guard(kind) } else { kind };
-        Ok(Some(FileEvent { end, position, ..FileEvent::instant(start, kind) }))
+        Ok(Some(FileEvent { end, position, label, ..FileEvent::instant(start, kind) }))
     }
 }
 
@@ -210,7 +216,12 @@ pub fn open(text: Text, layout: &EventSettings, tally: &mut Tally) -> Result<Eve
     if let Some(kind) = columns.kind {
         table.has_text_in(kind);
     }
+    let mut sums = Sums::default();
+    let times = [columns.start, columns.end.or(columns.duration).unwrap_or(columns.start)];
     while events.len() <= MAX_EVENTS && table.next_row(tally)? {
+        if sums.leaves_out(&mut table, times, columns.kind, tally) {
+            continue;
+        }
         recording.check(&table)?;
         match columns.event(&mut table)? {
             Some(event) => events.push(event),
@@ -219,5 +230,9 @@ pub fn open(text: Text, layout: &EventSettings, tally: &mut Tally) -> Result<Eve
     }
     let has_own_clock = is_stamped || events.first().is_some_and(|event| is_a_date(event.start));
     let clock = format.clock.unwrap_or(if has_own_clock { TimeBase::Unknown } else { TimeBase::Recording });
-    Ok(EventFile { space: format.space, ..EventFile::new(format.name, clock, events) })
+    Ok(EventFile {
+        space: format.space,
+        used_keys: &["columns", "units"],
+        ..EventFile::new(format.name, clock, events)
+    })
 }

@@ -72,7 +72,7 @@ fn a_written_table_reads_back() {
     let mut csv = CsvTable::new("marks", Kind::Events, &[]);
     csv.header(false, &mut bytes).and_then(|()| csv.message(1, &event, &mut bytes)).unwrap();
     let file = table(str::from_utf8(&bytes).unwrap());
-    assert_eq!(file.events, [FileEvent { start, end, kind: "=a, b".into(), position: centre }]);
+    assert_eq!(file.events, [FileEvent { label: None, start, end, kind: "=a, b".into(), position: centre }]);
     assert_eq!(file.space, Space::FRAME_FRACTIONS);
 }
 

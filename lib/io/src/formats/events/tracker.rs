@@ -6,6 +6,7 @@ use scanpath_engine::error::{Error, Result};
 
 use super::file::{EventFile, EventSettings};
 use crate::formats::file_event::{EventClass, FileEvent, MAX_EVENTS};
+use crate::formats::gaze::order::read_events;
 use crate::formats::gaze::{EYELINK, GazeFile, TimeBase};
 use crate::formats::xdf::{self, XdfStream};
 use crate::formats::{Tally, neon};
@@ -33,7 +34,7 @@ fn only_messages(path: &Path, layout: &EventSettings) -> Result<()> {
             path,
             format!(
                 "only its messages can be read; a tracker's own {}s come from an EyeLink's ASC file or \
-                 Pupil's exports, and the `fixations` operator finds them in any gaze",
+                 Pupil's files, and the `fixations` operator finds them in any gaze",
                 class.kind()
             ),
         )),
@@ -49,13 +50,11 @@ pub fn in_gaze_file(
     if file.format != EYELINK {
         only_messages(path, layout)?;
     }
-    let events = collect(layout.class(), tally, |collector| {
-        while file.samples.next(collector)?.is_some() {}
-        Ok(())
-    })?;
+    let events = collect(layout.class(), tally, |collector| read_events(&mut *file.samples, collector))?;
     Ok(EventFile {
         space: file.space,
         screen: file.screen,
+        used_keys: if file.used_keys.contains(&"units.time") { &["units"] } else { &[] },
         ..EventFile::new(file.format, file.clock, events)
     })
 }

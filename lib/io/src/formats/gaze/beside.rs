@@ -4,6 +4,8 @@ use std::path::Path;
 
 use scanpath_engine::error::Result;
 
+use crate::formats::events::{self, ANNOTATIONS};
+use crate::formats::file_event::EventClass;
 use crate::formats::text::lines::Text;
 use crate::formats::text::times::time_column;
 use crate::formats::{Tally, neon};
@@ -16,6 +18,11 @@ pub fn search_events(gaze: &Path, tally: &mut Tally) -> Result<()> {
     };
     if let Some(names) = file("event.txt").filter(|_| file("event.time").is_some() && tally.is_seeking()) {
         neon::read_events(&names, tally)?;
+    }
+    if let Some(path) = ANNOTATIONS.into_iter().find_map(file).filter(|_| tally.is_seeking()) {
+        for event in events::in_pldata(&path, EventClass::Messages, &mut Tally::default())?.events {
+            tally.search(event.start, event.kind.as_bytes());
+        }
     }
     for path in ["events.csv", "annotations.csv"].into_iter().filter_map(file) {
         let text = Text::open(&path)?;

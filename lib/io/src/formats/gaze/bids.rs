@@ -16,6 +16,7 @@ use crate::formats::text::lines::Text;
 use crate::formats::text::table::Header;
 use crate::formats::text::times::{MICROSECOND, MILLISECOND, SECOND};
 
+pub const FORMAT: &str = "BIDS";
 /// No task starts this many seconds from its eye tracking.
 const A_DAY: f64 = 86_400.0;
 
@@ -95,7 +96,7 @@ pub fn open(text: Text, layout: &GazeSettings) -> Result<GazeFile> {
              task's start that BIDS asks for, so it is not used",
             sidecar.display()
         );
-        notices::warn("unit-assumed", text);
+        notices::note("unit-assumed", text);
         (TimeBase::Tracker, Time::ZERO)
     } else {
         (TimeBase::Recording, Time::from_seconds(start).unwrap_or_default())
@@ -104,7 +105,7 @@ pub fn open(text: Text, layout: &GazeSettings) -> Result<GazeFile> {
     let screen = conversion.screen;
     let counted = stamped.is_none().then_some((rate, 0));
     let physio = Physio { rows: rows(text, unit)?, conversion, start, first, counted };
-    Ok(GazeFile { screen, ..GazeFile::new("BIDS", clock, space, physio) })
+    Ok(GazeFile { screen, ..GazeFile::new(FORMAT, clock, space, physio) })
 }
 
 /// The first timestamp that is not rejected as wrong.

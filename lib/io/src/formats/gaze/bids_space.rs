@@ -5,7 +5,7 @@ use scanpath_engine::notices;
 use serde_json::Value;
 
 use super::sample::Space;
-use super::settings::GazeSettings;
+use super::settings::{GazeSettings, PositionUnit};
 
 /// How a file's positions become positions from the left of the screen.
 pub struct Conversion {
@@ -47,7 +47,7 @@ impl Conversion {
             resolution.map(|sides| sides.map(|side| (side.min(65_536.0) as u32).next_multiple_of(2)));
         let screen = screen.map(|[width, height]| Size::new(width.max(2), height.max(2)));
         let system = lower(&about["SampleCoordinateSystem"]).filter(|system| system != "gaze-on-screen");
-        if let Some(system) = system.filter(|_| layout.fractions.is_none()) {
+        if let Some(system) = system.filter(|_| layout.position_unit.is_none()) {
             return Err(format!(
                 "its `SampleCoordinateSystem` is `{system}`, so its positions are not on a screen; if they \
                  are, give the gaze key `units`"
@@ -60,8 +60,11 @@ impl Conversion {
             Ok::<_, String>((true, size.map(|side| each / side)))
         };
         let units = lower(&about["x_coordinate"]["Units"]).or(lower(&about["SampleCoordinateUnits"]));
-        let (fractions, scale) = match (layout.fractions, units.as_deref()) {
-            (Some(fractions), _) => (fractions, [1.0; 2]),
+        let (fractions, scale) = match (layout.position_unit, units.as_deref()) {
+            (Some(unit), _) => (unit == PositionUnit::Fractions, [1.0; 2]),
+            (_, Some("deg" | "degree" | "degrees" | "°")) => {
+                return Ok(Self { space: Space::DEGREES, screen, scale: [1.0; 2], offset: [0.0; 2] });
+            }
             (_, None | Some("pixel" | "pixels" | "px")) => (false, [1.0; 2]),
             (_, Some("normalized" | "normalised" | "fraction")) => (true, [1.0; 2]),
             (_, Some("%" | "percent")) => (true, [0.01; 2]),
@@ -69,13 +72,15 @@ impl Conversion {
             (_, Some("cm")) => in_metres(0.01)?,
             (_, Some("m")) => in_metres(1.0)?,
             (_, Some(units @ ("a.u." | "arbitrary" | "n/a"))) => {
-                let text = format!("{name}: its positions are in `{units}`, and are read as pixels");
-                notices::warn("unit-assumed", text);
+                let text = format!(
+                    "its positions are in `{units}`; say what that is, as in `units: {{ position: px }}`"
+                );
+                notices::doubt("unit-assumed", format_args!("{name}: {text}")).map_err(|_| text)?;
                 (false, [1.0; 2])
             }
             (_, Some(units)) => {
                 return Err(format!(
-                    "its positions are in `{units}`; scanpath reads pixels, fractions, mm, cm and m, so \
+                    "its positions are in `{units}`; scanpath reads pixels, fractions, degrees, mm, cm and m, so \
                      convert them"
                 ));
             }

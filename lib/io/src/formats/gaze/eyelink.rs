@@ -96,7 +96,13 @@ impl Asc {
             _ => "",
         };
         let (start, end) = (time(1)?, time(2)?);
-        (start <= end).then(|| FileEvent { start, end, kind: format!("{}{eye}", class.kind()), position })
+        (start <= end).then(|| FileEvent {
+            start,
+            end,
+            kind: format!("{}{eye}", class.kind()),
+            position,
+            label: None,
+        })
     }
 
     fn other_line(&mut self, tally: &mut Tally) -> Result<()> {

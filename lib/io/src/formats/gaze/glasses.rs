@@ -11,6 +11,7 @@ use crate::formats::text::lines::{Lines, Text};
 
 /// The name of the format of Glasses 2.
 pub const TWO: &str = "Tobii Glasses 2";
+pub const THREE: &str = "Tobii Glasses 3";
 /// The event that stands for Glasses 2's `vts` lines.
 const VIDEO_START: &str = "video start";
 
@@ -37,12 +38,9 @@ pub fn open(text: Text, version: GlassesVersion) -> GazeFile {
             start_events: &[VIDEO_START],
             ..GazeFile::new(TWO, TimeBase::Tracker, Space::FRAME_FRACTIONS.of(TOBII_GLASSES_2), glasses)
         },
-        GlassesVersion::Three => GazeFile::new(
-            "Tobii Glasses 3",
-            TimeBase::Camera,
-            Space::FRAME_FRACTIONS.of(TOBII_GLASSES_3),
-            glasses,
-        ),
+        GlassesVersion::Three => {
+            GazeFile::new(THREE, TimeBase::Container, Space::FRAME_FRACTIONS.of(TOBII_GLASSES_3), glasses)
+        }
     }
 }
 

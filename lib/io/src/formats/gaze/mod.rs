@@ -4,6 +4,7 @@ mod beside;
 mod bids;
 mod bids_space;
 mod columns;
+pub mod companion;
 mod eyelink;
 mod glasses;
 mod neon;
@@ -14,19 +15,23 @@ mod sample;
 pub mod scene_camera;
 pub mod settings;
 mod sidecars;
+mod stated;
 mod table;
 mod tobii_logs;
 mod trials;
 mod vendors;
+mod web;
 mod xdf;
 
 use std::path::Path;
 
+pub use super::pupil_core::unpack;
 pub use eyelink::EYELINK;
 pub use glasses::{GlassesVersion, glasses_version};
-pub use pldata::{sample as pupil_core_sample, unpack};
+pub use pldata::sample as pupil_core_sample;
 pub use sample::{GazeFile, Sample, Samples, Space, TimeBase, mean, mean_pupil};
 pub use settings::GazeSettings;
+pub use stated::Stated;
 pub use xdf::{Channels, holds_gaze};
 
 use super::Tally;
@@ -39,22 +44,27 @@ use scanpath_engine::error::Result;
 /// Opens a gaze file, or a Neon's folder.
 pub fn open(path: &Path, layout: &GazeSettings) -> Result<GazeFile> {
     let mut file = if path.is_dir() {
-        neon::open(super::neon::parts(path, "gaze")?, true)
+        neon::open(super::neon::parts(path, "gaze")?)
     } else if path.extension().is_some_and(|extension| extension == "raw") {
-        neon::open(vec![path.to_owned()], false)
+        neon::open(vec![path.to_owned()])
     } else {
         match &signature(path)?[..] {
             [b'X', b'D', b'F', b':', ..] => xdf::open(path, layout),
-            [0x92, 0xa0..=0xbf | 0xd9, ..] => pldata::open(path),
+            start if super::pupil_core::is_pldata(start) => pldata::open(path, layout.select.as_deref()),
             _ => open_text(Text::open(path)?, layout),
         }
     }?;
     file.space = layout.space(file.space);
+    if let Some(position) = layout.lost_at {
+        file.samples = Box::new(sample::LostAt(file.samples, position));
+    }
     Ok(file)
 }
 
 fn open_text(text: Text, layout: &GazeSettings) -> Result<GazeFile> {
-    if layout.columns.is_some() {
+    if web::recognise(&text) {
+        web::open(text, layout.trial)
+    } else if layout.columns.is_some() {
         table::open(text, layout)
     } else if let Some(version) = glasses_version(&text) {
         Ok(glasses::open(text, version))
@@ -79,6 +89,11 @@ pub fn is_generic(format: &str) -> bool {
     [vendors::PLAIN.name, vendors::WITH_UNITS.name].contains(&format)
 }
 
+/// Whether `format` is a sequence of records, which may be of another sensor than the gaze's.
+pub fn has_other_sensors(format: &str) -> bool {
+    [glasses::THREE, super::pupil_core::FORMAT].contains(&format)
+}
+
 /// Whether the positions of `format` have been moved from the scene camera to a surface.
 pub fn is_on_a_surface(format: &str) -> bool {
     format == vendors::PUPIL_CLOUD_SURFACE.name
@@ -98,7 +113,7 @@ pub fn can_hold_messages(format: &str) -> bool {
 pub fn find_event(path: &Path, layout: &GazeSettings, texts: &[&str]) -> Result<Result<Time, Vec<String>>> {
     let mut samples = open(path, layout)?.samples;
     let mut tally = Tally::seeking(texts);
-    while tally.is_seeking() && samples.next(&mut tally)?.is_some() {}
+    order::read_events(&mut *samples, &mut tally)?;
     beside::search_events(path, &mut tally)?;
     Ok(tally.found.ok_or(tally.others))
 }

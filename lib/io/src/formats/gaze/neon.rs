@@ -1,30 +1,33 @@
 //! Neon's native gaze: pairs of little-endian 32-bit floats in the scene camera's pixels.
 
 use std::collections::VecDeque;
-use std::fs::File;
-use std::io::{BufReader, Bytes, Read};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
+use std::time::Duration;
 
 use scanpath_engine::error::{Error, Result};
 use scanpath_engine::notices;
 
+use super::companion::{Companion, WithPupils};
 use super::sample::{GazeFile, Sample, Samples, Space, TimeBase};
 use super::scene_camera::{INVISIBLE_OR_NEON, NEON_OR_INVISIBLE};
 use crate::formats::Tally;
-use crate::formats::neon::Records;
+use crate::formats::files::folder_of;
+use crate::formats::neon::{self, Records};
 
-/// The positions and the times of each part, and a byte for each sample that is 0 if nobody wore the glasses.
-struct Parts(VecDeque<(Records, Records, Option<Worn>)>);
+/// How far a `worn` flag's time may be from that of a sample that it holds for.
+const WORN_REACH: Duration = Duration::from_secs(1);
 
-type Worn = Bytes<BufReader<File>>;
-
-fn worn_beside(gaze: &Path) -> Option<Worn> {
-    let part = gaze.file_name()?.to_str()?.strip_prefix("gaze")?;
-    Some(BufReader::new(File::open(gaze.with_file_name(format!("worn{part}"))).ok()?).bytes())
+struct Parts {
+    /// The positions and the times of each part.
+    parts: VecDeque<(Records, Records)>,
+    /// It has no value where nobody wore the glasses.
+    worn: Option<Companion>,
 }
 
-/// The `worn` files are read only with the whole folder.
-pub fn open(files: Vec<PathBuf>, is_whole_folder: bool) -> Result<GazeFile> {
+pub fn open(files: Vec<PathBuf>) -> Result<GazeFile> {
+    if let Some(sensor) = neon::stream_of(&files[0]).filter(|sensor| !sensor.starts_with("gaze")) {
+        return Err(Error::in_file(&files[0], format!("it holds the sensor `{sensor}`, and no gaze")));
+    }
     let mut parts = VecDeque::new();
     for path in &files {
         let positions = Records::open(path)?;
@@ -41,29 +44,41 @@ pub fn open(files: Vec<PathBuf>, is_whole_folder: bool) -> Result<GazeFile> {
                 ),
             );
         }
-        parts.push_back((positions, times, worn_beside(path).filter(|_| is_whole_folder)));
+        parts.push_back((positions, times));
     }
-    if parts.iter().all(|(positions, times, _)| positions.left.min(times.left) == 0) {
+    if parts.iter().all(|(positions, times)| positions.left.min(times.left) == 0) {
         return Err(Error::in_file(&files[0], "it or its .time file is empty"));
     }
-    let is_invisible = files[0].with_file_name("PI world v1 ps1.time").exists();
-    let cameras = if is_invisible { INVISIBLE_OR_NEON } else { NEON_OR_INVISIBLE };
-    Ok(GazeFile::new("Pupil Neon", TimeBase::Tracker, Space::FRAME_PIXELS.of(cameras), Parts(parts)))
+    let format = neon::model_of(&files[0]);
+    let cameras = if format == neon::INVISIBLE { INVISIBLE_OR_NEON } else { NEON_OR_INVISIBLE };
+    let beside = |sensor| neon::parts(folder_of(&files[0]), sensor).ok();
+    let has_full_rate = files[0].with_file_name("gaze_200hz.time").is_file();
+    let worn = beside("worn_200hz").filter(|_| has_full_rate).or_else(|| beside("worn"));
+    let worn = worn.map(|mut parts| {
+        parts.retain(|part| neon::times_of(part).is_file());
+        parts
+    });
+    let worn = worn.filter(|parts| !parts.is_empty()).map(|parts| Companion::of_sensor(parts, "worn"));
+    let pupils = beside("eye_state").map(|parts| Companion::of_sensor(parts, "pupil_diameter"));
+    let samples = Box::new(Parts { parts, worn: worn.transpose()? });
+    let samples = WithPupils { samples, eyes: [pupils.transpose()?, None] };
+    Ok(GazeFile::new(format, TimeBase::Tracker, Space::FRAME_PIXELS.of(cameras), samples))
 }
 
 impl Samples for Parts {
     fn next(&mut self, tally: &mut Tally) -> Result<Option<Sample>> {
-        while let Some((positions, times, worn)) = self.0.front_mut() {
+        while let Some((positions, times)) = self.parts.front_mut() {
             match (positions.next_record()?, times.next_time()?) {
                 (Some(bytes), Some(time)) => {
                     let position =
                         [0, 1].map(|axis| f64::from(f32::from_le_bytes(bytes.as_chunks().0[axis])));
-                    let is_worn = !matches!(worn.as_mut().and_then(Iterator::next), Some(Ok(0)));
+                    let flag = self.worn.as_mut().map_or(Ok(None), |worn| worn.at(time, WORN_REACH))?;
+                    let is_worn = flag != Some(None);
                     let position =
                         (is_worn && position.iter().all(|value| value.is_finite())).then_some(position);
                     return Ok(Some(Sample { time, position, pupil: None }));
                 }
-                (None, None) => drop(self.0.pop_front()),
+                (None, None) => drop(self.parts.pop_front()),
                 _ => tally.add("incomplete-sample", "gaze samples that lack a time or a position"),
             }
         }

@@ -20,6 +20,8 @@ pub trait Timed: Send {
     const DROPPED: [&'static str; 2];
 
     fn time(&self) -> Time;
+
+    fn at(self, time: Time) -> Self;
 }
 
 impl Timed for Sample {
@@ -29,6 +31,49 @@ impl Timed for Sample {
     fn time(&self) -> Time {
         self.time
     }
+
+    fn at(self, time: Time) -> Self {
+        Self { time, ..self }
+    }
+}
+
+/// Reads `samples` for as long as `tally` wants the events among them. Events that follow a reset of the clock
+/// are moved as the samples are.
+pub fn read_events(samples: &mut dyn Samples, tally: &mut Tally) -> Result<()> {
+    let mut judge = Judge::new("", Rules::SAMPLES);
+    let mut moved = 0;
+    let mut shift = Time::ZERO;
+    // The node that reads the samples tells of a reset.
+    notices::quietly(|| {
+        loop {
+            let seen = |tally: &Tally| (tally.collected.len(), tally.found.is_some());
+            let next = || Ok(samples.next(tally)?.map(|sample| (sample.time, (sample.time, seen(tally)))));
+            let judged = judge.next(next)?;
+            let earlier_shift = shift;
+            let (time, (collected, is_found)) = match judged {
+                Some((time, (stamp, seen), _)) => {
+                    shift = time.counted_from(stamp);
+                    (time, seen)
+                }
+                None => (Time::ZERO, seen(tally)),
+            };
+            // An event just before the first sample on the new clock may be on either.
+            let placed = |event: Time| {
+                std::cmp::min_by_key(event.after(earlier_shift), event.after(shift), |placed| {
+                    placed.distance(time)
+                })
+            };
+            for event in &mut tally.collected[std::mem::replace(&mut moved, collected)..collected] {
+                let length = event.end.since(event.start);
+                event.start = placed(event.start);
+                event.end = event.start + length;
+            }
+            if is_found || judged.is_none() {
+                tally.found = tally.found.map(placed);
+                return Ok(());
+            }
+        }
+    })
 }
 
 pub struct InOrder<T = Sample> {
@@ -86,7 +131,7 @@ impl<T: Timed> Samples<T> for InOrder<T> {
                         verdict
                     };
                     if tally.keeps(verdict, T::DROPPED) {
-                        self.insert(sample);
+                        self.insert(sample.at(time));
                     }
                 }
                 // The judge reports the end or the error again, once the samples before it have been given

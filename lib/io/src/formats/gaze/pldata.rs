@@ -1,46 +1,51 @@
-//! Pupil Core's native `gaze.pldata`: MessagePack pairs of a topic and a packed datum.
+//! Pupil Core's native `gaze.pldata`, or the gaze that Pupil Player has recalibrated.
 
-use std::fs::File;
-use std::io::{BufRead, BufReader, ErrorKind, Read};
 use std::path::{Path, PathBuf};
 
 use rmpv::Value;
-use rmpv::decode::read_value_with_max_depth;
 use scanpath_engine::data::Time;
 use scanpath_engine::error::{Error, Result};
+use scanpath_engine::notices;
 
 use super::sample::{GazeFile, PUPIL_CONFIDENCE, Sample, Samples, Space, TimeBase, mean_pupil};
 use crate::formats::Tally;
+use crate::formats::pupil_core::{self, Mapper, Pldata, unpack};
 
-const MAX_RECORD_BYTES: u64 = 1 << 20;
-const MAX_DEPTH: usize = 32;
+/// What `select` calls the gaze that Pupil Capture wrote.
+const RECORDED: &str = "recorded";
 
-struct Pldata {
-    path: PathBuf,
-    file: BufReader<File>,
+/// The file of the mapper that `select` names, or else of the only active one, or else `recorded` itself.
+fn chosen(recorded: &Path, select: Option<&str>) -> Result<PathBuf> {
+    let mappers = pupil_core::mappers(recorded);
+    let is_meant =
+        |mapper: &&Mapper| select.map_or(mapper.is_active, |name| mapper.name.eq_ignore_ascii_case(name));
+    let fault = match (&Vec::from_iter(mappers.iter().filter(is_meant))[..], select) {
+        ([], None | Some(RECORDED)) => return Ok(recorded.to_owned()),
+        ([only], _) => {
+            let text = format!(
+                "{}: using the gaze that Pupil Player recalibrated as `{}`; `select: {RECORDED}` takes the first",
+                recorded.display(),
+                only.name
+            );
+            notices::note("recalibrated", text);
+            return Ok(only.gaze.clone());
+        }
+        ([], Some(name)) => format!("it has no gaze mapper `{name}`"),
+        _ => "Pupil Player has recalibrated it with several gaze mappers".to_owned(),
+    };
+    let names =
+        Vec::from_iter(mappers.iter().map(|mapper| mapper.name.as_str()).chain([RECORDED])).join("`, `");
+    Err(Error::in_file(recorded, format!("{fault}; give the gaze key `select` one of `{names}`")))
 }
 
-pub fn open(path: &Path) -> Result<GazeFile> {
-    let file = BufReader::new(File::open(path).map_err(|cause| Error::in_file(path, cause))?);
-    Ok(GazeFile::new(
-        "Pupil Core",
-        TimeBase::Tracker,
-        Space::PUPIL_CORE,
-        Pldata { path: path.to_owned(), file },
-    ))
-}
-
-/// One MessagePack value.
-pub fn unpack(mut bytes: &[u8]) -> Option<Value> {
-    read_value_with_max_depth(&mut bytes, MAX_DEPTH).ok()
+pub fn open(path: &Path, select: Option<&str>) -> Result<GazeFile> {
+    let data = Pldata::open(&chosen(path, select)?)?;
+    let file = GazeFile::new(pupil_core::FORMAT, TimeBase::Tracker, Space::PUPIL_CORE, data);
+    Ok(GazeFile { used_keys: vec!["select"], ..file })
 }
 
 /// A gaze datum, as Pupil Capture stores and sends it.
 pub fn sample(datum: &Value) -> Option<Sample> {
-    let position = datum["norm_pos"][0]
-        .as_f64()
-        .zip(datum["norm_pos"][1].as_f64())
-        .filter(|(x, y)| x.is_finite() && y.is_finite());
     let is_confident = datum["confidence"].as_f64().is_none_or(|confidence| confidence >= PUPIL_CONFIDENCE);
     // Each eye's datum is packed once more.
     let diameter = |eye: &Value| {
@@ -48,37 +53,13 @@ pub fn sample(datum: &Value) -> Option<Sample> {
     };
     Some(Sample {
         time: Time::from_seconds(datum["timestamp"].as_f64()?)?,
-        position: position.filter(|_| is_confident).map(Into::into),
+        position: pupil_core::position(datum).filter(|_| is_confident),
         pupil: mean_pupil(datum["base_data"].as_array().into_iter().flatten().map(diameter)),
     })
 }
 
 impl Samples for Pldata {
     fn next(&mut self, tally: &mut Tally) -> Result<Option<Sample>> {
-        let at_end = |file: &mut BufReader<File>| file.fill_buf().is_ok_and(<[u8]>::is_empty);
-        while !at_end(&mut self.file) {
-            let record =
-                match read_value_with_max_depth(&mut (&mut self.file).take(MAX_RECORD_BYTES), MAX_DEPTH) {
-                    Err(cause) if cause.kind() == ErrorKind::UnexpectedEof && at_end(&mut self.file) => {
-                        tally.add("cut-row", "records cut short at the end of the file");
-                        break;
-                    }
-                    record => record.map_err(|cause| {
-                        Error::in_file(
-                            &self.path,
-                            format!(
-                                "a record is damaged, or over the limits of 1 MiB and 32 levels: {cause}"
-                            ),
-                        )
-                    })?,
-                };
-            if record[0].as_str().is_none_or(|topic| topic.starts_with("gaze")) {
-                let read = record[1].as_slice().and_then(unpack).as_ref().and_then(sample);
-                return read
-                    .map(Some)
-                    .ok_or_else(|| Error::in_file(&self.path, "a record is damaged: it has no time"));
-            }
-        }
-        Ok(None)
+        Ok(self.next_datum("gaze", tally)?.and_then(|(_, datum)| sample(&datum)))
     }
 }

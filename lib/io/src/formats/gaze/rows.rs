@@ -2,7 +2,6 @@
 
 use scanpath_engine::data::Time;
 use scanpath_engine::error::{Error, Result};
-use scanpath_engine::notices;
 
 use super::columns::{Eye, FoundColumns, all};
 use super::sample::{Sample, Samples, mean, mean_pupil};
@@ -26,9 +25,6 @@ pub(super) struct Rows {
     /// What is wrong with a line of text among the rows, and in which trial it stands. It is no fault if the
     /// next trial's header follows.
     stray_line: Option<(Error, u32)>,
-    last: Option<Sample>,
-    /// How many samples there have been, and how many were the same as the one before.
-    counts: (u64, u64),
     event_details: Vec<usize>,
     /// The text of the event in the row before, if it had one.
     previous_event: Vec<u8>,
@@ -60,16 +56,21 @@ impl Rows {
             valid_codes: layout.valid_codes.clone(),
             trials: Trials::new(layout.trial),
             stray_line: None,
-            last: None,
-            counts: (0, 0),
             event_details: all(header, format.event_details),
             previous_event: Vec::new(),
-            recordings: all(header, found.format.recordings),
+            recordings: all(header, format.recordings),
             select: layout.select.clone(),
             recording: None,
             table,
             found,
         })
+    }
+
+    pub(super) fn used_keys(&self) -> Vec<&'static str> {
+        let has_validity = self.found.eyes.iter().any(|eye| !eye.valid.is_empty());
+        let optional =
+            [has_validity.then_some("valid_codes"), (!self.recordings.is_empty()).then_some("select")];
+        ["columns", "units.time", "rows", "trial"].into_iter().chain(optional.into_iter().flatten()).collect()
     }
 
     /// The current row's time. `moved` is how many cells the row is shifted to the right of its columns.
@@ -164,6 +165,7 @@ impl Rows {
         Ok(self.table.float(column)?.is_some_and(|value| match self.found.format.good {
             Good::AtLeast(least) => value >= least,
             Good::AtMost(most) => value <= most,
+            Good::Bits(bits) => value as u32 & bits == bits,
         }))
     }
 
@@ -198,27 +200,14 @@ impl Rows {
     }
 
     /// Reports the faults that only show once the whole file has been read.
-    fn finish(&mut self) -> Result<()> {
+    fn finish(&mut self, tally: &mut Tally) -> Result<()> {
         self.refuse_a_stray_line()?;
         let path = self.table.path.display();
         let trials = self.trial();
-        let (samples, repeats) = self.counts;
         if let Some(wanted) = self.trials.wanted.filter(|&wanted| wanted > trials) {
             return Err(Error::input(format!("{path}: it has no trial {wanted}, but only {trials}")));
-        } else if self.trials.moved > 0 {
-            let text = format!(
-                "{path}: it holds {trials} trials whose clocks start anew, so they are put end to end; \
-                 to go with one trial's video, choose it with the gaze key `trial`"
-            );
-            notices::warn("several-trials", text);
         }
-        if samples >= 20 && 3 * repeats > samples {
-            let text = format!(
-                "{path}: {repeats} of its {samples} samples repeat the time and position of the one before; \
-                 if those rows are another sensor's, say which rows count with the gaze key `rows`"
-            );
-            notices::warn("repeated-rows", text);
-        }
+        tally.joined_trials = if self.trials.moved > 0 { trials } else { 0 };
         Ok(())
     }
 }
@@ -262,10 +251,8 @@ impl Samples for Rows {
                 position: mean([self.position_of(0)?, self.position_of(1)?]),
                 pupil: mean_pupil([self.pupil_of(0)?, self.pupil_of(1)?]),
             };
-            let is_repeat = self.last.replace(sample) == Some(sample) && self.found.time.is_some();
-            self.counts = (self.counts.0 + 1, self.counts.1 + u64::from(is_repeat));
             return Ok(Some(sample));
         }
-        self.finish().map(|()| None)
+        self.finish(tally).map(|()| None)
     }
 }

@@ -23,6 +23,17 @@ pub trait Samples<T = Sample>: Send {
     fn next(&mut self, tally: &mut Tally) -> Result<Option<T>>;
 }
 
+/// The samples of a file with one more position that stands for a lost one.
+pub(super) struct LostAt(pub Box<dyn Samples>, pub [f64; 2]);
+
+impl Samples for LostAt {
+    fn next(&mut self, tally: &mut Tally) -> Result<Option<Sample>> {
+        let judged =
+            |sample: Sample| Sample { position: sample.position.filter(|at| *at != self.1), ..sample };
+        Ok(self.0.next(tally)?.map(judged))
+    }
+}
+
 /// What a file's times count from.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum TimeBase {
@@ -30,6 +41,8 @@ pub enum TimeBase {
     Recording,
     /// The first frame of the camera that it was recorded with.
     Camera,
+    /// The 0 of that camera's container, which its first frame may come after.
+    Container,
     /// The start of the tracker's own clock.
     Tracker,
     /// The file does not say which.
@@ -43,13 +56,26 @@ pub struct Space {
     pub on_screen: bool,
     /// In fractions, as opposed to pixels.
     pub fractions: bool,
+    /// If they are angles: the radians to the right, and along y, in one unit.
+    pub angles: Option<[f64; 2]>,
     pub y_up: bool,
+    /// Whether 0 is the middle, as opposed to a corner.
+    pub from_centre: bool,
     /// Empty unless the tracker is head-worn.
     pub cameras: Candidates,
 }
 
 impl Space {
-    pub const FRAME_PIXELS: Self = Self { on_screen: false, fractions: false, y_up: false, cameras: &[] };
+    pub const FRAME_PIXELS: Self = Self {
+        on_screen: false,
+        fractions: false,
+        angles: None,
+        y_up: false,
+        from_centre: false,
+        cameras: &[],
+    };
+    pub const DEGREES: Self =
+        Self { angles: Some([1_f64.to_radians(); 2]), y_up: true, ..Self::FRAME_PIXELS };
     pub const FRAME_FRACTIONS: Self = Self { fractions: true, ..Self::FRAME_PIXELS };
     pub const SCREEN_PIXELS: Self = Self { on_screen: true, ..Self::FRAME_PIXELS };
     pub const SCREEN_FRACTIONS: Self = Self { fractions: true, ..Self::SCREEN_PIXELS };
@@ -69,13 +95,23 @@ pub struct GazeFile {
     pub screen: Option<Size>,
     /// Events that this format writes when the video starts.
     pub start_events: &'static [&'static str],
+    /// Those of the keys that apply only to some formats which apply to this file.
+    pub used_keys: Vec<&'static str>,
     /// The samples, in the order of the file.
     pub samples: Box<dyn Samples>,
 }
 
 impl GazeFile {
     pub fn new(format: &'static str, clock: TimeBase, space: Space, samples: impl Samples + 'static) -> Self {
-        Self { format, clock, space, screen: None, start_events: &[], samples: Box::new(samples) }
+        Self {
+            format,
+            clock,
+            space,
+            screen: None,
+            start_events: &[],
+            used_keys: Vec::new(),
+            samples: Box::new(samples),
+        }
     }
 }
 

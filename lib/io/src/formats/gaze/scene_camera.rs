@@ -10,6 +10,19 @@ pub struct Optics {
 }
 
 impl Optics {
+    /// From the `focal_length` and the `middle` column of a Neon's or an Invisible's picture, in pixels.
+    pub fn of_pupil_camera(focal_length: f64, middle: f64) -> Option<Self> {
+        let width = if middle > 670.0 { NEON.frame.width } else { INVISIBLE.frame.width };
+        let degrees = (f64::from(width) / focal_length).to_degrees();
+        (60.0..150.0).contains(&degrees).then_some(Self { degrees, lens: Lens::Fisheye })
+    }
+
+    /// `calibration.bin` has a version and a serial number in 7 bytes, and then the scene camera's matrix.
+    pub fn of_neon_calibration(bytes: &[u8]) -> Option<Self> {
+        let entry = |index: usize| Some(f64::from_le_bytes(*bytes.get(7 + 8 * index..)?.first_chunk()?));
+        Self::of_pupil_camera(entry(0)?, entry(2)?)
+    }
+
     /// For gaze in the pixels of `surface`, which covers a picture of the shape of `frame`.
     pub fn viewing(self, surface: Size, frame: Size) -> Viewing {
         let width = match self.lens {
@@ -17,13 +30,9 @@ impl Optics {
             Lens::Rectilinear | Lens::Removed => 2.0 * (self.degrees.to_radians() / 2.0).tan(),
         };
         let (across, down) = (f64::from(surface.width), f64::from(surface.height));
-        let pixel = [width / across, width / shape(frame) / down];
+        let pixel = [width / across, width / frame.shape() / down];
         Viewing { middle: Point { x: across / 2.0, y: down / 2.0 }, pixel, lens: Some(self.lens) }
     }
-}
-
-fn shape(size: Size) -> f64 {
-    f64::from(size.width) / f64::from(size.height)
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -56,8 +65,9 @@ pub const TOBII_GLASSES_3: Candidates = &[camera(1920, 1080, 95.0, Lens::Rectili
 /// The candidate whose frames have the size of `video`, or else the one with the nearest aspect ratio.
 pub fn likeliest(candidates: Candidates, video: Option<Size>) -> Option<SceneCamera> {
     let misfit = |camera: &&SceneCamera| {
-        video
-            .map(|video| (camera.frame != video, (100.0 * (shape(camera.frame) - shape(video)).abs()) as u32))
+        video.map(|video| {
+            (camera.frame != video, (100.0 * (camera.frame.shape() - video.shape()).abs()) as u32)
+        })
     };
     candidates.iter().min_by_key(misfit).copied()
 }

@@ -22,8 +22,9 @@ pub struct GazeSettings {
     pub columns: Option<NamedColumns>,
     /// The length of the file's time unit, in nanoseconds.
     pub time_unit: Option<i64>,
-    pub fractions: Option<bool>,
+    pub position_unit: Option<PositionUnit>,
     pub y_up: Option<bool>,
+    pub from_centre: Option<bool>,
     pub lost_at: Option<[f64; 2]>,
     /// One recording of an export, or one stream of an XDF file.
     pub select: Option<String>,
@@ -32,6 +33,8 @@ pub struct GazeSettings {
     pub valid_codes: Option<Vec<String>>,
     /// The trial to read, counted from 1.
     pub trial: Option<u32>,
+    /// Whether some of it was said of another stream's file, whose format may differ.
+    pub is_borrowed: bool,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -51,30 +54,61 @@ pub struct Settings {
     pub shift: Option<[f64; 2]>,
 }
 
-struct Fractions(bool);
-
-impl Fractions {
-    const OPTIONS: &[(&str, bool)] = &[("px", false), ("fraction", true)];
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum PositionUnit {
+    Pixels,
+    Fractions,
+    /// An angle of this many radians.
+    Angle(f64),
 }
 
-impl FromValue for Fractions {
+impl PositionUnit {
+    const OPTIONS: &[(&str, Self)] = &[
+        ("px", Self::Pixels),
+        ("fraction", Self::Fractions),
+        ("deg", Self::Angle(1_f64.to_radians())),
+        ("rad", Self::Angle(1.0)),
+    ];
+}
+
+impl FromValue for PositionUnit {
     fn shape() -> Shape {
         Shape::choice(Self::OPTIONS)
     }
 
     fn from_value(value: &Value) -> Result<Self, String> {
-        choice(value, Self::OPTIONS).map(Self)
+        choice(value, Self::OPTIONS)
     }
 }
 
 impl GazeSettings {
     /// The format's `usual` space, with what the user has said instead.
     pub fn space(&self, usual: Space) -> Space {
+        let usual = match self.position_unit {
+            None => usual,
+            Some(PositionUnit::Angle(radians)) => {
+                Space { fractions: false, angles: Some([radians; 2]), y_up: true, ..usual }
+            }
+            Some(unit) => Space { fractions: unit == PositionUnit::Fractions, angles: None, ..usual },
+        };
         Space {
-            fractions: self.fractions.unwrap_or(usual.fractions),
             y_up: self.y_up.unwrap_or(usual.y_up),
+            from_centre: self.from_centre.unwrap_or(usual.from_centre),
             ..usual
         }
+    }
+
+    /// The keys that apply only to some formats, each with whether it was given.
+    pub fn format_keys(&self) -> [(&'static str, bool); 6] {
+        let keys = [
+            ("columns", self.columns.is_some()),
+            ("units.time", self.time_unit.is_some()),
+            ("select", self.select.is_some()),
+            ("rows", self.rows.is_some()),
+            ("valid_codes", self.valid_codes.is_some()),
+            ("trial", self.trial.is_some()),
+        ];
+        keys.map(|(key, is_given)| (key, is_given && !self.is_borrowed))
     }
 
     /// What to say of a file that gave no samples.
@@ -107,10 +141,14 @@ impl GazeSettings {
             let time =
                 units.optional("time", "`s`, `ms`, `us` or `ns`. Without it, the format's, or else seconds.");
             let position =
-                units.optional("position", "`px` or `fraction`. Without it, the format's, or else pixels.");
-            Some((time.map(|TimeUnit(nanos)| nanos), position.map(|Fractions(fractions)| fractions)))
+                units.optional(
+                    "position",
+                    "`px`, `fraction`, or `deg` or `rad` to the right of straight ahead and above it. Without it, \
+                     the format's, or else pixels.",
+                );
+            Some((time.map(|TimeUnit(nanos)| nanos), position))
         });
-        let (time_unit, fractions) = units.unwrap_or_default();
+        let (time_unit, position_unit) = units.unwrap_or_default();
         let rows = keys.section("rows", "{ column: Sensor, is: [gaze] }", |rows| {
             let column =
                 rows.required("column", "For a table that has other rows too: the column that tells.");
@@ -118,7 +156,10 @@ impl GazeSettings {
         });
         let about = "What the `valid` column holds for a good sample, such as `[0, 1]`. All else is lost.";
         let valid_codes = keys.optional("valid_codes", about);
-        let trial = keys.optional("trial", "Which trial of a log that repeats its header for each, from 1.");
+        let trial = keys.optional(
+            "trial",
+            "Which trial of jsPsych's, or of a log that repeats its header for each, from 1.",
+        );
         if trial == Some(0) {
             keys.reject("trial", "trials count from 1");
         }
@@ -128,13 +169,16 @@ impl GazeSettings {
             valid_codes,
             trial,
             time_unit,
-            fractions,
-            y_up: keys.optional("y_up", "Whether y counts from the bottom."),
+            position_unit,
+            is_borrowed: false,
+            y_up: keys.optional("y_up", "Whether y counts upwards."),
+            from_centre: keys.optional("from_centre", "Whether 0 is the middle of the screen, as in PsychoPy."),
             lost_at: keys
                 .optional("lost_at", "The position that a table has for a lost sample, such as `[0, 0]`."),
             select: keys.optional(
                 "select",
-                "Which recording of an export that has several, or which stream of an XDF file.",
+                "Which recording of an export that has several, which stream of an XDF file, or which of Pupil \
+                 Player's gaze mappers.",
             ),
         }
     }
@@ -222,7 +266,9 @@ impl Settings {
             layout: GazeSettings {
                 columns: ours.columns.or(theirs.columns),
                 time_unit: ours.time_unit.or(theirs.time_unit),
-                fractions: ours.fractions.or(theirs.fractions),
+                position_unit: ours.position_unit.or(theirs.position_unit),
+                from_centre: ours.from_centre.or(theirs.from_centre),
+                is_borrowed: ours.is_borrowed || theirs.is_borrowed,
                 y_up: ours.y_up.or(theirs.y_up),
                 lost_at: ours.lost_at.or(theirs.lost_at),
                 select: ours.select.or(theirs.select),

@@ -6,10 +6,12 @@ use scanpath_engine::data::Size;
 use scanpath_engine::error::{Error, Result};
 
 use super::columns::{FoundColumns, all};
+use super::companion::{EYE_STATES, PUPIL_POSITIONS, WithPupils};
 use super::rows::Rows;
-use super::sample::GazeFile;
+use super::sample::{GazeFile, Samples};
 use super::scene_camera::{INVISIBLE_OR_NEON, NEON_OR_INVISIBLE};
 use super::settings::GazeSettings;
+use super::vendors::{PUPIL_CLOUD, PUPIL_CORE};
 use crate::formats::Tally;
 use crate::formats::text::lines::Text;
 use crate::formats::text::table::{Header, simplified};
@@ -30,10 +32,20 @@ pub fn open(text: Text, layout: &GazeSettings) -> Result<GazeFile> {
     let screen = screen_size(&text, &header)?;
     let unit = found.unit.map_or_else(|| guess_unit(&path, layout), Ok)?;
     let rows = Rows::new(FoundColumns { unit: Some(unit), ..found }, text.into_table(header)?, layout)?;
+    let used_keys = rows.used_keys();
+    let samples: Box<dyn Samples> = match format.name {
+        name if name == PUPIL_CLOUD.name => WithPupils::from_table(Box::new(rows), &path, EYE_STATES)?,
+        name if name == PUPIL_CORE.name => WithPupils::from_table(Box::new(rows), &path, PUPIL_POSITIONS)?,
+        _ => Box::new(rows),
+    };
     Ok(GazeFile {
+        format: format.name,
+        clock: format.clock,
+        space,
         screen,
         start_events: format.start_events,
-        ..GazeFile::new(format.name, format.clock, space, rows)
+        used_keys,
+        samples,
     })
 }
 

@@ -10,6 +10,8 @@ use crate::formats::text::times::{MICROSECOND, MILLISECOND, SECOND};
 pub enum Good {
     AtLeast(f64),
     AtMost(f64),
+    /// A number in which these bits are set.
+    Bits(u32),
 }
 
 /// The columns of one position: an eye's, or the tracker's own mean of both.
@@ -203,7 +205,8 @@ pub const PYGAZE_TOBII: Format = Format { good: Good::AtLeast(0.5), ..PYGAZE_OLD
 const EYETRIBE: Format = Format {
     name: "PyGaze's EyeTribe log",
     time: &[("time", Some(MILLISECOND))],
-    positions: &[(Space::SCREEN_PIXELS, &[at(&["rawx"], &["rawy"], &[])])],
+    positions: &[(Space::SCREEN_PIXELS, &[at(&["rawx"], &["rawy"], &["state"])])],
+    good: Good::Bits(1),
     lost_at: Some([0.0; 2]),
     pupils: &[(&["psize"], &[])],
     message_mark: Some("MSG"),
@@ -318,7 +321,7 @@ const TOBII_SDK: Format = Format {
     ..PLAIN
 };
 
-const PUPIL_CORE: Format = Format {
+pub const PUPIL_CORE: Format = Format {
     name: "Pupil Core export",
     time: &[("gazetimestamp", Some(SECOND)), ("timestamp", Some(SECOND)), ("worldtimestamp", Some(SECOND))],
     positions: &[(Space::PUPIL_CORE, &[at(&["normposx"], &["normposy"], &["confidence"])])],
@@ -327,7 +330,7 @@ const PUPIL_CORE: Format = Format {
     ..PLAIN
 };
 
-const PUPIL_CLOUD: Format = Format {
+pub const PUPIL_CLOUD: Format = Format {
     name: "Pupil Cloud",
     time: &[("timestampns", Some(1))],
     positions: &[(Space::FRAME_PIXELS.of(INVISIBLE_OR_NEON), &[at(&["gazexpx"], &["gazeypx"], &["worn"])])],
@@ -395,6 +398,26 @@ const SMI: Format = Format {
     ..PLAIN
 };
 
+/// Its yaw counts to the left.
+const ARIA_ANGLES: Space = Space { angles: Some([-1.0, 1.0]), ..Space::DEGREES };
+
+const ARIA: Format = Format {
+    name: "Project Aria",
+    time: &[("trackingtimestampus", Some(MICROSECOND))],
+    positions: &[
+        (ARIA_ANGLES, &[at(&["yawradscpf"], &["pitchradscpf"], &[])]),
+        (
+            ARIA_ANGLES,
+            &[
+                at(&["leftyawradscpf"], &["pitchradscpf"], &[]),
+                at(&["rightyawradscpf"], &["pitchradscpf"], &[]),
+            ],
+        ),
+    ],
+    clock: TimeBase::Tracker,
+    ..PLAIN
+};
+
 pub const FORMATS: &[Format] = &[
     TOBII_STUDIO_3,
     TOBII_PRO_LAB,
@@ -410,6 +433,7 @@ pub const FORMATS: &[Format] = &[
     IMOTIONS_OLD,
     IMOTIONS,
     VARJO,
+    ARIA,
     PLAIN,
     WITH_UNITS,
 ];

@@ -6,6 +6,7 @@ use scanpath_engine::data::Time;
 use scanpath_engine::error::{Error, Result};
 
 use super::sample::{GazeFile, PUPIL_CONFIDENCE, Sample, Samples, Space, TimeBase, mean, mean_pupil};
+use super::scene_camera::{INVISIBLE_OR_NEON, NEON_OR_INVISIBLE};
 use super::settings::GazeSettings;
 use crate::formats::Tally;
 use crate::formats::text::table::simplified;
@@ -44,7 +45,14 @@ impl Channels {
         let [label, unit] = ["label", "unit"].map(|name| field(stream, self.eyes[0][0], name));
         match () {
             () if label.starts_with("normpos") => Space::PUPIL_CORE,
-            () if unit.starts_with("norm") || label.starts_with("bpog") || label.contains("displayarea") => {
+            () if simplified(&stream.name).ends_with("neongaze") => Space::FRAME_PIXELS.of(NEON_OR_INVISIBLE),
+            () if stream.name.starts_with("pupil_invisible") => Space::FRAME_PIXELS.of(INVISIBLE_OR_NEON),
+            () if unit.starts_with("deg") => Space::DEGREES,
+            () if unit.starts_with("norm")
+                || unit == "screencoords"
+                || label.starts_with("bpog")
+                || label.contains("displayarea") =>
+            {
                 Space::SCREEN_FRACTIONS
             }
             () => Space::SCREEN_PIXELS,
@@ -82,11 +90,16 @@ impl Channels {
         };
         let typed = |kind: &'static str| all().filter(move |&channel| field(stream, channel, "type") == kind);
         let by_type = typed("screenx").zip(typed("screeny")).map(<[usize; 2]>::from).collect();
-        let mut choices =
-            STEMS.iter().map(|stems| stems.iter().filter_map(pair).collect::<Vec<_>>()).chain([by_type]);
+        let is_a_point = stream.channel_count == 2 && stream.content.eq_ignore_ascii_case("gaze");
+        let unlabelled = Vec::from_iter((is_a_point && stream.labels() == ["ch1", "ch2"]).then_some([0, 1]));
+        let by_label = STEMS.iter().map(|stems| stems.iter().filter_map(pair).collect::<Vec<_>>());
+        // A position in an eye camera's picture is the pupil's, and no gaze.
+        let is_gaze = |&[x, _]: &[usize; 2]| !field(stream, x, "coordinate_system").starts_with("eye");
+        let mut choices = by_label.chain([by_type, unlabelled]).filter(|eyes| eyes.iter().all(is_gaze));
         let is_pupil = |&channel: &usize| {
             let label = field(stream, channel, "label");
             label == "pupil"
+                || ["pupilsize", "pupildiameter"].contains(&field(stream, channel, "type").as_str())
                 || ["diameter", "pupilsize", "pupilarea"]
                     .iter()
                     .any(|word| label.contains(word) && !label.ends_with("3d"))
@@ -136,7 +149,10 @@ pub fn open(path: &Path, layout: &GazeSettings) -> Result<GazeFile> {
     let space = channels.space(stream);
     let markers = streams.iter().filter(|stream| stream.is_text()).cloned().collect();
     let samples = Gaze { path: path.to_owned(), reader: stream.read(path)?, channels, markers };
-    Ok(GazeFile::new("XDF", TimeBase::Tracker, space, samples))
+    Ok(GazeFile {
+        used_keys: vec!["columns", "select"],
+        ..GazeFile::new("XDF", TimeBase::Tracker, space, samples)
+    })
 }
 
 struct Gaze {

@@ -8,6 +8,11 @@ use scanpath_engine::error::{Error, Result};
 
 const MAX_PIXELS: usize = 100_000_000;
 
+pub fn is_named_as_one(path: &Path) -> bool {
+    path.extension()
+        .is_some_and(|own| ["png", "jpg", "jpeg"].iter().any(|still| own.eq_ignore_ascii_case(still)))
+}
+
 /// The picture as a viewer shows it: turned as its EXIF data says, and on white where it is transparent.
 pub fn read(path: &Path) -> Result<Picture> {
     let unreadable =

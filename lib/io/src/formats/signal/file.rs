@@ -20,7 +20,7 @@ pub struct SignalSettings {
     /// The length of the file's time unit, in nanoseconds.
     pub time_unit: Option<i64>,
     pub channels: Option<Vec<String>>,
-    /// One stream of an XDF file.
+    /// One stream of an XDF file, or one sensor of a Neon's folder.
     pub select: Option<String>,
 }
 
@@ -36,7 +36,10 @@ impl SignalSettings {
             }),
             channels: keys
                 .optional("channels", "The channels to read, in this order. Without it, all numeric ones."),
-            select: keys.optional("select", "Which stream of an XDF file."),
+            select: keys.optional(
+                "select",
+                "Which stream of an XDF file, or which sensor of a Neon, such as `eye_state`.",
+            ),
         };
         if let Some(names) = &layout.channels {
             if !(1..=MAX_CHANNELS).contains(&names.len()) {
@@ -75,6 +78,10 @@ impl Timed for Row {
 
     fn time(&self) -> Time {
         self.time
+    }
+
+    fn at(self, time: Time) -> Self {
+        Self { time, ..self }
     }
 }
 

@@ -15,8 +15,7 @@ use scanpath_engine::notices;
 use super::file::{Row, Selection, SignalFile, SignalSettings};
 use crate::formats::Tally;
 use crate::formats::gaze::{Samples, TimeBase};
-use crate::formats::neon::{self, Records};
-use crate::formats::text::lines::Text;
+use crate::formats::neon::{self, Field, Records};
 
 /// A Neon's IMU channels. An Invisible has only the first six.
 pub const CHANNELS: [&str; 10] = [
@@ -140,16 +139,13 @@ impl Part {
 
 /// The encoding and the channels that `imu.dtype` gives, as NumPy's list of names and types.
 fn described(dtype: &Path) -> Result<(Encoding, Vec<String>)> {
-    let text = String::from_utf8_lossy(&Text::open(dtype)?.head).into_owned();
-    let quoted: Vec<&str> = text.split(['\'', '"']).skip(1).step_by(2).collect();
-    let (fields, unpaired) = quoted.as_chunks::<2>();
-    let has_time = matches!(fields.first(), Some(["timestamp_ns", "int64" | "<i8" | "uint64" | "<u8"]));
+    let fields = neon::fields_in(dtype)?;
+    let has_time = fields[0] == ("timestamp_ns".to_owned(), Field::Int64);
     let floats = &fields[usize::from(has_time)..];
-    let is_float = |[_, kind]: &[&str; 2]| ["float32", "<f4"].contains(kind);
-    if floats.is_empty() || !unpaired.is_empty() || !floats.iter().all(is_float) {
+    if floats.is_empty() || floats.iter().any(|(_, field)| *field != Field::Float32) {
         return Err(Error::in_file(dtype, "this layout is not known; export imu.csv, and read that"));
     }
-    let names = floats.iter().map(|[name, _]| (*name).to_owned()).collect();
+    let names = floats.iter().map(|(name, _)| name.clone()).collect();
     Ok((Encoding::Floats { count: floats.len(), has_time }, names))
 }
 

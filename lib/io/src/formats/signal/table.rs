@@ -53,12 +53,17 @@ fn find_header(text: &Text, layout: &SignalSettings) -> Result<(Header, TimeColu
     })
 }
 
-/// Whether the column numbers or names the rows, and measures nothing. pandas leaves its index unnamed.
-fn is_an_id(header: &Header, column: usize) -> bool {
+/// Whether a program has added the column to number or name its rows. pandas leaves its index unnamed.
+fn is_bookkeeping(header: &Header, column: usize) -> bool {
     let key = header.keys[column].as_str();
-    ["id", "index", "idx"].contains(&last_word(&header.names[column]).as_str())
-        || ["seq", "stream", "row", "recording", "unnamed0"].contains(&key)
+    ["seq", "stream", "recordingid", "sectionid", "unnamed0"].contains(&key)
         || (column == 0 && key.is_empty())
+}
+
+/// Whether the column's name says that it measures nothing. A `Pulsatility Index` does measure.
+fn is_an_id(header: &Header, column: usize) -> bool {
+    last_word(&header.names[column]) == "id"
+        || ["index", "idx", "row", "recording"].contains(&header.keys[column].as_str())
 }
 
 /// The columns that hold mostly numbers, or nothing. One that starts empty is followed until it has a value.
@@ -69,7 +74,7 @@ fn numeric_columns(path: &Path, header: &Header, time: usize) -> Result<Vec<usiz
         texts: usize,
     }
     let columns: Vec<usize> =
-        (0..header.names.len()).filter(|&column| column != time && !is_an_id(header, column)).collect();
+        (0..header.names.len()).filter(|&column| column != time && !is_bookkeeping(header, column)).collect();
     let mut table = rows_under(path, header)?;
     let mut seen = vec![Cells::default(); header.names.len()];
     let mut watched = columns.clone();
@@ -90,7 +95,10 @@ fn numeric_columns(path: &Path, header: &Header, time: usize) -> Result<Vec<usiz
     let (numeric, others): (Vec<usize>, Vec<usize>) = columns
         .into_iter()
         .filter(|&column| !header.names[column].is_empty() || seen[column] != Cells::default())
-        .partition(|&column| seen[column].numbers >= seen[column].texts && !header.names[column].is_empty());
+        .partition(|&column| {
+            let is_numeric = seen[column].numbers >= seen[column].texts;
+            is_numeric && !header.names[column].is_empty() && !is_an_id(header, column)
+        });
     if numeric.is_empty() {
         let fault = format!("it has no column of numbers besides the time: `{}`", header.names.join("`, `"));
         return Err(Error::in_file(path, fault));
@@ -102,7 +110,7 @@ fn numeric_columns(path: &Path, header: &Header, time: usize) -> Result<Vec<usiz
         notices::note(
             "unused-column",
             format_args!(
-                "{}: columns with text or with no name are not channels: {}",
+                "{}: columns with text, ids or no name are not channels unless `channels` names them: {}",
                 path.display(),
                 others.iter().map(name).collect::<Vec<_>>().join(", ")
             ),
@@ -124,16 +132,15 @@ pub fn open(text: &Text, layout: &SignalSettings) -> Result<SignalFile> {
     let unit = layout.time_unit.or(column.unit);
     let time = (column.index, unit.unwrap_or(SECOND));
     let first = first_times(path, &header, time);
-    if unit.is_none() && first.len() >= 10 && first.iter().all(|time| time.nanos() % SECOND == 0) {
-        notices::warn(
-            "unit-assumed",
-            format!(
-                "{}: the times in `{}` are whole numbers with no unit, and are read as seconds; \
-             say which unit they have, as in `units: {{ time: ms }}`",
-                path.display(),
-                header.names[column.index]
-            ),
+    let is_whole = |time: &Time| time.nanos() % SECOND == 0 && !is_a_date(*time);
+    if unit.is_none() && first.len() >= 10 && first.iter().all(is_whole) {
+        let text = format!(
+            "{}: the times in `{}` are whole numbers with no unit; say which they have, as in \
+             `units: {{ time: ms }}`",
+            path.display(),
+            header.names[column.index]
         );
+        notices::doubt("unit-assumed", text)?;
     }
     let (format, clock) = match header.keys[column.index].as_str() {
         "timestampns" if header.find(&["recordingid"]).is_some() => ("Pupil Cloud", TimeBase::Tracker),

@@ -5,13 +5,10 @@ use std::path::Path;
 use scanpath_engine::error::{Error, Result};
 use scanpath_engine::notices;
 
-use super::file::{MAX_CHANNELS, Row, Selection, SignalFile, SignalSettings};
+use super::file::{Row, Selection, SignalFile, SignalSettings};
 use crate::formats::Tally;
 use crate::formats::gaze::{self, Samples, TimeBase};
-use crate::formats::xdf::{self, Reader, XdfStream};
-
-/// The most channels that a stream may have, even if only some are read.
-const MAX_STORED_CHANNELS: usize = 64 * MAX_CHANNELS;
+use crate::formats::xdf::{self, MAX_STORED_CHANNELS, Reader, XdfStream};
 
 /// Streams of gaze, markers and frame times are candidates only if no other stream is numeric.
 fn only_numeric<'a>(path: &Path, streams: &'a [XdfStream]) -> Result<&'a XdfStream> {
@@ -25,28 +22,6 @@ fn only_numeric<'a>(path: &Path, streams: &'a [XdfStream]) -> Result<&'a XdfStre
         _ => "it has more than one numeric stream, so choose one with `select`",
     };
     Err(Error::in_file(path, format!("{fault}; its streams are {}", xdf::listed(streams))))
-}
-
-/// A channel with no label is `ch1`, `ch2` and so on.
-fn labels(path: &Path, stream: &XdfStream) -> Vec<String> {
-    let described = stream.channels.len();
-    let count = stream.channel_count;
-    if described != count && described > 0 {
-        notices::warn(
-            "damaged",
-            format!(
-                "{}: the stream `{}` describes {described} channels but has {count}, so they are numbered",
-                path.display(),
-                stream.name
-            ),
-        );
-    }
-    let label = |at: usize| {
-        let given =
-            stream.channels.get(at).filter(|_| described == count).and_then(|about| about.get("label"));
-        given.filter(|label| !label.is_empty()).cloned().unwrap_or_else(|| format!("ch{}", at + 1))
-    };
-    (0..count).map(label).collect()
 }
 
 pub fn open(path: &Path, layout: &SignalSettings) -> Result<SignalFile> {
@@ -72,7 +47,15 @@ pub fn selection(path: &Path, stream: &XdfStream, layout: &SignalSettings) -> Re
             format!("the stream `{name}` has {count} channels; the limit is 1 to {MAX_STORED_CHANNELS}");
         return Err(Error::in_file(path, fault));
     }
-    Selection::new(path, &labels(path, stream), layout)
+    if ![0, count].contains(&stream.described) {
+        let text = format!(
+            "{}: the stream `{name}` describes {} channels but has {count}, so they are numbered",
+            path.display(),
+            stream.described
+        );
+        notices::warn("damaged", text);
+    }
+    Selection::new(path, &stream.labels(), layout)
 }
 
 struct Rows {

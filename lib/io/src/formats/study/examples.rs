@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use scanpath_engine::data::{Point, Time};
+use scanpath_engine::data::{Label, Point, Time};
 use scanpath_engine::error::{Error, Result};
 
 use crate::formats::Tally;
@@ -109,7 +109,7 @@ pub fn read(path: &Path, tally: &mut Tally) -> Result<Vec<Example>> {
     table.has_text_in(columns.label);
     let mut spellings = std::collections::HashMap::<String, Arc<str>>::new();
     while table.next_row(tally)? {
-        let label = text(&table, columns.label)?.to_owned();
+        let label = Label::spelling(text(&table, columns.label)?);
         if label.is_empty() {
             tally.add("unanswered", "rows with no label");
             continue;
@@ -118,7 +118,7 @@ pub fn read(path: &Path, tally: &mut Tally) -> Result<Vec<Example>> {
         }
         let (name, spot) = columns.spot(&mut table)?;
         let label = (!label.eq_ignore_ascii_case(NONE))
-            .then(|| spellings.entry(label.to_lowercase()).or_insert_with(|| label.into()).clone());
+            .then(|| spellings.entry(label.to_lowercase()).or_insert(label).clone());
         let name = name.replace('\\', "/");
         examples.push(Example { path: folder_of(path).join(&name), name, spot, label, row: table.place() });
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::Path;
 
-use scanpath_engine::config::nearest;
+use scanpath_engine::config::most_like;
 use scanpath_engine::data::Time;
 use scanpath_engine::error::{Error, Result};
 use scanpath_engine::notices;
@@ -97,11 +97,15 @@ pub fn read(path: &Path, tally: &mut Tally) -> Result<BTreeMap<String, Labels>> 
     let unread =
         header.names.iter().enumerate().filter(|(column, name)| !name.is_empty() && !columns.has(*column));
     for (_, name) in unread {
-        let help = nearest(name, ["patient", "class", "caption", "start", "end"]);
-        notices::warn(
-            "unused-column",
-            format_args!("{}: the column `{name}` is not used; {help}", path.display()),
-        );
+        let lacking = ["patient", "class", "caption", "start", "end"].into_iter();
+        let lacking = lacking.filter(|known| header.find(&[known]).is_none());
+        let unused = format!("{}: the column `{name}` is not used", path.display());
+        match most_like(name, lacking) {
+            Some(known) => {
+                notices::doubt("unused-column", format!("{unused}; call it `{known}`, or delete it"))?
+            }
+            None => notices::note("unused-column", unused),
+        }
     }
     let mut table = text.into_table(header)?;
     let mut all = BTreeMap::<String, Labels>::new();

@@ -9,20 +9,41 @@ use scanpath_engine::error::{Error, Result};
 use crate::formats::Tally;
 use crate::formats::file_event::MAX_EVENTS;
 use crate::formats::text::lines::Text;
+use crate::formats::text::sums::Sums;
 use crate::formats::text::table::{Header, OneRecording, Table};
 use crate::formats::text::times::{END_NAMES, START_NAMES, time_column, time_in};
 use crate::formats::write::{with_formula_guard, without_formula_guard};
 
 pub const FILE_NAME: &str = "looks.csv";
 
+/// Where a table has a label, who gave it, and how sure it is.
+pub struct LabelColumns {
+    pub text: usize,
+    by: Option<usize>,
+    probability: Option<usize>,
+}
+
+impl LabelColumns {
+    pub fn find(header: &Header) -> Option<Self> {
+        let text = header.find(&["label"])?;
+        Some(Self { text, by: header.find(&["by"]), probability: header.find(&["probability"]) })
+    }
+
+    pub fn label(&self, table: &mut Table) -> Result<Label> {
+        // People write remarks into this column, and no count depends on it.
+        let probability = self.probability.and_then(|column| table.float(column).ok()?);
+        let by = self.by.and_then(|column| Author::named(&table.text(column).ok()?.trim().to_lowercase()));
+        let text = without_formula_guard(table.text(self.text)?).trim();
+        Ok(Label { text: (!text.is_empty()).then(|| Label::spelling(text)), probability, by })
+    }
+}
+
 /// Times come with their units.
 struct LookColumns {
     start: (usize, i64),
     end: (usize, i64),
-    label: usize,
+    label: LabelColumns,
     position: Option<(usize, usize)>,
-    by: Option<usize>,
-    probability: Option<usize>,
 }
 
 impl LookColumns {
@@ -30,10 +51,8 @@ impl LookColumns {
         header.is_fully_split().then_some(Self {
             start: time_column(header, START_NAMES)?,
             end: time_column(header, END_NAMES)?,
-            label: header.find(&["label"])?,
+            label: LabelColumns::find(header)?,
             position: header.find(&["x"]).zip(header.find(&["y"])),
-            by: header.find(&["by"]),
-            probability: header.find(&["probability"]),
         })
     }
 
@@ -49,11 +68,7 @@ impl LookColumns {
             Some((x, y)) => table.float(x)?.zip(table.float(y)?).map(Into::into),
             None => None,
         };
-        // People write remarks into this column, and no count depends on it.
-        let probability = self.probability.and_then(|column| table.float(column).ok()?);
-        let by = self.by.and_then(|column| Author::named(&table.text(column).ok()?.trim().to_lowercase()));
-        let text = without_formula_guard(table.text(self.label)?).trim();
-        let label = Some(Label { text: (!text.is_empty()).then(|| text.into()), probability, by });
+        let label = Some(self.label.label(table)?);
         Ok(Some(Event { centre, label, ..Event::new(span, "fixation") }))
     }
 }
@@ -73,14 +88,19 @@ pub fn read_rows(path: &Path, tally: &mut Tally) -> Result<Vec<Event>> {
         let seen = text.describe_columns();
         Error::in_file(path, format_args!("it needs the columns `start`, `end` and `label`; {seen}"))
     })?;
-    if let Some(name) = header.repeated_name([columns.start.0, columns.end.0, columns.label]) {
+    if let Some(name) = header.repeated_name([columns.start.0, columns.end.0, columns.label.text]) {
         return Err(Error::in_file(path, format!("two columns are named `{name}`; rename one")));
     }
     let mut recording = OneRecording::new(&header);
     let mut fixations = Vec::new();
     let mut table = text.into_table(header)?;
-    table.has_text_in(columns.label);
+    let mut sums = Sums::default();
+    let name = table.header.find(&["kind"]).unwrap_or(columns.label.text);
+    table.has_text_in(columns.label.text);
     while table.next_row(tally)? {
+        if sums.leaves_out(&mut table, [columns.start, columns.end], Some(name), tally) {
+            continue;
+        }
         recording.check(&table)?;
         match columns.fixation(&mut table)? {
             Some(_) if fixations.len() == MAX_EVENTS => {

@@ -1,5 +1,6 @@
 //! The lines of a text that could be a table's header, and the columns that each names.
 
+use std::collections::HashMap;
 use std::io::Read;
 
 use csv::{ByteRecord, ReaderBuilder};
@@ -8,6 +9,7 @@ use super::lines::Text;
 use crate::formats::tally::shown;
 
 const MOST_LINES_ABOVE: usize = 200;
+const MOST_LISTED: usize = 40;
 const SEPARATORS: &[u8] = b"\t;,| ";
 
 /// Where a table starts in a [`Text`].
@@ -25,6 +27,18 @@ pub struct Header {
 /// A name in lower case with only its letters and digits, so that `Time [μs]` and `time_us` are the same.
 pub fn simplified(name: &str) -> String {
     name.to_lowercase().replace(['µ', 'μ'], "u").chars().filter(|letter| letter.is_alphanumeric()).collect()
+}
+
+/// Adds ` (2)`, ` (3)` and so on to each name that an earlier one has in any letter case, so that a user can
+/// choose each.
+pub fn make_unique<'a>(names: impl IntoIterator<Item = &'a mut String>) {
+    let mut counts = HashMap::<String, usize>::new();
+    for name in names {
+        let count = *counts.entry(name.to_lowercase()).and_modify(|count| *count += 1).or_insert(1);
+        if count > 1 {
+            *name = format!("{name} ({count})");
+        }
+    }
 }
 
 impl Header {
@@ -165,6 +179,9 @@ impl Text {
     pub fn describe_columns(&self) -> String {
         match &self.likely_columns()[..] {
             [] => format!("it has no header with at most {MOST_LINES_ABOVE} lines above it"),
+            names if names.len() > MOST_LISTED => {
+                format!("its {} columns begin with `{}`", names.len(), names[..MOST_LISTED].join("`, `"))
+            }
             names => format!("its columns are `{}`", names.join("`, `")),
         }
     }

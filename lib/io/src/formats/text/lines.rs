@@ -8,7 +8,7 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::bufread::MultiGzDecoder;
 use scanpath_engine::error::{Error, Result};
 
-use crate::formats::Tally;
+use crate::formats::{Tally, foreign};
 
 /// How much of a file is looked at to recognise its format.
 const HEAD_BYTES: u64 = 256 << 10;
@@ -58,14 +58,9 @@ impl Text {
         if head.trim_ascii().is_empty() {
             return Err(Error::in_file(path, "the file is empty"));
         }
-        if head.starts_with(b"SR_RESEARCH") {
-            return Err(Error::in_file(
-                path,
-                "this is EyeLink's binary format; convert it with SR Research's edf2asc",
-            ));
-        }
+        foreign::refuse(path, &head)?;
         if head[..head.len().min(512)].contains(&0) {
-            return Err(Error::in_file(path, "this is not a text file; a spreadsheet must be saved as CSV"));
+            return Err(Error::in_file(path, "this is not a text file; export its samples as CSV"));
         }
         Ok(Self { path: path.to_owned(), head, rest: Box::new(rest) })
     }

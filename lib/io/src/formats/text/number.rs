@@ -2,6 +2,7 @@
 
 use scanpath_engine::data::Time;
 
+use super::grouping::ungrouped;
 use crate::formats::tally::shown;
 
 /// What stands for "no value", in any letter case.
@@ -11,7 +12,7 @@ const BLANKS: &[&str] =
 /// Reads one file's numbers, which may have decimal points or decimal commas but not both.
 #[derive(Debug, Default)]
 pub struct Numbers {
-    mark: Option<u8>,
+    pub(super) mark: Option<u8>,
 }
 
 const POWERS_OF_TEN: [i64; 19] = {
@@ -72,6 +73,21 @@ impl Numbers {
     /// `None` for a blank or a value that is not finite.
     #[inline]
     pub fn float(&mut self, cell: &[u8]) -> Result<Option<f64>, String> {
+        self.plain_float(cell).or_else(|fault| {
+            let plain = self.without_separators(cell).ok_or(fault)?;
+            self.plain_float(plain.as_bytes())
+        })
+    }
+
+    /// `None` unless `cell` has thousands separators that are not the file's decimal mark.
+    #[cold]
+    fn without_separators(&mut self, cell: &[u8]) -> Option<String> {
+        let (plain, mark) = ungrouped(cell)?;
+        self.check_mark(mark, cell).ok().map(|()| plain)
+    }
+
+    #[inline]
+    fn plain_float(&mut self, cell: &[u8]) -> Result<Option<f64>, String> {
         let value = match fast_float2::parse::<f64, _>(cell) {
             Ok(value) if self.mark == Some(b'.') => value,
             Ok(value) => {
@@ -97,6 +113,14 @@ impl Numbers {
     /// A time in units of `unit` nanoseconds. It is exact, which a float would not be for a clock's stamps.
     #[inline]
     pub fn time(&mut self, cell: &[u8], unit: i64) -> Result<Option<Time>, String> {
+        self.plain_time(cell, unit).or_else(|fault| {
+            let plain = self.without_separators(cell).ok_or(fault)?;
+            self.plain_time(plain.as_bytes(), unit)
+        })
+    }
+
+    #[inline]
+    fn plain_time(&mut self, cell: &[u8], unit: i64) -> Result<Option<Time>, String> {
         let time = match Decimal::parse(cell) {
             Some(Decimal { whole, part, places, mark }) => {
                 self.check_mark(mark, cell)?;
@@ -104,7 +128,7 @@ impl Numbers {
                 let nanos = whole.checked_mul(unit).filter(|nanos| nanos.unsigned_abs() < 8 * 10_u64.pow(18));
                 nanos.map(|nanos| Time::from_nanos(nanos + (part + 0.5_f64.copysign(part)) as i64))
             }
-            None => match self.float(cell)? {
+            None => match self.plain_float(cell)? {
                 Some(value) => Time::from_seconds(value * (unit as f64 / 1e9)),
                 None => return Ok(None),
             },
@@ -117,7 +141,7 @@ impl Numbers {
         match mark {
             Some(mark) if *self.mark.get_or_insert(mark) != mark => Err(format!(
                 "`{}` mixes decimal points and commas with earlier cells; \
-                 save the numbers without thousands separators",
+                 save all numbers with one of them, and without thousands separators",
                 shown(cell)
             )),
             _ => Ok(()),
@@ -158,7 +182,13 @@ mod tests {
     fn a_thousands_separator_is_not_taken_for_a_decimal_mark() {
         let mut numbers = Numbers::default();
         assert_eq!(numbers.float(b"0.5"), Ok(Some(0.5)));
-        assert!(numbers.float(b"1,024").unwrap_err().contains("thousands"));
-        assert!(numbers.float(b"1,024.5").is_err());
+        assert_eq!(numbers.float(b"1,024"), Ok(Some(1024.0)));
+        assert!(numbers.float(b"1,02").unwrap_err().contains("mixes"));
+        assert!(numbers.float(b"1.024,5").is_err());
+        for text in ["-1,024.5", "-1.024,5", "-1 024,5", "−1\u{202f}024,5", "-1'024.5"] {
+            assert_eq!(Numbers::default().float(text.as_bytes()), Ok(Some(-1024.5)), "{text}");
+        }
+        let stamp = Numbers::default().time(b"1,741,948,698,620,648,018", 1);
+        assert_eq!(stamp, Ok(Some(Time::from_nanos(1_741_948_698_620_648_018))));
     }
 }

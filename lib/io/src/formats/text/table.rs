@@ -5,10 +5,13 @@ use std::path::PathBuf;
 
 use csv::ByteRecord;
 
+use super::dates;
+use super::grouping::{Evidence, is_ambiguous};
 pub use super::header::{Header, simplified};
 use super::header::{reader, squeeze};
 use super::lines::{MAX_LINE_BYTES, NOT_UTF8, Text};
 use super::number::Numbers;
+use super::times::clock_time;
 use crate::formats::Tally;
 use crate::formats::tally::shown;
 use scanpath_engine::data::Time;
@@ -16,6 +19,9 @@ use scanpath_engine::error::{Error, Result};
 
 /// What a spreadsheet has in place of a value. These begin with `#`, as comments do.
 const SPREADSHEET_ERRORS: &[&str] = &["#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"];
+
+/// How many rows are looked at, at most, to tell a thousands separator from a decimal mark.
+const SURVEYED_ROWS: usize = 5000;
 
 impl Text {
     /// The rows under `header`.
@@ -225,16 +231,45 @@ impl Table {
     }
 
     #[inline]
+    fn settle_mark(&mut self, column: usize) {
+        if self.numbers.mark.is_none() && is_ambiguous(self.cell(column)) {
+            self.numbers.mark = self.surveyed_mark(column);
+        }
+    }
+
+    /// The decimal mark, as the file's first rows show it. The current cell of `column` is ambiguous.
+    #[cold]
+    fn surveyed_mark(&self, column: usize) -> Option<u8> {
+        let mut table = Text::open(&self.path).ok()?.into_rows(self.header.clone());
+        let mut evidence = Evidence::default();
+        for _ in 0..SURVEYED_ROWS {
+            if evidence.is_final() || !table.read_row().unwrap_or(false) {
+                break;
+            }
+            (0..table.row.len()).for_each(|other| evidence.see(table.cell(other), other == column));
+        }
+        Some(evidence.mark(*self.cell(column).iter().nth_back(3)?))
+    }
+
+    #[inline]
     pub fn float(&mut self, column: usize) -> Result<Option<f64>> {
+        self.settle_mark(column);
         let value = self.numbers.float(self.row.get(column).unwrap_or_default().trim_ascii());
         value.map_err(|fault| self.fault_in(column, &fault))
     }
 
-    /// The time in `column`, whose unit is `unit` nanoseconds.
+    /// The time in `column`: a number of `unit` nanoseconds, a clock's reading or a date.
     #[inline]
     pub fn time(&mut self, column: usize, unit: i64) -> Result<Option<Time>> {
+        self.settle_mark(column);
         let value = self.numbers.time(self.row.get(column).unwrap_or_default().trim_ascii(), unit);
-        value.map_err(|fault| self.fault_in(column, &fault))
+        value.or_else(|fault| self.written_time(column, &fault).map(Some))
+    }
+
+    fn written_time(&self, column: usize, not_a_number: &str) -> Result<Time> {
+        let text = String::from_utf8_lossy(self.cell(column));
+        let time = clock_time(&text).map(Ok).or_else(|| dates::parse(&text));
+        time.unwrap_or(Err(not_a_number)).map_err(|fault| self.fault_in(column, fault))
     }
 
     /// A cell such as `(0.5, 0.25)`.

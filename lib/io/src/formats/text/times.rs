@@ -98,10 +98,9 @@ pub fn time_column(header: &Header, names: &[&str]) -> Option<(usize, i64)> {
     TimeColumn::usual(header, names).map(|column| (column.index, column.unit.unwrap_or(SECOND)))
 }
 
-/// A number in the column's unit, or a clock's reading.
+/// The current row's time in a column that comes with its unit.
 pub fn time_in(table: &mut Table, (column, unit): (usize, i64)) -> Result<Option<Time>> {
-    clock_time(&String::from_utf8_lossy(table.cell(column)))
-        .map_or_else(|| table.time(column, unit), |time| Ok(Some(time)))
+    table.time(column, unit)
 }
 
 /// Whether `time` is years from 0, as a date is and no time within a recording is.

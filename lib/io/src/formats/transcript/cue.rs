@@ -15,6 +15,8 @@ pub fn too_long() -> String {
 pub struct Cue {
     pub start: Time,
     pub end: Time,
+    /// All that was added, with its punctuation.
+    pub text: String,
     /// The words, each with its speaker.
     words: Vec<(String, Option<String>)>,
     /// Positions in `words`, each with the time at which that word starts.
@@ -25,7 +27,7 @@ pub struct Cue {
 
 impl Cue {
     pub fn new(start: Time, end: Time, speaker: Option<String>) -> Self {
-        Self { start, end, words: Vec::new(), timed: Vec::new(), speaker }
+        Self { start, end, text: String::new(), words: Vec::new(), timed: Vec::new(), speaker }
     }
 
     pub fn saying(mut self, text: &str) -> Self {
@@ -38,6 +40,10 @@ impl Cue {
     }
 
     pub fn add(&mut self, text: &str) {
+        for part in text.split_whitespace() {
+            self.text += if self.text.is_empty() { "" } else { " " };
+            self.text += part;
+        }
         // Closed captions put `>>` before a new speaker.
         let is_word = |word: &&str| *word != ">>" && word.chars().any(|letter| !PUNCTUATION.contains(letter));
         let words = text.split_whitespace().filter(is_word);

@@ -19,11 +19,23 @@ struct Timing<'a, 'text> {
     annotations: HashMap<&'a str, Node<'a, 'text>>,
 }
 
+/// How many milliseconds into its first video, or else its first sound, the file's time 0 lies.
+fn media_origin(document: &Document) -> f64 {
+    let media = || document.descendants().filter(|node| node.has_tag_name("MEDIA_DESCRIPTOR"));
+    let video =
+        media().find(|node| node.attribute("MIME_TYPE").is_some_and(|kind| kind.starts_with("video")));
+    video
+        .or(media().next())
+        .and_then(|node| node.attribute("TIME_ORIGIN")?.trim().parse().ok())
+        .unwrap_or(0.0)
+}
+
 impl<'a, 'text> Timing<'a, 'text> {
     fn of(document: &'a Document<'text>) -> Self {
+        let origin = media_origin(document);
         let slot = |node: Node<'a, 'text>| {
             let millis: f64 = node.attribute("TIME_VALUE")?.trim().parse().ok()?;
-            node.attribute("TIME_SLOT_ID").zip(Time::from_seconds(millis / 1e3))
+            node.attribute("TIME_SLOT_ID").zip(Time::from_seconds((origin + millis) / 1e3))
         };
         let annotation = |node: Node<'a, 'text>| Some((node.attribute("ANNOTATION_ID")?, node));
         Self {

@@ -6,7 +6,7 @@ mod layout;
 mod subtitles;
 mod table;
 mod text_grid;
-mod tiers;
+pub(super) mod tiers;
 mod turns;
 pub mod utterances;
 mod whisper;
@@ -16,8 +16,8 @@ use std::path::Path;
 pub use layout::TranscriptSettings;
 pub use turns::Turns;
 
-use super::Tally;
 use super::text::lines::Text;
+use super::{Tally, unused_keys};
 use scanpath_engine::data::Word;
 use scanpath_engine::error::Result;
 
@@ -28,23 +28,29 @@ pub struct Transcript {
 }
 
 pub fn read(path: &Path, layout: &TranscriptSettings, tally: &mut Tally) -> Result<Transcript> {
-    let text = Text::open(path)?;
-    let begins = |start: &str| text.head.trim_ascii_start().starts_with(start.as_bytes());
-    let has_arrow = |line: &[u8]| line.windows(3).any(|three| three == b"-->");
     let select = layout.select.as_deref();
-    let (format, mut words) = if begins("WEBVTT") {
-        ("WebVTT", subtitles::read(text.into_lines(), true, tally)?)
-    } else if begins("{") {
-        ("Whisper JSON", whisper::read(text, tally)?)
-    } else if begins("File type = \"ooTextFile") {
-        ("Praat TextGrid", tiers::words(path, text_grid::read(text)?, select)?)
-    } else if begins("<?xml") || begins("<ANNOTATION_DOCUMENT") {
-        ("ELAN", tiers::words(path, elan::read(text)?, select)?)
-    } else if text.first_lines().take(10).any(has_arrow) {
-        ("SubRip", subtitles::read(text.into_lines(), false, tally)?)
-    } else {
-        ("word table", table::read(text, layout, tally)?)
+    let (format, used, mut words): (_, &[&str], _) = match tiers::read(Text::open(path)?)? {
+        Ok((format, tiers)) => (format, &["select"], tiers::words(path, tiers, select)?),
+        Err(text) => {
+            let begins = |start: &str| text.head.trim_ascii_start().starts_with(start.as_bytes());
+            let has_arrow = |line: &[u8]| line.windows(3).any(|three| three == b"-->");
+            if begins("WEBVTT") {
+                ("WebVTT", &[], subtitles::read(text.into_lines(), true, tally)?)
+            } else if begins("{") {
+                ("Whisper JSON", &[], whisper::read(text, tally)?)
+            } else if text.first_lines().take(10).any(has_arrow) {
+                ("SubRip", &[], subtitles::read(text.into_lines(), false, tally)?)
+            } else {
+                ("word table", &["columns", "units"], table::read(text, layout, tally)?)
+            }
+        }
     };
+    let given = [
+        ("columns", layout.columns.is_some()),
+        ("units", layout.time_unit.is_some()),
+        ("select", select.is_some()),
+    ];
+    unused_keys::refuse(path.display(), format, &given, used)?;
     words.sort_by_key(|word| word.start);
     Ok(Transcript { format, words })
 }

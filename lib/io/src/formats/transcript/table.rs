@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use scanpath_engine::data::{Time, Word};
 use scanpath_engine::error::{Error, Result};
-use scanpath_engine::notices::{note, warn};
+use scanpath_engine::notices::{doubt, note};
 
 use super::TranscriptSettings;
 use super::cue::{Cue, MAX_WORDS, too_long};
@@ -83,7 +83,7 @@ pub fn read(text: Text, layout: &TranscriptSettings, tally: &mut Tally) -> Resul
         cues.push(Cue::new(start, end, speaker).saying(table.text(columns.said)?));
     }
     if layout.time_unit.or(columns.times[0].unit).is_none() {
-        check_time_unit(&path, &mut cues, is_like_whisper);
+        check_time_unit(&path, &mut cues, is_like_whisper)?;
     }
     let mut words = Vec::new();
     cues.into_iter()
@@ -93,11 +93,11 @@ pub fn read(text: Text, layout: &TranscriptSettings, tally: &mut Tally) -> Resul
 }
 
 /// Whisper's TSV has whole milliseconds, and its header does not say so.
-fn check_time_unit(path: &Path, cues: &mut [Cue], is_like_whisper: bool) {
+fn check_time_unit(path: &Path, cues: &mut [Cue], is_like_whisper: bool) -> Result<()> {
     let spoken = || cues.iter().filter(|cue| cue.word_count() > 0);
     let slow = spoken().filter(|cue| cue.end.since(cue.start) / cue.word_count() as u32 >= TOO_SLOW);
     if 2 * slow.count() <= spoken().count() {
-        return;
+        return Ok(());
     }
     let is_whole = |cue: &Cue| cue.start.nanos() % SECOND == 0 && cue.end.nanos() % SECOND == 0;
     if is_like_whisper && cues.iter().all(is_whole) {
@@ -106,12 +106,13 @@ fn check_time_unit(path: &Path, cues: &mut [Cue], is_like_whisper: bool) {
         for time in cues.iter_mut().flat_map(|cue| [&mut cue.start, &mut cue.end]) {
             *time = Time::from_nanos(time.nanos() / 1000);
         }
+        Ok(())
     } else {
         let text = format!(
             "{}: read as seconds, most of its words last over {} s; give their unit, as in `units: {{ time: ms }}`",
             path.display(),
             TOO_SLOW.as_secs()
         );
-        warn("unit-assumed", text);
+        doubt("unit-assumed", text)
     }
 }

@@ -75,7 +75,9 @@ impl<'a> Values<'a> {
             if end < start {
                 return Err(self.fault("an end that is not before its start"));
             }
-            cues.push(Cue::new(start, end, None).saying(&self.text()?));
+            // Praat fills the time between annotations with empty intervals.
+            let cue = Cue::new(start, end, None).saying(&self.text()?);
+            cues.extend((!has_intervals || !cue.text.is_empty()).then_some(cue));
         }
         Ok(Tier { name, cues })
     }

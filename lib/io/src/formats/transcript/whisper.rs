@@ -1,7 +1,11 @@
 //! Reads the JSON of Whisper and its relatives: WhisperX, whisper-timestamped, whisper.cpp and OpenAI's API.
 
+use std::path::Path;
+use std::time::Duration;
+
 use scanpath_engine::data::{Time, Word};
 use scanpath_engine::error::{Error, Result};
+use scanpath_engine::notices;
 use serde::Deserialize;
 
 use super::cue::Cue;
@@ -27,6 +31,16 @@ struct Piece {
     speaker: Option<String>,
     #[serde(default)]
     words: Vec<Piece>,
+    #[serde(default)]
+    tokens: Vec<Token>,
+}
+
+/// whisper.cpp gives each token's text and times. Others give only its number.
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum Token {
+    Timed(Piece),
+    Other(serde::de::IgnoredAny),
 }
 
 #[derive(Deserialize)]
@@ -40,6 +54,31 @@ impl Piece {
         let offsets = self.offsets.as_ref().map(|offsets| (offsets.from / 1e3, offsets.to / 1e3));
         let (start, end) = self.start.zip(self.end).or(offsets)?;
         Time::from_seconds(start).zip(Time::from_seconds(end.max(start)))
+    }
+
+    /// Joins its tokens into words, if they have times and spell its text. A space begins a word.
+    fn take_words_from_tokens(&mut self) {
+        let mut words = Vec::<Self>::new();
+        for token in std::mem::take(&mut self.tokens) {
+            match (token, words.last_mut()) {
+                (Token::Timed(token), _) if token.text.starts_with("[_") => {}
+                (Token::Timed(token), Some(word)) if !token.text.starts_with(' ') => {
+                    word.text += &token.text;
+                    let is_said = token.text.contains(char::is_alphanumeric);
+                    if let Some((own, later)) = word.offsets.as_mut().zip(token.offsets.filter(|_| is_said)) {
+                        own.to = own.to.max(later.to);
+                    }
+                }
+                (Token::Timed(token), _) => words.push(token),
+                (Token::Other(_), _) => return,
+            }
+        }
+        let has_times = words.iter().filter_map(Self::span).any(|(start, end)| start < end);
+        let spells_it =
+            words.iter().flat_map(|word| word.text.split_whitespace()).eq(self.text.split_whitespace());
+        if self.words.is_empty() && has_times && spells_it {
+            self.words = words;
+        }
     }
 
     /// A word with no times, as WhisperX leaves a number, fills the gap between its neighbours.
@@ -67,6 +106,53 @@ impl Piece {
     }
 }
 
+/// The places of the most words whose starts are in order.
+fn in_order(words: &[Word]) -> Vec<usize> {
+    // For each length, the word that ends such a run earliest; and for each word, the one before it.
+    let mut ends = Vec::<usize>::new();
+    let mut before = Vec::new();
+    for (index, word) in words.iter().enumerate() {
+        let length = ends.partition_point(|&end| words[end].start <= word.start);
+        before.push(length.checked_sub(1).map(|shorter| ends[shorter]));
+        match ends.get_mut(length) {
+            Some(end) => *end = index,
+            None => ends.push(index),
+        }
+    }
+    let mut places = Vec::from_iter(std::iter::successors(ends.last().copied(), |&index| before[index]));
+    places.reverse();
+    places
+}
+
+/// Words are written in the order in which they were said. Those whose times contradict that are put between
+/// their neighbours.
+fn keep_order(path: &Path, words: &mut [Word]) {
+    let mut far_off = 0;
+    let mut first = 0;
+    for next in in_order(words).into_iter().chain([words.len()]) {
+        if next > first {
+            let until = words.get(next).map(|word| word.start);
+            let from = first.checked_sub(1).map(|before| {
+                words[before].end = words[before].end.min(until.unwrap_or(Time::MAX));
+                words[before].end
+            });
+            let from = from.or(until).unwrap_or_default();
+            let share = until.unwrap_or(from).since(from) / (next - first) as u32;
+            for (place, word) in (0..).zip(&mut words[first..next]) {
+                far_off += usize::from(word.start.distance(from) > Duration::from_secs(1));
+                word.start = from + share * place;
+                word.end = word.start + share;
+                word.cue = None;
+            }
+        }
+        first = next + 1;
+    }
+    if far_off > 0 {
+        let text = format!("words whose times are out of order ({far_off}) are put between their neighbours");
+        notices::warn("damaged", format_args!("{}: {text}", path.display()));
+    }
+}
+
 pub fn read(text: Text, tally: &mut Tally) -> Result<Vec<Word>> {
     let path = text.path.clone();
     let file: File = serde_json::from_str(&text.into_string()?).map_err(|cause| {
@@ -78,7 +164,8 @@ pub fn read(text: Text, tally: &mut Tally) -> Result<Vec<Word>> {
     })?;
     let missing = || Error::in_file(&path, "it is JSON, but has no `segments` or `words` as Whisper's has");
     let mut words = Vec::new();
-    for piece in file.words.filter(|words| !words.is_empty()).or(file.segments).ok_or_else(missing)? {
+    for mut piece in file.words.filter(|words| !words.is_empty()).or(file.segments).ok_or_else(missing)? {
+        piece.take_words_from_tokens();
         for cue in piece.cues(tally) {
             cue.finish(&mut words).map_err(|fault| Error::in_file(&path, fault))?;
         }
@@ -86,5 +173,7 @@ pub fn read(text: Text, tally: &mut Tally) -> Result<Vec<Word>> {
             last.ends_utterance = true;
         }
     }
+    // Several speakers may talk at once.
+    words.chunk_by_mut(|a, b| a.speaker == b.speaker).for_each(|turn| keep_order(&path, turn));
     Ok(words)
 }

@@ -50,12 +50,16 @@ fn write_values<T: DataType>(
     writer.typed::<T>().write_batch(&present, Some(&given), None).map(drop)
 }
 
+fn fits_a_float(value: &Value) -> bool {
+    value.is_f64() || value.as_i64().is_some_and(|whole| whole.unsigned_abs() <= 1 << f64::MANTISSA_DIGITS)
+}
+
 impl Column {
     fn named(name: &str) -> Self {
         Self { name: name.to_owned(), physical: None, values: Vec::new() }
     }
 
-    /// A user's own numbers are all fractional, since a later one may be.
+    /// Numbers that neither an integer nor a float could all hold exactly become text.
     fn likely_type(&self, kind: Kind) -> Physical {
         let is_built_in =
             kind != Kind::Records && kind != Kind::Signal || ["seq", "start", "end"].contains(&&*self.name);
@@ -69,7 +73,8 @@ impl Column {
                 Physical::DOUBLE
             }
             _ if present.peek().is_none() => Physical::BYTE_ARRAY,
-            _ if present.clone().all(Value::is_number) => Physical::DOUBLE,
+            _ if present.clone().all(Value::is_i64) => Physical::INT64,
+            _ if present.clone().all(fits_a_float) => Physical::DOUBLE,
             _ if present.all(Value::is_boolean) => Physical::BOOLEAN,
             _ => Physical::BYTE_ARRAY,
         }
@@ -77,7 +82,8 @@ impl Column {
 
     fn takes(&self, value: &Value) -> bool {
         match self.physical {
-            Some(Physical::DOUBLE | Physical::INT64) => value.is_null() || value.is_number(),
+            Some(Physical::INT64) => value.is_null() || value.is_i64(),
+            Some(Physical::DOUBLE) => value.is_null() || fits_a_float(value),
             Some(Physical::BOOLEAN) => value.is_null() || value.is_boolean(),
             _ => true,
         }

@@ -9,11 +9,15 @@ use std::path::{Path, PathBuf};
 use scanpath_engine::data::Time;
 use scanpath_engine::error::{Error, Result};
 
+use super::text::header::make_unique;
 use chunks::{CLOCK_OFFSET, Chunks, SAMPLES, STREAM_HEADER, take};
 use clock::Corrections;
 
 /// The text of each element in a channel's description, by the element's name.
 pub type Channel = HashMap<String, String>;
+
+/// The most channels that a stream may have, even if only some are read.
+pub const MAX_STORED_CHANNELS: usize = 1 << 16;
 
 #[derive(Clone)]
 pub struct XdfStream {
@@ -21,7 +25,10 @@ pub struct XdfStream {
     pub name: String,
     /// Its `type`, such as `Gaze` or `Markers`.
     pub content: String,
+    /// Each has a `label` that no other has. One that the header does not label is `ch1`, `ch2` and so on.
     pub channels: Vec<Channel>,
+    /// How many channels the header describes. Unless that is all of them, no description is used.
+    pub described: usize,
     pub channel_count: usize,
     format: String,
     /// The time between samples that have no timestamp of their own, in seconds.
@@ -47,6 +54,7 @@ pub fn streams(path: &Path) -> Result<Vec<XdfStream>> {
             stream.offsets.extend(time.zip(offset).map(<[f64; 2]>::from));
         }
     }
+    make_unique(streams.iter_mut().map(|stream| &mut stream.name));
     Ok(streams)
 }
 
@@ -58,13 +66,9 @@ pub fn listed<'a>(streams: impl IntoIterator<Item = &'a XdfStream>) -> String {
 
 /// The one of the `streams` of the file at `path` that is called `name`, in any letter case.
 pub fn named<'a>(path: &Path, streams: &'a [XdfStream], name: &str) -> Result<&'a XdfStream> {
-    let mut found = streams.iter().filter(|stream| stream.name.eq_ignore_ascii_case(name));
-    let count = match (found.next(), found.next()) {
-        (Some(stream), None) => return Ok(stream),
-        (None, _) => "no",
-        _ => "more than one",
-    };
-    Err(Error::in_file(path, format!("it has {count} stream `{name}`; its streams are {}", listed(streams))))
+    let lacking =
+        || Error::in_file(path, format!("it has no stream `{name}`; its streams are {}", listed(streams)));
+    streams.iter().find(|stream| stream.name.eq_ignore_ascii_case(name)).ok_or_else(lacking)
 }
 
 impl XdfStream {
@@ -84,20 +88,32 @@ impl XdfStream {
                 .collect()
         };
         let rate: f64 = field("nominal_srate")?.parse().ok()?;
+        let channel_count: usize = field("channel_count")?.parse().ok()?;
+        let mut channels: Vec<Channel> =
+            document.descendants().filter(|node| node.has_tag_name("channel")).map(describe).collect();
+        let described = channels.len();
+        if described != channel_count {
+            channels = vec![Channel::new(); channel_count.min(MAX_STORED_CHANNELS)];
+        }
+        make_unique((1..).zip(&mut channels).map(|(number, channel)| {
+            channel.retain(|_, text| !text.is_empty());
+            channel.entry("label".to_owned()).or_insert_with(|| format!("ch{number}"))
+        }));
         Some(Self {
             id,
-            name: field("name").unwrap_or_default().to_owned(),
+            name: field("name").filter(|name| !name.is_empty()).unwrap_or("stream").to_owned(),
             content: field("type").unwrap_or_default().to_owned(),
-            channels: document
-                .descendants()
-                .filter(|node| node.has_tag_name("channel"))
-                .map(describe)
-                .collect(),
-            channel_count: field("channel_count")?.parse().ok()?,
+            channels,
+            described,
+            channel_count,
             format: field("channel_format")?.to_owned(),
             interval: if rate > 0.0 { rate.recip() } else { 0.0 },
             offsets: Vec::new(),
         })
+    }
+
+    pub fn labels(&self) -> Vec<&str> {
+        self.channels.iter().map(|channel| channel["label"].as_str()).collect()
     }
 
     pub fn is_text(&self) -> bool {

@@ -35,6 +35,8 @@ pub struct Arrival {
     pub(crate) sample: gst::Sample,
     /// The capture time, as far as the source can tell. For [`Input::Stamped`], the arrival time.
     pub at: Instant,
+    /// For a stamped input: when it was captured, by the sender's clock. `None` before the sender's first report.
+    pub sender_time: Option<Time>,
     /// How many times the input had been connected to before.
     pub connection: u32,
     pub(crate) orientation: Orientation,
@@ -42,9 +44,11 @@ pub struct Arrival {
 }
 
 impl Arrival {
-    /// For a stamped input: when it was captured, by the sender's clock.
-    pub fn sender_time(&self) -> Option<Time> {
-        rtsp::sender_time(&self.sample)
+    /// Works out its `sender_time` from that of a `later` arrival of its track.
+    pub fn stamp_by(&mut self, later: &Self) {
+        let lead = rtsp::lead(&self.sample, &later.sample).filter(|_| self.connection == later.connection);
+        self.sender_time =
+            self.sender_time.or(later.sender_time.zip(lead).map(|(time, lead)| time.counted_from(lead)));
     }
 }
 
@@ -208,7 +212,9 @@ fn connect(input: &Input, state: &Arc<Mutex<State>>, connection: u32) -> Result<
                 });
             let at = at.unwrap_or_else(Instant::now);
             let orientation = orientation_at(sink);
-            let arrival = Arrival { sample, at, connection, orientation, packets: packets.clone() };
+            let sender_time = rtsp::sender_time(&sample);
+            let arrival =
+                Arrival { sample, at, sender_time, connection, orientation, packets: packets.clone() };
             lock(&state).deliver(wanted, &arrival);
             Ok(gst::FlowSuccess::Ok)
         });

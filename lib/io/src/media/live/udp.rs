@@ -6,7 +6,7 @@ use gst::prelude::*;
 use gstreamer as gst;
 
 /// Linux gives no more than `net.core.rmem_max`, unless the process is privileged.
-const BUFFER_BYTES: i32 = 8 << 20;
+pub const BUFFER_BYTES: i32 = 8 << 20;
 
 fn sources(pipeline: &gst::Pipeline) -> impl Iterator<Item = gst::Element> + use<> {
     let all = pipeline.iterate_recurse().into_iter().flatten();

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use scanpath_engine::data::{Kind, Rect, Size};
 use scanpath_engine::error::{Error, Result};
@@ -12,9 +13,11 @@ use super::sources::{Sources, StreamRequest};
 use crate::devices::Address;
 use crate::formats::log::{Channel, Log, proto};
 use crate::media::{Input, Liveness, liveness};
+use crate::recording::gaze::StoredGaze;
 use crate::recording::settings::keys::StreamKeys;
 use crate::recording::settings::manifest::Described;
-use crate::recording::video::camera::{Camera, CameraReader, CameraRole, TrackerClock, main_clock};
+use crate::recording::video::camera::{Camera, TrackerClock};
+use crate::recording::video::reader::{CameraReader, CameraRole, main_clock};
 
 impl Sources {
     /// The streams of `requests`, in their order. `with_packets` keeps videos' packets for a run log.
@@ -28,6 +31,9 @@ impl Sources {
         for (request, located) in requests.iter().zip(&mut all) {
             if request.op.is_some() && !matches!(request.kind, Kind::Frames | Kind::Words) {
                 located.camera = request.step(|| cameras.of(request, located))?;
+                if request.kind == Kind::Gaze {
+                    show_still_during(located);
+                }
             }
         }
         for (index, request) in requests.iter().enumerate() {
@@ -58,6 +64,19 @@ impl Sources {
             }),
             _ => (gazes.len() == 1).then(|| copy(gazes[0].1)),
         })
+    }
+}
+
+/// Has a camera that is a single picture show it for as long as its `gaze` lasts.
+fn show_still_during(gaze: &Located) {
+    let is_on_a_disk = gaze.input().and_then(Input::file).is_some_and(|path| path.is_file() || path.is_dir());
+    let Some(camera) = gaze.camera.as_ref().filter(|camera| camera.still_for.is_some() && is_on_a_disk)
+    else {
+        return;
+    };
+    // The node that reads the gaze reports its faults.
+    if let Some(end) = notices::quietly(|| StoredGaze::open(gaze).ok()??.end()) {
+        camera.show_still_until(end);
     }
 }
 
@@ -145,7 +164,10 @@ impl<'a> Cameras<'a> {
                 }
                 Origin::Absent(_) => Ok(request.op.is_none().then(|| unread.into())),
             })?;
-            self.by_name.extend(camera.clone().map(|camera| (request.name.clone(), camera)));
+            if let Some(camera) = &camera {
+                camera.is_read.store(true, Relaxed);
+                self.by_name.insert(request.name.clone(), camera.clone());
+            }
             located.camera = camera;
         }
         Ok(())
@@ -173,12 +195,12 @@ impl<'a> Cameras<'a> {
         let name = name.filter(|&name| name != "video" || self.by_name.contains_key(name)).or(self.usual);
         if let Some(other) = request.aligned_with.iter().find(|other| Some(other.as_str()) != name) {
             let text = format!(
-                "`{}` is in the pixels of `{}`, and is given to the frames of `{other}` as if they showed \
-                 the same view",
+                "`{}` is in the pixels of `{}`, but is aligned with the frames of `{other}`; if they show the \
+                 same view, give those another `gaze` node with `video: {other}`",
                 request.name,
                 name.unwrap_or("video")
             );
-            notices::warn("other-camera", text);
+            notices::doubt("other-camera", text)?;
         }
         // No node can have an empty name.
         let name = name.unwrap_or_default();

@@ -9,7 +9,8 @@ use crate::formats::log::{Channel, Log};
 use crate::media::Input;
 use crate::recording::corrections::Corrections;
 use crate::recording::settings::keys::StreamKeys;
-use crate::recording::video::camera::{Camera, CameraReader};
+use crate::recording::video::camera::Camera;
+use crate::recording::video::reader::CameraReader;
 
 #[derive(Clone)]
 pub enum Origin {

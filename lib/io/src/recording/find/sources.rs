@@ -258,7 +258,7 @@ impl Sources {
         }
         // When a log is replayed, its recorded stream overrides the node's `path`, and a flag overrides both.
         if let Some(log) = &self.log {
-            let origin = match (self.given(op), logged(log, request, all)) {
+            let origin = match (self.given(op), logged(log, request, all)?) {
                 (Some(given), _) => Origin::Stored(given),
                 (None, Some(channel)) => Origin::Log(log.clone(), channel.clone()),
                 (None, None) if let Some(file @ Input::File(_)) = &keys.input => Origin::Stored(file.clone()),
@@ -321,26 +321,25 @@ fn has_twin(request: &StreamRequest, all: &[StreamRequest]) -> bool {
 }
 
 /// The channel that has the node's name, or else one of its kind that is named after no other source.
-fn logged<'a>(log: &'a Log, request: &StreamRequest, all: &[StreamRequest]) -> Option<&'a Channel> {
+fn logged<'a>(log: &'a Log, request: &StreamRequest, all: &[StreamRequest]) -> Result<Option<&'a Channel>> {
     let channels = || log.channels_of(request.kind);
     let peers = || all.iter().filter(|other| other.kind == request.kind);
     if let Some(own) = channels().find(|channel| channel.name == request.name) {
-        return Some(own);
+        return Ok(Some(own));
     }
     // A stream of these kinds may have been made by any node, and a second source has a file of its own.
     let is_one_of_many = matches!(request.kind, Kind::Signal | Kind::Events) || peers().count() > 1;
     if is_one_of_many && matches!(request.keys.input, Some(Input::File(_))) {
-        return None;
+        return Ok(None);
     }
-    let mut free = channels().filter(|channel| peers().all(|other| other.name != channel.name));
-    let first = free.next()?;
-    if free.next().is_some() || peers().count() > 1 {
-        let name = &request.name;
-        let taken = &first.name;
-        notices::warn(
-            "log-stream-assumed",
-            format_args!("the log has no stream `{name}`, so that node reads `{taken}`"),
-        );
+    let free = Vec::from_iter(channels().filter(|channel| peers().all(|other| other.name != channel.name)));
+    let lacking = peers().filter(|other| channels().all(|channel| channel.name != other.name)).count();
+    let names = Vec::from_iter(free.iter().map(|channel| channel.name.as_str())).join("` or `");
+    let missing = format!("the log has no stream `{}`", request.name);
+    if free.len() > 1 || (free.len() == 1 && lacking > 1 && request.keys.input.is_none()) {
+        notices::doubt("log-stream-assumed", format_args!("{missing}; call the node `{names}`"))?;
+    } else if free.len() == 1 && peers().count() > 1 {
+        notices::note("log-stream-assumed", format_args!("{missing}, so that node reads `{names}`"));
     }
-    Some(first)
+    Ok(free.first().copied())
 }

@@ -3,9 +3,11 @@
 pub mod overlap;
 pub mod placement;
 pub mod text;
+mod twins;
 
-use std::ops::Range;
+use std::collections::VecDeque;
 use std::path::Path;
+use std::sync::Arc;
 
 use scanpath_engine::clock::judge::Rules;
 use scanpath_engine::clock::mapping::Mapping;
@@ -13,34 +15,50 @@ use scanpath_engine::data::{Size, Time};
 use scanpath_engine::error::Result;
 use scanpath_engine::notices;
 
-use super::clocks::{compare_lengths, gaze_mapping, question_rate};
+use super::Camera;
+use super::clocks::{Tie, check_assumed_start, gaze_mapping, question_rate};
 use super::find::located::{Located, Origin};
-use crate::formats::Tally;
 use crate::formats::gaze::order::InOrder;
-use crate::formats::gaze::{self, GazeFile, GazeSettings, Sample, Samples, Space, TimeBase};
+use crate::formats::gaze::{self, GazeFile, GazeSettings, Sample, Samples, Space, Stated, TimeBase};
+use crate::formats::{Tally, unused_keys};
 use crate::media::{Input, TextReader, VideoReader};
 use placement::Placement;
 use text::{GazeParser, GazeTrack};
 
-/// The rates that eye trackers have, in Hz, with room to spare.
-const RATES: Range<f64> = 2.5..10_000.0;
+use twins::Twins;
+
+/// A file's units are judged by this many positions, which are looked for among this many samples.
+const FIRST_POSITIONS: usize = 100;
+const FIRST_SAMPLES: usize = 5000;
 
 pub struct StoredGaze {
     pub input: Input,
     pub format: &'static str,
     pub space: Space,
     /// The screen's size, if the file gives it.
-    pub screen: Option<Size>,
+    screen: Option<Size>,
     /// The time of the first sample, on the file's own clock.
     pub first_time: Time,
     pub mapping: Mapping,
     /// What was left out while it was opened.
     pub tally: Tally,
-    first: Option<Sample>,
+    /// The samples that were read to judge the file.
+    first: VecDeque<Sample>,
     samples: InOrder,
+    twins: Twins,
     last_time: Time,
-    /// The video that it is only assumed to have started with, until their lengths have been compared.
-    assumed_with: Option<Input>,
+    /// Its camera and what ties it to that, until the checks at its end have been made.
+    tie: Option<(Option<Arc<Camera>>, Tie)>,
+}
+
+/// Whether positions that were to be pixels lie where only fractions do.
+fn are_fractions(samples: &VecDeque<Sample>) -> bool {
+    let positions =
+        Vec::from_iter(samples.iter().filter_map(|sample| sample.position).filter(|at| *at != [0.0; 2]));
+    let within = positions.iter().filter(|at| at.iter().all(|part| (-0.1..=1.1).contains(part))).count();
+    let is_whole = positions.as_flattened().iter().all(|part| part.fract() == 0.0);
+    let is_small = positions.as_flattened().iter().all(|part| part.abs() < 10.0);
+    positions.len() >= 10 && 10 * within >= 8 * positions.len() && is_small && !is_whole
 }
 
 fn is_a_container(path: &Path) -> bool {
@@ -58,7 +76,8 @@ fn text_track(input: &Input, layout: &GazeSettings) -> Result<Option<GazeFile>> 
     }
     let origin = if is_a_pipeline { Time::ZERO } else { VideoReader::open(input, false)?.origin };
     let track = GazeTrack::new(reader, GazeParser::new(layout), origin, !is_a_pipeline);
-    Ok(Some(GazeFile::new("timed text", TimeBase::Camera, layout.space(Space::FRAME_PIXELS), track)))
+    let file = GazeFile::new("timed text", TimeBase::Camera, layout.space(Space::FRAME_PIXELS), track);
+    Ok(Some(GazeFile { used_keys: vec!["units.time"], ..file }))
 }
 
 impl StoredGaze {
@@ -90,59 +109,98 @@ impl StoredGaze {
                 (video, file)
             }
         };
-        let GazeFile { format, clock, space, screen, start_events, samples } = file;
+        let GazeFile { format, clock, mut space, screen, start_events, used_keys, samples } = file;
+        unused_keys::refuse(input, format, &layout.format_keys(), &used_keys)?;
         let rules = if input.file().is_some() { Rules::SAMPLES } else { Rules::PIPED_SAMPLES };
         let mut samples = InOrder::by(rules, input.to_string(), wrap(samples));
         let mut tally = Tally::default();
         let first = samples.next(&mut tally)?.ok_or_else(|| input.fault(layout.no_samples()))?;
-        if layout.time_unit.is_none() && input.file().is_some_and(|file| !is_a_container(file)) {
-            question_rate(input, samples.usual_step(), RATES);
-        }
         let first_time = first.time;
+        let mut first = VecDeque::from([first]);
         let camera = stream.camera.as_deref();
-        if gaze::is_on_a_surface(format) && camera.is_some_and(|camera| camera.has_stamps) {
-            let text =
-                "its positions are on a surface, so they fit a video of that surface, not the scene camera's";
-            notices::warn("other-camera", format_args!("{input}: {text}"));
+        if input.file().is_some_and(|file| !is_a_container(file)) {
+            let mut positions = 0;
+            // A fault comes again when the run reaches it.
+            while positions < FIRST_POSITIONS
+                && first.len() < FIRST_SAMPLES
+                && let Ok(Some(sample)) = samples.next(&mut tally)
+            {
+                positions += usize::from(sample.position.is_some());
+                first.push_back(sample);
+            }
+            if layout.time_unit.is_none() {
+                let length = first.back().map(|last| last.time.since(first_time)).unwrap_or_default();
+                question_rate(input, samples.usual_step(), length, camera)?;
+            }
+            if layout.position_unit.is_none()
+                && !space.fractions
+                && space.angles.is_none()
+                && are_fractions(&first)
+            {
+                let text = "its positions lie between 0 and 1, so they are read as fractions; `units.position` says otherwise";
+                notices::note("unit-assumed", format_args!("{input}: {text}"));
+                space.fractions = true;
+            }
         }
-        let (mapping, is_assumed) = gaze_mapping(stream, input, clock, start_events, first_time)?;
-        let assumed_with =
-            camera.filter(|_| is_assumed).and_then(|camera| Some(camera.parts.first()?.0.clone()));
-        let input = input.clone();
+        if gaze::is_on_a_surface(format) && camera.is_some_and(|camera| camera.has_stamps && camera.is_read())
+        {
+            let text = "its positions are on a surface, so they do not fit the scene camera's video; give the \
+                        surface's picture with --video, or use gaze.csv of the recording itself";
+            notices::doubt("other-camera", format_args!("{input}: {text}"))?;
+        }
+        let (mapping, tie) = gaze_mapping(stream, input, clock, start_events, first_time)?;
         Ok(Some(Self {
-            input,
+            input: input.clone(),
             format,
             space,
             screen,
             first_time,
             mapping,
             tally,
-            first: Some(first),
+            first,
             samples,
+            twins: Twins::default(),
             last_time: first_time,
-            assumed_with,
+            tie: Some((stream.camera.clone(), tie)),
         }))
+    }
+
+    /// What its file states of the screen, or of its `camera`.
+    pub fn stated(&self, camera: Option<&Camera>) -> Stated {
+        let video = camera.and_then(Camera::known_size);
+        let read = |path| notices::quietly(|| Stated::read(path, self.format, self.screen, video));
+        self.input.file().map(read).unwrap_or_default()
+    }
+
+    /// Reads all of it, to learn when its last sample is over.
+    pub(crate) fn end(mut self) -> Option<Time> {
+        self.tie = None;
+        while self.next_sample(&mut Tally::default()).ok()?.is_some() {}
+        let step = self.samples.usual_step().unwrap_or_default();
+        Some(self.mapping.apply(self.last_time + step.max(std::time::Duration::from_millis(1))))
     }
 
     /// What moves its positions to the pixels of the camera of `stream`, which it was opened from.
     pub fn placement(&self, stream: &Located) -> Result<Placement> {
-        let video = stream.camera.as_ref().and_then(|camera| camera.known_size());
-        Placement::new(&stream.keys.gaze, self.space, self.screen, video)
+        let camera = stream.camera.as_deref();
+        Placement::new(&stream.keys.gaze, self.space, &self.stated(camera), camera)
     }
 
     /// The next sample, on the recording clock. Its position is still in the file's own units.
     pub fn next_sample(&mut self, tally: &mut Tally) -> Result<Option<Sample>> {
-        let sample = self.first.take().map_or_else(|| self.samples.next(tally), |first| Ok(Some(first)))?;
-        match (sample, &self.assumed_with) {
-            (Some(sample), _) => self.last_time = sample.time,
-            (None, Some(video)) => {
-                let length =
-                    self.last_time.since(self.first_time) + self.samples.usual_step().unwrap_or_default();
-                compare_lengths(&self.input, length, video);
-                self.assumed_with = None;
+        while let Some(sample) =
+            self.first.pop_front().map_or_else(|| self.samples.next(tally), |first| Ok(Some(first)))?
+        {
+            if self.twins.keeps(sample, &self.input, tally)? {
+                self.last_time = sample.time;
+                return Ok(Some(Sample { time: self.mapping.apply(sample.time), ..sample }));
             }
-            (None, None) => {}
         }
-        Ok(sample.map(|sample| Sample { time: self.mapping.apply(sample.time), ..sample }))
+        if let Some((camera, tie)) = self.tie.take() {
+            let length =
+                self.last_time.since(self.first_time) + self.samples.usual_step().unwrap_or_default();
+            check_assumed_start(&self.input, tie, length, tally.joined_trials, camera.as_deref())?;
+        }
+        Ok(None)
     }
 }

@@ -5,7 +5,8 @@ use scanpath_engine::error::{Error, Result};
 use scanpath_engine::notices;
 
 use crate::formats::gaze::settings::Settings;
-use crate::formats::gaze::{Sample, Space, scene_camera};
+use crate::formats::gaze::{Sample, Space, Stated, scene_camera};
+use crate::recording::Camera;
 
 pub struct Placement {
     surface: Size,
@@ -14,6 +15,10 @@ pub struct Placement {
     scale: [f64; 2],
     offset: [f64; 2],
     viewing: Option<Viewing>,
+    /// If the file has angles: the radians to the right and down in one of its units.
+    angles: Option<[f64; 2]>,
+    /// The screen, and the video's corner and size on it.
+    pub on_screen: Option<(Size, (Point, Size))>,
 }
 
 fn sides(size: Size) -> [f64; 2] {
@@ -25,11 +30,13 @@ fn lacking_screen(what: &str) -> Error {
 }
 
 impl Placement {
-    /// `screen` is what the file says of the screen's size. `video` is the size of the camera's frames.
-    pub fn new(settings: &Settings, space: Space, screen: Option<Size>, video: Option<Size>) -> Result<Self> {
-        let known_screen = settings.screen.map(|screen| screen.size).or(screen);
-        let is_on_screen = space.on_screen || settings.video_on_screen.is_some();
-        if known_screen.is_none() && settings.video_on_screen.is_some() && (space.fractions || space.y_up) {
+    /// `settings` override what the file has `stated`. A `camera` must know its size.
+    pub fn new(settings: &Settings, space: Space, stated: &Stated, camera: Option<&Camera>) -> Result<Self> {
+        let video = camera.and_then(Camera::known_size);
+        let known_screen = settings.screen.map(|screen| screen.size).or(stated.screen);
+        let is_on_screen = space.angles.is_none() && (space.on_screen || settings.video_on_screen.is_some());
+        let needs_whole = space.fractions || space.y_up || space.from_centre;
+        if known_screen.is_none() && settings.video_on_screen.is_some() && needs_whole {
             return Err(lacking_screen(
                 "`video_on_screen` cannot place these positions without the whole screen",
             ));
@@ -41,17 +48,21 @@ impl Placement {
         let surface = surface.ok_or_else(|| {
             lacking_screen("its positions are in pixels, but there is no video to say of what")
         })?;
-        let metres = settings.screen.and_then(|screen| screen.metres);
 
         let frame = sides(surface);
-        let screen = sides(known_screen.unwrap_or(surface));
+        let displayed = [frame[0] * camera.map_or(1.0, Camera::pixel_aspect), frame[1]];
+        let screen = known_screen.map_or(displayed, sides);
+        let metres = settings.screen.and_then(|screen| screen.metres);
+        let screen_pixel =
+            metres.map(|metres| [0, 1].map(|axis| metres[axis] / screen[axis] / metres[2])).or(stated.pixel);
         // Where the video stood: as given, or else as large as fits, in the middle.
-        let given = settings.video_on_screen.filter(|_| video.is_some());
+        let given = settings.video_on_screen.or(stated.shown).filter(|_| video.is_some());
         let (corner, shown) = given.map(|(at, size)| ([at.x, at.y], sides(size))).unwrap_or_else(|| {
-            let zoom = (screen[0] / frame[0]).min(screen[1] / frame[1]);
-            ([0, 1].map(|axis| (screen[axis] - zoom * frame[axis]) / 2.0), frame.map(|side| zoom * side))
+            let zoom = (screen[0] / displayed[0]).min(screen[1] / displayed[1]);
+            let shown = displayed.map(|side| zoom * side);
+            ([0, 1].map(|axis| (screen[axis] - shown[axis]) / 2.0), shown)
         });
-        let matters = given.is_none() && (is_on_screen || metres.is_some());
+        let matters = given.is_none() && (is_on_screen || screen_pixel.is_some());
         if let Some(screen) = known_screen.filter(|&screen| matters && screen != surface) {
             let text = format!(
                 "taking it that the video of {surface} was shown as large as fits the screen of {screen}; \
@@ -67,12 +78,14 @@ impl Placement {
         } else {
             (unit, [0.0; 2])
         };
-        let viewing = metres.map(|metres| {
+        let viewing = screen_pixel.map(|screen_pixel| {
             let [x, y] = [0, 1].map(|axis| (screen[axis] / 2.0 - corner[axis]) * zoom[axis]);
-            let pixel = [0, 1].map(|axis| metres[axis] / screen[axis] / zoom[axis] / metres[2]);
+            let pixel = [0, 1].map(|axis| screen_pixel[axis] / zoom[axis]);
             Viewing { middle: Point { x, y }, pixel, lens: None }
         });
-        let optics = settings.camera.or(glasses.filter(|_| viewing.is_none()).map(|camera| camera.optics));
+        let own_optics =
+            glasses.filter(|_| viewing.is_none()).map(|camera| stated.optics.unwrap_or(camera.optics));
+        let optics = settings.camera.or(own_optics);
         let viewing = match (optics, video.or(known_screen).or(usual_frame)) {
             (None, _) => viewing,
             (Some(optics), Some(frame)) => Some(optics.viewing(surface, frame)),
@@ -80,8 +93,24 @@ impl Placement {
                 return Err(lacking_screen("`camera` needs a video, to know the picture's shape"));
             }
         };
-        let offset = [0, 1].map(|axis| settings.shift.unwrap_or_default()[axis] - origin[axis] * zoom[axis]);
-        Ok(Self { surface, flip: space.y_up.then(|| whole[1] / unit[1]), scale, offset, viewing })
+        let shift = settings.shift.unwrap_or_default();
+        let on_screen = known_screen.zip(given);
+        let unmoved =
+            Self { surface, flip: None, scale: [1.0; 2], offset: shift, viewing, angles: None, on_screen };
+        if let Some([across, along_y]) = space.angles {
+            let angles = Some([across, if space.y_up { -along_y } else { along_y }]);
+            return viewing.map(|_| Self { angles, ..unmoved }).ok_or_else(|| {
+                Error::input(
+                    "its positions are angles; give the gaze key `camera` with the `field_of_view`, or `screen` \
+                     with `width`, `height` and `distance`",
+                )
+            });
+        }
+        let zero = [0, 1]
+            .map(|axis| if space.from_centre { whole[axis] / unit[axis] / 2.0 * scale[axis] } else { 0.0 });
+        let offset = [0, 1].map(|axis| shift[axis] + zero[axis] - origin[axis] * zoom[axis]);
+        let flip = space.y_up.then(|| if space.from_centre { 0.0 } else { whole[1] / unit[1] });
+        Ok(Self { flip, scale, offset, ..unmoved })
     }
 
     pub fn is_head_worn(&self) -> bool {
@@ -89,8 +118,13 @@ impl Placement {
     }
 
     pub fn place(&self, sample: Sample) -> Gaze {
-        let Self { surface, flip, scale, offset, viewing } = *self;
-        let position = sample.position.map(|[x, y]| Point {
+        let Self { surface, flip, scale, offset, viewing, angles, .. } = *self;
+        let projected = |[x, y]: [f64; 2]| {
+            let point =
+                angles.zip(viewing).map(|(unit, viewing)| viewing.point_at([x * unit[0], y * unit[1]]));
+            point.map_or([x, y], |point| [point.x, point.y])
+        };
+        let position = sample.position.map(projected).map(|[x, y]| Point {
             x: x * scale[0] + offset[0],
             y: flip.map_or(y, |height| height - y) * scale[1] + offset[1],
         });

@@ -5,10 +5,12 @@ use std::sync::{Arc, Mutex};
 use scanpath_engine::data::{Gaze, Time};
 use scanpath_engine::error::Result;
 use scanpath_engine::locks::lock;
+use scanpath_engine::notices;
 use serde_json::{Value, json};
 
 use super::rhythm::Rhythm;
 use crate::formats::Tally;
+use crate::formats::gaze::settings::Settings;
 use crate::formats::gaze::{Sample, Samples};
 use crate::recording::{Located, Overlap, StoredGaze};
 
@@ -67,8 +69,15 @@ pub fn inspect(stream: &Located, frames: Option<&[Time]>) -> Result<Option<Value
     let count =
         |samples| Box::new(Counting { samples, totals: Totals::default(), result: Arc::clone(&totals) }) as _;
     let Some(mut file) = StoredGaze::open_through(stream, count)? else { return Ok(None) };
-    let mut fit = match frames.filter(|_| stream.camera.is_some()) {
-        Some(frames) => Some((Fit::new(frames), file.placement(stream)?)),
+    let mut fit = match frames.zip(stream.camera.as_ref()) {
+        Some((frames, camera)) => {
+            let still = camera.still_length().map(|length| camera.start() + length);
+            let unplaced = |error| notices::warn("no-geometry", format_args!("{}: {error}", file.input));
+            file.placement(stream)
+                .map_err(unplaced)
+                .ok()
+                .map(|placement| (Fit::new(frames, still, &stream.keys.gaze), placement))
+        }
         None => {
             file.mapping = Default::default();
             None
@@ -87,7 +96,7 @@ pub fn inspect(stream: &Located, frames: Option<&[Time]>) -> Result<Option<Value
     described["dropped"] = tally.dropped_as_json();
     if let Some((fit, _)) = fit {
         described["frames_with_gaze"] = json!(fit.frames_with_gaze as f64 / fit.frames.len() as f64);
-        fit.overlap.warn();
+        fit.overlap.check()?;
     }
     Ok(Some(described))
 }
@@ -102,11 +111,15 @@ struct Fit<'a> {
 }
 
 impl<'a> Fit<'a> {
-    fn new(frames: &'a [Time]) -> Self {
+    /// `still_end` is when a single picture ends.
+    fn new(frames: &'a [Time], still_end: Option<Time>, settings: &Settings) -> Self {
         let start = frames.first().copied().unwrap_or_default();
-        let end = if let [.., before, last] = frames { *last + last.since(*before) } else { start };
-        let mut overlap = Overlap::default();
-        overlap.see_video(start, end);
+        let end = if let [.., before, last] = frames {
+            *last + last.since(*before)
+        } else {
+            still_end.unwrap_or(start)
+        };
+        let overlap = Overlap::new(settings, Some(start..end));
         Self { frames, end, overlap, frames_with_gaze: 0, begun: 0 }
     }
 

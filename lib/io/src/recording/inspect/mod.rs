@@ -16,15 +16,20 @@ use super::settings::keys::{SOURCES, StreamKeys};
 use super::settings::manifest::Manifest;
 use super::{Camera, CameraReader, Located, Origin, Series, SoundReader, Sources, StreamRequest};
 use crate::formats::files::{folder_of, lower_name};
-use crate::formats::gaze::{holds_gaze, signature};
+use crate::formats::gaze::{has_other_sensors, holds_gaze, signature};
 use crate::formats::log::{self, Log, proto};
 use crate::formats::xdf::{self, XdfStream};
-use crate::formats::{Tally, transcript};
+use crate::formats::{Tally, foreign, transcript};
 use crate::media::Input;
-use crate::recording::video::camera::CameraRole;
+use crate::recording::video::reader::CameraRole;
 pub use rhythm::Rhythm;
 
+/// What would stop a run as doubtful is a warning here.
 pub fn inspect(path: &Path) -> Result<Vec<Value>> {
+    notices::only_looking(|| streams_at(path))
+}
+
+fn streams_at(path: &Path) -> Result<Vec<Value>> {
     if path.is_dir() {
         return recording(path);
     } else if log::is_log(path) {
@@ -44,6 +49,7 @@ pub fn inspect(path: &Path) -> Result<Vec<Value>> {
         Located::of_file(path, StreamKeys { timing: Default::default(), video_starts_at: None, ..keys })
     };
     let signature = signature(path)?;
+    foreign::refuse(path, &signature)?;
     if signature.starts_with(b"XDF:") {
         return xdf_streams(path, described("gaze"));
     }
@@ -69,20 +75,29 @@ pub fn inspect(path: &Path) -> Result<Vec<Value>> {
         let other = |not_words| {
             let events = described("events");
             let signal = described("signal");
-            let series = || {
-                quietly(|| series(&events, Kind::Events, true))
-                    .or_else(|| quietly(|| series(&signal, Kind::Signal, true)))
-            };
+            let as_events = || quietly(|| series(&events, Kind::Events, true));
+            let as_signal = || quietly(|| series(&signal, Kind::Signal, true));
+            // As events, another sensor's records would give the events that lie beside them.
+            let is_records = path.extension().is_some_and(|extension| extension == "pldata");
+            let series =
+                || if is_records { as_signal().or_else(as_events) } else { as_events().or_else(as_signal) };
             // A table that has gaze's name or columns is faulty gaze, and no signal.
             let is_gaze = lower_name(path).starts_with("gaze")
-                || crate::formats::gaze::open(path, &plain.keys.gaze.layout).is_ok();
+                || crate::formats::gaze::open(path, &plain.keys.gaze.layout)
+                    .is_ok_and(|file| !has_other_sensors(file.format));
             let other = (!is_cues && !is_gaze).then(series).flatten();
-            if other.as_ref().is_some_and(|stream| stream["kind"] == "signal") {
+            let is_unknown =
+                |stream: &Value| stream["format"].as_str().is_some_and(|name| name.ends_with("table"));
+            if other.as_ref().is_some_and(|stream| stream["kind"] == "signal" && is_unknown(stream)) {
                 let text = "it is shown as a signal; if it is gaze, name its columns with the gaze key \
                             `columns`";
                 notices::note("signal-assumed", format_args!("{}: {text}", path.display()));
             }
-            other.ok_or(if is_cues { not_words } else { not_gaze })
+            other.or_else(|| is_cues.then(as_events).flatten()).ok_or(if is_cues {
+                not_words
+            } else {
+                not_gaze
+            })
         };
         return words(&plain).or_else(other).map(|stream| vec![stream]);
     }

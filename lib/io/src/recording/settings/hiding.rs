@@ -7,6 +7,8 @@ use scanpath_engine::data::{Picture, Rect, Size, regions_within};
 use scanpath_engine::error::Result;
 use serde::{Deserialize, Serialize};
 
+use crate::formats::pictures::dicom;
+
 /// A part of a camera's frame that no node sees.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Region {
@@ -61,9 +63,10 @@ impl Hiding {
         }
     }
 
-    /// The same for a camera whose video is the file at `path`. A DICOM file is always a scan.
+    /// The same for a camera whose video is the file at `path`. A DICOM file or study is always a scan.
     pub fn of_file(self, path: &Path) -> Self {
-        Self { is_scan: self.is_scan || crate::formats::pictures::dicom::is_dicom(path), ..self }
+        let is_dicom = dicom::is_dicom(path) || !dicom::study::files(path).is_empty();
+        Self { is_scan: self.is_scan || is_dicom, ..self }
     }
 
     pub fn covers_text(&self) -> bool {

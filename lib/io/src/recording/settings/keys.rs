@@ -116,6 +116,8 @@ impl StreamKeys {
 
     /// What also holds for another viewer or microphone: the screen and the form of the file, but no clock.
     pub fn for_another_stream(&self) -> Self {
-        Self { gaze: Settings { shift: None, ..self.gaze.clone() }, blank: self.blank, ..Self::default() }
+        let mut gaze = Settings { shift: None, ..self.gaze.clone() };
+        gaze.layout.is_borrowed = gaze.layout.format_keys().iter().any(|(_, is_given)| *is_given);
+        Self { gaze, blank: self.blank, ..Self::default() }
     }
 }

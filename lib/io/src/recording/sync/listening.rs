@@ -7,7 +7,7 @@ use scanpath_engine::notices;
 
 use crate::formats::Tally;
 use crate::media::Input;
-use crate::recording::video::camera::CameraRole;
+use crate::recording::video::reader::CameraRole;
 use crate::recording::{CameraReader, SoundReader, StreamKeys};
 
 /// The sample rate in Hz. `LOUDNESS_RATE` is the number of loudness values a second.

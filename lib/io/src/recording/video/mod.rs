@@ -2,4 +2,5 @@
 
 pub mod camera;
 pub mod pictures;
+pub mod reader;
 pub mod stored_video;

@@ -6,6 +6,7 @@ use scanpath_engine::data::{Layout, Orientation, Picture, Pixels, Rect, Size, Ti
 use scanpath_engine::error::Result;
 
 use crate::formats::pictures::dicom::{Dicom, is_dicom};
+use crate::formats::pictures::still;
 use crate::media::{Decoded, Input, VideoReader};
 
 /// Its methods are those of [`VideoReader`].
@@ -60,6 +61,26 @@ impl StoredVideo {
 
     pub fn origin(&self) -> Time {
         if let Self::Coded(video) = self { video.origin } else { Time::ZERO }
+    }
+
+    pub fn pixel_aspect(&self) -> f64 {
+        match self {
+            Self::Coded(video) => video.pixel_aspect,
+            Self::Dicom(file, _) => file.pixel_aspect,
+            Self::Listed(..) => 1.0,
+        }
+    }
+
+    pub fn stated_length(&self) -> Option<Time> {
+        if let Self::Coded(video) = self { video.stated_length() } else { self.length() }
+    }
+
+    /// Whether it is one picture and no film. `input` is what it was opened from.
+    pub fn is_still(&self, input: &Input) -> bool {
+        match self {
+            Self::Dicom(file, _) => file.times.len() == 2,
+            _ => input.file().is_some_and(still::is_named_as_one),
+        }
     }
 
     /// What the file states to be its ultrasound picture.

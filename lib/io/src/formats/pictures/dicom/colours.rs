@@ -21,8 +21,8 @@ const RED_PALETTE: [Tag; 3] = [
 pub enum Colours {
     /// The colour of each value of a single sample.
     Table(Vec<[u8; 3]>),
-    /// Three samples of this many bits.
-    Direct(u16),
+    /// Three samples of this many bits, and whether as YBR they use their full range.
+    Direct(u16, bool),
 }
 
 /// Expands a segmented palette, whose segments are lists of values or linear ramps between them.
@@ -101,26 +101,27 @@ impl Colours {
                 };
                 Self::Table((0..1 << 16).map(|value| [red[value], green[value], blue[value]]).collect())
             }
-            ("RGB" | "YBR_FULL" | "YBR_FULL_422" | "YBR_ICT" | "YBR_RCT", 3) => Self::Direct(bits),
+            ("RGB" | "YBR_FULL" | "YBR_FULL_422" | "YBR_ICT" | "YBR_RCT", 3) => Self::Direct(bits, true),
+            ("YBR_PARTIAL_422", 3) => Self::Direct(bits, false),
             _ => {
                 return Err(io::Error::other(
-                    "its colours are not grey, a palette, RGB or full YBR; export it as RGB",
+                    "its colours are not grey, a palette, RGB or YBR; export it as RGB",
                 ));
             }
         })
     }
 
     pub fn rgb(&self, (values, is_ybr): Decoded) -> Vec<u8> {
-        let bits = match self {
+        let (bits, is_full) = match self {
             Self::Table(table) => {
                 return Vec::from_iter(values.iter().map(|&value| table[usize::from(value)]))
                     .into_flattened();
             }
-            Self::Direct(bits) => bits,
+            Self::Direct(bits, is_full) => (bits, *is_full),
         };
         let mut bytes = Vec::from_iter(values.iter().map(|value| (value >> bits.saturating_sub(8)) as u8));
         if is_ybr {
-            let Colour(rows) = Colour::yuv(0.299, 0.114, true);
+            let Colour(rows) = Colour::yuv(0.299, 0.114, is_full);
             for pixel in bytes.as_chunks_mut::<3>().0 {
                 let [luma, blue, red] = pixel.map(f32::from);
                 *pixel = rows.map(|row| (row[0] * luma + row[1] * blue + row[2] * red + row[3] + 0.5) as u8);

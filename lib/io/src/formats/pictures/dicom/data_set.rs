@@ -63,7 +63,7 @@ pub fn read(file: &File, start: u64) -> io::Result<DataSet> {
     let mut elements = Elements::default();
     let mut pixels = None;
     while pixels.is_none() && parser.position != parser.length {
-        let header = parser.decode(|decoder| decoder.decode_header())?;
+        let header = parser.header()?;
         if header.tag == tags::PIXEL_DATA {
             pixels = Some(parser.pixel_data(header)?);
         } else {
@@ -118,6 +118,18 @@ impl<'a> Parser<'a> {
         })
     }
 
+    /// The next element's header. Some programs put implicit elements into an explicit file.
+    fn header(&mut self) -> io::Result<DataElementHeader> {
+        let outer = self.encoding;
+        let [.., first, second] = first_bytes(self.file.get_ref(), self.position)?;
+        if outer == Encoding::Explicit && VR::from_binary([first, second]).is_none() {
+            self.encoding = Encoding::Implicit;
+        }
+        let header = self.decode(|decoder| decoder.decode_header());
+        self.encoding = outer;
+        header
+    }
+
     fn skip(&mut self, count: u32) -> io::Result<()> {
         self.position += u64::from(count);
         self.file.seek_relative(count.into())
@@ -169,7 +181,7 @@ impl<'a> Parser<'a> {
         let end = self.end_after(length);
         let mut elements = Elements::default();
         while self.position < end {
-            let header = self.decode(|decoder| decoder.decode_header())?;
+            let header = self.header()?;
             if header.tag == ITEM_END {
                 break;
             }

@@ -1,4 +1,4 @@
-//! The elements of a DICOM file that may be read. They describe the picture, so nothing that names a patient
+//! The elements of a DICOM file that may be read. They describe the picture and its time, so nothing that names a patient
 //! is ever in memory to be passed on.
 
 use std::collections::BTreeMap;
@@ -7,7 +7,7 @@ use std::io;
 use dicom_core::{PrimitiveValue, Tag};
 use dicom_dictionary_std::tags;
 
-/// Frame times, ultrasound regions, and the form of the pixels.
+/// Frame times, ultrasound regions, the form of the pixels, and what puts a study's files in order.
 pub fn may_be_read(tag: Tag) -> bool {
     let singles = [
         tags::TRANSFER_SYNTAX_UID,
@@ -15,6 +15,13 @@ pub fn may_be_read(tag: Tag) -> bool {
         tags::CINE_RATE,
         tags::FRAME_TIME,
         tags::FRAME_TIME_VECTOR,
+        tags::STUDY_INSTANCE_UID,
+        tags::INSTANCE_NUMBER,
+        tags::ACQUISITION_DATE_TIME,
+        tags::ACQUISITION_DATE,
+        tags::ACQUISITION_TIME,
+        tags::CONTENT_DATE,
+        tags::CONTENT_TIME,
     ];
     let regions = tags::REGION_SPATIAL_FORMAT..=tags::REGION_LOCATION_MAX_Y1;
     let pixels = tags::SAMPLES_PER_PIXEL..=tags::SEGMENTED_BLUE_PALETTE_COLOR_LOOKUP_TABLE_DATA;

@@ -7,6 +7,7 @@ mod codecs;
 mod colours;
 mod data_set;
 mod elements;
+pub mod study;
 
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
@@ -27,7 +28,7 @@ use colours::Colours;
 use data_set::{DataSet, PixelData};
 use elements::{Elements, damaged};
 
-pub const EXTENSIONS: &[&str] = &["dcm", "dicom"];
+pub const EXTENSIONS: &[&str] = &["dcm", "dicom", "ima"];
 /// The signature comes after this many bytes that mean nothing.
 const PREAMBLE: u64 = 128;
 const MAX_PIXELS: usize = 100_000_000;
@@ -52,6 +53,8 @@ pub struct Dicom {
     pub times: Vec<Time>,
     /// What it states to be the ultrasound picture. It may not fit in the frame.
     pub region: Option<Rect>,
+    /// How many times as wide as high a pixel is shown.
+    pub pixel_aspect: f64,
 }
 
 struct Frames {
@@ -114,8 +117,8 @@ fn form_of(elements: &Elements, codec: Codec) -> io::Result<Form> {
         bytes: usize::from(bits / 8),
         is_planar: elements.short(tags::PLANAR_CONFIGURATION) == Some(1),
         is_signed: elements.short(tags::PIXEL_REPRESENTATION) == Some(1),
-        is_ybr: colours.starts_with("YBR_FULL"),
-        is_halved: colours == "YBR_FULL_422" && codec == Codec::Plain && samples == 3,
+        is_ybr: colours.starts_with("YBR_FULL") || colours.starts_with("YBR_PARTIAL"),
+        is_halved: colours.ends_with("_422") && codec == Codec::Plain && samples == 3,
     })
 }
 
@@ -217,15 +220,20 @@ impl Frames {
     }
 }
 
+fn unreadable(path: &Path, cause: io::Error) -> Error {
+    match cause.kind() {
+        io::ErrorKind::UnexpectedEof => Error::in_file(path, "it ends before its pixels; copy it again"),
+        _ => Error::in_file(path, cause),
+    }
+}
+
 impl Dicom {
     pub fn open(path: &Path) -> Result<Self> {
-        Self::read(path).map_err(|cause| match cause.kind() {
-            io::ErrorKind::UnexpectedEof => Error::in_file(path, "it ends before its pixels; copy it again"),
-            _ => Error::in_file(path, cause),
-        })
+        Self::read(path).map_err(|cause| unreadable(path, cause))
     }
 
-    fn read(path: &Path) -> io::Result<Self> {
+    /// The file that has its pixels, their codec, and all that comes before them.
+    fn parse(path: &Path) -> io::Result<(File, Codec, DataSet)> {
         let mut file = File::open(path)?;
         let mut first = [0; 2];
         let start = if has_signature(&file) { PREAMBLE + 4 } else { 0 };
@@ -246,7 +254,12 @@ impl Dicom {
             }
             start = 0;
         }
-        let DataSet { elements, regions, pixels } = data_set::read(&file, start)?;
+        let data_set = data_set::read(&file, start)?;
+        Ok((file, codec, data_set))
+    }
+
+    fn read(path: &Path) -> io::Result<Self> {
+        let (file, codec, DataSet { elements, regions, pixels }) = Self::parse(path)?;
         let data = pixels.ok_or_else(|| {
             io::Error::other("it is DICOM, but holds no picture, or is cut short; give a still or a cine")
         })?;
@@ -264,7 +277,11 @@ impl Dicom {
         let colours = Colours::read(&elements, &frames.form, &frames.decode(0)?.0)?;
         let times = times_of(path, &elements, count);
         let region = region_of(&regions);
-        Ok(Self { path: path.to_owned(), frames, colours, times, region })
+        let pixel_aspect = match elements.decimals(tags::PIXEL_ASPECT_RATIO).as_deref() {
+            Some(&[down, across]) if down > 0.0 && across > 0.0 => across / down,
+            _ => 1.0,
+        };
+        Ok(Self { path: path.to_owned(), frames, colours, times, region, pixel_aspect })
     }
 
     pub fn size(&self) -> Size {

@@ -1,6 +1,8 @@
 //! The folder that a Pupil Neon writes: `SENSOR psN.EXT` for part N, each with a `.time` file of
 //! little-endian 64-bit nanoseconds.
 
+mod sensor;
+
 use std::fs::File;
 use std::io::{BufReader, Read};
 use std::path::{Path, PathBuf};
@@ -12,21 +14,26 @@ use super::Tally;
 use super::files::{files_in, lower_name};
 use super::text::lines::Text;
 
+pub use sensor::{Field, Sensor, fields_in, times_of};
+
 /// The gaze of all parts, which Pupil Cloud works out again at the full rate.
 const WHOLE_GAZE: &str = "gaze_200hz.raw";
+
+const SENSORS: [&str; 9] =
+    ["gaze", "gaze_left", "gaze_right", "worn", "eye_state", "fixations", "blinks", "imu", "extimu"];
 
 /// The stream that `file` is a part of, and the number of the part.
 fn part_of(file: &Path) -> Option<(&'static str, u32)> {
     let name = file.file_name()?.to_str()?.to_lowercase();
     if name == WHOLE_GAZE {
         return Some(("gaze", 0));
+    } else if name == "worn_200hz.raw" {
+        return Some(("worn_200hz", 0));
     }
     let (stem, extension) = name.rsplit_once('.')?;
     let (sensor, number) = stem.rsplit_once(" ps")?;
     let stream = match (sensor, extension) {
-        ("gaze", "raw") => "gaze",
-        ("imu", "raw") => "imu",
-        ("extimu", "raw") => "extimu",
+        (_, "raw") => SENSORS.into_iter().find(|known| *known == sensor)?,
         (camera, "mp4") if camera.starts_with("neon scene camera") || camera.starts_with("pi world") => {
             "video"
         }
@@ -38,6 +45,13 @@ fn part_of(file: &Path) -> Option<(&'static str, u32)> {
 pub fn stream_of(file: &Path) -> Option<&'static str> {
     Some(part_of(file)?.0)
 }
+
+/// The name of the model whose recording holds `file`.
+pub fn model_of(file: &Path) -> &'static str {
+    if file.with_file_name("PI world v1 ps1.time").exists() { INVISIBLE } else { "Pupil Neon" }
+}
+
+pub const INVISIBLE: &str = "Pupil Invisible";
 
 /// The files of `stream` in `folder`, in the order of recording. There is at least one.
 pub fn parts(folder: &Path, stream: &str) -> Result<Vec<PathBuf>> {
