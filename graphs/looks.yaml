@@ -3,7 +3,7 @@ version: 1
 params:
   examples: { default: null, help: "A table of `picture,x,y,label` or of `recording,time,label`." }
   choices:  { default: null, remote: true, help: "Names to choose from, such as `[phone, tree, window]`." }
-  areas:    { default: null, help: "A file of areas of interest." }
+  areas:    { default: null, help: "A file of areas of interest, or a folder with one for each picture." }
   model:    { default: null, help: "One of `scanpath models list` or of the endpoint; else siglip2-base." }
   endpoint: { default: null, help: "The URL of an OpenAI-compatible server, which is sent the pictures." }
   sigma:    { default: 40px, remote: true, help: "The width of the Gaussian around each gaze sample." }
@@ -24,4 +24,4 @@ nodes:
     keep_features: true
   table:     { op: write, in: looks, path: looks.csv }
   heatmap:   { op: write, in: attention, path: heat.png }
-  overview:  { op: overview, in: { frames: cropped, looks: looks } }
+  overview:  { op: overview, in: { frames: cropped, looks: looks, gaze: gaze } }

@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 use std::fs::{File, TryLockError};
-use std::path::{Component, Path};
+use std::path::{Component, Path, PathBuf};
 use std::process::Stdio;
 use std::time::Duration;
 
@@ -10,7 +10,9 @@ use scanpath_engine::data::Kind;
 use scanpath_engine::error::{Error, Result};
 use scanpath_engine::graph::Carries;
 use scanpath_engine::terminal;
+use scanpath_io::formats::study::overview::SHARED_PICTURES;
 use scanpath_io::recording::corrections;
+use scanpath_io::recording::find::search::BATCH_RECORDS;
 use scanpath_models::compute::DeviceChoice;
 use scanpath_models::compute::cuda::Gpu;
 use tokio::process::Command;
@@ -23,6 +25,7 @@ use super::run_report::{Reported, RunReport, StoredNotice};
 use crate::operator::definition::Graph;
 use crate::operator::privacy::Privacy;
 use crate::ops::label::examples;
+use crate::ops::overview::trials;
 use crate::run::{Fingerprint, Request, privacy_of};
 
 pub enum Outcome {
@@ -115,6 +118,16 @@ impl<'a> Batch<'a> {
         self.results.is_current(&recording.name, &self.fingerprint.with(&recording.path)).unwrap_or(false)
     }
 
+    /// Removes what runs have kept of the trials' pictures for one another, which is large.
+    pub fn forget_views(&self) {
+        // It fails if no run has kept any.
+        let _ = std::fs::remove_dir_all(self.shared_folder().join(examples::VIEWS));
+    }
+
+    fn shared_folder(&self) -> PathBuf {
+        self.results.shared_examples().join(self.fingerprint.text())
+    }
+
     /// Dropping the future ends the run.
     pub async fn run(&self, recording: &Found, again: bool) -> Outcome {
         let request =
@@ -190,7 +203,8 @@ impl<'a> Batch<'a> {
             .stderr(create(log)?);
         command
             .env(imports::VARIABLE, std::path::absolute(log.with_extension(IMPORTS)).map_err(Error::failed)?);
-        command.env(examples::SHARED_FOLDER, self.results.shared_examples().join(self.fingerprint.text()));
+        command.env(examples::SHARED_FOLDER, self.shared_folder());
+        command.env(trials::SHARED_FOLDER, self.results.0.join(BATCH_RECORDS).join(SHARED_PICTURES));
         command.envs(corrections::elsewhere().map(|folder| (corrections::VARIABLE, folder)));
         // Ctrl-C is for the batch alone, which ends the runs itself.
         command

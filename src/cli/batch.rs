@@ -99,6 +99,9 @@ impl Args {
             if self.shard.is_none() || done().count() == all.len() {
                 tokio::task::block_in_place(|| name_batch_together(&self.out))?;
             }
+            if done().count() == all.len() {
+                batch.forget_views();
+            }
             let lines = batch.results.collect(done().map(|recording| recording.name.as_str()))?;
             terminal::note(format_args!("wrote {} with {lines} lines", table.display()));
         }

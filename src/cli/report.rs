@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use scanpath_engine::error::Result;
 use scanpath_engine::terminal;
 
-use crate::study::report::{Accuracy, Study, write};
+use crate::study::report::{Accuracy, Comparison, Report, Rules, Study, write};
 
 /// Make tables, figures and a page of what was looked at, from the results of the graph `looks`
 #[derive(clap::Args)]
@@ -19,6 +19,29 @@ pub struct Args {
     /// The table of `scanpath label --audit`, filled in. It adds the labels' accuracy, and corrected shares
     #[arg(long, value_name = "FILE")]
     audit: Option<PathBuf>,
+    /// Compare the levels of this variable of the trials, with intervals over participants
+    #[arg(long, value_name = "VARIABLE")]
+    by: Option<String>,
+    /// Leave out the trials with less valid gaze than this, such as 75%
+    #[arg(long, value_name = "SHARE", value_parser = parse_share)]
+    min_valid: Option<f64>,
+    /// Leave out the trials with this value, such as block=practice. It can be repeated
+    #[arg(long, value_name = "VARIABLE=VALUE", value_parser = parse_value)]
+    leave_out: Vec<(String, String)>,
+}
+
+fn parse_share(text: &str) -> Result<f64, &'static str> {
+    let share = match text.trim().strip_suffix('%') {
+        Some(percent) => percent.trim().parse().map(|percent: f64| percent / 100.0),
+        None => text.trim().parse(),
+    };
+    share.ok().filter(|share| (0.0..=1.0).contains(share)).ok_or("it must be a share, such as 75% or 0.75")
+}
+
+fn parse_value(text: &str) -> Result<(String, String), &'static str> {
+    let (variable, value) =
+        text.split_once('=').ok_or("it must be a variable and a value, as in block=practice")?;
+    Ok((variable.trim().to_owned(), value.trim().to_owned()))
 }
 
 fn parse_sigma(text: &str) -> Result<f64, &'static str> {
@@ -28,11 +51,15 @@ fn parse_sigma(text: &str) -> Result<f64, &'static str> {
 
 impl Args {
     pub fn run(self) -> Result<()> {
-        let mut study = Study::read(&self.folder)?;
+        let rules = Rules { least_valid: self.min_valid, unwanted: self.leave_out };
+        let mut study = Study::read(&self.folder, &rules)?;
+        let comparison = self.by.map(|variable| Comparison::of(&study, &variable)).transpose()?;
+        study.warnings.extend(comparison.iter().filter_map(|comparison| comparison.warning.clone()));
         let accuracy = self.audit.map(|audit| Accuracy::of(&study, &self.folder, &audit)).transpose()?;
         study.warnings.extend(accuracy.iter().flat_map(|accuracy| accuracy.warnings.clone()));
         study.warnings.iter().for_each(terminal::warn);
-        write(&study, accuracy.as_ref(), &self.out, self.sigma)?;
+        let (accuracy, comparison) = (accuracy.as_ref(), comparison.as_ref());
+        write(&Report { study: &study, accuracy, comparison, sigma: self.sigma }, &self.out)?;
         terminal::note(study.describe());
         accuracy.iter().for_each(|accuracy| terminal::note(accuracy.describe()));
         terminal::note(format_args!(

@@ -77,7 +77,8 @@ impl FrameSequence {
         }
     }
 
-    fn release(&mut self, end: Time, out: &mut Output) {
+    /// Sends the frame that waits, which ends at `end`.
+    pub fn release(&mut self, end: Time, out: &mut Output) {
         let Some((time, number, decoded)) = self.held.take() else { return };
         // A frame before the span leaves its packets to the first one in it, which needs them to be decoded.
         if time >= self.from {

@@ -12,11 +12,11 @@ use scanpath_engine::error::{Error, Result};
 use scanpath_engine::graph::Carries;
 use scanpath_engine::notices::{self, Notices};
 use scanpath_io::devices::{Connections, Reading};
-use scanpath_io::formats::areas::Areas;
+use scanpath_io::formats::areas::{Areas, ias};
 use scanpath_io::formats::log::About;
 use scanpath_io::formats::study::corrections::Correction;
 use scanpath_io::formats::write::Replacement;
-use scanpath_io::recording::{Camera, Located};
+use scanpath_io::recording::{Camera, Located, Sources, Trials};
 use scanpath_models::compute::{Compute, Device, DeviceChoice};
 use scanpath_models::runtime::own::Model;
 use tokio::sync::mpsc;
@@ -88,6 +88,7 @@ pub struct Inputs<'a> {
     pub(crate) streams: Vec<Option<InputStream>>,
     /// The camera of the first input that comes from a camera, or else the graph's first.
     pub(crate) camera: Option<Arc<Camera>>,
+    pub(crate) recording: Option<&'a Sources>,
     pub(crate) device: &'a LazyDevice,
     pub(crate) source: Option<SourceInput<'a>>,
     pub(crate) notices: &'a Notices,
@@ -116,10 +117,45 @@ impl Inputs<'_> {
         File::open(path).map_err(|cause| Error::in_file(path, cause))
     }
 
-    /// The areas in the node's own `file`, together with those that people have drawn.
-    pub(crate) fn areas(&self, file: Option<&Path>) -> Result<Option<Areas>> {
-        let areas = Areas::with_drawn(file, &self.drawn_areas)?;
+    /// The trials that the recording's recording.yaml asks for.
+    pub(crate) fn trials(&self) -> Result<Option<Arc<Trials>>> {
+        self.recording.map_or(Ok(None), Sources::declared_trials)
+    }
+
+    /// The trials whose stimuli its camera shows.
+    pub(crate) fn slides(&self) -> Option<&Arc<Trials>> {
+        self.camera.as_ref()?.slides.as_ref()
+    }
+
+    /// The areas in the node's own file or folder, or else any in the tracker's file, together with those that
+    /// people have drawn.
+    pub(crate) fn areas(&self, path: Option<&Path>) -> Result<Option<Areas>> {
         let camera = self.camera.as_deref();
+        let mut own = match path {
+            Some(file) if self.slides().is_none() && !file.is_dir() && !ias::is_named_as_one(file) => {
+                Some(Areas::read(file)?)
+            }
+            Some(path) => {
+                let trials = self.recording.map_or(Ok(None), Sources::trials)?.ok_or_else(|| {
+                    Error::in_file(path, "a folder of areas, or an .ias file, needs a recording with trials; give recording.yaml `trials`")
+                })?;
+                Some(trials.areas(Some(path))?)
+            }
+            None => self
+                .trials()?
+                .filter(|trials| trials.has_own_areas())
+                .map(|trials| trials.areas(None))
+                .transpose()?,
+        };
+        if let Some((areas, &(screen, video))) =
+            own.as_mut().zip(camera.and_then(|camera| camera.on_screen.get()))
+            && areas.is_on_the_screen()
+            && areas.size() == screen
+            && path.is_none_or(|path| path.is_dir() || ias::is_named_as_one(path))
+        {
+            areas.show_part(video);
+        }
+        let areas = Areas::with_drawn(own, &self.drawn_areas);
         if let Some((areas, &(screen, video))) =
             areas.as_ref().zip(camera.and_then(|camera| camera.on_screen.get()))
         {

@@ -46,6 +46,7 @@ pub fn run_to<T: Operator>(
     let inputs = Inputs {
         streams,
         camera: None,
+        recording: None,
         device,
         source: None,
         notices,

@@ -58,7 +58,8 @@ impl Operator for Align {
     }
 
     fn open(&self, setup: &mut Setup) -> Result<Behaviour> {
-        let aligner = Aligner::new(*self, setup.inputs.streams().skip(1));
+        let mut aligner = Aligner::new(*self, setup.inputs.streams().skip(1));
+        aligner.lanes.iter_mut().for_each(|(_, lane)| lane.has_pauses = setup.inputs.slides().is_some());
         Ok(Behaviour::task(Aligner { overlap: setup.clock.is_live.then(Overlap::default), ..aligner }))
     }
 }

@@ -2,7 +2,7 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use scanpath_engine::config::{Degrees, FromValue, Shape, Value, quantity};
-use scanpath_engine::data::Movement;
+use scanpath_engine::data::{Measures, Movement};
 use scanpath_engine::graph::Carries;
 
 use crate::operator::declaration::PixelUse;
@@ -10,12 +10,14 @@ use crate::operator::typed::*;
 use gate::FrameGate;
 use motion::PictureMotion;
 use noise::{Noise, viewing_of};
+use saccades::{Blinks, Saccades};
 use velocity::{Measured, Velocity};
 
 mod gate;
 mod motion;
 mod noise;
 mod rate;
+mod saccades;
 mod shift;
 #[cfg(test)]
 mod tests;
@@ -23,6 +25,11 @@ mod velocity;
 
 const FRAMES: usize = 1;
 const TABLE: usize = 1;
+const SACCADES: usize = 2;
+const BLINKS: usize = 3;
+/// The eye has settled once it has been slower than this share of the threshold for this long.
+const CALM: (f64, Duration) = (2.0 / 3.0, Duration::from_millis(6));
+const HEAD_WORN_WINDOW: Duration = Duration::from_millis(20);
 /// Pupil Labs' values, for gaze that is noisier than a screen tracker's and moves with the head.
 const HEAD_WORN: Limits = Limits { threshold: 68.0, merge_angle: 1.5 };
 
@@ -38,6 +45,8 @@ pub struct Fixations {
     head_worn: Limits,
     follows_noise: bool,
     window: Duration,
+    head_worn_window: Duration,
+    settle: Duration,
     fill: Duration,
     merge_within: Duration,
     shortest: Duration,
@@ -58,18 +67,22 @@ impl FromValue for Speed {
 
 impl Operator for Fixations {
     const NAME: &str = "fixations";
-    const ABOUT: &str = "Labels each sample `fixation`, `saccade` or `lost` by Tobii's I-VT filter, with its \
-                         defaults. Positions are not changed. `NODE.table` has one event for each fixation, \
-                         with its centre. Given the `frames` of a head-worn camera, gaze that moves with the \
-                         picture under it fixates too. Without the geometry of a screen or a camera it \
-                         takes the picture's diagonal for 45°.";
+    const ABOUT: &str = "Labels each sample `fixation`, `saccade` or `lost` by [its speed](gaze-formats.md#fixations). \
+                         Positions are not changed. `NODE.table` has one event for each fixation, with its centre \
+                         and its `pupil`. `NODE.saccades` have their landing point, `amplitude`, `peak_speed` and \
+                         `direction`. `NODE.blinks` are losses of 30 to 750 ms. Given the `frames` of a head-worn \
+                         camera, gaze that moves with the picture under it fixates too.";
 
     fn configure(keys: &mut Keys) -> (Self, Declaration) {
         let about = "The eye fixates while it moves slower than this. For a head-worn camera the default is \
                      68deg/s. Either default rises with the gaze's noise.";
         let Speed(threshold) = keys.or("threshold", "30deg/s", about);
         let mut length = |name, default, about| keys.duration_up_to(5, name, default, about);
-        let window = length("window", "20ms", "The time over which speed is measured.");
+        let about = "The time over which speed is measured. For a head-worn camera the default is 20ms.";
+        let window = length("window", "12ms", about);
+        let about = "A fixation begins up to this much later, while the eye still oscillates after a saccade. It \
+                     does not apply to a head-worn camera.";
+        let settle = length("settle", "30ms", about);
         let fill = length("fill", "75ms", "Gaps up to this long are bridged before speed is measured.");
         let about = "Fixations this close in time are one, if they are close in place too.";
         let merge_within = length("merge_within", "75ms", about);
@@ -83,16 +96,27 @@ impl Operator for Fixations {
             merge_angle: if keys.has("merge_angle") { merge_angle } else { HEAD_WORN.merge_angle },
         };
         let on_screen = Limits { threshold, merge_angle };
+        let head_worn_window = if keys.has("window") { window } else { HEAD_WORN_WINDOW };
         let follows_noise = !keys.has("threshold");
-        let config =
-            Self { on_screen, head_worn, follows_noise, window, fill, merge_within, shortest, keeps_all };
+        let config = Self {
+            on_screen,
+            head_worn,
+            follows_noise,
+            window,
+            head_worn_window,
+            settle,
+            fill,
+            merge_within,
+            shortest,
+            keeps_all,
+        };
         let input = InputPort::new("gaze", &[Kind::Gaze]).gives(Carries::Movement);
         let declaration =
             Declaration::new().input(input).input(InputPort::new("frames", &[Kind::Frames]).optional());
-        (
-            config,
-            declaration.output(Kind::Gaze).named_output("table", Kind::Events).pixels(PixelUse::OnDemand),
-        )
+        let outputs = ["table", "saccades", "blinks"].into_iter();
+        let declaration =
+            outputs.fold(declaration.output(Kind::Gaze), |all, name| all.named_output(name, Kind::Events));
+        (config, declaration.pixels(PixelUse::OnDemand))
     }
 
     fn open(&self, setup: &mut Setup) -> Result<Behaviour> {
@@ -102,7 +126,10 @@ impl Operator for Fixations {
         if let Some(camera) = setup.inputs.camera.as_ref().filter(|camera| camera.is_head_worn()) {
             camera.decode_ahead();
         }
-        let filter = Filter::new(*self, setup.name, imaging);
+        let mut filter = Filter::new(*self, setup.name, imaging);
+        if let Some(trials) = setup.inputs.trials()? {
+            filter.cuts = trials.all.iter().flat_map(|trial| [trial.onset, trial.end]).collect();
+        }
         let gate = filter.gate.clone();
         Ok(match (has_frames, setup.clock.is_live) {
             (true, true) => Behaviour::thread(filter).with_stage(FRAMES, Behaviour::task(gate)),
@@ -120,6 +147,8 @@ struct Fixation {
     at: Point,
     sum: [f64; 2],
     count: u32,
+    /// The sum of its samples' pupil sizes, and how many have one.
+    pupils: (f64, u32),
 }
 
 struct Filter {
@@ -133,13 +162,20 @@ struct Filter {
     gate: FrameGate,
     motion: PictureMotion,
     current: Option<Fixation>,
+    /// When the eye was last too fast to fixate.
+    last_fast: Time,
+    /// The onsets and ends of the trials that are still to come. No fixation goes on across one.
+    cuts: VecDeque<Time>,
+    saccades: Saccades,
+    blinks: Blinks,
+    has_pupils: bool,
     /// Samples whose label depends on what becomes of the current fixation.
     undecided: VecDeque<Gaze>,
 }
 
 impl Filter {
     fn new(config: Fixations, name: &str, imaging: Option<Imaging>) -> Self {
-        let velocity = Velocity::new(config.window, config.fill);
+        let velocity = Velocity::new(config.head_worn_window, config.window, config.fill);
         let motion = PictureMotion::new(velocity.spare_time(), imaging.is_some());
         Self {
             config,
@@ -150,6 +186,11 @@ impl Filter {
             gate: FrameGate::default(),
             motion,
             current: None,
+            last_fast: Time::MIN,
+            cuts: VecDeque::new(),
+            saccades: Saccades::default(),
+            blinks: Blinks::default(),
+            has_pupils: false,
             undecided: VecDeque::new(),
         }
     }
@@ -170,12 +211,17 @@ impl Filter {
     }
 
     fn end_fixation(&mut self, out: &mut Output) {
-        if let Some(Fixation { start, last, sum, count, .. }) =
+        if let Some(Fixation { start, last, sum, count, pupils, .. }) =
             self.current.take().filter(|fixation| self.is_long_enough(fixation))
         {
             let centre = [sum[0] / f64::from(last.surface.width), sum[1] / f64::from(last.surface.height)]
                 .map(|sum| sum / f64::from(count));
-            out.emit_on(TABLE, Event { centre: Some(centre), ..Event::new(start..last.time, "fixation") });
+            let pupil = (pupils.1 > 0).then(|| pupils.0 / f64::from(pupils.1));
+            let measures = self.has_pupils.then(|| Measures { pupil, ..Measures::default() }.into());
+            out.emit_on(
+                TABLE,
+                Event { centre: Some(centre), measures, ..Event::new(start..last.time, "fixation") },
+            );
         }
         self.decide(Movement::Saccade, out);
     }
@@ -188,14 +234,43 @@ impl Filter {
         }
     }
 
-    fn label(&mut self, Measured { sample, smooth, speed }: Measured, out: &mut Output) {
+    /// Whether the eye still oscillates at a sample that is slow enough to fixate, so soon after a saccade that
+    /// no fixation has begun.
+    fn is_unsettled(&self, measured: &Measured, limits: Limits) -> bool {
+        let time = measured.sample.time;
+        let is_young = |fixation: &Fixation| {
+            fixation.start > self.last_fast
+                && time <= fixation.start + CALM.1
+                && !self.is_long_enough(fixation)
+        };
+        !measured.sample.is_head_worn()
+            && time <= self.last_fast + self.config.settle
+            && measured.sharp_speed.is_some_and(|speed| speed >= CALM.0 * limits.threshold)
+            && self.current.as_ref().is_none_or(is_young)
+    }
+
+    fn label(&mut self, measured: Measured, out: &mut Output) {
+        let Measured { sample, smooth, speed, .. } = measured;
+        self.has_pupils |= sample.pupil.is_some();
         self.expire(sample.time, out);
+        while self.cuts.pop_front_if(|cut| *cut <= sample.time).is_some() {
+            self.end_fixation(out);
+        }
         let limits = if sample.is_head_worn() { self.config.head_worn } else { self.config.on_screen };
         if let Some((_, jitter)) = speed.filter(|_| self.config.follows_noise) {
             self.noise.see(jitter);
         }
         let limits = self.noise.raised(limits);
         let viewing = viewing_of(&sample);
+        if let Some(saccade) = self.saccades.see(&measured, limits) {
+            out.emit_on(SACCADES, saccade);
+        }
+        if let Some(blink) = self.blinks.see(&sample, self.velocity.rate.step()) {
+            out.emit_on(BLINKS, blink);
+        }
+        if speed.is_some_and(|(speed, _)| speed >= limits.threshold) {
+            self.last_fast = sample.time;
+        }
         let Some(at) = smooth.filter(|_| speed.is_some_and(|(speed, _)| speed < limits.threshold)) else {
             self.undecided.push_back(sample);
             if self.current.is_none() {
@@ -213,12 +288,22 @@ impl Filter {
         if self.current.as_ref().is_some_and(is_apart) {
             self.end_fixation(out);
         }
-        let (start, sum, count) = self
-            .current
-            .take()
-            .map_or((sample.time, [0.0; 2], 0), |fixation| (fixation.start, fixation.sum, fixation.count));
-        let fixation =
-            Fixation { start, last: sample, at, sum: [sum[0] + at.x, sum[1] + at.y], count: count + 1 };
+        if self.is_unsettled(&measured, limits) {
+            self.undecided.push_back(sample);
+            return self.end_fixation(out);
+        }
+        let begun =
+            Fixation { start: sample.time, last: sample, at, sum: [0.0; 2], count: 0, pupils: (0.0, 0) };
+        let Fixation { start, sum, count, pupils, .. } = self.current.take().unwrap_or(begun);
+        let pupils = sample.pupil.map_or(pupils, |size| (pupils.0 + size, pupils.1 + 1));
+        let fixation = Fixation {
+            start,
+            last: sample,
+            at,
+            sum: [sum[0] + at.x, sum[1] + at.y],
+            count: count + 1,
+            pupils,
+        };
         self.undecided.push_back(sample);
         if self.is_long_enough(&fixation) {
             self.decide(Movement::Fixation, out);
@@ -267,6 +352,8 @@ impl Processor for Filter {
         self.expire(next, out);
         out.advance_on(0, self.undecided.front().map_or(next, |sample| sample.time));
         out.advance_on(TABLE, self.current.as_ref().map_or(next, |fixation| fixation.start));
+        out.advance_on(SACCADES, self.saccades.earliest(next).unwrap_or(next));
+        out.advance_on(BLINKS, self.blinks.earliest(next).unwrap_or(next));
         Ok(())
     }
 

@@ -71,7 +71,11 @@ impl Operator for Labelling {
 
     fn open(&self, setup: &mut Setup) -> Result<Behaviour> {
         let areas = setup.inputs.areas(self.areas.as_deref())?;
-        let model = self.has_model().then(|| self.open_model(setup)).transpose()?;
+        let has_only_own_areas = self.examples.is_none()
+            && self.choices.is_empty()
+            && self.model.is_local()
+            && setup.inputs.trials()?.is_some_and(|trials| trials.has_own_areas());
+        let model = (self.has_model() && !has_only_own_areas).then(|| self.open_model(setup)).transpose()?;
         if self.keeps_features && model.as_ref().is_none_or(|model| model.kept.is_none()) {
             // The features of an earlier run must not pass for this one's.
             let (_, path) = setup.outputs.create()?;
@@ -88,6 +92,7 @@ impl Operator for Labelling {
         };
         let mut pairing = Pairing::new(setup.name, areas, model.is_some());
         pairing.pixel_aspect = setup.inputs.pixel_aspect();
+        pairing.has_pauses = setup.inputs.slides().is_some();
         let requests = self.model.requests(setup.inputs.device.get()?, setup.clock.is_live);
         let mut asking = Asking::new(setup.name, model);
         Ok(Behaviour::requests(requests, move |message| asking.request(message))
@@ -107,7 +112,7 @@ fn read_choices(keys: &mut Keys) -> Vec<String> {
 
 impl Labelling {
     fn read(keys: &mut Keys) -> Self {
-        let about = "A file of [areas](areas.md). A fixation in one has its name. The others are labelled \
+        let about = "A file of [areas](areas.md), or a folder with one for each picture. A fixation in one has its name. The others are labelled \
                      only if there are `examples` or `choices`.";
         let areas = keys.optional("areas", about);
         let choices = read_choices(keys);
@@ -167,6 +172,12 @@ impl Labelling {
     fn open_image_text(&self, model: &ModelName, setup: &Setup) -> Result<Model> {
         let table = self.examples.as_deref().map(examples::read).transpose()?;
         let mut describer = Describer::open(model, &self.features, setup.inputs.device.get()?)?;
+        if let Some(folder) = std::env::var_os(examples::SHARED_FOLDER)
+            .filter(|_| setup.inputs.slides().is_some_and(|trials| trials.has_only_stills()))
+        {
+            describer
+                .keep_views_in(PathBuf::from(folder).join(examples::VIEWS).join(hex::encode(setup.name)))?;
+        }
         let taught = match table {
             Some(table) => examples::once_a_batch(setup.name, || examples::describe(&mut describer, table))?,
             None => Vec::new(),

@@ -14,7 +14,7 @@ pub(crate) mod label;
 mod mentions;
 mod notices;
 mod overlay;
-mod overview;
+pub mod overview;
 mod python;
 mod redact;
 mod saliency;

@@ -7,19 +7,25 @@ use rand::{RngExt, SeedableRng};
 use scanpath_engine::graph::Carries;
 use scanpath_engine::locks::lock;
 use scanpath_io::formats::study::overview::{self, Bytes, Overview, Thumbnail};
+use scanpath_io::recording::Trials;
 use scanpath_models::compute::{Compute, Cpu, jpeg};
 
 use crate::operator::declaration::PixelUse;
 use crate::operator::typed::*;
 use frames::FrameSurvey;
 use precision::Precision;
+use trials::{TrialGaze, TrialPictures};
 
 mod frames;
 mod precision;
 #[cfg(test)]
 mod tests;
+pub mod trials;
 
 const MOST_THUMBNAILS: usize = 500;
+/// Of a recording's stimuli, about this many are decoded for thumbnails.
+const SAMPLED_TRIALS: usize = 6;
+const GAZE: usize = 2;
 
 pub struct KeepOverview;
 
@@ -27,22 +33,39 @@ impl Operator for KeepOverview {
     const NAME: &str = "overview";
     const ABOUT: &str = "Writes `overview.json`, which has all that [`scanpath report`](reports.md) shows \
                          besides the fixations: one frame, thumbnails of up to 500 of the `looks`, the \
-                         quality of the gaze, and the run's warnings. Give it the frames after any `crop`.";
+                         quality of the gaze, and the run's warnings. Give it the frames after any `crop`. With the \
+                         `gaze`, it keeps the recording's [trials](trials.md) too.";
 
     fn configure(_: &mut Keys) -> (Self, Declaration) {
         let declaration = Declaration::new()
             .input(InputPort::new("frames", &[Kind::Frames]).needs(Carries::GAZE))
-            .input(InputPort::new("looks", &[Kind::Events]));
+            .input(InputPort::new("looks", &[Kind::Events]))
+            .input(InputPort::new("gaze", &[Kind::Gaze]).optional());
         (Self, declaration.writes(overview::FILE_NAME).pixels(PixelUse::OnDemand))
     }
 
     fn open(&self, setup: &mut Setup) -> Result<Behaviour> {
         let (file, path) = setup.outputs.create()?;
         let notices = setup.inputs.notices.summed();
-        let overview = Arc::new(Mutex::new(Overview { version: overview::VERSION, ..Overview::default() }));
+        let inputs = &setup.inputs;
+        let recording = inputs.recording.filter(|_| inputs.stream(GAZE).is_some() && !setup.clock.is_live);
+        let trials = recording.map(|recording| recording.trials()).transpose()?.flatten();
+        let records = trials.as_deref().map(trials::records).unwrap_or_default();
+        let overview = Arc::new(Mutex::new(Overview {
+            version: overview::VERSION,
+            trials: records,
+            ..Overview::default()
+        }));
+        let mut looks = LookSurvey::new(overview.clone());
+        let mut frames = FrameSurvey::new(overview.clone())?;
+        looks.slides = inputs.slides().cloned();
+        if let Some(trials) = trials {
+            looks.trials = Some(TrialGaze::new(trials.clone()));
+            let hiding = inputs.camera.as_ref().map(|camera| &camera.hiding);
+            frames.trials = Some((trials.clone(), TrialPictures::new(trials, hiding)));
+        }
         // A fixation is known only when it has ended. Until then its frames wait as small patches.
-        let behaviour = Behaviour::thread(LookSurvey::new(overview.clone()))
-            .with_stage(0, Behaviour::thread(FrameSurvey::new(overview.clone())?));
+        let behaviour = Behaviour::thread(looks).with_stage(0, Behaviour::thread(frames));
         // Other nodes may still warn after this one has finished.
         let privacy = setup.inputs.privacy.clone();
         setup.outputs.closer = Some(Box::new(move |_| {
@@ -69,6 +92,9 @@ struct LookSurvey {
     kept: BTreeMap<Option<Arc<str>>, BTreeMap<u64, Thumbnail>>,
     random: ChaCha8Rng,
     precision: Precision,
+    trials: Option<TrialGaze>,
+    /// The trials whose stimuli the frames show.
+    slides: Option<Arc<Trials>>,
 }
 
 impl LookSurvey {
@@ -79,6 +105,8 @@ impl LookSurvey {
             waiting: Vec::new(),
             kept: BTreeMap::new(),
             precision: Precision::default(),
+            trials: None,
+            slides: None,
             random: ChaCha8Rng::seed_from_u64(0),
         }
     }
@@ -87,6 +115,15 @@ impl LookSurvey {
     fn settle(&mut self, time: Time) -> Result<()> {
         for (middle, label) in self.waiting.extract_if(.., |(middle, _)| *middle < time) {
             let Some(patch) = self.patch.as_ref().filter(|patch| middle <= patch.end) else { continue };
+            let is_sampled = |trials: &Arc<Trials>| {
+                trials
+                    .at(middle)
+                    .is_some_and(|index| index.is_multiple_of(trials.all.len().div_ceil(SAMPLED_TRIALS)))
+            };
+            let is_new = !self.kept.contains_key(&label) && self.kept.len() < 25;
+            if !is_new && !self.slides.as_ref().is_none_or(is_sampled) {
+                continue;
+            }
             let size = patch.picture.size();
             let jpeg = Bytes(jpeg(&Cpu.rgb(&patch.picture, size)?, size).map_err(Error::failed)?);
             let thumbnail = Thumbnail { time: middle.seconds(), jpeg };
@@ -104,10 +141,13 @@ impl LookSurvey {
 impl Processor for LookSurvey {
     type Input = Message;
 
-    fn message(&mut self, _: usize, message: Message, _: &mut Output) -> Result<()> {
+    fn message(&mut self, input: usize, message: Message, _: &mut Output) -> Result<()> {
         self.settle(message.time())?;
         match message {
             Message::Frame(patch) => self.patch = Some(patch),
+            Message::Gaze(sample) if input == GAZE => {
+                self.trials.iter_mut().for_each(|trials| trials.see(&sample))
+            }
             Message::Gaze(sample) => self.precision.see(sample),
             Message::Event(look) => {
                 self.precision.begin_fixation(look.start..=look.end);
@@ -120,7 +160,15 @@ impl Processor for LookSurvey {
 
     fn finish(&mut self, _: &mut Output) -> Result<()> {
         self.settle(Time::MAX)?;
-        let Overview { thumbnails, quality, .. } = &mut *lock(&self.overview);
+        let mut overview = lock(&self.overview);
+        self.trials.iter_mut().for_each(|trials| trials.finish(&mut overview));
+        let Overview { thumbnails, quality, trials, .. } = &mut *overview;
+        if let unseen @ 1.. = trials.extract_if(.., |trial| trial.place.is_none()).count() {
+            note(
+                "unseen-trials",
+                format_args!("{unseen} trials are left out, since no frame of them was shown"),
+            );
+        }
         quality.precision_pixels = self.precision.pixels.finish();
         quality.precision_degrees = self.precision.degrees.finish();
         thumbnails.extend(std::mem::take(&mut self.kept).into_values().flat_map(BTreeMap::into_values));

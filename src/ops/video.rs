@@ -24,7 +24,7 @@ impl Operator for Video {
     const NAME: &str = "video";
     const ABOUT: &str = "Decodes a file or a live video, in any container and codec that GStreamer has \
                          plugins for. Its first frame is at its `offset`, by default the recording clock's \
-                         0.";
+                         0. For a recording with `stimuli`, it shows [each trial's picture](trials.md).";
 
     fn configure(keys: &mut Keys) -> (Self, Declaration) {
         let pipeline =
@@ -74,7 +74,12 @@ impl Reader for Stored {
             decoded.picture = decoded.picture.loaded()?;
         }
         self.frames.number = self.reader.frames_passed() - 1;
+        let end = time + decoded.length;
         self.frames.push(time, redacted(decoded, &self.reader.camera)?, out);
+        // Nothing is shown between trials.
+        if self.reader.camera.slides.is_some() {
+            self.frames.release(end, out);
+        }
         Ok(Flow::More)
     }
 }

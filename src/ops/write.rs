@@ -146,7 +146,12 @@ impl Operator for WriteFile {
                     .map(Behaviour::thread);
             }
             Format::Png => {
-                return Ok(Behaviour::thread(heat_map::HeatMap::new(file, path, setup.inputs.imaging()?.0)));
+                let mut map = heat_map::HeatMap::new(file, path, setup.inputs.imaging()?.0);
+                // A part of the recording may well be one trial.
+                let is_whole = setup.clock.span() == (Time::MIN..Time::MAX);
+                map.mixes_pictures =
+                    is_whole && setup.inputs.slides().is_some_and(|trials| trials.has_several_displays());
+                return Ok(Behaviour::thread(map));
             }
             Format::Csv => Box::new(CsvTable::new(&stream.name, stream.kind, &added)),
             Format::Tiers(program) => Box::new(Tiers::new(program, tier_names(setup), media(setup))),

@@ -432,6 +432,7 @@ impl<'a> Builder<'a> {
         let inputs = Inputs {
             streams,
             camera,
+            recording: Some(sources),
             device,
             source,
             notices: &self.controls.notices,

@@ -70,6 +70,7 @@ impl Fingerprint {
         self.add_files(recording);
         let opened = Recording::open(recording).unwrap_or_default();
         opened.manifest.files().for_each(|path| self.add_files(path));
+        opened.trial_files().for_each(|path| self.add_files(&path));
         self.add_descriptions(recording, elsewhere());
     }
 

@@ -35,7 +35,12 @@ fn signal(sample: &Signal) -> proto::Signal {
 
 fn event(event: &Event) -> proto::Event {
     let (x, y) = event.centre.map(|[x, y]| (x, y)).unzip();
+    let measures = event.measures.as_deref().copied().unwrap_or_default();
     proto::Event {
+        pupil: measures.pupil,
+        amplitude: measures.amplitude,
+        peak_speed: measures.peak_speed,
+        direction: measures.direction,
         start: event.start.seconds(),
         end: event.end.seconds(),
         kind: event.kind.to_string(),

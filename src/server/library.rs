@@ -7,7 +7,7 @@ use scanpath_engine::config::nearest;
 use scanpath_engine::error::{Error, Result};
 use scanpath_engine::graph::{GraphText, Param};
 use scanpath_io::recording::find::search::{self, Access};
-use scanpath_io::recording::folder::{DEPTH, Recording, is_hidden, is_plain_name};
+use scanpath_io::recording::folder::{DEPTH, Recording, is_gaze_file, is_hidden, is_plain_name};
 use scanpath_models::compute::DeviceChoice;
 use tonic::Status;
 use walkdir::WalkDir;
@@ -127,11 +127,15 @@ impl Library {
             return Err(Status::not_found("there is no such recording; ListRecordings has the names"));
         }
         self.check_links(&path, DEPTH)?;
-        if path.is_dir() {
-            for file in Recording::open(&path)?.manifest.files() {
+        if path.is_dir() || is_gaze_file(&path) {
+            let recording = Recording::open(&path)?;
+            let of_trials = Vec::from_iter(recording.trial_files());
+            for file in recording.manifest.files().chain(of_trials.iter().map(PathBuf::as_path)) {
                 let folder = file.parent().filter(|folder| self.is_inside(folder) && self.is_inside(file));
                 self.check_links(folder.ok_or_else(|| self.leads_out(file))?, 1)?;
             }
+            of_trials.iter().try_for_each(|path| self.check_links(path, DEPTH))?;
+            path.parent().filter(|_| path.is_file()).map_or(Ok(()), |study| self.check_links(study, 1))?;
         }
         Ok(path)
     }

@@ -18,14 +18,16 @@ NODES = {
     **ALIGNED,
     "fixations": "op: fixations, in: gaze",
     "table": "op: write, in: fixations.table, path: a.csv",
+    "events": "op: events",
 }
 
 
 @pytest.fixture(autouse=True)
-def gaze_that_outlasts_its_video_and_has_no_screen(in_a_folder_of_its_own):
+def gaze_that_outlasts_its_video_and_a_file_with_no_events(in_a_folder_of_its_own):
     Path("scans/a").mkdir(parents=True)
     video("scans/a/video.mp4", seconds=1, rate=25)
     gaze_table([(index / 100, 80, 60) for index in range(125)], "scans/a/gaze.csv")
+    Path("scans/a/events.csv").write_text("start,end,kind\n")
 
 
 def summed(notices):
@@ -37,7 +39,7 @@ def summed(notices):
     return sums
 
 
-EXPECTED = {("fixations", "no-geometry"): 0, ("aligned", "no-frame"): 25}
+EXPECTED = {("events", "empty-stream"): 0, ("aligned", "no-frame"): 25}
 
 
 def test_the_stream_a_file_the_log_and_the_terminal_all_have_them():
@@ -49,11 +51,11 @@ def test_the_stream_a_file_the_log_and_the_terminal_all_have_them():
         log = make_reader(file, decoder_factories=[DecoderFactory()])
         logged = [notice for *_, notice in log.iter_decoded_messages(topics=["scanpath/notices"])]
     assert sorted(notice.text for notice in logged) == sorted(notice["text"] for notice in lines(done.stdout))
-    assert "warning: `fixations` finds no fixations" in done.stderr
+    assert re.search("warning: .*it holds no events", done.stderr)
 
 
 def test_a_batch_shows_the_warnings_and_keeps_the_codes():
-    assert "`fixations` finds no fixations" in scanpath("batch", graph(**NODES), "scans").stderr
+    assert "it holds no events" in scanpath("batch", graph(**NODES), "scans").stderr
     stamp = json.loads(Path("results/a/batch.json").read_text())
     assert summed(stamp["notices"]) == EXPECTED
     assert stamp["notes"][-1].startswith("`aligned` dropped 25 gaze samples")
@@ -62,7 +64,7 @@ def test_a_batch_shows_the_warnings_and_keeps_the_codes():
 def test_a_warning_comes_while_the_run_goes_on():
     with start("run", graph(**NODES), "scans/a", "--speed", "0.001", "--tap", "notices") as run:
         try:
-            assert json.loads(run.stdout.readline())["code"] == "no-geometry"
+            assert "empty-stream" in (json.loads(line)["code"] for line in run.stdout)
             assert run.poll() is None
         finally:
             run.kill()
@@ -81,7 +83,7 @@ def test_a_node_called_notices_keeps_its_stream():
 
 def test_a_client_is_warned_by_default_and_the_store_keeps_them():
     Path("graphs").mkdir()
-    Path("graphs/own.yaml").write_text(CHATTY + "  fixations: { op: fixations, in: gaze }\n")
+    Path("graphs/own.yaml").write_text(CHATTY + "  events: { op: events }\n")
     with Server("scans") as server:
         run = server.client.start("own", "a")
         with pytest.warns(ScanpathWarning) as caught:
@@ -89,7 +91,7 @@ def test_a_client_is_warned_by_default_and_the_store_keeps_them():
         assert captions
         assert summed(vars(warning.message.notice) for warning in caught).items() >= EXPECTED.items()
         assert {warning.filename for warning in caught} == {__file__}
-        assert "warning: `fixations` finds no" in scanpath("subscribe", server.address).stderr
+        assert "it holds no events" in scanpath("subscribe", server.address).stderr
 
         server.kill(), server.start()
         heard = []

@@ -63,9 +63,7 @@ def test_areas_on_the_screen_label_the_gaze_on_a_video_within_it():
         video="op: video", gaze=f"{LABELLED['gaze']}, {place}", looks="op: areas, in: gaze, path: areas.yaml"
     )
     assert [sample["label"] for sample in tap("looks", nodes, ".")] == ["eyes", "face", None]
-    assert "areas-misfit" not in [notice["code"] for notice in tap("notices", nodes, ".")]
-    forgetful = tap("notices", nodes, ".", "--set", f"looks.path={FIXTURE}")
-    assert "areas-misfit" in [notice["code"] for notice in forgetful]
+    assert "video_on_screen" in refusal("run", nodes, ".", "--tap", "looks", "--set", f"looks.path={FIXTURE}")
 
 
 def test_a_sample_keeps_its_label_in_tables_logs_python_and_clients():

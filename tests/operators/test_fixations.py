@@ -23,7 +23,7 @@ def test_it_agrees_with_each_coder_also_with_no_geometry(screen):
     coded = pd.concat(pd.read_csv(file, sep="\t") for file in files)
     scores = [kappa(ours, coded[coder].to_numpy() == 1) for coder in ["label_mn", "label_ra"]]
     print("kappa", scores)
-    assert min(scores) >= 0.68
+    assert min(scores) >= 0.75
 
 
 @pytest.mark.parametrize("rate, noise", [(250, 10), (60, 20), (25, 40), (10, 40)])

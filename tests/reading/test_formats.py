@@ -145,9 +145,8 @@ def test_stamps_that_go_back_jump_or_reset_are_reported():
     assert len(lines(done.stdout)) == 400
     assert "dropped 1 gaze samples whose time stamp jumps" in done.stderr
     done = pldata(times + [t - 900 for t in times])
-    assert len(lines(done.stdout)) == 400
-    assert "reset" in done.stderr
-    assert "dropped 400" in done.stderr
+    assert len(lines(done.stdout)) == 800
+    assert "reset" in done.stderr and "dropped 400" not in done.stderr
 
 
 def test_the_timestamp_file_wins_over_a_false_frame_rate():

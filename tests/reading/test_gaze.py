@@ -46,7 +46,7 @@ def test_a_table_reads_the_same_however_it_was_saved(saved):
     [
         (b"", "gaze.csv: the file is empty"),
         (b"time,x,y\n", "no gaze samples"),
-        (b"PK\x03\x04\x00\x00", "not a text file"),
+        (b"PK\x03\x04\x00\x00", "spreadsheet"),
         (b"when,left,top\n1,2,3\n", "`when`, `left`, `top`"),
         (b"time,x,y,x\n1,2,3,4\n", "two columns are named `x`"),
         (b"title\ntime,x,y\n0,1,2\n\n1,abc,2\n", "gaze.csv:5: column `x`: `abc` is not a number"),
@@ -75,19 +75,18 @@ def test_a_last_row_cut_short_is_counted():
 
 
 @pytest.mark.parametrize(
-    "row, cause",
+    "row, cause, status",
     [
-        (lambda t: (t * 1000, 50, 50), "1,000"),
-        (lambda t: (t / 1000, 50, 50), "1,000"),
-        (lambda t: (t + 1e9, 50, 50), "barely overlap"),
-        (lambda t: (t, 0.5, 0.5), "fractions"),
-        (lambda t: (t, 900, 50), "other pixels"),
+        (lambda t: (t * 1000, 50, 50), "1,000", 2),
+        (lambda t: (t / 1000, 50, 50), "1,000", 2),
+        (lambda t: (t, 0.5, 0.5), "fractions", 0),
+        (lambda t: (t, 900, 50), "other pixels", 2),
     ],
 )
-def test_gaze_that_does_not_fit_its_video_is_not_passed_in_silence(row, cause):
+def test_gaze_that_does_not_fit_its_video_is_not_passed_in_silence(row, cause, status):
     video()
     gaze_table(row(sample / 90) for sample in range(180))
-    assert cause in scanpath("run", graph(**ALIGNED), ".").stderr
+    assert cause in scanpath("run", graph(**ALIGNED), ".", status=status).stderr
 
 
 @pytest.mark.parametrize("assign", ["during", "nearest", "interpolate"])

@@ -86,7 +86,7 @@ def test_any_table_can_say_which_rows_count_and_which_codes_are_good():
     ]
     Path("a.csv").write_text("t,sensor,gx,gy,code\n" + "\n".join(rows) + "\n")
     keys = f"{SCREEN}, columns: {{ time: t, x: gx, y: gy, valid: code }}, units: {{ time: ms }}, valid_codes: [0, 1]"
-    assert "12 of its 24 samples repeat" in run("a.csv", keys)[1]
+    assert "dropped 12 gaze samples that repeat" in run("a.csv", keys)[1]
     assert run("a.csv", keys + ", rows: { column: sensor, is: [eye] }")[0] == EXPECTED
     nodes = graph(gaze=f"op: gaze, {keys}, rows: {{ column: sensor, is: [et] }}")
     assert "has `et` in the column `sensor`" in refusal("run", nodes, "--gaze", "a.csv")
@@ -138,13 +138,13 @@ def test_a_refusal_gives_the_true_reason():
         assert reason in refusal("run", graph(gaze="op: gaze"), "--gaze", name)
 
 
-@pytest.mark.parametrize("seconds, is_warned", [(2, False), (3.5, True), (1, True)])
-def test_gaze_that_is_placed_by_assumption_has_its_length_compared(seconds, is_warned):
+@pytest.mark.parametrize("seconds, differs", [(2, False), (3.5, True), (1, True)])
+def test_gaze_that_is_placed_by_assumption_has_its_length_compared(seconds, differs):
     video()
     rows = "".join(f"{9_000_000 + 20 * k},9,9\n" for k in range(round(50 * seconds)))
     Path("gaze.csv").write_text("time_ms,x,y\n" + rows)
-    for said in scanpath("run", "attention", ".").stderr, scanpath("inspect", ".").stderr:
-        assert (f"lasts {seconds:.3f} s, but ./video.mp4 lasts 2.000 s" in said) == is_warned
+    for done in scanpath("run", "attention", ".", status=2 * differs), scanpath("inspect", "."):
+        assert (f"lasts {seconds:.3f} s, but its video 2.000 s" in done.stderr) == differs
 
 
 def bids(position, units="pixel", origin=("top", "left"), start=-1.5, system="gaze-on-screen"):
@@ -188,7 +188,7 @@ def test_bids_inherits_its_sidecars_and_states_its_units_and_origin(position, un
 
 
 def test_bids_that_cannot_be_placed_says_why():
-    assert "`deg`" in refusal("inspect", bids((1, 1), units="deg"))
+    assert "`volt`" in refusal("inspect", bids((1, 1), units="volt"))
     assert "`eye-in-head`" in refusal("inspect", bids((1, 1), system="eye-in-head"))
     found, said = run(bids((200, 150), start=48000), "")
     assert (found[0][0], "tracker's clock" in said) == (0, True)

@@ -104,9 +104,7 @@ def test_whispers_milliseconds_are_read_and_other_slow_words_are_questioned():
     assert words("a.tsv", "start\tend\ttext\n1\t3\tthe\n")[0][:2] == (1, 3)
     table = "from;to;said\n500;1000;the\n1000;2000;spine\n"
     columns = "columns: { start: from, end: to, word: said }"
-    assert (
-        "words last over 20 s" in scanpath("run", command("a.csv", table, columns), "--tap", "words").stderr
-    )
+    assert "words last over 20 s" in refusal("run", command("a.csv", table, columns), "--tap", "words")
     assert words("a.csv", keys=columns + ", units: { time: ms }") == SAID
 
 

@@ -129,8 +129,10 @@ def test_the_filled_in_labels_give_the_same_clips_and_corrections_are_not_lost()
 
 def test_what_is_left_out_is_counted():
     Path("labels.csv").write_text("recording,patient,clas\nsacn,1,head\n")
-    notes = build(recording("scan"), recording("b", "0.2,0.4,hello\n"), "--labels", "labels.csv")
-    assert "`clas` is not used" in notes
+    given = [recording("scan"), recording("b", "0.2,0.4,hello\n"), "--labels", "labels.csv"]
+    assert "`clas`" in refusal("dataset", "build", *given)
+    Path("labels.csv").write_text("recording,patient\nsacn,1\n")
+    notes = build(*given)
     assert "did you mean `scan`?" in notes
     assert "b gave no clips" in notes
     assert json.loads(Path("dataset/dataset.json").read_text())["dropped"] == {

@@ -263,7 +263,6 @@ def test_a_folder_with_no_results_is_refused():
     ("rows", "warning"),
     [
         ("", "there are no fixations in: a"),
-        ("0,1,,,face\n1,2,,,Face\n", "`Face` and `face`"),
         ("0,2,,,a\n1,3,,,a\n", "fixations overlap, first at 1.000 s"),
         ("0,1,,,a\n,,,,total\n", "rows with no time are left out: 1"),
     ],

@@ -211,7 +211,7 @@ def test_a_failing_node_and_a_warning_are_told(page):
         for part in ["#remark", "#screens .why"]:
             expect(page.locator(part)).to_contain_text("too far")
 
-        gaze_table([(1000 + k / 50, 0.5, 0.5) for k in range(50)], "recordings/a/gaze.csv")
+        gaze_table([(k / 50, "", "") for k in range(50)], "recordings/a/gaze.csv")
         visit(page, server, finished(server, "attention", "a"))
         page.get_by_role("button", name="warning").click()
         expect(page.locator("#notices")).to_contain_text("no frame had gaze on it")

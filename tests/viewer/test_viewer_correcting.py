@@ -154,7 +154,9 @@ def test_an_area_a_region_and_a_nudge_show_at_once_and_hold_in_the_next_run(page
     for number, sample in enumerate(samples):
         x, y = np.add(gazed(number), [6, -4])
         assert (sample["time"], 320 * sample["x"]) == pytest.approx(((number + 1.5) / 25, x))
-        if x not in (128, 208) and y not in (120, 160):
+        if sample is samples[-1]:
+            assert sample["label"] is None, "it now comes after the video's end"
+        elif x not in (128, 208) and y not in (120, 160):
             assert sample["label"] == ("middle: #1" if 128 < x < 208 and 120 < y < 160 else "all")
 
 

@@ -103,6 +103,12 @@ class Event:
     probability: float | None = None
     # Who gave the label: "person", "area" or "model".
     by: str | None = None
+    # A fixation's mean pupil size, in the tracker's own unit.
+    pupil: float | None = None
+    # A saccade's degrees, its degrees a second at its fastest, and its direction: 0 is right, and 90 is up.
+    amplitude: float | None = None
+    peak_speed: float | None = None
+    direction: float | None = None
 
 
 @dataclass(frozen=True)
@@ -174,10 +180,10 @@ def _signal(sent: pb.Signal, seq: int = 0) -> Signal:
 
 
 def _event(sent: pb.Event, seq: int = 0) -> Event:
-    probability = sent.probability if sent.HasField("probability") else None
-    return Event(
-        seq, sent.start, sent.end, sent.kind, *_place(sent), sent.label or None, probability, sent.by or None
-    )
+    names = ["probability", "pupil", "amplitude", "peak_speed", "direction"]
+    given = {field.name: value for field, value in sent.ListFields() if field.name in names}
+    x, y = _place(sent)
+    return Event(seq, sent.start, sent.end, sent.kind, x, y, sent.label or None, by=sent.by or None, **given)
 
 
 def notice_of(sent: pb.Notice) -> Notice:

@@ -13,7 +13,7 @@ from .process import Engine
 
 # In a table for spreadsheets, an apostrophe stands before text that would run as a formula.
 FORMULA_GUARD = r"^'(?=\s*[=+@-])"
-TEXTS = ["recording", "label", "from", "to"]
+TEXTS = ["recording", "label", "from", "to", "picture", "level", "versus"]
 
 
 def _read(table: bytes | str) -> pd.DataFrame:
@@ -65,14 +65,27 @@ def label(
     return pd.concat(tables, names=["recording"]).reset_index("recording").reset_index(drop=True)
 
 
-def report(results: Place, *, audit: Place | None = None, out: Place = "report") -> dict[str, pd.DataFrame]:
+def report(
+    results: Place,
+    *,
+    audit: Place | None = None,
+    by: str | None = None,
+    min_valid: float | None = None,
+    leave_out: Sequence[tuple[str, object]] = (),
+    out: Place = "report",
+) -> dict[str, pd.DataFrame]:
     """Writes the page and figures of `scanpath report` into `out`, and gives its tables by name.
 
-    Those are `metrics`, `transitions`, `quality` and, with a filled-in `audit`, `accuracy`.
+    Those are `metrics`, `transitions` and `quality`. A study with trials adds `trials` and `excluded`, `by` adds
+    `comparison`, and a filled-in `audit` adds `accuracy`. `leave_out` has pairs of a variable and a value.
     """
-    flags = [] if audit is None else [f"--audit={audit}"]
+    given = {"audit": audit, "by": by, "min-valid": min_valid}
+    flags = [f"--{flag}={value}" for flag, value in given.items() if value is not None]
+    flags += [f"--leave-out={variable}={value}" for variable, value in leave_out]
     b"".join(Engine(["report", f"--out={out}", *flags, "--", str(results)], shows_progress=False).output())
-    names = ["metrics", "transitions", "quality"] + ([] if audit is None else ["accuracy"])
+    names = ["metrics", "transitions", "quality"]
+    names += ["trials", "excluded"] if Path(out, "excluded.csv").exists() else []
+    names += ["comparison"] * (by is not None) + ["accuracy"] * (audit is not None)
     return {name: _read(str(Path(out, f"{name}.csv"))) for name in names}
 
 

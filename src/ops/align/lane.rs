@@ -12,6 +12,8 @@ pub struct Lane {
     /// The stream's name, for an input that takes a list of streams.
     stream: Option<Arc<str>>,
     pub kind: Kind,
+    /// Whether the frames are those of trials, so that what comes between them is no loss.
+    pub has_pauses: bool,
     pub waiting: VecDeque<Message>,
     /// Events that a frame has been given, and that last beyond it.
     ongoing: Vec<Message>,
@@ -25,6 +27,7 @@ impl Lane {
             input: stream.input,
             stream: name,
             kind: stream.kind,
+            has_pauses: false,
             waiting: VecDeque::new(),
             ongoing: Vec::new(),
         }
@@ -80,6 +83,7 @@ impl Lane {
         }
         let what = match (self.kind, is_first) {
             (Kind::Frames, _) => return,
+            _ if self.has_pauses => return out.count_filtered(taken.len(), "messages between trials"),
             (Kind::Words, _) => "words that began while no frame was shown",
             (Kind::Events, _) => "events during which no frame was shown",
             (Kind::Gaze, true) => "gaze samples before the first frame",

@@ -17,14 +17,16 @@ fn filter_with(keys: &str, until: i64, path: impl Fn(i64) -> Option<f64>) -> Out
 
 /// The fixations' spans in milliseconds, and the labels.
 fn filter(until: i64, path: impl Fn(i64) -> Option<f64>) -> (Vec<(i64, i64)>, Vec<Movement>) {
-    let out = filter_with("{}", until, path);
+    let out = filter_with("{ window: 20ms, settle: 0s }", until, path);
     let spans = out.emitted(TABLE).into_iter().map(|event: Event| (event.start.millis(), event.end.millis()));
     (spans.collect(), out.emitted(0).into_iter().map(|sample: Gaze| sample.movement.unwrap()).collect())
 }
 
 #[test]
 fn samples_that_keep_removes_are_no_losses() {
-    let out = filter_with("keep: fixations", 600, |at| Some((at - 300).clamp(0, 30) as f64 / 5.0));
+    let out = filter_with("{ keep: fixations, window: 20ms, settle: 0s }", 600, |at| {
+        Some((at - 300).clamp(0, 30) as f64 / 5.0)
+    });
     assert_eq!((out.emitted::<Gaze>(0).len(), out.filtered(), out.dropped()), (268, 32, 0));
 }
 
@@ -33,6 +35,18 @@ fn a_saccade_parts_two_fixations() {
     let (spans, labels) = filter(600, |at| Some((at - 300).clamp(0, 30) as f64 / 5.0));
     assert_eq!(spans, [(10, 292), (338, 588)]);
     assert_eq!((labels.len(), labels[100], labels[158]), (300, Movement::Fixation, Movement::Saccade));
+}
+
+#[test]
+fn a_saccade_has_its_measures_and_a_blink_its_times() {
+    let path = |at: i64| (!(500..600).contains(&at)).then(|| -((at - 300).clamp(0, 30) as f64) / 5.0);
+    let out = filter_with("{}", 900, path);
+    let [saccade]: [Event; 1] = out.emitted(SACCADES).try_into().unwrap();
+    let measures = saccade.measures.unwrap();
+    let rounded = [measures.amplitude, measures.peak_speed, measures.direction].map(|it| it.unwrap().round());
+    assert_eq!((saccade.start.millis(), saccade.end.millis(), rounded), (298, 332, [6.0, 200.0, 180.0]));
+    let [blink]: [Event; 1] = out.emitted(BLINKS).try_into().unwrap();
+    assert_eq!((blink.start.millis(), blink.end.millis()), (500, 598));
 }
 
 #[test]

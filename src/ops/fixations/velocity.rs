@@ -9,27 +9,48 @@ use super::motion::PictureMotion;
 use super::noise::{Jitter, viewing_of};
 use super::rate::Rate;
 
+/// Short enough to follow a saccade's peak and the oscillation after it.
+const SHARP_WINDOW: Duration = Duration::from_millis(8);
+
+/// An eye that has been slower than this many degrees a second for this long needs no second measurement.
+const STILL: f64 = 15.0;
+const SETTLING: Duration = Duration::from_millis(40);
+
 pub struct Measured {
     pub sample: Gaze,
     /// `None` in a gap too long to fill.
     pub smooth: Option<Point>,
     /// In degrees a second, with the jitter; `None` where the window is not whole.
     pub speed: Option<(f64, Jitter)>,
+    /// The speed over [`SHARP_WINDOW`]. It is measured only where the eye is or has just been moving.
+    pub sharp_speed: Option<f64>,
 }
 
 pub struct Velocity {
+    /// The window for a head-worn tracker, and the one for others, which is no longer.
     window: Duration,
+    screen_window: Duration,
     fill: Duration,
     /// Each sample with its position, or the one filled in for it.
     samples: VecDeque<(Gaze, Option<Point>)>,
     /// How many at the front have been measured, and are kept only as neighbours.
     done: usize,
     pub rate: Rate,
+    /// When the eye was last faster than [`STILL`].
+    moved_at: Time,
 }
 
 impl Velocity {
-    pub fn new(window: Duration, fill: Duration) -> Self {
-        Self { window, fill, samples: VecDeque::new(), done: 0, rate: Rate::default() }
+    pub fn new(window: Duration, screen_window: Duration, fill: Duration) -> Self {
+        Self {
+            window,
+            screen_window,
+            fill,
+            samples: VecDeque::new(),
+            done: 0,
+            rate: Rate::default(),
+            moved_at: Time::MIN,
+        }
     }
 
     pub fn push(&mut self, sample: Gaze) {
@@ -75,11 +96,18 @@ impl Velocity {
         let is_final =
             |&time: &Time| time + horizon < bound || bound == Time::MAX || self.has_all_for(time, motion);
         let time = self.next_time().filter(|_| self.rate.is_known(bound)).filter(is_final)?;
-        let measured = Measured {
-            sample: self.samples[self.done].0,
-            smooth: self.smooth(self.done),
-            speed: self.speed(self.done, motion),
+        let sample = self.samples[self.done].0;
+        let window = if sample.is_head_worn() { self.window } else { self.screen_window };
+        let speed = self.speed(self.done, window, motion);
+        let is_still = |speed: f64| speed < STILL && time > self.moved_at + SETTLING;
+        let sharp_speed = match speed {
+            Some((speed, _)) if is_still(speed) || self.rate.step() >= SHARP_WINDOW => Some(speed),
+            _ => self.speed(self.done, SHARP_WINDOW.min(window), motion).map(|(speed, _)| speed),
         };
+        if speed.is_none_or(|(speed, _)| speed >= STILL) {
+            self.moved_at = time;
+        }
+        let measured = Measured { sample, smooth: self.smooth(self.done), speed, sharp_speed };
         self.done += 1;
         while self.samples.pop_front_if(|(sample, _)| sample.time + horizon < time).is_some() {
             self.done -= 1;
@@ -115,16 +143,16 @@ impl Velocity {
         )
     }
 
-    fn speed(&self, index: usize, motion: &PictureMotion) -> Option<(f64, Jitter)> {
+    fn speed(&self, index: usize, window: Duration, motion: &PictureMotion) -> Option<(f64, Jitter)> {
         let (sample, position) = self.samples[index];
         let position = position?;
         // The samples nearest to each end of the window, and at least one each way.
         let edge = |step: isize| {
             let away = |other: usize| self.samples[other].0.time.distance(sample.time);
             let mut edge = self.neighbour(index, step)?;
-            while away(edge) < self.window / 2 {
+            while away(edge) < window / 2 {
                 let further = self.neighbour(edge, step)?;
-                if away(further).abs_diff(self.window / 2) > away(edge).abs_diff(self.window / 2) {
+                if away(further).abs_diff(window / 2) > away(edge).abs_diff(window / 2) {
                     break;
                 }
                 edge = further;

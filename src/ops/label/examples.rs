@@ -16,6 +16,8 @@ use crate::operator::typed::*;
 
 /// Names a folder in which the runs of one batch share their examples' features.
 pub const SHARED_FOLDER: &str = "SCANPATH_BATCH_EXAMPLES";
+/// The folder in it that has what the models made of the trials' pictures.
+pub const VIEWS: &str = "views";
 
 pub fn read(path: &Path) -> Result<Vec<Example>> {
     let mut tally = Tally::default();

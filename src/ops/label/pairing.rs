@@ -78,6 +78,8 @@ pub struct Pairing {
     unseen: Vec<(&'static str, usize)>,
     fixations: usize,
     pub pixel_aspect: f64,
+    /// Whether the frames are those of trials. A fixation between them is then left out.
+    pub has_pauses: bool,
 }
 
 impl Pairing {
@@ -91,6 +93,7 @@ impl Pairing {
             unseen: Vec::new(),
             fixations: 0,
             pixel_aspect: 1.0,
+            has_pauses: false,
         }
     }
 
@@ -142,7 +145,11 @@ impl Processor for Pairing {
             bound > if waiting.frame.is_some() { waiting.middle() } else { waiting.event.end }
         };
         while let Some(waiting) = self.waiting.pop_front_if(is_ready) {
-            out.emit(self.message_for(waiting)?);
+            if self.has_pauses && waiting.frame.is_none() {
+                out.count_filtered(1, "fixations between trials");
+            } else {
+                out.emit(self.message_for(waiting)?);
+            }
         }
         out.advance(self.waiting.front().map_or(bound, |waiting| waiting.event.start));
         Ok(())

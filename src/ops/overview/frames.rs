@@ -6,9 +6,11 @@ use std::time::Duration;
 use scanpath_engine::data::{OwnedPixels, Place, Rect};
 use scanpath_engine::locks::lock;
 use scanpath_io::formats::study::overview::{Background, Bytes, Overview, Sketch, View};
+use scanpath_io::recording::Trials;
 use scanpath_io::recording::inspect::Rhythm;
 use scanpath_models::compute::{Compute, Cpu, jpeg};
 
+use super::trials::TrialPictures;
 use crate::operator::spot_checks::is_checked;
 use crate::operator::typed::*;
 use crate::operator::waiting::Waiting;
@@ -39,6 +41,8 @@ pub struct FrameSurvey {
     last_sample: Time,
     last_patch: Option<(Time, Point)>,
     waiting: Waiting,
+    /// With trials, the gaze's quality is measured only within them.
+    pub trials: Option<(Arc<Trials>, TrialPictures)>,
 }
 
 fn sketch(picture: &Picture) -> Result<Sketch> {
@@ -97,7 +101,13 @@ impl FrameSurvey {
             last_sample: Time::MIN,
             last_patch: None,
             waiting: Waiting::whole()?,
+            trials: None,
         })
+    }
+
+    /// `time` on a clock that stands still between trials.
+    fn without_pauses(&self, time: Time) -> Time {
+        self.trials.as_ref().map_or(time, |(trials, _)| trials.without_pauses(time))
     }
 
     /// Emits the patch that stands for the gaze `at` a place from `time` on.
@@ -108,10 +118,14 @@ impl FrameSurvey {
     }
 
     fn see_picture(&mut self, frame: &Frame) -> Result<()> {
+        if let Some((_, pictures)) = &mut self.trials {
+            pictures.see(frame, &mut lock(&self.overview))?;
+        }
+        let start = self.without_pauses(frame.time);
         let view = match &mut self.view {
             Some(view) => view,
             None => {
-                self.tracked.see(frame.time);
+                self.tracked.see(start);
                 let Place { part: Rect { x, y, size }, frame: whole, .. } = frame.picture.place;
                 self.view.insert(View {
                     start: frame.time.seconds(),
@@ -165,14 +179,19 @@ impl Processor for FrameSurvey {
             self.emit_patch(&frame, begins, at, out)?;
         }
         for sample in frame.gaze() {
-            self.samples.see(sample.time);
+            let counts = self.trials.as_ref().is_none_or(|(trials, _)| trials.at(sample.time).is_some());
+            if counts {
+                self.samples.see(sample.time);
+            }
             // `assign: nearest` gives a frame samples from before its time, which the output has passed.
             let time = sample.time.max(begins);
             self.last_sample = time;
             out.emit(Gaze { time, ..*sample });
             let Some(at) = sample.position else { continue };
-            self.valid += 1;
-            self.tracked.see(sample.time);
+            if counts {
+                self.valid += 1;
+                self.tracked.see(self.without_pauses(sample.time));
+            }
             let is_due = |(then, there): (Time, Point)| {
                 let has_moved = (at.x - there.x).hypot(at.y - there.y) > PATCH_SLACK * side;
                 time >= then + if has_moved { least } else { most }
@@ -190,7 +209,7 @@ impl Processor for FrameSurvey {
             view.background = background(time, &picture)?;
         }
         let Overview { view, quality, .. } = &mut *lock(&self.overview);
-        self.tracked.see(self.end);
+        self.tracked.see(self.without_pauses(self.end));
         *view = self.view.take();
         quality.samples = self.samples.count;
         quality.valid = self.valid;

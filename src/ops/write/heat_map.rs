@@ -8,7 +8,7 @@ use std::sync::Arc;
 use scanpath_engine::data::{Frame, Picture, Size};
 use scanpath_engine::engine::{Output, Processor};
 use scanpath_engine::error::{Error, Result};
-use scanpath_engine::notices::warn;
+use scanpath_engine::notices::{note, warn};
 use scanpath_io::formats::write::write_png;
 use scanpath_models::compute::Compute;
 
@@ -29,6 +29,8 @@ pub struct HeatMap {
     /// The first frame with gaze is kept, and then one at each power of two checks. The older of the last two
     /// is then between a quarter and a half of the way through, wherever the end turns out to be.
     backgrounds: Option<[Picture; 2]>,
+    /// Whether the frames are of several trials' pictures, for which one map would mean nothing.
+    pub mixes_pictures: bool,
 }
 
 impl HeatMap {
@@ -44,6 +46,7 @@ impl HeatMap {
             gazed: 0,
             checks: 0,
             backgrounds: None,
+            mixes_pictures: false,
         }
     }
 
@@ -60,6 +63,9 @@ impl Processor for HeatMap {
     type Input = Arc<Frame>;
 
     fn message(&mut self, _: usize, frame: Arc<Frame>, _: &mut Output) -> Result<()> {
+        if self.mixes_pictures {
+            return Ok(());
+        }
         let map = frame.attention.as_ref().expect("the graph check asks for maps");
         let has_gaze = !map.marks.is_empty();
         self.gazed += u64::from(has_gaze);
@@ -87,10 +93,16 @@ impl Processor for HeatMap {
     fn finish(&mut self, _: &mut Output) -> Result<()> {
         self.add_maps()?;
         let Some([background, _]) = &self.backgrounds else {
-            warn(
-                "empty-output",
-                format_args!("there were no frames, so {} is not written", self.path.display()),
-            );
+            let unwritten = format!("so {} is not written", self.path.display());
+            match self.mixes_pictures {
+                true => note(
+                    "several-pictures",
+                    format_args!(
+                        "the trials show several pictures, {unwritten}; `scanpath report` draws a map for each"
+                    ),
+                ),
+                false => warn("empty-output", format_args!("there were no frames, {unwritten}")),
+            }
             let unfinished = scanpath_io::formats::write::unfinished_name(&self.path);
             return std::fs::remove_file(&unfinished).map_err(|cause| Error::writing(&unfinished, cause));
         };

@@ -106,16 +106,16 @@ impl Accuracy {
         };
 
         let mut labels = study.labels.clone();
-        let numbers = HashMap::<_, _>::from_iter(labels.iter().cloned().zip(0..));
+        let numbers = HashMap::<_, _>::from_iter(labels.iter().map(|label| label.to_lowercase()).zip(0..));
         let mut checks = Vec::new();
         for (spot, right) in sample {
             let right = right.unwrap_or_default();
             let in_any_case = || labels.iter().position(|known| known.to_lowercase() == right.to_lowercase());
-            let right = numbers.get(&right).copied().or_else(in_any_case).unwrap_or_else(|| {
+            let right = in_any_case().unwrap_or_else(|| {
                 labels.push(right);
                 labels.len() - 1
             });
-            checks.push(Check { given: numbers[&given(spot)], right, seconds: seconds(spot) });
+            checks.push(Check { given: numbers[&given(spot).to_lowercase()], right, seconds: seconds(spot) });
         }
         let unknown =
             Vec::from_iter(labels[study.labels.len()..].iter().map(|it| &**it).filter(|it| !it.is_empty()));
@@ -124,7 +124,7 @@ impl Accuracy {
         }
 
         let mut dwell = vec![0.0; labels.len()];
-        tables.spots().for_each(|spot| dwell[numbers[&given(spot)]] += seconds(spot));
+        tables.spots().for_each(|spot| dwell[numbers[&given(spot).to_lowercase()]] += seconds(spot));
         let count = population.len() as f64;
         let mean_square = population.iter().map(|&spot| seconds(spot).powi(2)).sum::<f64>() / count;
         Ok(Self { warnings, ..Self::from_checks(labels, &dwell, &checks, Population { count, mean_square }) })

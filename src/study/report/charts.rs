@@ -6,6 +6,7 @@ use maud::{Markup, html};
 use scanpath_io::formats::transcript::utterances::Utterance;
 
 use super::classes::Classes;
+use super::comparison::Cell;
 use super::speech::Lane;
 use super::study::{Recording, Study};
 use crate::paint::text_width;
@@ -39,18 +40,56 @@ pub fn shares(study: &Study, labels: &[usize]) -> Svg {
         let mean = values.iter().sum::<f64>() / values.len().max(1) as f64;
         let colour = Classes::colour(classes.of(label));
         svg.add(rect([left, middle(row) - 9.0, scale.place(mean) - left, 18.0], colour));
-        if values.len() < 2 {
-            continue;
+        if values.len() > 1 {
+            svg.add(dots(values, scale, middle(row)));
         }
-        let (radius, opacity) = if values.len() > 50 { (1.3, 0.4) } else { (2.3, 0.85) };
-        // Steps of the golden ratio spread any number of dots evenly.
-        let y_of = |index: usize| middle(row) + 13.0 * ((index as f64 * 0.618_034).fract() - 0.5);
-        svg.add(html! {
-            g fill="white" stroke=(INK) stroke-width=".8" opacity=(opacity) {
-                @for (index, &value) in values.iter().enumerate() {
-                    circle cx=(tenths(scale.place(value))) cy=(tenths(y_of(index))) r=(radius) {}
-                }
+    }
+    svg
+}
+
+/// A dot for each of `values`, spread around the height `middle`.
+fn dots(values: &[f64], scale: Scale, middle: f64) -> Markup {
+    let (radius, opacity) = if values.len() > 50 { (1.3, 0.4) } else { (2.3, 0.85) };
+    // Steps of the golden ratio spread any number of dots evenly.
+    let y_of = |index: usize| middle + 13.0 * ((index as f64 * 0.618_034).fract() - 0.5);
+    html! {
+        g fill="white" stroke=(INK) stroke-width=".8" opacity=(opacity) {
+            @for (index, &value) in values.iter().enumerate() {
+                circle cx=(tenths(scale.place(value))) cy=(tenths(y_of(index))) r=(radius) {}
             }
+        }
+    }
+}
+
+/// A row for each of `cells`, which are of one measure, with its mean, its interval and its participants.
+pub fn comparison(study: &Study, levels: &[String], cells: &[&Cell], title: &str) -> Svg {
+    let mut svg = Svg::new(640.0);
+    let groups = Vec::from_iter(cells.chunk_by(|a, b| a.label == b.label));
+    let mut middles = Vec::new();
+    let mut tops = Vec::new();
+    for (index, group) in groups.iter().enumerate() {
+        let top = 18.0 + 22.0 * middles.len() as f64 + 12.0 * index as f64;
+        tops.push(top);
+        middles.extend((0..group.len()).map(|row| top + 22.0 * row as f64));
+    }
+    let labels = Vec::from_iter(groups.iter().map(|group| study.label_name(group[0].label)));
+    let left = svg.row_names(0.0, &labels, |group| tops[group]);
+    let left =
+        svg.row_names(left, &Vec::from_iter(cells.iter().map(|it| &levels[it.level])), |row| middles[row]);
+    let drawn =
+        cells.iter().flat_map(|cell| cell.values.iter().chain(cell.estimate.interval.iter().flatten()));
+    let [low, high] = drawn.fold([0.0, 1e-3], |[low, high]: [f64; 2], &it| [low.min(it), high.max(it)]);
+    let scale = Scale { values: [low * 1.05, high * 1.05], places: [left + 4.0, svg.width - 16.0] };
+    svg.height = svg.axis(scale, [4.0, middles.last().map_or(4.0, |last| last + 16.0)], title);
+    for (cell, &y) in cells.iter().zip(&middles) {
+        let colour = Classes::colour(Classes(study).of(cell.label));
+        let x = scale.place(cell.estimate.mean);
+        svg.add(html! {
+            g opacity=".55" { (dots(&cell.values, scale, y)) }
+            @if let Some([from, to]) = cell.estimate.interval {
+                g stroke-width="2" { (line([scale.place(from), y], [scale.place(to), y], INK)) }
+            }
+            path d=(format!("M{x:.1} {y:.1}m-6 0l6-7l6 7l-6 7z")) fill=(colour) stroke=(INK) {}
         });
     }
     svg
@@ -146,8 +185,8 @@ pub fn timeline(study: &Study, recordings: &[Recording]) -> Svg {
             }
         });
     }
-    let shown = Vec::from_iter((0..Classes::COUNT).filter(|&class| is_shown[class]));
-    svg.height = svg.legend(&classes.legend(&shown), [left, below]);
+    let shown = (0..Classes::COUNT).filter(|&class| is_shown[class]);
+    svg.height = svg.legend(&classes.legend(shown), [left, below]);
     svg
 }
 

@@ -1,5 +1,7 @@
 //! The colours of labels.
 
+use std::collections::BTreeSet;
+
 use super::study::Study;
 use crate::study::text::counted;
 
@@ -39,8 +41,8 @@ impl Classes<'_> {
     }
 
     /// The name and the colour of each of `shown`.
-    pub fn legend(self, shown: &[usize]) -> Vec<(String, &'static str)> {
-        shown.iter().map(|&class| (self.name(class), Self::colour(class))).collect()
+    pub fn legend(self, shown: impl Iterator<Item = usize>) -> Vec<(String, &'static str)> {
+        BTreeSet::from_iter(shown).into_iter().map(|class| (self.name(class), Self::colour(class))).collect()
     }
 
     pub fn colour(class: usize) -> &'static str {

@@ -6,7 +6,8 @@ use scanpath_engine::error::{Error, Result};
 use scanpath_io::formats::write::write_indexed_png;
 
 use super::classes::Classes;
-use super::scenes::{Scene, Space};
+use super::metrics::Fixation;
+use super::scenes::Space;
 use super::study::{Recording, Study};
 use crate::study::figure::{
     Anchor, FONT_SIZE, INK, Scale, SharedPicture, Svg, data_url, line, printable, rect, shortened, tenths,
@@ -15,6 +16,8 @@ use crate::study::figure::{
 
 /// More numbers on one picture could not be read.
 pub const MOST_NUMBERED: usize = 30;
+/// More scanpaths on one picture could not be told apart.
+pub const MOST_OVERLAID: usize = 15;
 /// Colours along the viridis scale, which keeps its order in grey print and for colour-blind readers.
 const VIRIDIS: [[f64; 3]; 9] = [
     [68., 1., 84.],
@@ -30,16 +33,15 @@ const VIRIDIS: [[f64; 3]; 9] = [
 /// The Gaussian is cut off at this many standard deviations.
 const REACH: f64 = 4.0;
 
-/// The mean over recordings of the sum of their fixations' durations, each spread as a Gaussian of height 1.
+/// The mean over viewings of the sum of their fixations' durations, each spread as a Gaussian of height 1.
 struct Heat {
     size: Size,
     seconds: Vec<f32>,
 }
 
 impl Heat {
-    /// `sigma` is in the pixels of the first recording's picture.
-    fn of(recordings: &[&Recording], sigma: f64) -> Self {
-        let picture = recordings[0].size();
+    /// `sigma` is in the pixels of `picture`.
+    fn of(viewings: &[&[Fixation]], picture: Size, sigma: f64) -> Self {
         // Six cells to a standard deviation look smooth at any size.
         let cells = (6.0 * f64::from(picture.width.max(picture.height)) / sigma).clamp(32.0, 2048.0) as u32;
         let size = picture.shrunk_to_fit(Size::new(cells, cells));
@@ -54,11 +56,11 @@ impl Heat {
             )
         };
         let mut seconds = vec![0.0; size.area()];
-        for fixation in recordings.iter().flat_map(|recording| &recording.fixations) {
+        for fixation in viewings.iter().copied().flatten() {
             let Some([x, y]) = fixation.on_picture() else { continue };
             let (left, across) = weights(x, size.width, picture.width);
             let (top, down) = weights(y, size.height, picture.height);
-            let height = fixation.duration().as_secs_f32() / recordings.len() as f32;
+            let height = fixation.duration().as_secs_f32() / viewings.len() as f32;
             for (row, down) in seconds.chunks_exact_mut(size.width as usize).skip(top).zip(down) {
                 row.iter_mut()
                     .skip(left)
@@ -119,11 +121,19 @@ fn coordinates(space: Space) -> Option<&'static str> {
     }
 }
 
-pub fn heat_map(scene: &Scene, picture: Option<SharedPicture>, sigma: f64) -> Result<Svg> {
-    let heat = Heat::of(&scene.recordings, sigma);
+/// `viewing` says what each of `viewings` is: a recording or a trial.
+pub fn heat_map(
+    viewings: &[&[Fixation]],
+    size: Size,
+    space: Space,
+    picture: Option<SharedPicture>,
+    sigma: f64,
+    viewing: &str,
+) -> Result<Svg> {
+    let heat = Heat::of(viewings, size, sigma);
     let peak = heat.seconds.iter().copied().reduce(f32::max).filter(|&peak| peak > 0.0).unwrap_or(1.0);
     let levels = Vec::from_iter(heat.seconds.iter().map(|seconds| (seconds / peak * 255.0).round() as u8));
-    let [width, height] = fitted(scene.recordings[0].size(), [480.0, 420.0]);
+    let [width, height] = fitted(size, [480.0, 420.0]);
     let mut svg = Svg::new(width.max(300.0) + 90.0);
     let top = 8.0;
     let bar_height = height.max(220.0);
@@ -142,15 +152,49 @@ pub fn heat_map(scene: &Scene, picture: Option<SharedPicture>, sigma: f64) -> Re
         svg.add(line([left + 14.0, y], [left + 18.0, y], INK));
         svg.add(text([left + 21.0, y], Anchor::Start, &value));
     }
-    let title =
-        if scene.recordings.len() == 1 { "Fixation time (s)" } else { "Fixation time (s per recording)" };
-    svg.add(turned_text([left + 66.0, top + bar_height / 2.0], Anchor::Middle, 90, title));
+    let each = if viewings.len() == 1 { String::new() } else { format!(" per {viewing}") };
+    let title = format!("Fixation time (s{each})");
+    svg.add(turned_text([left + 66.0, top + bar_height / 2.0], Anchor::Middle, 90, &title));
     svg.height = top + bar_height + 8.0;
-    if let Some(caveat) = coordinates(scene.space) {
+    if let Some(caveat) = coordinates(space) {
         svg.add(text([1.0, svg.height + 6.0], Anchor::Start, caveat));
         svg.height += 16.0;
     }
     Ok(svg)
+}
+
+/// Where `position` lies on a picture of `sides`. One that is far off is brought near, but still out of sight.
+fn near_place(position: [f64; 2], sides: [f64; 2]) -> [f64; 2] {
+    [0, 1].map(|axis| position[axis].clamp(-9.0, 9.0) * sides[axis])
+}
+
+/// The first fixations of the first viewings, as thin lines with small discs.
+pub fn overlaid(study: &Study, viewings: &[&[Fixation]], size: Size, picture: Option<SharedPicture>) -> Svg {
+    let sides @ [width, height] = fitted(size, [480.0, 420.0]);
+    let classes = Classes(study);
+    let mut svg = Svg::new(width.max(300.0) + 90.0);
+    let top = 8.0;
+    backdrop(&mut svg, picture, [1.0, top, width, height], false);
+    let paths = Vec::from_iter(viewings.iter().take(MOST_OVERLAID).map(|fixations| {
+        let first = fixations.iter().take(MOST_NUMBERED);
+        Vec::from_iter(first.filter_map(|fixation| Some((fixation, near_place(fixation.position?, sides)))))
+    }));
+    svg.add(html! {
+        svg x="1" y=(top) width=(width) height=(height) stroke=(INK) stroke-width=".6" fill-opacity=".8" {
+            @for path in &paths {
+                @let points = String::from_iter(path.iter().map(|(_, [x, y])| format!("{x:.1},{y:.1} ")));
+                polyline points=(points) fill="none" stroke-opacity=".6" {}
+            }
+            @for &(fixation, [x, y]) in paths.iter().flatten() {
+                @let radius = 10.0 * fixation.duration().as_secs_f64().clamp(0.05, 2.0).sqrt();
+                circle cx=(tenths(x)) cy=(tenths(y)) r=(tenths(radius))
+                    fill=(Classes::colour(classes.of(fixation.label))) {}
+            }
+        }
+    });
+    let shown = paths.iter().flatten().map(|(fixation, _)| classes.of(fixation.label));
+    svg.height = svg.legend(&classes.legend(shown), [1.0, top + height + 4.0]);
+    svg
 }
 
 /// The first fixations as numbered discs, whose areas are in proportion to their durations.
@@ -169,8 +213,7 @@ pub fn scanpath(study: &Study, recording: &Recording, space: Space, picture: Opt
     svg.add(text([key + 15.0, 13.0], Anchor::Start, "200 ms"));
     backdrop(&mut svg, picture, [1.0, top, width, height], false);
 
-    // One that is far off the picture is brought near it, where it is still out of sight.
-    let place = |[x, y]: [f64; 2]| [x.clamp(-9.0, 9.0) * width, y.clamp(-9.0, 9.0) * height];
+    let place = |position| near_place(position, [width, height]);
     let numbered = (1..=MOST_NUMBERED).zip(&recording.fixations);
     let stops = Vec::from_iter(
         numbered.filter_map(|(number, fixation)| Some((number, fixation, place(fixation.position?)))),
@@ -207,10 +250,8 @@ pub fn scanpath(study: &Study, recording: &Recording, space: Space, picture: Opt
         }
     });
 
-    let mut shown = Vec::from_iter(stops.iter().map(|(_, fixation, _)| classes.of(fixation.label)));
-    shown.sort_unstable();
-    shown.dedup();
-    svg.height = svg.legend(&classes.legend(&shown), [1.0, top + height + 4.0]);
+    let shown = stops.iter().map(|(_, fixation, _)| classes.of(fixation.label));
+    svg.height = svg.legend(&classes.legend(shown), [1.0, top + height + 4.0]);
     if let Some(caveat) = coordinates(space) {
         svg.add(text([1.0, svg.height + 6.0], Anchor::Start, caveat));
         svg.height += 16.0;

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use scanpath_engine::data::Time;
 
+#[derive(Clone, Copy)]
 pub struct Fixation {
     pub start: Time,
     pub end: Time,
@@ -12,6 +13,7 @@ pub struct Fixation {
     pub position: Option<[f64; 2]>,
     /// An index into the study's labels, of which one may stand for no label.
     pub label: usize,
+    pub pupil: Option<f64>,
 }
 
 impl Fixation {
@@ -25,12 +27,41 @@ impl Fixation {
     }
 }
 
-/// The measures of one label in one recording.
+/// A weighted mean.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub struct Mean {
+    sum: f64,
+    weight: f64,
+}
+
+impl Mean {
+    fn of(value: f64, weight: f64) -> Self {
+        Self { sum: value * weight, weight }
+    }
+
+    fn with(self, other: Self) -> Self {
+        Self { sum: self.sum + other.sum, weight: self.weight + other.weight }
+    }
+
+    pub fn value(self) -> Option<f64> {
+        (self.weight > 0.0).then(|| self.sum / self.weight)
+    }
+}
+
+impl FromIterator<f64> for Mean {
+    fn from_iter<I: IntoIterator<Item = f64>>(values: I) -> Self {
+        values.into_iter().fold(Self::default(), |mean, value| mean.with(Self::of(value, 1.0)))
+    }
+}
+
+/// The measures of one label in one recording or trial.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub struct LabelMetrics {
     pub fixations: usize,
     pub dwell: Duration,
-    pub first: Option<Time>,
+    /// In seconds from the onset, over the trials that have a look at it.
+    pub first: Mean,
+    pub pupil: Mean,
     pub visits: usize,
 }
 
@@ -44,14 +75,19 @@ pub struct Metrics {
 
 impl Metrics {
     /// Takes fixations in order of time.
-    pub fn of(fixations: &[Fixation]) -> Self {
+    pub fn of(fixations: &[Fixation], onset: Time) -> Self {
         let mut metrics = Self::default();
         let mut before = None;
         for fixation in fixations {
             let own = metrics.labels.entry(fixation.label).or_default();
+            if own.fixations == 0 {
+                own.first = Mean::of((fixation.start.nanos() - onset.nanos()) as f64 / 1e9, 1.0);
+            }
             own.fixations += 1;
             own.dwell += fixation.duration();
-            own.first.get_or_insert(fixation.start);
+            if let Some(size) = fixation.pupil {
+                own.pupil = own.pupil.with(Mean::of(size, fixation.duration().as_secs_f64()));
+            }
             own.visits += usize::from(before != Some(fixation.label));
             if let Some(from) = before.replace(fixation.label).filter(|&from| from != fixation.label) {
                 *metrics.transitions.entry([from, fixation.label]).or_default() += 1;
@@ -59,6 +95,22 @@ impl Metrics {
             metrics.fixation_time += fixation.duration();
         }
         metrics
+    }
+
+    /// Adds the measures of a trial. No visit or transition leads from one trial into the next.
+    pub fn add(&mut self, trial: &Self) {
+        for (&label, added) in &trial.labels {
+            let own = self.labels.entry(label).or_default();
+            own.fixations += added.fixations;
+            own.dwell += added.dwell;
+            own.visits += added.visits;
+            own.first = own.first.with(added.first);
+            own.pupil = own.pupil.with(added.pupil);
+        }
+        for (&pair, count) in &trial.transitions {
+            *self.transitions.entry(pair).or_default() += count;
+        }
+        self.fixation_time += trial.fixation_time;
     }
 
     pub fn of_label(&self, label: usize) -> LabelMetrics {
@@ -79,10 +131,11 @@ fn a_visit_lasts_until_a_fixation_on_anything_else() {
         end: Time::from_millis(300 * index + 200),
         position: None,
         label,
+        pupil: None,
     });
-    let metrics = Metrics::of(&Vec::from_iter(fixations));
-    let dwell = Duration::from_millis(600);
-    assert_eq!(metrics.of_label(0), LabelMetrics { fixations: 3, dwell, first: Some(Time::ZERO), visits: 2 });
+    let metrics = Metrics::of(&Vec::from_iter(fixations), Time::ZERO);
+    let own = metrics.of_label(0);
+    assert_eq!((own.fixations, own.dwell.as_millis(), own.first.value(), own.visits), (3, 600, Some(0.0), 2));
     assert_eq!(metrics.share(1), Some(0.25));
     assert_eq!(metrics.transitions, [([0, 1], 1), ([1, 0], 1)].into());
 }

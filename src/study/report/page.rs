@@ -13,7 +13,7 @@ use crate::study::figure::{OPENING, Svg};
 
 const FIGURES: &str = "figures";
 /// The figures of which a report has as many as it needs.
-const NUMBERED: [&str; 3] = ["heat-", "scanpath-", "timeline-"];
+const NUMBERED: [&str; 4] = ["comparison-", "heat-", "scanpath-", "timeline-"];
 
 pub struct Page {
     path: PathBuf,

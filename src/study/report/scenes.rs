@@ -52,10 +52,10 @@ fn place<'a>(scenes: &mut Vec<Scene<'a>>, recording: &'a Recording, space: Space
     }
 }
 
-/// Groups the study's recordings into scenes, the one with the most recordings first.
+/// Groups the recordings whose trials name no pictures into scenes, the one with the most recordings first.
 pub fn of(study: &Study) -> Vec<Scene<'_>> {
     let mut scenes = Vec::new();
-    for recording in &study.recordings {
+    for recording in study.recordings.iter().filter(|recording| !recording.has_pictures()) {
         let space = match &recording.view {
             Some(View { is_head_worn: true, .. }) => Space::HeadCamera,
             Some(View { is_still: true, .. }) => Space::Picture,

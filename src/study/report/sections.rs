@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use maud::{Markup, html};
 use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
+use scanpath_engine::data::Size;
 use scanpath_engine::error::Result;
 use scanpath_engine::terminal;
 
@@ -15,37 +16,44 @@ use super::maps::{self, MOST_NUMBERED};
 use super::page::Page;
 use super::scenes::{self, Scene, Space};
 use super::study::{Recording, Study};
+use super::{Report, trial_sections};
 use crate::study::figure::SharedPicture;
 use crate::study::text::{counted, grouped, listed};
 
 /// The page's tables and figures have the labels that were looked at longest. The CSV files have all.
 const MOST_LABELS: usize = 25;
 /// Further heat maps and scanpaths are only files, so that the page stays small enough to open and send.
-const MOST_MAPS: usize = 60;
+pub const MOST_MAPS: usize = 60;
 const TIMELINE_ROWS: usize = 45;
 /// The heat's Gaussian, as a share of the picture's longer side.
 const USUAL_SIGMA: f64 = 1.0 / 40.0;
 
-const SECTIONS: [&str; 8] =
-    ["Labels", "Accuracy", "Heat maps", "Timeline", "Transitions", "Scanpaths", "Thumbnails", "Data quality"];
-
 type Content<'a> = &'a dyn Fn(&mut Page) -> Result<Markup>;
 
-pub fn write(study: &Study, audited: Option<&Accuracy>, sigma: Option<f64>, page: &mut Page) -> Result<()> {
+pub fn write(report: &Report, page: &mut Page) -> Result<()> {
+    let &Report { study, accuracy: audited, comparison, sigma } = report;
     let scenes = scenes::of(study);
-    let contents: [Content; SECTIONS.len()] = [
-        &|page| labels(study, page),
-        &|_| Ok(audited.map_or_else(unaudited, accuracy)),
-        &|page| heat_maps(&scenes, sigma, page),
-        &|page| timelines(study, page),
-        &|page| transitions(study, page),
-        &|page| scanpaths(study, &scenes, page),
-        &|page| thumbnails(study, page),
-        &|_| Ok(quality(study)),
+    let compared =
+        |page: &mut Page| comparison.map(|it| trial_sections::comparison(study, it, page)).transpose();
+    // Each scene and each recording may have a background of its own.
+    let first_picture = scenes.len() + study.recordings.len() + 1;
+    let has_pictures = study.recordings.iter().any(Recording::has_pictures);
+    let sections: [(&str, bool, Content); _] = [
+        ("Comparison", comparison.is_some(), &|page| Ok(compared(page)?.unwrap_or_default())),
+        ("Labels", true, &|page| labels(study, page)),
+        ("Accuracy", true, &|_| Ok(audited.map_or_else(unaudited, accuracy))),
+        ("Pictures", has_pictures, &|page| trial_sections::pictures(study, sigma, first_picture, page)),
+        ("Heat maps", !scenes.is_empty(), &|page| heat_maps(&scenes, sigma, page)),
+        ("Timeline", true, &|page| timelines(study, page)),
+        ("Transitions", true, &|page| transitions(study, page)),
+        ("Scanpaths", !scenes.is_empty(), &|page| scanpaths(study, &scenes, page)),
+        ("Thumbnails", true, &|page| thumbnails(study, page)),
+        ("Data quality", true, &|_| Ok(quality(study))),
     ];
-    page.add(introduction(study))?;
-    let progress = terminal::progress("drawing", SECTIONS.len() as u64);
-    for (title, content) in progress.wrap_iter(SECTIONS.iter().zip(contents)) {
+    let sections = Vec::from_iter(sections.into_iter().filter(|(_, is_wanted, _)| *is_wanted));
+    page.add(introduction(report, sections.iter().map(|(title, ..)| *title)))?;
+    for (title, _, content) in terminal::progress("drawing", sections.len() as u64).wrap_iter(sections.iter())
+    {
         let content = content(page)?;
         page.add(html! { section id=(slug(title)) { h2 { (title) } (content) } })?;
     }
@@ -53,17 +61,17 @@ pub fn write(study: &Study, audited: Option<&Accuracy>, sigma: Option<f64>, page
 }
 
 /// The end of `name`, as it can stand in a file's name or an address.
-fn slug(name: &str) -> String {
+pub fn slug(name: &str) -> String {
     let words = name.split(|letter: char| !letter.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
     let whole = Vec::from_iter(words).join("-").to_lowercase();
     whole[whole.len().saturating_sub(60)..].to_owned()
 }
 
-fn note(text: &str) -> Markup {
+pub fn note(text: &str) -> Markup {
     html! { p.note { (text) } }
 }
 
-fn table(header: &[&str], rows: impl Iterator<Item = Vec<Markup>>) -> Markup {
+pub fn table(header: &[&str], rows: impl Iterator<Item = Vec<Markup>>) -> Markup {
     html! {
         table {
             thead { tr { @for name in header { th { (name) } } } }
@@ -72,15 +80,19 @@ fn table(header: &[&str], rows: impl Iterator<Item = Vec<Markup>>) -> Markup {
     }
 }
 
-fn introduction(study: &Study) -> Markup {
-    let link = |file: &str| html! { a href=(file) { (file) } };
+fn introduction<'a>(report: &Report, titles: impl Iterator<Item = &'a str>) -> Markup {
+    let study = report.study;
+    let mut files = vec!["metrics.csv", "transitions.csv", "quality.csv"];
+    files.extend(["trials.csv", "excluded.csv"].into_iter().filter(|_| study.has_trials()));
+    files.extend(report.comparison.map(|_| "comparison.csv"));
     html! {
         h1 { "What was looked at" }
         p {
             (study.describe()) ". Tables: "
-            (link("metrics.csv")) ", " (link("transitions.csv")) ", " (link("quality.csv")) "."
+            @for (index, file) in files.iter().enumerate() { @if index > 0 { ", " } a href=(file) { (file) } }
+            "."
         }
-        nav { @for title in SECTIONS { a href={ "#" (slug(title)) } { (title) } " " } }
+        nav { @for title in titles { a href={ "#" (slug(title)) } { (title) } " " } }
         @if !study.warnings.is_empty() {
             ul.warnings { @for warning in &study.warnings { li { (warning) } } }
         }
@@ -117,7 +129,7 @@ fn labels(study: &Study, page: &mut Page) -> Result<Markup> {
             mean_and_deviation(own().map(|own| own.fixations as f64), usize::from(!is_one)),
             mean_and_deviation(own().map(|own| own.dwell.as_secs_f64()), 2),
             mean_and_deviation(all().filter_map(|metrics| Some(100.0 * metrics.share(label)?)), 1),
-            mean_and_deviation(own().filter_map(|own| Some(own.first?.seconds())), 2),
+            mean_and_deviation(own().filter_map(|own| own.first.value()), 2),
             mean_and_deviation(own().map(|own| own.visits as f64), usize::from(!is_one)),
         ];
         if !is_one {
@@ -131,6 +143,9 @@ fn labels(study: &Study, page: &mut Page) -> Result<Markup> {
                     time. First is when the first fixation began. A visit is an unbroken run of fixations on \
                     a label."
         .to_owned();
+    if study.has_trials() {
+        text += " Only time in trials counts, and First is the mean time from a trial’s onset.";
+    }
     if !is_one {
         text += &format!(
             " Cells are the mean ± SD over {}. One that never looked at a label counts as 0, but not in \
@@ -210,7 +225,7 @@ fn caveat(scene: &Scene) -> String {
 }
 
 /// Says where those of `count` maps are that the page does not show.
-fn other_maps(count: usize) -> Markup {
+pub fn other_maps(count: usize) -> Markup {
     html! {
         @if count > MOST_MAPS {
             p.note {
@@ -221,15 +236,21 @@ fn other_maps(count: usize) -> Markup {
     }
 }
 
+/// The heat's Gaussian on a picture of `size`.
+pub fn sigma_on(size: Size, given: Option<f64>) -> f64 {
+    given.unwrap_or(USUAL_SIGMA * f64::from(size.width.max(size.height)))
+}
+
 fn heat_maps(scenes: &[Scene], sigma: Option<f64>, page: &mut Page) -> Result<Markup> {
     let mut figures = Vec::new();
     for (index, scene) in scenes.iter().enumerate() {
         let first = scene.recordings[0];
         let size = scene.recordings[0].size();
-        let sigma = sigma.unwrap_or(USUAL_SIGMA * f64::from(size.width.max(size.height)));
+        let sigma = sigma_on(size, sigma);
         let picture = if scene.has_one_background() { background(first, index)? } else { None };
         let name = format!("heat-{}", index + 1);
-        let svg = maps::heat_map(scene, picture, sigma)?;
+        let viewings = Vec::from_iter(scene.recordings.iter().map(|recording| &recording.fixations[..]));
+        let svg = maps::heat_map(&viewings, size, scene.space, picture, sigma, "recording")?;
         if index >= MOST_MAPS {
             page.save(&name, &svg)?;
             continue;
@@ -341,7 +362,7 @@ fn quality(study: &Study) -> Markup {
     let cell = |value: Option<f64>, decimals: usize| mean_and_deviation(value.into_iter(), decimals);
     let row = |recording: &Recording| {
         let quality = recording.quality.as_ref();
-        let length = recording.view.as_ref().map(|view| view.end - view.start);
+        let length = recording.length();
         vec![
             html! { (recording.name) },
             cell(length, 1),

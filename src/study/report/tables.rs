@@ -7,13 +7,13 @@ use scanpath_engine::terminal;
 use scanpath_io::formats::study::examples::NONE;
 use scanpath_io::formats::write::with_formula_guard;
 
-use super::accuracy::Accuracy;
+use super::accuracy::{Accuracy, LabelAccuracy};
 use super::study::{Recording, Study};
 
 /// The rows of labels that a recording never looked at are left out if there would be more than this in all.
 const MOST_ROWS: usize = 1_000_000;
 
-fn number(value: Option<impl ToString>) -> String {
+pub fn number(value: Option<impl ToString>) -> String {
     value.map(|value| value.to_string()).unwrap_or_default()
 }
 
@@ -36,35 +36,66 @@ fn table<const COLUMNS: usize>(
     write().map_err(|cause| Error::writing(path, cause))
 }
 
-const ACCURACY_HEADER: &str = "label,precision,recall,share,share_low,share_high,table_share,audited,given";
-
-/// With no `accuracy`, it removes that of an earlier report, which must not pass for part of this one.
-pub fn write_accuracy(accuracy: Option<&Accuracy>, out: &Path) -> Result<()> {
-    let path = out.join("accuracy.csv");
+/// Writes a table that only some reports have. With no `rows`, it removes that of an earlier report, which must
+/// not pass for part of this one.
+pub fn optional_table(
+    path: &Path,
+    header: &[&str],
+    rows: Option<impl Iterator<Item = Vec<String>>>,
+) -> Result<()> {
     let write = || -> csv::Result<()> {
-        let Some(accuracy) = accuracy else {
-            let is_a_reports =
-                std::fs::read_to_string(&path).is_ok_and(|text| text.starts_with(ACCURACY_HEADER));
-            return if is_a_reports { Ok(std::fs::remove_file(&path)?) } else { Ok(()) };
+        let old = csv::Reader::from_path(path).and_then(|mut old| old.headers().cloned());
+        // Variables stand after the first three columns.
+        let is_a_reports = old.as_ref().is_ok_and(|old| {
+            old.iter().take(3).eq(header.iter().copied().take(3))
+                && old.iter().next_back() == header.last().copied()
+        });
+        let Some(mut rows) = rows else {
+            return if is_a_reports { Ok(std::fs::remove_file(path)?) } else { Ok(()) };
         };
-        let mut file = csv::Writer::from_path(&path)?;
-        file.write_record(ACCURACY_HEADER.split(','))?;
-        for own in &accuracy.labels {
-            file.write_record([
-                with_formula_guard(if own.label.is_empty() { NONE } else { &own.label }),
-                number(own.precision()),
-                number(own.recall()),
-                number(own.share.map(|share| share.value)),
-                number(own.share.map(|share| share.low)),
-                number(own.share.map(|share| share.high)),
-                number(own.table_share),
-                own.audited.to_string(),
-                own.given.to_string(),
-            ])?;
+        if old.is_ok_and(|old| !old.is_empty()) && !is_a_reports {
+            return Err(
+                std::io::Error::other("a file that no report wrote is there; give another --out").into()
+            );
         }
+        let mut file = csv::Writer::from_path(path)?;
+        file.write_record(header)?;
+        rows.try_for_each(|row| file.write_record(row))?;
         Ok(file.flush()?)
     };
-    write().map_err(|cause| Error::writing(&path, cause))
+    write().map_err(|cause| Error::writing(path, cause))
+}
+
+pub fn write_accuracy(accuracy: Option<&Accuracy>, out: &Path) -> Result<()> {
+    let header = [
+        "label",
+        "precision",
+        "recall",
+        "share",
+        "share_low",
+        "share_high",
+        "table_share",
+        "audited",
+        "given",
+    ];
+    let row = |own: &LabelAccuracy| {
+        vec![
+            with_formula_guard(if own.label.is_empty() { NONE } else { &own.label }),
+            number(own.precision()),
+            number(own.recall()),
+            number(own.share.map(|share| share.value)),
+            number(own.share.map(|share| share.low)),
+            number(own.share.map(|share| share.high)),
+            number(own.table_share),
+            own.audited.to_string(),
+            own.given.to_string(),
+        ]
+    };
+    optional_table(
+        &out.join("accuracy.csv"),
+        &header,
+        accuracy.map(|accuracy| accuracy.labels.iter().map(row)),
+    )
 }
 
 pub fn write(study: &Study, out: &Path) -> Result<()> {
@@ -84,7 +115,7 @@ pub fn write(study: &Study, out: &Path) -> Result<()> {
                 own.fixations.to_string(),
                 (own.dwell.as_nanos() as f64 / 1e9).to_string(),
                 number(metrics.share(index)),
-                number(own.first.map(|first| first.seconds())),
+                number(own.first.value()),
                 own.visits.to_string(),
             ]
         };
@@ -111,7 +142,7 @@ pub fn write(study: &Study, out: &Path) -> Result<()> {
     table(study, &out.join("quality.csv"), header, |recording| {
         let quality = recording.quality.as_ref();
         vec![[
-            number(recording.view.as_ref().map(|view| ((view.end - view.start) * 1e6).round() / 1e6)),
+            number(recording.length().map(|length| (length * 1e6).round() / 1e6)),
             number(quality.map(|quality| quality.samples)),
             number(quality.and_then(|quality| quality.valid_share())),
             number(quality.and_then(|quality| quality.rate)),

@@ -20,6 +20,28 @@ pub struct Event {
     pub centre: Option<[f64; 2]>,
     /// What it was on. `None` until a node has labelled it.
     pub label: Option<Label>,
+    /// What was measured of the eye during it.
+    pub measures: Option<Box<Measures>>,
+}
+
+/// What was measured of a fixation or a saccade.
+#[derive(Debug, Clone, Copy, PartialEq, Default)]
+pub struct Measures {
+    /// A fixation's mean pupil size, in the tracker's own unit.
+    pub pupil: Option<f64>,
+    /// A saccade's length, in degrees.
+    pub amplitude: Option<f64>,
+    /// A saccade's highest speed, in degrees a second.
+    pub peak_speed: Option<f64>,
+    /// A saccade's direction in degrees: 0 is to the right, and 90 is up.
+    pub direction: Option<f64>,
+}
+
+impl Measures {
+    /// `None` if it has none.
+    pub fn boxed(self) -> Option<Box<Self>> {
+        (self != Self::default()).then(|| self.into())
+    }
 }
 
 /// What a fixation was on.
@@ -53,7 +75,25 @@ impl Label {
 impl Event {
     /// An event with no place.
     pub fn new(span: Range<Time>, kind: impl Into<Cow<'static, str>>) -> Self {
-        Self { start: span.start, end: span.end, kind: kind.into(), centre: None, label: None }
+        Self {
+            start: span.start,
+            end: span.end,
+            kind: kind.into(),
+            centre: None,
+            label: None,
+            measures: None,
+        }
+    }
+
+    /// The fields of its measures. A saccade has three, and any other event its pupil.
+    pub fn measured(&self) -> Vec<(&'static str, Option<f64>)> {
+        match self.measures.as_deref() {
+            Some(&Measures { amplitude, peak_speed, direction: direction @ Some(_), .. }) => {
+                vec![("amplitude", amplitude), ("peak_speed", peak_speed), ("direction", direction)]
+            }
+            Some(measures) => vec![("pupil", measures.pupil)],
+            None => Vec::new(),
+        }
     }
 }
 
@@ -71,6 +111,7 @@ impl Content for Event {
     fn write_fields<M: SerializeMap>(&self, map: &mut M) -> Result<(), M::Error> {
         write_entries!(map, "start": self.start, "end": self.end, "kind": self.kind)?;
         self.centre.map_or(Ok(()), |[x, y]| write_entries!(map, "x": x, "y": y))?;
+        self.measured().into_iter().try_for_each(|(name, value)| map.serialize_entry(name, &value))?;
         let Some(Label { text, probability, by }) = &self.label else { return Ok(()) };
         by.map_or(Ok(()), |by| write_entries!(map, "by": by))?;
         write_entries!(map, "label": text.as_deref())?;
@@ -87,11 +128,17 @@ impl Content for Event {
             label: Option<String>,
             probability: Option<f64>,
             by: Option<Author>,
+            pupil: Option<f64>,
+            amplitude: Option<f64>,
+            peak_speed: Option<f64>,
+            direction: Option<f64>,
         }
         let is_labelled = fields.contains_key("label");
-        let Given { kind, x, y, label, probability, by } = parse(fields)?;
+        let Given { kind, x, y, label, probability, by, pupil, amplitude, peak_speed, direction } =
+            parse(fields)?;
+        let measures = Measures { pupil, amplitude, peak_speed, direction }.boxed();
         let label =
             is_labelled.then(|| Label { text: label.as_deref().map(Label::spelling), probability, by });
-        Ok(Self { centre: x.zip(y).map(Into::into), label, ..Self::new(span, kind) })
+        Ok(Self { centre: x.zip(y).map(Into::into), label, measures, ..Self::new(span, kind) })
     }
 }

@@ -29,7 +29,7 @@ pub use author::Author;
 pub use caption::{Caption, Look, ScoredWord};
 pub use content::Fields;
 pub use cover::{covered, regions_within};
-pub use event::{Event, Label};
+pub use event::{Event, Label, Measures};
 pub use features::Features;
 pub use frame::{Attachment, Attention, Frame};
 pub use gaze::{Gaze, Lens, Movement, Viewing};

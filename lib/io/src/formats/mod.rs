@@ -18,6 +18,7 @@ mod tally;
 pub(crate) mod testing;
 pub mod text;
 pub mod transcript;
+pub mod trials;
 pub mod unused_keys;
 pub mod write;
 pub mod xdf;

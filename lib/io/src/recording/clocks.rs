@@ -54,7 +54,8 @@ pub fn gaze_mapping(
     first: Time,
 ) -> Result<(Mapping, Tie)> {
     let timing = &stream.keys.timing;
-    let camera = stream.camera.as_deref();
+    // Stimuli are shown on the gaze's clock.
+    let camera = stream.camera.as_deref().filter(|camera| camera.slides.is_none());
     let search = |texts: &[&str]| match input {
         Input::File(path) if !texts.is_empty() => find_event(path, &stream.keys.gaze.layout, texts),
         _ => Ok(Err(Vec::new())),
@@ -114,7 +115,7 @@ pub struct FileTimes {
 /// whatever ties them to the video.
 pub fn series_mapping(stream: &Located, input: &Input, own: FileTimes) -> Result<Mapping> {
     let timing = &stream.keys.timing;
-    let camera = stream.camera.as_deref();
+    let camera = stream.camera.as_deref().filter(|camera| camera.slides.is_none());
     let gaze_input = stream.gaze.as_ref().and_then(|gaze| gaze.input());
     let is_same_device = gaze_input.is_some_and(|gaze| gaze.is_same(input))
         || (stream.is_discovered

@@ -38,7 +38,16 @@ pub struct Recording {
     pub manifest: Manifest,
     /// The recording.yaml of each parent folder that gave it defaults.
     pub inherited: Vec<PathBuf>,
+    /// Whether it is one participant's file, in a folder that holds the others' too.
+    pub is_one_file: bool,
+    /// The folder, or that file.
+    path: PathBuf,
     files: Vec<PathBuf>,
+}
+
+/// Whether its name is one that a file of gaze can have.
+pub fn is_gaze_file(file: &Path) -> bool {
+    has_extension(file, GAZE_FILES)
 }
 
 fn has_extension(file: &Path, extensions: &[&str]) -> bool {
@@ -111,10 +120,7 @@ impl Recording {
     /// Opens the recording with the file `manifest` in place of its own recording.yaml.
     pub fn open_with(folder: &Path, manifest: Option<&Path>) -> Result<Self> {
         if folder.is_file() {
-            return Err(Error::in_file(
-                folder,
-                "a recording is a folder or a run log; give single files with --video, --gaze and --audio",
-            ));
+            return Self::of_participant(folder, manifest);
         }
         let mut files = files_in(folder)?;
         // Tobii Glasses 2 keeps its files two folders down.
@@ -132,9 +138,79 @@ impl Recording {
         for stream in &mut manifest.streams {
             stream.shared = None;
         }
-        let mut recording = Self { folder: Some(folder.to_owned()), manifest, inherited: Vec::new(), files };
+        let path = folder.to_owned();
+        let mut recording = Self { folder: Some(path.clone()), manifest, path, files, ..Self::default() };
         recording.inherit(folder)?;
         Ok(recording)
+    }
+
+    /// The recording whose gaze is `file`, in the folder of a study with trials.
+    fn of_participant(file: &Path, manifest: Option<&Path>) -> Result<Self> {
+        let study = is_gaze_file(file).then(|| Self::open_with(folder_of(file), manifest)).transpose()?;
+        let Some(mut recording) = study.filter(|study| study.manifest.has_trials()) else {
+            let fault = "a recording is a folder, a run log, or a gaze file whose recording.yaml has `trials` or \
+                         `stimuli`; give other single files with --video, --gaze and --audio";
+            return Err(Error::in_file(file, fault));
+        };
+        recording.files = recording.manifest_file().into_iter().chain([file.to_owned()]).collect();
+        if let Some(keys) = recording.manifest.keys_mut("gaze", "gaze") {
+            keys.input = Some(Input::File(file.to_owned()));
+        }
+        Ok(Self { is_one_file: true, path: file.to_owned(), ..recording })
+    }
+
+    /// What a table of several recordings may call it. The first is its folder's name, or its file's stem.
+    pub fn names(&self) -> Vec<String> {
+        let path = as_named(&self.path);
+        let names = [path.file_stem().filter(|_| self.is_one_file), path.file_name()];
+        names.into_iter().flatten().map(|name| name.to_string_lossy().into_owned()).collect()
+    }
+
+    /// The table of its trials, if recording.yaml names one.
+    pub fn trial_table(&self) -> Option<PathBuf> {
+        Some(self.manifest.trials.as_ref()?.table.as_ref()?.found(self.names().first()?))
+    }
+
+    /// Where its video comes from, if that is made of its trials: the folder of its `stimuli`, or else, for
+    /// trials with no video, its own.
+    pub fn stimuli_folder(&self) -> Option<PathBuf> {
+        let is_named = self.manifest.stream("video").is_some_and(|video| video.keys.input.is_some());
+        let has_video = || {
+            !self.candidates("video").is_empty()
+                || self.files.iter().any(|file| neon::stream_of(file) == Some("video"))
+        };
+        match &self.manifest.stimuli {
+            _ if is_named || !self.manifest.has_trials() => None,
+            Some(stimuli) => Some(stimuli.folder.found(self.names().first()?)),
+            None => self.folder.clone().filter(|_| !has_video()),
+        }
+    }
+
+    /// The table of its trials and the folder of their pictures, as far as it has those.
+    pub fn trial_files(&self) -> impl Iterator<Item = PathBuf> {
+        self.trial_table()
+            .into_iter()
+            .chain(self.stimuli_folder().filter(|_| self.manifest.stimuli.is_some()))
+    }
+
+    /// In the folder of a study with trials, the files that each hold one participant's gaze.
+    pub fn participants(&self) -> Vec<&PathBuf> {
+        let is_named = self.manifest.stream("gaze").is_some_and(|gaze| gaze.keys.input.is_some());
+        let mut files =
+            if self.manifest.has_trials() && !is_named { self.candidates("gaze") } else { Vec::new() };
+        files.retain(|file| !name(file).starts_with("gaze.") && is_gaze_file(file));
+        files
+    }
+
+    /// Whether `file` can be read as its gaze. In a study with trials, any table that has the columns counts.
+    fn holds_gaze(&self, file: &Path) -> bool {
+        if !self.manifest.has_trials() {
+            return gaze::is_a_trackers(file);
+        }
+        let layout =
+            self.manifest.stream("gaze").map(|gaze| gaze.keys.gaze.layout.clone()).unwrap_or_default();
+        has_extension(file, &["asc"])
+            || scanpath_engine::notices::quietly(|| gaze::open(file, &layout)).is_ok()
     }
 
     /// The recording.yaml in `folder`, found without listing that.
@@ -166,7 +242,7 @@ impl Recording {
             .flat_map(|folder| dicom::study::files(folder));
         let others =
             signal.into_iter().chain(recalibrated).chain(pupils).chain(study).chain(self.manifest_file());
-        named.map(Path::to_owned).chain(others).collect()
+        named.map(Path::to_owned).chain(others).chain(self.trial_files()).collect()
     }
 
     /// Whether its video is a scanner's export of several DICOM files.
@@ -209,8 +285,9 @@ impl Recording {
     /// The streams that it has files of itself. Events do not count, since they may be a run's results.
     pub fn streams(&self) -> Vec<&str> {
         let is_own = |name: &&str| self.manifest.stream(name).is_none_or(|stream| stream.shared.is_none());
-        let usual =
-            STREAMS.into_iter().chain(["signal"]).filter(|stream| !matches!(self.find(stream), Ok(None)));
+        let is_shown = |stream: &&str| *stream == "video" && self.stimuli_folder().is_some();
+        let usual = STREAMS.into_iter().chain(["signal"]).filter(|stream| !is_shown(stream));
+        let usual = usual.filter(|stream| !matches!(self.find(stream), Ok(None)));
         usual.chain(self.manifest.further().map(|stream| stream.name.as_str())).filter(is_own).collect()
     }
 
@@ -249,6 +326,9 @@ impl Recording {
         {
             return Ok(Some(path.to_owned()));
         }
+        if let Some(stimuli) = (stream == "video").then(|| self.stimuli_folder()).flatten() {
+            return Ok(Some(stimuli));
+        }
         let is_a_neons =
             STREAMS.contains(&stream) && self.files.iter().any(|file| neon::stream_of(file) == Some(stream));
         if is_a_neons || (stream == "video" && self.is_a_dicom_study()) {
@@ -257,6 +337,10 @@ impl Recording {
         match self.candidates(stream)[..] {
             [] => Ok(signal::vendors_file(&self.files).filter(|_| stream == "signal")),
             [only] => Ok(Some(only.clone())),
+            [first, ..] if stream == "gaze" && self.participants().len() > 1 => Err(Error::input(format!(
+                "this is a study with a file for each participant; name one, such as {}, or use `scanpath batch`",
+                first.display()
+            ))),
             [first, second, ..] => {
                 let flag = if has_flag(stream) { format!("--{stream}, or with ") } else { String::new() };
                 Err(Error::input(format!(
@@ -306,9 +390,9 @@ impl Recording {
                     && !["eye", "audio.", "neon sensor"].iter().any(|start| name(file).starts_with(start))
             }
             "gaze" => {
-                has_extension(file, GAZE_FILES)
+                is_gaze_file(file)
                     && !["eventdata.gz", "imudata.gz", "pupil_positions.csv"].contains(&name(file).as_str())
-                    && gaze::is_a_trackers(file)
+                    && self.holds_gaze(file)
             }
             _ => false,
         };

@@ -16,6 +16,7 @@ pub mod stream_clock;
 pub mod sync;
 #[cfg(test)]
 mod tests;
+pub mod trials;
 pub mod video;
 
 pub use find::locate::logged_camera;
@@ -35,5 +36,6 @@ pub use settings::keys::StreamKeys;
 pub use sound::SoundReader;
 pub use speakers::{MOST, SpeakerKeys, Speakers, talks_most};
 pub use stream_clock::StreamClock;
+pub use trials::Trials;
 pub use video::camera::Camera;
 pub use video::reader::CameraReader;

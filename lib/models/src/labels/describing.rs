@@ -4,6 +4,7 @@
 //! the fixations on a still picture share a few of them.
 
 use std::collections::VecDeque;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use scanpath_engine::data::{Features, Picture, Point, Rect, Size};
@@ -14,6 +15,7 @@ use super::labeller::{Glimpse, Sighting};
 use super::names::Names;
 use super::patches::{Grid, PatchFeatures, Thumbnail};
 use super::vectors::{add_to, similarity, softmax, unit};
+use super::view_store::ViewStore;
 use crate::compute::{Compute, Device};
 use crate::package::ModelName;
 use crate::package::shared::Shared;
@@ -83,6 +85,7 @@ pub struct Describer {
     compute: Arc<dyn Compute>,
     /// The latest is last.
     views: VecDeque<View>,
+    store: Option<ViewStore>,
 }
 
 impl Describer {
@@ -93,7 +96,14 @@ impl Describer {
             meaning: PictureEncoder::shared(image_text, device)?,
             compute: device.compute.clone(),
             views: VecDeque::new(),
+            store: None,
         })
+    }
+
+    /// Shares its work with the other runs that name `folder`.
+    pub fn keep_views_in(&mut self, folder: PathBuf) -> Result<()> {
+        self.store = Some(ViewStore::open(folder)?);
+        Ok(())
     }
 
     /// The models run only if that `part` of the picture has changed.
@@ -104,8 +114,16 @@ impl Describer {
         match known.and_then(|place| self.views.remove(place)) {
             Some(view) if view.thumbnail.is_like(&thumbnail) => Ok(view),
             _ => {
-                let meaning = self.meaning.lock().grid(&picture)?;
-                let appearance = self.appearance.in_patches(&picture, meaning.size)?;
+                let compute = || {
+                    let meaning = self.meaning.lock().grid(&picture)?;
+                    Ok([self.appearance.in_patches(&picture, meaning.size)?, meaning])
+                };
+                let [appearance, meaning] = match &self.store {
+                    Some(store) => {
+                        store.grids(&self.compute.rgb(&picture, part.size)?, part.size, compute)?
+                    }
+                    None => compute()?,
+                };
                 Ok(View { part, thumbnail, appearance, meaning })
             }
         }

@@ -12,4 +12,5 @@ pub mod patches;
 mod refining;
 pub mod things;
 pub mod vectors;
+mod view_store;
 mod vocabulary;

@@ -52,7 +52,7 @@ pub struct Grid {
     /// The size of the grid, in patches.
     pub size: Size,
     picture: Size,
-    features: Vec<f32>,
+    pub(super) features: Vec<f32>,
 }
 
 impl Model {

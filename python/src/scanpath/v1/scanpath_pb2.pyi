@@ -328,7 +328,7 @@ class Audio(_message.Message):
     def __init__(self, time: _Optional[float] = ..., rate: _Optional[int] = ..., samples: _Optional[_Iterable[float]] = ...) -> None: ...
 
 class Event(_message.Message):
-    __slots__ = ("start", "end", "kind", "x", "y", "label", "probability", "by")
+    __slots__ = ("start", "end", "kind", "x", "y", "label", "probability", "by", "pupil", "amplitude", "peak_speed", "direction")
     START_FIELD_NUMBER: _ClassVar[int]
     END_FIELD_NUMBER: _ClassVar[int]
     KIND_FIELD_NUMBER: _ClassVar[int]
@@ -337,6 +337,10 @@ class Event(_message.Message):
     LABEL_FIELD_NUMBER: _ClassVar[int]
     PROBABILITY_FIELD_NUMBER: _ClassVar[int]
     BY_FIELD_NUMBER: _ClassVar[int]
+    PUPIL_FIELD_NUMBER: _ClassVar[int]
+    AMPLITUDE_FIELD_NUMBER: _ClassVar[int]
+    PEAK_SPEED_FIELD_NUMBER: _ClassVar[int]
+    DIRECTION_FIELD_NUMBER: _ClassVar[int]
     start: float
     end: float
     kind: str
@@ -345,7 +349,11 @@ class Event(_message.Message):
     label: str
     probability: float
     by: str
-    def __init__(self, start: _Optional[float] = ..., end: _Optional[float] = ..., kind: _Optional[str] = ..., x: _Optional[float] = ..., y: _Optional[float] = ..., label: _Optional[str] = ..., probability: _Optional[float] = ..., by: _Optional[str] = ...) -> None: ...
+    pupil: float
+    amplitude: float
+    peak_speed: float
+    direction: float
+    def __init__(self, start: _Optional[float] = ..., end: _Optional[float] = ..., kind: _Optional[str] = ..., x: _Optional[float] = ..., y: _Optional[float] = ..., label: _Optional[str] = ..., probability: _Optional[float] = ..., by: _Optional[str] = ..., pupil: _Optional[float] = ..., amplitude: _Optional[float] = ..., peak_speed: _Optional[float] = ..., direction: _Optional[float] = ...) -> None: ...
 
 class SpokenWord(_message.Message):
     __slots__ = ("start", "end", "text", "speaker")

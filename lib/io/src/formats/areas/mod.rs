@@ -1,12 +1,13 @@
 //! Areas of interest: named shapes that stand still, or move from one key frame to the next.
 
+pub mod ias;
 mod outline;
 mod read;
 #[cfg(test)]
 mod tests;
 
 use std::borrow::Cow;
-use std::ops::RangeInclusive;
+use std::ops::{Range, RangeInclusive};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -25,7 +26,7 @@ pub struct Areas {
     path: PathBuf,
     /// The part of the file's pixels that the frame shows: its top left corner and its size.
     frame: ([f64; 2], Size),
-    /// Whether the file has `video_on_screen`.
+    /// Whether it is known which part of them the frame shows, as by `video_on_screen`.
     places_video: bool,
     areas: Vec<Area>,
 }
@@ -65,9 +66,49 @@ impl Areas {
         read::parse(path, &read_text(path)?)
     }
 
-    /// The areas in `file`, if one is given, and those drawn in `corrections`. `None` if there are neither.
-    pub fn with_drawn(file: Option<&Path>, corrections: &[Correction]) -> Result<Option<Self>> {
-        let mut all = file.map(Self::read).transpose()?;
+    /// No areas yet, in the pixels of a `screen`. `path` is what an error calls them.
+    pub fn on_screen(path: &Path, screen: Size) -> Self {
+        Self { path: path.to_owned(), frame: ([0.0; 2], screen), places_video: true, areas: Vec::new() }
+    }
+
+    /// The size of what they were drawn on.
+    pub fn size(&self) -> Size {
+        self.frame.1
+    }
+
+    pub fn is_on_the_screen(&self) -> bool {
+        self.places_video
+    }
+
+    /// Makes them the areas of a video that stood `at` this corner of their screen, in this `size`.
+    pub fn show_part(&mut self, (at, size): (Point, Size)) {
+        self.frame = ([at.x, at.y], size);
+    }
+
+    /// Adds the areas of `other` for the time of `span`, from whose start their own times count. What they were
+    /// drawn on stands at `place`, or else fills the whole.
+    pub fn add_during(&mut self, other: &Self, place: Option<(Point, Size)>, span: Range<Time>) {
+        let (at, size) = place.map_or(self.frame, |(at, size)| ([at.x, at.y], size));
+        let (from, own) = other.frame;
+        let zoom =
+            [f64::from(size.width) / f64::from(own.width), f64::from(size.height) / f64::from(own.height)];
+        let shift = [0, 1].map(|axis| at[axis] - from[axis] * zoom[axis]);
+        let length = span.end.counted_from(span.start) - std::time::Duration::from_nanos(1);
+        for Area { name, shown, key_frames } in &other.areas {
+            let moved =
+                |(time, outline): &(Time, Outline)| (time.after(span.start), outline.moved(zoom, shift));
+            let shown = (*shown.start()).max(Time::ZERO).after(span.start)
+                ..=(*shown.end()).min(length).after(span.start);
+            self.areas.push(Area {
+                name: name.clone(),
+                shown,
+                key_frames: key_frames.iter().map(moved).collect(),
+            });
+        }
+    }
+
+    /// The areas of a file, if there are any, and those drawn in `corrections`. `None` if there are neither.
+    pub fn with_drawn(mut all: Option<Self>, corrections: &[Correction]) -> Option<Self> {
         for correction in corrections {
             let Correction::Area { name, is_ellipse, at, size, whole } = correction else { continue };
             let in_fractions = || Self {
@@ -89,7 +130,7 @@ impl Areas {
             let key_frames = vec![(Time::ZERO, outline)];
             all.areas.push(Area { name: Label::spelling(name), shown: Time::MIN..=Time::MAX, key_frames });
         }
-        Ok(all)
+        all
     }
 
     fn shown_at(&self, time: Time) -> impl Iterator<Item = (&Arc<str>, Cow<'_, Outline>)> {

@@ -21,6 +21,17 @@ impl Outline {
         Self::Polygon(vec![[left, top], [right, top], [right, bottom], [left, bottom]])
     }
 
+    /// The same outline, scaled by `zoom` and then moved by `shift`.
+    pub fn moved(&self, zoom: [f64; 2], shift: [f64; 2]) -> Self {
+        let place = |point: &[f64; 2]| [0, 1].map(|axis| point[axis] * zoom[axis] + shift[axis]);
+        match self {
+            Self::Polygon(points) => Self::Polygon(points.iter().map(place).collect()),
+            Self::Ellipse { centre, radii } => {
+                Self::Ellipse { centre: place(centre), radii: [0, 1].map(|axis| radii[axis] * zoom[axis]) }
+            }
+        }
+    }
+
     /// Whether each of its points has one of `other` to move to.
     pub fn can_become(&self, other: &Self) -> bool {
         match (self, other) {

@@ -10,6 +10,7 @@ mod glasses;
 mod neon;
 pub mod order;
 mod pldata;
+mod presented;
 mod rows;
 mod sample;
 pub mod scene_camera;
@@ -29,6 +30,7 @@ pub use super::pupil_core::unpack;
 pub use eyelink::EYELINK;
 pub use glasses::{GlassesVersion, glasses_version};
 pub use pldata::sample as pupil_core_sample;
+pub use presented::{Presented, presented};
 pub use sample::{GazeFile, Sample, Samples, Space, TimeBase, mean, mean_pupil};
 pub use settings::GazeSettings;
 pub use stated::Stated;
@@ -44,9 +46,9 @@ use scanpath_engine::error::Result;
 /// Opens a gaze file, or a Neon's folder.
 pub fn open(path: &Path, layout: &GazeSettings) -> Result<GazeFile> {
     let mut file = if path.is_dir() {
-        neon::open(super::neon::parts(path, "gaze")?)
+        neon::open(super::neon::parts(path, "gaze")?, false)
     } else if path.extension().is_some_and(|extension| extension == "raw") {
-        neon::open(vec![path.to_owned()])
+        neon::open(vec![path.to_owned()], layout.is_alone)
     } else {
         match &signature(path)?[..] {
             [b'X', b'D', b'F', b':', ..] => xdf::open(path, layout),

@@ -24,7 +24,8 @@ struct Parts {
     worn: Option<Companion>,
 }
 
-pub fn open(files: Vec<PathBuf>) -> Result<GazeFile> {
+/// With `is_alone`, no other sensor's files are read.
+pub fn open(files: Vec<PathBuf>, is_alone: bool) -> Result<GazeFile> {
     if let Some(sensor) = neon::stream_of(&files[0]).filter(|sensor| !sensor.starts_with("gaze")) {
         return Err(Error::in_file(&files[0], format!("it holds the sensor `{sensor}`, and no gaze")));
     }
@@ -51,8 +52,8 @@ pub fn open(files: Vec<PathBuf>) -> Result<GazeFile> {
     }
     let format = neon::model_of(&files[0]);
     let cameras = if format == neon::INVISIBLE { INVISIBLE_OR_NEON } else { NEON_OR_INVISIBLE };
-    let beside = |sensor| neon::parts(folder_of(&files[0]), sensor).ok();
-    let has_full_rate = files[0].with_file_name("gaze_200hz.time").is_file();
+    let beside = |sensor| neon::parts(folder_of(&files[0]), sensor).ok().filter(|_| !is_alone);
+    let has_full_rate = files[0].ends_with(neon::WHOLE_GAZE);
     let worn = beside("worn_200hz").filter(|_| has_full_rate).or_else(|| beside("worn"));
     let worn = worn.map(|mut parts| {
         parts.retain(|part| neon::times_of(part).is_file());

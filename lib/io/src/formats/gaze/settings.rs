@@ -35,6 +35,8 @@ pub struct GazeSettings {
     pub trial: Option<u32>,
     /// Whether some of it was said of another stream's file, whose format may differ.
     pub is_borrowed: bool,
+    /// Whether a Neon's file is to be described as it is, without the other sensors beside it.
+    pub is_alone: bool,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -171,6 +173,7 @@ impl GazeSettings {
             time_unit,
             position_unit,
             is_borrowed: false,
+            is_alone: false,
             y_up: keys.optional("y_up", "Whether y counts upwards."),
             from_centre: keys.optional("from_centre", "Whether 0 is the middle of the screen, as in PsychoPy."),
             lost_at: keys
@@ -269,6 +272,7 @@ impl Settings {
                 position_unit: ours.position_unit.or(theirs.position_unit),
                 from_centre: ours.from_centre.or(theirs.from_centre),
                 is_borrowed: ours.is_borrowed || theirs.is_borrowed,
+                is_alone: ours.is_alone,
                 y_up: ours.y_up.or(theirs.y_up),
                 lost_at: ours.lost_at.or(theirs.lost_at),
                 select: ours.select.or(theirs.select),

@@ -7,6 +7,7 @@ use scanpath_engine::clock::mapping::median;
 use scanpath_engine::data::{Point, Size};
 use serde_json::Value;
 
+use super::presented::{place_columns, place_in};
 use super::scene_camera::Optics;
 use super::{EYELINK, bids, sidecars};
 use crate::formats::Tally;
@@ -88,7 +89,7 @@ fn table_with<T>(path: &Path, find: impl Fn(&Header) -> Option<T>) -> Option<(Ta
 }
 
 /// The column whose name is one of `stems`, with a `unit` in one of Tobii's systems or with none.
-fn tobii_column(header: &Header, stems: &[&str], unit: &str) -> Option<usize> {
+pub(super) fn tobii_column(header: &Header, stems: &[&str], unit: &str) -> Option<usize> {
     let systems = ["dacs", "adcs", "rcs"].map(|system| format!("{system}{unit}"));
     let endings = systems.iter().map(String::as_str).chain((unit == "px").then_some(""));
     endings
@@ -121,23 +122,12 @@ fn tobii_pixel(path: &Path) -> Option<[f64; 2]> {
 fn tobii_stimulus(path: &Path, screen: Size, video: Size) -> Option<(Point, Size)> {
     let (mut table, (place, original)) = table_with(path, |header| {
         let column = |stems: &[&str]| tobii_column(header, stems, "px");
-        let place = [
-            column(&["presentedmediapositionx", "mediaposx"])?,
-            column(&["presentedmediapositiony", "mediaposy"])?,
-            column(&["presentedmediawidth", "mediawidth"])?,
-            column(&["presentedmediaheight", "mediaheight"])?,
-        ];
-        Some((place, [column(&["originalmediawidth"]), column(&["originalmediaheight"])]))
+        Some((place_columns(header)?, [column(&["originalmediawidth"]), column(&["originalmediaheight"])]))
     })?;
     let has_its_shape = |size: Size| (size.shape() / video.shape() - 1.0).abs() < 0.02;
     let mut found = None;
     while table.next_row(&mut Tally::default()).ok()? {
-        let [Some(x), Some(y), Some(width @ 1.0..), Some(height @ 1.0..)] =
-            place.map(|at| table.float(at).ok()?)
-        else {
-            continue;
-        };
-        let shown = (Point { x, y }, Size::new(width as u32, height as u32));
+        let Some(shown) = place_in(&mut table, place) else { continue };
         let is_its_size = original.map(|at| table.float(at?).ok()?)
             == [video.width, video.height].map(|side| Some(side.into()));
         if (is_its_size || (has_its_shape(shown.1) && !has_its_shape(screen)))

@@ -66,7 +66,7 @@ fn is_from_neon(path: &Path) -> Result<bool> {
 
 /// Older Pro Lab exports do not say whether they count ms or µs.
 /// The steps tell, since no tracker's samples are 200 ms or 200 µs apart.
-fn guess_unit(path: &Path, layout: &GazeSettings) -> Result<i64> {
+pub(super) fn guess_unit(path: &Path, layout: &GazeSettings) -> Result<i64> {
     let mut samples =
         open(Text::open(path)?, &GazeSettings { time_unit: Some(MICROSECOND), ..layout.clone() })?.samples;
     let times: Vec<i64> = std::iter::from_fn(|| samples.next(&mut Tally::default()).ok()?)

@@ -3,7 +3,7 @@
 use prost::Message as _;
 use scanpath_engine::data::{
     Audio, Author, Caption, Coded, Colour, Event, Frame, Gaze, Kind, Label, LabelId, Lens, Level, Look,
-    Message, Movement, Notice, Packet, Place, Point, Rect, Signal, Size, Time, Viewing, Word,
+    Measures, Message, Movement, Notice, Packet, Place, Point, Rect, Signal, Size, Time, Viewing, Word,
 };
 
 use super::proto;
@@ -36,6 +36,10 @@ pub fn record(message: &Message) -> Vec<u8> {
             end: event.end.nanos(),
             kind: event.kind.to_string(),
             centre: event.centre.into_iter().flatten().collect(),
+            pupil: event.measures.as_ref().and_then(|measures| measures.pupil),
+            amplitude: event.measures.as_ref().and_then(|measures| measures.amplitude),
+            peak_speed: event.measures.as_ref().and_then(|measures| measures.peak_speed),
+            direction: event.measures.as_ref().and_then(|measures| measures.direction),
             label: event.label.as_ref().map(|label| proto::Label {
                 text: label.text.as_deref().map(Into::into),
                 probability: label.probability,
@@ -95,13 +99,21 @@ pub fn message(kind: Kind, bytes: &[u8]) -> Result<Message, Box<dyn std::error::
             Audio::new(time(record.time), record.rate.clamp(1000, 384_000), record.samples).into()
         }
         Kind::Events => {
-            let proto::Event { start, end, kind, centre, label } = proto::Event::decode(bytes)?;
+            let proto::Event { start, end, kind, centre, label, pupil, amplitude, peak_speed, direction } =
+                proto::Event::decode(bytes)?;
+            let measures = Measures { pupil, amplitude, peak_speed, direction }.boxed();
             let label = label.map(|proto::Label { text, probability, by }| Label {
                 text: text.map(Into::into),
                 probability,
                 by: Author::named(&by),
             });
-            Event { centre: centre.try_into().ok(), label, ..Event::new(time(start)..time(end), kind) }.into()
+            Event {
+                centre: centre.try_into().ok(),
+                label,
+                measures,
+                ..Event::new(time(start)..time(end), kind)
+            }
+            .into()
         }
         Kind::Words => {
             let proto::Word { start, end, text, speaker, ends_utterance, cue_start, cue_end } =

@@ -17,7 +17,7 @@ use super::text::lines::Text;
 pub use sensor::{Field, Sensor, fields_in, times_of};
 
 /// The gaze of all parts, which Pupil Cloud works out again at the full rate.
-const WHOLE_GAZE: &str = "gaze_200hz.raw";
+pub const WHOLE_GAZE: &str = "gaze_200hz.raw";
 
 const SENSORS: [&str; 9] =
     ["gaze", "gaze_left", "gaze_right", "worn", "eye_state", "fixations", "blinks", "imu", "extimu"];

@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::path::Path;
 
-use scanpath_engine::data::{Author, Event, Label};
+use scanpath_engine::data::{Author, Event, Label, Measures};
 use scanpath_engine::error::{Error, Result};
 
 use crate::formats::Tally;
@@ -44,6 +44,7 @@ struct LookColumns {
     end: (usize, i64),
     label: LabelColumns,
     position: Option<(usize, usize)>,
+    pupil: Option<usize>,
 }
 
 impl LookColumns {
@@ -53,6 +54,7 @@ impl LookColumns {
             end: time_column(header, END_NAMES)?,
             label: LabelColumns::find(header)?,
             position: header.find(&["x"]).zip(header.find(&["y"])),
+            pupil: header.find(&["pupil"]),
         })
     }
 
@@ -69,7 +71,9 @@ impl LookColumns {
             None => None,
         };
         let label = Some(self.label.label(table)?);
-        Ok(Some(Event { centre, label, ..Event::new(span, "fixation") }))
+        let pupil = self.pupil.map(|column| table.float(column)).transpose()?.flatten();
+        let measures = Measures { pupil, ..Measures::default() }.boxed();
+        Ok(Some(Event { centre, label, measures, ..Event::new(span, "fixation") }))
     }
 }
 

@@ -1,9 +1,11 @@
 //! `overview.json`: the pictures and the data quality that a run keeps for `scanpath report`.
 
+use std::collections::BTreeMap;
+use std::ops::Range;
 use std::path::Path;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use scanpath_engine::data::Size;
+use scanpath_engine::data::{Size, Time};
 use scanpath_engine::error::{Error, Result};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
@@ -20,6 +22,41 @@ pub struct Overview {
     pub quality: Quality,
     pub warnings: Vec<String>,
     pub thumbnails: Vec<Thumbnail>,
+    /// In order of time.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub trials: Vec<Trial>,
+    /// The trials' pictures as JPEG, by their keys. Those of a batch are in [`SHARED_PICTURES`] instead.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub pictures: BTreeMap<String, Bytes>,
+}
+
+/// The folder among a batch's own records that has `KEY.jpg` for each picture that its recordings share.
+pub const SHARED_PICTURES: &str = "pictures";
+
+#[derive(Serialize, Deserialize, Clone)]
+pub struct Trial {
+    /// From 1.
+    pub number: usize,
+    pub onset: f64,
+    pub end: f64,
+    /// Its file's name.
+    pub picture: Option<String>,
+    pub variables: Vec<(String, String)>,
+    /// Where the picture stood in what is shown of the frame: x, y, width and height in pixels.
+    pub place: Option<[u32; 4]>,
+    /// The key of a copy of that part.
+    pub background: Option<String>,
+    /// The share of its time with valid gaze.
+    pub valid: f64,
+    /// The mean pupil size around its onset.
+    pub baseline: Option<f64>,
+}
+
+impl Trial {
+    pub fn span(&self) -> Range<Time> {
+        let time = |seconds: f64| Time::from_nanos((seconds * 1e9).round() as i64);
+        time(self.onset)..time(self.end)
+    }
 }
 
 /// What the frames showed.

@@ -106,13 +106,13 @@ impl Piece {
     }
 }
 
-/// The places of the most words whose starts are in order.
-fn in_order(words: &[Word]) -> Vec<usize> {
-    // For each length, the word that ends such a run earliest; and for each word, the one before it.
+/// The places of the most cues whose starts are in order.
+fn in_order(cues: &[Cue]) -> Vec<usize> {
+    // For each length, the cue that ends such a run earliest; and for each cue, the one before it.
     let mut ends = Vec::<usize>::new();
     let mut before = Vec::new();
-    for (index, word) in words.iter().enumerate() {
-        let length = ends.partition_point(|&end| words[end].start <= word.start);
+    for (index, cue) in cues.iter().enumerate() {
+        let length = ends.partition_point(|&end| cues[end].start <= cue.start);
         before.push(length.checked_sub(1).map(|shorter| ends[shorter]));
         match ends.get_mut(length) {
             Some(end) => *end = index,
@@ -124,31 +124,41 @@ fn in_order(words: &[Word]) -> Vec<usize> {
     places
 }
 
-/// Words are written in the order in which they were said. Those whose times contradict that are put between
-/// their neighbours.
-fn keep_order(path: &Path, words: &mut [Word]) {
+/// Speech is written in the order in which it was said. Cues whose times are far out of that order are put
+/// between their neighbours.
+fn keep_order(path: &Path, cues: &mut [Cue]) {
+    /// Cues may be out of order by this much where two people talk at once.
+    const OVERLAP: Duration = Duration::from_secs(2);
     let mut far_off = 0;
     let mut first = 0;
-    for next in in_order(words).into_iter().chain([words.len()]) {
-        if next > first {
-            let until = words.get(next).map(|word| word.start);
-            let from = first.checked_sub(1).map(|before| {
-                words[before].end = words[before].end.min(until.unwrap_or(Time::MAX));
-                words[before].end
-            });
-            let from = from.or(until).unwrap_or_default();
-            let share = until.unwrap_or(from).since(from) / (next - first) as u32;
-            for (place, word) in (0..).zip(&mut words[first..next]) {
-                far_off += usize::from(word.start.distance(from) > Duration::from_secs(1));
-                word.start = from + share * place;
-                word.end = word.start + share;
-                word.cue = None;
-            }
-        }
+    for next in in_order(cues).into_iter().chain([cues.len()]) {
+        let (earlier, rest) = cues.split_at_mut(first.min(next));
+        let (stray, later) = rest.split_at_mut(next - earlier.len());
         first = next + 1;
+        let earliest = earlier.last().map_or(Time::MIN, |cue| cue.start - OVERLAP);
+        let until = later.first().map(|cue| cue.start);
+        if stray
+            .iter()
+            .all(|cue| (earliest..=until.map_or(Time::MAX, |time| time + OVERLAP)).contains(&cue.start))
+        {
+            continue;
+        }
+        let from = earlier.last_mut().map(|before| {
+            before.end = before.end.min(until.unwrap_or(Time::MAX));
+            before.end
+        });
+        let from = from.or(until).unwrap_or_default();
+        let share = until.unwrap_or(from).since(from) / stray.len() as u32;
+        far_off += stray.len();
+        for (place, cue) in (0..).zip(stray) {
+            cue.start = from + share * place;
+            cue.end = cue.start + share;
+        }
     }
     if far_off > 0 {
-        let text = format!("words whose times are out of order ({far_off}) are put between their neighbours");
+        let text = format!(
+            "segments or words whose times are out of order ({far_off}) are put between their neighbours"
+        );
         notices::warn("damaged", format_args!("{}: {text}", path.display()));
     }
 }
@@ -163,17 +173,20 @@ pub fn read(text: Text, tally: &mut Tally) -> Result<Vec<Word>> {
         ))
     })?;
     let missing = || Error::in_file(&path, "it is JSON, but has no `segments` or `words` as Whisper's has");
-    let mut words = Vec::new();
+    let mut cues = Vec::new();
+    let mut last_of_utterances = Vec::new();
     for mut piece in file.words.filter(|words| !words.is_empty()).or(file.segments).ok_or_else(missing)? {
         piece.take_words_from_tokens();
-        for cue in piece.cues(tally) {
-            cue.finish(&mut words).map_err(|fault| Error::in_file(&path, fault))?;
-        }
-        if let Some(last) = words.last_mut().filter(|_| piece.words.len() > 1) {
+        cues.extend(piece.cues(tally));
+        last_of_utterances.extend((piece.words.len() > 1).then_some(cues.len()));
+    }
+    cues.chunk_by_mut(|a, b| a.speaker == b.speaker).for_each(|turn| keep_order(&path, turn));
+    let mut words = Vec::new();
+    for (count, cue) in (1..).zip(cues) {
+        cue.finish(&mut words).map_err(|fault| Error::in_file(&path, fault))?;
+        if let Some(last) = words.last_mut().filter(|_| last_of_utterances.binary_search(&count).is_ok()) {
             last.ends_utterance = true;
         }
     }
-    // Several speakers may talk at once.
-    words.chunk_by_mut(|a, b| a.speaker == b.speaker).for_each(|turn| keep_order(&path, turn));
     Ok(words)
 }

@@ -18,8 +18,19 @@ use super::table::missing_columns;
 const GROUP_BYTES: usize = 32 << 20;
 /// The types of the built-in fields, so that a stream has them however few its messages are.
 const WHOLE: &[&str] = &["seq", "frame", "width", "height", "rate", "samples", "count"];
-const FRACTIONAL: &[&str] =
-    &["time", "start", "end", "x", "y", "pupil", "probability", "gaze_coverage", "rms"];
+const FRACTIONAL: &[&str] = &[
+    "time",
+    "start",
+    "end",
+    "x",
+    "y",
+    "pupil",
+    "probability",
+    "gaze_coverage",
+    "rms",
+    "amplitude",
+    "peak_speed",
+];
 
 struct Column {
     name: String,

@@ -33,13 +33,16 @@ pub fn without_formula_guard(cell: &str) -> &str {
     cell.strip_prefix('\'').filter(|text| looks_like_a_formula(text)).unwrap_or(cell)
 }
 
-/// The label columns that the message `first` needs and the table lacks. The graph cannot know of labels that
-/// come from a log or a user's node.
+/// The columns that the message `first` needs and the table lacks. The graph cannot know of a tracker's pupils,
+/// nor of labels that come from a log or a user's node.
 pub(super) fn missing_columns(first: &Message, has: impl Fn(&str) -> bool) -> Vec<&'static str> {
     let fields = first.numbered("", 0).fields();
     let is_missing = |name: &&str| fields.contains_key(*name) && !has(name);
     match first {
-        Message::Event(_) if is_missing(&"label") => vec!["by", "label", "probability"],
+        Message::Event(event) => {
+            let of_label = ["by", "label", "probability"].into_iter().filter(|_| is_missing(&"label"));
+            of_label.chain(event.measured().into_iter().map(|(name, _)| name)).collect()
+        }
         Message::Gaze(_) => ["kind", "label"].into_iter().filter(is_missing).collect(),
         _ => Vec::new(),
     }

@@ -52,7 +52,9 @@ impl Sources {
         let is_only_camera = all.iter().filter(|other| other.kind == Kind::Frames).count() == 1;
         match (&located.origin.clone(), request.op) {
             (Origin::Stored(Input::File(file)), Some(op)) => {
-                for folder in folders_of(file) {
+                // A study's stimuli belong to each recording that shows them.
+                let is_stimuli = op == "video" && self.recording.stimuli_folder().as_ref() == Some(file);
+                for folder in folders_of(file).into_iter().filter(|_| !is_stimuli) {
                     self.take_from_folder(located, op, file, &folder, is_only_camera)?;
                 }
                 if request.kind == Kind::Frames {
@@ -122,7 +124,7 @@ impl Sources {
         folder: &Path,
         is_only_camera: bool,
     ) -> Result<()> {
-        let own = self.path.as_deref().map(real);
+        let own = self.recording.folder.as_deref().or(self.path.as_deref()).map(real);
         let mut nearest = None;
         for candidate in folder.ancestors().take(1 + DEPTH) {
             if Some(real(candidate)) == own {

@@ -25,6 +25,12 @@ impl Sources {
         let find = |request: &StreamRequest| request.step(|| self.find(request, requests));
         let mut all: Vec<Located> = requests.iter().map(find).collect::<Result<_>>()?;
         mark_live(requests, &mut all)?;
+        let own_gaze = requests
+            .iter()
+            .find(|request| request.op == Some("gaze") && self.stands_for_usual(request, requests));
+        if let Some(request) = own_gaze {
+            self.trial_cache.gaze_keys.get_or_init(|| request.keys.clone());
+        }
         let mut cameras =
             Cameras { sources: self, requests, by_name: HashMap::new(), usual: None, main_clock: None };
         cameras.open_all(&mut all, with_packets)?;
@@ -126,7 +132,7 @@ impl<'a> Cameras<'a> {
         self.main_clock = match main {
             Some((index, request)) => match &all[index].origin {
                 Origin::Stored(input) => {
-                    request.step(|| main_clock(input, &sources.with_xdf_stamps(&all[index].keys)))?
+                    request.step(|| main_clock(input, &sources.main_video_keys(input, &all[index].keys)?))?
                 }
                 _ => None,
             },
@@ -143,7 +149,7 @@ impl<'a> Cameras<'a> {
                     let reader = match is_main(request) {
                         true => CameraReader::open(
                             input,
-                            &sources.with_xdf_stamps(&located.keys),
+                            &sources.main_video_keys(input, &located.keys)?,
                             CameraRole::Main,
                             with_packets,
                         ),
@@ -176,7 +182,7 @@ impl<'a> Cameras<'a> {
     fn own_video(&self) -> Result<Option<(Input, StreamKeys)>> {
         let keys = self.sources.usual_keys("video");
         let input = self.sources.usual_input("video", &keys)?.filter(|input| input.file().is_some());
-        Ok(input.map(|input| (input, self.sources.with_xdf_stamps(&keys))))
+        input.map(|input| self.sources.main_video_keys(&input, &keys).map(|keys| (input, keys))).transpose()
     }
 
     /// The camera of a stream that is no camera. It is opened for its clock and size even if no node reads

@@ -2,6 +2,7 @@
 //!
 //! - A recording is a run log, or a folder with a stream's file, up to [`DEPTH`] folders down. Nothing inside
 //!   a recording is another recording.
+//! - Where recording.yaml has `trials` or `stimuli`, each of a folder's several gaze files is a recording.
 //! - What cannot be opened counts as a recording, so that running it says what is wrong.
 //! - A folder whose recording.yaml names only missing files is a study's if it has recordings under it.
 //! - Links are followed, except back to a folder above. Hidden names are passed over.
@@ -64,11 +65,17 @@ fn list_below(folders: &[&Path], access: &dyn Fn(&Path) -> Access) -> std::io::R
         entries.iter().filter(|entry| !is_hidden(&entry.file_name())).map(|entry| entry.path()).collect();
     paths.sort();
     let mut listing = Listing::default();
+    let folder = folders[folders.len() - 1];
+    let study = Recording::open(folder).ok().filter(|study| study.manifest.has_trials());
+    let participants = study.as_ref().map(Recording::participants).unwrap_or_default();
+    let of_trials = Vec::from_iter(study.iter().flat_map(Recording::trial_files));
     for path in paths {
         let is_above = |above: &&Path| same_file::is_same_file(above, &path).unwrap_or(false);
         let itself = match access(&path) {
             Access::Skip => continue,
             _ if path.is_dir() && folders.iter().any(is_above) => continue,
+            _ if of_trials.contains(&path) => continue,
+            Access::Open if participants.contains(&&path) => Some(Found::unopened(&path)),
             Access::Open => examine(&path),
             Access::OnlyBelow => None,
         };
@@ -87,14 +94,22 @@ fn list_below(folders: &[&Path], access: &dyn Fn(&Path) -> Access) -> std::io::R
                 listing.left_out.extend(below.left_out);
             } else if let Some(found) = itself.filter(|_| has_manifest) {
                 listing.found.push(found);
-            } else {
+            } else if study.is_none() || !holds_only_areas(&path) {
                 listing.left_out.push(path);
             }
-        } else if is_a_video(&path) {
+        } else if is_a_video(&path) || participants.iter().any(|file| file.extension() == path.extension()) {
             listing.left_out.push(path);
         }
     }
     Ok(listing)
+}
+
+fn holds_only_areas(folder: &Path) -> bool {
+    let is_areas = |file: &PathBuf| {
+        file.extension()
+            .is_some_and(|end| ["yaml", "yml", "ias"].iter().any(|own| end.eq_ignore_ascii_case(own)))
+    };
+    crate::formats::files::files_in(folder).is_ok_and(|files| !files.is_empty() && files.iter().all(is_areas))
 }
 
 /// The recording at `path`, if it is one when looked at alone.
@@ -103,6 +118,9 @@ pub fn examine(path: &Path) -> Option<Found> {
         return (!path.exists() || log::is_log(path)).then(|| Found::unopened(path));
     }
     let Ok(recording) = Recording::open(path) else { return Some(Found::unopened(path)) };
+    if recording.participants().len() > 1 {
+        return None;
+    }
     let streams: Vec<String> = recording.streams().iter().map(ToString::to_string).collect();
     let is_missing = |stream: &String| matches!(recording.find(stream), Ok(Some(file)) if !file.exists());
     let lacks_its_files = streams.iter().all(is_missing);

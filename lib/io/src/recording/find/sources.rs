@@ -17,6 +17,7 @@ use crate::recording::corrections::Corrections;
 use crate::recording::folder::{Recording, has_flag};
 use crate::recording::settings::keys::StreamKeys;
 use crate::recording::settings::manifest::Described;
+use crate::recording::trials::TrialCache;
 
 /// One source of a run.
 #[derive(Clone)]
@@ -84,6 +85,7 @@ pub struct Sources {
     pub log: Option<Arc<Log>>,
     /// The files that flags name, each with its source's operator.
     given: Vec<(&'static str, PathBuf)>,
+    pub(crate) trial_cache: TrialCache,
 }
 
 impl Sources {
@@ -304,13 +306,17 @@ impl Sources {
         }
     }
 
-    /// The keys of the recording's own video. An XDF file of gaze may have its frames' times.
-    pub(crate) fn with_xdf_stamps(&self, keys: &StreamKeys) -> StreamKeys {
+    /// The keys of the recording's own video, which is read from `input`. That may be the stimuli of its trials,
+    /// or an XDF file of gaze may have its frames' times.
+    pub(crate) fn main_video_keys(&self, input: &Input, keys: &StreamKeys) -> Result<StreamKeys> {
+        if input.file().is_some() && input.file() == self.recording.stimuli_folder().as_deref() {
+            return Ok(StreamKeys { slides: self.trials()?, ..keys.clone() });
+        }
         let in_xdf = || {
             let gaze = self.usual_input("gaze", keys).ok()??.file()?.to_owned();
             xdf::streams(&gaze).ok()?.iter().any(XdfStream::stamps_frames).then_some(gaze)
         };
-        StreamKeys { timestamps: keys.timestamps.clone().or_else(in_xdf), ..keys.clone() }
+        Ok(StreamKeys { timestamps: keys.timestamps.clone().or_else(in_xdf), ..keys.clone() })
     }
 }
 

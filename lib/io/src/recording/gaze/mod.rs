@@ -36,7 +36,7 @@ pub struct StoredGaze {
     pub format: &'static str,
     pub space: Space,
     /// The screen's size, if the file gives it.
-    screen: Option<Size>,
+    pub(crate) screen: Option<Size>,
     /// The time of the first sample, on the file's own clock.
     pub first_time: Time,
     pub mapping: Mapping,

@@ -83,15 +83,23 @@ pub fn inspect(stream: &Located, frames: Option<&[Time]>) -> Result<Option<Value
             None
         }
     };
+    let trials = stream.camera.as_ref().and_then(|camera| camera.slides.as_ref());
     let mut rhythm = Rhythm::default();
+    let mut in_trials = Rhythm::default();
     let mut tally = std::mem::take(&mut file.tally);
     while let Some(sample) = file.next_sample(&mut tally)? {
         rhythm.see(sample.time);
+        if let Some(trials) = trials.filter(|trials| trials.at(sample.time).is_some()) {
+            in_trials.see(trials.without_pauses(sample.time));
+        }
         if let Some((fit, placement)) = &mut fit {
             fit.see(placement.place(sample));
         }
     }
     let mut described = rhythm.describe("gaze", &file.input.to_string(), file.format);
+    if trials.is_some() {
+        in_trials.put_gaps(&mut described);
+    }
     lock(&totals).add_to(&mut described);
     described["dropped"] = tally.dropped_as_json();
     if let Some((fit, _)) = fit {

@@ -12,9 +12,10 @@ use scanpath_engine::error::{Error, Result};
 use scanpath_engine::notices;
 use serde_json::{Value, json};
 
+use super::folder::{Recording, is_gaze_file};
 use super::settings::keys::{SOURCES, StreamKeys};
 use super::settings::manifest::Manifest;
-use super::{Camera, CameraReader, Located, Origin, Series, SoundReader, Sources, StreamRequest};
+use super::{Camera, CameraReader, Located, Origin, Series, SoundReader, Sources, StreamRequest, Trials};
 use crate::formats::files::{folder_of, lower_name};
 use crate::formats::gaze::{has_other_sensors, holds_gaze, signature};
 use crate::formats::log::{self, Log, proto};
@@ -30,7 +31,11 @@ pub fn inspect(path: &Path) -> Result<Vec<Value>> {
 }
 
 fn streams_at(path: &Path) -> Result<Vec<Value>> {
-    if path.is_dir() {
+    let is_a_participant = || {
+        Recording::open(folder_of(path))
+            .is_ok_and(|study| study.participants().iter().any(|file| file.file_name() == path.file_name()))
+    };
+    if path.is_dir() || (is_gaze_file(path) && is_a_participant()) {
         return recording(path);
     } else if log::is_log(path) {
         return run_log(path);
@@ -59,7 +64,8 @@ fn streams_at(path: &Path) -> Result<Vec<Value>> {
         || [b"\x1f\x8b", b"\xff\xfe"].iter().any(|start| signature.starts_with(*start))
         || path.extension().is_some_and(|extension| extension == "raw" || extension == "pldata");
     let is_container = is_media(b"\x1a\x45") || signature.get(4..8) == Some(b"ftyp");
-    let plain = Located::of_file(path, StreamKeys::default());
+    let mut plain = Located::of_file(path, StreamKeys::default());
+    plain.keys.gaze.layout.is_alone = true;
     let as_gaze = |stream: &Located| if is_container { Ok(None) } else { gaze::inspect(stream, None) };
     let not_gaze = match as_gaze(&plain).or_else(|error| match described("gaze") {
         stream if stream.keys.gaze.layout.columns.is_some() => as_gaze(&stream),
@@ -168,10 +174,16 @@ fn video(reader: CameraReader) -> Result<(Arc<Camera>, Vec<Time>, Value)> {
     let camera = reader.camera.clone();
     let mut tally = Tally::default();
     let times = reader.frame_times(&mut tally)?;
-    let input = &camera.parts[0].0;
+    let name = camera.parts.first().map_or("the trials' stimuli".to_owned(), |(input, _)| input.to_string());
     let size = camera.known_size();
-    let format = format_of(input) + if camera.has_stamps { ", with the tracker's frame times" } else { "" };
-    let mut stream = times.iter().copied().collect::<Rhythm>().describe("video", &input.to_string(), &format);
+    let own = |trials: &Arc<Trials>| format!("{} trials", trials.all.len());
+    let format = camera.parts.first().map(|(input, _)| format_of(input)).or(camera.slides.as_ref().map(own));
+    let format =
+        format.unwrap_or_default() + if camera.has_stamps { ", with the tracker's frame times" } else { "" };
+    let mut stream = times.iter().copied().collect::<Rhythm>().describe("video", &name, &format);
+    if let Some(trials) = &camera.slides {
+        Rhythm::from_iter(times.iter().map(|&time| trials.without_pauses(time))).put_gaps(&mut stream);
+    }
     stream["width"] = json!(size.map(|size| size.width));
     stream["height"] = json!(size.map(|size| size.height));
     stream["dropped"] = tally.dropped_as_json();

@@ -61,6 +61,13 @@ impl Rhythm {
         (gaps.iter().map(|(count, _)| count).sum(), gaps.last().map(|(count, sum)| sum / *count as f64 / 1e9))
     }
 
+    /// Replaces the gaps in what [`Self::describe`] gave for another rhythm.
+    pub fn put_gaps(&self, described: &mut Value) {
+        let (gaps, longest) = self.gaps();
+        described["gaps"] = json!(gaps);
+        described["longest_gap"] = json!(longest);
+    }
+
     pub fn describe(&self, kind: &str, name: &str, format: &str) -> Value {
         let median = self.median();
         let (gaps, longest_gap) = self.gaps();

@@ -1,6 +1,7 @@
 //! What a user can say about a stream, in its source's node or in recording.yaml.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use scanpath_engine::clock::mapping::Timing;
@@ -11,6 +12,7 @@ use super::hiding::Hiding;
 use crate::formats::gaze::settings::Settings;
 use crate::formats::{events, signal, transcript};
 use crate::media::Input;
+use crate::recording::Trials;
 use crate::recording::speakers::SpeakerKeys;
 
 /// The operators that read a recording's streams, each with its kind.
@@ -34,6 +36,8 @@ pub struct StreamKeys {
     pub timestamps: Option<PathBuf>,
     /// The XDF stream of the `timestamps`.
     pub select: Option<String>,
+    /// For a video that is made of the recording's trials.
+    pub slides: Option<Arc<Trials>>,
     pub hiding: Hiding,
     pub rate: Option<u32>,
     pub blank: Duration,
@@ -103,6 +107,7 @@ impl StreamKeys {
             video_starts_at: self.video_starts_at.or(other.video_starts_at),
             timestamps: self.timestamps.or(other.timestamps),
             select: self.select.or(other.select),
+            slides: self.slides.or(other.slides),
             hiding: self.hiding.or(&other.hiding),
             rate: self.rate.or(other.rate),
             blank: self.blank.max(other.blank),

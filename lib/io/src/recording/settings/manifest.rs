@@ -6,6 +6,7 @@ use scanpath_engine::config::{Keys, nearest, read_manifest};
 use scanpath_engine::error::Result;
 
 use super::keys::{SOURCES, StreamKeys};
+use super::trials::{StimulusSettings, TrialSettings};
 use crate::media::Input;
 
 const VERSION: u32 = 1;
@@ -24,6 +25,8 @@ pub struct Described {
 #[derive(Debug, Default)]
 pub struct Manifest {
     pub streams: Vec<Described>,
+    pub trials: Option<TrialSettings>,
+    pub stimuli: Option<StimulusSettings>,
 }
 
 impl Manifest {
@@ -36,9 +39,18 @@ impl Manifest {
             };
             let mut streams: Vec<Described> = SOURCES.iter().filter_map(usual).collect();
             streams.extend(further_streams(&mut keys, path, folder));
+            let trials = keys.section("trials", "{ path: trials.csv }", |keys| {
+                Some(TrialSettings::read(keys, path, folder))
+            });
+            let stimuli = keys
+                .section("stimuli", "{ path: pictures }", |keys| StimulusSettings::read(keys, path, folder));
             keys.finish();
-            Some(Self { streams })
+            Some(Self { streams, trials, stimuli })
         })
+    }
+
+    pub fn has_trials(&self) -> bool {
+        self.trials.is_some() || self.stimuli.is_some()
     }
 
     pub fn stream(&self, name: &str) -> Option<&Described> {
@@ -67,6 +79,8 @@ impl Manifest {
 
     /// Takes what it leaves open from the manifest of a folder above.
     pub fn inherit(&mut self, parent: Self) {
+        self.trials = self.trials.take().or(parent.trials);
+        self.stimuli = self.stimuli.take().or(parent.stimuli);
         for theirs in parent.streams {
             match self.streams.iter_mut().find(|own| own.name == theirs.name) {
                 Some(own) if own.op == theirs.op => {

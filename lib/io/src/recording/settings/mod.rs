@@ -3,3 +3,4 @@
 pub mod hiding;
 pub mod keys;
 pub mod manifest;
+pub mod trials;

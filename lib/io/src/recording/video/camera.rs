@@ -1,9 +1,9 @@
 //! What a run's nodes know of a source of frames.
 
 use std::ops::Range;
-use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicI64};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use scanpath_engine::clock::mapping::Mapping;
@@ -15,6 +15,7 @@ use tokio::sync::watch;
 use super::stored_video::StoredVideo;
 use crate::formats::log::Channel;
 use crate::media::Input;
+use crate::recording::Trials;
 use crate::recording::settings::hiding::Hiding;
 
 /// Two times that are further apart than this are not on one clock.
@@ -41,6 +42,8 @@ pub struct Camera {
     pub has_stamps: bool,
     /// Each file, with the time of its first frame since the camera's first.
     pub parts: Vec<(Input, Time)>,
+    /// The trials whose stimuli it shows. It then has no `parts`, and no frames between trials.
+    pub slides: Option<Arc<Trials>>,
     /// The first frame's time in the first file.
     pub file_origin: Time,
     /// What its first file says of its length, and of how many times as wide as high a pixel is shown.
@@ -165,7 +168,9 @@ impl Camera {
 
     /// When its last frame ends, if its files tell. It may open the last of them.
     pub fn end(&self) -> Option<Time> {
-        if self.still_for.is_some() {
+        if self.slides.is_some() {
+            return self.stated_length;
+        } else if self.still_for.is_some() {
             return Some(self.start() + self.still_length()?);
         }
         let (input, start) = self.parts.last()?;

@@ -3,4 +3,5 @@
 pub mod camera;
 pub mod pictures;
 pub mod reader;
+mod slides;
 pub mod stored_video;

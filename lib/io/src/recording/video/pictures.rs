@@ -39,9 +39,10 @@ pub struct Pictures {
 }
 
 impl Pictures {
-    pub fn open(input: &Input, stamps: Option<TrackerStamps>, with_packets: bool) -> Result<Self> {
-        Ok(Self {
-            video: StoredVideo::open(input, with_packets)?,
+    /// `video` has been opened from `input`.
+    pub fn new(input: &Input, video: StoredVideo, stamps: Option<TrackerStamps>) -> Self {
+        Self {
+            video,
             number: 0,
             input: input.clone(),
             stamps,
@@ -49,7 +50,7 @@ impl Pictures {
             last: None,
             lost: Vec::new(),
             steps: (Duration::ZERO, 0),
-        })
+        }
     }
 
     /// Counts pictures that will not be decoded, and uses up their stamps.
@@ -62,6 +63,10 @@ impl Pictures {
 
     /// The next picture, with its time since its camera's first frame.
     pub fn next(&mut self, tally: &mut Tally) -> Result<Option<(Time, Decoded)>> {
+        // The pauses between trials are no faults of a file.
+        if let StoredVideo::Slides(slides) = &mut self.video {
+            return Ok(slides.next_picture()?.inspect(|_| self.number += 1));
+        }
         loop {
             let next = match self.stamps {
                 Some(_) => self.video.next_picture()?.map(|(time, picture)| (time, picture, Verdict::Kept)),

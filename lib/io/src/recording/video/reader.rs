@@ -15,11 +15,13 @@ use scanpath_engine::notices;
 
 use super::camera::{Camera, SAME_CLOCK, TrackerClock};
 use super::pictures::Pictures;
+use super::slides::Slides;
 use super::stored_video::StoredVideo;
 use crate::formats::files::signature;
 use crate::formats::stamps::JudgedStamps;
 use crate::formats::{Tally, unused_keys};
 use crate::media::{Decoded, Input};
+use crate::recording::Trials;
 use crate::recording::folder::video_parts;
 use crate::recording::settings::keys::StreamKeys;
 
@@ -29,11 +31,23 @@ struct Part {
     select: Option<String>,
     /// For a file with no stamps: the time of its first frame since the camera's first.
     start: Time,
+    slides: Option<Arc<Trials>>,
 }
 
 impl Part {
     fn all(input: &Input, keys: &StreamKeys, is_main: bool) -> Result<VecDeque<Self>> {
-        let part = |input, stamps, start| Self { input, stamps, select: keys.select.clone(), start };
+        let part = |input, stamps, start| Self {
+            input,
+            stamps,
+            select: keys.select.clone(),
+            start,
+            slides: keys.slides.clone(),
+        };
+        if keys.slides.is_some() {
+            let given = [("timestamps", keys.timestamps.is_some()), ("offset", keys.timing.is_placed())];
+            unused_keys::refuse(input, "stimuli, which have their trials' times", &given, &[])?;
+            return Ok([part(input.clone(), None, Time::ZERO)].into());
+        }
         let Input::File(path) = input else {
             return Ok([part(input.clone(), keys.timestamps.clone(), Time::ZERO)].into());
         };
@@ -74,7 +88,11 @@ impl Part {
 
     /// `origin` is the first stamp of the first part.
     fn open(&self, origin: Option<Time>, with_packets: bool) -> Result<Pictures> {
-        Pictures::open(&self.input, self.stamps()?.zip(origin), with_packets)
+        let video = match &self.slides {
+            Some(trials) => StoredVideo::Slides(Slides::new(trials)?),
+            None => StoredVideo::open(&self.input, with_packets)?,
+        };
+        Ok(Pictures::new(&self.input, video, self.stamps()?.zip(origin)))
     }
 }
 
@@ -146,7 +164,8 @@ impl CameraReader {
             mapping,
             tracker: first_stamp.map(own).or(main),
             has_stamps: first_stamp.is_some(),
-            parts: parts.iter().map(start).collect::<Result<_>>()?,
+            slides: keys.slides.clone(),
+            parts: parts.iter().filter(|part| part.slides.is_none()).map(start).collect::<Result<_>>()?,
             file_origin: pictures.video.origin(),
             stated_length: parts[0].stamped_length(first_stamp)?.or(pictures.video.stated_length()),
             stated_aspect: Some(pictures.video.pixel_aspect()),
@@ -223,7 +242,10 @@ impl CameraReader {
             };
             self.skip_before(span.start.min(last), &parts)?;
         }
-        if self.frames_passed() == 0 && span.start > self.camera.start() + Duration::from_secs(2) {
+        if self.frames_passed() == 0
+            && span.start > self.camera.start() + Duration::from_secs(2)
+            && self.camera.slides.is_none()
+        {
             let input = &self.parts[0].input;
             notices::note(
                 "no-seek",

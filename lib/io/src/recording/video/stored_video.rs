@@ -1,10 +1,11 @@
-//! A video that can wait: one that GStreamer decodes, or a DICOM file.
+//! A video that can wait: one that GStreamer decodes, a DICOM file, or the stimuli of trials.
 
 use std::sync::Arc;
 
 use scanpath_engine::data::{Layout, Orientation, Picture, Pixels, Rect, Size, Time};
 use scanpath_engine::error::Result;
 
+use super::slides::Slides;
 use crate::formats::pictures::dicom::{Dicom, is_dicom};
 use crate::formats::pictures::still;
 use crate::media::{Decoded, Input, VideoReader};
@@ -14,6 +15,7 @@ pub enum StoredVideo {
     Coded(Box<VideoReader>),
     /// A DICOM file, and the number of its next frame.
     Dicom(Arc<Dicom>, usize),
+    Slides(Slides),
     /// Only the times of the frames that are still to come, and a picture that stands for each.
     Listed(std::vec::IntoIter<Time>, Picture),
 }
@@ -55,6 +57,7 @@ impl StoredVideo {
         match self {
             Self::Coded(video) => video.size,
             Self::Dicom(file, _) => file.size(),
+            Self::Slides(slides) => slides.screen,
             Self::Listed(_, picture) => picture.size(),
         }
     }
@@ -67,7 +70,7 @@ impl StoredVideo {
         match self {
             Self::Coded(video) => video.pixel_aspect,
             Self::Dicom(file, _) => file.pixel_aspect,
-            Self::Listed(..) => 1.0,
+            Self::Slides(_) | Self::Listed(..) => 1.0,
         }
     }
 
@@ -104,6 +107,7 @@ impl StoredVideo {
     pub fn next_picture(&mut self) -> Result<Option<(Time, Decoded)>> {
         match self {
             Self::Coded(video) => video.next_picture(),
+            Self::Slides(slides) => slides.next_picture(),
             Self::Listed(times, picture) => Ok(times.next().map(|time| (time, Decoded::of(picture.clone())))),
             Self::Dicom(file, next) => {
                 let [start, end, ..] = file.times[*next..] else { return Ok(None) };
@@ -118,6 +122,7 @@ impl StoredVideo {
     pub fn index(&self, enough: impl Fn(usize, Time) -> bool) -> Option<Vec<Time>> {
         match self {
             Self::Coded(video) => video.index(enough),
+            Self::Slides(slides) => Some(slides.times()),
             Self::Dicom(file, _) => file.times.split_last().map(|(_, starts)| starts.to_vec()),
             Self::Listed(..) => None,
         }
@@ -126,6 +131,7 @@ impl StoredVideo {
     pub fn length(&self) -> Option<Time> {
         match self {
             Self::Coded(video) => video.length(),
+            Self::Slides(slides) => slides.end(),
             Self::Dicom(file, _) => file.times.last().copied(),
             Self::Listed(..) => None,
         }
@@ -134,6 +140,7 @@ impl StoredVideo {
     pub fn seek(&mut self, time: Time) -> bool {
         match self {
             Self::Coded(video) => video.seek(time),
+            Self::Slides(slides) => slides.seek(time),
             Self::Dicom(file, next) => file.times.binary_search(&time).map(|found| *next = found).is_ok(),
             Self::Listed(..) => false,
         }
