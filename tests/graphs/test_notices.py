@@ -50,7 +50,8 @@ def test_the_stream_a_file_the_log_and_the_terminal_all_have_them():
     with open("run.mcap", "rb") as file:
         log = make_reader(file, decoder_factories=[DecoderFactory()])
         logged = [notice for *_, notice in log.iter_decoded_messages(topics=["scanpath/notices"])]
-    assert sorted(notice.text for notice in logged) == sorted(notice["text"] for notice in lines(done.stdout))
+    without_paths = [notice["text"].replace("scans/a/", "") for notice in lines(done.stdout)]
+    assert sorted(notice.text for notice in logged) == sorted(without_paths)
     assert re.search("warning: .*it holds no events", done.stderr)
 
 

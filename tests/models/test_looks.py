@@ -121,7 +121,10 @@ def test_fixations_from_a_table_are_labelled_in_the_crop_and_not_outside_it():
         ("picture,x,y,label\na.png,five,5,a", "examples.csv:2: column `x`"),
         ("picture,x,y,label\n,5,5,a", "examples.csv:2: the row names no picture"),
         ("picture,x,y,label\nb.png,5,5,a", "examples.csv:2: b.png"),
-        ("picture,x,y,label\nevents.csv,5,5,a", "examples.csv:2: events.csv: it cannot be read as a PNG"),
+        (
+            "picture,x,y,label\nevents.csv,5,5,a",
+            "examples.csv:2: events.csv: it cannot be read as a BMP, PNG",
+        ),
         ("picture,x,y,label\na.png,500,5,a", "examples.csv:2: a.png: the place 500, 5 is outside"),
         ("picture,x,y,label\na.png,0.5,0.25,a", "examples.csv:2: `x` and `y` look like fractions"),
         ("recording,time,label\n.,9,a", "it has no gaze at 9"),

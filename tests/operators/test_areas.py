@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import ROOT, gaze_table, graph, scanpath, tap, video
+from helpers import ROOT, gaze_table, graph, refusal, scanpath, tap, video
 from matplotlib.patches import Ellipse, Polygon, Rectangle
 from serving import Server
 

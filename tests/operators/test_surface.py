@@ -83,4 +83,4 @@ def test_a_picture_that_is_plain_or_never_seen_is_named():
         cv2.imwrite("a.png", np.zeros(shape, np.uint8))
         assert "a.png: it is too plain" in refusal("run", nodes, ".", "--tap", "poster")
     ffmpeg("-f lavfi -i mandelbrot=s=640x480 -frames:v 1", "a.png")
-    assert "found its picture in none" in refusal("run", nodes, ".", "--tap", "poster")
+    assert "its picture is in none" in refusal("run", nodes, ".", "--tap", "poster")

@@ -127,7 +127,7 @@ def test_the_tutorial_labels_the_pictures_with_no_drawing():
         assert "warning" not in scanpath(*shlex.split(line)[2:]).stderr
     trials = pd.read_csv("report/trials.csv")
     dwell = trials.groupby(["picture", "label"]).dwell.sum()
-    assert dwell["1010.jpg"].idxmax() == "text" and dwell["1007.jpg", "face"] > dwell["1007.jpg", "food"]
+    assert dwell["1010.jpg"].idxmax() == "text" and dwell["1010.jpg", "text"] > 3 * dwell["1007.jpg", "text"]
     assert Path("report/figures/comparison-dwell.svg").exists()
     assert not list(Path("results").rglob("views"))
 
@@ -243,6 +243,21 @@ def test_pro_labs_stimulus_columns_are_trials():
     Path("recording.yaml").write_text("version: 1\nstimuli: { path: pictures }\n")
     times = [frame["time"] for frame in tap("video", graph(**ALIGNED), ".")]
     assert (times[0], len(times)) == (1, 10)
+
+
+def test_a_real_pro_lab_picture_stands_partly_off_the_screen():
+    Path("pictures").mkdir()
+    ffmpeg("-f lavfi -i testsrc=s=1400x1400 -frames:v 1", "pictures/bear_raindeer.jpg")
+    Path("gaze.tsv").symlink_to(shared("gaze/tobii_pro_lab/data_export_v1_102.tsv"))
+    Path("recording.yaml").write_text("version: 1\nstimuli: { path: pictures }\n")
+    Path("areas.yaml").write_text(
+        "version: 1\nsize: [1400, 1400]\nareas: [{ name: first, ellipse: { centre: [72, 277], size: [80, 80] } }]\n"
+    )
+    scanpath("run", "looks", ".", "--out", "results", "--set", "areas=areas.yaml")
+    _, trials = report()
+    first = trials[trials.label == "first"].iloc[0]
+    assert first.picture == "bear_raindeer.jpg"
+    assert first["first"] == pytest.approx(0.8, abs=0.04), "the export's gaze then comes to 332, 117"
 
 
 def test_overlay_and_caption_work_on_stimuli():

@@ -9,11 +9,15 @@ from contextlib import closing
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
+import numpy as np
+import pytest
+from experiments import osie_study
 from helpers import ROOT, video
 from playwright.sync_api import expect
+from scanpath import ScanpathError
 from scanpath.v1.scanpath_pb2 import Run
 from serving import Server, eventually
-from viewing import finished, numbered, screen, visit
+from viewing import finished, numbered, pixels, screen, visit
 
 
 def names(page, kind="button"):
@@ -139,3 +143,17 @@ def test_stores_of_each_version_open_with_their_corrections(page, recordings):
             expect(page.locator("#saved")).to_have_text("Saved")
             page.get_by_role("tab", name="Corrections").click()
             expect(page.locator("#corrections li")).to_have_count(1 + 4 * corrected)
+
+
+def test_a_participant_of_a_study_of_pictures_is_served_and_shown(page):
+    osie_study(viewers=2, pictures=2, folder="recordings/study")
+    with Server("recordings") as server:
+        assert [it.name for it in server.client.recordings()] == ["study/p01.asc", "study/p02.asc"]
+        visit(page, server, finished(server, "attention", "study/p01.asc"), 0.5)
+        expect(page.locator("#state")).to_have_text("completed")
+        eventually(lambda: np.ptp(pixels(screen(page))[..., :3], axis=2).mean() > 10)
+
+        Path("recordings/study/pictures/1007.jpg").rename("outside.jpg")
+        Path("recordings/study/pictures/1007.jpg").symlink_to(Path("outside.jpg").resolve())
+        with pytest.raises(ScanpathError, match="leads out"):
+            server.client.start("attention", "study/p01.asc")

@@ -9,7 +9,7 @@ use super::{FileTrial, MAX_TRIALS};
 use crate::formats::Tally;
 use crate::formats::text::lines::Text;
 use crate::formats::text::sums::Sums;
-use crate::formats::text::table::Header;
+use crate::formats::text::table::{Header, Table};
 use crate::formats::text::times::{END_NAMES, SECOND, START_NAMES, TimeColumn, time_in};
 use crate::formats::write::without_formula_guard;
 
@@ -58,6 +58,14 @@ impl Columns {
     }
 }
 
+/// A variable's value as it is written, except that a decimal comma becomes a point.
+fn value_in(table: &mut Table, column: usize) -> Result<String> {
+    let text = without_formula_guard(table.text(column)?).to_owned();
+    let may_have_a_comma = table.header.separator != b',' && text.contains(',');
+    let number = may_have_a_comma.then(|| table.float(column).ok()?).flatten();
+    Ok(number.map_or(text, |number| number.to_string()))
+}
+
 pub fn read(path: &Path, wanted: &Wanted, tally: &mut Tally) -> Result<Vec<FileTrial>> {
     let text = Text::open(path)?;
     let found = text.headers().find_map(|header| Some((Columns::find(&header)?, header)));
@@ -94,9 +102,7 @@ pub fn read(path: &Path, wanted: &Wanted, tally: &mut Tally) -> Result<Vec<FileT
         let start = start?.ok_or_else(|| table.fault(format_args!("trial {number} has no start")))?;
         let end = end?.ok_or_else(|| table.fault(format_args!("trial {number} has no end")))?;
         let onset = columns.onset.map(|column| time_in(&mut table, timed(column))).transpose()?.flatten();
-        let variable = |&at: &usize| {
-            Ok((table.header.names[at].clone(), without_formula_guard(table.text(at)?).to_owned()))
-        };
+        let variable = |&at: &usize| Ok((table.header.names[at].clone(), value_in(&mut table, at)?));
         let mut trial = FileTrial {
             onset: onset.unwrap_or(start),
             end: if columns.is_duration { end.after(start) } else { end },
