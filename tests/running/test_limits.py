@@ -33,6 +33,14 @@ def source(op, text):
     return lambda: ["run", graph(s=f"op: {op}, path: {file('a.csv', text)}")]
 
 
+def many_trials():
+    file("trials.csv", "start,end\n" + "".join(f"{k},{k + 1}\n" for k in range(100_001)))
+    file("recording.yaml", "version: 1\ntrials: { path: trials.csv }\n")
+    video()
+    gaze_table([(0, 1, 1), (0.1, 1, 1)])
+    return ["run", graph(g="op: gaze", eye="op: fixations, in: g"), "."]
+
+
 def examples(rows):
     def arguments():
         table = file("a.csv", "picture,x,y,label\n" + rows)
@@ -151,6 +159,7 @@ CASES = {
     ),
     "a signal": (source("signal", f"time{''.join(f',c{k}' for k in range(1025))}\n0{',1' * 1025}\n"), "1024"),
     "a file of events": (source("events", "start,end,kind\n" + "0,1,a\n" * 1_000_001), "1000000"),
+    "a recording's trials": (many_trials, "100000 trials"),
     "the name of an area, or another label of gaze": (long_area_name, "200 characters"),
     "a `corrections.jsonl`": (long_corrections, "64 MiB"),
     "a label file, or a file to score": (lambda: ["score", file("a.jsonl", LINE * 1_000_001)], "1000000"),

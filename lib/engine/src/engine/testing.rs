@@ -4,6 +4,9 @@ use super::behaviour::{Behaviour, Work};
 use super::output::Output;
 use crate::data::Message;
 
+/// No operator that is tested in this way has more.
+const MOST_OUTPUTS: usize = 4;
+
 impl Output {
     /// Runs a processor over a list of messages, each with its input, ordered as the engine would.
     #[doc(hidden)]
@@ -12,7 +15,7 @@ impl Output {
         inputs.sort_by_key(|(input, message)| (message.time(), *input));
         let mut out = Self::default();
         for (input, message) in inputs {
-            let promised = [0, 1].map(|output| out.bound(output));
+            let promised = std::array::from_fn::<_, MOST_OUTPUTS, _>(|output| out.bound(output));
             let before = out.messages.len();
             processor.take_bound(message.time(), &mut out).unwrap();
             processor.take_message(input, message, &mut out).unwrap();
