@@ -30,7 +30,7 @@ check-install: packages
 	scripts/check-install
 
 test:
-	$(MAKE) --jobs 2 --no-print-directory .venv/ready debug
+	$(MAKE) --jobs 2 --no-print-directory .venv/ready node_modules/ready debug
 	$(MAKE) --jobs 2 --no-print-directory test-python test-rust
 
 quick: debug .venv/ready

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use scanpath_engine::error::Result;
 
-use crate::server::{Access, Token};
+use crate::server::{Access, Tokens};
 
 pub const MAX_SUBSCRIBERS: u32 = 4096;
 
@@ -14,6 +14,9 @@ pub struct AccessArgs {
     /// needs one
     #[arg(long, value_name = "FILE")]
     token_file: Option<PathBuf>,
+    /// A file with a second token, which can watch and subscribe but change nothing
+    #[arg(long, value_name = "FILE")]
+    read_token_file: Option<PathBuf>,
     /// The server's certificate chain, in PEM
     #[arg(long, value_name = "FILE", requires = "tls_key")]
     tls_cert: Option<PathBuf>,
@@ -28,6 +31,7 @@ pub struct AccessArgs {
 impl AccessArgs {
     pub fn read(&self) -> Result<Access> {
         let tls = self.tls_cert.clone().zip(self.tls_key.clone());
-        Ok(Access { token: Token::read(self.token_file.as_deref())?, tls, allows_no_tls: self.no_tls })
+        let tokens = Tokens::open(self.token_file.as_deref(), self.read_token_file.as_deref())?;
+        Ok(Access { tokens, tls, allows_no_tls: self.no_tls })
     }
 }

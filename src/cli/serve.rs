@@ -22,6 +22,9 @@ pub struct Args {
     /// A folder of graphs that clients can name, beside the built-in ones
     #[arg(long, value_name = "DIR")]
     graphs: Option<PathBuf>,
+    /// Run this graph, which names its own sources, from the start and again after a failure. It can be repeated
+    #[arg(long, value_name = "GRAPH")]
+    start: Vec<String>,
     /// The address to listen on
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:50051")]
     listen: String,
@@ -63,6 +66,7 @@ impl Args {
         let folder = self.store.map_or_else(|| usual_store(library.folder()), Ok)?;
         let limits = Limits { runs: self.max_runs as usize, subscribers: self.max_subscribers as usize };
         let hub = Hub::new(Store::open(&folder)?, Some(library), limits)?;
+        self.start.iter().try_for_each(|graph| hub.check_standing(graph))?;
         // With a full disk this fails, and what is stored can still be served.
         let closed = hub.store.close_interrupted();
         let forget = || self.keep_days.map_or(Ok(()), |days| hub.forget_old_runs(DAY * days));
@@ -77,6 +81,9 @@ impl Args {
         terminal::start_logging(true)?;
         unmoved.iter().for_each(terminal::warn);
         tidied.unwrap_or_else(terminal::warn);
+        for graph in self.start {
+            tokio::spawn(hub.clone().keep_running(graph));
+        }
         while tokio::time::timeout(DAY / 24, interrupted.cancelled()).await.is_err() {
             forget().unwrap_or_else(terminal::warn);
         }

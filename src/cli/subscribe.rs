@@ -1,9 +1,12 @@
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
+use futures_util::stream::BoxStream;
+use futures_util::{StreamExt, TryStreamExt};
 use scanpath_engine::data::{Caption, Look, Message, ScoredWord, Time, parse_duration};
 use scanpath_engine::error::{Error, Result};
 use scanpath_engine::terminal;
+use serde_json::{Map, Value, json};
 use tonic::transport::{Certificate, ClientTlsConfig, Endpoint};
 use tonic::{Code, Status};
 
@@ -11,11 +14,14 @@ use crate::run::output::print::caption_line;
 use crate::server::Token;
 use crate::server::proto::caption_event::Event;
 use crate::server::proto::scanpath_client::ScanpathClient;
-use crate::server::proto::{self, End, Outcome, SubscribeCaptionsRequest};
+use crate::server::proto::subscribe_response::Item;
+use crate::server::proto::{
+    self, End, Outcome, SubscribeCaptionsRequest, SubscribeRequest, SubscribeResponse,
+};
 
 const TIMEOUT: Duration = Duration::from_secs(5);
 
-/// Print a served run's captions until it ends, resuming after a lost connection
+/// Print a served run's captions, or another stream, until it ends, resuming after a lost connection
 #[derive(clap::Args)]
 pub struct Args {
     /// The server, such as 127.0.0.1:50051, or https://HOST:PORT for TLS
@@ -23,11 +29,11 @@ pub struct Args {
     address: String,
     /// The run's id, if the server has several
     run: Option<String>,
-    /// Skip the captions up to this number
+    /// Skip the messages up to this number
     #[arg(long, value_name = "SEQ", default_value_t = 0)]
     after_seq: u64,
-    /// The caption stream, if the graph has several
-    #[arg(long)]
+    /// Any of the run's streams. All but captions are printed as JSON lines
+    #[arg(long, value_name = "NAME")]
     stream: Option<String>,
     /// Print JSON lines
     #[arg(long)]
@@ -124,18 +130,13 @@ impl Args {
         position: &mut SubscribeCaptionsRequest,
         last_heard: &mut Instant,
     ) -> Result<Result<End, Status>> {
-        let mut request = tonic::Request::new(position.clone());
-        if let Some(token) = token {
-            request.metadata_mut().insert("authorization", token.bearer().parse().expect("a token is ASCII"));
-        }
-        let mut events = match ScanpathClient::new(endpoint.connect_lazy()).subscribe_captions(request).await
-        {
-            Ok(response) => response.into_inner(),
+        let mut events = match open(endpoint, token, position.clone()).await {
+            Ok(events) => events,
             Err(status) => return Ok(Err(status)),
         };
         loop {
             let received = events
-                .message()
+                .try_next()
                 .await
                 .and_then(|event| event.ok_or_else(|| Status::unavailable("the stream closed early")));
             *last_heard = Instant::now();
@@ -144,26 +145,27 @@ impl Args {
                 Err(status) => return Ok(Err(status)),
             };
             position.run = event.run;
-            match event.event {
-                Some(Event::Caption(caption)) => {
-                    position.after_seq = caption.seq;
-                    terminal::result(&self.line(caption))?;
+            position.after_seq = position.after_seq.max(event.seq);
+            match event.item {
+                Some(Item::Caption(caption)) => terminal::result(&self.line(caption))?,
+                Some(item) if event.seq > 0 => {
+                    terminal::result(&json_line(&position.stream, event.seq, item))?
                 }
-                Some(Event::Gap(gap)) => {
+                Some(Item::Gap(gap)) => {
                     position.after_seq = gap.last_seq;
                     terminal::warn(format_args!(
-                        "the server no longer has captions {} to {}",
+                        "the server no longer has messages {} to {}",
                         gap.first_seq, gap.last_seq
                     ));
                 }
-                Some(Event::Notice(notice)) => {
+                Some(Item::Notice(notice)) => {
                     position.notices_after_seq = Some(notice.seq);
                     if notice.level == "warning" {
                         terminal::warn(notice.text);
                     }
                 }
-                Some(Event::End(end)) => return Ok(Ok(end)),
-                Some(Event::Progress(_)) | None => {}
+                Some(Item::End(end)) => return Ok(Ok(end)),
+                _ => {}
             }
         }
     }
@@ -200,6 +202,55 @@ impl Args {
         Message::from(caption).numbered(&stream, seq).write_line(&mut line);
         line
     }
+}
+
+fn with_token<T>(message: T, token: Option<&Token>) -> tonic::Request<T> {
+    let mut request = tonic::Request::new(message);
+    if let Some(token) = token {
+        request.metadata_mut().insert("authorization", token.bearer().parse().expect("a token is ASCII"));
+    }
+    request
+}
+
+/// The steps of the stream that `position` names, or else of the run's captions.
+async fn open(
+    endpoint: &Endpoint,
+    token: Option<&Token>,
+    position: SubscribeCaptionsRequest,
+) -> Result<BoxStream<'static, Result<SubscribeResponse, Status>>, Status> {
+    let mut client = ScanpathClient::new(endpoint.connect_lazy());
+    if !position.stream.is_empty() {
+        let SubscribeCaptionsRequest { run, after_seq, stream, notices_after_seq } = position;
+        let request =
+            SubscribeRequest { run, after_seq, stream, notices_after_seq, omit_maps: true, jpeg: false };
+        return Ok(client.subscribe(with_token(request, token)).await?.into_inner().boxed());
+    }
+    let step = |proto::CaptionEvent { run, event }| {
+        let (seq, item) = match event {
+            Some(Event::Caption(caption)) => (caption.seq, Some(Item::Caption(caption))),
+            Some(Event::Gap(gap)) => (0, Some(Item::Gap(gap))),
+            Some(Event::Notice(notice)) => (0, Some(Item::Notice(notice))),
+            Some(Event::End(end)) => (0, Some(Item::End(end))),
+            Some(Event::Progress(_)) | None => (0, None),
+        };
+        SubscribeResponse { run, seq, item }
+    };
+    Ok(client.subscribe_captions(with_token(position, token)).await?.into_inner().map_ok(step).boxed())
+}
+
+/// The fields that the contract gives `item`, and a record's own.
+fn json_line(stream: &str, seq: u64, item: Item) -> String {
+    let mut line = Map::from_iter([("stream".to_owned(), json!(stream)), ("seq".to_owned(), json!(seq))]);
+    if let Value::Object(named) = json!(item)
+        && let Some(Value::Object(fields)) = named.into_values().next()
+    {
+        line.extend(fields);
+    }
+    if let Item::Record(record) = item {
+        line.remove("json");
+        line.extend(serde_json::from_str::<Map<_, _>>(&record.json).unwrap_or_default());
+    }
+    format!("{}\n", Value::Object(line))
 }
 
 fn conclude(end: &End) -> Result<()> {

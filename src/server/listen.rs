@@ -15,8 +15,9 @@ use scanpath_engine::error::{Error, Result};
 use tokio::task::JoinHandle;
 use tonic::service::Routes;
 
-use super::access::guard::{self, Guard, Token};
+use super::access::guard::{self, Guard};
 use super::access::peers::PeerAcceptor;
+use super::access::tokens::Tokens;
 use super::hub::Hub;
 use super::proto::DESCRIPTORS;
 use super::proto::scanpath_server::ScanpathServer;
@@ -32,7 +33,7 @@ const SEND_BUFFER: usize = 64 << 10;
 
 /// What guards a server.
 pub struct Access {
-    pub token: Option<Token>,
+    pub tokens: Option<Tokens>,
     /// The files of the certificate chain and of its key.
     pub tls: Option<(PathBuf, PathBuf)>,
     pub allows_no_tls: bool,
@@ -53,7 +54,7 @@ fn resolve(address: &str, access: &Access) -> Result<SocketAddr> {
     let fault = match address.to_socket_addrs().ok().and_then(|found| found.min_by_key(SocketAddr::is_ipv6)) {
         None => "is not an address; write it as in 127.0.0.1:50051",
         Some(found) if found.ip().is_loopback() => return Ok(found),
-        Some(_) if access.token.is_none() => {
+        Some(_) if access.tokens.is_none() => {
             "would show the recordings to anyone who can reach this machine; give a token in --token-file or \
              SCANPATH_TOKEN, or listen on 127.0.0.1"
         }
@@ -119,9 +120,9 @@ impl Server {
         // Each subscriber may have a connection of its own, and the usual limit is 1,024 files.
         let _ = rlimit::increase_nofile_limit(hub.limits.subscribers as u64 + 4096);
 
-        let peers = PeerAcceptor::new(access.token.is_some())?;
-        let routes = viewer::routes(access.token.is_some());
-        let guard = Arc::new(Guard::new(access.token, tls.is_some(), address.port())?);
+        let peers = PeerAcceptor::new(access.tokens.is_some())?;
+        let routes = viewer::routes(access.tokens.is_some());
+        let guard = Arc::new(Guard::new(access.tokens, tls.is_some(), address.port())?);
         let routes =
             routes.route("/metrics", get(metrics::page)).with_state(hub.clone()).merge(grpc(&hub).await?);
         let service =

@@ -18,7 +18,7 @@ mod store;
 pub mod subscription;
 mod viewer;
 
-pub use access::guard::Token;
+pub use access::tokens::{Token, Tokens};
 pub use hub::{Hub, Limits};
 pub use library::Library;
 pub use listen::{Access, Server};

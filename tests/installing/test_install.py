@@ -34,6 +34,7 @@ def test_the_wheel_has_the_extras_the_commands_and_the_presets():
     )
     with zipfile.ZipFile(next(Path().glob("*.whl"))) as wheel:
         assert {"scanpath/py.typed", "scanpath/train/presets/paper.yaml"} < set(wheel.namelist())
+        assert {"scanpath/v1/scanpath.proto", "scanpath/licences/LICENSE-MIT"} < set(wheel.namelist())
         about = "".join(wheel.read(name).decode() for name in wheel.namelist() if "dist-info" in name)
     assert all(
         part in about

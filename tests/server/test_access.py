@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 from helpers import refusal, scanpath
 from scanpath import ScanpathError, connect
-from serving import Server
+from serving import Server, eventually
 
 TOKEN = "a-token-for-the-tests"
 START = json.dumps({"graph": "chatty", "recording": "scan", "paused": True}).encode()
@@ -75,6 +75,32 @@ def test_the_token_guards_grpc_the_viewer_and_the_metrics(recordings):
             assert server.get(page, Authorization=f"Bearer {TOKEN}")[0] == 200
         assert server.get("/api/runs", START, Content_Type="application/json")[0] == 401
     assert TOKEN not in "".join(server.log)
+
+
+def test_a_readers_token_changes_nothing_and_tokens_follow_their_files(recordings):
+    Path("token").write_text(TOKEN)
+    Path("reader").write_text(read_only := "a-token-that-can-only-read")
+    assert "--token-file" in refusal("serve", "--recordings", ".", "--read-token-file", "reader")
+    with Server(recordings, "--token-file", "token", "--read-token-file", "reader") as server:
+        owner, reader = connect(server.address, token=TOKEN), connect(server.address, token=read_only)
+        run = owner.start("chatty", "scan", end=1)
+        assert list(reader.captions(run)) and reader.runs() and reader.recordings()
+        assert refused(reader.start, "chatty", "scan") == refused(reader.stop, run) == "PERMISSION_DENIED"
+        headers = {"Authorization": f"Bearer {read_only}", "Content_Type": "application/json"}
+        assert {server.get(page, **headers)[0] for page in PAGES} == {200}
+        for path in ["/api/runs", "/api/control", f"/api/runs/{run.id}/corrections"]:
+            assert server.get(path, START, **headers) == (403, "this token can only read")
+
+        browser = urllib.request.build_opener(cookies := urllib.request.HTTPCookieProcessor())
+        assert browser.open(f"http://{server.address}/", f"token={TOKEN}".encode()).status == 200
+        (cookie,) = (f"{own.name}={own.value}" for own in cookies.cookiejar)
+        assert server.get("/api/runs", Cookie=cookie)[0] == 200
+        Path("token").write_text(TOKEN + "-renewed")
+        Path("reader").unlink()
+        eventually(lambda: server.get("/api/runs", Cookie=cookie)[0] == 401)
+        eventually(lambda: server.get("/api/runs", **headers)[0] == 401)
+        assert refused(owner.runs) == "UNAUTHENTICATED"
+        assert connect(server.address, token=TOKEN + "-renewed").runs()
 
 
 def test_tls_serves_every_kind_of_client(recordings):

@@ -1,6 +1,5 @@
 //! Decides who is let in. Every request passes through here.
 
-use std::path::Path;
 use std::sync::Arc;
 
 use axum::Form;
@@ -12,14 +11,14 @@ use axum::middleware::Next;
 use axum::response::{Html, IntoResponse, Redirect, Response};
 use scanpath_engine::error::{Error, Result};
 use scanpath_engine::network::is_loopback_name;
-use sha2::{Digest, Sha256};
-use subtle::ConstantTimeEq;
 use tonic::{Code, Status};
 
 use super::peers::Peer;
+use super::tokens::{Right, Token, Tokens, is_same_secret};
 use crate::server::service::too_large;
 
-const SHORTEST_TOKEN: usize = 16;
+/// The calls of the service that change nothing.
+const READING_CALLS: [&str; 5] = ["SubscribeCaptions", "Subscribe", "ListRecordings", "GetRun", "ListRuns"];
 const HEADERS: [(&str, &str); 5] = [
     (
         "content-security-policy",
@@ -32,42 +31,12 @@ const HEADERS: [(&str, &str); 5] = [
     ("cache-control", "no-store"),
 ];
 
-#[derive(Clone)]
-pub struct Token(String);
-
-impl Token {
-    /// From `file`, or else from `SCANPATH_TOKEN`. There is no flag for it, since other users can read a
-    /// command line.
-    pub fn read(file: Option<&Path>) -> Result<Option<Self>> {
-        let (text, place) = match (file, std::env::var("SCANPATH_TOKEN")) {
-            (Some(path), _) => (scanpath_engine::config::read_text(path)?, path.display().to_string()),
-            (None, Err(std::env::VarError::NotPresent)) => return Ok(None),
-            (None, text) => (text.unwrap_or_default(), "SCANPATH_TOKEN".to_owned()),
-        };
-        let token = text.trim();
-        if token.len() < SHORTEST_TOKEN || !token.bytes().all(|byte| byte.is_ascii_graphic()) {
-            return Err(Error::input(format!(
-                "{place}: a token is {SHORTEST_TOKEN} or more ASCII characters with no spaces; `openssl rand \
-                 -hex 24` makes one"
-            )));
-        }
-        Ok(Some(Self(token.to_owned())))
-    }
-
-    pub fn bearer(&self) -> String {
-        format!("Bearer {}", self.0)
-    }
-
-    fn is(&self, given: &str) -> bool {
-        Sha256::digest(&self.0).as_slice().ct_eq(Sha256::digest(given).as_slice()).into()
-    }
-}
-
 pub struct Guard {
-    token: Option<Token>,
-    /// A browser's session cookie, as `NAME=VALUE`. It is valid until the server stops, and does not reveal
-    /// the token.
-    cookie: Token,
+    tokens: Option<Tokens>,
+    /// The name of a browser's session cookie.
+    cookie: String,
+    /// It makes sessions end when the server stops.
+    secret: [u8; 24],
     has_tls: bool,
 }
 
@@ -85,11 +54,21 @@ fn is_loopback(host: &str) -> bool {
     !host.contains('@') && host.parse::<Authority>().is_ok_and(|authority| is_loopback_name(authority.host()))
 }
 
+fn only_reads(request: &Request) -> bool {
+    let parts = Vec::from_iter(request.uri().path().split('/').skip(1));
+    match parts[..] {
+        ["scanpath.v1.Scanpath", call] => READING_CALLS.contains(&call),
+        [service, _] if service.starts_with("grpc.reflection.") => true,
+        ["api", "runs", _, "news"] => true,
+        _ => matches!(*request.method(), Method::GET | Method::HEAD),
+    }
+}
+
 impl Guard {
-    pub fn new(token: Option<Token>, has_tls: bool, port: u16) -> Result<Self> {
+    pub fn new(tokens: Option<Tokens>, has_tls: bool, port: u16) -> Result<Self> {
         let mut secret = [0; 24];
         getrandom::fill(&mut secret).map_err(Error::failed)?;
-        Ok(Self { token, cookie: Token(format!("scanpath-{port}={}", hex::encode(secret))), has_tls })
+        Ok(Self { tokens, cookie: format!("scanpath-{port}"), secret, has_tls })
     }
 
     /// Why another user, or a page of another site, may be behind `request`.
@@ -107,7 +86,7 @@ impl Guard {
         let is_own = |origin: &str| {
             origin.split_once("://").is_some_and(|(_, origin)| origin.eq_ignore_ascii_case(host))
         };
-        if self.token.is_none() && !request.extensions().get::<Peer>().is_some_and(|peer| peer.is_owner) {
+        if self.tokens.is_none() && !request.extensions().get::<Peer>().is_some_and(|peer| peer.is_owner) {
             Some(
                 "a server with no token answers only to the user who started it; --token-file lets others in",
             )
@@ -115,7 +94,7 @@ impl Guard {
             || (matches!(header(request, "sec-fetch-site"), Some("cross-site" | "same-site")) && !is_a_visit)
         {
             Some("requests from other web sites are refused")
-        } else if self.token.is_none() && !is_loopback(host) && (origin.is_some() || !is_grpc(request)) {
+        } else if self.tokens.is_none() && !is_loopback(host) && (origin.is_some() || !is_grpc(request)) {
             // A site can point its own name at 127.0.0.1.
             Some("a server with no token answers only to `localhost` and to loopback addresses")
         } else {
@@ -123,30 +102,34 @@ impl Guard {
         }
     }
 
-    fn admits(&self, request: &Request) -> bool {
-        let Some(token) = &self.token else { return true };
+    fn cookie_of(&self, token: &Token) -> String {
+        format!("{}={}", self.cookie, token.session(&self.secret))
+    }
+
+    fn right_of(&self, request: &Request) -> Option<Right> {
+        let path = request.uri().path();
+        let is_open = path.starts_with("/grpc.health.v1.Health/") || path == "/viewer.css";
+        let Some(tokens) = self.tokens.as_ref().filter(|_| !is_open) else { return Some(Right::All) };
         let bearer = header(request, header::AUTHORIZATION).and_then(|value| value.split_once(' '));
-        let mut cookies = request
-            .headers()
-            .get_all(header::COOKIE)
-            .iter()
-            .flat_map(|value| value.to_str().unwrap_or_default().split(';'));
-        bearer.is_some_and(|(scheme, given)| scheme.eq_ignore_ascii_case("bearer") && token.is(given.trim()))
-            || cookies.any(|cookie| self.cookie.is(cookie.trim()))
-            || request.uri().path().starts_with("/grpc.health.v1.Health/")
-            || request.uri().path() == "/viewer.css"
+        let bearer = bearer.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
+        let is_sent = |token: &Token| {
+            let values = request.headers().get_all(header::COOKIE).iter();
+            let mut cookies = values.flat_map(|value| value.to_str().unwrap_or_default().split(';'));
+            bearer.is_some_and(|(_, given)| token.is(given))
+                || cookies.any(|cookie| is_same_secret(&self.cookie_of(token), cookie.trim()))
+        };
+        tokens.find(is_sent).map(|(_, right)| right)
     }
 
     /// Takes the token from the sign-in form, which a visitor with no cookie gets.
     async fn sign_in(&self, request: Request) -> Response {
         let form = Form::<Vec<(String, String)>>::from_request(request, &()).await;
-        let is_right = |Form(fields): Form<Vec<(String, String)>>| {
-            fields.first().zip(self.token.as_ref()).is_some_and(|((_, given), token)| token.is(given.trim()))
-        };
-        if !form.is_ok_and(is_right) {
-            return sign_in_page("That is not this server's token.");
+        let given = form.ok().and_then(|Form(fields)| fields.into_iter().next());
+        match given.zip(self.tokens.as_ref()).and_then(|((_, given), tokens)| tokens.find(|it| it.is(&given)))
+        {
+            Some((token, _)) => self.with_cookie(&self.cookie_of(&token)),
+            None => sign_in_page("That is not this server's token."),
         }
-        self.with_cookie(&self.cookie.0)
     }
 
     /// A link from another site brings the cookie along, and [`Self::foreign`] lets nothing else from there
@@ -158,10 +141,11 @@ impl Guard {
     }
 
     fn sign_out(&self) -> Response {
-        self.with_cookie(&format!("{}=; Max-Age=0", self.cookie.0.split('=').next().unwrap_or_default()))
+        self.with_cookie(&format!("{}=; Max-Age=0", self.cookie))
     }
 
     async fn answer(&self, request: Request, next: Next) -> Response {
+        let right = self.right_of(&request);
         let refusal = match self.foreign(&request) {
             Some(why) => Some((StatusCode::FORBIDDEN, Status::permission_denied(why))),
             None if request.uri().path() == "/" && request.method() == Method::POST => {
@@ -170,7 +154,10 @@ impl Guard {
             None if request.uri().path() == "/sign-out" && request.method() == Method::POST => {
                 return self.sign_out();
             }
-            None if self.admits(&request) => None,
+            None if right == Some(Right::Read) && !only_reads(&request) => {
+                Some((StatusCode::FORBIDDEN, Status::permission_denied("this token can only read")))
+            }
+            None if right.is_some() => None,
             None if request.uri().path() == "/" => return sign_in_page("This server needs its token."),
             None => Some((
                 StatusCode::UNAUTHORIZED,

@@ -2,3 +2,4 @@
 
 pub mod guard;
 pub mod peers;
+pub mod tokens;

@@ -2,6 +2,7 @@
 
 mod migration;
 pub mod opening;
+mod standing;
 mod starting;
 
 use std::collections::BTreeMap;
