@@ -7,6 +7,7 @@
 
 mod batch;
 mod cli;
+mod mean;
 pub mod operator;
 mod ops;
 mod paint;

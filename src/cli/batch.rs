@@ -96,10 +96,11 @@ impl Args {
                 ));
                 return Ok(status);
             }
-            if self.shard.is_none() || done().count() == all.len() {
+            let is_complete = done().count() == all.len();
+            if self.shard.is_none() || is_complete {
                 tokio::task::block_in_place(|| name_batch_together(&self.out))?;
             }
-            if done().count() == all.len() {
+            if is_complete {
                 batch.forget_views();
             }
             let lines = batch.results.collect(done().map(|recording| recording.name.as_str()))?;

@@ -5,6 +5,7 @@ use scanpath_engine::config::{Degrees, FromValue, Shape, Value, quantity};
 use scanpath_engine::data::{Measures, Movement};
 use scanpath_engine::graph::Carries;
 
+use crate::mean::Mean;
 use crate::operator::declaration::PixelUse;
 use crate::operator::typed::*;
 use gate::FrameGate;
@@ -147,8 +148,7 @@ struct Fixation {
     at: Point,
     sum: [f64; 2],
     count: u32,
-    /// The sum of its samples' pupil sizes, and how many have one.
-    pupils: (f64, u32),
+    pupils: Mean,
 }
 
 struct Filter {
@@ -216,7 +216,7 @@ impl Filter {
         {
             let centre = [sum[0] / f64::from(last.surface.width), sum[1] / f64::from(last.surface.height)]
                 .map(|sum| sum / f64::from(count));
-            let pupil = (pupils.1 > 0).then(|| pupils.0 / f64::from(pupils.1));
+            let pupil = pupils.value();
             let measures = self.has_pupils.then(|| Measures { pupil, ..Measures::default() }.into());
             out.emit_on(
                 TABLE,
@@ -292,10 +292,16 @@ impl Filter {
             self.undecided.push_back(sample);
             return self.end_fixation(out);
         }
-        let begun =
-            Fixation { start: sample.time, last: sample, at, sum: [0.0; 2], count: 0, pupils: (0.0, 0) };
+        let begun = Fixation {
+            start: sample.time,
+            last: sample,
+            at,
+            sum: [0.0; 2],
+            count: 0,
+            pupils: Mean::default(),
+        };
         let Fixation { start, sum, count, pupils, .. } = self.current.take().unwrap_or(begun);
-        let pupils = sample.pupil.map_or(pupils, |size| (pupils.0 + size, pupils.1 + 1));
+        let pupils = sample.pupil.map_or(pupils, |size| pupils.with(Mean::of(size, 1.0)));
         let fixation = Fixation {
             start,
             last: sample,

@@ -12,6 +12,7 @@ use scanpath_io::recording::{Hiding, inspect::Rhythm};
 use scanpath_models::compute::{Compute, Cpu, jpeg};
 use sha2::{Digest, Sha256};
 
+use crate::mean::Mean;
 use crate::operator::typed::*;
 
 /// Names the folder in which the runs of one batch keep one copy of each picture.
@@ -131,23 +132,6 @@ impl TrialPictures {
         record.background = Some(key.clone());
         self.keys.insert(name.clone(), key);
         Ok(())
-    }
-}
-
-#[derive(Default, Clone, Copy)]
-struct Mean {
-    sum: f64,
-    count: u32,
-}
-
-impl Mean {
-    fn add(&mut self, value: f64) {
-        self.sum += value;
-        self.count += 1;
-    }
-
-    fn value(self) -> Option<f64> {
-        (self.count > 0).then(|| self.sum / f64::from(self.count))
     }
 }
 

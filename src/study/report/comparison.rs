@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use distrs::StudentsT;
 use scanpath_engine::error::{Error, Result};
 
-use super::metrics::Mean;
 use super::study::Study;
 use super::trials::{Trial, value_of};
+use crate::mean::{Mean, mean_and_variance};
 use crate::study::text::{counted, natural_order};
 
 const MOST_LEVELS: usize = 200;
@@ -73,10 +73,9 @@ pub struct Comparison {
 }
 
 /// The mean of `values`, and the square of its standard error.
-fn mean_and_variance(values: &[f64]) -> (f64, f64) {
-    let count = values.len() as f64;
-    let mean = values.iter().sum::<f64>() / count;
-    (mean, values.iter().map(|value| (value - mean).powi(2)).sum::<f64>() / (count - 1.0) / count)
+fn mean_and_squared_error(values: &[f64]) -> (f64, f64) {
+    let (mean, variance) = mean_and_variance(values);
+    (mean, variance / values.len() as f64)
 }
 
 impl Estimate {
@@ -86,7 +85,7 @@ impl Estimate {
     }
 
     fn of(values: &[f64]) -> Option<Self> {
-        let (mean, variance) = mean_and_variance(values);
+        let (mean, variance) = mean_and_squared_error(values);
         (!values.is_empty()).then(|| Self::new(values.len(), mean, variance, values.len() as f64 - 1.0))
     }
 
@@ -97,7 +96,7 @@ impl Estimate {
             let groups = [own, base].map(|values| Vec::from_iter(values.iter().flatten().copied()));
             let [own_count, base_count] = groups.each_ref().map(|group| group.len() as f64);
             let [(own_mean, own), (base_mean, base)] =
-                groups.each_ref().map(|group| mean_and_variance(group));
+                groups.each_ref().map(|group| mean_and_squared_error(group));
             let freedom =
                 (own + base).powi(2) / (own.powi(2) / (own_count - 1.0) + base.powi(2) / (base_count - 1.0));
             let participants = groups[0].len() + groups[1].len();

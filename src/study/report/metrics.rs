@@ -5,6 +5,8 @@ use std::time::Duration;
 
 use scanpath_engine::data::Time;
 
+use crate::mean::Mean;
+
 #[derive(Clone, Copy)]
 pub struct Fixation {
     pub start: Time,
@@ -24,33 +26,6 @@ impl Fixation {
     /// Its position, unless that is off the picture.
     pub fn on_picture(&self) -> Option<[f64; 2]> {
         self.position.filter(|position| position.iter().all(|along| (0.0..=1.0).contains(along)))
-    }
-}
-
-/// A weighted mean.
-#[derive(Debug, Clone, Copy, Default, PartialEq)]
-pub struct Mean {
-    sum: f64,
-    weight: f64,
-}
-
-impl Mean {
-    fn of(value: f64, weight: f64) -> Self {
-        Self { sum: value * weight, weight }
-    }
-
-    fn with(self, other: Self) -> Self {
-        Self { sum: self.sum + other.sum, weight: self.weight + other.weight }
-    }
-
-    pub fn value(self) -> Option<f64> {
-        (self.weight > 0.0).then(|| self.sum / self.weight)
-    }
-}
-
-impl FromIterator<f64> for Mean {
-    fn from_iter<I: IntoIterator<Item = f64>>(values: I) -> Self {
-        values.into_iter().fold(Self::default(), |mean, value| mean.with(Self::of(value, 1.0)))
     }
 }
 

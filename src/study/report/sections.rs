@@ -17,6 +17,7 @@ use super::page::Page;
 use super::scenes::{self, Scene, Space};
 use super::study::{Recording, Study};
 use super::{Report, trial_sections};
+use crate::mean::mean_and_variance;
 use crate::study::figure::SharedPicture;
 use crate::study::text::{counted, grouped, listed};
 
@@ -102,12 +103,11 @@ fn introduction<'a>(report: &Report, titles: impl Iterator<Item = &'a str>) -> M
 /// The mean, and the sample standard deviation if there are several values.
 fn mean_and_deviation(values: impl Iterator<Item = f64>, decimals: usize) -> Markup {
     let values = Vec::from_iter(values);
-    let mean = values.iter().sum::<f64>() / values.len() as f64;
-    let squares: f64 = values.iter().map(|value| (value - mean).powi(2)).sum();
+    let (mean, variance) = mean_and_variance(&values);
     if values.is_empty() {
         return html! { "–" };
     }
-    let deviation = (values.len() > 1).then(|| (squares / (values.len() - 1) as f64).sqrt());
+    let deviation = (values.len() > 1).then(|| variance.sqrt());
     html! {
         (format!("{mean:.decimals$}"))
         @if let Some(deviation) = deviation { " " small { (format!("± {deviation:.decimals$}")) } }

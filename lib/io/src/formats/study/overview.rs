@@ -54,7 +54,7 @@ pub struct Trial {
 
 impl Trial {
     pub fn span(&self) -> Range<Time> {
-        let time = |seconds: f64| Time::from_nanos((seconds * 1e9).round() as i64);
+        let time = |seconds: f64| Time::from_seconds(seconds).unwrap_or_default();
         time(self.onset)..time(self.end)
     }
 }
