@@ -68,12 +68,14 @@ function showHeader() {
 
 /** Takes what is new, and says whether more is waiting. */
 async function fetchNews() {
-  const { run, items, changes, footage, outlines, hasMore } = await call(runPath("news"), { body: seen });
+  const isFirst = !state.run.id;
+  const asked = { body: seen, patience: isFirst ? 30 : 5 };
+  const { run, items, changes, footage, outlines, hasMore } = await call(runPath("news"), asked);
   const hasChanged = JSON.stringify(run) !== JSON.stringify(state.run);
   const hasNewFootage = seen.footage !== null && footage !== seen.footage;
-  // Its files are whole only at its end, and some are withheld once the recording hides more.
-  if (hasNewFootage || (hasEnded(run) && state.run.id && !hasEnded(state.run)))
-    state.about = await fetchAbout();
+  // Its files are whole only at its end, and some are withheld once the recording hides more. They are asked
+  // for after the news, so that they are never older than it.
+  if (isFirst || hasNewFootage || (hasEnded(run) && !hasEnded(state.run))) state.about = await fetchAbout();
   if (hasNewFootage) seen.outline = 0;
   seen.footage = footage;
   state.run = run;
@@ -137,7 +139,6 @@ export async function openRun(/** @type {string} */ id) {
   for (let isOpen = false; ; ) {
     let wait = 1;
     try {
-      if (!isOpen) state.about = await fetchAbout();
       const { hasMore, isBusy } = await fetchNews();
       if (!isOpen) openParts();
       else if (player.isFollowing && hasEnded(state.run)) Object.assign(player, { isFollowing: false });
