@@ -1,18 +1,21 @@
-"""How long live gaze takes to reach a gRPC subscriber, beside a bare pylsl relay; and a fixation's label."""
+"""How long live gaze takes to reach a gRPC subscriber, beside a bare pylsl relay; and a visit's onset."""
 
+import json
 import os
 import subprocess
 import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import cache, partial
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pylsl
 import scanpath
-from measure import PEERS, ROOT, SCANPATH, timed
+from measure import PEERS, ROOT, SCANPATH
 from scanpath.v1.scanpath_pb2 import GetRunRequest
 
 os.environ["LSLAPICFG"] = str(ROOT / "tests/support/lsl_api.cfg")
@@ -122,53 +125,86 @@ def gaze(out: Path) -> Iterator[str]:
             sender.join()
 
 
-def label_line(work: str, client: scanpath.Client, zero: Callable[[], float]) -> str:
-    """`zero` gives the `time.monotonic()` of the recording clock's 0."""
-    arrivals = []
-    for look in client.subscribe("looks"):
-        if isinstance(look, scanpath.Event):
-            arrivals.append(time.monotonic() - look.end)
-            if look.end > SECONDS - 2:
-                break
-    [node] = [node for node in client._call("GetRun", GetRunRequest()).run.nodes if node.name == "looks"]
-    model = node.busy / node.received
-    beyond = figures(list(np.array(arrivals) - zero() - model))
-    shed = sum(node.dropped.values())
-    return f"| {work} ({len(arrivals)} labelled, {shed} shed) | {beyond} | the model: {1000 * model:.0f} ms | | 100 ms |"
+def onset_delays(client: scanpath.Client, zero: Callable[[], float]) -> list[float]:
+    """From each dwell time's end to its onset's arrival. `zero` gives the `time.monotonic()` of time 0."""
+    threading.Timer(SECONDS - 1, client.stop).start()
+    onsets = (onset for onset in client.subscribe("visits.onsets") if isinstance(onset, scanpath.Event))
+    return [time.monotonic() - onset.end - zero() for onset in onsets]
 
 
-def label(out: Path) -> Iterator[str]:
-    timed("ffmpeg", "-f", "lavfi", "-i", "testsrc=s=640x480", "-frames:v", "1", out / "still.png")
-    (out / "examples.csv").write_text("picture,x,y,label\nstill.png,50,50,a\nstill.png,500,400,b\n")
-    examples, work = (
-        f"--set=examples={out / 'examples.csv'}",
-        "a fixation's end to its label, less the model's time",
-    )
-    screen = "--set=gaze.screen={size: [640, 480], width: 40cm, height: 30cm, distance: 60cm}"
-    with serving(out, "looks", examples, screen, "--set=video.push=true", "--set=gaze.push=true") as client:
-        push, began = client.push(), time.monotonic()
-        push.frame(PICTURE, began)
+def labelling(client: scanpath.Client) -> Callable[[], str]:
+    """Follows the node `looks`, and gives what describes its work so far."""
+    nodes = []
 
-        def look(seconds: float) -> None:
-            """Fixations of 460 ms, with saccades of 40 ms."""
-            turn, within = divmod(seconds, 0.5)
-            moved = min(within / 0.04, 1)
+    def follow() -> None:
+        with suppress(scanpath.ScanpathError):
+            while True:
+                run = client._call("GetRun", GetRunRequest()).run
+                nodes.extend(node for node in run.nodes if node.name == "looks")
+                time.sleep(1)
+
+    def describe() -> str:
+        node = nodes[-1]
+        model = 1000 * node.busy / node.received
+        return f"the model: {model:.0f} ms; {node.received} labelled, {sum(node.dropped.values())} shed"
+
+    threading.Thread(target=follow, daemon=True).start()
+    return describe
+
+
+def look_about(push: scanpath.Pusher) -> None:
+    """Fixations of 660 ms on the two halves of the screen in turn, with saccades of 40 ms."""
+
+    def look(seconds: float) -> None:
+        turn, within = divmod(seconds, 0.7)
+        moved = min(within / 0.04, 1)
+        with suppress(scanpath.ScanpathError):
             push.gaze(0.3 + 0.4 * (moved if turn % 2 else 1 - moved), 0.5)
 
-        senders = [every(FRAME_RATE, lambda _: push.frame(PICTURE)), every(GAZE_RATE, look)]
-        yield label_line(f"{work}, simulated on a screen", client, lambda: began)
-        for sender in senders:
-            sender.join()
+    def show(_: float) -> None:
+        with suppress(scanpath.ScanpathError):
+            push.frame(PICTURE)
+
+    every(GAZE_RATE, look)
+    every(FRAME_RATE, show)
+
+
+def onsets(out: Path) -> Iterator[str]:
+    halves = [
+        {"name": name, "rectangle": {"at": [x, 0], "size": [0.5, 1]}} for name, x in [("a", 0), ("b", 0.5)]
+    ]
+    cv2.imwrite(str(out / "still.png"), PICTURE[..., ::-1])
+    (out / "examples.csv").write_text("picture,x,y,label\nstill.png,192,240,a\nstill.png,448,240,b\n")
+    label = "op: label, in: { frames: video, fixations: fixations }, strictness: -1"
+    screen = "screen: { size: [640, 480], width: 40cm, height: 30cm, distance: 60cm }"
+    pushed = f"video: {{ op: video, push: true }}, gaze: {{ op: gaze, push: true, {screen} }}"
+    rest = "fixations: { op: fixations, in: { gaze: gaze, frames: video } }, visits: { op: visits, in: looks, dwell: 300ms }"
+    for work, looks in [
+        ("areas of gaze", f"op: areas, in: gaze, areas: {json.dumps(halves)}"),
+        ("areas of fixations", f"op: areas, in: fixations.table, areas: {json.dumps(halves)}"),
+        ("labels on a still screen", f"{label}, examples: {out / 'examples.csv'}"),
+    ]:
+        with serving(out, graph(out, f"{pushed}, {rest}, looks: {{ {looks} }}")) as client:
+            push, began = client.push(), time.monotonic()
+            push.frame(PICTURE, began)
+            look_about(push)
+            model = labelling(client)
+            delays = onset_delays(client, partial(float, began))
+            beside = model() if "label," in looks else ""
+            yield f"| the dwell time to its onset: {work} | {figures(delays)} | {beside} | | 50 ms |"
     if not (ROOT.parent / "shared/data/recordings/neon").exists():
         print("skipped the Neon: ../shared/data is absent", file=sys.stderr)
         return
     sys.path.append(str(ROOT / "tests/support"))
     from stand_ins import Neon
 
-    with Neon() as neon, serving(out, "looks", neon.address, examples) as client:
+    worn = f"video: {{ op: video }}, gaze: {{ op: gaze }}, {rest}, looks: {{ {label}, choices: [phone, tree, sky] }}"
+    with Neon() as neon, serving(out, graph(out, worn), neon.address) as client:
 
         def zero() -> float:
             unstamped = sum(client.run().dropped.get("video", {}).values())
             return float(neon.sent["frames"][unstamped].time - neon.epoch)
 
-        yield label_line("the same on the Neon recording, live", client, zero)
+        model = labelling(client)
+        delays = onset_delays(client, cache(zero))
+        yield f"| the same: labels on the Neon recording | {figures(delays)} | {model()} | | the model + 50 ms |"

@@ -11,12 +11,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 ROOT = Path(__file__).resolve().parent.parent
-SCANPATH = ROOT / "target/release/scanpath"
+SCANPATH = Path(os.environ.get("SCANPATH_BINARY", ROOT / "target/release/scanpath"))
 EXAMPLES = ROOT / "target/release/examples"
 PEERS = ROOT / "benches/peers"
 SCAN = ROOT / "target/bench-scan"
 SECONDS = 56
-ROUNDS = 5
+ROUNDS = int(os.environ.get("ROUNDS", 5))
 
 
 class Cost(NamedTuple):

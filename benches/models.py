@@ -5,6 +5,7 @@ import json
 import os
 import re
 import subprocess
+import sys
 import time
 import urllib.request
 from collections.abc import Iterator
@@ -17,7 +18,7 @@ import numpy as np
 import torch
 import transformers
 from clip import ClipCaptioner
-from measure import ROOT, SCAN, SCANPATH, side_by_side, timed
+from measure import PEERS, ROOT, SCAN, SCANPATH, side_by_side, timed
 
 SPEECH = ROOT.parent / "shared/data/speech"
 QUESTION = "Describe the main object in one sentence."
@@ -38,6 +39,40 @@ def clip(out: Path) -> Iterator[str]:
             "a caption of a 12-frame clip", captioner.in_scanpath, name, captioner.in_pytorch, "s", 2
         )
         captioner.tune_pytorch()
+
+
+def own(out: Path) -> Iterator[str]:
+    """The time for each 1080p frame, from the first result to the last."""
+
+    def each_frame(node: str, seconds: float) -> float:
+        (graph := out / "graph.yaml").write_text(
+            f"version: 1\nnodes: {{ video: {{ op: video }}, own: {{ in: video, {node} }} }}"
+        )
+        command: list[str | Path] = [
+            SCANPATH,
+            "run",
+            graph,
+            SCAN,
+            f"--to={seconds}s",
+            "--tap=own",
+            "--device=cpu",
+        ]
+        with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
+            arrivals = [time.perf_counter() for _ in process.stdout or []]
+        return 1000 * (arrivals[-1] - arrivals[0]) / (30 * seconds - 1)
+
+    scaling = "mean: [0.485, 0.456, 0.406], std: [0.229, 0.224, 0.225]"
+    for work, kind, keys, seconds in [
+        ("ResNet-18", "classifier", "fit: crop, share: 0.95", 5),
+        ("DETR at 640 × 480", "detector", "gives: boxes, threshold: 0", 0.4),
+    ]:
+        timed(sys.executable, ROOT / "examples/onnx/export.py", kind, out)
+        ours = f"op: onnx, model: {out / kind}.onnx, labels: {out / kind}.txt, {scaling}, {keys}"
+        peer = f"op: python, interpreter: {sys.executable}, call: '{PEERS / 'torch_nodes.py'}:{kind.title()}'"
+        sides = [partial(each_frame, node, seconds) for node in [ours, peer]]
+        yield side_by_side(
+            f"`onnx` with {work}, for a frame", sides[0], "PyTorch in a node", sides[1], "ms", 2
+        )
 
 
 def in_llama_cpp(url: str, pictures: Path) -> float:

@@ -36,9 +36,10 @@ USUAL: dict[str, Callable[[Path], Iterator[str]]] = {
     "smolvlm": models.smolvlm,
     "transcribe": models.transcribe,
     "clip": models.clip,
+    "onnx": models.own,
     "load": lasting.load,
     "latency": latency.gaze,
-    "label-latency": latency.label,
+    "onsets": latency.onsets,
     "seek": seeking.viewer,
 }
 LONG: dict[str, Callable[[Path], Iterator[str]]] = {

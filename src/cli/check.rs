@@ -56,7 +56,7 @@ fn draw(graph: &Graph, path: &Path) -> Result<()> {
         .map_err(|cause| Error::writing(path, cause))
 }
 
-fn describe(Param { name, default, help, choices, remote }: &Param) -> String {
+fn describe(Param { name, default, help, choices, remote, .. }: &Param) -> String {
     let mut line = format!("  {name}={}  {help}", default.as_deref().unwrap_or("(no default)"));
     if !choices.is_empty() {
         line += &format!(" One of {}.", choices.join(", "));

@@ -131,7 +131,7 @@ impl Args {
             None => builder.open()?,
         };
         let interrupted = watch_signals(controls.stop)?;
-        let is_live = run.is_live;
+        let is_endless = run.is_endless();
         let Ended { mut summary, is_finished, files } = match &served {
             Some((_, hub, served)) => served.execute(run, &hub.store, None).await,
             None => {
@@ -168,7 +168,7 @@ impl Args {
             server.stop().await;
         }
         failure
-            .map_or(Ok(if was_interrupted && !is_live { INTERRUPTED.into() } else { ExitCode::SUCCESS }), Err)
+            .map_or(Ok(if was_interrupted && !is_endless { INTERRUPTED.into() } else { ExitCode::SUCCESS }), Err)
     }
 
     async fn listen(
@@ -187,12 +187,6 @@ impl Args {
         let server = Server::start(address, self.access.read()?, hub.clone()).await?;
         terminal::note(format_args!("listening on {} with {}", server.address, run.id));
         terminal::note(format_args!("the viewer is at {}", server.viewer));
-        if !run.has_captions() {
-            notices::warn(
-                "no-captions",
-                "the graph has no `caption` node, so there are no captions to subscribe to",
-            );
-        }
         Ok((server, hub, run))
     }
 
@@ -223,6 +217,7 @@ impl Args {
             return Err(Error::input("--to must be later than --from"));
         }
         Ok(Request {
+            param_changes: Vec::new(),
             recording: self.recording.clone(),
             given,
             out: self.out.clone(),

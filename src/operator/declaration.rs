@@ -39,6 +39,18 @@ pub enum PixelUse {
     Packets,
 }
 
+/// What a node does with news of a fixation that has not ended.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Ongoing {
+    #[default]
+    Ignores,
+    /// It labels the fixation so far, for a later node that uses that.
+    Passes,
+    Uses,
+    /// In a live run it labels a fixation by its beginning, so that the model need not wait for its end.
+    UsesIfLive,
+}
+
 /// What the run supplies to a built-in source.
 #[derive(Clone, Default)]
 pub enum Supply {
@@ -61,6 +73,7 @@ pub struct Declaration {
     pub(crate) pixels: PixelUse,
     pub(crate) when_slow: WhenSlow,
     pub(crate) supply: Supply,
+    pub(crate) ongoing: Ongoing,
     pub(crate) runs_a_model: bool,
     pub(crate) is_live: bool,
     pub(crate) stops_early: bool,

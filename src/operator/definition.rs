@@ -1,5 +1,8 @@
 //! The trait of operators, and the form in which graphs hold them.
 
+use std::any::Any;
+use std::sync::Arc;
+
 use scanpath_engine::config::Keys;
 use scanpath_engine::engine::Behaviour;
 use scanpath_engine::error::Result;
@@ -28,6 +31,7 @@ type Open = dyn Fn(&mut Setup) -> Result<Behaviour> + Send + Sync;
 pub struct Configured {
     pub declaration: Declaration,
     pub open: Box<Open>,
+    pub operator: Arc<dyn Any + Send + Sync>,
 }
 
 pub type Graph = graph::Graph<Configured>;
@@ -41,8 +45,10 @@ impl Definition {
     pub fn typed<T: Operator>() -> Self {
         let configure = |keys: &mut Keys| {
             let (operator, declaration) = T::configure(keys);
-            let open = Box::new(move |setup: &mut Setup| operator.open(setup));
-            (declaration.ports.clone(), Configured { declaration, open })
+            let operator = Arc::new(operator);
+            let own = operator.clone();
+            let open = Box::new(move |setup: &mut Setup| own.open(setup));
+            (declaration.ports.clone(), Configured { declaration, open, operator })
         };
         Self(OpKind { name: T::NAME, about: T::ABOUT, configure })
     }

@@ -5,6 +5,8 @@
 //! know.
 //! [`typed`] has all that an operator needs, and an example.
 
+pub(crate) mod areas;
+pub(crate) mod changing;
 pub(crate) mod declaration;
 pub(crate) mod definition;
 pub(crate) mod emitter;

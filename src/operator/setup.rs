@@ -12,7 +12,7 @@ use scanpath_engine::error::{Error, Result};
 use scanpath_engine::graph::Carries;
 use scanpath_engine::notices::{self, Notices};
 use scanpath_io::devices::{Connections, Reading};
-use scanpath_io::formats::areas::{Areas, ias};
+use scanpath_io::formats::areas::Drawing;
 use scanpath_io::formats::log::About;
 use scanpath_io::formats::study::corrections::Correction;
 use scanpath_io::formats::write::Replacement;
@@ -21,6 +21,7 @@ use scanpath_models::compute::{Compute, Device, DeviceChoice};
 use scanpath_models::runtime::own::Model;
 use tokio::sync::mpsc;
 
+use super::changing::Receiver;
 use super::live::Batch;
 use super::privacy::Privacy;
 
@@ -35,6 +36,7 @@ pub struct Setup<'a> {
     pub clock: Clock,
     /// What it can write.
     pub outputs: Outputs,
+    pub(crate) receivers: Vec<Receiver>,
 }
 
 /// The stream that one input reads.
@@ -50,6 +52,8 @@ pub struct InputStream {
     pub(crate) carries: Vec<Carries>,
     /// Whether it comes from an optional source for which the recording has no file.
     pub(crate) is_absent: bool,
+    /// The name of the source node that it leads back to.
+    pub(crate) source: String,
 }
 
 /// The run's device, which is opened and announced when a node first needs it.
@@ -96,6 +100,8 @@ pub struct Inputs<'a> {
     pub(crate) privacy: Arc<Privacy>,
     /// The areas that people have drawn on the recording of its first input.
     pub(crate) drawn_areas: Vec<Correction>,
+    /// Whether it hears of fixations while they go on.
+    pub(crate) has_ongoing: bool,
     /// For a node that writes a run log: what the log keeps about the recording.
     pub(crate) about: About,
 }
@@ -125,43 +131,6 @@ impl Inputs<'_> {
     /// The trials whose stimuli its camera shows.
     pub(crate) fn slides(&self) -> Option<&Arc<Trials>> {
         self.camera.as_ref()?.slides.as_ref()
-    }
-
-    /// The areas in the node's own file or folder, or else any in the tracker's file, together with those that
-    /// people have drawn.
-    pub(crate) fn areas(&self, path: Option<&Path>) -> Result<Option<Areas>> {
-        let camera = self.camera.as_deref();
-        let mut own = match path {
-            Some(file) if self.slides().is_none() && !file.is_dir() && !ias::is_named_as_one(file) => {
-                Some(Areas::read(file)?)
-            }
-            Some(path) => {
-                let trials = self.recording.map_or(Ok(None), Sources::trials)?.ok_or_else(|| {
-                    Error::in_file(path, "a folder of areas, or an .ias file, needs a recording with trials; give recording.yaml `trials`")
-                })?;
-                Some(trials.areas(Some(path))?)
-            }
-            None => self
-                .trials()?
-                .filter(|trials| trials.has_own_areas())
-                .map(|trials| trials.areas(None))
-                .transpose()?,
-        };
-        if let Some((areas, &(screen, video))) =
-            own.as_mut().zip(camera.and_then(|camera| camera.on_screen.get()))
-            && areas.is_on_the_screen()
-            && areas.size() == screen
-            && path.is_none_or(|path| path.is_dir() || ias::is_named_as_one(path))
-        {
-            areas.show_part(video);
-        }
-        let areas = Areas::with_drawn(own, &self.drawn_areas);
-        if let Some((areas, &(screen, video))) =
-            areas.as_ref().zip(camera.and_then(|camera| camera.on_screen.get()))
-        {
-            areas.check_screen(screen, video)?;
-        }
-        Ok(areas)
     }
 
     /// How many times as wide as high its camera's pixels are shown.
@@ -220,6 +189,10 @@ pub struct Outputs {
     pub(crate) is_read_at_window_size: bool,
     /// Whether a model looks closely at a part of its windows' pictures.
     pub(crate) is_read_in_detail: bool,
+    /// Whether a node wants to hear of its fixations while they go on.
+    pub(crate) is_read_ongoing: bool,
+    /// The areas that it works with, for the viewer.
+    pub(crate) areas: Vec<Drawing>,
 }
 
 impl Outputs {

@@ -90,6 +90,13 @@ impl Source {
         (Self { op, kind, is_optional, may_be_a_track }, declaration)
     }
 
+    /// A source that has no files and no devices, so that its stream is always pushed.
+    pub fn pushed(op: &'static str, kind: Kind) -> (Self, Declaration) {
+        let supply = Supply::Stream { op, keys: Box::default(), is_pushed: true };
+        let source = Self { op, kind, is_optional: true, may_be_a_track: false };
+        (source, Declaration { supply, ..Declaration::new().output(kind) })
+    }
+
     /// Calls `read`, unless the stream comes from a run log or is known to be absent.
     pub fn open(
         self,

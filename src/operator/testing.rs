@@ -38,6 +38,7 @@ pub fn run_to<T: Operator>(
             kind: first.kind(),
             carries: Vec::new(),
             is_absent: false,
+            source: "listed".to_owned(),
         })
     };
     let device = &LazyDevice(DeviceChoice::Cpu, Default::default());
@@ -53,9 +54,11 @@ pub fn run_to<T: Operator>(
         stop: Default::default(),
         privacy: Default::default(),
         drawn_areas: Vec::new(),
+        has_ongoing: false,
         about: Default::default(),
     };
-    let mut setup = Setup { name: "node", inputs, clock: Clock::new(0, None), outputs };
+    let mut setup =
+        Setup { name: "node", inputs, clock: Clock::new(0, None), outputs, receivers: Vec::new() };
     let behaviour = (configured.open)(&mut setup).unwrap();
     let mut file = setup.outputs.created.take();
     file.iter_mut().for_each(|file| file.start().unwrap());

@@ -40,6 +40,7 @@
 //! }
 //! ```
 
+pub use super::changing::Changing;
 pub use super::declaration::{Declaration, WhenSlow};
 pub use super::definition::Operator;
 pub use super::live::{Batch, LiveStream, Placed, SenderClock};

@@ -2,6 +2,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
 
+use scanpath_engine::data::{Attachment, LabelId};
 use scanpath_engine::graph::Carries;
 use scanpath_engine::notices::only_looking;
 use scanpath_io::recording::Overlap;
@@ -33,7 +34,8 @@ impl Operator for Align {
     const NAME: &str = "align";
     const ABOUT: &str = "Gives each frame the gaze, sound, words, `signals` and `events` of its time, and \
                          the frame that each camera in `views` showed at its start. What belongs to no frame \
-                         is counted as dropped.";
+                         is counted as dropped. With a list for `gaze`, each sample has its `viewer`: the \
+                         name of its source node.";
 
     fn configure(keys: &mut Keys) -> (Self, Declaration) {
         let assign = keys.choice(
@@ -45,20 +47,25 @@ impl Operator for Align {
         );
         let about = "For `interpolate`: the longest time between two good samples that is bridged, up to 5s.";
         let port = |name, kind| InputPort::new(name, &[kind]).optional().gives(Carries::Attached(name));
+        let max_gap = keys.duration_up_to(5, "max_gap", "75ms", about);
+        let about = "Whether it may replace gaze, sound or words that the frames have already.";
+        let replaces: bool = keys.or("replace", "false", about);
+        let sole = |name, kind| InputPort { must_be_first: !replaces, ..port(name, kind) };
         let declaration = Declaration::new()
             .input(InputPort::new("frames", &[Kind::Frames]))
-            .input(port("gaze", Kind::Gaze))
-            .input(port("audio", Kind::Audio))
-            .input(port("words", Kind::Words))
+            .input(sole("gaze", Kind::Gaze).list())
+            .input(sole("audio", Kind::Audio))
+            .input(sole("words", Kind::Words))
             .input(port("signals", Kind::Signal).list())
             .input(port("events", Kind::Events).list())
             .input(port("views", Kind::Frames).list());
-        let config = Self { assign, max_gap: keys.duration_up_to(5, "max_gap", "75ms", about) };
-        (config, declaration.output(Kind::Frames).reads_no_pixels())
+        (Self { assign, max_gap }, declaration.output(Kind::Frames).reads_no_pixels())
     }
 
     fn open(&self, setup: &mut Setup) -> Result<Behaviour> {
         let mut aligner = Aligner::new(*self, setup.inputs.streams().skip(1));
+        let gazes = setup.inputs.streams().map(|(_, stream)| stream).filter(|it| it.kind == Kind::Gaze);
+        aligner.name_viewers(&Vec::from_iter(gazes))?;
         aligner.lanes.iter_mut().for_each(|(_, lane)| lane.has_pauses = setup.inputs.slides().is_some());
         Ok(Behaviour::task(Aligner { overlap: setup.clock.is_live.then(Overlap::default), ..aligner }))
     }
@@ -69,8 +76,8 @@ struct Aligner {
     frames: VecDeque<Frame>,
     /// Each attached input's number and its queue.
     lanes: Vec<(usize, Lane)>,
-    /// The latest good sample before the first frame that waits.
-    last_good: Option<Gaze>,
+    /// `None` unless there are several.
+    viewers: Option<Arc<[String]>>,
     /// Where the last frame sent ends.
     shown_until: Time,
     /// Only in a live run. A stored file's gaze is checked by its source.
@@ -106,15 +113,24 @@ fn interpolate(before: Option<Gaze>, after: Gaze, time: Time, max_gap: Duration)
 
 impl Aligner {
     fn new<'a>(config: Align, streams: impl Iterator<Item = (usize, &'a InputStream)>) -> Self {
-        let lanes = streams.map(|(input, stream)| (input, Lane::new(stream))).collect();
-        Self {
-            config,
-            frames: VecDeque::new(),
-            lanes,
-            last_good: None,
-            shown_until: Time::MIN,
-            overlap: None,
+        let mut lanes = Vec::from_iter(streams.map(|(input, stream)| (input, Lane::new(stream))));
+        lanes.sort_by_key(|(_, lane)| lane.kind != Kind::Gaze);
+        Self { config, frames: VecDeque::new(), lanes, viewers: None, shown_until: Time::MIN, overlap: None }
+    }
+
+    /// Calls each of several `gazes` after its source, or after its stream if two have one source.
+    fn name_viewers(&mut self, gazes: &[&InputStream]) -> Result<()> {
+        if gazes.len() < 2 {
+            return Ok(());
         }
+        let shares_source = |own: &InputStream| gazes.iter().filter(|it| it.source == own.source).count() > 1;
+        let name = |gaze: &&InputStream| if shares_source(gaze) { &gaze.name } else { &gaze.source }.clone();
+        let names: Arc<[String]> = gazes.iter().map(name).collect();
+        for ((_, lane), name) in self.lanes.iter_mut().zip(&*names) {
+            lane.viewer = Some(LabelId::of(Some(name)).map_err(Error::input)?);
+        }
+        self.viewers = Some(names);
+        Ok(())
     }
 
     /// Whether all that `frame` needs is here, once the inputs have come to `bound`.
@@ -133,7 +149,7 @@ impl Aligner {
             let time = limit(lane);
             if lane.kind == Kind::Gaze {
                 let dropped = lane.waiting.iter().take_while(|sample| sample.time() < time);
-                self.last_good = dropped.filter_map(good).last().or(self.last_good);
+                lane.last_good = dropped.filter_map(good).last().or(lane.last_good);
             }
             lane.drop_before(time, self.shown_until == Time::MIN, out);
         }
@@ -158,20 +174,30 @@ impl Aligner {
         self.shown_until = frame.end;
         let is_shared =
             assign == Assign::Nearest && self.frames.front().is_some_and(|next| next.time == frame.end);
-        for (_, lane) in &mut self.lanes {
+        let viewers = self.lanes.partition_point(|(_, lane)| lane.kind == Kind::Gaze);
+        let (gazes, others) = self.lanes.split_at_mut(viewers);
+        let mut gaze = Vec::new();
+        for (_, lane) in gazes {
+            let after = (assign == Assign::Interpolate).then(|| lane.waiting.iter().find_map(good));
+            let point = after.map(|after| interpolate(lane.last_good, after?, frame.time, max_gap));
+            let taken = lane.take(if is_shared { frame.time.midpoint(frame.end) } else { frame.end });
+            lane.last_good = taken.iter().rev().find_map(good).or(lane.last_good);
+            let samples =
+                point.map_or_else(|| taken.into_iter().flat_map(Gaze::try_from).collect(), Vec::from_iter);
+            let named =
+                samples.into_iter().map(|sample| Gaze { viewer: lane.viewer.or(sample.viewer), ..sample });
+            gaze.extend(named.map(|sample| placed(sample, &frame.picture)));
+        }
+        if viewers > 0 {
+            if let Some(overlap) = &mut self.overlap {
+                overlap.see_video(frame.time, frame.end);
+            }
+            gaze.sort_by_key(Message::time);
+            frame
+                .attach(Attachment { viewers: self.viewers.clone(), ..Attachment::new("gaze", gaze.into()) });
+        }
+        for (_, lane) in others {
             let messages = match lane.kind {
-                Kind::Gaze => {
-                    let after = (assign == Assign::Interpolate).then(|| lane.waiting.iter().find_map(good));
-                    let point = after.map(|after| interpolate(self.last_good, after?, frame.time, max_gap));
-                    let taken = lane.take(if is_shared { frame.time.midpoint(frame.end) } else { frame.end });
-                    self.last_good = taken.iter().rev().find_map(good).or(self.last_good);
-                    if let Some(overlap) = &mut self.overlap {
-                        overlap.see_video(frame.time, frame.end);
-                    }
-                    let samples = point
-                        .map_or_else(|| taken.into_iter().flat_map(Gaze::try_from).collect(), Vec::from_iter);
-                    samples.into_iter().map(|sample| placed(sample, &frame.picture)).collect()
-                }
                 Kind::Events => lane.events_during(&frame),
                 Kind::Frames => {
                     let view = lane.view_at(frame.time);

@@ -38,7 +38,8 @@ impl Operator for AttentionMaps {
     const NAME: &str = "attention";
     const ABOUT: &str = "Adds a map of where the viewer looked: the frame's gaze pixels, blurred by a \
                          Gaussian, scaled so that the peak is 1 at full size, and resized by averaging over \
-                         areas. A frame with no gaze on the picture has no map.";
+                         areas. A frame with no gaze on the picture has no map. Several viewers are \
+                         pooled, each with the same weight.";
 
     fn configure(keys: &mut Keys) -> (Self, Declaration) {
         let about =
@@ -48,21 +49,32 @@ impl Operator for AttentionMaps {
             size: keys.or("size", "[224, 224]", "The size of the map."),
         };
         let frames = InputPort::new("frames", &[Kind::Frames]).needs(Carries::GAZE).gives(Carries::Map);
+        let replaces: bool = keys.or("replace", "false", "Whether it may replace maps that the frames have.");
+        let frames = InputPort { must_be_first: !replaces, ..frames };
         (config, Declaration::new().input(frames).output(Kind::Frames).reads_no_pixels())
     }
 
     fn open(&self, setup: &mut Setup) -> Result<Behaviour> {
         // Maps are drawn by the nodes that read them. Opening the device here tells the user which it is.
         setup.inputs.imaging()?;
-        Ok(Behaviour::task(*self))
+        let changes = setup.changing(&["sigma"], |new: &Self| Ok(new.sigma));
+        Ok(Behaviour::task(Mapping { keys: *self, changes }))
     }
 }
 
-impl Processor for AttentionMaps {
+struct Mapping {
+    keys: AttentionMaps,
+    changes: Changing<Sigma>,
+}
+
+impl Processor for Mapping {
     type Input = Arc<Frame>;
 
     fn message(&mut self, _: usize, frame: Arc<Frame>, out: &mut Output) -> Result<()> {
-        let sigma = match (self.sigma, frame.gaze().next()) {
+        if let Some(sigma) = self.changes.due(frame.time) {
+            self.keys.sigma = sigma;
+        }
+        let sigma = match (self.keys.sigma, frame.gaze().next()) {
             (Sigma::Pixels(pixels), _) => pixels,
             (Sigma::Degrees(degrees), Some(sample)) => {
                 let fault = "a `sigma` in degrees needs the gaze key `screen` with `width`, `height` and \
@@ -73,7 +85,7 @@ impl Processor for AttentionMaps {
             // With no gaze there is no map to draw.
             (Sigma::Degrees(_), None) => 1.0,
         };
-        let map = Attention::new(frame.gazed_pixels().collect(), frame.picture.size(), sigma, self.size);
+        let map = Attention::of(&frame, sigma, self.keys.size);
         out.emit(Frame { attention: Some(map), ..Arc::unwrap_or_clone(frame) });
         Ok(())
     }

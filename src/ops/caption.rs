@@ -50,8 +50,10 @@ impl Operator for Captioning {
         if !is_default {
             captioner::check(&model, &settings).unwrap_or_else(|fault| keys.reject("model", &fault));
         }
+        // A clip captioner reads only the maps, which may be pooled ones.
+        let is_for_one_viewer = !tells_looks && captioner::looks_closely(&model);
         let declaration = Declaration::new()
-            .input(InputPort::new("windows", &[Kind::Windows]))
+            .input(InputPort { is_for_one_viewer, ..InputPort::new("windows", &[Kind::Windows]) })
             .input(InputPort::new("words", &[Kind::Words]).optional())
             .input(InputPort::new("looks", &[Kind::Events]).optional())
             .output(Kind::Captions);

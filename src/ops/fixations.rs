@@ -30,6 +30,10 @@ const SACCADES: usize = 2;
 const BLINKS: usize = 3;
 /// The eye has settled once it has been slower than this share of the threshold for this long.
 const CALM: (f64, Duration) = (2.0 / 3.0, Duration::from_millis(6));
+/// A node that wants to hear of a fixation while it goes on hears when it has lasted this long, and then at
+/// each step.
+pub const FIRST_NEWS: Duration = Duration::from_millis(120);
+const NEWS_STEP: Duration = Duration::from_millis(10);
 const HEAD_WORN_WINDOW: Duration = Duration::from_millis(20);
 /// Pupil Labs' values, for gaze that is noisier than a screen tracker's and moves with the head.
 const HEAD_WORN: Limits = Limits { threshold: 68.0, merge_angle: 1.5 };
@@ -128,6 +132,7 @@ impl Operator for Fixations {
             camera.decode_ahead();
         }
         let mut filter = Filter::new(*self, setup.name, imaging);
+        filter.tells_ongoing = setup.outputs.is_read_ongoing;
         if let Some(trials) = setup.inputs.trials()? {
             filter.cuts = trials.all.iter().flat_map(|trial| [trial.onset, trial.end]).collect();
         }
@@ -151,6 +156,15 @@ struct Fixation {
     pupils: Mean,
 }
 
+impl Fixation {
+    fn event(&self) -> Event {
+        let Self { start, last, sum, count, .. } = self;
+        let centre = [sum[0] / f64::from(last.surface.width), sum[1] / f64::from(last.surface.height)]
+            .map(|sum| sum / f64::from(*count));
+        Event { centre: Some(centre), ..Event::new(*start..last.time, "fixation") }
+    }
+}
+
 struct Filter {
     config: Fixations,
     /// The node's name. It is taken for the notice about missing frames or geometry, so that is given once.
@@ -169,6 +183,9 @@ struct Filter {
     saccades: Saccades,
     blinks: Blinks,
     has_pupils: bool,
+    tells_ongoing: bool,
+    /// How far the latest news of an ongoing fixation went.
+    told_until: Time,
     /// Samples whose label depends on what becomes of the current fixation.
     undecided: VecDeque<Gaze>,
 }
@@ -191,6 +208,8 @@ impl Filter {
             saccades: Saccades::default(),
             blinks: Blinks::default(),
             has_pupils: false,
+            tells_ongoing: false,
+            told_until: Time::MIN,
             undecided: VecDeque::new(),
         }
     }
@@ -211,17 +230,10 @@ impl Filter {
     }
 
     fn end_fixation(&mut self, out: &mut Output) {
-        if let Some(Fixation { start, last, sum, count, pupils, .. }) =
-            self.current.take().filter(|fixation| self.is_long_enough(fixation))
-        {
-            let centre = [sum[0] / f64::from(last.surface.width), sum[1] / f64::from(last.surface.height)]
-                .map(|sum| sum / f64::from(count));
-            let pupil = pupils.value();
+        if let Some(fixation) = self.current.take().filter(|fixation| self.is_long_enough(fixation)) {
+            let pupil = fixation.pupils.value();
             let measures = self.has_pupils.then(|| Measures { pupil, ..Measures::default() }.into());
-            out.emit_on(
-                TABLE,
-                Event { centre: Some(centre), measures, ..Event::new(start..last.time, "fixation") },
-            );
+            out.emit_on(TABLE, Event { measures, ..fixation.event() });
         }
         self.decide(Movement::Saccade, out);
     }
@@ -313,6 +325,10 @@ impl Filter {
         self.undecided.push_back(sample);
         if self.is_long_enough(&fixation) {
             self.decide(Movement::Fixation, out);
+            if self.tells_ongoing && sample.time >= (start + FIRST_NEWS).max(self.told_until + NEWS_STEP) {
+                self.told_until = sample.time;
+                out.emit_on(TABLE, Event { is_ongoing: true, ..fixation.event() });
+            }
         }
         self.current = Some(fixation);
     }

@@ -6,7 +6,7 @@ use scanpath_io::formats::study::features::{self, Header, Writer};
 use scanpath_models::kinds::{IMAGE_TEXT, VISION_LANGUAGE};
 use scanpath_models::labels::classifier::Classifier;
 use scanpath_models::labels::describing::Describer;
-use scanpath_models::labels::labeller::{Choosing, InFreeWords, Labeller};
+use scanpath_models::labels::labeller::{ByFeatures, Labeller};
 use scanpath_models::labels::naming::{AskEach, AskOnce};
 use scanpath_models::labels::patches::PatchFeatures;
 use scanpath_models::labels::{asking, names};
@@ -14,10 +14,12 @@ use scanpath_models::language::choosing::MOST_CHOICES;
 use scanpath_models::package::ModelName;
 use scanpath_models::source::ModelSource;
 
-use crate::operator::declaration::{Examples, PixelUse};
+use crate::operator::areas::{AreaSource, NodeAreas};
+use crate::operator::declaration::{Examples, Ongoing, PixelUse};
 use crate::operator::typed::*;
 use crate::operator::waiting::{Waiting, WithoutPixels};
-use pairing::Pairing;
+pub use pairing::Pairing;
+pub use questions::subject_of;
 use questions::{Asking, Model};
 
 pub mod examples;
@@ -28,7 +30,7 @@ mod questions;
 const KEPT: Size = Size::new(1024, 1024);
 
 pub struct Labelling {
-    areas: Option<PathBuf>,
+    areas: AreaSource,
     examples: Option<PathBuf>,
     choices: Vec<String>,
     strictness: f64,
@@ -41,8 +43,9 @@ impl Operator for Labelling {
     const NAME: &str = "label";
     const ABOUT: &str = "Says what each fixation was on, by the frame that was shown in its middle: from \
                          `choices`, `examples` or both, or else in free words. A fixation that is on none of \
-                         them, or off the picture, has the label `null`. In a live run, only the newest \
-                         fixation waits for the model, and the others are counted as dropped. See [What was \
+                         them, or off the picture, has the label `null`. A live run labels a fixation by its \
+                         first 120 ms, while it goes on. Only the newest then waits for the model, and the others \
+                         are counted as dropped. See [What was \
                          looked at](looks.md).";
 
     fn configure(keys: &mut Keys) -> (Self, Declaration) {
@@ -62,7 +65,8 @@ impl Operator for Labelling {
             pixels: if has_model { PixelUse::OnDemand } else { PixelUse::Nothing },
             // Features can be searched for words that a picture shows.
             gives_pictures_out: !node.model.is_local() || node.keeps_features,
-            areas: node.areas.clone(),
+            areas: node.areas.path().map(Into::into),
+            ongoing: if has_model { Ongoing::UsesIfLive } else { Ongoing::Passes },
             learns_from: Some(Examples { table: node.examples.clone(), choices: node.choices.clone() }),
             ..declaration
         };
@@ -70,7 +74,7 @@ impl Operator for Labelling {
     }
 
     fn open(&self, setup: &mut Setup) -> Result<Behaviour> {
-        let areas = setup.inputs.areas(self.areas.as_deref())?;
+        let areas = NodeAreas::open(setup, self, &["areas"], |node| &node.areas)?;
         let has_only_own_areas = self.examples.is_none()
             && self.choices.is_empty()
             && self.model.is_local()
@@ -91,13 +95,16 @@ impl Operator for Labelling {
             None => Behaviour::task(WithoutPixels),
         };
         let mut pairing = Pairing::new(setup.name, areas, model.is_some());
-        pairing.pixel_aspect = setup.inputs.pixel_aspect();
         pairing.has_pauses = setup.inputs.slides().is_some();
         let requests = self.model.requests(setup.inputs.device.get()?, setup.clock.is_live);
+        let is_early = setup.inputs.has_ongoing && model.is_some();
         let mut asking = Asking::new(setup.name, model);
-        Ok(Behaviour::requests(requests, move |message| asking.request(message))
-            .with_stage(0, keeping)
-            .with_joining_stage(Behaviour::thread(pairing)))
+        let mut node =
+            Behaviour::requests(requests, move |message| asking.request(message)).with_stage(0, keeping);
+        if is_early {
+            node = node.with_stage(0, Behaviour::task(pairing.frames_ahead()));
+        }
+        Ok(node.with_joining_stage(Behaviour::thread(pairing)))
     }
 }
 
@@ -114,7 +121,7 @@ impl Labelling {
     fn read(keys: &mut Keys) -> Self {
         let about = "A file of [areas](areas.md), or a folder with one for each picture. A fixation in one has its name. The others are labelled \
                      only if there are `examples` or `choices`.";
-        let areas = keys.optional("areas", about);
+        let areas = keys.optional("areas", about).into();
         let choices = read_choices(keys);
         let about = "A table of `picture,x,y,label` or of `recording,time,label`, whose paths start from its \
                      own folder. The label `none` means none of the labels.";
@@ -139,7 +146,7 @@ impl Labelling {
     }
 
     fn has_model(&self) -> bool {
-        self.areas.is_none() || self.examples.is_some() || !self.choices.is_empty()
+        self.areas.path().is_none() || self.examples.is_some() || !self.choices.is_empty()
     }
 
     /// The `model`, unless it is one that is asked questions. A folder that cannot be read fails when it opens.
@@ -162,14 +169,14 @@ impl Labelling {
         }
     }
 
-    fn open_model(&self, setup: &Setup) -> Result<Model> {
+    fn open_model(&self, setup: &mut Setup) -> Result<Model> {
         match self.image_text_model() {
             Some(name) => self.open_image_text(name, setup),
-            None => Ok(Model { labeller: self.open_vision_language(setup)?, kept: None }),
+            None => Ok(Model::new(self.open_vision_language(setup)?)),
         }
     }
 
-    fn open_image_text(&self, model: &ModelName, setup: &Setup) -> Result<Model> {
+    fn open_image_text(&self, model: &ModelName, setup: &mut Setup) -> Result<Model> {
         let table = self.examples.as_deref().map(examples::read).transpose()?;
         let mut describer = Describer::open(model, &self.features, setup.inputs.device.get()?)?;
         if let Some(folder) = std::env::var_os(examples::SHARED_FOLDER)
@@ -182,14 +189,16 @@ impl Labelling {
             Some(table) => examples::once_a_batch(setup.name, || examples::describe(&mut describer, table))?,
             None => Vec::new(),
         };
-        let labeller: Box<dyn Labeller> = if taught.is_empty() && self.choices.is_empty() {
-            Box::new(InFreeWords(describer, Default::default()))
-        } else {
-            let examples = examples::for_a_classifier(&taught);
-            let classifier =
-                Classifier::new(describer.names.clone(), &self.choices, &examples, self.strictness)?;
-            Box::new(Choosing(describer, classifier, Default::default()))
+        let names = describer.names.clone();
+        let examples = examples::for_a_classifier(&taught);
+        let classifier = move |node: &Self| {
+            let has_labels = !examples.is_empty() || !node.choices.is_empty();
+            has_labels
+                .then(|| Classifier::new(names.clone(), &node.choices, &examples, node.strictness))
+                .transpose()
         };
+        let mut opened = Model::new(Box::new(ByFeatures::new(describer, classifier(self)?)));
+        opened.classifiers = setup.changing(&["choices", "strictness"], classifier);
         let header = Header {
             stream: setup.name.to_owned(),
             model: model.stored(),
@@ -199,7 +208,8 @@ impl Labelling {
             examples: taught,
         };
         let file = self.keeps_features.then(|| setup.outputs.create()).transpose()?;
-        Ok(Model { labeller, kept: file.map(|(file, path)| Writer::new(file, path, &header)).transpose()? })
+        opened.kept = file.map(|(file, path)| Writer::new(file, path, &header)).transpose()?;
+        Ok(opened)
     }
 
     fn open_vision_language(&self, setup: &Setup) -> Result<Box<dyn Labeller>> {

@@ -13,9 +13,11 @@ mod gaze;
 pub(crate) mod label;
 mod mentions;
 mod notices;
+mod onnx;
 mod overlay;
 pub mod overview;
 mod python;
+mod records;
 mod redact;
 mod saliency;
 mod signal;
@@ -47,6 +49,7 @@ fn built_in() -> Vec<OpKind<Configured>> {
         Definition::typed::<transcript::Transcript>(),
         Definition::typed::<signal::Sensor>(),
         Definition::typed::<events::EventList>(),
+        Definition::typed::<records::PushedRecords>(),
         Definition::typed::<notices::RunNotices>(),
         Definition::typed::<fixations::Fixations>(),
         Definition::typed::<areas::LabelByAreas>(),
@@ -62,6 +65,7 @@ fn built_in() -> Vec<OpKind<Configured>> {
         Definition::typed::<transcribe::Transcribe>(),
         Definition::typed::<caption::Captioning>(),
         Definition::typed::<label::Labelling>(),
+        Definition::typed::<onnx::OwnModel>(),
         Definition::typed::<visits::Visits>(),
         Definition::typed::<mentions::Mentions>(),
         Definition::typed::<overlay::Overlay>(),

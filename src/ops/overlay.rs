@@ -3,10 +3,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use scanpath_engine::graph::Carries;
-use scanpath_io::formats::areas::Areas;
 use scanpath_io::media::Film;
 use scanpath_models::compute::Compute;
 
+use crate::operator::areas::{AreaSource, NodeAreas};
 use crate::operator::typed::*;
 use crate::operator::waiting::Waiting;
 use crate::paint::{Canvas, Trail};
@@ -25,12 +25,12 @@ const LABEL_LINGERS: Duration = Duration::from_millis(500);
 
 pub struct Overlay {
     size: Size,
-    areas: Option<PathBuf>,
+    areas: AreaSource,
 }
 
 impl Operator for Overlay {
     const NAME: &str = "overlay";
-    const ABOUT: &str = "Writes an MP4 of the frames with their heat map, the last second of gaze, each \
+    const ABOUT: &str = "Writes an MP4 of the frames with their heat map, the last second of each viewer's gaze, each \
                          fixation's label from `labels`, the `captions`, and the `audio` or else the sound \
                          that the frames carry. It starts with the first frame, and plays in a browser even \
                          if the run is killed.";
@@ -50,10 +50,11 @@ impl Operator for Overlay {
         let areas: Option<PathBuf> =
             keys.optional("areas", "A file of [areas](areas.md), which are drawn with their names.");
         let declaration = Declaration { areas: areas.clone(), ..declaration.writes(path) };
-        (Self { size, areas }, declaration)
+        (Self { size, areas: areas.into() }, declaration)
     }
 
     fn open(&self, setup: &mut Setup) -> Result<Behaviour> {
+        let areas = NodeAreas::open(setup, self, &["areas"], |node| &node.areas)?;
         let inputs = &setup.inputs;
         let most = self.size;
         let has_own_sound = inputs.stream(AUDIO).is_some();
@@ -67,7 +68,6 @@ impl Operator for Overlay {
                 || !hiding.regions.is_empty()
                 || camera.logged_crop.is_some()
         });
-        let areas = inputs.areas(self.areas.as_deref())?;
         let painter = Behaviour::thread(Painter {
             path: setup.outputs.create()?.1,
             most,
@@ -103,7 +103,7 @@ struct Painter {
     pixel_aspect: f64,
     trail: Trail,
     captions: Captions,
-    areas: Option<Areas>,
+    areas: NodeAreas,
     /// The latest fixation.
     look: Option<Event>,
     /// A frame is drawn when the next comes, by when its sound and any caption that starts with it are known.
@@ -146,7 +146,9 @@ impl Painter {
                 y as f32 * size.height as f32 / shown.height as f32,
             ]
         };
-        for (name, corners) in self.areas.iter().flat_map(|areas| areas.outlines_at(frame.time)) {
+        for (name, corners) in
+            self.areas.at(frame.time).into_iter().flat_map(|areas| areas.outlines_at(frame.time))
+        {
             canvas.draw_area(name, &Vec::from_iter(corners.into_iter().map(place)));
         }
         self.trail.follow(frame);

@@ -38,7 +38,7 @@ impl Operator for KeepOverview {
 
     fn configure(_: &mut Keys) -> (Self, Declaration) {
         let declaration = Declaration::new()
-            .input(InputPort::new("frames", &[Kind::Frames]).needs(Carries::GAZE))
+            .input(InputPort::new("frames", &[Kind::Frames]).needs(Carries::GAZE).for_one_viewer())
             .input(InputPort::new("looks", &[Kind::Events]))
             .input(InputPort::new("gaze", &[Kind::Gaze]).optional());
         (Self, declaration.writes(overview::FILE_NAME).pixels(PixelUse::OnDemand))

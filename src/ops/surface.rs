@@ -34,7 +34,7 @@ impl Operator for Surface {
     fn configure(keys: &mut Keys) -> (Self, Declaration) {
         let about = "A PNG or JPEG of the poster, page or screen, seen from straight ahead.";
         let declaration = Declaration::new()
-            .input(InputPort::new("frames", &[Kind::Frames]).needs(Carries::GAZE))
+            .input(InputPort::new("frames", &[Kind::Frames]).needs(Carries::GAZE).for_one_viewer())
             .output(Kind::Gaze)
             .named_output("frames", Kind::Frames);
         (Self(keys.required("picture", about).unwrap_or_default()), declaration)

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use scanpath_engine::graph::Carries;
 
+use crate::operator::declaration::Ongoing;
 use crate::operator::typed::*;
 
 const ONSETS: usize = 1;
@@ -16,7 +17,7 @@ pub struct Visits {
 
 impl Operator for Visits {
     const NAME: &str = "visits";
-    const ABOUT: &str = "Joins labelled fixations or gaze into one event for each visit: an unbroken run of one \
+    const ABOUT: &str = "Joins labelled fixations, gaze or records into one event for each visit: an unbroken run of one \
                          label. A visit is sent when it ends, however short it is. `NODE.onsets` has its first \
                          `dwell` as soon as it has lasted that long, while it still goes on.";
 
@@ -25,13 +26,15 @@ impl Operator for Visits {
             keys.duration_up_to(3600, "dwell", "500ms", "How long a visit lasts before it has an onset.");
         let about = "A visit ends if there is no fixation or valid gaze for longer than this.";
         let gap = keys.duration_up_to(3600, "gap", "1s", about);
-        let input = InputPort::new("looks", &[Kind::Events, Kind::Gaze]).gives(Carries::Label);
-        let declaration = Declaration::new().input(input).output(Kind::Events);
+        let input = InputPort::new("looks", &[Kind::Events, Kind::Gaze, Kind::Records]).gives(Carries::Label);
+        let declaration = Declaration { ongoing: Ongoing::Uses, ..Declaration::new() };
+        let declaration = declaration.input(input).output(Kind::Events);
         (Self { dwell, gap }, declaration.named_output("onsets", Kind::Events))
     }
 
-    fn open(&self, _: &mut Setup) -> Result<Behaviour> {
-        Ok(Behaviour::task(Visiting { keys: *self, visit: None }))
+    fn open(&self, setup: &mut Setup) -> Result<Behaviour> {
+        let changes = setup.changing(&["dwell"], |new: &Self| Ok(new.dwell));
+        Ok(Behaviour::task(Visiting { keys: *self, changes, visit: None, last_onset: None }))
     }
 }
 
@@ -46,7 +49,6 @@ pub fn label_of(event: &Event) -> Option<Arc<str>> {
 struct Visit {
     span: Range<Time>,
     label: Label,
-    has_onset: bool,
 }
 
 impl Visit {
@@ -57,10 +59,17 @@ impl Visit {
 
 struct Visiting {
     keys: Visits,
+    changes: Changing<Duration>,
     visit: Option<Visit>,
+    /// The start of the latest visit that has had its onset.
+    last_onset: Option<Time>,
 }
 
 impl Visiting {
+    fn lacks_onset(&self, visit: &Visit) -> bool {
+        Some(visit.span.start) > self.last_onset
+    }
+
     fn end_if(&mut self, is_over: impl FnOnce(&mut Visit) -> bool, out: &mut Output) {
         if let Some(visit) = self.visit.take_if(is_over) {
             out.emit(visit.until(visit.span.end));
@@ -87,18 +96,33 @@ impl Processor for Visiting {
             // A blink does not end a visit.
             Message::Gaze(sample) if sample.position.is_none() => return Ok(()),
             Message::Gaze(sample) => Label::new(sample.label(), None).given_by(Author::Area),
+            Message::Record(record) => {
+                let label =
+                    record.fields.get("label").ok_or_else(|| Error::input("its records have no `label`"))?;
+                Label::new(label.as_str().map(Label::spelling), None).given_by(Author::Model)
+            }
             _ => unreachable!("the graph check lets nothing else in"),
         };
         let span = message.span();
-        let Visits { dwell, gap } = self.keys;
-        self.end_if(|visit| visit.label.text != label.text || span.start > visit.span.end + gap, out);
-        if label.text.is_none() {
-            return Ok(());
+        if let Some(dwell) = self.changes.due(span.start) {
+            self.keys.dwell = dwell;
         }
-        let visit = self.visit.get_or_insert(Visit { span: span.clone(), label, has_onset: false });
-        visit.span.end = visit.span.end.max(span.end);
-        if visit.span.end >= visit.span.start + dwell && !std::mem::replace(&mut visit.has_onset, true) {
+        let Visits { dwell, gap } = self.keys;
+        let goes_on = |visit: &Visit| visit.label.text == label.text && span.start <= visit.span.end + gap;
+        let visit = match self.visit.as_ref().filter(|visit| goes_on(visit)) {
+            Some(visit) => {
+                Visit { span: visit.span.start..visit.span.end.max(span.end), label: visit.label.clone() }
+            }
+            None => Visit { span: span.clone(), label: label.clone() },
+        };
+        if label.text.is_some() && visit.span.end >= visit.span.start + dwell && self.lacks_onset(&visit) {
+            self.last_onset = Some(visit.span.start);
             out.emit_on(ONSETS, visit.until(visit.span.start + dwell));
+        }
+        // A fixation that goes on can bring an onset, but only the whole one is a part of a visit.
+        if !message.is_ongoing() {
+            self.end_if(|visit| !goes_on(visit), out);
+            self.visit = label.text.is_some().then_some(visit);
         }
         Ok(())
     }
@@ -108,7 +132,7 @@ impl Processor for Visiting {
         self.end_if(|visit| bound > visit.span.end + gap, out);
         let start_of = |visit: Option<&Visit>| visit.map_or(bound, |visit| visit.span.start);
         out.advance_on(0, start_of(self.visit.as_ref()));
-        out.advance_on(ONSETS, start_of(self.visit.as_ref().filter(|visit| !visit.has_onset)));
+        out.advance_on(ONSETS, start_of(self.visit.as_ref().filter(|visit| self.lacks_onset(visit))));
         Ok(())
     }
 

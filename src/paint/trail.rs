@@ -1,14 +1,32 @@
 use std::collections::VecDeque;
+use std::sync::Arc;
 use std::time::Duration;
 
 use scanpath_engine::data::{Frame, Time};
 
 use super::{BLACK, Canvas, Rgb, WHITE};
 
-/// Where the eye has lately been, in fractions of the frame.
+/// Okabe and Ito's colours, which people with any common kind of colour blindness tell apart. The viewer's
+/// media/paint.js has the same.
+const COLOURS: [Rgb; 8] = [
+    [86., 180., 233.],
+    [230., 159., 0.],
+    [0., 158., 115.],
+    [204., 121., 167.],
+    [240., 228., 66.],
+    [213., 94., 0.],
+    [0., 114., 178.],
+    WHITE,
+];
+
+type Path = VecDeque<(Time, [f32; 2])>;
+
+/// Where each viewer's eye has lately been, in fractions of the frame.
 #[derive(Clone, Default)]
 pub struct Trail {
-    points: VecDeque<(Time, [f32; 2])>,
+    /// One for each of the `viewers`, or else the only one.
+    paths: Vec<Path>,
+    viewers: Option<Arc<[String]>>,
     now: Time,
 }
 
@@ -17,35 +35,52 @@ impl Trail {
 
     pub fn follow(&mut self, frame: &Frame) {
         self.now = frame.end;
+        self.viewers = frame.viewers();
+        let names = self.viewers.as_deref().unwrap_or_default();
+        self.paths.resize(names.len().max(1), Path::new());
         for sample in frame.gaze() {
-            let Some(point) = sample.position else { continue };
-            let at = [point.x / f64::from(sample.surface.width), point.y / f64::from(sample.surface.height)];
+            let Some(at) = sample.fractions() else { continue };
+            let viewer = sample.viewer().and_then(|own| names.iter().position(|name| **name == *own));
             if at.iter().all(|along| (0.0..1.0).contains(along)) {
-                self.points.push_back((sample.time, at.map(|along| along as f32)));
+                self.paths[viewer.unwrap_or(0)].push_back((sample.time, at.map(|along| along as f32)));
             }
         }
-        while self.points.pop_front_if(|(time, _)| *time + Self::LENGTH < frame.end).is_some() {}
+        for path in &mut self.paths {
+            while path.pop_front_if(|(time, _)| *time + Self::LENGTH < frame.end).is_some() {}
+        }
     }
 }
 
 impl Canvas {
-    /// A line that fades with age, and a ring at its head.
+    /// Draws each viewer's path. Of several, each has a colour and a name.
     pub fn draw_trail(&mut self, trail: &Trail) {
+        for (index, path) in trail.paths.iter().enumerate() {
+            let name = trail.viewers.as_ref().map(|names| &names[index]);
+            let colour = name.map_or(WHITE, |_| COLOURS[index % COLOURS.len()]);
+            if let Some(([x, y], name)) = self.draw_path(path, trail.now, colour).zip(name) {
+                let unit = self.line_unit();
+                self.draw_tag(name, [x, y - 11.0 * unit], 13.0 * unit, colour);
+            }
+        }
+    }
+
+    /// Draws a line that fades with age and a ring at its head, and gives the head's place.
+    fn draw_path(&mut self, path: &Path, now: Time, colour: Rgb) -> Option<[f32; 2]> {
         let (width, height) = (self.size.width as f32, self.size.height as f32);
         let unit = self.line_unit();
         let place = |&(time, [x, y]): &(Time, [f32; 2])| {
-            ([x * width, y * height], 1.0 - trail.now.since(time).div_duration_f32(Trail::LENGTH))
+            ([x * width, y * height], 1.0 - now.since(time).div_duration_f32(Trail::LENGTH))
         };
-        let mut points: Vec<_> = trail.points.iter().map(place).collect();
+        let mut points: Vec<_> = path.iter().map(place).collect();
         // A fixation's samples would pile up into a blot.
         points.dedup_by(|(a, _), (b, _)| (a[0] - b[0]).hypot(a[1] - b[1]) < 3.0 * unit);
         for pair in points.windows(2) {
-            self.stroke(pair[0].0, pair[1].0, [0.0, unit], WHITE, 0.9 * pair[1].1);
+            self.stroke(pair[0].0, pair[1].0, [0.0, unit], colour, 0.9 * pair[1].1);
         }
-        if let Some((head, freshness)) = trail.points.back().map(place) {
-            self.stroke(head, head, [7.0 * unit, 2.2 * unit], BLACK, 0.6 * freshness);
-            self.stroke(head, head, [7.0 * unit, 1.1 * unit], WHITE, freshness);
-        }
+        let (head, freshness) = path.back().map(place)?;
+        self.stroke(head, head, [7.0 * unit, 2.2 * unit], BLACK, 0.6 * freshness);
+        self.stroke(head, head, [7.0 * unit, 1.1 * unit], colour, freshness);
+        Some(head)
     }
 
     /// Colours what is at `radius`, give or take `reach`, from the line between two points.

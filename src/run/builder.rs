@@ -10,6 +10,7 @@ use scanpath_engine::engine::{self, Behaviour, Capacity, Controls, Outlet, Task}
 use scanpath_engine::error::{Error, Result};
 use scanpath_engine::graph::{InputPort, Stream};
 use scanpath_io::devices::Connections;
+use scanpath_io::formats::areas::Drawing;
 use scanpath_io::formats::log::About;
 use scanpath_io::formats::study::corrections::Correction;
 use scanpath_io::formats::write::unfinished_name;
@@ -18,6 +19,7 @@ use scanpath_io::recording::{Camera, Origin, Sources, corrections};
 use scanpath_models::compute::DeviceChoice;
 use scanpath_models::compute::cuda::Gpu;
 
+use super::changes::Changer;
 use super::corrections::corrected::{Anchor, Corrected};
 use super::corrections::correcting;
 use super::ending::{Ended, Files};
@@ -25,8 +27,9 @@ use super::privacy::excerpt::Excerpt;
 use super::privacy::screening::{self, IsWatched, ScreenedInputs};
 use super::request::Request;
 use super::sources::{self, Found};
-use super::{overwrite, pixel_use, privacy_of, replay};
-use crate::operator::declaration::{PixelUse, Supply, WhenSlow};
+use super::{ongoing, overwrite, pixel_use, privacy_of, replay};
+use crate::operator::changing::Receiver;
+use crate::operator::declaration::{Ongoing, PixelUse, Supply, WhenSlow};
 use crate::operator::definition::{Graph, Node};
 use crate::operator::privacy::Privacy;
 use crate::operator::setup::{InputStream, Inputs, LazyDevice, Outputs, Pushed, Setup, SourceInput};
@@ -68,6 +71,9 @@ pub struct Run {
     pub takes_pushes: bool,
     pub clock: Clock,
     pub cameras: Vec<Arc<Camera>>,
+    /// The areas of the first node that has any, without those that people have drawn.
+    pub areas: Vec<Drawing>,
+    pub changer: Arc<Changer>,
 }
 
 /// What the nodes share while they are opened.
@@ -89,6 +95,10 @@ struct Opening<'a> {
     /// For each node, the areas that people have drawn for it, and for each run log, what it keeps.
     drawn_areas: BTreeMap<usize, Vec<Correction>>,
     about_logs: BTreeMap<usize, About>,
+    /// The nodes that hear of a fixation while it goes on.
+    take_ongoing: Vec<usize>,
+    /// The changes that each node can take, by its name.
+    receivers: BTreeMap<String, Vec<Receiver>>,
     run: Run,
 }
 
@@ -172,6 +182,12 @@ impl<'a> Builder<'a> {
         for (stream, behaviour) in opening.correcting {
             put_after(&mut opening.run.tasks, stream, behaviour);
         }
+        let changer = Changer::new(self.graph, opening.receivers, notices.clone());
+        notices.reporter(None).during(|| {
+            let logged = opening.sources.log.as_ref().map_or(Ok(Vec::new()), |log| log.param_changes())?;
+            changer.repeat(self.graph, logged.into_iter().chain(self.request.param_changes.clone()))
+        })?;
+        opening.run.changer = changer;
         opening.run.files.replacements.iter_mut().try_for_each(|file| file.start())?;
         Ok(opening.run)
     }
@@ -249,13 +265,23 @@ impl<'a> Builder<'a> {
         let correcting = nodes.iter().flat_map(|(_, node)| &node.outputs).filter_map(correct).collect();
         let drawn_areas = nodes.iter().map(|(index, node)| (*index, corrected.areas_for(node))).collect();
         let logs = nodes.iter().filter(|(_, node)| is_a_log(node));
-        let about_logs = logs.map(|(index, node)| (*index, corrected.about_log(node))).collect();
+        let is_early = |node: &Node| match sources.log.as_ref().filter(|_| !takes_pushes) {
+            _ if node.op.declaration.ongoing != Ongoing::UsesIfLive => false,
+            Some(log) => log.about.labelled_early.contains(&node.name),
+            None => is_live || takes_pushes,
+        };
+        let take_ongoing = ongoing::takers(&nodes, is_early);
+        let early = nodes.iter().filter(|(_, node)| is_early(node)).map(|(_, node)| node.name.clone());
+        let about = |node| About { labelled_early: early.clone().collect(), ..corrected.about_log(node) };
+        let about_logs = logs.map(|(index, node)| (*index, about(node))).collect();
 
         let mut clock = Clock::new(cameras.len(), replay);
         clock.is_live = is_live;
         let run = Run {
             tasks: Vec::new(),
             files: Files::default(),
+            areas: Vec::new(),
+            changer: Changer::new(self.graph, BTreeMap::new(), controls.notices.clone()),
             controls,
             changes: sources.corrections.changes,
             anchors: if self.is_correctable { corrected.anchors() } else { BTreeMap::new() },
@@ -278,6 +304,8 @@ impl<'a> Builder<'a> {
             correcting,
             drawn_areas,
             about_logs,
+            take_ongoing,
+            receivers: BTreeMap::new(),
             run,
         })
     }
@@ -356,13 +384,14 @@ impl<'a> Builder<'a> {
         }
         let run = &mut opening.run;
         let log = opening.sources.log.as_deref();
+        let takes_ongoing = opening.take_ongoing.contains(&index);
         for (input, stage) in std::mem::take(&mut behaviour.stages) {
             let output = Some(Outlet { node: run.tasks.len(), port: 0 });
             let inputs = match input {
                 Some(input) => vec![std::mem::replace(&mut inputs[input], output)],
                 None => std::mem::replace(&mut inputs, vec![output]),
             };
-            run.tasks.push(Task { inputs, ..Task::new(node.name.clone(), stage, []) });
+            run.tasks.push(Task { inputs, takes_ongoing, ..Task::new(node.name.clone(), stage, []) });
         }
         // A replay leaves out what the logged run left out, so that it gives the same results.
         let sheds = match declaration.when_slow {
@@ -379,8 +408,9 @@ impl<'a> Builder<'a> {
             outputs: Some(node.outputs.iter().map(|output| output.kind).collect()),
             is_listed: !node.is_implicit,
             sheds,
+            takes_ongoing,
             shed_before,
-            stops_early: declaration.stops_early,
+            stops_early: declaration.stops_early && !sheds,
             span,
             gives_notices: matches!(declaration.supply, Supply::Notices),
             ..Task::new(node.name.clone(), behaviour, [])
@@ -396,7 +426,7 @@ impl<'a> Builder<'a> {
         clock: Clock,
         opening: &mut Opening,
     ) -> Result<Behaviour> {
-        let Opening { nodes, sources, cameras, absent, connections, device, run, .. } = opening;
+        let Opening { nodes, sources, cameras, absent, connections, device, run, take_ongoing, .. } = opening;
         let pushed = self.pushed.as_mut().filter(|_| run.takes_pushes).and_then(|all| all.remove(&node.name));
         let mut source = None;
         if let Some(Found { stream, .. }) = found {
@@ -413,7 +443,9 @@ impl<'a> Builder<'a> {
         }
         let describe = |(port, stream): (&InputPort, &Option<Stream>)| {
             let Stream { name, kind, carries, source, .. } = stream.clone()?;
-            Some(InputStream { input: port.name, name, kind, carries, is_absent: absent.contains(&source) })
+            let is_absent = absent.contains(&source);
+            let source = self.graph.nodes[source].name.clone();
+            Some(InputStream { input: port.name, name, kind, carries, is_absent, source })
         };
         let streams = node.ports.inputs.iter().zip(&node.inputs).map(describe).collect();
         let camera = node
@@ -423,11 +455,10 @@ impl<'a> Builder<'a> {
             .cloned();
         let outputs = Outputs {
             path: node.ports.writes.as_ref().map(|path| self.request.out.join(path)),
-            created: Default::default(),
-            may_be_edited: false,
-            closer: None,
             is_read_at_window_size: pixel_use::is_read_at_window_size(nodes, index),
             is_read_in_detail: pixel_use::is_read_in_detail(nodes, index),
+            is_read_ongoing: ongoing::is_read_by(nodes, index, take_ongoing),
+            ..Outputs::default()
         };
         let inputs = Inputs {
             streams,
@@ -439,11 +470,16 @@ impl<'a> Builder<'a> {
             stop: self.controls.stop.clone(),
             privacy: opening.privacy.clone(),
             drawn_areas: opening.drawn_areas.remove(&index).unwrap_or_default(),
+            has_ongoing: take_ongoing.contains(&index),
             about: opening.about_logs.remove(&index).unwrap_or_default(),
         };
-        let mut setup = Setup { name: &node.name, inputs, clock, outputs };
+        let mut setup = Setup { name: &node.name, inputs, clock, outputs, receivers: Vec::new() };
         let behaviour = (node.op.open)(&mut setup)?;
-        let Outputs { path, mut created, closer, .. } = setup.outputs;
+        opening.receivers.insert(node.name.clone(), setup.receivers);
+        let Outputs { path, mut created, closer, areas, .. } = setup.outputs;
+        if run.areas.is_empty() {
+            run.areas = areas;
+        }
         run.files.logs.extend(path.clone().filter(|_| is_a_log(node)));
         run.files.paths.extend(path);
         run.files.replacements.extend(created.take());
@@ -462,11 +498,17 @@ fn put_after(tasks: &mut Vec<Task>, stream: &Stream, behaviour: Behaviour) {
 }
 
 impl Run {
+    /// Whether its input has no end of its own, so that a stop is how it finishes.
+    pub fn is_endless(&self) -> bool {
+        self.is_live || (self.takes_pushes && self.cameras.is_empty())
+    }
+
     /// Runs the tasks, and then ends the files.
     pub async fn execute(self) -> Ended {
         let capacity = if self.is_live { Capacity::LIVE } else { Capacity::USUAL };
         let reporter = self.controls.notices.reporter(None);
+        let is_endless = self.is_endless();
         let summary = engine::run(self.tasks, capacity, self.controls).await;
-        reporter.during(|| self.files.end(summary, self.is_live))
+        reporter.during(|| self.files.end(summary, is_endless))
     }
 }

@@ -1,10 +1,12 @@
 //! The one way to turn a checked graph and a request into a running run.
 
 mod builder;
+mod changes;
 mod corrections;
 mod ending;
 mod extraction;
 mod fingerprint;
+mod ongoing;
 pub mod output;
 mod overwrite;
 mod pixel_use;
@@ -15,6 +17,7 @@ pub mod said;
 mod sources;
 
 pub use builder::{Builder, Run};
+pub use changes::{Changer, Refusal};
 pub use corrections::corrected::{Anchor, holds_for};
 pub use ending::Ended;
 pub use extraction::{Dropped, Extraction};

@@ -39,7 +39,7 @@ pub fn source(log: &Log, node: &Node, stream: &Located) -> Result<Option<Behavio
             };
             return Ok(Some(Behaviour::reader(frames)));
         }
-        (Kind::Gaze, Origin::Log(..) | Origin::Absent(_)) if is_built_in => gaze(log, stream)?,
+        (Kind::Gaze, Origin::Log(..) | Origin::Absent(_)) if is_built_in => gaze(log, stream, &node.name)?,
         (_, Origin::Log(_, channel)) => Some(log.messages(channel)?),
         _ => None,
     };
@@ -49,8 +49,8 @@ pub fn source(log: &Log, node: &Node, stream: &Located) -> Result<Option<Behavio
     Ok(messages.map(reader).map(Behaviour::reader))
 }
 
-/// The logged gaze: a stream of its own, or else what its camera's frames carry.
-fn gaze(log: &Log, stream: &Located) -> Result<Option<Records<Message>>> {
+/// The logged gaze of the node called `name`: a stream of its own, or else what its camera's frames carry.
+fn gaze(log: &Log, stream: &Located, name: &str) -> Result<Option<Records<Message>>> {
     let sample = |record: proto::Gaze| Gaze::try_from(record).map_err(Error::input);
     let first = || {
         log.channels_of(Kind::Frames)
@@ -72,11 +72,14 @@ fn gaze(log: &Log, stream: &Located) -> Result<Option<Records<Message>>> {
         return Ok(Some(Box::new(log.records(channel)?.map(cropped))));
     }
     let Some(channel) = camera.as_ref().and_then(|camera| camera.logged.as_ref()) else { return Ok(None) };
+    let name = name.to_owned();
     let samples = log.records::<proto::Frame>(channel)?.flat_map(move |frame| match frame {
         Ok(frame) => {
             let place = frame.place();
             let on_frame = |sample| place.map_or(sample, |place| place.gaze_on_frame(sample));
-            frame.gaze.into_iter().map(|record| Ok(on_frame(sample(record)?).into())).collect()
+            let own =
+                frame.gaze.into_iter().filter(|record| record.viewer.as_ref().is_none_or(|it| *it == name));
+            own.map(|record| Ok(on_frame(Gaze { viewer: None, ..sample(record)? }).into())).collect()
         }
         Err(error) => vec![Err(error)],
     });

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use scanpath_engine::data::Time;
 use scanpath_engine::error::Result;
-use scanpath_engine::graph::GraphText;
+use scanpath_engine::graph::{GraphText, ParamChange};
 use scanpath_io::recording::AsOf;
 use scanpath_models::compute::DeviceChoice;
 
@@ -24,6 +24,8 @@ pub struct Request {
     /// Whether each camera begins with the frame that is shown at the span's start, not with the next.
     pub with_shown_frame: bool,
     pub as_of: AsOf,
+    /// The changes of parameters that an earlier run had, to be made again.
+    pub param_changes: Vec<ParamChange>,
 }
 
 impl Request {
@@ -37,6 +39,7 @@ impl Request {
             span: Time::MIN..Time::MAX,
             with_shown_frame: false,
             as_of: AsOf::default(),
+            param_changes: Vec::new(),
         }
     }
 }

@@ -22,6 +22,7 @@ fn gaze(sample: &Gaze) -> proto::Gaze {
         pupil: sample.pupil,
         kind: sample.movement.map(|movement| movement.name().to_owned()).unwrap_or_default(),
         label: sample.label().as_deref().map(Into::into),
+        viewer: sample.viewer().as_deref().map(Into::into),
     }
 }
 

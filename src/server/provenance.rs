@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use scanpath_engine::data::{Kind, Time};
 use scanpath_engine::error::{Error, Result};
-use scanpath_engine::graph::{GraphText, Stream};
+use scanpath_engine::graph::{Carries, GraphText, ParamChange, Stream};
 use scanpath_engine::notices::quietly;
 use scanpath_io::formats::areas::{Areas, Drawing};
 use scanpath_io::recording::settings::manifest::Described;
@@ -65,6 +65,8 @@ pub struct Provenance {
     graph: String,
     graph_file: Option<String>,
     overrides: Vec<String>,
+    #[serde(default)]
+    param_changes: Vec<ParamChange>,
     /// In nanoseconds.
     span: [i64; 2],
     manifest: Option<String>,
@@ -161,6 +163,7 @@ fn tracks(graph: &Graph, sources: &Sources, has_stored_sound: bool) -> Vec<Track
         .unwrap_or_default();
     let track = |(kind, stream): (TrackKind, &Stream)| {
         let source = &graph.nodes[stream.source];
+        let has_viewers = stream.carries.contains(&Carries::Viewers);
         Track {
             name: if kind == TrackKind::Signal { &stream.name } else { &source.name }.clone(),
             kind,
@@ -169,7 +172,8 @@ fn tracks(graph: &Graph, sources: &Sources, has_stored_sound: bool) -> Vec<Track
                 Some(_) => Some(source.name.clone()),
                 None => described(source, recording).map(|(name, _)| name),
             },
-            gaze: gaze_settings(graph, source, recording, &written),
+            // One nudge cannot stand for several trackers.
+            gaze: gaze_settings(graph, source, recording, &written).filter(|_| !has_viewers),
         }
     };
     let mut tracks = Vec::from_iter(played_streams(graph).into_iter().map(track));
@@ -199,6 +203,10 @@ fn inputs(graph: &Graph, request: &Request, recording: Option<&Recording>) -> BT
         Some((text(&name)?, Fingerprint::of_file(path)))
     };
     paths.iter().filter_map(entry).collect()
+}
+
+fn footage_name(made_from: &serde_json::Value) -> String {
+    hex::encode(&Sha256::digest(made_from.to_string())[..12])
 }
 
 impl Provenance {
@@ -236,13 +244,14 @@ impl Provenance {
             graph: plan.graph.text.clone(),
             graph_file: plan.graph.path.as_deref().and_then(text),
             overrides: plan.overrides.clone(),
+            param_changes: Vec::new(),
             span,
             manifest: None,
             changes: sources.corrections.changes,
             hidden,
             anchors: None,
             shows_text: false,
-            footage: hex::encode(&Sha256::digest(all.to_string())[..12]),
+            footage: footage_name(&all),
             inputs,
             tracks,
             areas: areas.iter().flat_map(|(_, areas)| areas.drawings()).collect(),
@@ -254,6 +263,12 @@ impl Provenance {
             teachers: Teachers::None,
             is_inferred: false,
         }
+    }
+
+    /// After a `change`, its tracks are no longer those of other runs.
+    pub fn add_change(&mut self, change: ParamChange) {
+        self.footage = footage_name(&serde_json::json!([self.footage, change]));
+        self.param_changes.push(change);
     }
 
     pub fn span(&self) -> Range<Time> {
@@ -292,7 +307,12 @@ impl Provenance {
                 .cloned()
                 .chain(self.shows_text.then(|| "video.scan=true".to_owned()))
                 .collect(),
-            request: Request { span: self.span(), as_of: self.as_of(), ..request },
+            request: Request {
+                span: self.span(),
+                as_of: self.as_of(),
+                param_changes: self.param_changes.clone(),
+                ..request
+            },
         })
     }
 }

@@ -115,7 +115,7 @@ impl Inbox {
                 sender: Some(sender).into(),
                 messages: limiter(match kind {
                     Kind::Frames => FRAMES,
-                    Kind::Events => EVENTS,
+                    Kind::Events | Kind::Records => EVENTS,
                     _ => SAMPLES,
                 }),
                 numbers: limiter(NUMBERS),
@@ -168,13 +168,13 @@ impl Inbox {
         };
         let items: Vec<_> = request.items.into_iter().enumerate().map(check).collect::<Result<_, _>>()?;
         let device = (clock == Some(SenderClock::Own)).then(|| self.clock_of(&request.sender));
-        // Events may be about any time, so they tell of the clock only if nothing else can.
-        let has_only_events = self.entrances.values().all(|entrance| entrance.kind == Kind::Events);
+        // Events and records may be about any time, so they tell of the clock only if nothing else can.
+        let has_samples = |entrance: &Entrance| !matches!(entrance.kind, Kind::Events | Kind::Records);
+        let has_only_events = !self.entrances.values().any(has_samples);
         let mut batches = BTreeMap::new();
         for ((name, entrance), time, item) in items {
-            if let Some(device) = device
-                .as_ref()
-                .filter(|it| entrance.kind != Kind::Events || has_only_events || !it.is_known())
+            if let Some(device) =
+                device.as_ref().filter(|it| has_samples(entrance) || has_only_events || !it.is_known())
             {
                 device.see(time + item.length(), arrival);
             }

@@ -27,7 +27,7 @@ use super::provenance::{Provenance, Teachers, hidden_now, played_streams};
 use super::push::{Inbox, has_ended};
 use super::store::Store;
 use crate::operator::definition::Graph;
-use crate::run::{Builder, Ended, IsWatched, Plan, Run};
+use crate::run::{Builder, Changer, Ended, IsWatched, Plan, Refusal, Run};
 
 /// How often subscribers hear how far a stream has come.
 const PROGRESS: Duration = Duration::from_millis(250);
@@ -47,6 +47,8 @@ pub struct ServedRun {
     has_live_source: AtomicBool,
     /// Receives what clients push. Only a run that takes pushes has one.
     inbox: OnceLock<Inbox>,
+    /// It is there while the run goes on, and is locked for the whole of a change.
+    changer: Mutex<Option<Arc<Changer>>>,
     /// The run's clock, which is set only if the run is live or takes pushes.
     clock: Arc<OnceLock<Clock>>,
     /// The stream whose delay is the run's: the frames that the viewer shows, or else the first.
@@ -135,10 +137,6 @@ impl ServedRun {
         run
     }
 
-    pub fn has_captions(&self) -> bool {
-        self.feeds.iter().any(|feed| feed.holds(Kind::Captions))
-    }
-
     pub(super) fn feed(&self, name: &str) -> Result<Arc<Feed>, Status> {
         self.feeds.iter().find(|feed| feed.name == name).cloned().ok_or_else(|| {
             let help = nearest(name, self.feeds.iter().map(|feed| &*feed.name));
@@ -205,6 +203,7 @@ impl ServedRun {
         if run.takes_pushes || run.is_live {
             self.clock.get_or_init(|| run.clock.clone());
         }
+        *lock(&self.changer) = Some(run.changer.clone());
         self.has_live_source.store(run.is_live, Relaxed);
         let mut record = lock(&self.record);
         record.live = run.is_live || run.takes_pushes;
@@ -216,6 +215,7 @@ impl ServedRun {
                 Provenance::new(&plan, graph, &record.params, record.live.then_some(&self.id), hidden);
             provenance.teachers = self.teachers;
             provenance.anchors = Some(run.anchors.clone());
+            provenance.areas.clone_from(&run.areas);
             store.save_provenance(&self.id, &provenance)?;
         }
         Ok(run)
@@ -240,6 +240,8 @@ impl ServedRun {
             ended = run.execute() => ended,
             never = keep_up => never,
         };
+        // It keeps the nodes' models alive.
+        tokio::task::block_in_place(|| lock(&self.changer).take());
         let summary = &ended.summary;
         let mut record = proto::Run { ended_at: unix_seconds(SystemTime::now()), ..self.describe() };
         record.set_state(RunState::Ended);
@@ -289,6 +291,31 @@ impl ServedRun {
             proto::Edge { writer, reader, passed: edge.passed, queued: edge.queued, dropped: edge.dropped }
         }));
         run
+    }
+
+    /// Changes parameters, and gives the time from which the new values hold. It blocks.
+    pub(super) fn set_params(
+        &self,
+        values: &BTreeMap<String, String>,
+        time: Option<Time>,
+        store: &Store,
+    ) -> Result<Time, Status> {
+        let changer = lock(&self.changer);
+        let changer = changer.as_ref().ok_or_else(has_ended)?;
+        let run = self.describe();
+        let now = || self.now().or(Time::from_seconds(run.position)).unwrap_or_default();
+        let change = changer.change(values, time, now).map_err(|refusal| match refusal {
+            Refusal::BadParameter(error) => Status::invalid_argument(error.to_string()),
+            Refusal::CannotChange(error) => error.into(),
+        })?;
+        let time = Time::from_nanos(change.time);
+        tracing::info!(run = self.id, %time, "a run's parameters were changed");
+        // A live run's pictures are kept as they were made. Those of any other are made again for the viewer.
+        if let Some(mut provenance) = store.provenance(&self.id)?.filter(|_| !run.live) {
+            provenance.add_change(change);
+            store.save_provenance(&self.id, &provenance)?;
+        }
+        Ok(time)
     }
 
     pub(super) fn inbox(&self) -> Result<&Inbox, Status> {

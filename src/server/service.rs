@@ -111,6 +111,17 @@ impl scanpath_server::Scanpath for Service {
         run.control(action).map(|()| ControlRunResponse { run: Some(run.describe()) }.into())
     }
 
+    async fn set_params(&self, request: Request<SetParamsRequest>) -> Answer<SetParamsResponse> {
+        let SetParamsRequest { run, params, time } = request.into_inner();
+        let unfit = || Status::invalid_argument("`time` must be a number of seconds");
+        let time = time.map(|seconds| Time::from_seconds(seconds).ok_or_else(unfit)).transpose()?;
+        let run = self.0.find(run).await?;
+        run.begun.cancelled().await;
+        let store = self.0.store.clone();
+        let time = blocking(move || run.set_params(&params, time, &store)).await?;
+        Ok(SetParamsResponse { time: time.seconds() }.into())
+    }
+
     async fn get_run(&self, request: Request<GetRunRequest>) -> Answer<GetRunResponse> {
         Ok(GetRunResponse { run: Some(self.0.find(request.into_inner().run).await?.describe()) }.into())
     }

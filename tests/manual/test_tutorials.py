@@ -43,9 +43,10 @@ def test_a_lab_gets_captions_from_a_model_of_its_own():
     assert "-->" in Path("second/captions.vtt").read_text()
 
 
-def test_the_live_application_sees_both_buttons():
+def test_the_live_application_sees_the_buttons_of_both_pages(monkeypatch):
+    monkeypatch.setenv("PATH", str(SCANPATH.parent), prepend=":")
     exec("".join(blocks(ROOT / "docs/tutorial-live.md", "python")), names := {})
-    assert set(names["pressed"]) == {"left", "right"}
+    assert set(names["pressed"]) == {"yes", "no", "tea", "coffee"}
 
 
 def test_the_python_page_runs(scan, capsys):

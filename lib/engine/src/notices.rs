@@ -12,6 +12,7 @@ use tokio::sync::mpsc;
 
 use crate::data::{Level, Message, Notice, Reason, Time};
 use crate::error::Error;
+use crate::graph::ParamChange;
 use crate::locks::lock;
 use crate::terminal;
 
@@ -137,12 +138,14 @@ impl From<Dropped> for Notice {
 
 type NoticeObserver = Box<dyn FnMut(&Notice) + Send>;
 type DropObserver = Box<dyn FnMut(&Dropped) + Send>;
+type ChangeObserver = Box<dyn FnMut(&ParamChange) + Send>;
 type DropSums = BTreeMap<(Arc<str>, Reason), Dropped>;
 
 #[derive(Default)]
 struct State {
     observers: Vec<NoticeObserver>,
     drop_observers: Vec<DropObserver>,
+    change_observers: Vec<ChangeObserver>,
     streams: Vec<mpsc::UnboundedSender<Notice>>,
     /// Every note and warning so far, for observers that come later.
     history: Vec<Notice>,
@@ -155,9 +158,13 @@ struct State {
 }
 
 impl State {
-    fn send(&mut self, notice: Notice) {
-        self.observers.iter_mut().for_each(|observer| observer(&notice));
+    fn pass_on(&mut self, notice: &Notice) {
+        self.observers.iter_mut().for_each(|observer| observer(notice));
         self.streams.retain(|stream| stream.send(notice.clone()).is_ok());
+    }
+
+    fn send(&mut self, notice: Notice) {
+        self.pass_on(&notice);
         if notice.count.is_none() {
             self.history.push(notice);
         }
@@ -258,6 +265,21 @@ impl Notices {
 
     pub fn observe_drops(&self, observer: impl FnMut(&Dropped) + Send + 'static) {
         lock(&self.0).drop_observers.push(Box::new(observer));
+    }
+
+    pub fn observe_changes(&self, observer: impl FnMut(&ParamChange) + Send + 'static) {
+        lock(&self.0).change_observers.push(Box::new(observer));
+    }
+
+    /// Tells of a change of parameters. Each has its note, however many there are and however alike.
+    pub fn announce(&self, change: &ParamChange) {
+        let time = Time::from_nanos(change.time);
+        let values = change.values.iter().map(|(name, value)| format!("`{name}` is {value:.200}"));
+        let text = format!("from {time}, {}", Vec::from_iter(values).join(", and "));
+        let code = "params-changed".into();
+        let mut state = lock(&self.0);
+        state.change_observers.iter_mut().for_each(|observer| observer(change));
+        state.pass_on(&Notice { level: Level::Note, code, node: None, time, text, count: None });
     }
 
     /// Collects the notes and warnings, and one sum for each node's drops of a kind from now on.

@@ -6,6 +6,7 @@ mod convert;
 pub mod doctor;
 mod endpoint;
 pub mod english;
+pub mod imported;
 pub mod kinds;
 pub mod labels;
 pub mod language;

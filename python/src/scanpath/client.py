@@ -45,6 +45,10 @@ def _id(run: Run | str) -> str:
     return run if isinstance(run, str) else run.id
 
 
+def _as_text(params: Mapping[str, object]) -> dict[str, str]:
+    return {name: value if isinstance(value, str) else json.dumps(value) for name, value in params.items()}
+
+
 def _warn(notice: Notice) -> None:
     if notice.level == "warning":
         # Past this function, `_follow` and the method that uses it is the user's loop.
@@ -150,9 +154,19 @@ class Client:
             end=end,
             paused=paused,
             push=[push] if isinstance(push, str) else push,
-            params={name: v if isinstance(v, str) else json.dumps(v) for name, v in (params or {}).items()},
+            params=_as_text(params or {}),
         )
         return run_of(self._call("StartRun", request).run)
+
+    def set_params(
+        self, params: Mapping[str, object], run: Run | str = "", *, time: float | None = None
+    ) -> float:
+        """Changes a running graph's parameters for the messages that start at `time` or later.
+
+        By default that is as soon as it can be. It returns the time.
+        """
+        request = pb.SetParamsRequest(run=_id(run), params=_as_text(params), time=time)
+        return float(self._call("SetParams", request).time)
 
     def _control(self, run: Run | str, action: pb.Action) -> Run:
         return run_of(self._call("ControlRun", pb.ControlRunRequest(run=_id(run), action=action)).run)
@@ -179,7 +193,7 @@ class Client:
                 return runs
 
     def push(self, run: Run | str = "", *, clock: Clock = "own") -> Pusher:
-        """What sends frames, sound, gaze, signals and events to the run's sources that have `push: true`.
+        """What sends frames, sound, gaze, signals, events and records to the sources that have `push: true`.
 
         With the `own` clock, times count from any moment, and all keep their places against one another.
         """

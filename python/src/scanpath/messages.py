@@ -53,6 +53,8 @@ class Gaze:
     # 0 for a sample that is part of a frame.
     seq: int = 0
     label: str | None = None
+    # Whose it is, in a frame that has the gaze of several viewers.
+    viewer: str | None = None
 
 
 @dataclass(frozen=True)
@@ -171,7 +173,9 @@ def _place(sent: pb.Gaze | pb.Event) -> tuple[float | None, float | None]:
 
 def _gaze(sent: pb.Gaze, seq: int = 0) -> Gaze:
     pupil = sent.pupil if sent.HasField("pupil") else None
-    return Gaze(sent.time, *_place(sent), pupil, sent.kind or None, seq, sent.label or None)
+    return Gaze(
+        sent.time, *_place(sent), pupil, sent.kind or None, seq, sent.label or None, sent.viewer or None
+    )
 
 
 def _signal(sent: pb.Signal, seq: int = 0) -> Signal:

@@ -1,10 +1,11 @@
-"""Sends a program's frames, sound, gaze, signals and events to a run."""
+"""Sends a program's frames, sound, gaze, signals, events and records to a run."""
 
+import json
 import time as clocks
 import uuid
 import warnings
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Literal, Self
@@ -152,6 +153,19 @@ class Pusher:
             pb.PushItem(source=source, event=pb.Event(start=start, end=start + duration, kind=kind))
         )
 
+    def records(
+        self,
+        rows: Iterable[Mapping[str, object]],
+        time: float | None = None,
+        *,
+        duration: float = 0,
+        source: str = "",
+    ) -> list[Dropped]:
+        """Records that all start at one time, such as the boxes that are on the screen from now on."""
+        start = self._time(time)
+        sent = [pb.Record(start=start, end=start + duration, json=json.dumps(row)) for row in rows]
+        return self._send(*(pb.PushItem(source=source, record=record) for record in sent))
+
     @contextmanager
     def together(self) -> Iterator[list[Dropped]]:
         """Sends all of the block's messages in one call at its end, and then fills the list with the drops."""
@@ -164,10 +178,10 @@ class Pusher:
             self._gathered = None
         dropped += self._request(gathered)
 
-    def _send(self, item: pb.PushItem) -> list[Dropped]:
+    def _send(self, *items: pb.PushItem) -> list[Dropped]:
         if self._gathered is None:
-            return self._request([item])
-        self._gathered.append(item)
+            return self._request(list(items))
+        self._gathered.extend(items)
         return []
 
     def _request(self, items: list[pb.PushItem], end: bool = False) -> list[Dropped]:

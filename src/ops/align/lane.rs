@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use scanpath_engine::data::Attachment;
+use scanpath_engine::data::{Attachment, LabelId};
 
 use crate::operator::typed::*;
 
@@ -15,6 +15,9 @@ pub struct Lane {
     /// Whether the frames are those of trials, so that what comes between them is no loss.
     pub has_pauses: bool,
     pub waiting: VecDeque<Message>,
+    /// For gaze: whose it is if there are several, and the latest good sample before the first frame that waits.
+    pub viewer: Option<LabelId>,
+    pub last_good: Option<Gaze>,
     /// Events that a frame has been given, and that last beyond it.
     ongoing: Vec<Message>,
 }
@@ -29,15 +32,16 @@ impl Lane {
             kind: stream.kind,
             has_pauses: false,
             waiting: VecDeque::new(),
+            viewer: None,
+            last_good: None,
             ongoing: Vec::new(),
         }
     }
 
     pub fn attachment(&self, messages: impl IntoIterator<Item = Message>) -> Attachment {
         Attachment {
-            input: self.input,
             stream: self.stream.clone(),
-            messages: messages.into_iter().collect(),
+            ..Attachment::new(self.input, messages.into_iter().collect())
         }
     }
 

@@ -117,6 +117,7 @@ fn a_blink_does_not_stall_the_join() {
         kind: Kind::Gaze,
         carries: Vec::new(),
         is_absent: false,
+        source: String::new(),
     };
     let config = Align { assign: Assign::During, max_gap: Duration::ZERO };
     let mut aligner = Aligner::new(config, [(1, &gaze)].into_iter());

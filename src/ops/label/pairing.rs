@@ -3,13 +3,15 @@
 
 use std::collections::VecDeque;
 use std::sync::Arc;
+use std::time::Duration;
 
 use scanpath_engine::notices::doubt;
-use scanpath_io::formats::areas::Areas;
 use scanpath_models::labels::labeller::{Glimpse, Sighting};
 
 use super::questions::question;
+use crate::operator::areas::NodeAreas;
 use crate::operator::typed::*;
+use crate::ops::fixations::FIRST_NEWS;
 
 /// If this many fixations are all unseen, the gaze is misplaced.
 const MANY: usize = 20;
@@ -49,6 +51,7 @@ impl Waiting {
         // While the head turns, the mean of a whole fixation is not where the thing is in any one frame.
         let own = Vec::from_iter(frame.gaze().filter(|sample| {
             sample.moves_with_head()
+                && sample.viewer.is_none()
                 && sample.position.is_some()
                 && (self.event.start..=self.event.end).contains(&sample.time)
         }));
@@ -68,42 +71,81 @@ fn decoded(Sighting { middle, earlier }: Sighting) -> Result<Sighting> {
     Ok(Sighting { middle: decode(middle)?, earlier })
 }
 
+/// Makes frames seem this much earlier. All news of a fixation has the time of its start, so no later frame
+/// would else reach the pairing before the fixation has ended.
+pub struct FramesAhead(Duration);
+
+impl Processor for FramesAhead {
+    type Input = Arc<Frame>;
+
+    fn message(&mut self, _: usize, frame: Arc<Frame>, out: &mut Output) -> Result<()> {
+        out.emit(Frame { time: frame.time - self.0, ..Arc::unwrap_or_clone(frame) });
+        Ok(())
+    }
+
+    fn advance(&mut self, bound: Time, out: &mut Output) -> Result<()> {
+        out.advance(bound - self.0);
+        Ok(())
+    }
+}
+
 pub struct Pairing {
     name: String,
-    areas: Option<Areas>,
+    areas: NodeAreas,
     has_model: bool,
-    latest: Option<Arc<Frame>>,
+    /// How far the frames have been put ahead.
+    lead: Duration,
+    /// The frames that a fixation which is still to come may have seen.
+    recent: VecDeque<Arc<Frame>>,
+    /// The start of the last fixation that the model was asked about before it had ended.
+    asked_early: Option<Time>,
     waiting: VecDeque<Waiting>,
     /// Each reason why the model was not asked, with how often it held.
     unseen: Vec<(&'static str, usize)>,
     fixations: usize,
-    pub pixel_aspect: f64,
     /// Whether the frames are those of trials. A fixation between them is then left out.
     pub has_pauses: bool,
 }
 
 impl Pairing {
-    pub fn new(name: &str, areas: Option<Areas>, has_model: bool) -> Self {
+    pub fn new(name: &str, areas: NodeAreas, has_model: bool) -> Self {
         Self {
             name: name.to_owned(),
             areas,
             has_model,
-            latest: None,
+            lead: Duration::ZERO,
+            recent: VecDeque::new(),
+            asked_early: None,
             waiting: VecDeque::new(),
             unseen: Vec::new(),
             fixations: 0,
-            pixel_aspect: 1.0,
             has_pauses: false,
         }
     }
 
+    /// The stage for its frames that lets it ask about a fixation at the first news of it.
+    pub fn frames_ahead(&mut self) -> FramesAhead {
+        self.lead = FIRST_NEWS / 2;
+        FramesAhead(self.lead)
+    }
+
     fn message_for(&mut self, waiting: Waiting) -> Result<Message> {
-        self.fixations += 1;
-        let in_area = self.areas.as_ref().zip(waiting.event.centre).filter(|_| waiting.frame.is_some());
+        let Event { start, centre, is_ongoing, .. } = waiting.event;
+        self.fixations += usize::from(!is_ongoing);
+        let in_area = self.areas.at(start).zip(centre).filter(|_| waiting.frame.is_some());
         let area = in_area.and_then(|(areas, centre)| areas.name_at(waiting.middle(), centre)).cloned();
+        if area.is_none() && self.asked_early == Some(start) {
+            return Ok(Event { label: None, ..waiting.event }.into());
+        }
         if (self.has_model && area.is_none()) || waiting.frame.is_none() {
             let why = match waiting.sighting() {
-                Ok(sighting) => return Ok(question(&waiting.event, decoded(sighting)?)),
+                Ok(sighting) => {
+                    self.asked_early = is_ongoing.then_some(start);
+                    return Ok(question(&waiting.event, decoded(sighting)?));
+                }
+                Err(_) if is_ongoing => {
+                    return Ok(Event { label: Some(Label::default()), ..waiting.event }.into());
+                }
                 Err(why) => why,
             };
             match self.unseen.iter_mut().find(|(known, _)| *known == why) {
@@ -119,21 +161,30 @@ impl Pairing {
 impl Processor for Pairing {
     type Input = Message;
 
-    fn message(&mut self, _: usize, message: Message, _: &mut Output) -> Result<()> {
+    fn message(&mut self, _: usize, message: Message, out: &mut Output) -> Result<()> {
         match message {
-            Message::Frame(frame) => {
-                if let Some(areas) = self.areas.as_ref().filter(|_| self.latest.is_none()) {
-                    areas.check_shape(frame.picture.place.frame, self.pixel_aspect)?;
+            Message::Frame(mut frame) => {
+                if self.recent.is_empty() {
+                    self.areas.check_shape(frame.picture.place.frame)?;
                 }
-                self.waiting.iter_mut().for_each(|waiting| waiting.show(&frame));
-                self.latest = Some(frame);
+                let reached = frame.time;
+                if !self.lead.is_zero() {
+                    Arc::make_mut(&mut frame).time = reached + self.lead;
+                }
+                let ended = self.waiting.iter_mut().filter(|waiting| !waiting.event.is_ongoing);
+                ended.for_each(|waiting| waiting.show(&frame));
+                self.recent.push_back(frame);
+                while self.recent.get(1).is_some_and(|next| next.time <= reached) {
+                    self.recent.pop_front();
+                }
             }
             Message::Event(event) => {
                 let mut waiting = Waiting { event, frame: None, earlier: None };
-                if let Some(frame) = &self.latest {
-                    waiting.show(frame);
-                }
+                self.recent.iter().for_each(|frame| waiting.show(frame));
+                let start = waiting.event.start;
                 self.waiting.push_back(waiting);
+                // No bound comes while a fixation goes on.
+                self.advance(start, out)?;
             }
             _ => {}
         }
@@ -141,12 +192,12 @@ impl Processor for Pairing {
     }
 
     fn advance(&mut self, bound: Time, out: &mut Output) -> Result<()> {
-        let is_ready = |waiting: &mut Waiting| {
-            bound > if waiting.frame.is_some() { waiting.middle() } else { waiting.event.end }
-        };
-        while let Some(waiting) = self.waiting.pop_front_if(is_ready) {
+        while let Some(waiting) = self.waiting.pop_front_if(|waiting| {
+            let needed_until = if waiting.frame.is_some() { waiting.middle() } else { waiting.event.end };
+            waiting.event.is_ongoing || self.asked_early == Some(waiting.event.start) || bound > needed_until
+        }) {
             if self.has_pauses && waiting.frame.is_none() {
-                out.count_filtered(1, "fixations between trials");
+                out.count_filtered((!waiting.event.is_ongoing).into(), "fixations between trials");
             } else {
                 out.emit(self.message_for(waiting)?);
             }
@@ -203,9 +254,9 @@ async fn a_fixation_is_labelled_where_it_is_in_its_middle_frame_and_keeps_its_ro
     };
     let fixations =
         [fixation(20, 60, 0.5), fixation(90, 420, 0.2), fixation(430, 450, 0.05), fixation(600, 700, 0.5)];
-    let pairing = Behaviour::task(Pairing::new("node", None, true));
+    let pairing = Behaviour::task(Pairing::new("node", NodeAreas::default(), true));
     let questions = Output::of(pairing, (0..5).map(frame).chain(fixations).collect()).messages;
-    let mut asking = Asking::new("node", Some(Model { labeller: Box::new(Describes), kept: None }));
+    let mut asking = Asking::new("node", Some(Model::new(Box::new(Describes))));
     let mut labels = Vec::new();
     for (_, question) in questions {
         let answered: Vec<Event> = asking.request(question).await.unwrap().emitted(0);

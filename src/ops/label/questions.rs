@@ -5,9 +5,10 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
 use futures_util::FutureExt;
-use futures_util::future::BoxFuture;
-use scanpath_engine::data::Attachment;
+use futures_util::future::{BoxFuture, Shared};
+use scanpath_engine::data::{Attachment, Features};
 use scanpath_io::formats::study::features::{Writer, place_of};
+use scanpath_models::labels::classifier::Classifier;
 use scanpath_models::labels::labeller::{Answer, Glimpse, Labeller, Sighting};
 use tokio::sync::oneshot;
 
@@ -20,7 +21,7 @@ fn as_frame(fixation: &Event, Glimpse { picture, at }: Glimpse, more: Vec<Messag
     let place = Gaze::new(fixation.start, Some(at), picture.size());
     let mut frame = Frame::new(0, fixation.start, fixation.end, picture);
     let messages = [place.into()].into_iter().chain(more).collect();
-    frame.attach(Attachment { input: ABOUT, stream: None, messages });
+    frame.attach(Attachment::new(ABOUT, messages));
     frame.into()
 }
 
@@ -40,7 +41,7 @@ pub fn question(fixation: &Event, Sighting { middle, earlier }: Sighting) -> Mes
 }
 
 /// The reverse of [`question`].
-fn subject_of(frame: &Frame) -> (Event, Sighting) {
+pub fn subject_of(frame: &Frame) -> (Event, Sighting) {
     let (middle, mut more) = from_frame(frame);
     let Some(Message::Event(fixation)) = more.next() else { unreachable!("`question` made it") };
     let earlier =
@@ -49,18 +50,35 @@ fn subject_of(frame: &Frame) -> (Event, Sighting) {
 }
 
 pub struct Model {
-    pub labeller: Box<dyn Labeller>,
+    labeller: Box<dyn Labeller>,
+    pub classifiers: Changing<Option<Classifier>>,
     /// Where the fixations' features go.
     pub kept: Option<Writer>,
+    /// Those of the latest fixation, until it has ended and its place is known.
+    features: Option<Features>,
 }
 
 impl Model {
+    pub fn new(labeller: Box<dyn Labeller>) -> Self {
+        Self { labeller, classifiers: Changing::default(), kept: None, features: None }
+    }
+
     fn label(&mut self, fixation: &Event, sighting: &Sighting) -> Result<Answer> {
-        let answer = self.labeller.label(sighting)?;
-        if let (Some(kept), Answer::Known(_, features)) = (&mut self.kept, &answer) {
-            kept.add(place_of(fixation), features)?;
+        if let Some(classifier) = self.classifiers.due(fixation.start) {
+            self.labeller.use_classifier(classifier);
         }
-        Ok(answer)
+        let answer = self.labeller.label(sighting)?;
+        if let Answer::Known(_, features) = &answer {
+            self.features = Some(features.clone());
+        }
+        self.keep(fixation).map(|()| answer)
+    }
+
+    fn keep(&mut self, fixation: &Event) -> Result<()> {
+        match (&mut self.kept, self.features.take_if(|_| !fixation.is_ongoing)) {
+            (Some(kept), Some(features)) => kept.add(place_of(fixation), &features),
+            _ => Ok(()),
+        }
     }
 }
 
@@ -85,7 +103,13 @@ impl Drop for Unanswered {
 /// seen can change a later label; so each request hands it on to the next.
 pub struct Asking {
     model: oneshot::Receiver<Model>,
+    /// The answer to the latest question.
+    latest: Shared<oneshot::Receiver<Label>>,
     unanswered: Arc<Unanswered>,
+}
+
+fn earlier_failure<T>(_: T) -> Error {
+    Error::failed("an earlier request has failed")
 }
 
 fn emitting(event: Event) -> Output {
@@ -102,36 +126,68 @@ impl Asking {
             let _ = sender.send(model);
         }
         let unanswered = Arc::new(Unanswered { node: node.to_owned(), count: AtomicUsize::new(0) });
-        Self { model: receiver, unanswered }
+        Self { model: receiver, latest: oneshot::channel().1.shared(), unanswered }
     }
 
-    /// `message` is a question, or a fixation that has its label already.
-    pub fn request(&mut self, message: Message) -> BoxFuture<'static, Result<Output>> {
-        let frame = match message {
-            Message::Frame(frame) => frame,
-            Message::Event(event) => return std::future::ready(Ok(emitting(event))).boxed(),
-            _ => unreachable!("pairing gives nothing else"),
-        };
+    /// Does `work` with the model, on a thread, after that of all earlier requests.
+    fn in_turn<T: Send + 'static, W: FnOnce(&mut Model) -> Result<T> + Send + 'static>(
+        &mut self,
+        work: W,
+    ) -> impl Future<Output = Result<T>> + use<T, W> {
         let (hand_on, next) = oneshot::channel();
         let turn = std::mem::replace(&mut self.model, next);
-        let unanswered = self.unanswered.clone();
-        Box::pin(async move {
-            let (event, sighting) = subject_of(&frame);
-            let fixation = event.clone();
-            let mut model = turn.await.map_err(|_| Error::failed("an earlier request has failed"))?;
-            let look = move || {
-                let answer = model.label(&fixation, &sighting);
+        async move {
+            let mut model = turn.await.map_err(earlier_failure)?;
+            on_thread(move || {
+                let result = work(&mut model);
                 // Sending fails only if the run has ended, and then no request waits for the model.
                 let _ = hand_on.send(model);
-                answer
-            };
-            let label = match on_thread(look).await? {
+                result
+            })
+            .await
+        }
+    }
+
+    /// `message` is a question, a fixation that has its label already, or one with no label that the latest
+    /// question was about.
+    pub fn request(&mut self, message: Message) -> BoxFuture<'static, Result<Output>> {
+        match message {
+            Message::Frame(frame) => self.ask(&frame),
+            Message::Event(event) if event.label.is_some() => std::future::ready(Ok(emitting(event))).boxed(),
+            Message::Event(event) => self.follow_up(event),
+            _ => unreachable!("pairing gives nothing else"),
+        }
+    }
+
+    fn follow_up(&mut self, event: Event) -> BoxFuture<'static, Result<Output>> {
+        let fixation = event.clone();
+        let keeping = (!event.is_ongoing).then(|| self.in_turn(move |model| model.keep(&fixation)));
+        let label = self.latest.clone();
+        Box::pin(async move {
+            if let Some(keeping) = keeping {
+                keeping.await?;
+            }
+            Ok(emitting(Event { label: Some(label.await.map_err(earlier_failure)?), ..event }))
+        })
+    }
+
+    fn ask(&mut self, question: &Frame) -> BoxFuture<'static, Result<Output>> {
+        let (event, sighting) = subject_of(question);
+        let fixation = event.clone();
+        let answer = self.in_turn(move |model| model.label(&fixation, &sighting));
+        let (tell, latest) = oneshot::channel();
+        self.latest = latest.shared();
+        let unanswered = self.unanswered.clone();
+        Box::pin(async move {
+            let label = match answer.await? {
                 Answer::Known(label, _) => Some(label),
                 Answer::Pending(request) => request.await?,
             };
             unanswered.count.fetch_add(usize::from(label.is_none()), Relaxed);
             let mut label = label.unwrap_or_default();
             label.by.get_or_insert(Author::Model);
+            // Nothing listens once a later question has been asked.
+            let _ = tell.send(label.clone());
             Ok(emitting(Event { label: Some(label), ..event }))
         })
     }

@@ -130,7 +130,7 @@ fn a_region_is_black_in_a_turned_and_cropped_picture_which_keeps_no_words() {
     let size = Size::new(20, 30);
     let mut frame = Frame { picture: turned.cropped(Rect { x: 11, y: 0, size }), ..Frame::sample(0, 0, 40) };
     let messages = words("Okafor").into_iter().map(Into::into).collect();
-    frame.attach(Attachment { input: "words", stream: None, messages });
+    frame.attach(Attachment::new("words", messages));
 
     let out = run::<Redact>("regions: [{ at: [5, 0], size: [99, 7] }]", [(0, frame.into())]);
     let frame = &out.emitted::<Arc<Frame>>(0)[0];

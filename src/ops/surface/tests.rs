@@ -34,7 +34,7 @@ fn gaze_follows_the_picture_between_frames_and_is_lost_without_it() {
         let sample =
             |millis| Gaze::new(Time::from_millis(millis), Some(Point { x: 100.0, y: 50.0 }), part.size);
         let messages = [number * 40, number * 40 + 20].map(|millis| sample(millis).into()).into();
-        frame.attach(scanpath_engine::data::Attachment { input: "gaze", stream: None, messages });
+        frame.attach(scanpath_engine::data::Attachment::new("gaze", messages));
         (0, frame.into())
     };
     let out = run::<Surface>(

@@ -21,6 +21,8 @@ pub struct HeatMap {
     path: PathBuf,
     compute: Arc<dyn Compute>,
     maps: MapBatch,
+    /// For each map in the batch: how many looked at the picture, if the frame has several viewers.
+    viewers: Vec<Option<usize>>,
     heat: Vec<f32>,
     size: Size,
     /// How many frames have had gaze, and how many spot checks have fallen on those.
@@ -41,6 +43,7 @@ impl HeatMap {
             path,
             compute,
             maps,
+            viewers: Vec::new(),
             heat: Vec::new(),
             size: Size::new(0, 0),
             gazed: 0,
@@ -52,8 +55,10 @@ impl HeatMap {
 
     fn add_maps(&mut self) -> Result<()> {
         let Some((_, values)) = self.maps.draw()? else { return Ok(()) };
-        for map in values.chunks_exact(self.heat.len()) {
-            self.heat.iter_mut().zip(map).for_each(|(sum, value)| *sum += value);
+        for (map, viewers) in values.chunks_exact(self.heat.len()).zip(self.viewers.drain(..)) {
+            // A map's peak is 1 however many looked there, so agreement would else count for less.
+            let weight = viewers.map_or(1.0, |viewers| viewers as f32 / map.iter().sum::<f32>().max(1e-9));
+            self.heat.iter_mut().zip(map).for_each(|(sum, value)| *sum += weight * value);
         }
         Ok(())
     }
@@ -84,8 +89,11 @@ impl Processor for HeatMap {
         }
         self.size = map.size;
         self.heat.resize(map.size.area(), 0.0);
-        if has_gaze && self.maps.push(map.clone()) {
-            self.add_maps()?;
+        if has_gaze {
+            self.viewers.push(frame.viewers().map(|_| frame.pixels_by_viewer().len()));
+            if self.maps.push(map.clone()) {
+                self.add_maps()?;
+            }
         }
         Ok(())
     }

@@ -49,10 +49,12 @@ pub fn open(setup: &mut Setup, wants_previews: bool) -> Result<Behaviour> {
     keep_flushing(Arc::downgrade(&log));
     let for_notices = log.clone();
     let for_drops = log.clone();
+    let for_changes = log.clone();
     let to_close = log.clone();
     let privacy = setup.inputs.privacy.clone();
     setup.inputs.notices.observe(move |notice| lock(&for_notices).write_notice(&anonymous(notice, &privacy)));
     setup.inputs.notices.observe_drops(move |dropped| lock(&for_drops).write_drop(dropped));
+    setup.inputs.notices.observe_changes(move |change| lock(&for_changes).write_change(change));
     // It stays open until the whole run has ended, since any node may still drop something.
     setup.outputs.closer = Some(Box::new(move |unfinished| {
         let mut log = lock(&to_close);

@@ -70,7 +70,9 @@ fn describe(frame: &Frame, bytes: usize) -> Value {
     let rounded = |pixels: f64| (pixels * 10.0).round() / 10.0;
     let gaze = frame.gaze().filter_map(|&sample| {
         let at = place.gaze_on_frame(sample).position?;
-        Some((sample.time, rounded(at.x), rounded(at.y)))
+        let mut row = vec![json!(sample.time), rounded(at.x).into(), rounded(at.y).into()];
+        row.extend(sample.viewer().map(|name| Value::from(&*name)));
+        Some(row)
     });
     json!({
         "time": frame.time,
@@ -81,6 +83,7 @@ fn describe(frame: &Frame, bytes: usize) -> Value {
         "part": [part.x, part.y, part.size.width, part.size.height],
         "sigma": frame.attention.as_ref().map(|map| map.sigma * zoom),
         "gaze": Vec::from_iter(gaze),
+        "viewers": frame.viewers().as_deref(),
     })
 }
 

@@ -4,7 +4,9 @@ use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use scanpath_engine::data::{Audio, Event, Kind, Label, Layout, Picture, Pixels, Reason, Signal, Size, Time};
+use scanpath_engine::data::{
+    Audio, Event, Kind, Label, Layout, Picture, Pixels, Reason, Record, Signal, Size, Time,
+};
 use scanpath_io::devices::Reading;
 use scanpath_io::formats::gaze::{Sample, Space};
 use scanpath_io::formats::pictures::jpeg;
@@ -16,6 +18,7 @@ use crate::server::proto::{self, push_item};
 
 /// The limit on an event's kind or label, and on a channel's name, in bytes.
 const LONGEST_TEXT: usize = 1000;
+const LONGEST_RECORD: usize = 10_000;
 
 pub enum Item {
     Jpeg(Vec<u8>),
@@ -84,12 +87,22 @@ fn signal(proto::Signal { channels, values, .. }: proto::Signal) -> Result<Readi
     )))
 }
 
-fn event(event: proto::Event) -> Result<Reading, String> {
+fn span(start: f64, end: f64) -> Result<std::ops::Range<Time>, String> {
     // An end that was left out is 0.
-    let span = time(event.start)?..time(if event.end == 0.0 { event.start.max(0.0) } else { event.end })?;
-    if span.end < span.start {
-        return Err("an event cannot end before it starts".to_owned());
+    let span = time(start)?..time(if end == 0.0 { start.max(0.0) } else { end })?;
+    if span.end < span.start { Err("it cannot end before it starts".to_owned()) } else { Ok(span) }
+}
+
+fn record(proto::Record { start, end, json }: proto::Record) -> Result<Reading, String> {
+    if json.len() > LONGEST_RECORD {
+        return Err(format!("a record is over the limit of {LONGEST_RECORD} bytes"));
     }
+    let fields = serde_json::from_str(&json).map_err(|cause| format!("its `json` is no object: {cause}"))?;
+    Record::new(span(start, end)?, fields).map(Reading::Record)
+}
+
+fn event(event: proto::Event) -> Result<Reading, String> {
+    let span = span(event.start, event.end)?;
     let by = event.by.as_deref().and_then(scanpath_engine::data::Author::named);
     let label = event.label.map(text).transpose()?;
     let label =
@@ -130,6 +143,7 @@ impl Item {
             push_item::Item::Audio(sent) => (time(sent.time)?, Self::Other(sound(sent)?)),
             push_item::Item::Signal(sent) => (time(sent.time)?, Self::Other(signal(sent)?)),
             push_item::Item::Event(sent) => (time(sent.start)?, Self::Other(event(sent)?)),
+            push_item::Item::Record(sent) => (time(sent.start)?, Self::Other(record(sent)?)),
         })
     }
 
@@ -140,6 +154,7 @@ impl Item {
             Self::Other(Reading::Sound(_)) => Kind::Audio,
             Self::Other(Reading::Signal(_)) => Kind::Signal,
             Self::Other(Reading::Event(_)) => Kind::Events,
+            Self::Other(Reading::Record(_)) => Kind::Records,
         }
     }
 

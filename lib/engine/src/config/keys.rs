@@ -95,10 +95,17 @@ impl<'a, 'p> Keys<'a, 'p> {
         self.find(name)
     }
 
+    /// The same for a value whose `shape` is no mapping.
+    #[doc(hidden)]
+    pub fn raw_shaped(&mut self, name: &str, shape: Shape, about: &'static str) -> Option<&'a Value> {
+        let value = self.raw(name, about);
+        self.latest().shape = shape;
+        value
+    }
+
     /// The value of `name`, if it is given. `about` goes into the reference.
     pub fn optional<T: FromValue>(&mut self, name: &str, about: &'static str) -> Option<T> {
-        let value = self.raw(name, about);
-        self.latest().shape = T::shape();
+        let value = self.raw_shaped(name, T::shape(), about);
         if value?.holds_remote() && !T::shape().is_harmless() {
             self.reject(
                 name,
@@ -148,8 +155,7 @@ impl<'a, 'p> Keys<'a, 'p> {
 
     /// The one of `options` that `name` names, or else the first.
     pub fn choice<T: Copy>(&mut self, name: &str, options: &[(&'static str, T)], about: &'static str) -> T {
-        let value = self.raw(name, about);
-        self.latest().shape = Shape::choice(options);
+        let value = self.raw_shaped(name, Shape::choice(options), about);
         self.latest().default = Some(options[0].0);
         let chosen =
             value.and_then(|value| choice(value, options).map_err(|fault| self.reject(name, &fault)).ok());

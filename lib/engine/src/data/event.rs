@@ -22,6 +22,9 @@ pub struct Event {
     pub label: Option<Label>,
     /// What was measured of the eye during it.
     pub measures: Option<Box<Measures>>,
+    /// Whether it is a fixation as far as it has come. The whole one follows, with the same start.
+    #[doc(hidden)]
+    pub is_ongoing: bool,
 }
 
 /// What was measured of a fixation or a saccade.
@@ -82,6 +85,7 @@ impl Event {
             centre: None,
             label: None,
             measures: None,
+            is_ongoing: false,
         }
     }
 

@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde::ser::SerializeMap;
 
 use super::content::{Content, write_entries};
-use super::{Coded, Gaze, Message, Picture, Size, Time};
+use super::{Coded, Gaze, LabelId, Message, Picture, Size, Time};
 
 /// Frames may be missing for this long in a video that goes on.
 const LONGEST_GAP: Duration = Duration::from_secs(1);
@@ -40,6 +40,14 @@ pub struct Attachment {
     /// `None` if that input takes only one stream.
     pub stream: Option<Arc<str>>,
     pub messages: Arc<[Message]>,
+    /// For gaze that is that of several viewers: all of their names, also if some have no samples here.
+    pub viewers: Option<Arc<[String]>>,
+}
+
+impl Attachment {
+    pub fn new(input: &'static str, messages: Arc<[Message]>) -> Self {
+        Self { input, stream: None, messages, viewers: None }
+    }
 }
 
 impl Frame {
@@ -66,6 +74,11 @@ impl Frame {
         })
     }
 
+    /// The viewers' names, if `align` gave it the gaze of several.
+    pub fn viewers(&self) -> Option<Arc<[String]>> {
+        self.attachments.iter().find_map(|attachment| attachment.viewers.clone())
+    }
+
     /// Adds `new`, in place of whatever came by the same input and stream before.
     #[doc(hidden)]
     pub fn attach(&mut self, new: Attachment) {
@@ -83,9 +96,8 @@ impl Frame {
         if let Some(gaze) = frame.attachments.iter_mut().find(|attachment| attachment.input == "gaze") {
             gaze.messages = self.gaze().map(|sample| moved(*sample).into()).collect();
         }
-        frame.attention = self.attention.as_ref().map(|map| {
-            Attention::new(frame.gazed_pixels().collect(), frame.picture.size(), map.sigma * zoom, map.size)
-        });
+        frame.attention =
+            self.attention.as_ref().map(|map| Attention::of(&frame, map.sigma * zoom, map.size));
         frame
     }
 
@@ -106,6 +118,21 @@ impl Frame {
     pub fn gazed_pixels(&self) -> impl Iterator<Item = [u32; 2]> {
         let size = self.picture.size();
         self.gaze().filter_map(move |sample| size.pixel_at(sample.position?))
+    }
+
+    /// The distinct pixels that each viewer's gaze fell in, for those who looked at the picture.
+    #[doc(hidden)]
+    pub fn pixels_by_viewer(&self) -> Vec<Vec<[u32; 2]>> {
+        let size = self.picture.size();
+        let mut all = Vec::<(Option<LabelId>, Vec<[u32; 2]>)>::new();
+        for sample in self.gaze() {
+            let Some(pixel) = sample.position.and_then(|position| size.pixel_at(position)) else { continue };
+            match all.iter_mut().find(|(viewer, _)| *viewer == sample.viewer) {
+                Some((_, pixels)) => pixels.push(pixel),
+                None => all.push((sample.viewer, vec![pixel])),
+            }
+        }
+        all.into_iter().map(|(_, pixels)| distinct(pixels)).collect()
     }
 
     /// Whether any of its gaze is on the picture.
@@ -138,7 +165,7 @@ impl Content for Frame {
         write_entries!(map, "time": self.time, "frame": self.number, "width": width, "height": height)?;
         let mut lists = BTreeMap::<_, BTreeMap<_, _>>::new();
         let mut views = BTreeMap::new();
-        for Attachment { input, stream, messages } in &self.attachments {
+        for Attachment { input, stream, messages, .. } in &self.attachments {
             match (stream.as_deref(), *input, &**messages) {
                 (None, ..) => map.serialize_entry(input, &**messages)?,
                 (Some(stream), "views", [Message::Frame(view)]) => {
@@ -156,7 +183,7 @@ impl Content for Frame {
 /// All that defines a frame's attention map. The map is only drawn for a node that reads it.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Attention {
-    /// The distinct pixels of the frame that gaze fell in. If there are none, the frame has no map.
+    /// The pixels of the frame that gaze fell in, each once for one viewer. With none, the frame has no map.
     pub marks: Arc<[[u32; 2]]>,
     pub frame: Size,
     /// The Gaussian's standard deviation, in the frame's pixels.
@@ -165,11 +192,24 @@ pub struct Attention {
     pub size: Size,
 }
 
+fn distinct(mut pixels: Vec<[u32; 2]>) -> Vec<[u32; 2]> {
+    pixels.sort_unstable();
+    pixels.dedup();
+    pixels
+}
+
 impl Attention {
-    pub fn new(mut marks: Vec<[u32; 2]>, frame: Size, sigma: f64, size: Size) -> Self {
-        marks.sort_unstable();
-        marks.dedup();
-        Self { marks: marks.into(), frame, sigma, size }
+    pub fn new(marks: Vec<[u32; 2]>, frame: Size, sigma: f64, size: Size) -> Self {
+        Self { marks: distinct(marks).into(), frame, sigma, size }
+    }
+
+    /// The map of the gaze of `frame`. Each viewer has as many marks, so that a faster or noisier tracker
+    /// weighs no more.
+    pub fn of(frame: &Frame, sigma: f64, size: Size) -> Self {
+        let viewers = frame.pixels_by_viewer();
+        let most = viewers.iter().map(Vec::len).max().unwrap_or(0);
+        let marks = viewers.iter().flat_map(|own| (0..most).map(move |mark| own[mark * own.len() / most]));
+        Self { marks: marks.collect(), frame: frame.picture.size(), sigma, size }
     }
 }
 
@@ -188,7 +228,7 @@ impl Frame {
             Gaze::new(self.time, Some(super::Point { x, y }), self.picture.size()).into()
         };
         let messages = points.iter().map(sample).collect();
-        self.attach(Attachment { input: "gaze", stream: None, messages });
+        self.attach(Attachment::new("gaze", messages));
         self
     }
 }

@@ -26,6 +26,9 @@ pub struct Gaze {
     /// `None` until a node has labelled it.
     #[doc(hidden)]
     pub label: Option<LabelId>,
+    /// `None` unless `align` has given its frame the gaze of several viewers.
+    #[doc(hidden)]
+    pub viewer: Option<LabelId>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -118,7 +121,21 @@ impl Viewing {
 impl Gaze {
     /// A sample at `position` in the pixels of `surface`.
     pub fn new(time: Time, position: Option<Point>, surface: Size) -> Self {
-        Self { time, position, surface, pupil: None, viewing: None, movement: None, label: None }
+        Self {
+            time,
+            position,
+            surface,
+            pupil: None,
+            viewing: None,
+            movement: None,
+            label: None,
+            viewer: None,
+        }
+    }
+
+    /// Whose it is, in a frame that has the gaze of several viewers.
+    pub fn viewer(&self) -> Option<Arc<str>> {
+        self.viewer?.text()
     }
 
     /// The area that it is in, if it has been through an `areas` node and is in one.
@@ -192,6 +209,7 @@ impl Content for Gaze {
         write_entries!(map, "time": self.time, "x": x, "y": y)?;
         self.movement.map_or(Ok(()), |movement| write_entries!(map, "kind": movement.name()))?;
         self.label.map_or(Ok(()), |label| write_entries!(map, "label": label.text().as_deref()))?;
+        self.viewer().map_or(Ok(()), |viewer| write_entries!(map, "viewer": &*viewer))?;
         self.pupil.map_or(Ok(()), |pupil| write_entries!(map, "pupil": pupil))
     }
 
@@ -204,13 +222,15 @@ impl Content for Gaze {
             pupil: Option<f64>,
             kind: Option<String>,
             label: Option<String>,
+            viewer: Option<String>,
         }
         let is_labelled = fields.contains_key("label");
-        let Given { x, y, pupil, kind, label } = parse(fields)?;
+        let Given { x, y, pupil, kind, label, viewer } = parse(fields)?;
+        let viewer = viewer.map(|name| LabelId::of(Some(&name))).transpose()?;
         let label = is_labelled.then(|| LabelId::of(label.as_deref())).transpose()?;
         let movement =
             |kind: String| Movement::named(&kind).ok_or("`kind` is `fixation`, `saccade` or `lost`");
         let sample = Self::new(span.start, x.zip(y).map(|(x, y)| Point { x, y }), Size::new(1, 1));
-        Ok(Self { pupil, label, movement: kind.map(movement).transpose()?, ..sample })
+        Ok(Self { pupil, label, viewer, movement: kind.map(movement).transpose()?, ..sample })
     }
 }

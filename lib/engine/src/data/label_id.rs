@@ -8,7 +8,7 @@ use crate::locks::lock;
 const MAX_CHARACTERS: usize = 200;
 
 /// A text's place in a table that lasts as long as the process.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct LabelId(u16);
 
 #[derive(Default)]

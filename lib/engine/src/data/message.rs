@@ -103,6 +103,17 @@ impl Message {
         self.span().end
     }
 
+    /// Whether it is about an event that has not ended, or has such a message attached. It then goes only to
+    /// the tasks that ask for those, and is not counted.
+    #[doc(hidden)]
+    pub fn is_ongoing(&self) -> bool {
+        match self {
+            Self::Event(event) => event.is_ongoing,
+            Self::Frame(frame) => frame.attachments.iter().flat_map(|it| &*it.messages).any(Self::is_ongoing),
+            _ => false,
+        }
+    }
+
     /// The part of the message that is in `span`. Audio is cut; any other kind is kept or dropped by its
     /// time.
     #[doc(hidden)]

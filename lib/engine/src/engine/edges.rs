@@ -47,6 +47,7 @@ struct Ends {
     shedding: Option<Reporter>,
     /// It carries notices, or what is made of them. They are read as they come, and hold up no join.
     is_unordered: bool,
+    takes_ongoing: bool,
 }
 
 struct Queue {
@@ -58,6 +59,8 @@ struct Queue {
     bound: Time,
     /// Set when the reader has gone, after which messages are only counted.
     discarded: Option<u64>,
+    /// The start of the last ongoing event that the reader has taken. It must get the rest of that event.
+    begun: Option<Time>,
     shed: u64,
     passed: u64,
 }
@@ -126,7 +129,15 @@ impl Edges {
                 outputs[from.node].push(ends.len());
                 let list = if is_unordered { &mut unordered_inputs } else { &mut inputs };
                 list[to].push(ends.len());
-                ends.push(Ends { from, to, input, names, shedding, is_unordered });
+                ends.push(Ends {
+                    from,
+                    to,
+                    input,
+                    names,
+                    shedding,
+                    is_unordered,
+                    takes_ongoing: task.takes_ongoing,
+                });
             }
         }
         let queue = |ends: &Ends| Queue {
@@ -136,6 +147,7 @@ impl Edges {
             max_bytes: if ends.is_unordered { usize::MAX } else { capacity.bytes },
             bound: Time::MIN,
             discarded: None,
+            begun: None,
             shed: 0,
             passed: 0,
         };
@@ -155,7 +167,11 @@ impl Edges {
         let queue = &mut state.queues[edge];
         let (message, bytes) = queue.messages.pop_front()?;
         queue.bytes -= bytes;
-        queue.passed += 1;
+        if self.ends[edge].takes_ongoing && message.is_ongoing() {
+            queue.begun = Some(message.time());
+        } else {
+            queue.passed += 1;
+        }
         if !queue.is_full() {
             self.wake(state, Wait::ToWrite(edge));
         }
@@ -196,12 +212,14 @@ impl Edges {
 
     /// Puts `message` on every edge of `stream`, waiting for room.
     pub async fn send(&self, stream: Outlet, message: Message) -> Result<()> {
-        let edges = || self.outputs[stream.node].iter().filter(|&&edge| self.ends[edge].from == stream);
+        let is_ongoing = message.is_ongoing();
+        let takes_it = |ends: &Ends| ends.from == stream && (ends.takes_ongoing || !is_ongoing);
+        let edges = || self.outputs[stream.node].iter().filter(|&&edge| takes_it(&self.ends[edge]));
         let time = message.time();
         let bytes = message.bytes();
         for (&edge, message) in edges().zip(std::iter::repeat_n(message, edges().count())) {
             if let Some(reporter) = &self.ends[edge].shedding {
-                self.shed(edge, reporter);
+                self.shed(edge, time, reporter);
             }
             let mut entry = Some((message, bytes));
             poll_fn(|task| self.put(edge, time, &mut entry, task.waker())).await?;
@@ -243,15 +261,23 @@ impl Edges {
         Poll::Ready(Ok(()))
     }
 
-    /// Drops the message that is still waiting on `edge`, if there is one.
-    fn shed(&self, edge: usize, reporter: &Reporter) {
+    /// Drops what is still waiting on `edge` when a message of the time `newest` comes. The messages about one
+    /// ongoing event go or stay together.
+    fn shed(&self, edge: usize, newest: Time, reporter: &Reporter) {
         let mut state = self.lock();
         let queue = &mut state.queues[edge];
-        let Some((message, bytes)) = queue.messages.pop_front() else { return };
-        queue.bytes -= bytes;
-        queue.shed += 1;
+        let begun = queue.begun;
+        let is_stale = |(message, _): &mut (Message, usize)| {
+            Some(message.time()) != begun && !(message.time() == newest && message.is_ongoing())
+        };
+        let mut dropped = Vec::new();
+        while let Some((message, bytes)) = queue.messages.pop_back_if(is_stale) {
+            queue.bytes -= bytes;
+            dropped.extend((!message.is_ongoing()).then(|| message.time()));
+        }
+        queue.shed += dropped.len() as u64;
         drop(state);
-        reporter.dropped(message.time(), 1, TOO_SLOW, self.ends[edge].input);
+        dropped.into_iter().for_each(|time| reporter.dropped(time, 1, TOO_SLOW, self.ends[edge].input));
     }
 
     /// Tells the readers of each port of `node` that nothing earlier than its bound will follow.

@@ -148,6 +148,10 @@ impl NodeRunner {
         self.excerpt.as_ref().is_none_or(|span| message.clone().within(span).is_some())
     }
 
+    fn is_counted(&self, message: &Message) -> bool {
+        self.is_in_excerpt(message) && !message.is_ongoing()
+    }
+
     /// Whether the node should take the message that has come by `input`. If not, it is counted.
     fn takes(&mut self, input: usize, message: &Message) -> bool {
         let is_out_of_time =
@@ -157,10 +161,12 @@ impl NodeRunner {
         } else if !self.shed_before.is_empty() && self.shed_before.contains(&(input, message.time())) {
             SHED_BEFORE
         } else {
-            self.counters.received.add(self.is_in_excerpt(message).into());
+            self.counters.received.add(self.is_counted(message).into());
             return true;
         };
-        self.count_dropped(reason, 1, input);
+        if !message.is_ongoing() {
+            self.count_dropped(reason, 1, input);
+        }
         false
     }
 
@@ -298,7 +304,7 @@ impl NodeRunner {
                 "it emitted {kind} on output {port}, which it did not declare"
             )));
         }
-        let is_counted = self.is_in_excerpt(&message);
+        let is_counted = self.is_counted(&message);
         self.edges.send(Outlet { node: self.index, port }, message).await?;
         self.counters.sent.add(is_counted.into());
         self.told[port] = self.told[port].max(time);

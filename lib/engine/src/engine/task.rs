@@ -28,6 +28,8 @@ pub struct Task {
     pub is_listed: bool,
     /// Whether its input edges keep only the newest message, and drop older ones.
     pub sheds: bool,
+    /// Whether it gets the messages about events that have not ended.
+    pub takes_ongoing: bool,
     /// The inputs and times of the messages that it was too slow for in the run that is being replayed.
     pub shed_before: HashSet<(usize, Time)>,
     /// Whether, once the run is stopped, it drops the queued input that it cannot process quickly.
@@ -50,6 +52,7 @@ impl Task {
             outputs: None,
             is_listed: false,
             sheds: false,
+            takes_ongoing: false,
             shed_before: HashSet::new(),
             stops_early: false,
             span: Time::MIN..Time::MAX,

@@ -17,7 +17,7 @@ mod text;
 mod wire;
 
 pub use model::{Graph, Node, OpKind, Stream};
-pub use params::Param;
+pub use params::{Param, ParamChange};
 pub use parse::NOTICE_STREAMS;
 pub use ports::{Carries, InputPort, OutputPort, Ports, added_fields};
 pub use reference::reference;
@@ -36,7 +36,8 @@ impl<T> Graph<T> {
             let nodes = parse::nodes(&nodes, catalog, &mut problems);
             let named = nodes.iter().filter(|node| !node.is_implicit);
             let stored = named.map(|node| (node.name.clone(), node.public_keys.clone().into())).collect();
-            Self { nodes: wire::connect(nodes, &aliases, &mut problems), params, texts, aliases, stored }
+            let nodes = wire::connect(nodes, &aliases, &mut problems);
+            Self { nodes, params, texts, settings: overrides.to_vec(), aliases, stored }
         });
         problems.into_result(graph)
     }

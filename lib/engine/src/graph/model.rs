@@ -36,6 +36,8 @@ pub struct Graph<T> {
     pub params: Vec<Param>,
     /// The graph's own text, and those of all graphs that it includes.
     pub texts: Vec<GraphText>,
+    /// What it was checked with, as for `--set`.
+    pub settings: Vec<String>,
     pub(super) aliases: Aliases,
     /// Each node's keys but the private ones, by its name.
     pub(super) stored: serde_json::Map<String, serde_json::Value>,
@@ -49,6 +51,8 @@ pub struct Node<T> {
     pub is_implicit: bool,
     /// The files and folders that its keys name as inputs.
     pub reads: Vec<PathBuf>,
+    /// Its keys as they were written, with the parameters filled in.
+    pub keys: serde_json::Map<String, serde_json::Value>,
     pub op: T,
     /// Its ports, with one input port for each entry of `inputs`.
     pub ports: Ports,

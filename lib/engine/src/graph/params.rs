@@ -11,15 +11,28 @@ pub fn is_name(name: &str) -> bool {
     !name.is_empty() && name.chars().all(|letter| letter.is_alphanumeric() || "_-".contains(letter))
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub struct Param {
     pub name: String,
     /// The default, as YAML. `None` if the parameter has to be set.
     pub default: Option<String>,
+    /// What it is set to, as YAML.
+    pub value: String,
     pub help: String,
     pub choices: Vec<String>,
     /// Whether a gRPC client may set it.
     pub remote: bool,
+}
+
+/// New values for a running graph's parameters.
+#[derive(Debug, Clone, serde::Serialize, serde::Deserialize)]
+pub struct ParamChange {
+    /// They hold for the messages that start at this many nanoseconds, or later.
+    pub time: i64,
+    /// As for `--set`.
+    pub values: BTreeMap<String, String>,
+    /// Each one's [`Param::value`] until then.
+    pub before: BTreeMap<String, String>,
 }
 
 /// The value of each parameter. It is `None` after a fault that has been reported.
@@ -36,7 +49,7 @@ pub fn bind(
     let mut params = Vec::new();
     let mut values = BTreeMap::new();
     for entry in declared {
-        let (param, default) = declaration(entry, problems);
+        let (mut param, default) = declaration(entry, problems);
         let name = &param.name;
         let mut value = given(name).or(default);
         match &mut value {
@@ -61,7 +74,8 @@ pub fn bind(
             Some(value) if param.remote && is_outermost => value.for_all(&mut |part| part.is_remote = true),
             Some(_) => {}
         }
-        values.insert(name.clone(), value);
+        param.value = value.as_ref().map(ToString::to_string).unwrap_or_default();
+        values.insert(param.name.clone(), value);
         params.push(param);
     }
     (params, Values(values))
@@ -73,7 +87,7 @@ fn declaration(entry: &Entry, problems: &mut Problems) -> (Param, Option<Value>)
         let help = format!("use letters, digits and `_`, and none of `{}`", RESERVED.join("`, `"));
         problems.add(entry.place.problem(format!("`{name}` cannot name a parameter")).help(help));
     }
-    let mut param = Param { name, default: None, help: String::new(), choices: Vec::new(), remote: false };
+    let mut param = Param { name, ..Param::default() };
     let mut default = Some(entry.value.clone());
     if let Data::Map(entries) = &entry.value.data {
         let mut keys = Keys::new(entries, format!("the parameter `{}`", param.name), &entry.place, problems);

@@ -26,7 +26,8 @@ pub struct ParsedNode<T> {
     pub links: Vec<Link>,
     /// What its key `video` names.
     pub camera: Option<Link>,
-    /// Its keys as they were written, without the private ones.
+    /// Its keys as they were written, and the same without the private ones.
+    pub keys: serde_json::Map<String, serde_json::Value>,
     pub public_keys: serde_json::Map<String, serde_json::Value>,
 }
 
@@ -49,6 +50,7 @@ impl<T> ParsedNode<T> {
             op: None,
             links: Vec::new(),
             camera: None,
+            keys: serde_json::Map::new(),
             public_keys: serde_json::Map::new(),
         }
     }
@@ -105,9 +107,10 @@ fn node<T>(written: &ExpandedNode, catalog: &[OpKind<T>], problems: &mut Problem
     };
     keys.private.clear();
     let (mut ports, op) = (kind.configure)(&mut keys);
-    let is_public = |key: &&Entry| !keys.private.contains(&key.key) && keys.has(&key.key);
-    let public = entry.value.entries().unwrap_or_default().iter().filter(is_public);
-    parsed.public_keys = public.map(|key| (key.key.clone(), key.value.json())).collect();
+    let given = entry.value.entries().unwrap_or_default().iter().filter(|key| keys.has(&key.key));
+    parsed.keys = given.map(|key| (key.key.clone(), key.value.json())).collect();
+    parsed.public_keys = parsed.keys.clone();
+    parsed.public_keys.retain(|key, _| !keys.private.contains(key));
     parsed.reads = keys.files.drain(..).filter(|file| ports.writes.as_ref() != Some(file)).collect();
     let mut streams_in = |key: &str| {
         let mut value = keys.raw(key, "")?.clone();

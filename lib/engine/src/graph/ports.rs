@@ -7,6 +7,8 @@ use crate::data::Kind;
 pub enum Carries {
     /// On frames: what came by the input of `align` that has this name.
     Attached(&'static str),
+    /// On frames and windows: that their gaze is that of several viewers.
+    Viewers,
     /// On frames: attention maps.
     Map,
     /// On gaze: whether each sample is a fixation.
@@ -26,6 +28,7 @@ impl Carries {
     pub fn describe(self) -> (&'static str, String) {
         match self {
             Self::Attached(input) => (input, format!("put an `align` node with a `{input}` input before it")),
+            Self::Viewers => ("several viewers", "give an `align` node a list for `gaze`".to_owned()),
             Self::Movement => ("fixations", "put a `fixations` node before it".to_owned()),
             Self::Label | Self::ScoredLabel => {
                 ("labels", "put a `label` or `areas` node before it".to_owned())
@@ -59,6 +62,12 @@ pub struct InputPort {
     /// Whether the node cuts a part of the picture away, which clients must then not see.
     #[doc(hidden)]
     pub crops: bool,
+    /// Whether the node's frames must not carry yet what this port gives them.
+    #[doc(hidden)]
+    pub must_be_first: bool,
+    /// Whether the node would take the gaze of several viewers for one person's.
+    #[doc(hidden)]
+    pub is_for_one_viewer: bool,
 }
 
 impl InputPort {
@@ -73,6 +82,8 @@ impl InputPort {
             gives: None,
             prefers: None,
             crops: false,
+            must_be_first: false,
+            is_for_one_viewer: false,
         }
     }
 
@@ -101,6 +112,11 @@ impl InputPort {
     #[doc(hidden)]
     pub fn gives(self, carries: Carries) -> Self {
         Self { gives: Some(carries), ..self }
+    }
+
+    #[doc(hidden)]
+    pub fn for_one_viewer(self) -> Self {
+        Self { is_for_one_viewer: true, ..self }
     }
 
     /// What it takes, in words.

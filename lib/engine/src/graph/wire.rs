@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, HashMap};
 use super::cameras;
 use super::model::{Aliases, Node, Stream};
 use super::parse::{Link, ParsedNode};
-use super::ports::{InputPort, OutputPort};
-use crate::config::{Problems, nearest};
+use super::ports::{Carries, InputPort, OutputPort, Ports};
+use crate::config::{Place, Problems, nearest};
 use crate::data::Kind;
 
 /// A node's position in the file and one of its output ports.
@@ -29,7 +29,7 @@ pub fn connect<T>(
     let mut nodes = Vec::new();
     let mut written = Vec::new();
     for index in order {
-        let ParsedNode { name, place, operator, is_implicit, reads, op, links, camera, .. } =
+        let ParsedNode { name, place, operator, is_implicit, reads, keys, op, links, camera, .. } =
             parsed[index].take().expect("each node is ordered once");
         let Some((ports, op)) = op else { continue };
         let mut inputs: Vec<Option<Stream>> = vec![None; ports.inputs.len()];
@@ -53,16 +53,15 @@ pub fn connect<T>(
             }
             inputs[port] = Some(stream.clone());
         }
+        check_replacing(&name, &place, &ports, &inputs, problems);
         let first = inputs.first().and_then(Option::as_ref);
         let output = |(port, &OutputPort { name: port_name, kind }): (usize, &OutputPort)| {
             let kind = first.filter(|_| ports.keeps_kind).map_or(kind, |first| first.kind);
             let kept = first
                 .filter(|first| first.kind == kind || (first.kind, kind) == (Kind::Frames, Kind::Windows));
             let mut carries = kept.map(|first| first.carries.clone()).unwrap_or_default();
-            for (input, _) in
-                ports.inputs.iter().zip(&inputs).filter(|(_, stream)| stream.is_some() && port == 0)
-            {
-                carries.extend(input.gives.filter(|given| !carries.contains(given)));
+            if port == 0 {
+                add_given(&mut carries, &ports, &inputs);
             }
             let node = nodes.len();
             let source = first.map_or(nodes.len(), |first| first.source);
@@ -77,6 +76,7 @@ pub fn connect<T>(
             operator,
             is_implicit,
             reads,
+            keys,
             op,
             ports,
             inputs,
@@ -87,6 +87,43 @@ pub fn connect<T>(
     }
     cameras::assign(&mut nodes, &written, aliases, problems);
     nodes
+}
+
+/// The ports that have a stream.
+fn connected<'a>(ports: &'a Ports, inputs: &'a [Option<Stream>]) -> impl Iterator<Item = &'a InputPort> {
+    ports.inputs.iter().zip(inputs).filter(|(_, stream)| stream.is_some()).map(|(port, _)| port)
+}
+
+/// Adds what a node gives its main output to what that `carries` from its first input.
+fn add_given(carries: &mut Vec<Carries>, ports: &Ports, inputs: &[Option<Stream>]) {
+    let given = Vec::from_iter(connected(ports, inputs).filter_map(|port| port.gives));
+    let viewers = given.iter().filter(|&&given| given == Carries::GAZE).count();
+    carries.retain(|&carried| carried != Carries::Viewers || viewers == 0);
+    for new in given.into_iter().chain((viewers > 1).then_some(Carries::Viewers)) {
+        if !carries.contains(&new) {
+            carries.push(new);
+        }
+    }
+}
+
+/// Reports a node that would throw away something that its frames carry.
+fn check_replacing(
+    node: &str,
+    place: &Place,
+    ports: &Ports,
+    inputs: &[Option<Stream>],
+    problems: &mut Problems,
+) {
+    let Some(Some(frames)) = inputs.first() else { return };
+    let mut given = connected(ports, inputs).filter(|port| port.must_be_first).filter_map(|port| port.gives);
+    let Some(lost) = given.find(|given| frames.carries.contains(given)) else { return };
+    let fault =
+        format!("node `{node}` would replace the {} that `{}` carries", lost.describe().0, frames.name);
+    let cure = match lost {
+        Carries::GAZE => "for several viewers, give one `align` node `gaze: [a, b]`",
+        _ => "read the frames from before they got that",
+    };
+    problems.add(place.problem(fault).help(format!("{cure}; or set `replace: true`")));
 }
 
 fn stream_name(node: &str, port: Option<&str>) -> String {
@@ -189,6 +226,12 @@ fn check_type(
             "wrong port type: node `{node}` needs frames that carry {what}, and those of `{stream}` do not"
         );
         problems.add(link.place.problem(fault).help(cure));
+        return false;
+    }
+    if port.is_for_one_viewer && given.carries.contains(&Carries::Viewers) {
+        let fault =
+            format!("node `{node}` follows one viewer's gaze, and `{stream}` carries that of several");
+        problems.add(link.place.problem(fault).help("give it the frames of an `align` node with one `gaze`"));
         return false;
     }
     true

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use futures_util::stream::BoxStream;
 use scanpath_engine::clock::device::DeviceClock;
-use scanpath_engine::data::{Audio, Event, Kind, Signal, Time};
+use scanpath_engine::data::{Audio, Event, Kind, Record, Signal, Time};
 use scanpath_engine::error::Result;
 
 use crate::formats::gaze::scene_camera::Optics;
@@ -64,6 +64,7 @@ pub enum Reading {
     Sound(Audio),
     Signal(Signal),
     Event(Event),
+    Record(Record),
 }
 
 /// Readings that arrived together.

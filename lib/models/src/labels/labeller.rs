@@ -42,24 +42,37 @@ pub enum Answer {
 pub trait Labeller: Send {
     /// Sightings are given in the order of their times.
     fn label(&mut self, sighting: &Sighting) -> Result<Answer>;
+
+    /// Takes another classifier, if it is a labeller that works with one.
+    fn use_classifier(&mut self, _: Option<Classifier>) {}
 }
 
-/// Chooses among the labels of a classifier.
-pub struct Choosing(pub Describer, pub Classifier, pub Context);
+/// Labels the features of an image-text model: by a classifier, or without one in the vocabulary's words.
+pub struct ByFeatures {
+    describer: Describer,
+    classifier: Option<Classifier>,
+    context: Context,
+    things: Things,
+}
 
-impl Labeller for Choosing {
-    fn label(&mut self, sighting: &Sighting) -> Result<Answer> {
-        let features = self.0.describe(sighting)?;
-        Ok(Answer::Known(self.1.label_next(&features, &mut self.2), features))
+impl ByFeatures {
+    pub fn new(describer: Describer, classifier: Option<Classifier>) -> Self {
+        Self { describer, classifier, context: Context::default(), things: Things::default() }
     }
 }
 
-/// Gives words of the vocabulary.
-pub struct InFreeWords(pub Describer, pub Things);
-
-impl Labeller for InFreeWords {
+impl Labeller for ByFeatures {
     fn label(&mut self, sighting: &Sighting) -> Result<Answer> {
-        let features = self.0.describe(sighting)?;
-        Ok(Answer::Known(self.1.name(&features, &self.0.names), features))
+        let features = self.describer.describe(sighting)?;
+        let label = match &self.classifier {
+            Some(classifier) => classifier.label_next(&features, &mut self.context),
+            None => self.things.name(&features, &self.describer.names),
+        };
+        Ok(Answer::Known(label, features))
+    }
+
+    fn use_classifier(&mut self, classifier: Option<Classifier>) {
+        self.classifier = classifier;
+        self.context = Context::default();
     }
 }

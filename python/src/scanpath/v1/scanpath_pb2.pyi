@@ -302,20 +302,22 @@ class Map(_message.Message):
     def __init__(self, width: _Optional[int] = ..., height: _Optional[int] = ..., values: _Optional[bytes] = ...) -> None: ...
 
 class Gaze(_message.Message):
-    __slots__ = ("time", "x", "y", "pupil", "kind", "label")
+    __slots__ = ("time", "x", "y", "pupil", "kind", "label", "viewer")
     TIME_FIELD_NUMBER: _ClassVar[int]
     X_FIELD_NUMBER: _ClassVar[int]
     Y_FIELD_NUMBER: _ClassVar[int]
     PUPIL_FIELD_NUMBER: _ClassVar[int]
     KIND_FIELD_NUMBER: _ClassVar[int]
     LABEL_FIELD_NUMBER: _ClassVar[int]
+    VIEWER_FIELD_NUMBER: _ClassVar[int]
     time: float
     x: float
     y: float
     pupil: float
     kind: str
     label: str
-    def __init__(self, time: _Optional[float] = ..., x: _Optional[float] = ..., y: _Optional[float] = ..., pupil: _Optional[float] = ..., kind: _Optional[str] = ..., label: _Optional[str] = ...) -> None: ...
+    viewer: str
+    def __init__(self, time: _Optional[float] = ..., x: _Optional[float] = ..., y: _Optional[float] = ..., pupil: _Optional[float] = ..., kind: _Optional[str] = ..., label: _Optional[str] = ..., viewer: _Optional[str] = ...) -> None: ...
 
 class Audio(_message.Message):
     __slots__ = ("time", "rate", "samples")
@@ -470,6 +472,29 @@ class ControlRunResponse(_message.Message):
     run: Run
     def __init__(self, run: _Optional[_Union[Run, _Mapping]] = ...) -> None: ...
 
+class SetParamsRequest(_message.Message):
+    __slots__ = ("run", "params", "time")
+    class ParamsEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: str
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
+    RUN_FIELD_NUMBER: _ClassVar[int]
+    PARAMS_FIELD_NUMBER: _ClassVar[int]
+    TIME_FIELD_NUMBER: _ClassVar[int]
+    run: str
+    params: _containers.ScalarMap[str, str]
+    time: float
+    def __init__(self, run: _Optional[str] = ..., params: _Optional[_Mapping[str, str]] = ..., time: _Optional[float] = ...) -> None: ...
+
+class SetParamsResponse(_message.Message):
+    __slots__ = ("time",)
+    TIME_FIELD_NUMBER: _ClassVar[int]
+    time: float
+    def __init__(self, time: _Optional[float] = ...) -> None: ...
+
 class GetRunRequest(_message.Message):
     __slots__ = ("run",)
     RUN_FIELD_NUMBER: _ClassVar[int]
@@ -612,20 +637,22 @@ class PushRequest(_message.Message):
     def __init__(self, run: _Optional[str] = ..., items: _Optional[_Iterable[_Union[PushItem, _Mapping]]] = ..., clock: _Optional[_Union[Clock, str]] = ..., sender: _Optional[str] = ..., end: _Optional[bool] = ...) -> None: ...
 
 class PushItem(_message.Message):
-    __slots__ = ("source", "picture", "gaze", "audio", "signal", "event")
+    __slots__ = ("source", "picture", "gaze", "audio", "signal", "event", "record")
     SOURCE_FIELD_NUMBER: _ClassVar[int]
     PICTURE_FIELD_NUMBER: _ClassVar[int]
     GAZE_FIELD_NUMBER: _ClassVar[int]
     AUDIO_FIELD_NUMBER: _ClassVar[int]
     SIGNAL_FIELD_NUMBER: _ClassVar[int]
     EVENT_FIELD_NUMBER: _ClassVar[int]
+    RECORD_FIELD_NUMBER: _ClassVar[int]
     source: str
     picture: Picture
     gaze: Gaze
     audio: Audio
     signal: Signal
     event: Event
-    def __init__(self, source: _Optional[str] = ..., picture: _Optional[_Union[Picture, _Mapping]] = ..., gaze: _Optional[_Union[Gaze, _Mapping]] = ..., audio: _Optional[_Union[Audio, _Mapping]] = ..., signal: _Optional[_Union[Signal, _Mapping]] = ..., event: _Optional[_Union[Event, _Mapping]] = ...) -> None: ...
+    record: Record
+    def __init__(self, source: _Optional[str] = ..., picture: _Optional[_Union[Picture, _Mapping]] = ..., gaze: _Optional[_Union[Gaze, _Mapping]] = ..., audio: _Optional[_Union[Audio, _Mapping]] = ..., signal: _Optional[_Union[Signal, _Mapping]] = ..., event: _Optional[_Union[Event, _Mapping]] = ..., record: _Optional[_Union[Record, _Mapping]] = ...) -> None: ...
 
 class Picture(_message.Message):
     __slots__ = ("time", "jpeg", "rgb", "width", "height")

@@ -65,6 +65,11 @@ class ScanpathStub:
                 request_serializer=scanpath_dot_v1_dot_scanpath__pb2.ControlRunRequest.SerializeToString,
                 response_deserializer=scanpath_dot_v1_dot_scanpath__pb2.ControlRunResponse.FromString,
                 _registered_method=True)
+        self.SetParams = channel.unary_unary(
+                '/scanpath.v1.Scanpath/SetParams',
+                request_serializer=scanpath_dot_v1_dot_scanpath__pb2.SetParamsRequest.SerializeToString,
+                response_deserializer=scanpath_dot_v1_dot_scanpath__pb2.SetParamsResponse.FromString,
+                _registered_method=True)
         self.GetRun = channel.unary_unary(
                 '/scanpath.v1.Scanpath/GetRun',
                 request_serializer=scanpath_dot_v1_dot_scanpath__pb2.GetRunRequest.SerializeToString,
@@ -140,6 +145,18 @@ class ScanpathServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def SetParams(self, request, context):
+        """Changes parameters of a running graph, and answers once the nodes have what they need for that. The
+        change is a notice with the code `params-changed`, and is in any run log, whose replay repeats it.
+
+        A parameter that is unknown, not for clients or badly written gives INVALID_ARGUMENT. Fails with
+        FAILED_PRECONDITION for one that cannot change in mid-run, for a time that has passed, and for a run
+        that has ended. A call that fails changes nothing.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def GetRun(self, request, context):
         """Describes a run.
         """
@@ -155,8 +172,8 @@ class ScanpathServicer:
         raise NotImplementedError('Method not implemented!')
 
     def Push(self, request, context):
-        """Feeds frames, sound, gaze, signals and events to the sources that have `push: true`, and answers
-        with what those dropped. A request may be up to 32 MiB.
+        """Feeds frames, sound, gaze, signals, events and records to the sources that have `push: true`, and
+        answers with what those dropped. A request may be up to 32 MiB.
 
         Fails with INVALID_ARGUMENT if an item is badly formed or fits no source, and then takes none of
         them. Fails with FAILED_PRECONDITION for a run with no such source, and for one that has ended.
@@ -192,6 +209,11 @@ def add_ScanpathServicer_to_server(servicer, server):
                     servicer.ControlRun,
                     request_deserializer=scanpath_dot_v1_dot_scanpath__pb2.ControlRunRequest.FromString,
                     response_serializer=scanpath_dot_v1_dot_scanpath__pb2.ControlRunResponse.SerializeToString,
+            ),
+            'SetParams': grpc.unary_unary_rpc_method_handler(
+                    servicer.SetParams,
+                    request_deserializer=scanpath_dot_v1_dot_scanpath__pb2.SetParamsRequest.FromString,
+                    response_serializer=scanpath_dot_v1_dot_scanpath__pb2.SetParamsResponse.SerializeToString,
             ),
             'GetRun': grpc.unary_unary_rpc_method_handler(
                     servicer.GetRun,
@@ -350,6 +372,33 @@ class Scanpath:
             '/scanpath.v1.Scanpath/ControlRun',
             scanpath_dot_v1_dot_scanpath__pb2.ControlRunRequest.SerializeToString,
             scanpath_dot_v1_dot_scanpath__pb2.ControlRunResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def SetParams(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/scanpath.v1.Scanpath/SetParams',
+            scanpath_dot_v1_dot_scanpath__pb2.SetParamsRequest.SerializeToString,
+            scanpath_dot_v1_dot_scanpath__pb2.SetParamsResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -129,6 +129,9 @@ interface Outline {
   high?: (number | null)[];
 }
 
+/** A sample's time, its place in the whole frame, and its viewer if there are several. */
+type Sample = [number, number, number, string?];
+
 interface Frame {
   time: number;
   end: number;
@@ -138,8 +141,9 @@ interface Frame {
   /** What the graph kept of the whole frame. */
   part: Box;
   sigma: number | null;
-  /** Each sample's time, and its place in the whole frame. */
-  gaze: [number, number, number][];
+  gaze: Sample[];
+  /** Their names, if there are several. */
+  viewers?: string[] | null;
 }
 
 interface Segment {

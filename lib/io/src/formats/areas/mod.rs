@@ -22,6 +22,7 @@ use outline::Outline;
 /// Aspect ratios that differ by a larger factor do not belong to the same picture.
 const SAME_SHAPE: f64 = 1.02;
 
+#[derive(Clone)]
 pub struct Areas {
     path: PathBuf,
     /// The part of the file's pixels that the frame shows: its top left corner and its size.
@@ -31,6 +32,7 @@ pub struct Areas {
     areas: Vec<Area>,
 }
 
+#[derive(Clone)]
 struct Area {
     name: Arc<str>,
     shown: RangeInclusive<Time>,

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::time::Duration;
 
-use scanpath_engine::config::{Data, Keys, parse_manifest};
+use scanpath_engine::config::{Data, Keys, Prose, Shape, parse_manifest};
 use scanpath_engine::data::{Label, LabelId, Size, Time};
 use scanpath_engine::error::Result;
 
@@ -28,6 +28,35 @@ pub fn parse(path: &Path, text: &str) -> Result<Areas> {
         let frame = video.unwrap_or(([0.0; 2], size?));
         Some(Areas { path: path.to_owned(), frame, places_video: video.is_some(), areas: areas? })
     })
+}
+
+impl Areas {
+    /// The areas that a node's own keys list, if they do. There may be none in the list.
+    pub fn listed_in(keys: &mut Keys) -> Option<Self> {
+        let about =
+            "Instead of `path`: a list of areas as in that file, which a `remote` parameter can give.";
+        let given = keys.raw_shaped("areas", Shape::List(Shape::Mapping.into(), None), about);
+        let size = keys.or("size", "[1, 1]", "The size of the picture that those `areas` are on.");
+        let Some(given) = given else {
+            if keys.has("size") {
+                keys.reject("size", "it is for a list of `areas`; a file has its own");
+            }
+            return None;
+        };
+        let is_empty = matches!(&given.data, Data::List(items) if items.is_empty());
+        let areas = if is_empty { Vec::new() } else { list(keys, "areas", "an area", AREA, area)? };
+        let is_off = |area: &&Area| {
+            area.key_frames
+                .iter()
+                .all(|(_, outline)| outline.polygon().iter().all(|&[x, y]| x > 1.0 || y > 1.0))
+        };
+        if let Some(area) = areas.iter().find(is_off).filter(|_| !keys.has("size")) {
+            let fault =
+                format!("`{}` is off the frame; write it in fractions, or give the node a `size`", area.name);
+            keys.reject("areas", &fault);
+        }
+        Some(Self { path: "`areas`".into(), frame: ([0.0; 2], size), places_video: false, areas })
+    }
 }
 
 /// Reads each mapping in the list `name`, so that the faults of all are reported.
@@ -55,7 +84,8 @@ fn list<T>(
 }
 
 fn area(keys: &mut Keys) -> Option<Area> {
-    let name: Option<String> = keys.required("name", "write the label that it gives, such as `name: logo`");
+    let name = keys.required("name", "write the label that it gives, such as `name: logo`");
+    let name = name.map(|Prose(name)| name);
     if let Some(Err(fault)) = name.as_deref().map(LabelId::check) {
         keys.reject("name", &fault);
     }

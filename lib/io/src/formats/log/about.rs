@@ -22,6 +22,8 @@ pub struct About {
     /// Corrected labels, captions and areas, with their times on the log's clock. Other corrections are
     /// already applied to the messages.
     pub corrections: Vec<Correction>,
+    /// The nodes that labelled each fixation from its beginning, as a live run does.
+    pub labelled_early: Vec<String>,
 }
 
 /// Its rectangles are in the pixels of the camera's first frame.

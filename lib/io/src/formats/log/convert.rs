@@ -254,6 +254,7 @@ impl From<&Gaze> for proto::Gaze {
                 .flat_map(|Viewing { middle, pixel, .. }| [middle.x, middle.y, pixel[0], pixel[1]])
                 .collect(),
             lens: lens.map_or("", |(name, _)| name).into(),
+            viewer: sample.viewer().as_deref().map(Into::into),
         }
     }
 }
@@ -275,6 +276,7 @@ impl TryFrom<proto::Gaze> for Gaze {
                 lens,
             }),
             movement: Movement::named(&record.kind),
+            viewer: record.viewer.map(|name| LabelId::of(Some(&name))).transpose()?,
             label: record.label.map(|label| LabelId::of(label.text.as_deref())).transpose()?,
         })
     }

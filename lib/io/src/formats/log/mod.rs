@@ -24,4 +24,5 @@ const PACKAGE: &str = "scanpath.log.v1.";
 const PREVIEW: &str = "scanpath/preview/";
 /// The channels that every log has.
 const DROPS: &str = "scanpath/drops";
+const CHANGES: &str = "scanpath/params";
 const NOTICES: &str = "scanpath/notices";

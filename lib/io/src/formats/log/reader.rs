@@ -9,11 +9,12 @@ use mcap::records::Record;
 use mcap::sans_io::{LinearReadEvent, LinearReader, LinearReaderOptions};
 use scanpath_engine::data::{Kind, Message};
 use scanpath_engine::error::{Error, Result};
+use scanpath_engine::graph::ParamChange;
 use scanpath_engine::notices;
 
 use super::about::{self, About};
 use super::convert::{self, schema_of};
-use super::{DROPS, NOTICES, PACKAGE, PROFILE, VERSION, proto};
+use super::{CHANGES, DROPS, NOTICES, PACKAGE, PROFILE, VERSION, proto};
 
 const MAX_RECORD_BYTES: usize = 512 << 20;
 
@@ -169,6 +170,19 @@ impl Log {
     pub fn messages(&self, channel: &Channel) -> Result<Records<Message>> {
         let kind = channel.kind.unwrap_or(Kind::Notices);
         self.decoded(channel, move |bytes| convert::message(kind, bytes))
+    }
+
+    /// How the logged run's parameters were changed, in order.
+    pub fn param_changes(&self) -> Result<Vec<ParamChange>> {
+        let Some(channel) = self.channels.iter().find(|channel| channel.name == CHANGES) else {
+            return Ok(Vec::new());
+        };
+        let change = |proto::ParamChange { time, params }| {
+            let pair = |it: proto::Param| ((it.name.clone(), it.value), (it.name, it.before));
+            let (values, before) = params.into_iter().map(pair).unzip();
+            ParamChange { time, values, before }
+        };
+        self.records(channel)?.map(|record| record.map(change)).collect()
     }
 
     pub fn drops(&self) -> Result<Records<proto::Drop>> {

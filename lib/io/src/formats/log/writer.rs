@@ -9,18 +9,19 @@ use mcap::records::MessageHeader;
 use prost::Message as _;
 use scanpath_engine::data::{Kind, Level, Notice, Time};
 use scanpath_engine::error::{Error, Result};
+use scanpath_engine::graph::ParamChange;
 use scanpath_engine::notices::Dropped;
 
 use super::about::{self, About};
 use super::convert::{record, schema_of};
-use super::{DROPS, NOTICES, PACKAGE, PREVIEW, PROFILE, VERSION, preview, proto};
+use super::{CHANGES, DROPS, NOTICES, PACKAGE, PREVIEW, PROFILE, VERSION, preview, proto};
 
 const DESCRIPTORS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/log.bin"));
 
 pub struct LogWriter {
     pub path: PathBuf,
     writer: mcap::Writer<BufWriter<File>>,
-    /// Each channel's id and count: the streams', the previews', the notices' and the drops'.
+    /// Each channel's id and count: the streams', the previews', the changes', the notices' and the drops'.
     channels: Vec<(u16, u32)>,
     /// The name of each stream that has a preview, and that preview's place among the channels.
     previews: BTreeMap<usize, (String, usize)>,
@@ -76,9 +77,10 @@ impl LogWriter {
                 .iter()
                 .map(|&(name, kind)| own(name, Some(kind)))
                 .chain(previews.values().map(preview));
+            let changes = (CHANGES.to_owned(), format!("{PACKAGE}ParamChange"), DESCRIPTORS, None);
             let mut channels = Vec::new();
             for (topic, schema, descriptors, kind) in
-                all.chain([own(NOTICES, Some(Kind::Notices)), own(DROPS, None)])
+                all.chain([changes, own(NOTICES, Some(Kind::Notices)), own(DROPS, None)])
             {
                 let schema = writer.add_schema(&schema, "protobuf", descriptors)?;
                 let metadata = BTreeMap::from_iter(kind.map(|kind| ("kind".to_owned(), kind.to_string())));
@@ -128,6 +130,18 @@ impl LogWriter {
     /// Writes a notice. A failure is kept, and fails the next write or `close`.
     pub fn write_notice(&mut self, notice: &Notice) {
         let _ = self.write(self.channels.len() - 2, notice.time, &record(&notice.clone().into()));
+    }
+
+    /// Records a change of parameters. A failure is kept, and fails the next write or `close`.
+    pub fn write_change(&mut self, change: &ParamChange) {
+        let param = |(name, value): (&String, &String)| proto::Param {
+            name: name.clone(),
+            value: value.clone(),
+            before: change.before[name].clone(),
+        };
+        let record =
+            proto::ParamChange { time: change.time, params: change.values.iter().map(param).collect() };
+        let _ = self.write(self.channels.len() - 3, Time::from_nanos(change.time), &record.encode_to_vec());
     }
 
     /// Ends its notices with one that says `why` the run is not all there.

@@ -77,7 +77,7 @@ async fn describe(mut feed: Feed, kind: Kind, name: String, format: String) -> R
                     more = json!({ "samples": sound_samples, "rate": sound.rate, "mean_rate": sound.rate });
                 }
                 Reading::Signal(sample) => more = json!({ "channels": *sample.channels }),
-                Reading::Event(_) => {
+                Reading::Event(_) | Reading::Record(_) => {
                     more = json!({ "rate": null, "mean_rate": null, "gaps": null, "longest_gap": null })
                 }
             }

@@ -9,6 +9,9 @@ const RAMP = [
   [255, 220, 0],
   [230, 20, 20],
 ];
+/** One for each viewer, as in the videos that graphs write. */
+const COLOURS = ["#56b4e9", "#e69f00", "#009e73", "#cc79a7", "#f0e442", "#d55e00", "#0072b2", "#fff"];
+export const colourOfViewer = (/** @type {number} */ index) => COLOURS[index % COLOURS.length];
 const MOST_CELLS = 200;
 export const TRAIL_SECONDS = 1;
 
@@ -16,7 +19,7 @@ export const TRAIL_SECONDS = 1;
 
 const heatCanvas = new OffscreenCanvas(1, 1);
 
-/** The sum of a Gaussian around each of `marks`, over the `part` of the frame. */
+/** The sum of a Gaussian around each of `marks`, which have a place and a weight, over the `part` of the frame. */
 export function drawHeat(
   /** @type {Brush} */ { context },
   /** @type {number[][]} */ marks,
@@ -38,10 +41,10 @@ export function drawHeat(
       Math.exp(-(((first + step + 0.5 - at) / spread) ** 2) / 2),
     ]);
   };
-  for (const [x, y] of marks) {
+  for (const [x, y, share] of marks) {
     const across = weights((x - left) / cell, columns);
     for (const [row, down] of weights((y - top) / cell, rows)) {
-      for (const [column, weight] of across) levels[row * columns + column] += down * weight;
+      for (const [column, weight] of across) levels[row * columns + column] += share * down * weight;
     }
   }
   const hottest = levels.reduce((most, level) => Math.max(most, level), 1e-9);
@@ -81,8 +84,9 @@ export function outline(
 /** A line through the samples that fades with their age at `now`, and a ring at its head. */
 export function drawTrail(
   /** @type {Brush} */ brush,
-  /** @type {number[][]} */ samples,
+  /** @type {Sample[]} */ samples,
   /** @type {number} */ now,
+  colour = "#fff",
 ) {
   const freshness = (/** @type {number} */ time) => Math.max(0, 1 - (now - time) / TRAIL_SECONDS);
   let [from] = samples;
@@ -92,7 +96,7 @@ export function drawTrail(
     outline(
       brush,
       new Path2D(`M${from[1]},${from[2]} L${sample[1]},${sample[2]}`),
-      "#fff",
+      colour,
       freshness(sample[0]),
     );
     from = sample;
@@ -100,7 +104,8 @@ export function drawTrail(
   const [head, ring] = [samples.at(-1), new Path2D()];
   if (!head) return;
   ring.arc(head[1], head[2], 10 * brush.unit, 0, 2 * Math.PI);
-  outline(brush, ring, "#fff", freshness(head[0]));
+  outline(brush, ring, colour, freshness(head[0]));
+  if (head[3]) drawTag(brush, head[3], [head[1], head[2] - 12 * brush.unit], colour);
 }
 
 /** Text on a dark ground, with the middle of its lower edge at `x` and `y`. */

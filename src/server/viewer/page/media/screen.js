@@ -5,7 +5,16 @@ import { corrected, correctionOf, correctionsOf, gazePlace } from "../run/correc
 import { current } from "../run/selection.js";
 import { extent, state, tell } from "../run/state.js";
 import { fixations } from "../run/streams.js";
-import { boxPath, cornersAt, drawHeat, drawTag, drawTrail, outline, TRAIL_SECONDS } from "./paint.js";
+import {
+  boxPath,
+  colourOfViewer,
+  cornersAt,
+  drawHeat,
+  drawTag,
+  drawTrail,
+  outline,
+  TRAIL_SECONDS,
+} from "./paint.js";
 import { segmentOf } from "./segments.js";
 
 const AREA = "#ffe13c";
@@ -63,7 +72,9 @@ export class Screen {
     }
     const samples = [...frames.values()]
       .flatMap((frame) => frame.gaze)
-      .map(([time, x, y]) => [time + later, x + moved[0], y + moved[1]]);
+      .map(
+        ([time, x, y, viewer]) => /** @type {Sample} */ ([time + later, x + moved[0], y + moved[1], viewer]),
+      );
     const [left, top, width, height] = own.part;
     return samples
       .filter(
@@ -75,14 +86,15 @@ export class Screen {
 
   #drawGaze(/** @type {import("./paint.js").Brush} */ brush, /** @type {Frame} */ frame) {
     const samples = this.#gaze(frame, Math.min(frame.time, frame.end - TRAIL_SECONDS), frame.end);
-    const marks = new Map(
-      samples
-        .filter(([time]) => time >= frame.time)
-        .map(([, x, y]) => [`${Math.floor(x)} ${Math.floor(y)}`, [x, y]]),
-    );
-    if (isOn("heat") && frame.sigma && marks.size)
-      drawHeat(brush, [...marks.values()], frame.sigma, frame.part);
-    if (isOn("gaze")) drawTrail(brush, samples, frame.end);
+    const paths = frame.viewers?.map((name) => samples.filter((sample) => sample[3] === name)) ?? [samples];
+    const marks = paths.flatMap((path) => {
+      const own = path.filter(([time]) => time >= frame.time);
+      const pixels = new Map(own.map(([, x, y]) => [`${Math.floor(x)} ${Math.floor(y)}`, [x, y]]));
+      return [...pixels.values()].map((place) => [...place, 1 / pixels.size]);
+    });
+    if (isOn("heat") && frame.sigma && marks.length) drawHeat(brush, marks, frame.sigma, frame.part);
+    for (const [index, path] of isOn("gaze") ? paths.entries() : [])
+      drawTrail(brush, path, frame.end, frame.viewers ? colourOfViewer(index) : undefined);
   }
 
   #drawAreas(/** @type {import("./paint.js").Brush} */ brush, /** @type {Frame} */ { time, whole }) {
