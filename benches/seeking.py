@@ -39,6 +39,13 @@ def seeks(page: Page, address: str, ready: str, script: str, times: list[float])
     return [page.evaluate(script, time) for time in times]
 
 
+def make_copies(page: Page, address: str, times: list[float]) -> None:
+    page.goto("about:blank")
+    for moment in times:
+        while page.request.get(f"{address}/tracks/0/{int(moment)}?now=true").status == 202:
+            page.wait_for_timeout(100)
+
+
 def figures(millis: list[float]) -> str:
     return f"{np.median(millis):.0f} ms, at most {max(millis):.0f} ms"
 
@@ -60,7 +67,9 @@ def viewer(folder: Path) -> Iterator[str]:
         try:
             run = scanpath.connect(address).start("attention", "hour", paused=True)
             link = f"http://{address}/#{run.id}"
-            first, again = (seeks(page, link, "[data-frame='0']", IN_THE_VIEWER, times) for _ in range(2))
+            first = seeks(page, link, "[data-frame='0']", IN_THE_VIEWER, times)
+            make_copies(page, f"http://{address}/api/runs/{run.id}", times)
+            again = seeks(page, link, "[data-frame='0']", IN_THE_VIEWER, times)
         finally:
             server.kill()
         peer = seeks(page, (hour / "video.mp4").as_uri(), "video", IN_A_VIDEO, times)

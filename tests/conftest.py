@@ -61,17 +61,22 @@ def server(recordings):
 
 
 @pytest.fixture(scope="module")
-def browser():
+def playwright():
+    with sync_playwright() as playwright:
+        yield playwright
+
+
+@pytest.fixture(scope="module")
+def browser(playwright):
     if not (path := shutil.which("chromium")):
         pytest.skip("chromium is not on the PATH")
-    with sync_playwright() as playwright:
-        quiet = [
-            "--disable-background-networking",
-            "--disable-component-update",
-            "--disable-sync",
-            "--disable-quic",
-        ]
-        yield playwright.chromium.launch(executable_path=path, args=quiet, env=os.environ | {"G_DEBUG": ""})
+    quiet = [
+        "--disable-background-networking",
+        "--disable-component-update",
+        "--disable-sync",
+        "--disable-quic",
+    ]
+    return playwright.chromium.launch(executable_path=path, args=quiet, env=os.environ | {"G_DEBUG": ""})
 
 
 @pytest.fixture

@@ -35,6 +35,11 @@ pub enum Outcome {
     Failed(Error),
 }
 
+/// How many recordings run at once, unless the user says.
+pub fn usual_jobs() -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from).min(16)
+}
+
 pub struct Batch<'a> {
     graph: &'a Graph,
     /// The device that `--device` resolves to on this machine.

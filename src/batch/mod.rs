@@ -8,6 +8,6 @@ mod results;
 mod run_report;
 
 pub use find::{Found, Shard, find, named};
-pub use job::{Batch, Outcome};
+pub use job::{Batch, Outcome, usual_jobs};
 pub use results::{Results, STAMP, TABLE};
 pub use run_report::RunReport;

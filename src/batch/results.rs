@@ -268,7 +268,7 @@ impl Results {
     }
 
     /// The error of each recording whose latest run failed.
-    pub(super) fn failures(&self) -> BTreeMap<String, String> {
+    pub fn failures(&self) -> BTreeMap<String, String> {
         let files = fs::read_dir(self.0.join(OWN)).into_iter().flatten().flatten().map(|entry| entry.path());
         let read = |path: PathBuf| serde_json::from_slice::<Failure>(&fs::read(path).ok()?).ok();
         let failures =

@@ -11,7 +11,7 @@ use serde_json::json;
 use super::check::GraphArgs;
 use super::signals::{INTERRUPTED, watch_signals};
 use crate::batch::{self, Batch, Found, Outcome, Results, Shard, TABLE};
-use crate::study::labelling::relabel::name_batch_together;
+use crate::study::concluding::conclude;
 
 /// Run a graph on every recording in a folder, skipping those that are done
 #[derive(clap::Args)]
@@ -87,32 +87,20 @@ impl Args {
         batch.announce(&self.folder, &all, self.only.is_none())?;
         let status = if self.collect { ExitCode::SUCCESS } else { self.run_all(&batch, &own).await? };
         if self.only.is_none() {
-            let done = || all.iter().filter(|recording| batch.is_done(recording));
             let table = self.out.join(TABLE);
-            if done().next().is_none() && table.exists() {
-                terminal::warn(format_args!(
-                    "no recording is done, so {} is still the earlier one",
-                    table.display()
-                ));
-                return Ok(status);
+            let table = table.display();
+            match tokio::task::block_in_place(|| conclude(&batch, &all, self.shard.is_some()))? {
+                Some(lines) => terminal::note(format_args!("wrote {table} with {lines} lines")),
+                None => {
+                    terminal::warn(format_args!("no recording is done, so {table} is still the earlier one"))
+                }
             }
-            let is_complete = done().count() == all.len();
-            if self.shard.is_none() || is_complete {
-                tokio::task::block_in_place(|| name_batch_together(&self.out))?;
-            }
-            if is_complete {
-                batch.forget_views();
-            }
-            let lines = batch.results.collect(done().map(|recording| recording.name.as_str()))?;
-            terminal::note(format_args!("wrote {} with {lines} lines", table.display()));
         }
         Ok(status)
     }
 
     async fn run_all(&self, batch: &Batch<'_>, recordings: &[&Found]) -> Result<ExitCode> {
-        let jobs = self
-            .jobs
-            .map_or_else(|| std::thread::available_parallelism().map_or(1, usize::from).min(16), usize::from);
+        let jobs = self.jobs.map_or_else(batch::usual_jobs, usize::from);
         let interrupted = watch_signals(Default::default())?;
         let bar = terminal::progress("running", recordings.len() as u64);
         let run = async |recording: &&Found| (recording.name.clone(), batch.run(recording, self.force).await);

@@ -33,15 +33,9 @@ pub struct Args {
     seed: u64,
 }
 
-/// Reads `a,b` or `[a, b]`. In a JSON list, names can hold commas.
 fn names_in(list: &str) -> Result<Vec<String>> {
-    let split = || {
-        let names = list.trim().trim_start_matches('[').trim_end_matches(']').split(',');
-        let names = names.map(|name| name.trim().trim_matches(['"', '\'']).to_owned());
-        names.filter(|name| !name.is_empty()).collect()
-    };
-    let names: Vec<String> = serde_json::from_str(list).unwrap_or_else(|_| split());
-    names::checked(names.iter().map(String::as_str)).map_err(|fault| Error::input(fault).within("--choices"))
+    names::checked(names::in_text(list).iter().map(String::as_str))
+        .map_err(|fault| Error::input(fault).within("--choices"))
 }
 
 impl Args {

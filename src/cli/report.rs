@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use scanpath_engine::error::Result;
 use scanpath_engine::terminal;
 
-use crate::study::report::{Accuracy, Comparison, Report, Rules, Study, write};
+use crate::study::report::{Options, Rules, make};
 
 /// Make tables, figures and a page of what was looked at, from the results of the graph `looks`
 #[derive(clap::Args)]
@@ -52,16 +52,8 @@ fn parse_sigma(text: &str) -> Result<f64, &'static str> {
 impl Args {
     pub fn run(self) -> Result<()> {
         let rules = Rules { least_valid: self.min_valid, unwanted: self.leave_out };
-        let mut study = Study::read(&self.folder, &rules)?;
-        let comparison = self.by.map(|variable| Comparison::of(&study, &variable)).transpose()?;
-        study.warnings.extend(comparison.iter().filter_map(|comparison| comparison.warning.clone()));
-        let accuracy = self.audit.map(|audit| Accuracy::of(&study, &self.folder, &audit)).transpose()?;
-        study.warnings.extend(accuracy.iter().flat_map(|accuracy| accuracy.warnings.clone()));
-        study.warnings.iter().for_each(terminal::warn);
-        let (accuracy, comparison) = (accuracy.as_ref(), comparison.as_ref());
-        write(&Report { study: &study, accuracy, comparison, sigma: self.sigma }, &self.out)?;
-        terminal::note(study.describe());
-        accuracy.iter().for_each(|accuracy| terminal::note(accuracy.describe()));
+        let options = Options { rules, by: self.by, audit: self.audit, sigma: self.sigma };
+        make(&self.folder, &options, &self.out, terminal::warn)?.iter().for_each(terminal::note);
         terminal::note(format_args!(
             "wrote {}, with its tables and figures",
             self.out.join("index.html").display()

@@ -6,7 +6,7 @@ use scanpath_engine::data::{Kind, Time, parse_duration};
 use scanpath_engine::engine::{Controls, Pace};
 use scanpath_engine::error::{Error, Result};
 use scanpath_engine::graph::Stream;
-use scanpath_engine::notices::{self, Notices};
+use scanpath_engine::notices::Notices;
 use scanpath_engine::terminal;
 use scanpath_models::compute::DeviceChoice;
 
@@ -167,8 +167,10 @@ impl Args {
             }
             server.stop().await;
         }
-        failure
-            .map_or(Ok(if was_interrupted && !is_endless { INTERRUPTED.into() } else { ExitCode::SUCCESS }), Err)
+        failure.map_or(
+            Ok(if was_interrupted && !is_endless { INTERRUPTED.into() } else { ExitCode::SUCCESS }),
+            Err,
+        )
     }
 
     async fn listen(

@@ -1,15 +1,14 @@
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::value_parser;
-use scanpath_engine::error::{Error, Result};
+use scanpath_engine::error::Result;
 use scanpath_engine::terminal;
 use scanpath_models::compute::{Device, DeviceChoice};
-use sha2::{Digest, Sha256};
 
 use super::access::{AccessArgs, MAX_SUBSCRIBERS};
 use super::signals::watch_signals;
-use crate::server::{Hub, Library, Limits, Server, Store};
+use crate::server::{Hub, Library, Limits, Server, Store, usual_store};
 
 const DAY: Duration = Duration::from_secs(24 * 3600);
 
@@ -49,26 +48,18 @@ pub struct Args {
     access: AccessArgs,
 }
 
-/// The default store's folder. It depends on the recordings' path, not on where the server is started.
-fn usual_store(recordings: &Path) -> Result<PathBuf> {
-    let data = dirs::data_local_dir()
-        .ok_or_else(|| Error::input("there is no data folder; name one with --store"))?;
-    Ok(data
-        .join("scanpath/stores")
-        .join(hex::encode(&Sha256::digest(recordings.as_os_str().as_encoded_bytes())[..6])))
-}
-
 impl Args {
     pub async fn run(self) -> Result<()> {
         let access = self.access.read()?;
         let library = Library::open(&self.recordings, self.graphs.as_deref(), self.device)?;
         Device::open(self.device)?;
-        let folder = self.store.map_or_else(|| usual_store(library.folder()), Ok)?;
+        let recordings = library.folder().to_owned();
+        let folder = self.store.map_or_else(|| usual_store::folder(&recordings), Ok)?;
         let limits = Limits { runs: self.max_runs as usize, subscribers: self.max_subscribers as usize };
         let hub = Hub::new(Store::open(&folder)?, Some(library), limits)?;
         self.start.iter().try_for_each(|graph| hub.check_standing(graph))?;
         // With a full disk this fails, and what is stored can still be served.
-        let closed = hub.store.close_interrupted();
+        let closed = hub.store.close_interrupted().and_then(|()| usual_store::mark(&folder, &recordings));
         let forget = || self.keep_days.map_or(Ok(()), |days| hub.forget_old_runs(DAY * days));
         let unmoved = hub.move_all_corrections().unwrap_or_else(|error| vec![error.to_string()]);
         let tidied = closed.and_then(|()| forget());

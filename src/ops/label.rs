@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-use scanpath_engine::config::Prose;
+use scanpath_engine::config::{FromValue, Prose, Shape, Value};
 use scanpath_engine::graph::Carries;
 use scanpath_io::formats::study::features::{self, Header, Writer};
 use scanpath_models::kinds::{IMAGE_TEXT, VISION_LANGUAGE};
@@ -108,10 +108,26 @@ impl Operator for Labelling {
     }
 }
 
+/// A list of names, or one text with commas between them.
+struct Choices(Vec<String>);
+
+impl FromValue for Choices {
+    fn shape() -> Shape {
+        Shape::Either(vec![Vec::<Prose>::shape(), Shape::Prose])
+    }
+
+    fn from_value(value: &Value) -> Result<Self, String> {
+        Ok(Self(match value.text() {
+            Some(text) => names::in_text(text),
+            None => Vec::from_value(value)?,
+        }))
+    }
+}
+
 fn read_choices(keys: &mut Keys) -> Vec<String> {
     let about = "Up to 1000 names, such as `[phone, tree, window]`. Each fixation gets one of them, or none.";
-    let Some(given) = keys.optional::<Vec<Prose>>("choices", about) else { return Vec::new() };
-    names::checked(given.iter().map(|Prose(name)| name.as_str())).unwrap_or_else(|fault| {
+    let Some(Choices(given)) = keys.optional("choices", about) else { return Vec::new() };
+    names::checked(given.iter().map(String::as_str)).unwrap_or_else(|fault| {
         keys.reject("choices", &fault);
         Vec::new()
     })

@@ -14,7 +14,7 @@ use scanpath_models::compute::Compute;
 
 type Rgb = [f32; 3];
 
-const WHITE: Rgb = [255.0; 3];
+pub const WHITE: Rgb = [255.0; 3];
 const BLACK: Rgb = [0.0; 3];
 
 pub struct Canvas {

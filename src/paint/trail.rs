@@ -78,9 +78,15 @@ impl Canvas {
             self.stroke(pair[0].0, pair[1].0, [0.0, unit], colour, 0.9 * pair[1].1);
         }
         let (head, freshness) = path.back().map(place)?;
-        self.stroke(head, head, [7.0 * unit, 2.2 * unit], BLACK, 0.6 * freshness);
-        self.stroke(head, head, [7.0 * unit, 1.1 * unit], colour, freshness);
+        self.draw_ring(head, 7.0, colour, freshness);
         Some(head)
+    }
+
+    /// `radius` is in the widths of a thin line.
+    pub fn draw_ring(&mut self, centre: [f32; 2], radius: f32, colour: Rgb, opacity: f32) {
+        let unit = self.line_unit();
+        self.stroke(centre, centre, [radius * unit, 2.2 * unit], BLACK, 0.6 * opacity);
+        self.stroke(centre, centre, [radius * unit, 1.1 * unit], colour, opacity);
     }
 
     /// Colours what is at `radius`, give or take `reach`, from the line between two points.

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use scanpath_engine::clock::run::Clock;
-use scanpath_engine::data::Kind;
-use scanpath_engine::engine::{self, Behaviour, Capacity, Controls, Outlet, Task};
+use scanpath_engine::data::{Kind, Message};
+use scanpath_engine::engine::{self, Behaviour, Capacity, Controls, Outlet, Output, Task};
 use scanpath_engine::error::{Error, Result};
 use scanpath_engine::graph::{InputPort, Stream};
 use scanpath_io::devices::Connections;
@@ -40,6 +40,7 @@ pub struct Builder<'a> {
     controls: Controls,
     /// For each node, whether it runs.
     runs: Vec<bool>,
+    given: Option<(Stream, Vec<Message>)>,
     attached: Vec<Task>,
     /// The attached tasks that show pictures to somebody.
     showing: Vec<Showing>,
@@ -117,6 +118,7 @@ impl<'a> Builder<'a> {
             request,
             controls,
             runs: vec![true; graph.nodes.len()],
+            given: None,
             attached: Vec::new(),
             showing: Vec::new(),
             watches_frames: false,
@@ -125,9 +127,18 @@ impl<'a> Builder<'a> {
         }
     }
 
-    /// Runs only the nodes that it takes to make `stream`.
-    pub fn only(self, stream: &Stream) -> Self {
-        Self { runs: self.graph.needed_for(stream), ..self }
+    /// Runs only the nodes that it takes to make `streams`.
+    pub fn only<'s>(mut self, streams: impl IntoIterator<Item = &'s Stream>) -> Self {
+        self.runs.fill(false);
+        for needed in streams.into_iter().map(|stream| self.graph.needed_for(stream)) {
+            self.runs.iter_mut().zip(needed).for_each(|(runs, is_needed)| *runs |= is_needed);
+        }
+        self
+    }
+
+    /// Has `stream`, whose node does not run, carry these `messages`, which are in order.
+    pub fn with_given(self, stream: &Stream, messages: Vec<Message>) -> Self {
+        Self { given: Some((stream.clone(), messages)), ..self }
     }
 
     /// Adds a task that the summary does not list, and gives its output.
@@ -163,6 +174,13 @@ impl<'a> Builder<'a> {
         let excerpt = Excerpt::widen(&opening.nodes, &mut opening.found);
         let idle = |node: &Node| Task::new(node.name.clone(), Behaviour::source(tokio_stream::empty()), []);
         opening.run.tasks = self.graph.nodes.iter().map(idle).chain(self.attached.drain(..)).collect();
+        if let Some((stream, messages)) = self.given.take() {
+            let mut step = Output::default();
+            messages.into_iter().for_each(|message| step.emit_on(stream.port, message));
+            let idle = &mut opening.run.tasks[stream.node];
+            idle.behaviour = Behaviour::source(tokio_stream::once(Ok(step)));
+            idle.outputs = Some(self.graph.nodes[stream.node].outputs.iter().map(|it| it.kind).collect());
+        }
         let (mut writers, mut others): (Vec<_>, Vec<_>) =
             opening.nodes.iter().partition(|(_, node)| node.ports.writes.is_some());
         writers.sort_by_key(|(_, node)| is_a_log(node));

@@ -13,6 +13,7 @@ use tonic::Status;
 use walkdir::WalkDir;
 
 use super::proto;
+use crate::batch::{self, Found};
 use crate::run::{Plan, Request};
 
 pub struct Library {
@@ -53,7 +54,8 @@ impl Library {
             path.extension()
                 .is_some_and(|end| ["yaml", "yml"].iter().any(|yaml| end.eq_ignore_ascii_case(yaml)))
         };
-        let own = files.filter(is_yaml).filter_map(|path| {
+        let is_a_graph = |path: &PathBuf| !GraphText::find(path).is_ok_and(|text| text.is_something_else());
+        let own = files.filter(is_yaml).filter(is_a_graph).filter_map(|path| {
             Some((path.file_stem().filter(|name| !is_hidden(name))?.to_str()?.to_owned(), path))
         });
         GraphText::built_in_names().map(|name| (name.to_owned(), name.into())).chain(own).collect()
@@ -138,6 +140,26 @@ impl Library {
             path.parent().filter(|_| path.is_file()).map_or(Ok(()), |study| self.check_links(study, 1))?;
         }
         Ok(path)
+    }
+
+    /// The recordings of a batch on the folder called `name`, which is the whole library if that is empty.
+    pub(super) fn batch_in(&self, name: &str, out: &Path) -> Result<(PathBuf, Vec<Found>), Status> {
+        let folder = self.recordings.join(name);
+        if !(name.is_empty() || is_plain_name(name)) || !self.is_inside(&folder) {
+            return Err(Status::not_found("there is no such folder"));
+        }
+        let all = batch::find(&folder, out)?;
+        for Found { name: own, path } in &all {
+            if !self.is_inside(path) {
+                return Err(self.leads_out(path));
+            }
+            // A recording that cannot be read fails by itself, and says why.
+            match self.recording(&Path::new(name).join(own).to_string_lossy()) {
+                Err(refusal) if refusal.code() == tonic::Code::PermissionDenied => return Err(refusal),
+                _ => {}
+            }
+        }
+        Ok((folder, all))
     }
 
     /// Makes the request for `recording`. An empty name means that the run has no recording.

@@ -122,7 +122,7 @@ impl Server {
 
         let peers = PeerAcceptor::new(access.tokens.is_some())?;
         let routes = viewer::routes(access.tokens.is_some());
-        let guard = Arc::new(Guard::new(access.tokens, tls.is_some(), address.port())?);
+        let guard = Arc::new(Guard::new(access.tokens, tls.is_some(), address.port()));
         let routes =
             routes.route("/metrics", get(metrics::page)).with_state(hub.clone()).merge(grpc(&hub).await?);
         let service =

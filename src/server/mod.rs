@@ -15,6 +15,7 @@ mod push;
 mod run;
 mod service;
 mod store;
+mod studies;
 pub mod subscription;
 mod viewer;
 
@@ -23,7 +24,7 @@ pub use hub::{Hub, Limits};
 pub use library::Library;
 pub use listen::{Access, Server};
 pub use run::ServedRun;
-pub use store::Store;
+pub use store::{Store, usual as usual_store};
 
 use scanpath_engine::locks::lock;
 

@@ -6,7 +6,12 @@ use scanpath_engine::data::Kind;
 use scanpath_engine::graph::{Carries, Stream};
 use tonic::Status;
 
-use crate::operator::definition::Graph;
+use crate::operator::definition::{Graph, Node};
+
+/// Whether `node` writes the file `name` into the run's own folder.
+pub fn writes(node: &Node, name: &str) -> bool {
+    node.ports.writes.as_deref() == Some(Path::new(name))
+}
 
 /// Refuses a stream unless it is of frames that have been through all that hides parts of their camera's.
 pub fn check_may_be_shown(graph: &Graph, stream: &Stream) -> Result<(), Status> {

@@ -179,8 +179,9 @@ impl ServedRun {
             }
             let mut further = self.feeds.iter().skip(graph.streams_to_serve().count());
             if let Some(feed) = further.find(|feed| feed.name == lost_name(&stream.name)) {
-                let losses =
-                    builder.attach(feed.name.clone(), Behaviour::task(Losses::default()), [stream.into()]);
+                let camera = shown_streams(graph).first().map(|shown| Outlet { node: shown.source, port: 0 });
+                let inputs = [stream.into()].into_iter().chain(camera);
+                let losses = builder.attach(feed.name.clone(), Behaviour::task(Losses::default()), inputs);
                 publish(&mut builder, feed, losses);
             }
         }

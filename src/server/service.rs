@@ -100,7 +100,7 @@ impl scanpath_server::Scanpath for Service {
 
     async fn start_run(&self, request: Request<StartRunRequest>) -> Answer<StartRunResponse> {
         Ok(StartRunResponse {
-            run: Some(self.0.start(request.into_inner(), Opening::new(Default::default())).await?),
+            run: Some(self.0.start(request.into_inner(), Opening::new(Default::default(), None)).await?),
         }
         .into())
     }

@@ -1,5 +1,6 @@
 //! Reports, labels of whole studies, data sets, scores and the simulator. Nothing that runs a graph needs them.
 
+pub mod concluding;
 pub mod dataset;
 mod figure;
 mod findings;

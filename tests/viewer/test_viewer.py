@@ -155,6 +155,7 @@ def test_a_scan_is_run_from_the_library_and_read_beside_what_was_said(page, scan
         expect(page.locator("#captioned")).to_have_text(caption.text)
         lanes = page.locator("#lanes span").all_inner_texts()
         assert {"captions", "freezes", "what was said", "missing gaze", "video"} <= set(lanes)
+        assert "fixations" in lanes and "saccades" not in lanes
 
         page.get_by_role("tab", name="Files").click()
         assert caption.text in download(page, page.get_by_role("link", name="captions.vtt")).read_text()
@@ -283,10 +284,26 @@ def test_run_with_listen_keeps_a_link_through_its_sign_in(page):
             page.goto(f"data:text/html,<a href='{link.replace('#', '%23')}'>from elsewhere</a>")
             page.get_by_role("link").click()
             expect_frame(page, 75)
+            cookies = page.context.cookies()
             page.get_by_role("button", name="Sign out").click()
+            expect(page.locator("#token")).to_be_visible()
+            page.context.add_cookies(cookies)
+            page.reload()
             expect(page.locator("#token")).to_be_visible()
         finally:
             process.kill()
+
+
+def test_a_token_that_only_reads_is_offered_nothing_that_writes(page):
+    numbered("recordings/a", count=5)
+    Path("token").write_text("a-token-for-the-tests")
+    Path("reader").write_text("a-token-that-only-reads")
+    with Server("recordings", "--token-file", "token", "--read-token-file", "reader") as server:
+        visit(page, server)
+        page.locator("#token").fill("a-token-that-only-reads")
+        page.get_by_role("button", name="Sign in").click()
+        expect(page.locator("#recordings b")).to_have_text("a")
+        expect(page.locator("#library button:visible")).to_have_count(0)
 
 
 def test_the_overlay_of_a_killed_run_plays(page, scan):

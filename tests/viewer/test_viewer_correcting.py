@@ -113,6 +113,8 @@ def test_an_area_a_region_and_a_nudge_show_at_once_and_hold_in_the_next_run(page
     with Server("recordings") as server:
         visit(page, server, finished(server, "named", "a"), 2.01)
         expect(screen(page)).to_have_attribute("data-frame", "50")
+        press(page, "d")
+        page.get_by_role("tab", name="Corrections").click()
         press(page, *"dddwweeee")
         page.get_by_role("tab", name="Corrections").click()
         expect(page.get_by_label("Offset in ms")).to_have_value("40")

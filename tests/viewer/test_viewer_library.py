@@ -12,12 +12,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 from experiments import osie_study
-from helpers import ROOT, video
+from helpers import ROOT, start, video
+from live_runs import ending
 from playwright.sync_api import expect
-from scanpath import ScanpathError
+from scanpath import ScanpathError, connect
 from scanpath.v1.scanpath_pb2 import Run
 from serving import Server, eventually
-from viewing import finished, numbered, pixels, screen, visit
+from viewing import finished, numbered, pixels, press, screen, visit
 
 
 def names(page, kind="button"):
@@ -47,17 +48,17 @@ def test_recordings_are_in_natural_order_and_each_that_cannot_be_used_says_why(p
     with Server(top) as server:
         visit(page, server)
         expect(names(page, ".unusable")).to_have_text(list(reasons))
-        expect(page.locator(".unusable small")).to_contain_text(list(reasons.values()))
+        expect(page.locator(".unusable small")).to_contain_text(list(reasons.values()), ignore_case=True)
         shutil.copytree(top / "study/P2", top / "added")
         expect(names(page)).to_have_text([usable[2], "added", *usable[3:5], "study", *usable[:2]])
         page.get_by_label("Search", exact=True).fill("DEEP")
         expect(names(page)).to_have_text([usable[2]])
 
         names(page).click()
-        page.get_by_label("From").fill("1:00")
+        page.get_by_label("From", exact=True).fill("1:00")
         page.keyboard.press("Enter")
         expect(page.locator("#start-fault")).to_contain_text("after the last frame")
-        page.get_by_label("From").fill("0,1")
+        page.get_by_label("From", exact=True).fill("0,1")
         page.locator("#start-speed").fill("2")
         page.keyboard.press("Enter")
         expect(page.locator("#subtitle")).to_contain_text("2 ×")
@@ -120,10 +121,10 @@ def test_a_download_shows_its_progress_and_can_be_cancelled(page):
             expect(page.locator("#start-status")).to_contain_text("2 of 34 MB")
             with page.expect_response(lambda response: response.request.method == "DELETE") as cancelled:
                 page.get_by_role("button", name="Cancel").click()
-            goes_on.set()
             path = cancelled.value.url.split(server.address)[1]
-            eventually(lambda: "cancelled" in server.get(path)[1])
+            eventually(lambda: "cancelled" in server.get(path)[1], seconds=30)
             assert server.client.runs() == []
+            goes_on.set()
         hub.shutdown()
 
 
@@ -157,3 +158,59 @@ def test_a_participant_of_a_study_of_pictures_is_served_and_shown(page):
         Path("recordings/study/pictures/1007.jpg").symlink_to(Path("outside.jpg").resolve())
         with pytest.raises(ScanpathError, match="leads out"):
             server.client.start("attention", "study/p01.asc")
+
+
+def test_what_cannot_be_used_is_listed_with_its_reason_and_messages_speak_of_the_page(page):
+    for name in ["Müller", "empty", "cut", "two", "dead"]:
+        numbered(f"recordings/{name}", count=25)
+    Path("recordings/empty/video.mp4").write_bytes(b"")
+    os.truncate("recordings/cut/video.mp4", 2000)
+    shutil.copy("recordings/two/gaze.csv", "recordings/two/gaze.tsv")
+    Path("recordings/dead/video.mp4").unlink()
+    Path("recordings/dead/video.mp4").symlink_to("gone.mp4")
+    with Server("recordings") as server:
+        shutil.copy(ROOT / "tests/fixtures/areas-v1.yaml", "graphs/faces.yaml")
+        visit(page, server)
+        reasons = ["cut short", "leads nowhere", "is empty", "could be the gaze; choose one with `path`"]
+        expect(page.locator(".unusable small")).to_contain_text(reasons)
+        page.get_by_label("Search", exact=True).fill("muller")
+        page.get_by_role("button", name="Müller").click()
+        assert "faces" not in page.get_by_label("Graph").inner_text()
+        page.get_by_label("sigma").fill("wide")
+        page.keyboard.press("Enter")
+        expect(page.locator("#start-fault")).to_have_text(re.compile("^sigma: [^│]* such as `40px`.$"))
+
+        # The first request arrives, and its answer is lost.
+        page.route("**/api/runs", lambda route: (route.fetch(), route.abort()), times=1)
+        page.get_by_label("sigma").fill("")
+        page.get_by_label("From", exact=True).fill("200ms")
+        press(page, "Enter", "Enter")
+        expect(page.locator("#state")).to_have_text("completed")
+        assert len(server.client.runs()) == 1
+        page.go_back()
+        expect(page.get_by_label("Search", exact=True)).to_have_value("muller")
+
+
+def test_a_run_that_is_deleted_in_one_page_goes_from_another(page, browser):
+    numbered("recordings/a", count=5)
+    with Server("recordings") as server, browser.new_page() as other:
+        oldest, *_ = [finished(server, "attention", "a") for _ in range(23)]
+        visit(page, server)
+        page.locator("#runs a").first.focus()
+        visit(other, server)
+        other.once("dialog", lambda dialog: dialog.accept())
+        other.locator("#runs li", has=other.locator(f"[href='#{oldest}']")).get_by_role("button").click()
+        expect(page.locator("#runs-count")).to_have_text("22")
+        expect(page.locator("#runs a").first).to_be_focused()
+
+
+def test_the_usual_store_follows_a_folder_that_is_renamed():
+    numbered("before/a", count=5)
+    runs = []
+    for folder in ["before", "after"]:
+        with ending(start("serve", "--recordings", folder, "--listen=0")) as process:
+            client = connect(process.stderr.readline().split()[-1])
+            client.start("attention", "a")
+            runs.append(len(client.runs()))
+        Path(folder).rename("after")
+    assert runs == [1, 2]

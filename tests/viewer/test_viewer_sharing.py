@@ -81,6 +81,7 @@ def test_an_undo_goes_back_to_anothers_label_and_no_further(two):
 def test_an_undo_goes_back_to_anothers_offset_and_no_further(two):
     first, second = two
     for milliseconds, (one, other) in zip(["10", "20", "30"], [two, two[::-1], two], strict=True):
+        one.get_by_role("tab", name="Corrections").click()
         press(one, "e")
         saved(one)
         expect(offset(other)).to_have_value(milliseconds)
@@ -102,6 +103,7 @@ def test_what_another_saves_while_one_types_is_not_overwritten(two):
     assert stored("label") == ["quick"]
 
     offset(first).fill("300")
+    second.get_by_role("tab", name="Corrections").click()
     press(second, "e")
     expect(first.locator("#corrections")).to_contain_text("the gaze's place")
     press(first, "Enter")

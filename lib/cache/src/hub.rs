@@ -23,13 +23,10 @@ impl Repository {
         for &(name, bytes, sha256) in self.files {
             let megabytes = bytes.div_ceil(1_000_000);
             notices::note("fetching", format_args!("fetching {}/{name} ({megabytes} MB)", self.name));
-            let get = |revision| download::get(&format!("{hub}/{}/resolve/{revision}/{name}", self.name));
-            let response = match get(self.revision) {
-                // Some mirrors keep only the newest commit. The checksum shows whether its file is the same.
-                Err(refusal) if refusal.is_status() => get("main"),
-                pinned => pinned,
-            };
-            download::save(response.map_err(download::failed)?, &folder.join(name), bytes, sha256)?;
+            let url = |revision| format!("{hub}/{}/resolve/{revision}/{name}", self.name);
+            // Some mirrors keep only the newest commit. The checksum shows whether its file is the same.
+            let response = download::get(url(self.revision), Some(url("main")))?;
+            download::save(response, &folder.join(name), bytes, sha256)?;
         }
         Ok(())
     }

@@ -24,7 +24,7 @@ pub fn fetch_wheel(project: &str, version: &str, sha256: &str, folder: &Path) ->
     let index = std::env::var("PIP_INDEX_URL").unwrap_or_else(|_| "https://pypi.org/simple".to_owned());
     let index = reqwest::Url::parse(&format!("{}/{project}/", index.trim_end_matches('/')))
         .map_err(|cause| Error::failed(format!("PIP_INDEX_URL is no URL: {cause}")))?;
-    let response = download::get(index.as_str()).map_err(download::failed)?;
+    let response = download::get(index.to_string(), None)?;
     let page_url = response.url().clone();
     let page = response.text().map_err(download::failed)?;
     let mut url = link_to(&page, sha256)
@@ -37,7 +37,7 @@ pub fn fetch_wheel(project: &str, version: &str, sha256: &str, folder: &Path) ->
     }
 
     let path = folder.join(format!("{project}-{version}.whl"));
-    let response = download::get(url.as_str()).map_err(download::failed)?;
+    let response = download::get(url.to_string(), None)?;
     download::save(response, &path, MOST_BYTES, sha256)?;
     let file = File::open(&path).map_err(|cause| Error::in_file(&path, cause))?;
     std::fs::remove_file(&path).map_err(|cause| Error::writing(&path, cause))?;

@@ -50,10 +50,14 @@ pub fn warn(code: &'static str, text: impl Display) {
 
 /// Says how many of a download's bytes have come. It fails if whoever waits for the run has given up.
 pub fn downloaded(done: u64, total: u64) -> Result<(), Error> {
-    let reporter = Reporter::current();
-    let mut state = lock(&reporter.notices.0);
-    state.download = (done < total).then_some([done, total]);
-    if state.is_cancelled { Err(Error::failed("it was cancelled")) } else { Ok(()) }
+    lock(&Reporter::current().notices.0).download = (done < total).then_some([done, total]);
+    check_cancelled()
+}
+
+/// Fails if whoever waits for the run has given up.
+pub fn check_cancelled() -> Result<(), Error> {
+    let is_cancelled = lock(&Reporter::current().notices.0).is_cancelled;
+    if is_cancelled { Err(Error::failed("it was cancelled")) } else { Ok(()) }
 }
 
 /// Runs `work` and discards its notices and doubts, for work that has them reported elsewhere.

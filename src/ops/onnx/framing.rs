@@ -31,19 +31,6 @@ fn zoom_into(inner: Size, outer: Size) -> f64 {
     (f64::from(outer.width) / f64::from(inner.width)).min(f64::from(outer.height) / f64::from(inner.height))
 }
 
-/// A rectangle of `size` in `outer`, as nearly around `centre` as it can be, or else in the middle.
-fn placed(size: Size, outer: Size, centre: Option<Point>) -> Rect {
-    let start = |centre: Option<f64>, side: u32, whole: u32| match centre {
-        Some(centre) => ((centre - f64::from(side) / 2.0).round() as u32).min(whole - side),
-        None => (whole - side) / 2,
-    };
-    Rect {
-        x: start(centre.map(|centre| centre.x), size.width, outer.width),
-        y: start(centre.map(|centre| centre.y), size.height, outer.height),
-        size,
-    }
-}
-
 impl Framing {
     pub fn read(keys: &mut Keys, has_fixations: bool) -> Self {
         let about = "For a frame of another shape than the model's: `stretch` it, `crop` its middle, or `pad` it \
@@ -77,10 +64,10 @@ impl Framing {
             Fit::Stretch => whole,
             Fit::Crop => {
                 let size = scaled(input, self.share * zoom_into(input, picture), picture);
-                View { part: placed(size, picture, at), ..whole }
+                View { part: Rect::placed(size, picture, at), ..whole }
             }
             Fit::Pad => View {
-                place: placed(scaled(picture, zoom_into(picture, input), input), input, None),
+                place: Rect::placed(scaled(picture, zoom_into(picture, input), input), input, None),
                 ..whole
             },
         }

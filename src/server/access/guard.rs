@@ -1,6 +1,7 @@
 //! Decides who is let in. Every request passes through here.
 
-use std::sync::Arc;
+use std::collections::VecDeque;
+use std::sync::{Arc, Mutex};
 
 use axum::Form;
 use axum::extract::{FromRequest, Request, State};
@@ -9,7 +10,7 @@ use axum::http::uri::Authority;
 use axum::http::{HeaderValue, Method, StatusCode, Version};
 use axum::middleware::Next;
 use axum::response::{Html, IntoResponse, Redirect, Response};
-use scanpath_engine::error::{Error, Result};
+use scanpath_engine::locks::lock;
 use scanpath_engine::network::is_loopback_name;
 use tonic::{Code, Status};
 
@@ -31,12 +32,15 @@ const HEADERS: [(&str, &str); 5] = [
     ("cache-control", "no-store"),
 ];
 
+/// Past this many browsers that are signed in, the earliest has to sign in again.
+const MOST_SESSIONS: usize = 1000;
+
 pub struct Guard {
     tokens: Option<Tokens>,
     /// The name of a browser's session cookie.
     cookie: String,
-    /// It makes sessions end when the server stops.
-    secret: [u8; 24],
+    /// Each browser's cookie, with the token that it signed in with.
+    sessions: Mutex<VecDeque<(String, Token)>>,
     has_tls: bool,
 }
 
@@ -65,10 +69,8 @@ fn only_reads(request: &Request) -> bool {
 }
 
 impl Guard {
-    pub fn new(tokens: Option<Tokens>, has_tls: bool, port: u16) -> Result<Self> {
-        let mut secret = [0; 24];
-        getrandom::fill(&mut secret).map_err(Error::failed)?;
-        Ok(Self { tokens, cookie: format!("scanpath-{port}"), secret, has_tls })
+    pub fn new(tokens: Option<Tokens>, has_tls: bool, port: u16) -> Self {
+        Self { tokens, cookie: format!("scanpath-{port}"), sessions: Mutex::default(), has_tls }
     }
 
     /// Why another user, or a page of another site, may be behind `request`.
@@ -102,8 +104,13 @@ impl Guard {
         }
     }
 
-    fn cookie_of(&self, token: &Token) -> String {
-        format!("{}={}", self.cookie, token.session(&self.secret))
+    /// The place among `sessions` of the one whose cookie `request` has.
+    fn session_of(&self, request: &Request, sessions: &VecDeque<(String, Token)>) -> Option<usize> {
+        let values = request.headers().get_all(header::COOKIE).iter();
+        let mut cookies =
+            values.flat_map(|value| value.to_str().unwrap_or_default().split(';')).map(str::trim);
+        let sent = cookies.find_map(|cookie| cookie.strip_prefix(&self.cookie)?.strip_prefix('='))?;
+        sessions.iter().rposition(|(own, _)| is_same_secret(own, sent))
     }
 
     fn right_of(&self, request: &Request) -> Option<Right> {
@@ -112,11 +119,11 @@ impl Guard {
         let Some(tokens) = self.tokens.as_ref().filter(|_| !is_open) else { return Some(Right::All) };
         let bearer = header(request, header::AUTHORIZATION).and_then(|value| value.split_once(' '));
         let bearer = bearer.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
+        let sessions = lock(&self.sessions);
+        let signed_in = self.session_of(request, &sessions).map(|place| &sessions[place].1);
         let is_sent = |token: &Token| {
-            let values = request.headers().get_all(header::COOKIE).iter();
-            let mut cookies = values.flat_map(|value| value.to_str().unwrap_or_default().split(';'));
             bearer.is_some_and(|(_, given)| token.is(given))
-                || cookies.any(|cookie| is_same_secret(&self.cookie_of(token), cookie.trim()))
+                || signed_in.is_some_and(|own| own.is_same(token))
         };
         tokens.find(is_sent).map(|(_, right)| right)
     }
@@ -127,9 +134,21 @@ impl Guard {
         let given = form.ok().and_then(|Form(fields)| fields.into_iter().next());
         match given.zip(self.tokens.as_ref()).and_then(|((_, given), tokens)| tokens.find(|it| it.is(&given)))
         {
-            Some((token, _)) => self.with_cookie(&self.cookie_of(&token)),
+            Some((token, _)) => self.begin_session(token),
             None => sign_in_page("That is not this server's token."),
         }
+    }
+
+    fn begin_session(&self, token: Token) -> Response {
+        let mut secret = [0; 24];
+        if let Err(cause) = getrandom::fill(&mut secret) {
+            return (StatusCode::INTERNAL_SERVER_ERROR, cause.to_string()).into_response();
+        }
+        let mut sessions = lock(&self.sessions);
+        sessions.push_back((hex::encode(secret), token));
+        let excess = sessions.len().saturating_sub(MOST_SESSIONS);
+        sessions.drain(..excess);
+        self.with_cookie(&format!("{}={}", self.cookie, hex::encode(secret)))
     }
 
     /// A link from another site brings the cookie along, and [`Self::foreign`] lets nothing else from there
@@ -140,11 +159,15 @@ impl Guard {
         ([(header::SET_COOKIE, cookie)], Redirect::to("/")).into_response()
     }
 
-    fn sign_out(&self) -> Response {
+    fn sign_out(&self, request: &Request) -> Response {
+        let mut sessions = lock(&self.sessions);
+        if let Some(place) = self.session_of(request, &sessions) {
+            sessions.remove(place);
+        }
         self.with_cookie(&format!("{}=; Max-Age=0", self.cookie))
     }
 
-    async fn answer(&self, request: Request, next: Next) -> Response {
+    async fn answer(&self, mut request: Request, next: Next) -> Response {
         let right = self.right_of(&request);
         let refusal = match self.foreign(&request) {
             Some(why) => Some((StatusCode::FORBIDDEN, Status::permission_denied(why))),
@@ -152,7 +175,7 @@ impl Guard {
                 return self.sign_in(request).await;
             }
             None if request.uri().path() == "/sign-out" && request.method() == Method::POST => {
-                return self.sign_out();
+                return self.sign_out(&request);
             }
             None if right == Some(Right::Read) && !only_reads(&request) => {
                 Some((StatusCode::FORBIDDEN, Status::permission_denied("this token can only read")))
@@ -165,6 +188,7 @@ impl Guard {
             )),
         };
         let Some((code, status)) = refusal else {
+            request.extensions_mut().insert(right.unwrap_or(Right::Read));
             let response = next.run(request).await;
             // tonic reports a message that is too large as `OutOfRange`.
             let is_too_large = Status::from_header_map(response.headers())
@@ -188,8 +212,11 @@ fn sign_in_page(message: &str) -> Response {
 pub async fn check(State(guard): State<Arc<Guard>>, request: Request, next: Next) -> Response {
     let headers = if is_grpc(&request) { &[][..] } else { &HEADERS };
     let mut response = guard.answer(request, next).await;
-    response.headers_mut().extend(
-        headers.iter().map(|&(name, value)| (HeaderName::from_static(name), HeaderValue::from_static(value))),
-    );
+    for &(name, value) in headers {
+        response
+            .headers_mut()
+            .entry(HeaderName::from_static(name))
+            .or_insert(HeaderValue::from_static(value));
+    }
     response
 }

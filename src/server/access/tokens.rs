@@ -47,9 +47,8 @@ impl Token {
         is_same_secret(&self.0, given.trim())
     }
 
-    /// What stands for it in a cookie. It does not reveal the token, and ends with it or with the `secret`.
-    pub fn session(&self, secret: &[u8]) -> String {
-        hex::encode(Sha256::new().chain_update(secret).chain_update(&self.0).finalize())
+    pub fn is_same(&self, other: &Self) -> bool {
+        self.is(&other.0)
     }
 }
 

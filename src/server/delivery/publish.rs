@@ -4,7 +4,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use scanpath_engine::clock::run::Clock;
-use scanpath_engine::data::{Event, Gaze, Kind, Message, Time};
+use scanpath_engine::data::{Event, Kind, Message, Time};
 use scanpath_engine::engine::{Output, Processor};
 use scanpath_engine::error::Result;
 use scanpath_engine::locks::lock;
@@ -55,11 +55,13 @@ impl Processor for Publish {
     }
 }
 
-/// Turns gaze into events for the stretches that have no position.
+/// Turns gaze into events for the stretches that have no position. Given frames too, it also finds those before
+/// the first sample and after the last.
 #[derive(Default)]
 pub struct Losses {
     last: Option<Time>,
     lost_since: Option<Time>,
+    shown_until: Option<Time>,
 }
 
 impl Losses {
@@ -71,9 +73,14 @@ impl Losses {
 }
 
 impl Processor for Losses {
-    type Input = Gaze;
+    type Input = Message;
 
-    fn message(&mut self, _: usize, sample: Gaze, out: &mut Output) -> Result<()> {
+    fn message(&mut self, _: usize, message: Message, out: &mut Output) -> Result<()> {
+        let Message::Gaze(sample) = message else {
+            self.last.get_or_insert(message.time());
+            self.shown_until = Some(message.end());
+            return Ok(());
+        };
         let gap_from = self.last.replace(sample.time).filter(|&last| sample.time.since(last) > LONGEST_STEP);
         self.lost_since = self.lost_since.or(gap_from).or(sample.position.is_none().then_some(sample.time));
         if sample.position.is_some() {
@@ -88,7 +95,10 @@ impl Processor for Losses {
     }
 
     fn finish(&mut self, out: &mut Output) -> Result<()> {
-        self.end(self.last.unwrap_or_default(), out);
+        let last = self.last.unwrap_or_default();
+        let later_end = self.shown_until.filter(|end| end.since(last) > LONGEST_STEP);
+        self.lost_since = self.lost_since.or(later_end.and(self.last));
+        self.end(later_end.unwrap_or(last), out);
         Ok(())
     }
 }
@@ -96,7 +106,7 @@ impl Processor for Losses {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use scanpath_engine::data::{Point, Size};
+    use scanpath_engine::data::{Gaze, Point, Size};
 
     #[test]
     fn blinks_and_silences_are_losses_but_a_flicker_is_not() {

@@ -11,6 +11,7 @@ mod recorder;
 mod segments;
 
 pub use live::{LiveFootage, LiveTap};
+pub use packers::still;
 pub use preparing::{Planner, keep_preparing};
 
 pub use segments::Footage;

@@ -3,10 +3,10 @@
 use std::ops::{Range, RangeInclusive};
 use std::sync::Arc;
 
-use scanpath_engine::data::{Frame, Message, Signal, Time};
-use scanpath_engine::error::Result;
+use scanpath_engine::data::{Frame, Message, Signal, Size, Time};
+use scanpath_engine::error::{Error, Result};
 use scanpath_io::media::PreviewEncoder;
-use scanpath_models::compute::{Compute, Cpu};
+use scanpath_models::compute::{Compute, Cpu, jpeg};
 use scanpath_models::speech::mel;
 use serde_json::{Value, json};
 
@@ -14,6 +14,7 @@ use crate::server::provenance::TrackKind;
 
 /// The rates of sound that every browser plays.
 const PLAYABLE_RATES: RangeInclusive<u32> = 8000..=96_000;
+const LARGEST_STILL: Size = Size::new(960, 960);
 const MOST_CHANNELS: usize = 16;
 const MOST_SAMPLES: usize = 1000;
 
@@ -87,6 +88,14 @@ fn describe(frame: &Frame, bytes: usize) -> Value {
     })
 }
 
+/// One frame as a JPEG, which the page shows until its second has been made.
+pub fn still(frame: &Frame) -> Result<Vec<u8>> {
+    let size = frame.picture.size().shrunk_to_fit(LARGEST_STILL);
+    let payload = jpeg(&Cpu.rgb(&frame.picture, size)?, size).map_err(Error::failed)?;
+    let header = json!({ "still": describe(frame, payload.len()) });
+    Ok(Segment { outline: Value::Null, header, payload }.bytes())
+}
+
 impl Packer for Pictures {
     fn add(&mut self, message: &Message, second: &Range<Time>) -> Result<()> {
         let Message::Frame(frame) = message else { return Ok(()) };
@@ -96,7 +105,7 @@ impl Packer for Pictures {
         let coded = self.encoder.encode(frame.picture.size(), |size| Cpu.rgb(&frame.picture, size))?;
         self.frames.push(describe(frame, coded.len()));
         self.payload.extend(coded);
-        if frame.attachments.iter().any(|attachment| attachment.input == "gaze") && !frame.has_gaze() {
+        if frame.gaze().any(|sample| sample.position.is_some()) && !frame.has_gaze() {
             let [start, end] = [frame.time.max(second.start), frame.end.min(second.end)];
             match self.without_gaze.last_mut().filter(|last| last[1] == start) {
                 Some(last) => last[1] = end,

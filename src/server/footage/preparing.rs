@@ -33,6 +33,7 @@ struct Recording {
 impl Recording {
     /// After a stop, a second may lack its last messages.
     fn unless_stopped(&self, work: impl FnOnce(&mut Recorder) -> Result<()>) -> Result<()> {
+        drop(lock(&self.footage.urgent));
         if !self.footage.is_watched() {
             self.stop.request();
         }

@@ -27,6 +27,8 @@ pub struct Footage {
     connection: Mutex<Connection>,
     pub(super) tracks: Vec<Mutex<Progress>>,
     watched_at: Mutex<Instant>,
+    /// It is locked while a page waits for a single frame. Passes then leave the processor to that.
+    pub urgent: Mutex<()>,
 }
 
 pub fn unusable(cause: rusqlite::Error) -> Error {
@@ -48,7 +50,12 @@ impl Footage {
             Ok(Mutex::new(Progress::new(made, end.optional()?)))
         };
         let tracks = (0..tracks).map(progress).collect::<rusqlite::Result<_>>().map_err(unusable)?;
-        Ok(Self { connection: connection.into(), tracks, watched_at: Instant::now().into() })
+        Ok(Self {
+            connection: connection.into(),
+            tracks,
+            watched_at: Instant::now().into(),
+            urgent: Mutex::default(),
+        })
     }
 
     pub fn watch(&self) {

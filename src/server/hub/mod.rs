@@ -23,6 +23,7 @@ use super::library::Library;
 use super::proto::{ListRunsRequest, ListRunsResponse};
 use super::run::ServedRun;
 use super::store::Store;
+use super::studies::Studies;
 use super::{blocking, lock};
 use opening::Opening;
 
@@ -45,6 +46,7 @@ pub struct Hub {
     pub(super) places: Arc<Semaphore>,
     /// The runs that pages have asked for, by their tickets, while they open and for a while after.
     pub(super) openings: Mutex<BTreeMap<String, Arc<Opening>>>,
+    pub(super) studies: Studies,
     footage: Mutex<BTreeMap<String, Arc<Footage>>>,
     pub(super) subscribers: Mutex<BTreeMap<u64, Arc<Subscriber>>>,
     pub(super) reading: tokio::sync::Mutex<()>,
@@ -64,6 +66,7 @@ impl Hub {
             limits,
             places: Semaphore::new(limits.runs).into(),
             openings: Default::default(),
+            studies: Default::default(),
             footage: Default::default(),
             subscribers: Default::default(),
             reading: Default::default(),
@@ -117,12 +120,7 @@ impl Hub {
             return Ok(run);
         }
         let past = self.store.past_run(id)?.map(ServedRun::past).map(Arc::new);
-        past.ok_or_else(|| {
-            Status::not_found(
-                "there is no such run, or it is past the store's retention; \
-            ListRuns has those that there are",
-            )
-        })
+        past.ok_or_else(|| Status::not_found("there is no such run, or it is past the store's retention"))
     }
 
     /// An empty `id` means the only run.
@@ -176,6 +174,11 @@ impl Hub {
         }
         lock(&self.runs).remove(id);
         Ok(())
+    }
+
+    pub(super) fn forget_if_ended(&self, id: &str) -> Result<()> {
+        let is_going = lock(&self.runs).get(id).is_some_and(|run| !run.ended.is_cancelled());
+        if is_going { Ok(()) } else { self.forget(id) }
     }
 
     /// Deletes the runs that ended over `keep` ago.

@@ -3,6 +3,7 @@
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
+use scanpath_engine::data::Message;
 use scanpath_engine::engine::Stop;
 use scanpath_engine::notices::Notices;
 use tonic::Status;
@@ -12,6 +13,8 @@ use crate::server::provenance::Teachers;
 /// A run whose inputs and models are being opened, which can take minutes if those must be fetched.
 pub struct Opening {
     pub teachers: Teachers,
+    /// Labelled fixations from a study. With them, the run only shows its recording, and runs no model.
+    pub looks: Option<Vec<Message>>,
     pub notices: Notices,
     pub stop: Stop,
     pub asked_at: Instant,
@@ -20,8 +23,9 @@ pub struct Opening {
 }
 
 impl Opening {
-    pub fn new(teachers: Teachers) -> Arc<Self> {
+    pub fn new(teachers: Teachers, looks: Option<Vec<Message>>) -> Arc<Self> {
         Arc::new(Self {
+            looks,
             teachers,
             notices: Notices::on_terminal(),
             stop: Stop::default(),

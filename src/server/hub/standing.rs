@@ -25,7 +25,7 @@ impl Hub {
     /// Returns when a run has completed or has been stopped.
     async fn run_once(self: &Arc<Self>, graph: &str) -> Result<(), Status> {
         let request = StartRunRequest { graph: graph.to_owned(), ..StartRunRequest::default() };
-        let started = self.start(request, Opening::new(Default::default())).await?;
+        let started = self.start(request, Opening::new(Default::default(), None)).await?;
         let run = self.find(started.id).await?;
         run.ended.cancelled().await;
         let ended = run.describe();

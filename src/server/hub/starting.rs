@@ -14,8 +14,9 @@ use super::opening::Opening;
 use crate::run::{Builder, Plan};
 use crate::server::library::Library;
 use crate::server::proto::{self, StartRunRequest};
-use crate::server::provenance::Teachers;
+use crate::server::provenance::{Teachers, played_streams};
 use crate::server::run::ServedRun;
+use crate::server::studies::stream_of_looks;
 use crate::server::{blocking, corrections};
 
 fn span(request: &StartRunRequest) -> Result<std::ops::Range<Time>, Status> {
@@ -120,7 +121,12 @@ impl Hub {
             );
             run.teachers = opening.teachers;
             let run = Arc::new(run);
-            let opened = run.open(&graph, Builder::new(&graph, &plan.request, controls), &hub.store)?;
+            let mut builder = Builder::new(&graph, &plan.request, controls);
+            if let Some((looks, stream)) = opening.looks.clone().zip(stream_of_looks(&graph)) {
+                let played = played_streams(&graph).into_iter().map(|(_, stream)| stream);
+                builder = builder.only(played).with_given(stream, looks);
+            }
+            let opened = run.open(&graph, builder, &hub.store)?;
             if opening.stop.is_requested() {
                 drop(opened);
                 hub.forget(&run.id)?;

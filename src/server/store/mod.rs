@@ -1,6 +1,7 @@
 //! Runs and their stored messages, in SQLite. docs/server.md describes the format.
 
 mod corrections;
+pub mod usual;
 
 use std::fs::{self, DirBuilder, File};
 use std::os::unix::fs::DirBuilderExt;
@@ -106,6 +107,11 @@ impl Store {
         self.folder.as_ref().map(|(folder, _)| folder.join("runs").join(run)).unwrap_or_default()
     }
 
+    /// The folder of the studies that pages have started.
+    pub fn studies(&self) -> Option<PathBuf> {
+        self.folder.as_ref().map(|(folder, _)| folder.join("studies"))
+    }
+
     /// Whether what it holds outlives the process.
     pub fn is_lasting(&self) -> bool {
         self.folder.is_some()
@@ -190,6 +196,11 @@ impl Store {
         self.with("read", |store| {
             store.prepare_cached(query)?.query_map(params![before, count], |row| row.get(0))?.collect()
         })
+    }
+
+    /// How many runs it has.
+    pub fn count(&self) -> Result<u32> {
+        self.with("read", |store| store.query_row("SELECT count(*) FROM runs", [], |row| row.get(0)))
     }
 
     /// Ends, as of now, the runs that an earlier server left open.

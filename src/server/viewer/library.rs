@@ -2,16 +2,17 @@
 
 use std::time::Duration;
 
-use axum::Json;
 use axum::extract::{Path, Query, State};
+use axum::{Extension, Json};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tonic::Status;
 
 use super::catalogue::{self, Entry};
 use super::{Answer, Served};
+use crate::server::access::tokens::Right;
 use crate::server::hub::opening::Opening;
-use crate::server::proto::{self, ControlRunRequest, ListRunsRequest, StartRunRequest};
+use crate::server::proto::{ControlRunRequest, ListRunsRequest, StartRunRequest};
 use crate::server::provenance::Teachers;
 use crate::server::{blocking, lock};
 
@@ -21,28 +22,32 @@ const MOST_OPENINGS: usize = 10_000;
 const LONGEST_TICKET: usize = 64;
 
 /// What the server can run. A server of one run has no graphs.
-pub async fn server(State(hub): Served, has_token: bool) -> Answer<Json<Value>> {
+pub async fn server(
+    State(hub): Served,
+    Extension(right): Extension<Right>,
+    has_token: bool,
+) -> Answer<Json<Value>> {
     let listed =
         blocking(move || Ok(hub.library.as_ref().map(|library| library.list_graphs()).unwrap_or_default()))
             .await?;
-    Ok(Json(json!({ "graphs": listed.graphs, "params": listed.params, "hasToken": has_token })))
+    Ok(Json(
+        json!({ "graphs": listed.graphs, "params": listed.params, "hasToken": has_token, "canWrite": right == Right::All }),
+    ))
 }
 
 pub async fn recordings(State(hub): Served) -> Answer<Json<Vec<Entry>>> {
     Ok(Json(blocking(move || Ok(catalogue::list(hub.library()?))).await?))
 }
 
-pub async fn runs(
-    State(hub): Served,
-    Query(page): Query<ListRunsRequest>,
-) -> Answer<Json<proto::ListRunsResponse>> {
+pub async fn runs(State(hub): Served, Query(page): Query<ListRunsRequest>) -> Answer<Json<Value>> {
     let mut page = hub.list(page).await?;
     for run in &mut page.runs {
         run.streams.clear();
         run.nodes.clear();
         run.edges.clear();
     }
-    Ok(Json(page))
+    let count = blocking(move || Ok(hub.store.count()?)).await?;
+    Ok(Json(json!({ "runs": page.runs, "next_page_token": page.next_page_token, "count": count })))
 }
 
 #[derive(Deserialize)]
@@ -73,7 +78,7 @@ pub async fn start(
         return Err(Status::resource_exhausted("too many runs have been asked for in the last hour").into());
     } else if !openings.contains_key(&ticket) {
         let hub = hub.clone();
-        let opening = openings.entry(ticket).or_insert(Opening::new(corrections)).clone();
+        let opening = openings.entry(ticket).or_insert(Opening::new(corrections, None)).clone();
         tokio::spawn(async move {
             let outcome = hub.start(request, opening.clone()).await;
             opening.outcome.get_or_init(|| outcome.map(|run| run.id));

@@ -1,12 +1,13 @@
 //! The viewer's page, and the calls that it makes. These are no public interface: programs use gRPC.
 //!
-//! Every call is answered at once. A browser has six connections to a server, for all of its tabs.
+//! No call waits for a run. A browser has six connections to a server, for all of its tabs.
 
 mod catalogue;
 mod correcting;
 mod earlier;
 mod library;
 mod playing;
+mod studies;
 mod viewed;
 
 use std::sync::Arc;
@@ -76,7 +77,7 @@ fn with_files(mut routes: Router<Arc<Hub>>, folder: &'static Dir) -> Router<Arc<
 
 pub fn routes(has_token: bool) -> Router<Arc<Hub>> {
     with_files(Router::new(), &PAGE)
-        .route("/api/server", get(move |hub| library::server(hub, has_token)))
+        .route("/api/server", get(move |hub, right| library::server(hub, right, has_token)))
         .route("/api/library", get(library::recordings))
         .route("/api/runs", get(library::runs).post(library::start))
         .route("/api/openings/{ticket}", get(library::opening).delete(library::cancel))
@@ -84,8 +85,19 @@ pub fn routes(has_token: bool) -> Router<Arc<Hub>> {
         .route("/api/runs/{id}", get(playing::about).delete(library::delete))
         .route("/api/runs/{id}/news", post(playing::news))
         .route("/api/runs/{id}/tracks/{track}/{second}", get(playing::segment))
+        .route("/api/runs/{id}/trials", get(playing::trials))
         .route("/api/runs/{id}/speech", get(playing::speech))
         .route("/api/runs/{id}/files/{name}", get(playing::file))
         .route("/api/runs/{id}/corrections", post(correcting::correct))
         .route("/api/runs/{id}/corrections/{name}", get(correcting::file))
+        .route("/api/folders", get(studies::folders))
+        .route("/api/studies", get(studies::list).post(studies::create))
+        .route("/api/studies/{id}", get(studies::about).delete(studies::delete))
+        .route("/api/studies/{id}/run", post(studies::run).delete(studies::stop))
+        .route("/api/studies/{id}/fixations", get(studies::fixations))
+        .route("/api/studies/{id}/thumbnail", get(studies::thumbnail))
+        .route("/api/studies/{id}/moment", post(studies::moment))
+        .route("/api/studies/{id}/changes", post(studies::change))
+        .route("/api/studies/{id}/report", post(studies::report))
+        .route("/api/studies/{id}/files/{*name}", get(studies::file))
 }

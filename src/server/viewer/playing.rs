@@ -9,6 +9,8 @@ use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use scanpath_engine::data::{Kind, Time, Word};
 use scanpath_engine::error::Error;
+use scanpath_engine::notices::quietly;
+use scanpath_io::recording::trials::Trial;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio_util::io::ReaderStream;
@@ -29,6 +31,7 @@ pub async fn about(State(hub): Served, Path(id): Path<String>) -> Answer<Json<Va
             return Ok(json!({ "isLost": true, "canCorrect": can_correct }));
         };
         let (files, withheld) = viewed.files();
+        viewed.clone().get_ready_to_seek();
         let size = |(name, path): (String, std::path::PathBuf)| Some((name, path.metadata().ok()?.len()));
         Ok(json!({
             "tracks": provenance.tracks,
@@ -107,13 +110,15 @@ pub async fn news(State(hub): Served, Path(id): Path<String>, Json(seen): Json<S
 pub struct Urgency {
     /// Whether the page is waiting for it, and not just reading ahead.
     now: bool,
+    /// The time whose frame the page would take alone, if the second has not been made.
+    at: Option<f64>,
 }
 
-/// One second of a track, or else "accepted" while that is being made.
+/// One second of a track. While that is being made it is one frame, or else "accepted".
 pub async fn segment(
     State(hub): Served,
     Path((id, track, second)): Path<(String, usize, i64)>,
-    Query(Urgency { now }): Query<Urgency>,
+    Query(Urgency { now, at }): Query<Urgency>,
 ) -> Answer<Response> {
     let segment = Viewed::with(hub, id, move |viewed| {
         if track >= viewed.provenance()?.tracks.len() {
@@ -126,12 +131,27 @@ pub async fn segment(
         let is_coming = viewed.record.live
             && !viewed.run.ended.is_cancelled()
             && second as f64 > viewed.record.position - 5.0;
-        if !is_coming {
+        // The pass that makes the second fails in the same way, and says why.
+        let still = at.and_then(Time::from_seconds).and_then(|at| viewed.still(&footage, track, at).ok()?);
+        // Whoever stays at a frame asks again. A pass begun sooner would slow the next seek.
+        if !is_coming && still.is_none() {
             viewed.prepare(&footage, track, now.then_some(second))?;
         }
-        Ok(StatusCode::ACCEPTED.into_response())
+        Ok(still.map_or(StatusCode::ACCEPTED.into_response(), IntoResponse::into_response))
     });
     Ok(segment.await?)
+}
+
+/// The trials of the run's recording.
+pub async fn trials(State(hub): Served, Path(id): Path<String>) -> Answer<Json<Value>> {
+    let trials = Viewed::with(hub, id, |viewed| {
+        let Some(sources) = viewed.sources() else { return Ok(json!({ "all": [] })) };
+        let trials = quietly(|| sources.trials()).ok().flatten();
+        let describe = |trial: &Trial| json!({ "start": trial.onset, "end": trial.end, "picture": trial.picture, "variables": trial.variables });
+        let all = Vec::from_iter(trials.iter().flat_map(|trials| &trials.all).map(describe));
+        Ok(json!({ "all": all }))
+    });
+    Ok(Json(trials.await?))
 }
 
 /// The words of the recording's transcript, for a run whose graph has none of its own and redacts nothing.

@@ -10,6 +10,7 @@ use scanpath_engine::error::{Error, Result};
 use scanpath_engine::graph::GraphText;
 use scanpath_engine::notices::quietly;
 use scanpath_io::formats::write::unfinished_name;
+use scanpath_io::media::{Input, VideoReader};
 use scanpath_io::recording::{Hiding, Sources, StreamClock};
 use sha2::{Digest, Sha256};
 use tonic::Status;
@@ -17,11 +18,11 @@ use tonic::Status;
 use super::earlier;
 use crate::ops;
 use crate::run::{Anchor, Extraction, Plan, Request};
-use crate::server::footage::{Footage, Planner, keep_preparing};
+use crate::server::footage::{Footage, Planner, keep_preparing, still};
 use crate::server::hub::Hub;
 use crate::server::provenance::{Hidden, Provenance, TrackKind, hidden_now};
 use crate::server::run::ServedRun;
-use crate::server::{blocking, proto};
+use crate::server::{blocking, lock, proto};
 
 /// The kinds of file that hold no pictures.
 const TABLES: [&str; 7] = ["csv", "jsonl", "parquet", "vtt", "srt", "textgrid", "eaf"];
@@ -141,6 +142,32 @@ impl Viewed {
             self.run.live_footage.get_or_init(|| footage.clone());
         }
         Ok(footage)
+    }
+
+    /// Its recording as the run saw it, unless the run was live or that has gone.
+    pub fn sources(&self) -> Option<Sources> {
+        let request = self.request().ok().filter(|_| !self.record.live)?;
+        let as_of = self.provenance.as_ref()?.as_of();
+        quietly(|| Sources::open(request.recording.as_deref(), &request.given, &as_of)).ok()
+    }
+
+    /// Reads the times of the video's frames in the background, so that no seek has to.
+    pub fn get_ready_to_seek(self: Arc<Self>) {
+        let read = move || {
+            let video = self.sources()?.recording.find("video").ok()??;
+            VideoReader::open(&Input::File(video), false).ok()?.index(|_, _| false)
+        };
+        tokio::task::spawn_blocking(|| quietly(read));
+    }
+
+    /// The frame of `track` at `time`, in the form of a segment.
+    pub fn still(&self, footage: &Footage, track: usize, time: Time) -> Result<Option<Vec<u8>>> {
+        if self.record.live || self.kind(track) != TrackKind::Camera || !self.span().contains(&time) {
+            return Ok(None);
+        }
+        let _first = lock(&footage.urgent);
+        let (extraction, request) = self.extraction(track)?;
+        extraction.frame_at(&request, time)?.as_ref().map(still).transpose()
     }
 
     /// Has the missing seconds of `track` made, the `wanted` one first, or says why they cannot be.

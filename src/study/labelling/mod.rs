@@ -9,4 +9,4 @@ mod results;
 mod saving;
 pub mod search;
 
-pub use results::{Labelled, Spot};
+pub use results::{Labelled, Spot, label_of, middle_of};

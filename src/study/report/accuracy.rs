@@ -99,13 +99,18 @@ impl Accuracy {
     pub fn of(study: &Study, folder: &Path, audit: &Path) -> Result<Self> {
         let mut tables = Labelled::read_quietly(folder)?;
         tables.recordings.retain(|recording| !study.left_out.contains_key(&recording.name));
-        let Checked { sample, population, mut warnings } = Checked::read(&tables, audit)?;
+        Self::of_tables(&tables, study.labels.clone(), audit)
+    }
+
+    /// `labels` has each label of the `tables` once, in any letter case. The empty one is for none.
+    pub fn of_tables(tables: &Labelled, mut labels: Vec<Arc<str>>, audit: &Path) -> Result<Self> {
+        let Checked { sample, population, mut warnings } = Checked::read(tables, audit)?;
         let seconds = |spot: Spot| tables.fixation(spot).end.since(tables.fixation(spot).start).as_secs_f64();
         let given = |spot: Spot| {
             tables.fixation(spot).label.as_ref().and_then(|it| it.text.clone()).unwrap_or_default()
         };
 
-        let mut labels = study.labels.clone();
+        let known = labels.len();
         let numbers = HashMap::<_, _>::from_iter(labels.iter().map(|label| label.to_lowercase()).zip(0..));
         let mut checks = Vec::new();
         for (spot, right) in sample {
@@ -117,8 +122,7 @@ impl Accuracy {
             });
             checks.push(Check { given: numbers[&given(spot).to_lowercase()], right, seconds: seconds(spot) });
         }
-        let unknown =
-            Vec::from_iter(labels[study.labels.len()..].iter().map(|it| &**it).filter(|it| !it.is_empty()));
+        let unknown = Vec::from_iter(labels[known..].iter().map(|it| &**it).filter(|it| !it.is_empty()));
         if !unknown.is_empty() {
             warnings.push(format!("the audit has labels that no fixation was given: {}", listed(&unknown)));
         }

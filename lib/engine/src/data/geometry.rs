@@ -91,6 +91,19 @@ pub struct Rect {
 }
 
 impl Rect {
+    /// A rectangle of `size` in `outer`, as nearly around `centre` as it can be, or else in the middle.
+    pub fn placed(size: Size, outer: Size, centre: Option<Point>) -> Self {
+        let start = |centre: Option<f64>, side: u32, whole: u32| match centre {
+            Some(centre) => ((centre - f64::from(side) / 2.0).round() as u32).min(whole - side),
+            None => (whole - side) / 2,
+        };
+        Self {
+            x: start(centre.map(|centre| centre.x), size.width, outer.width),
+            y: start(centre.map(|centre| centre.y), size.height, outer.height),
+            size,
+        }
+    }
+
     pub fn fits_in(self, size: Size) -> bool {
         self.x.saturating_add(self.size.width) <= size.width
             && self.y.saturating_add(self.size.height) <= size.height

@@ -94,6 +94,14 @@ pub fn expand(graph: &GraphText, settings: &[String], problems: &mut Problems) -
 }
 
 impl GraphText {
+    /// Whether it is sound YAML that has no `nodes`, as a file of areas is.
+    pub fn is_something_else(&self) -> bool {
+        let root = Value::parse(&self.name, &self.text, &mut Problems::default());
+        root.as_ref()
+            .and_then(Value::entries)
+            .is_some_and(|keys| keys.iter().all(|entry| entry.key != "nodes"))
+    }
+
     /// The parameters that it declares, as far as they can be read.
     pub fn params(&self) -> Vec<Param> {
         let ignored_problems = &mut Problems::default();

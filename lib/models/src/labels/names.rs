@@ -133,6 +133,15 @@ fn without_article(name: &str) -> &str {
     ["a ", "an ", "the "].iter().find_map(|article| name.strip_prefix(article)).unwrap_or(name)
 }
 
+/// Reads `a, b` or `[a, b]`. In a JSON list, names can hold commas.
+pub fn in_text(list: &str) -> Vec<String> {
+    serde_json::from_str(list).unwrap_or_else(|_| {
+        let names = list.trim().trim_start_matches('[').trim_end_matches(']').split(',');
+        let names = names.map(|name| name.trim().trim_matches(['"', '\'']).to_owned());
+        names.filter(|name| !name.is_empty()).collect()
+    })
+}
+
 /// Tidies the spaces of a user's `names`, and leaves out `none`, which is always a choice.
 pub fn checked<'a>(names: impl IntoIterator<Item = &'a str>) -> Result<Vec<String>, String> {
     let tidy =

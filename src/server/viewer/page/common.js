@@ -1,5 +1,7 @@
 // What every part of the page uses. Text from the server only ever becomes a text node, never markup.
 
+import { server, Unreachable } from "./api.js";
+
 /** @typedef {Record<string, string | number | boolean>} Attributes */
 
 export const byId = (/** @type {string} */ id) => /** @type {HTMLElement} */ (document.getElementById(id));
@@ -49,6 +51,36 @@ export function fill(node, data, children) {
   /** @type {HTMLElement | undefined} */ (focusable()[focused])?.focus({ preventScroll: true });
 }
 
+/** @type {WeakMap<Element, string>} */
+const rowsFrom = new WeakMap();
+
+/**
+ * Gives `node` a row for each of `all`. A row whose data is as before stays as it is, with any focus.
+ * @type {<T>(node: Element, all: T[], row: (one: T) => HTMLElement) => void}
+ */
+export const fillRows = (node, all, row) => {
+  const old = new Map([...node.children].map((child) => [rowsFrom.get(child), child]));
+  const rows = all.map((one) => {
+    const text = JSON.stringify(one);
+    const made = old.get(text) ?? row(one);
+    old.delete(text);
+    rowsFrom.set(made, text);
+    return made;
+  });
+  const focused = [...node.children].findIndex((child) => child.contains(document.activeElement));
+  for (const child of [...node.children]) if (!rows.includes(child)) child.remove();
+  for (const [index, child] of rows.entries())
+    if (node.children[index] !== child) node.insertBefore(child, node.children[index] ?? null);
+  if (!node.contains(document.activeElement))
+    /** @type {HTMLElement | null | undefined} */ (rows[focused]?.querySelector("a, button"))?.focus();
+};
+
+export const counted = (/** @type {number} */ count, /** @type {string} */ noun) =>
+  `${count} ${noun}${count === 1 ? "" : "s"}`;
+
+/** Whether this browser has signed in with a token that can do more than read. */
+export const canWrite = () => !document.body.classList.contains("only-reads");
+
 /** @type {(value: number, low: number, high: number) => number} */
 export const clamp = (value, low, high) => Math.max(low, Math.min(value, high));
 
@@ -68,12 +100,13 @@ export const date = (/** @type {number} */ seconds) => DATES.format(1000 * secon
 
 export const newName = () => crypto.getRandomValues(new Uint32Array(3)).join("-");
 
-/** Whether `text` has every word of `search`, in any letter case. */
+const folded = (/** @type {string} */ text) => text.normalize("NFD").replace(/\p{M}/gu, "").toLowerCase();
+
+/** Whether `text` has every word of `search`, in any letter case and with any accents. */
 export const matches = (/** @type {string} */ text, /** @type {string} */ search) =>
-  search
-    .toLowerCase()
+  folded(search)
     .split(/\s+/)
-    .every((word) => text.toLowerCase().includes(word));
+    .every((word) => folded(text).includes(word));
 
 /**
  * How many of `sorted` come before the first that `isBefore` is false for.
@@ -113,6 +146,10 @@ const faults = new Map();
  * @param {unknown} [fault] An error or a text. With none, all is well again.
  */
 export function showFault(subject, fault) {
+  if (fault instanceof Unreachable)
+    server.addEventListener("answer", () => faults.get(subject) === fault.message && showFault(subject), {
+      once: true,
+    });
   if (fault) faults.set(subject, fault instanceof Error ? fault.message : String(fault));
   else faults.delete(subject);
   const line = (/** @type {[string, string]} */ [about, text]) =>
@@ -134,3 +171,21 @@ export const attempt = (/** @type {() => Promise<unknown>} */ work) =>
 
 export const pause = (/** @type {number} */ seconds) =>
   new Promise((later) => setTimeout(later, 1000 * seconds));
+
+/** Calls `fetch` again and again, for as long as the page is looked at. A slow one is called less often. */
+export async function keepUp(
+  /** @type {string} */ subject,
+  /** @type {() => Promise<void>} */ fetch,
+  /** @type {number} */ seconds,
+) {
+  for (let isFirst = true; ; isFirst = false) {
+    const began = performance.now();
+    if (isFirst || !document.hidden) {
+      await fetch().then(
+        () => showFault(subject),
+        (error) => showFault(subject, error),
+      );
+    }
+    await pause(Math.max(seconds, Math.min(60, (performance.now() - began) / 200)));
+  }
+}

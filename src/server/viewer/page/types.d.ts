@@ -42,6 +42,7 @@ interface ServerInfo {
   graphs: string[];
   params: { graph: string; name: string; default_value: string; help: string; choices: string[] }[];
   hasToken: boolean;
+  canWrite: boolean;
 }
 
 interface ListedRecording {
@@ -49,6 +50,52 @@ interface ListedRecording {
   streams: string[];
   date: number | null;
   fault: string | null;
+  warning: string | null;
+}
+
+interface StudySummary {
+  id: string;
+  folder: string;
+  graph: string;
+  params: Record<string, string>;
+  startedAt: number;
+  count: number;
+  isRunning: boolean;
+}
+
+interface Study extends StudySummary {
+  recordings: { name: string; inLibrary: string; state: string; notes: string[] }[];
+  error: string | null;
+  revision: number[];
+  files: string[];
+  /** Absent while it runs, and if its graph labels nothing. */
+  labels?: {
+    counts: [string, number][];
+    choices: string[];
+    /** The choices, and the other labels that people have given. */
+    names: string[];
+    canTeach: boolean;
+    answers: number;
+    audit: { drawn: number; size: number; answered: number; verdict: string | null };
+  };
+}
+
+/** A fixation of a study. An empty label or answer is none of the labels. */
+interface Tile {
+  recording: string;
+  time: number;
+  /** It is `null` in an audit. */
+  label: string | null;
+  probability: number | null;
+  answer: string | null;
+  isFixed: boolean;
+}
+
+interface Trial {
+  start: number;
+  end: number;
+  picture: string | null;
+  variables: [string, string][];
 }
 
 interface Track {
@@ -116,6 +163,8 @@ interface Stream {
   items: Item[];
   longest: number;
   isLabelled: boolean;
+  /** The names of the fields that its records have. */
+  fields: Set<string>;
   /** How far its items have been moved with the gaze, from where the run put them. */
   later: number;
 }
@@ -148,6 +197,8 @@ interface Frame {
 
 interface Segment {
   frames?: Frame[];
+  /** The one frame that the payload is a JPEG of, while the second is being made. */
+  still?: Frame;
   rate?: number;
   samples?: [number, (number | null)[]][];
   payload: ArrayBuffer;
@@ -156,7 +207,7 @@ interface Segment {
 /** What a camera has for a moment: a frame with its picture, or else a reason. */
 interface Sight {
   frame?: Frame;
-  picture?: VideoFrame;
+  picture?: VideoFrame | ImageBitmap;
   why?: string;
 }
 

@@ -6,6 +6,7 @@ import { byId, pause, showFault } from "./common.js";
 import { openLibrary } from "./library/library.js";
 import { offerGraphs } from "./library/start.js";
 import { openRun } from "./run/view.js";
+import { openStudy } from "./study/study.js";
 
 async function open() {
   /** @type {ServerInfo} */
@@ -16,8 +17,10 @@ async function open() {
   addEventListener("hashchange", () => readAddress().id !== id && location.reload());
   byId("sign-out").hidden = !server.hasToken;
   document.body.classList.toggle("has-library", hasLibrary);
+  document.body.classList.toggle("only-reads", !server.canWrite);
   offerGraphs(server);
-  if (id) openRun(id);
+  if (id.startsWith("study-")) openStudy(id);
+  else if (id) openRun(id);
   else openLibrary();
 }
 

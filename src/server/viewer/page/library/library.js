@@ -1,22 +1,23 @@
-// The lists of recordings and runs.
+// The lists of recordings, studies and runs.
 
-import { call } from "../api.js";
+import { asSentence, call } from "../api.js";
 import {
   attempt,
   button,
   byId,
+  canWrite,
+  counted,
   date,
   element,
-  fill,
+  fillRows,
   hasEnded,
   inputById,
+  keepUp,
   matches,
-  pause,
   settingsOf,
-  showFault,
   stateOf,
 } from "../common.js";
-import { askToStart } from "./start.js";
+import { askToStart, askToStartStudy } from "./start.js";
 
 /** How many rows a list begins with, and gains at a time. */
 const ROWS = 100;
@@ -26,12 +27,20 @@ const natural = new Intl.Collator([], { numeric: true, sensitivity: "base" }).co
 let recordings = [];
 /** @type {Map<string, Run>} */
 const runs = new Map();
-const rowCounts = { recordings: ROWS, runs: ROWS };
+/** @type {StudySummary[]} */
+let studies = [];
+const rowCounts = { recordings: ROWS, studies: ROWS, runs: ROWS };
+/** @type {Set<string>} The runs that are listed. */
+let listed = new Set();
 
-function recordingRow(/** @type {ListedRecording} */ { name, streams, date: written, fault }) {
-  const about = fault ?? [streams.join(", "), written && date(written)].filter(Boolean).join(" · ");
+function recordingRow(/** @type {ListedRecording} */ { name, streams, date: written, fault, warning }) {
+  const about = fault
+    ? asSentence(fault)
+    : [streams.join(", "), written && date(written)].filter(Boolean).join(" · ");
   const parts = [element("b", {}, name), element("small", {}, about)];
-  if (fault) return element("li", { class: "unusable" }, element("div", {}, ...parts));
+  if (warning) parts.push(element("small", { class: "warning" }, asSentence(warning)));
+  if (fault || !canWrite())
+    return element("li", { class: fault ? "unusable" : "" }, element("div", {}, ...parts));
   return element(
     "li",
     {},
@@ -45,6 +54,34 @@ async function remove(/** @type {Run} */ run) {
   await call(`runs/${run.id}`, { method: "DELETE", patience: 60 });
   runs.delete(run.id);
   show();
+}
+
+async function removeStudy(/** @type {StudySummary} */ { id, folder }) {
+  if (!confirm(`Delete this study of ${folder || "all recordings"}, with its results, answers and audit?`))
+    return;
+  await call(`studies/${id}`, { method: "DELETE", patience: 60 });
+  await fetchStudies();
+}
+
+const aboutStudy = (/** @type {StudySummary} */ { graph, count, startedAt, params }) =>
+  [
+    graph,
+    counted(count, "recording"),
+    date(startedAt),
+    ...Object.entries(params).map((pair) => pair.join(" ")),
+  ].join(" · ");
+
+function studyRow(/** @type {StudySummary} */ study) {
+  const state = study.isRunning ? element("span", { class: "state running" }, "running") : "";
+  const name = element("b", {}, study.folder || "All recordings", " ", state);
+  return element(
+    "li",
+    {},
+    element("a", { class: "row", href: `#${study.id}` }, name, element("small", {}, aboutStudy(study))),
+    study.isRunning
+      ? ""
+      : button(() => attempt(() => removeStudy(study)), { class: "quiet writes" }, "Delete"),
+  );
 }
 
 function runRow(/** @type {Run} */ run) {
@@ -61,25 +98,27 @@ function runRow(/** @type {Run} */ run) {
     "li",
     {},
     link,
-    hasEnded(run) ? button(() => attempt(() => remove(run)), { class: "quiet" }, "Delete") : "",
+    hasEnded(run) ? button(() => attempt(() => remove(run)), { class: "quiet writes" }, "Delete") : "",
   );
 }
 
-/** @type {<T>(id: "recordings" | "runs", all: T[], row: (one: T) => HTMLElement) => void} */
+/** @type {<T>(id: keyof typeof rowCounts, all: T[], row: (one: T) => HTMLElement) => void} */
 const showList = (id, all, row) => {
   const shown = all.slice(0, rowCounts[id]);
   const showMore = () => {
     rowCounts[id] += ROWS;
     show();
   };
-  const more =
-    all.length > shown.length ? [element("li", {}, button(showMore, { class: "row" }, "Show more"))] : [];
+  const more = () => element("li", {}, button(showMore, { class: "row" }, "Show more"));
   byId(`${id}-count`).textContent = String(all.length);
-  fill(byId(id), [shown, all.length], () => [...shown.map(row), ...more]);
+  fillRows(byId(id), all.length > shown.length ? [...shown, null] : shown, (one) =>
+    one ? row(one) : more(),
+  );
 };
 
 function show() {
   const search = inputById("library-search").value;
+  sessionStorage.setItem("search", search);
   const byDate = inputById("library-order").value === "date";
   const found = recordings
     .filter(({ name }) => matches(name, search))
@@ -96,58 +135,69 @@ function show() {
       [run.recording, run.graph, run.id, stateOf(run), date(run.started_at), ...settingsOf(run)].join(" "),
       search,
     );
+  // A new run would push the others away from under the pointer.
+  const isHeld =
+    listed.size > 0 && byId("runs").querySelector("li:hover") && matchMedia("(hover: hover)").matches;
+  if (!isHeld) listed = new Set(runs.keys());
+  const shown = [...runs.values()].filter((run) => listed.has(run.id) && isFound(run));
   showList(
     "runs",
-    [...runs.values()].filter(isFound).sort((a, b) => b.started_at - a.started_at),
+    shown.sort((a, b) => b.started_at - a.started_at),
     runRow,
+  );
+  const ours = studies.filter((study) => matches(`${study.folder} ${aboutStudy(study)}`, search));
+  showList(
+    "studies",
+    ours.sort((a, b) => b.startedAt - a.startedAt),
+    studyRow,
   );
 }
 
-/** Fetches runs from the newest, until it comes to one that it has and all that are going are up to date. */
-async function fetchRuns() {
+/**
+ * Fetches runs from the newest, until it comes to one that it has and all that are going are up to date.
+ * @returns {Promise<void>}
+ */
+async function fetchRuns(all = !runs.size) {
   const stale = new Set([...runs.values()].filter((run) => !hasEnded(run)).map((run) => run.id));
   /** @type {Run[]} */
   const fetched = [];
-  let token = "";
+  let [token, count] = ["", 0];
   do {
-    /** @type {{ runs: Run[], next_page_token: string }} */
-    const page = await call(`runs?page_size=${token || !runs.size ? 1000 : 20}&page_token=${token}`, {
+    /** @type {{ runs: Run[], next_page_token: string, count: number }} */
+    const page = await call(`runs?page_size=${token || all ? 1000 : 20}&page_token=${token}`, {
       patience: 20,
     });
     fetched.push(...page.runs);
+    count = page.count;
     for (const run of page.runs) stale.delete(run.id);
-    token = runs.has(page.next_page_token) && !stale.size ? "" : page.next_page_token;
+    token = !all && runs.has(page.next_page_token) && !stale.size ? "" : page.next_page_token;
   } while (token);
-  const oldest = fetched.at(-1)?.id ?? "";
+  const oldest = all ? "" : (fetched.at(-1)?.id ?? "");
   for (const id of runs.keys()) if (id >= oldest) runs.delete(id);
   for (const run of fetched) runs.set(run.id, run);
+  // If there are more, an older one has been deleted elsewhere.
+  return all || runs.size <= count ? show() : fetchRuns(true);
 }
 
 async function fetchRecordings() {
   recordings = await call("library", { patience: 120 });
+  show();
 }
 
-/** Calls `fetch` again and again, for as long as the page is looked at. */
-async function keepUp(/** @type {() => Promise<void>} */ fetch, /** @type {number} */ seconds) {
-  for (let isFirst = true; ; isFirst = false) {
-    const began = performance.now();
-    if (isFirst || !document.hidden) {
-      await fetch().then(
-        () => showFault("library"),
-        (error) => showFault("library", error),
-      );
-      show();
-    }
-    // A folder that is slow to list is listed less often.
-    await pause(Math.max(seconds, Math.min(60, (performance.now() - began) / 200)));
-  }
+async function fetchStudies() {
+  studies = await call("studies", { patience: 30 });
+  show();
 }
 
 export function openLibrary() {
+  inputById("library-search").value = sessionStorage.getItem("search") ?? "";
+  byId("new-study").onclick = () => attempt(askToStartStudy);
+  byId("runs").onpointerleave = () => requestAnimationFrame(show);
   byId("library").hidden = false;
   byId("library-search").oninput = show;
   byId("library-order").onchange = show;
   byId("library-search").focus();
-  keepUp(fetchRecordings, 3);
-  keepUp(fetchRuns, 2);
+  keepUp("library", fetchRecordings, 3);
+  keepUp("library", () => fetchRuns(), 2);
+  keepUp("library", fetchStudies, 2);
 }

@@ -1,13 +1,13 @@
-// The form that starts a run, and shows its downloads.
+// The form that starts a run or a study, and shows its downloads.
 
 import { addressOf } from "../address.js";
-import { call } from "../api.js";
-import { byId, dialogById, element, inputById, newName, pause, showFault } from "../common.js";
+import { call, insist, Unreachable } from "../api.js";
+import { byId, counted, dialogById, element, inputById, newName, pause, showFault } from "../common.js";
 
 /**
  * @typedef {object} Wish
  * @property {string} recording
- * @property {Run} [like] The run whose settings are offered.
+ * @property {Pick<Run, "graph" | "params"> & Partial<Run>} [like] The run whose settings are offered.
  * @property {number | null} [end]
  * @property {number} [time] Where to open the new run.
  * @property {Teachers} [teachers]
@@ -18,6 +18,9 @@ import { byId, dialogById, element, inputById, newName, pause, showFault } from 
 let server;
 /** Names the run that is being opened. */
 let ticket = "";
+/** The last request that got no answer, and its ticket. It may have started its run, so a repeat has the same. */
+let unanswered = { settings: "", ticket: "" };
+const UNITS = { h: 3600, min: 60, m: 60, s: 1, ms: 0.001 };
 
 function showParams(/** @type {Record<string, string>} */ values = {}) {
   const own = server.params.filter(({ graph }) => graph === inputById("start-graph").value);
@@ -34,12 +37,18 @@ function showParams(/** @type {Record<string, string>} */ values = {}) {
   byId("start-params").replaceChildren(...own.map(field));
 }
 
-/** The seconds in a field that has `SECONDS` or `[H:]M:S`. */
+/** The seconds in a field that has `SECONDS`, `[H:]M:S`, or numbers with units. */
 function timeIn(/** @type {string} */ id) {
   const text = inputById(id).value.trim().replace(",", ".");
   if (!text) return undefined;
+  const withUnit = /(\d+(?:\.\d*)?)\s*(h|min|ms|m|s)\s*/gi;
+  if (!text.replace(withUnit, "")) {
+    const seconds = (/** @type {string[]} */ [, number, unit]) =>
+      Number(number) * UNITS[/** @type {keyof typeof UNITS} */ (unit.toLowerCase())];
+    return [...text.matchAll(withUnit)].reduce((sum, part) => sum + seconds(part), 0);
+  }
   if (!/^(\d+:){0,2}\d+(\.\d*)?$/.test(text))
-    throw new Error(`"${text}" is no time. Write it as 90 or 1:30.`);
+    throw new Error(`"${text}" is no time. Write it as 90, 90s or 1:30.`);
   return text.split(":").reduce((sum, part) => 60 * sum + Number(part), 0);
 }
 
@@ -73,12 +82,12 @@ function showProgress(/** @type {{ fetching: string | null, bytes: Pair | null }
 async function start(/** @type {Wish} */ wish) {
   const own = ticket;
   showProgress({ fetching: null, bytes: null });
-  await call("runs", { body: requestFor(wish) });
+  await insist("runs", { body: requestFor(wish) });
   localStorage.setItem("graph", inputById("start-graph").value);
   for (; ticket === own; await pause(0.2)) {
-    const opening = await call(`openings/${own}`, { patience: 30 });
+    const opening = await insist(`openings/${own}`, { patience: 30 });
     if (opening.run && ticket === own) {
-      location.hash = wish.time === undefined ? opening.run : addressOf(opening.run, wish.time);
+      location.hash = addressOf(opening.run, wish.time);
       return;
     }
     showProgress(opening);
@@ -91,7 +100,23 @@ function setTicket(/** @type {string} */ name) {
   byId("start-progress").hidden = !name;
 }
 
-export function askToStart(/** @type {Wish} */ wish) {
+async function startStudy() {
+  const body = { ...requestFor({ recording: "" }), folder: inputById("start-folder").value };
+  byId("start-status").textContent = "Finding the recordings…";
+  location.hash = await insist("studies", { body, patience: 120 });
+}
+
+export async function askToStartStudy() {
+  /** @type {Record<string, number>} */
+  const folders = await call("folders", { patience: 120 });
+  const option = (/** @type {[string, number]} */ [name, count]) =>
+    new Option(`${name || "all"} (${counted(count, "recording")})`, name);
+  byId("start-folder").replaceChildren(...Object.entries(folders).map(option));
+  askToStart({ recording: "A study", like: { graph: "looks", params: {} } }, startStudy);
+}
+
+export function askToStart(/** @type {Wish} */ wish, begin = start) {
+  byId("start").classList.toggle("of-a-study", begin === startStudy);
   const { recording, like, end, teachers, lessons } = wish;
   const usual = like?.graph ?? localStorage.getItem("graph") ?? "";
   byId("start-title").textContent = recording;
@@ -106,11 +131,19 @@ export function askToStart(/** @type {Wish} */ wish) {
   byId("start-form").onsubmit = (event) => {
     event.preventDefault();
     if (ticket) return;
-    setTicket(newName());
+    const settings = JSON.stringify([
+      recording,
+      [...byId("start-fields").querySelectorAll("input, select")].map(
+        (field) => /** @type {HTMLInputElement} */ (field).value,
+      ),
+    ]);
+    setTicket(unanswered.settings === settings ? unanswered.ticket : newName());
     byId("start-fault").textContent = "";
-    byId("start-cancel").focus();
+    // A second Enter must not press Cancel.
+    byId("start-progress").focus();
     const own = ticket;
-    start(wish).catch((error) => {
+    begin(wish).catch((error) => {
+      unanswered = { settings: error instanceof Unreachable ? settings : "", ticket: own };
       if (ticket !== own) return;
       byId("start-fault").textContent = error.message;
       setTicket("");

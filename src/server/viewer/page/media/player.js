@@ -41,7 +41,15 @@ let draw = () => {};
 
 /** @returns {Sight & { isComing?: boolean, isBeingMade?: boolean }} */
 function frameAt(/** @type {number} */ track, /** @type {number} */ time, decodes = true) {
-  const { segment, fault, isBeingMade } = segmentOf(track, Math.floor(time), "now");
+  const takesStill = decodes && !player.isPlaying && !state.run.live;
+  const { segment, fault, isBeingMade, still } = segmentOf(
+    track,
+    Math.floor(time),
+    "now",
+    takesStill ? time : undefined,
+  );
+  if (still?.picture && still.at === time) return { frame: still.frame, picture: still.picture, isBeingMade };
+  if (isBeingMade && takesStill && still?.at !== time) return { isComing: true };
   if (!segment)
     return isBeingMade ? { why: "Preparing the video…", isBeingMade } : { why: fault, isComing: !fault };
   const index = segment.frames?.findLastIndex((frame) => frame.time <= time && time < frame.end) ?? -1;

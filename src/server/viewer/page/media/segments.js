@@ -8,7 +8,8 @@ const MOST_READ_AHEAD = 2;
 
 /**
  * With none of the first three, it is on its way.
- * @typedef {{ segment?: Segment, isBeingMade?: boolean, fault?: string, retryAt?: number }} Fetched
+ * @typedef {{ segment?: Segment, isBeingMade?: boolean, fault?: string, retryAt?: number, still?: Still }} Fetched
+ * @typedef {{ at: number, frame?: Frame, picture?: ImageBitmap }} Still What was sent for one time, meanwhile.
  */
 
 /** @type {Map<string, Fetched>} The one that was used last comes last. */
@@ -22,18 +23,26 @@ async function fetchSegment(
   /** @type {number} */ track,
   /** @type {number} */ second,
   /** @type {boolean} */ isAwaited,
+  /** @type {number | undefined} */ at,
 ) {
   const inTime = (/** @type {number} */ millis) => {
     setTimeout(() => tell("media"), millis + 5);
     return performance.now() + millis;
   };
   try {
-    const { status, bytes } = await request(runPath(`tracks/${track}/${second}?now=${isAwaited}`));
-    if (status === 202) return { isBeingMade: true, retryAt: inTime(isAwaited ? 80 : 400) };
+    const query = `now=${isAwaited}${at === undefined ? "" : `&at=${at}`}`;
+    const { status, bytes } = await request(runPath(`tracks/${track}/${second}?${query}`), { patience: 30 });
+    const meanwhile = () => ({ isBeingMade: true, retryAt: inTime(isAwaited ? 80 : 400) });
+    if (status === 202) return at === undefined ? meanwhile() : { ...meanwhile(), still: { at } };
     const end = 4 + new DataView(bytes).getUint32(0, true);
-    return {
-      segment: { ...JSON.parse(new TextDecoder().decode(bytes.slice(4, end))), payload: bytes.slice(end) },
+    /** @type {Segment} */
+    const segment = {
+      ...JSON.parse(new TextDecoder().decode(bytes.slice(4, end))),
+      payload: bytes.slice(end),
     };
+    if (!segment.still || at === undefined) return { segment };
+    const picture = await createImageBitmap(new Blob([segment.payload]));
+    return { still: { at, frame: segment.still, picture }, isBeingMade: true, retryAt: inTime(300) };
   } catch (error) {
     return { fault: /** @type {Error} */ (error).message, retryAt: inTime(1500) };
   }
@@ -45,8 +54,9 @@ async function fetchSegment(
  * @param {number} track
  * @param {number} second
  * @param {"now" | "ahead" | "if here"} need
+ * @param {number} [time] If the segment has not been made, the frame of this time is wanted alone.
  */
-export function segmentOf(track, second, need) {
+export function segmentOf(track, second, need, time) {
   const key = `${track} ${second}`;
   const found = kept.get(key);
   const isAwaited = need === "now";
@@ -55,14 +65,16 @@ export function segmentOf(track, second, need) {
     kept.delete(key);
     kept.set(key, found);
   }
-  if (isFree && (!found || performance.now() >= (found.retryAt ?? Infinity))) {
+  const at = found?.still?.at === time ? undefined : time;
+  const lacksStill = found?.isBeingMade && found.retryAt !== undefined && at !== undefined;
+  if (isFree && (!found || lacksStill || performance.now() >= (found.retryAt ?? Infinity))) {
     kept.set(key, { ...found, retryAt: undefined });
     if (isAwaited) awaited.add(track);
     else readingAhead++;
-    fetchSegment(track, second, isAwaited).then((fetched) => {
+    fetchSegment(track, second, isAwaited, at).then((fetched) => {
       if (isAwaited) awaited.delete(track);
       else readingAhead--;
-      kept.set(key, fetched);
+      kept.set(key, fetched.isBeingMade ? { still: kept.get(key)?.still, ...fetched } : fetched);
       for (const old of kept.keys()) if (kept.size > MOST_KEPT) kept.delete(old);
       tell("media");
     });

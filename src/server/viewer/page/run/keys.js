@@ -5,11 +5,13 @@ import { player, seek, setPlaying, stepFrames } from "../media/player.js";
 import { nudgeGaze, reverse } from "./corrections.js";
 import { drawWithKey } from "./drawing.js";
 import { beginTyping, change, giveName, revert } from "./editor.js";
+import { unfold } from "./layout.js";
 import { showTab } from "./panels.js";
 import { captions, chooseLeastCertain, stepItem } from "./selection.js";
 import { tracksOf } from "./state.js";
 import { fixations } from "./streams.js";
 import { zoom } from "./timeline.js";
+import { stepTrial } from "./trials.js";
 
 /** -1 for the first of two keys, and 1 for the second. */
 const direction = (/** @type {number} */ index) => (index % 2 ? 1 : -1);
@@ -19,7 +21,14 @@ function changeSpeed(/** @type {number} */ factor) {
   byId("speed").dispatchEvent(new Event("input"));
 }
 
+/** A stray key must not move the gaze, so these work only beside the fields that show its place. */
+function nudge(/** @type {number} */ seconds, /** @type {Pair} */ pixels) {
+  if (byId("panel-corrections").querySelector("div")?.checkVisibility())
+    nudgeGaze(tracksOf("camera")[0], seconds, pixels);
+}
+
 function search() {
+  unfold("side");
   if (byId("search").hidden) showTab("text");
   inputById("search").select();
 }
@@ -48,6 +57,8 @@ const KEYS = [
     (index) => stepItem(fixations() ?? captions(), direction(index)),
   ],
   [["[", "]"], "[ ]", "one caption", (index) => stepItem(captions(), direction(index))],
+  [[",", "."], ", .", "one trial", (index) => stepTrial(direction(index))],
+  [["f"], "F", "full screen", () => byId("full-screen").click()],
   [["<", ">"], "< >", "slower, faster", (index) => changeSpeed(2 ** direction(index))],
   [["+", "-", "="], "+ −", "zoom the timeline", (index) => zoom(2 ** direction(index))],
   [["m"], "M", "sound on or off", () => byId("mute").click()],
@@ -66,26 +77,32 @@ const KEYS = [
   [
     ["a", "d"],
     "A, D",
-    "the gaze 2 pixels left, right",
-    (index) => nudgeGaze(tracksOf("camera")[0], 0, [2 * direction(index), 0]),
+    "under Corrections: the gaze 2 pixels left, right",
+    (index) => nudge(0, [2 * direction(index), 0]),
   ],
   [
     ["w", "s"],
     "W, S",
-    "the gaze 2 pixels up, down",
-    (index) => nudgeGaze(tracksOf("camera")[0], 0, [0, 2 * direction(index)]),
+    "under Corrections: the gaze 2 pixels up, down",
+    (index) => nudge(0, [0, 2 * direction(index)]),
   ],
   [
     ["q", "e"],
     "Q, E",
-    "the gaze 10 ms earlier, later",
-    (index) => nudgeGaze(tracksOf("camera")[0], direction(index) / 100, [0, 0]),
+    "under Corrections: the gaze 10 ms earlier, later",
+    (index) => nudge(direction(index) / 100, [0, 0]),
   ],
   [["?"], "?", "this list", () => dialogById("help").showModal()],
 ];
 
+/** @type {EventTarget | null} What has the focus, if it did not get that from a click. */
+let tabbedTo = null;
+
 /** Whether the element that has the focus needs this key itself. */
 function isNeeded(/** @type {KeyboardEvent} */ { target, key }) {
+  // A panel that has been reached with Tab scrolls.
+  if (target instanceof HTMLElement && target === tabbedTo && target.matches(".scrolls"))
+    return ["ArrowUp", "ArrowDown", "PageUp", "PageDown", "Home", "End"].includes(key);
   if (target instanceof HTMLSelectElement) return ["ArrowUp", "ArrowDown"].includes(key);
   if (!(target instanceof HTMLInputElement)) return false;
   if (target.type === "range") return ["ArrowUp", "ArrowDown"].includes(key);
@@ -115,6 +132,9 @@ function press(/** @type {KeyboardEvent} */ event) {
 
 export function openKeys() {
   addEventListener("keydown", press);
+  addEventListener("focusin", ({ target }) => {
+    tabbedTo = target instanceof Element && target.matches(":focus-visible") ? target : null;
+  });
   // Else a button that has the focus would be pressed too.
   addEventListener(
     "keyup",

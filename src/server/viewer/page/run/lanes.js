@@ -1,9 +1,10 @@
 // Draws each stream along the part of the recording that the timeline shows.
 
+import { countBefore } from "../common.js";
 import { segmentOf } from "../media/segments.js";
 import { corrected, correctionOf } from "./corrections.js";
 import { state, tracksOf } from "./state.js";
-import { during, isLoss, streams } from "./streams.js";
+import { during, isLoss, shownStreams, streams, titleOf } from "./streams.js";
 
 /** @typedef {{ context: CanvasRenderingContext2D, start: number, end: number, width: number, height: number, x: (time: number) => number }} View */
 /** @typedef {{ name: string, draw: (view: View) => void, stream?: Stream, isTall?: boolean, about?: string }} Lane */
@@ -19,7 +20,7 @@ const BY_KIND = {
 };
 /** Samples and frames are drawn one by one when the timeline shows fewer seconds than this. */
 export const CLOSE = 30;
-/** Frames with no gaze for less than this are a saccade, or the step of a slow tracker. */
+/** Gaze that is off the picture for less than this has only overshot. */
 const SHORTEST_LOSS = 0.12;
 
 /** @type {Map<string, string>} */
@@ -32,11 +33,7 @@ export function colourOf(/** @type {Item} */ item) {
   return labelColours.get(text) ?? "#6b7a8c";
 }
 
-function drawItems(
-  /** @type {View} */ { context, start, end, width, height, x },
-  /** @type {Stream} */ stream,
-) {
-  const items = during(stream, start, end);
+function drawItems(/** @type {View} */ { context, width, height, x }, /** @type {Item[]} */ items) {
   let drawnTo = -Infinity;
   for (const [index, item] of items.entries()) {
     // Where captions overlap, each is drawn as far as the next.
@@ -81,6 +78,33 @@ function joined(/** @type {Pair[]} */ spans) {
   return all;
 }
 
+/** @returns {Pair[]} The parts of a span that are in trials, if there are any. Nothing is missing in a pause. */
+function inTrials(/** @type {Pair} */ [start, end]) {
+  const { trials } = state;
+  if (!trials.length) return [[start, end]];
+  const touched = trials.slice(
+    countBefore(trials, (trial) => trial.end <= start),
+    countBefore(trials, (trial) => trial.start < end),
+  );
+  return touched.map((trial) => [Math.max(start, trial.start), Math.min(end, trial.end)]);
+}
+
+function drawTrials(/** @type {View} */ view) {
+  const asItem = (/** @type {Trial} */ { start, end, picture }, /** @type {number} */ index) =>
+    /** @type {Item} */ ({
+      stream: "",
+      kind: "notice",
+      tag: "note",
+      start,
+      end,
+      text: `${index + 1} ${picture ?? ""}`,
+    });
+  drawItems(
+    view,
+    state.trials.map(asItem).filter(({ start, end }) => start < view.end && end > view.start),
+  );
+}
+
 /** Each column is as high as the share of its time that has no gaze, so that blinks do not fill an hour. */
 function drawMissingGaze(
   /** @type {View} */ view,
@@ -95,7 +119,10 @@ function drawMissingGaze(
   const offPicture = joined(withoutGaze.map(([from, to]) => [from + later, to + later]));
   const lost = during(stream, start, end).map((item) => /** @type {Pair} */ ([item.start, item.end]));
   const shares = new Float32Array(width);
-  for (const span of joined([...lost, ...offPicture.filter(([from, to]) => to - from >= SHORTEST_LOSS)])) {
+  for (const span of joined([
+    ...lost,
+    ...offPicture.filter(([from, to]) => to - from >= SHORTEST_LOSS),
+  ]).flatMap(inTrials)) {
     const [left, right] = span.map(x);
     for (let column = Math.max(0, Math.floor(left)); column < Math.min(right, width); column++) {
       shares[column] += Math.min(right, column + 1) - Math.max(left, column);
@@ -196,11 +223,8 @@ const firstOutline = (/** @type {number} */ track) =>
 /** @returns {Lane[]} */
 export function lanes() {
   const order = ["captions", "events", "records", "words", "notices"];
-  const stored = [...streams.values()].sort((a, b) => order.indexOf(a.kind) - order.indexOf(b.kind));
-  const [results, losses] = [
-    stored.filter((stream) => !isLoss(stream) && stream.items.length),
-    stored.filter(isLoss),
-  ];
+  const results = shownStreams().sort((a, b) => order.indexOf(a.kind) - order.indexOf(b.kind));
+  const losses = [...streams.values()].filter(isLoss);
   /** @type {(track: number) => Lane[]} */
   const curves = (track) => {
     const [{ name, kind }, { count = 0, channels = [] } = {}] = [
@@ -213,10 +237,11 @@ export function lanes() {
       : [];
   };
   return [
+    ...(state.trials.length ? [{ name: "trials", draw: drawTrials }] : []),
     ...results.map((stream) => ({
-      name: stream.name,
+      name: titleOf(stream),
       stream,
-      draw: (/** @type {View} */ view) => drawItems(view, stream),
+      draw: (/** @type {View} */ view) => drawItems(view, during(stream, view.start, view.end)),
     })),
     ...losses.map((stream, index) => ({
       name: `missing ${stream.name.replace(/\.lost$/, "")}`,

@@ -16,6 +16,8 @@ export class ItemList {
   #rows = new Map();
   /** @type {Item | undefined} */
   #now;
+  /** Whether a mouse has moved over it. One that merely lies where the page opens does not count. */
+  #hasPointer = false;
 
   /**
    * @param {HTMLElement} node It gets the rows, inside something that scrolls.
@@ -25,12 +27,23 @@ export class ItemList {
     this.node = node;
     this.makeRow = makeRow;
     this.follow = redrawOn(["time", "selection"], () => this.#follow());
+    node.onpointermove = node.onpointerleave = ({ type, pointerType, movementX, movementY }) => {
+      if (type === "pointerleave" || movementX || movementY)
+        this.#hasPointer = type === "pointermove" && pointerType === "mouse";
+    };
     // The row is chosen on the press, since new results may replace it before the release.
     node.onmousedown = ({ target }) =>
       choose([...this.#rows].find(([, row]) => row.contains(/** @type {Node} */ (target)))?.[0]);
   }
 
   show(/** @type {Item[]} */ items) {
+    // Earlier items may have come, which move the marked one.
+    if (
+      this.#items[0] !== items[0] ||
+      !this.#now ||
+      this.#items.indexOf(this.#now) !== items.indexOf(this.#now)
+    )
+      this.#now = undefined;
     this.#items = items;
     this.#fill(this.#first);
     this.follow();
@@ -85,10 +98,19 @@ export class ItemList {
     if (now === this.#now) return;
     if (this.#now) this.#rows.get(this.#now)?.removeAttribute("aria-current");
     this.#now = now;
-    const isStill = this.node.matches(":hover") && matchMedia("(hover: hover)").matches;
+    const isStill = this.#hasPointer;
     if (now && !isStill && !this.#rows.has(now)) this.#fill(begun - ROWS / 2);
     const row = now && this.#rows.get(now);
     row?.setAttribute("aria-current", "true");
-    if (!isStill) row?.scrollIntoView({ block: "nearest" });
+    if (row && !isStill) this.#reveal(row);
+  }
+
+  /** It scrolls the list alone. On a tablet, `scrollIntoView` would also scroll the picture away. */
+  #reveal(/** @type {HTMLElement} */ row) {
+    const list = /** @type {HTMLElement} */ (row.closest(".scrolls"));
+    const [own, outer] = [row.getBoundingClientRect(), list.getBoundingClientRect()];
+    // A table's head stays over its first row.
+    const above = own.top - outer.top - (list.querySelector("thead")?.offsetHeight ?? 0);
+    list.scrollTop += Math.min(above, Math.max(own.bottom - outer.bottom, 0));
   }
 }

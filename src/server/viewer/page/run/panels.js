@@ -4,12 +4,14 @@ import { request } from "../api.js";
 import { attempt, button, byId, clock, element, fill, inputById } from "../common.js";
 import { seek } from "../media/player.js";
 import { correct, correctionsOf, gazeKey, gazePlace, latestId, nudgeGaze } from "./corrections.js";
+import { unfold } from "./layout.js";
 import { redrawOn, runPath, state, tell, tracksOf } from "./state.js";
 
 /** The most corrections of labels and captions that are listed. The text panel has them all. */
 const LISTED = 100;
 
 export function showTab(/** @type {string} */ name) {
+  unfold("side");
   for (const tab of byId("tabs").children) {
     const isIt = tab.id === `tab-${name}`;
     tab.ariaSelected = String(isIt);

@@ -2,14 +2,14 @@
 
 import { addressOf, readAddress } from "../address.js";
 import { byId, clock, hasEnded, inputById } from "../common.js";
-import { follow, openPlayer, player, seek, setPlaying, stepFrames } from "../media/player.js";
+import { follow, openPlayer, player, setPlaying, stepFrames } from "../media/player.js";
 import { Screen } from "../media/screen.js";
 import { corrected, correctionOf } from "./corrections.js";
 import { openDrawing } from "./drawing.js";
 import { setFrameSize } from "./editor.js";
-import { captions, current } from "./selection.js";
+import { captions, choose, chosenNow, current } from "./selection.js";
 import { hear, state, tell, tracksOf } from "./state.js";
-import { saidDuring } from "./streams.js";
+import { during, saidDuring, streams } from "./streams.js";
 
 function setText(/** @type {string} */ id, /** @type {string} */ text) {
   if (byId(id).textContent !== text) byId(id).textContent = text;
@@ -24,6 +24,10 @@ function showText() {
   setText("captioned", caption ? corrected(caption).text : "");
   byId("captioned").dataset.source = caption && correctionOf(caption) ? "corrected" : "model";
   setText("spoken", saidDuring(shown));
+  const hasLines = [...streams.values()].some(
+    ({ kind, items }) => ["captions", "words"].includes(kind) && items.length,
+  );
+  byId("subtitles").hidden = byId("show-subtitles").hidden = !hasLines;
 }
 
 function showControls() {
@@ -35,21 +39,32 @@ function showControls() {
   if (byId("speed") !== document.activeElement) inputById("speed").value = String(player.speed);
 }
 
+/** The address names the chosen item too, if others overlap it. */
+function addressNow() {
+  const item = chosenNow();
+  const stream = item && streams.get(item.stream);
+  if (!item || !stream || during(stream, player.wanted).length < 2) return addressOf(state.id, player.wanted);
+  return addressOf(state.id, player.wanted, { in: stream.name, item: String(stream.items.indexOf(item)) });
+}
+
+/** Goes to the moment in the address, or else to `otherwise`. */
+export function goToAddress(/** @type {number} */ otherwise) {
+  const { time = otherwise, fields } = readAddress();
+  choose(streams.get(fields.get("in") ?? "")?.items[Number(fields.get("item"))], time);
+}
+
 /** The address follows the player, but not so often that the browser refuses. */
 function keepAddress() {
   let timer = 0;
   const write = () => {
     timer = 0;
     if (readAddress().id !== state.id) return;
-    history.replaceState(null, "", player.isFollowing ? `#${state.id}` : addressOf(state.id, player.wanted));
+    history.replaceState(null, "", player.isFollowing ? `#${state.id}` : addressNow());
   };
   hear(["time"], () => {
     if (!timer) timer = setTimeout(write, 350);
   });
-  addEventListener(
-    "hashchange",
-    () => readAddress().id === state.id && seek(readAddress().time ?? player.wanted),
-  );
+  addEventListener("hashchange", () => readAddress().id === state.id && goToAddress(player.wanted));
 }
 
 export function openStage() {

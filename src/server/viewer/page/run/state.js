@@ -7,6 +7,10 @@ export const state = {
   about: { tracks: [], areas: [], files: {} },
   /** @type {Map<number, Outline>[]} For each track, by second. */
   outlines: [],
+  /** @type {Trial[]} */
+  trials: [],
+  /** Whether the graph's inner streams are shown too. */
+  showsAll: false,
   /** @type {number[]} For each track, how far it is known to go. */
   ends: [],
 };

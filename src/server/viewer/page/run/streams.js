@@ -10,7 +10,15 @@ const PAUSE = 1;
 export const streams = new Map();
 
 export function streamNamed(/** @type {string} */ name, /** @type {string} */ kind) {
-  const stream = streams.get(name) ?? { name, kind, items: [], longest: 0, isLabelled: false, later: 0 };
+  const stream = streams.get(name) ?? {
+    name,
+    kind,
+    items: [],
+    longest: 0,
+    isLabelled: false,
+    later: 0,
+    fields: new Set(),
+  };
   streams.set(name, stream);
   return stream;
 }
@@ -22,9 +30,35 @@ export const streamsOf = (/** @type {string} */ kind) =>
 
 /** The last stream of fixations, which is the labelled one if there is any. */
 export function fixations() {
-  const all = streamsOf("events").filter(({ items }) => items.some((item) => item.place));
+  const all = streamsOf("events").filter(
+    ({ name, items }) => !name.endsWith(".saccades") && items.some((item) => item.place),
+  );
   return all.findLast((stream) => stream.isLabelled) ?? all.at(-1);
 }
+
+/** Whether it is a step on the way to a result: a node's further output, or a part of an included graph. */
+const isInner = (/** @type {Stream} */ stream) =>
+  stream !== fixations() &&
+  ((stream.kind === "events" && /[./]/.test(stream.name)) ||
+    (stream.items.some((item) => item.place) && !stream.isLabelled));
+
+/** The streams that have something to show, but for losses of gaze. */
+export const shownStreams = () =>
+  [...streams.values()].filter(
+    (stream) => stream.items.length && !isLoss(stream) && (state.showsAll || !isInner(stream)),
+  );
+
+/** @type {Record<string, string>} */
+const TITLES = {
+  looks: "what was looked at",
+  words: "what was said",
+  notices: "notes and warnings",
+  "fixations.table": "fixations",
+};
+
+/** What people would call it. */
+export const titleOf = (/** @type {Stream} */ { name }) =>
+  Object.hasOwn(TITLES, name) ? TITLES[name] : name.replace(/^fixations\.|[._/]/g, " ").trim();
 
 function insert(/** @type {Stream} */ stream, /** @type {Omit<Item, "stream">} */ item) {
   const start = item.start + stream.later;
@@ -61,6 +95,7 @@ export function addMessage(
 ) {
   if (word) addWord(stream, word);
   if (record) insert(stream, { kind: "record", start: record.start, end: record.end, text: record.json });
+  for (const name of record ? Object.keys(JSON.parse(record.json)) : []) stream.fields.add(name);
   if (notice) {
     const time = Math.max(notice.time, state.run.start);
     insert(stream, { kind: "notice", start: time, end: time, text: notice.text, tag: notice.level });

@@ -5,17 +5,24 @@ import { corrected, correctionOf } from "./corrections.js";
 import { colourOf } from "./lanes.js";
 import { ItemList } from "./list.js";
 import { redrawOn } from "./state.js";
-import { fixations, isLoss, saidDuring, streams, streamsOf } from "./streams.js";
+import { fixations, saidDuring, shownStreams, streams, streamsOf, titleOf } from "./streams.js";
 
-const MOST_COLUMNS = 30;
+/** A record's fields, with each number in the digits that the server sent. */
+function fieldsOf(/** @type {Item} */ { text }) {
+  const exactly = (
+    /** @type {string} */ _,
+    /** @type {unknown} */ value,
+    /** @type {{ source?: string }} */ { source } = {},
+  ) => (typeof value === "number" && source ? /** @type {any} */ (JSON).rawJSON(source) : value);
+  return JSON.parse(text, exactly);
+}
 
 function sourceOf(/** @type {Item} */ item) {
   if (item.kind === "speech") return item.tag ? `said by ${item.tag}` : "said";
   if (correctionOf(item))
     return `corrected; the model said "${[item.tag, item.text].filter(Boolean).join(": ") || "no label"}"`;
-  return item.certainty === undefined
-    ? item.stream
-    : `the model, in ${item.stream} · ${percent(item.certainty)}`;
+  const title = titleOf(/** @type {Stream} */ (streams.get(item.stream)));
+  return item.certainty === undefined ? title : `the model, in ${title} · ${percent(item.certainty)}`;
 }
 
 function textRow(/** @type {Item} */ item) {
@@ -39,9 +46,7 @@ function textRow(/** @type {Item} */ item) {
 
 /** Fixations with no labels would bury the rest, so they are listed only when asked for or alone. */
 function textStreams() {
-  const all = ["captions", "events", "words"]
-    .flatMap(streamsOf)
-    .filter((stream) => stream.items.length && !isLoss(stream));
+  const all = shownStreams().filter(({ kind }) => ["captions", "events", "words"].includes(kind));
   const worded = all.filter((stream) => stream.isLabelled || !stream.items[0].place);
   return { all, usual: worded.length ? worded : all.filter((stream) => stream === fixations()) };
 }
@@ -66,17 +71,9 @@ export function openText() {
   /** @type {string[]} */
   let columns = [];
   const cell = (/** @type {unknown} */ value) =>
-    element(
-      "td",
-      {},
-      typeof value === "number"
-        ? String(Number(value.toPrecision(6)))
-        : typeof value === "string"
-          ? value
-          : (JSON.stringify(value) ?? ""),
-    );
+    element("td", {}, typeof value === "string" ? value : (JSON.stringify(value) ?? ""));
   const recordRow = (/** @type {Item} */ item) => {
-    const fields = JSON.parse(item.text);
+    const fields = fieldsOf(item);
     return element(
       "tr",
       {},
@@ -99,16 +96,12 @@ export function openText() {
 
   const show = () => {
     const { all, usual } = textStreams();
-    const only = offer("text-stream", [["All", ""], ...all.map(({ name }) => [name, name])]);
+    const only = offer("text-stream", [["All", ""], ...all.map((stream) => [titleOf(stream), stream.name])]);
     const table = offer(
       "record-stream",
       streamsOf("records").map(({ name }) => [name, name]),
     );
-    const sample = table?.items.filter((_, index, { length }) => index % Math.ceil(length / 500) === 0) ?? [];
-    columns = [...new Set(sample.flatMap((item) => Object.keys(JSON.parse(item.text))))].slice(
-      0,
-      MOST_COLUMNS,
-    );
+    columns = [...(table?.fields ?? [])];
     fill(byId("record-columns"), columns, () =>
       ["start", "end", ...columns].map((name) => element("th", {}, name)),
     );

@@ -5,12 +5,14 @@ import { player, seek } from "../media/player.js";
 import { CLOSE, lanes } from "./lanes.js";
 import { choose } from "./selection.js";
 import { extent, hear, redrawOn, state } from "./state.js";
-import { itemAt } from "./streams.js";
+import { during, itemAt } from "./streams.js";
 
 const STEPS = [
   0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 1800, 3600, 7200, 21600,
 ];
 const SHORTEST = 0.2;
+/** A finger that moves fewer pixels than this has tapped. */
+const TAP = 12;
 
 /** @type {Pair | undefined} The part that is shown, unless that is all. */
 let zoomed;
@@ -18,6 +20,10 @@ let zoomed;
 let shown = [];
 /** @type {Map<number, number>} Where each finger or mouse is that is down. */
 const pointers = new Map();
+/** @type {{ x: number, canvas: HTMLCanvasElement } | undefined} Where one finger came down that has not moved. */
+let touched;
+/** Whether two fingers have been down since there was none. */
+let hasPinched = false;
 let redraw = () => {};
 
 /** @returns {Pair} */
@@ -108,25 +114,34 @@ function movePlayhead() {
   Object.assign(byId("timeline"), { ariaValueNow: player.wanted, ariaValueText: clock(player.wanted, 2) });
 }
 
-function press(/** @type {PointerEvent} */ { pointerId, clientX, target }) {
-  if (!(target instanceof HTMLCanvasElement)) return;
-  byId("timeline").setPointerCapture(pointerId);
-  pointers.set(pointerId, clientX);
-  if (pointers.size > 1) return;
-  const stream = shown[[...byId("lanes").querySelectorAll("canvas")].indexOf(target)]?.stream;
-  const time = timeAt(clientX);
-  const item = stream && itemAt(stream, time, timeAt(clientX + 3) - time);
+/** Goes to the time at `x`, and chooses whatever is drawn there on `canvas`. */
+function pick(/** @type {number} */ x, /** @type {HTMLCanvasElement} */ canvas) {
+  const stream = shown[[...byId("lanes").querySelectorAll("canvas")].indexOf(canvas)]?.stream;
+  const time = timeAt(x);
+  const item = stream && (during(stream, time).at(-1) ?? itemAt(stream, time, timeAt(x + 3) - time));
   if (item) choose(item, clamp(time, item.start, item.end));
   else seek(time);
 }
 
+function press(/** @type {PointerEvent} */ { pointerId, pointerType, clientX, target }) {
+  if (!(target instanceof HTMLCanvasElement)) return;
+  byId("timeline").setPointerCapture(pointerId);
+  pointers.set(pointerId, clientX);
+  hasPinched = pointers.size > 1;
+  // A finger may be the beginning of a swipe or a pinch, which keep the moment.
+  touched = pointerType === "touch" && !hasPinched ? { x: clientX, canvas: target } : undefined;
+  if (pointerType !== "touch") pick(clientX, target);
+}
+
 function move(/** @type {PointerEvent} */ { pointerId, clientX }) {
   const before = pointers.get(pointerId);
-  if (before === undefined || before === clientX) return;
+  if (before === undefined || before === clientX || (touched && Math.abs(clientX - touched.x) < TAP)) return;
+  touched = undefined;
   pointers.set(pointerId, clientX);
   const other = [...pointers].find(([id]) => id !== pointerId)?.[1];
-  if (other === undefined) seek(timeAt(clientX));
-  else zoom(Math.max(20, Math.abs(before - other)) / Math.max(20, Math.abs(clientX - other)), timeAt(other));
+  if (other !== undefined)
+    zoom(Math.max(20, Math.abs(before - other)) / Math.max(20, Math.abs(clientX - other)), timeAt(other));
+  else if (!hasPinched) seek(timeAt(clientX));
 }
 
 function turn(/** @type {WheelEvent} */ event) {
@@ -153,6 +168,7 @@ export function openTimeline() {
   });
   new ResizeObserver(redraw).observe(timeline);
   Object.assign(timeline, { onpointerdown: press, onpointermove: move });
+  timeline.onpointerup = () => touched && pick(touched.x, touched.canvas);
   timeline.onlostpointercapture = ({ pointerId }) => pointers.delete(pointerId);
   timeline.addEventListener("wheel", turn, { passive: false });
   byId("pan").oninput = () => show(Number(inputById("pan").value), span()[1] - span()[0]);

@@ -1,20 +1,22 @@
 // Opens a run, and keeps the page up with it.
 
 import { readAddress } from "../address.js";
-import { call, Unreachable } from "../api.js";
-import { attempt, byId, date, hasEnded, pause, settingsOf, showFault, stateOf } from "../common.js";
+import { asSentence, call, Unreachable } from "../api.js";
+import { attempt, byId, canWrite, date, hasEnded, pause, settingsOf, showFault, stateOf } from "../common.js";
 import { askToStart } from "../library/start.js";
-import { follow, player, seek, setPlaying } from "../media/player.js";
+import { follow, player, setPlaying } from "../media/player.js";
 import { receive } from "./corrections.js";
 import { openEditor } from "./editor.js";
 import { showGraph } from "./graph.js";
 import { openKeys } from "./keys.js";
+import { openLayout } from "./layout.js";
 import { openPanels, showTab, teaching } from "./panels.js";
-import { openStage } from "./stage.js";
+import { goToAddress, openStage } from "./stage.js";
 import { hear, runPath, state, tell } from "./state.js";
 import { addMessage, addWord, streamNamed, streamsOf } from "./streams.js";
 import { openText } from "./text.js";
 import { openTimeline } from "./timeline.js";
+import { openTrials } from "./trials.js";
 
 const ACTIONS = { pause: 1, resume: 2, stop: 3 };
 const STALE =
@@ -57,7 +59,7 @@ function showHeader() {
     textContent: `${length} ${length === 1 ? "warning" : "warnings"}`,
   });
   byId("remark").textContent = [
-    run.error,
+    run.error && asSentence(run.error),
     about.isLost && "This run's graph or recording is no longer there, so only its results are shown.",
     about.isInferred &&
       "This run is from an earlier version of scanpath. Its pictures are made from the graph and the recording as they were when it was first opened here.",
@@ -100,10 +102,10 @@ async function fetchNews() {
 }
 
 /** @returns {Promise<About>} */
-const fetchAbout = async () => ({
-  ...state.about,
-  ...(await call(`runs/${encodeURIComponent(state.id)}`, { patience: 30 })),
-});
+async function fetchAbout() {
+  const about = await call(`runs/${encodeURIComponent(state.id)}`, { patience: 30 });
+  return { ...state.about, ...about, canCorrect: about.canCorrect && canWrite() };
+}
 
 async function fetchSpeech() {
   for (const word of await call(runPath("speech"), { patience: 60 }))
@@ -113,7 +115,17 @@ async function fetchSpeech() {
 
 function openParts() {
   byId("run").hidden = byId("run-header").hidden = false;
-  for (const open of [openStage, openTimeline, openText, openEditor, openPanels, openKeys]) open();
+  for (const open of [
+    openLayout,
+    openStage,
+    openTrials,
+    openTimeline,
+    openText,
+    openEditor,
+    openPanels,
+    openKeys,
+  ])
+    open();
   hear(["results"], () => showGraph(state.run));
   byId("warnings").onclick = () => showTab("notices");
   byId("again").onclick = () => {
@@ -128,7 +140,7 @@ function openParts() {
   };
   const { time } = readAddress();
   if (time === undefined && !hasEnded(state.run) && (state.run.live || state.run.speed)) follow();
-  else seek(time ?? 0);
+  else goToAddress(0);
   // The run may not have come as far as the address yet.
   player.wanted = Math.max(player.wanted, hasEnded(state.run) ? 0 : (time ?? 0));
   fetchSpeech().catch((error) => showFault("speech", `What was said cannot be shown. ${error.message}`));
@@ -140,6 +152,8 @@ export async function openRun(/** @type {string} */ id) {
     let wait = 1;
     try {
       const { hasMore, isBusy } = await fetchNews();
+      // The address may name an item that has not come yet.
+      if (!isOpen && hasMore && readAddress().fields.has("item")) continue;
       if (!isOpen) openParts();
       else if (player.isFollowing && hasEnded(state.run)) Object.assign(player, { isFollowing: false });
       else if (player.isFollowing) follow();
