@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache, partial
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
@@ -134,7 +135,7 @@ def onset_delays(client: scanpath.Client, zero: Callable[[], float]) -> list[flo
 
 def labelling(client: scanpath.Client) -> Callable[[], str]:
     """Follows the node `looks`, and gives what describes its work so far."""
-    nodes = []
+    nodes: list[Any] = []
 
     def follow() -> None:
         with suppress(scanpath.ScanpathError):

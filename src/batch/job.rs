@@ -14,11 +14,11 @@ use scanpath_io::formats::study::overview::SHARED_PICTURES;
 use scanpath_io::recording::corrections;
 use scanpath_io::recording::find::search::BATCH_RECORDS;
 use scanpath_models::compute::DeviceChoice;
-use scanpath_models::compute::cuda::Gpu;
 use tokio::process::Command;
 use tokio::task::block_in_place;
 
 use super::find::Found;
+use super::gpus::{self, Gpus};
 use super::imports;
 use super::results::{IMPORTS, Origin, Results, STAMP, Stamp, TABLE};
 use super::run_report::{Reported, RunReport, StoredNotice};
@@ -35,15 +35,11 @@ pub enum Outcome {
     Failed(Error),
 }
 
-/// How many recordings run at once, unless the user says.
-pub fn usual_jobs() -> usize {
-    std::thread::available_parallelism().map_or(1, usize::from).min(16)
-}
-
 pub struct Batch<'a> {
     graph: &'a Graph,
     /// The device that `--device` resolves to on this machine.
     device: String,
+    pub gpus: Gpus,
     pub results: Results,
     /// The arguments of `scanpath run`, except the recording and `--out`.
     arguments: Vec<OsString>,
@@ -90,13 +86,15 @@ impl<'a> Batch<'a> {
         flags.push(format!("--device={device}"));
         let fingerprint = Fingerprint::of(graph, &flags)?;
         let flags = flags.into_iter().chain(["--".to_owned()]).map(Into::into);
+        let gpus = Gpus::of(&device, graph);
         Ok(Self {
             graph,
             device: match device.as_str() {
-                "auto" if Gpu::detect().is_ok() => "cuda".to_owned(),
+                "auto" if gpus.are_there() => "cuda".to_owned(),
                 "auto" => "cpu".to_owned(),
                 _ => device,
             },
+            gpus,
             results,
             arguments: flags.chain([name.into()]).collect(),
             prints: !taps.is_empty(),
@@ -211,6 +209,8 @@ impl<'a> Batch<'a> {
         command.env(examples::SHARED_FOLDER, self.shared_folder());
         command.env(trials::SHARED_FOLDER, self.results.0.join(BATCH_RECORDS).join(SHARED_PICTURES));
         command.envs(corrections::elsewhere().map(|folder| (corrections::VARIABLE, folder)));
+        let gpu = self.gpus.take();
+        command.envs(gpu.as_deref().map(|name| (gpus::VISIBLE, name)));
         // Ctrl-C is for the batch alone, which ends the runs itself.
         command
             .env_remove("SCANPATH_LOG")

@@ -26,13 +26,13 @@ pub struct Args {
     /// Put this stream into the table, instead of the captions, records and labels; may be repeated
     #[arg(long, value_name = "STREAM")]
     tap: Vec<String>,
-    /// How many recordings run at once [default: the number of cores, up to 16]
+    /// How many recordings run at once [default: one for each GPU that runs models, or else for each core, up to 16]
     #[arg(long, short, value_name = "N")]
     jobs: Option<NonZero<usize>>,
     /// Do only part I of N. I may count from 0 or from 1
     #[arg(long, value_name = "I/N")]
     shard: Option<Shard>,
-    /// Where to compute: auto, cpu, cuda or cuda:N
+    /// Where to compute: auto, cpu, cuda for all GPUs, or cuda:N
     #[arg(long, default_value = "auto", value_parser = checked_device)]
     device: String,
     /// Run even those that are done
@@ -100,7 +100,7 @@ impl Args {
     }
 
     async fn run_all(&self, batch: &Batch<'_>, recordings: &[&Found]) -> Result<ExitCode> {
-        let jobs = self.jobs.map_or_else(batch::usual_jobs, usize::from);
+        let jobs = self.jobs.map_or(batch.gpus.usual_jobs(), usize::from);
         let interrupted = watch_signals(Default::default())?;
         let bar = terminal::progress("running", recordings.len() as u64);
         let run = async |recording: &&Found| (recording.name.clone(), batch.run(recording, self.force).await);

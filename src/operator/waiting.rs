@@ -37,7 +37,7 @@ fn reserve(room: &Arc<Semaphore>, bytes: usize) -> Option<OwnedSemaphorePermit> 
 
 struct InMemory {
     picture: Picture,
-    /// Set if the picture is no larger than its scaled copy, which is then made only when it is read.
+    /// Set if a scaled copy would save little room. It is then made only if the picture is read, and few are.
     scaling: Option<(Size, Arc<dyn Compute>)>,
     _room: OwnedSemaphorePermit,
 }
@@ -140,9 +140,10 @@ impl Waiting {
             return self.copy_of(picture);
         }
         let scaling = self.scaling.as_ref().map(|(size, compute)| (size(picture.size()), compute.clone()));
-        let copy_bytes = scaling.as_ref().map_or(usize::MAX, |(size, _)| 3 * size.area());
-        match (reserve(&self.memory, copy_bytes.min(picture.bytes())), picture.unloaded()) {
-            (Some(room), _) if copy_bytes < picture.bytes() => {
+        let copy_bytes = scaling.as_ref().map(|(size, _)| 3 * size.area());
+        let small_copy = copy_bytes.filter(|bytes| 2 * bytes < picture.bytes());
+        match (reserve(&self.memory, small_copy.unwrap_or(picture.bytes())), picture.unloaded()) {
+            (Some(room), _) if small_copy.is_some() => {
                 let copy = self.copy_of(picture)?;
                 Ok(copy.stored_in(InMemory { picture: copy.clone(), scaling: None, _room: room }))
             }

@@ -56,6 +56,18 @@ const BUILDS: [CudaBuild; 2] = [
                 },
                 &["libcurand.so.10"],
             ),
+            // cuDNN compiles some of its kernels, with the NVRTC of its own major version of CUDA.
+            (
+                Wheel {
+                    project: "nvidia-cuda-nvrtc",
+                    version: "13.0.88",
+                    builds: &[(
+                        "linux-x86_64",
+                        "ad9b6d2ead2435f11cbb6868809d2adeeee302e9bb94bcf0539c7a40d80e8575",
+                    )],
+                },
+                &["libnvrtc-builtins.so.13.0", "libnvrtc.so.13"],
+            ),
             (
                 Wheel {
                     project: "nvidia-cudnn-cu13",

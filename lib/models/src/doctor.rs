@@ -7,10 +7,11 @@ use scanpath_cache::{CudaBuild, NVRTC, ONNX_RUNTIME, Wheel};
 use scanpath_engine::error::{Error, Result};
 use scanpath_engine::terminal;
 
+use crate::captions::clip::time_the_bundled_cnn;
 use crate::compute::cuda::{Gpu, KERNELS, nvrtc};
 use crate::compute::{Cpu, Device, DeviceChoice, agreement, timing};
 use crate::package::KNOWN;
-use crate::runtime::{Runtime, self_test};
+use crate::runtime::{Runtime, trial};
 
 pub enum Finding {
     Works(String),
@@ -112,11 +113,12 @@ impl Checks {
     fn onnx_runtime(&mut self, gpu: Option<Device>) -> Result<()> {
         let test = |device: &Device, wheel: &Wheel, place: &str| {
             let start = Instant::now();
-            self_test::run(&Runtime::on(device)?)?;
+            trial::run(&Runtime::on(device)?)?;
+            let (version, began) = (wheel.version, start.elapsed());
+            let clip = time_the_bundled_cnn(device)?;
             Ok(format!(
-                "{} runs a test model on the {place}, {:.2?} after its start",
-                wheel.version,
-                start.elapsed()
+                "{version} runs a test model on the {place}, {began:.2?} after its start, and the bundled CNN on 12 \
+                 frames in {clip:.2?}"
             ))
         };
         let with_cuda = match (gpu, CudaBuild::fetched(Gpu::driver_major())) {

@@ -8,6 +8,7 @@ const FINEST: Size = Size::new(256, 256);
 const LEVELS: usize = 3;
 /// A block reaches this far from its middle: a quarter of the picture's width at the coarsest level.
 const BLOCK: i32 = 8;
+const SIDE: usize = 2 * BLOCK as usize + 1;
 /// How far a block is sought at the coarsest level, and around that guess at the others.
 const FIRST_REACH: i32 = 10;
 const LATER_REACH: i32 = 2;
@@ -34,19 +35,26 @@ impl Level {
         self.grey[(y.clamp(0, self.height - 1) * self.width + x.clamp(0, self.width - 1)) as usize]
     }
 
+    /// The row of a block whose middle is at `x`.
+    fn block_row(&self, x: i32, y: i32) -> [f32; SIDE] {
+        let row = &self.grey[(y.clamp(0, self.height - 1) * self.width) as usize..][..self.width as usize];
+        let inside = usize::try_from(x - BLOCK).ok().and_then(|left| row.get(left..)?.first_chunk().copied());
+        inside.unwrap_or_else(|| std::array::from_fn(|step| self.at(x - BLOCK + step as i32, y)))
+    }
+
     /// The variance of the difference between the block at `[x, y]` and where it was in `before`, had it
     /// moved by `[right, down]`. A change of exposure adds little to it.
     fn misfit(&self, before: &Self, [x, y]: [i32; 2], [right, down]: [i32; 2]) -> f32 {
         let mut sum = 0.0;
         let mut squares = 0.0;
         for y in y - BLOCK..=y + BLOCK {
-            for x in x - BLOCK..=x + BLOCK {
-                let difference = self.at(x, y) - before.at(x - right, y - down);
+            for (now, before) in self.block_row(x, y).into_iter().zip(before.block_row(x - right, y - down)) {
+                let difference = now - before;
                 sum += difference;
                 squares += difference * difference;
             }
         }
-        let count = ((2 * BLOCK + 1) * (2 * BLOCK + 1)) as f32;
+        let count = (SIDE * SIDE) as f32;
         squares / count - (sum / count).powi(2)
     }
 }

@@ -13,7 +13,7 @@ use tonic::Status;
 
 use super::Study;
 use super::record::Record;
-use crate::batch::{Batch, Found, usual_jobs};
+use crate::batch::{Batch, Found};
 use crate::run::Plan;
 use crate::server::hub::Hub;
 use crate::server::lock;
@@ -89,7 +89,8 @@ impl Study {
             batch.run(recording, false).await;
             lock(&self.job).current.remove(&recording.name);
         };
-        stream::iter(all).map(run).buffer_unordered(usual_jobs()).take_until(stop.cancelled()).count().await;
+        let jobs = batch.gpus.usual_jobs();
+        stream::iter(all).map(run).buffer_unordered(jobs).take_until(stop.cancelled()).count().await;
         conclude(&batch, all, false).map(drop)
     }
 

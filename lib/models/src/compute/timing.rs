@@ -18,7 +18,7 @@ type Timer = fn(&dyn Compute) -> Result<Duration>;
 pub const WORK: [(&str, Timer); 2] =
     [("12 maps of 224 × 224", maps), ("a 1080p frame to a 224 × 224 tensor", tensor)];
 
-fn median(mut work: impl FnMut() -> Result<()>) -> Result<Duration> {
+pub(crate) fn median(mut work: impl FnMut() -> Result<()>) -> Result<Duration> {
     let timed = |_| {
         let start = Instant::now();
         work().map(|()| start.elapsed())

@@ -5,7 +5,7 @@ use std::path::Path;
 use scanpath_cache::Repository;
 use scanpath_engine::error::{Error, Result};
 
-use super::network::{Network, WEIGHTS, read_config, write_graph};
+use super::network::{Network, WEIGHTS, read_config, write_encoder};
 use crate::runtime::onnx::DataType::Float;
 use crate::runtime::onnx::{int, ints, text};
 
@@ -94,7 +94,7 @@ impl Config {
 pub fn fill(folder: &Path) -> Result<()> {
     SOURCE.download(folder)?;
     let config: Config = read_config(folder, "config.json")?;
-    write_graph(folder, "patches.onnx", |net| config.encoder(net))?;
+    write_encoder(folder, "patches.onnx", |net| config.encoder(net))?;
     std::fs::write(folder.join("model.yaml"), include_str!("dinov2.yaml"))
         .map_err(|cause| Error::writing(folder, cause))
 }

@@ -2,7 +2,7 @@
 
 use super::network::Network;
 use crate::runtime::onnx::DataType::{Float, Int64};
-use crate::runtime::onnx::{int, ints};
+use crate::runtime::onnx::{float, int, ints};
 
 /// The `text_config` of config.json.
 #[derive(serde::Deserialize)]
@@ -79,15 +79,8 @@ impl Llama {
     }
 
     fn rms_norm(&self, net: &mut Network, x: &str, layer: &str) -> String {
-        let axis = net.integers(&[-1]);
-        let epsilon = net.floats(&[self.rms_norm_eps], &[]);
         let scale = net.weight(&format!("{layer}.weight"));
-        let squares = net.op("Mul", &[x, x], []);
-        let mean = net.op("ReduceMean", &[&squares, &axis], []);
-        let mean = net.op("Add", &[&mean, &epsilon], []);
-        let root = net.op("Sqrt", &[&mean], []);
-        let unit = net.op("Div", &[x, &root], []);
-        net.op("Mul", &[&unit, &scale], [])
+        net.op("SimplifiedLayerNormalization", &[x, &scale], [float("epsilon", self.rms_norm_eps)])
     }
 }
 

@@ -2,7 +2,7 @@
 
 pub mod bert;
 pub mod dinov2;
-mod eight_bits;
+pub(crate) mod eight_bits;
 mod llama;
 mod network;
 pub mod ppocr;

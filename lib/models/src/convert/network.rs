@@ -1,5 +1,6 @@
 //! ONNX graphs that point into the publisher's safetensors file, to save a copy of the weights.
 
+use std::collections::HashMap;
 use std::fs::{self, File};
 use std::io;
 use std::ops::{Deref, DerefMut};
@@ -12,6 +13,7 @@ use scanpath_engine::error::{Error, Result};
 
 use super::eight_bits;
 use crate::runtime::onnx::{DataType, GraphBuilder, float, int};
+use crate::runtime::precision::name_in_eight_bits;
 
 pub const WEIGHTS: &str = "model.safetensors";
 
@@ -27,7 +29,14 @@ fn graph_in(folder: &Path, build: impl FnOnce(&mut Network)) -> io::Result<Vec<u
     let (length, index) = SafeTensors::read_metadata(&file).map_err(io::Error::other)?;
     let graph = GraphBuilder::default();
     let data_start = 8 + length;
-    let mut network = Network { graph, file: &file, index: &index, data_start, in_eight_bits: |_| false };
+    let mut network = Network {
+        graph,
+        file: &file,
+        index: &index,
+        data_start,
+        arithmetic: Arithmetic::Floats,
+        rotated: HashMap::new(),
+    };
     build(&mut network);
     Ok(network.graph.into_model())
 }
@@ -38,14 +47,32 @@ pub fn write_graph(folder: &Path, name: &str, build: impl FnOnce(&mut Network)) 
     written.map_err(|cause| Error::writing(folder, cause))
 }
 
+/// Writes a picture's encoder as `name`, and beside it the same in 8 bits.
+pub fn write_encoder(folder: &Path, name: &str, build: impl Fn(&mut Network)) -> Result<()> {
+    write_graph(folder, name, &build)?;
+    write_graph(folder, &name_in_eight_bits(name), |net| {
+        net.arithmetic = Arithmetic::Rotated;
+        build(net);
+    })
+}
+
+/// How a transformer's linear layers multiply. [`eight_bits`] has the two ways that copy their weights.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Arithmetic {
+    Floats,
+    Blocks,
+    Rotated,
+}
+
 /// A graph that can name the weights in the safetensors file.
 pub struct Network<'a> {
     graph: GraphBuilder,
     file: &'a [u8],
     index: &'a Metadata,
     data_start: usize,
-    /// Whether a linear layer gets a copy of its weights in 8 bits.
-    pub in_eight_bits: fn(&str) -> bool,
+    pub arithmetic: Arithmetic,
+    /// The values that have been rotated, since queries, keys and values are made of the same one.
+    rotated: HashMap<String, String>,
 }
 
 impl Deref for Network<'_> {
@@ -99,9 +126,17 @@ impl Network<'_> {
     pub fn linear(&mut self, x: &str, layer: &str) -> String {
         let [weight, bias] = ["weight", "bias"].map(|part| format!("{layer}.{part}"));
         let bias = self.index.info(&bias).map(|_| self.weight(&bias));
-        if (self.in_eight_bits)(layer) {
+        // An encoder's first and last layers take little time, and need their precision.
+        if self.arithmetic == Arithmetic::Rotated && layer.contains(".layer") {
             let (weights, inputs) = self.rows(&weight);
-            return eight_bits::linear(self, x, &weights, inputs, bias.as_deref().unwrap_or_default());
+            let rotate = || eight_bits::rotated(&mut self.graph, x, inputs);
+            let x = self.rotated.entry(x.to_owned()).or_insert_with(rotate).clone();
+            let bias = bias.expect("an encoder's layers have one");
+            return eight_bits::of_rotated(self, &x, weights, inputs, &bias);
+        } else if self.arithmetic == Arithmetic::Blocks {
+            assert!(bias.is_none(), "a GPU's kernel for these takes no bias");
+            let (weights, inputs) = self.rows(&weight);
+            return eight_bits::in_blocks(self, x, &weights, inputs);
         }
         let weight = self.weight(&weight);
         let inputs = Vec::from_iter([x, &weight].into_iter().chain(bias.as_deref()));

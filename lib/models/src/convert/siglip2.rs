@@ -5,7 +5,7 @@ use std::path::Path;
 use scanpath_cache::Repository;
 use scanpath_engine::error::{Error, Result};
 
-use super::network::{Network, WEIGHTS, write_graph};
+use super::network::{Network, WEIGHTS, write_encoder, write_graph};
 use super::siglip::{ACTIVATION, Siglip};
 use crate::runtime::onnx::DataType::{Float, Int64};
 use crate::runtime::onnx::int;
@@ -58,7 +58,7 @@ fn text(net: &mut Network) {
 
 pub fn fill(folder: &Path) -> Result<()> {
     SOURCE.download(folder)?;
-    write_graph(folder, "picture.onnx", picture)?;
+    write_encoder(folder, "picture.onnx", picture)?;
     write_graph(folder, "head.onnx", head)?;
     write_graph(folder, "text.onnx", text)?;
     std::fs::write(folder.join("model.yaml"), include_str!("siglip2.yaml"))

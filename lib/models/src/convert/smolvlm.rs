@@ -7,7 +7,7 @@ use scanpath_cache::Repository;
 use scanpath_engine::error::{Error, Result};
 
 use super::llama::Llama;
-use super::network::{WEIGHTS, read_config, write_graph};
+use super::network::{Arithmetic, WEIGHTS, read_config, write_graph};
 use super::siglip::Siglip;
 
 pub struct Variant {
@@ -72,18 +72,17 @@ pub fn fill_in_eight_bits(variant: &Variant, exact: &Path, folder: &Path) -> Res
 fn write_package(variant: &Variant, folder: &Path, has_eight_bits: bool) -> Result<()> {
     let Config { vision_config: vision, text_config: text, scale_factor } =
         read_config(folder, "config.json")?;
-    // The first and the last layer of the picture's encoder take little time, and need their precision.
-    let (in_eight_bits, suffix): (fn(&str) -> bool, _) = match has_eight_bits {
-        true => (|layer| layer.contains(".layers.") || layer == "lm_head", "-8bit"),
-        false => (|_| false, ""),
+    let (for_pictures, for_text, suffix) = match has_eight_bits {
+        true => (Arithmetic::Rotated, Arithmetic::Blocks, "-8bit"),
+        false => (Arithmetic::Floats, Arithmetic::Floats, ""),
     };
     write_graph(folder, "vision.onnx", |net| {
-        net.in_eight_bits = in_eight_bits;
+        net.arithmetic = for_pictures;
         vision.encoder(net, scale_factor, text.hidden_size);
     })?;
     write_graph(folder, "embed.onnx", |net| text.embedding(net))?;
     write_graph(folder, "decoder.onnx", |net| {
-        net.in_eight_bits = in_eight_bits;
+        net.arithmetic = for_text;
         text.decoder(net);
     })?;
     let Variant { name, trained_on, source } = variant;

@@ -56,7 +56,7 @@ impl PictureEncoder {
         Shared::get(&package, (), device, || {
             let side = Manifest::of(&package)?.side;
             let runtime = Runtime::on(device)?;
-            let patches = runtime.load_encoder(&package.path("picture.onnx"))?;
+            let patches = runtime.load_encoder(&package, "picture.onnx")?;
             let head = runtime.on_one_thread().load(&package.path("head.onnx"))?;
             Ok(Self { side, runtime, patches, head })
         })

@@ -59,7 +59,7 @@ impl Model {
     fn load(package: &Package, device: &Device) -> Result<Self> {
         let (_, manifest) = package.manifest(PATCH_FEATURES, FeatureManifest::read)?;
         let runtime = Runtime::on(device)?;
-        Ok(Self { session: runtime.load_encoder(&package.path("patches.onnx"))?, manifest, runtime })
+        Ok(Self { session: runtime.load_encoder(package, "patches.onnx")?, manifest, runtime })
     }
 
     /// The grid with the picture's own shape and the manifest's number of patches.

@@ -83,7 +83,7 @@ impl VisionLanguage {
             .ok_or_else(|| Error::in_file(&path, "it lacks the package's `stop` token"))?;
 
         let runtime = Runtime::on(device)?;
-        let vision = runtime.load_encoder(&package.path("vision.onnx"))?;
+        let vision = runtime.load_encoder(package, "vision.onnx")?;
         let embed = runtime.on_one_thread().load(&package.path("embed.onnx"))?;
         let language = LanguageModel::new(runtime.clone(), runtime.load(&package.path("decoder.onnx"))?)?;
         Ok(Self { manifest, runtime, tokenizer, vision, embed, language, stop, blank: None })

@@ -55,14 +55,14 @@ pub const KNOWN: &[Known] = &[
         kind: VISION_LANGUAGE,
         about: "general captions; Hugging Face's SmolVLM-256M-Instruct, trained on The Cauldron and \
                 Docmatix (Apache-2.0, 517 MB)",
-        revision: 2,
+        revision: 3,
         fill: |folder| smolvlm::fill(&smolvlm::SMALL, folder),
     },
     Known {
         name: "smolvlm-256m-8bit",
         kind: VISION_LANGUAGE,
         about: "the same in 8 bits, which is faster on a CPU (235 MB more)",
-        revision: 2,
+        revision: 3,
         fill: |folder| {
             smolvlm::fill_in_eight_bits(&smolvlm::SMALL, &Known::named("smolvlm-256m")?.ensure()?, folder)
         },
@@ -72,7 +72,7 @@ pub const KNOWN: &[Known] = &[
         kind: VISION_LANGUAGE,
         about: "better answers to a prompt; Hugging Face's SmolVLM2-500M-Video-Instruct, trained on general \
                 pictures, text and videos (Apache-2.0, 2,034 MB)",
-        revision: 2,
+        revision: 3,
         fill: |folder| smolvlm::fill(&smolvlm::LARGE, folder),
     },
     Known {
@@ -80,7 +80,7 @@ pub const KNOWN: &[Known] = &[
         kind: IMAGE_TEXT,
         about: "labels from names, and search; Google's SigLIP 2, trained on pictures from the web with their \
                 texts (Apache-2.0, 1,536 MB)",
-        revision: 1,
+        revision: 2,
         fill: siglip2::fill,
     },
     Known {
@@ -88,7 +88,7 @@ pub const KNOWN: &[Known] = &[
         kind: PATCH_FEATURES,
         about: "labels by appearance; Meta's DINOv2, trained without labels on 142 million pictures from the \
                 web (Apache-2.0, 89 MB)",
-        revision: 1,
+        revision: 2,
         fill: dinov2::fill,
     },
     Known {

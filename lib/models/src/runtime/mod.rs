@@ -3,13 +3,13 @@
 pub mod onnx;
 pub mod own;
 pub mod precision;
-pub mod self_test;
+pub mod trial;
 
 use std::path::Path;
 use std::sync::{Arc, Mutex, OnceLock};
 
 use ort::environment::Environment;
-use ort::ep::cuda::ConvAlgorithmSearch;
+use ort::ep::cuda::{AttentionBackend, ConvAlgorithmSearch};
 use ort::logging::LogLevel;
 use ort::memory::{AllocationDevice, AllocatorType, MemoryInfo, MemoryType};
 use ort::session::builder::SessionBuilder;
@@ -23,7 +23,8 @@ use scanpath_engine::notices;
 
 use crate::compute::cuda::Gpu;
 use crate::compute::{Compute, Cpu, Device, Preparation, Prepared};
-use precision::in_half_precision;
+use crate::package::Package;
+use precision::{in_half_precision, name_in_eight_bits};
 
 const MOST_THREADS: usize = 8;
 
@@ -50,9 +51,11 @@ pub struct Runtime {
     stream: usize,
     most_threads: usize,
     fp16_encoders: bool,
+    /// Whether a package's encoder in 8 bits is taken, if it has one.
+    int8_encoders: bool,
 }
 
-/// The GPU that models run on, once it has passed the self-test.
+/// The GPU that models run on, once it has passed the trial.
 static GPU_IN_USE: OnceLock<String> = OnceLock::new();
 
 /// A suffix for the message of a model's failure, since the GPU may be at fault and not the model.
@@ -75,7 +78,7 @@ fn build_for(device: &Device) -> Option<&'static CudaBuild> {
     CudaBuild::fetched(Some(driver)).or(device.demanded.then(|| CudaBuild::best(Some(driver))))
 }
 
-/// Whether models will run on the GPU, if the self-test passes.
+/// Whether models will run on the GPU, if the trial passes.
 pub fn models_use_the_gpu(device: &Device) -> bool {
     build_for(device).is_some()
 }
@@ -107,6 +110,10 @@ fn environment(wheel: &Wheel) -> Result<Environment> {
     Ok(loaded.insert(environment).clone())
 }
 
+fn warn_of_full_precision(cause: &Error) {
+    notices::warn("full-precision", format_args!("fp16 failed, so fp32 is used, which is slower: {cause}"));
+}
+
 impl Runtime {
     /// On the device's GPU if it has one. Only a GPU that the user did not demand may give way to the CPU.
     pub fn on(device: &Device) -> Result<Self> {
@@ -119,6 +126,7 @@ impl Runtime {
                 stream: 0,
                 most_threads: MOST_THREADS,
                 fp16_encoders: half == Some(true),
+                int8_encoders: half.is_none(),
             })
         };
         if device.gpu.is_none() {
@@ -144,9 +152,16 @@ impl Runtime {
         build.preload()?;
         let Device { gpu, compute, stream, .. } = device.clone();
         let environment = environment(&build.onnx_runtime)?;
-        let runtime = Self { environment, gpu, compute, stream, most_threads: MOST_THREADS, fp16_encoders };
+        let most_threads = MOST_THREADS;
+        let mut runtime =
+            Self { environment, gpu, compute, stream, most_threads, fp16_encoders, int8_encoders: false };
         // ONNX Runtime has no kernels for a GPU that is newer than its build, which shows only when it runs.
-        self_test::run(&runtime).map_err(|error| error.within("a trial model failed"))?;
+        let mut tried = trial::run(&runtime);
+        if let Some(cause) = tried.clone().err().filter(|_| fp16_encoders) {
+            runtime.fp16_encoders = false;
+            tried = trial::run(&runtime).inspect(|()| warn_of_full_precision(&cause));
+        }
+        tried.map_err(|error| error.within("a trial model failed"))?;
         GPU_IN_USE.get_or_init(|| device.description.clone());
         Ok(runtime)
     }
@@ -180,6 +195,12 @@ impl Runtime {
         let cuda = ort::ep::CUDA::default().with_device_id(index as i32).with_tf32(false);
         // An exhaustive search of convolution algorithms would be repeated for each batch size.
         let cuda = cuda.with_conv_algorithm_search(ConvAlgorithmSearch::Heuristic);
+        // cuDNN's attention compiles its kernels for each size, and with CUDA 12 it would get our older NVRTC.
+        let cuda = cuda.with_attention_backend(
+            AttentionBackend::FLASH_ATTENTION
+                | AttentionBackend::EFFICIENT_ATTENTION
+                | AttentionBackend::MATH,
+        );
         // SAFETY: a device's stream lasts as long as the process.
         let cuda = unsafe { cuda.with_compute_stream(self.stream as *mut ()) };
         builder.with_execution_providers([cuda.build().error_on_failure()]).map_err(failed)
@@ -236,8 +257,13 @@ impl Runtime {
         })
     }
 
-    /// Loads a network that reads pictures or sound, in half precision if this runtime uses that.
-    pub(super) fn load_encoder(&self, path: &Path) -> Result<Session> {
+    /// Loads a network that reads pictures or sound, in this runtime's precision.
+    pub(super) fn load_encoder(&self, package: &Package, name: &str) -> Result<Session> {
+        let in_eight_bits = package.path(&name_in_eight_bits(name));
+        if self.int8_encoders && in_eight_bits.exists() {
+            return self.load(&in_eight_bits);
+        }
+        let path = &package.path(name);
         let stored = self.fp16_encoders.then(|| std::fs::read(path).ok()).flatten();
         stored.and_then(|model| self.load_in_fp16(&model, path.parent()?)).map_or_else(|| self.load(path), Ok)
     }
@@ -247,7 +273,7 @@ impl Runtime {
         if !self.fp16_encoders {
             return None;
         }
-        self.load_beside(&in_half_precision(model)?, folder).ok()
+        self.load_beside(&in_half_precision(model)?, folder).inspect_err(warn_of_full_precision).ok()
     }
 
     /// Loads a graph that points into the weights in `folder`.

@@ -20,6 +20,11 @@ fn cast(value: &str, to: DataType, output: &str) -> NodeProto {
     NodeProto { op_type: Some("Cast".into()), input, output, attribute, ..Default::default() }
 }
 
+/// What a package calls the copy in 8 bits that it may have of its encoder `name`.
+pub fn name_in_eight_bits(name: &str) -> String {
+    name.replace(".onnx", "-8bit.onnx")
+}
+
 /// Whether the model has int8 matrix products, as a recogniser from scanpath-train may. There is no GPU
 /// kernel for quantizing their inputs, and without that quantization some pictures would get another class.
 pub fn has_int8_products(model: &[u8]) -> bool {

@@ -201,11 +201,7 @@ pub fn watch_bus(pipeline: &Pipeline, input: Input, seen: &Arc<Mutex<Seen>>, wak
             gst::MessageView::Error(error) => {
                 let mut seen = lock(&seen);
                 seen.error.get_or_insert_with(|| error.error().to_string().trim_end_matches('.').into());
-                let sender = error.src().and_then(|sender| sender.downcast_ref::<gst::Element>()?.factory());
-                // When a decoder refuses its format, the error comes from the demuxer.
-                let is_about_decoding = error.error().is::<gst::StreamError>()
-                    || sender.is_some_and(|factory| hardware::is_hardware_decoder(&factory));
-                if seen.hardware.is_some() && is_about_decoding {
+                if seen.hardware.is_some() && hardware::is_to_blame_for(error) {
                     hardware::give_up_on(&input);
                 }
                 wakeup.ring();

@@ -1,7 +1,8 @@
 //! Decides which decoder gets a video, and whether that is a GPU's.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::sync::{Mutex, OnceLock};
+use std::time::{Duration, Instant};
 
 use gst::prelude::*;
 use gstreamer as gst;
@@ -12,8 +13,10 @@ use crate::media::input::Input;
 
 /// The number of the GPU that the process uses.
 static GPU: OnceLock<usize> = OnceLock::new();
-/// The inputs that a GPU decoder has failed on.
-static FAILED: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+/// The inputs that a GPU decoder has failed on, and when.
+static FAILED: Mutex<BTreeMap<String, Instant>> = Mutex::new(BTreeMap::new());
+/// The cause may pass, as when the GPU's memory was full, and a server runs for months.
+const RETRY_AFTER: Duration = Duration::from_secs(600);
 
 /// From now on, pipelines try the video decoders of GPU `gpu` before the others.
 pub fn prefer_hardware_decoders(gpu: usize) -> Result<()> {
@@ -52,10 +55,33 @@ pub fn is_suitable(factory: &gst::ElementFactory, input: &Input, caps: &gst::Cap
     // GPUs refuse the 4:2:2 JPEG that many cameras write.
     let is_jpeg = caps.structure(0).is_some_and(|structure| structure.name() == "image/jpeg");
     let is_elsewhere = gpu_of(&factory.name()).zip(GPU.get()).is_some_and(|(own, used)| own != *used);
-    !is_jpeg && !is_elsewhere && !lock(&FAILED).contains(&input.to_string())
+    let mut failed = lock(&FAILED);
+    failed.retain(|_, when| when.elapsed() < RETRY_AFTER);
+    !is_jpeg && !is_elsewhere && !failed.contains_key(&input.to_string())
 }
 
-/// From now on, `input` is decoded in software.
+/// Whether a pipeline's `error` may be its hardware decoder's fault, and not the source's or the network's.
+pub fn is_to_blame_for(error: &gst::message::Error) -> bool {
+    let sender = error.src().and_then(|sender| sender.downcast_ref::<gst::Element>()?.factory());
+    // When a decoder refuses its format, the error comes from the element that drives the stream.
+    let is_refusal = error.debug().is_some_and(|detail| detail.contains("not-negotiated"));
+    is_refusal || sender.is_some_and(|factory| is_hardware_decoder(&factory))
+}
+
+/// For a while, new decoders of `input` are in software.
 pub fn give_up_on(input: &Input) {
-    lock(&FAILED).insert(input.to_string());
+    lock(&FAILED).insert(input.to_string(), Instant::now());
+}
+
+#[test]
+fn a_broken_stream_is_not_blamed_on_the_decoder_but_a_refused_format_is() {
+    crate::media::init().unwrap();
+    let source = crate::media::element("fakesrc").unwrap();
+    let blames = |reason: &str| {
+        let detail = format!("streaming stopped, reason {reason}");
+        let error = gst::message::Error::builder(gst::StreamError::Failed, "Internal data stream error.");
+        let message = error.src(&source).debug(&detail).build();
+        matches!(message.view(), gst::MessageView::Error(error) if is_to_blame_for(error))
+    };
+    assert!(!blames("error (-5)") && blames("not-negotiated (-4)"));
 }

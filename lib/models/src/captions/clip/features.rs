@@ -1,6 +1,7 @@
 //! The CNN's features of each frame of a window.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use ort::session::Session;
 use ort::value::TensorRef;
@@ -8,8 +9,10 @@ use scanpath_engine::data::{Size, Window};
 use scanpath_engine::error::Result;
 
 use super::manifest::{ClipManifest, Files};
-use crate::compute::{Compute, Device};
-use crate::runtime::{failed, values};
+use crate::compute::{Compute, Device, timing};
+use crate::kinds::CLIP_CAPTIONER;
+use crate::package::Package;
+use crate::runtime::{Runtime, failed, values};
 
 /// Which of `given` frames is the `index`th of `wanted`, by the rule that samples a window.
 pub fn sampled(index: usize, wanted: usize, given: usize) -> usize {
@@ -101,25 +104,36 @@ impl Backbone {
     }
 }
 
+fn bundled(device: &Device) -> Result<Backbone> {
+    let (_, manifest) = Package::Bundled.manifest(CLIP_CAPTIONER, ClipManifest::read)?;
+    Backbone::load(&manifest.files(&Package::Bundled, &Runtime::on(device)?)?, &manifest, device)
+}
+
+fn stripes(seed: usize) -> Arc<[u8]> {
+    (0..224 * 224 * 3).map(|at| (at / 3 % 224 * seed + at / 700) as u8).collect()
+}
+
+/// How long the bundled CNN takes for a clip of 12 different frames.
+pub fn time_the_bundled_cnn(device: &Device) -> Result<Duration> {
+    let mut backbone = bundled(device)?;
+    let pictures: Pictures = (0..12).map(stripes).collect();
+    timing::median(|| {
+        backbone.seen.clear();
+        backbone.extract(&pictures)
+    })
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
     use crate::compute::DeviceChoice;
-    use crate::kinds::CLIP_CAPTIONER;
-    use crate::package::Package;
-    use crate::runtime::Runtime;
 
     #[test]
     fn a_batch_gives_each_picture_the_features_that_it_gets_alone() {
         let device = Device::open(DeviceChoice::Cpu).unwrap();
-        let (_, manifest) = Package::Bundled.manifest(CLIP_CAPTIONER, ClipManifest::read).unwrap();
-        let runtime = Runtime::on(&device).unwrap();
-        let files = manifest.files(&Package::Bundled, &runtime).unwrap();
-        let picture =
-            |seed: usize| (0..224 * 224 * 3).map(|at| (at / 3 % 224 * seed + at / 700) as u8).collect();
-        let pictures: Pictures = (0..12).map(|index| picture(index % 7)).collect();
+        let pictures: Pictures = (0..12).map(|index| stripes(index % 7)).collect();
         let [alone, batched] = [1, 5].map(|batch| {
-            let mut backbone = Backbone { batch, ..Backbone::load(&files, &manifest, &device).unwrap() };
+            let mut backbone = Backbone { batch, ..bundled(&device).unwrap() };
             backbone.extract(&pictures).unwrap();
             backbone.features(&pictures).values
         });

@@ -12,6 +12,7 @@ use std::sync::Arc;
 use ort::session::Session;
 use ort::value::{Tensor, TensorRef};
 
+pub use features::time_the_bundled_cnn;
 pub use manifest::OTHER;
 pub use maps::window_maps;
 pub use saliency::Saliency;

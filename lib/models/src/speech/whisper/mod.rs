@@ -84,7 +84,7 @@ impl Whisper {
         let is_banned =
             (0..end).map(|token| tokenizer.decode(&[token], false).is_ok_and(is_not_spoken)).collect();
         let runtime = Runtime::on(device)?;
-        let encoder = runtime.load_encoder(&package.path("encoder.onnx"))?;
+        let encoder = runtime.load_encoder(package, "encoder.onnx")?;
         let decoder = runtime.load(&package.path("decoder.onnx"))?;
         let no_speech = id("nocaptions").or_else(|_| id("nospeech"))?;
         let hint = match vocabulary {
