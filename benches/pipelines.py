@@ -25,11 +25,11 @@ from measure import (
 BARE = "bare GStreamer decoding"
 
 
-def decode(scan: Path) -> float:
+def decode(video: Path) -> float:
     return timed(
         "gst-launch-1.0",
         "filesrc",
-        f"location={scan / 'video.mp4'}",
+        f"location={video}",
         "!",
         "decodebin",
         "!",
@@ -55,7 +55,7 @@ def pipeline(out: Path) -> Iterator[str]:
             (
                 without_the_model(SCAN, out, "video.skip=false"),
                 without_the_model(SCAN, out),
-                decode(SCAN),
+                decode(SCAN / "video.mp4"),
                 cost(sys.executable, PEERS / "script.py", SCAN),
             )
             for _ in range(ROUNDS)
@@ -83,7 +83,7 @@ def sparse(out: Path) -> Iterator[str]:
         work,
         lambda: without_the_model(scan, out, "clips.step=60s").seconds,
         BARE,
-        lambda: decode(scan),
+        lambda: decode(scan / "video.mp4"),
         "s",
         4,
     )
@@ -91,7 +91,7 @@ def sparse(out: Path) -> Iterator[str]:
 
 def built_in(name: str, target: float, out: Path) -> Iterator[str]:
     command: list[str | Path] = [SCANPATH, "run", name, SCAN, "--out", out, "--device", "cpu"]
-    rounds = [(cost(*command), decode(SCAN)) for _ in range(ROUNDS)]
+    rounds = [(cost(*command), decode(SCAN / "video.mp4")) for _ in range(ROUNDS)]
     yield row(
         f"`{name}`, start-up included", BARE, [(one.seconds, bare) for one, bare in rounds], "s", target
     )
@@ -102,31 +102,9 @@ def built_in(name: str, target: float, out: Path) -> Iterator[str]:
 def looks_on_a_screen(out: Path) -> Iterator[str]:
     areas = f"--set=areas={ROOT / 'tests/fixtures/areas-v1.yaml'}"
     command: list[str | Path] = [SCANPATH, "run", "looks", SCAN, areas, "--out", out, "--device", "cpu"]
-    yield side_by_side("`looks` by areas", lambda: timed(*command), BARE, lambda: decode(SCAN), "s", "")
-
-
-def looks(out: Path) -> Iterator[str]:
-    """The real Neon recording lasts 4.8 s. The examples are those of the tutorial."""
-    if not (neon := ROOT.parent / "shared/data/recordings/neon").exists():
-        yield "| `looks` | skipped: ../shared/data/recordings/neon is absent | | | |"
-        return
-    (examples := out / "examples.csv").write_text(
-        f"recording,time,label\n{neon},1.8,phone\n{neon},2.5,trees\n"
+    yield side_by_side(
+        "`looks` by areas", lambda: timed(*command), BARE, lambda: decode(SCAN / "video.mp4"), "s", ""
     )
-    command: list[str | Path] = [SCANPATH, "run", "looks", neon, f"--set=examples={examples}", "--out", out]
-    work = "`looks` from examples on a Neon recording, start-up included"
-    yield side_by_side(work, lambda: timed(*command, "--device", "cpu"), "real time", lambda: 4.83, "s", 1)
-
-
-def looks_on_a_wearer(out: Path) -> Iterator[str]:
-    """The three Tobii recordings last 16.8 s together. Each has a process of its own."""
-    if not (study := ROOT.parent / "shared/data/recordings/tobii3").exists():
-        yield "| `looks` | skipped: ../shared/data/recordings/tobii3 is absent | | | |"
-        return
-    names = "--set=choices=[bottle,laptop,card]"
-    command: list[str | Path] = [SCANPATH, "batch", "looks", study, names, "--out", out / "tobii", "--force"]
-    work = "`looks` from names on three real Tobii recordings, start-ups included"
-    yield side_by_side(work, lambda: timed(*command, "--device", "cpu"), "real time", lambda: 16.8, "s", 1)
 
 
 def start(out: Path) -> Iterator[str]:

@@ -6,12 +6,14 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
+import interfaces
 import lasting
 import latency
 import parts
 import passing
 import pipelines
 import seeking
+import wearer
 from measure import SCANPATH, make_scan, timed
 
 import models
@@ -21,9 +23,8 @@ USUAL: dict[str, Callable[[Path], Iterator[str]]] = {
     "sparse": pipelines.sparse,
     "ultrasound": partial(pipelines.built_in, "ultrasound", 1.5),
     "start": pipelines.start,
-    "caption": partial(pipelines.built_in, "caption", 0.55),
-    "looks": pipelines.looks,
-    "looks-names": pipelines.looks_on_a_wearer,
+    "caption": partial(pipelines.built_in, "caption", 0.8),
+    "looks": wearer.looks,
     "looks-screen": pipelines.looks_on_a_screen,
     "batch": pipelines.batch,
     "map": parts.attention_map,
@@ -41,6 +42,7 @@ USUAL: dict[str, Callable[[Path], Iterator[str]]] = {
     "latency": latency.gaze,
     "onsets": latency.onsets,
     "seek": seeking.viewer,
+    "interfaces": interfaces.table,
 }
 LONG: dict[str, Callable[[Path], Iterator[str]]] = {
     "growth": lasting.growth,

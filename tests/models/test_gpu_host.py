@@ -4,8 +4,10 @@ import os
 import platform
 import re
 import subprocess
+from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from helpers import ALIGNED, ROOT, graph, lines, scanpath, video
 
@@ -76,6 +78,35 @@ def test_auto_gives_way_to_the_cpu_and_cuda_does_not(with_cards, scan, fault, re
     assert maps.max() > 0.5
     demanded = scanpath("run", "attention", scan, "--device", "cuda", env=with_cards(**fault), status=1)
     assert reason in demanded.stderr
+
+
+def test_only_the_frames_that_are_read_go_to_the_card_and_only_their_small_copies_come_back(with_cards):
+    video(seconds=4, options="-pix_fmt yuv420p -vf scale=640:480")
+
+    def copied(seconds):
+        clips = "op: window, in: video, length: 1s, frames: 2, size: [32, 24]"
+        nodes = graph(video="op: video", clips=clips, a=NODES["a"])
+        scanpath("run", nodes, ".", "--to", seconds, env=with_cards(STAND_IN_COPIES=f"{seconds}.txt"))
+        return pd.read_csv(f"{seconds}.txt", sep=" ", names=["way", "bytes"]).groupby("way").bytes.sum()
+
+    each_frame = (copied(4) - copied(2)) / 4
+    assert each_frame.up == pytest.approx(640 * 480 * 1.5, rel=0.15)
+    assert each_frame.down == 32 * 24 * 3
+
+
+@pytest.mark.parametrize(
+    ("visible", "used"), [({}, {"0", "1"}), ({"CUDA_VISIBLE_DEVICES": "5,3"}, {"5", "3"})]
+)
+def test_a_batch_gives_its_runs_all_the_cards_that_it_may_use(with_cards, visible, used):
+    for name in "ab":
+        Path("study", name).mkdir(parents=True)
+        video(f"study/{name}/video.mp4", seconds=1)
+    Path("own.py").write_text(
+        "import os\ndef card(frame): return {'card': os.environ['CUDA_VISIBLE_DEVICES']}"
+    )
+    nodes = graph(video="op: video", cards="op: python, in: video, call: 'own.py:card'")
+    scanpath("batch", nodes, "study", "--jobs=2", "--out=results", env=with_cards(**visible))
+    assert {line["card"] for line in lines(Path("results/results.jsonl").read_text())} == used
 
 
 def test_a_card_that_fails_in_mid_run_is_named(with_cards, scan):

@@ -60,6 +60,25 @@ def test_the_vectors_of_pictures_and_texts_are_those_of_transformers():
     np.testing.assert_allclose(ours("text", tokens=tokens), text, atol=2e-3)
 
 
+@pytest.mark.parametrize(
+    ("model", "graph", "side"),
+    [("siglip2-base", "picture", 224), ("dinov2-small", "patches", 196)],
+)
+def test_in_8_bits_the_features_of_a_photograph_point_the_same_way(model, graph, side):
+    import cv2
+    import onnxruntime
+
+    photograph = cv2.resize(cv2.imread(str(min(shared("coco").rglob("*.jpg")))), (side, side))
+    pixels = (photograph[..., ::-1].transpose(2, 0, 1) / 127.5 - 1).astype(np.float32)
+    folder = Path(scanpath("models", "pull", model).stdout.strip())
+    exact, rounded = (
+        onnxruntime.InferenceSession(folder / f"{graph}{suffix}.onnx").run(None, {"pixels": pixels})[0]
+        for suffix in ["", "-8bit"]
+    )
+    cosines = (exact * rounded).sum(1) / np.linalg.norm(exact, axis=1) / np.linalg.norm(rounded, axis=1)
+    assert cosines.mean() > 0.97
+
+
 def test_names_and_five_examples_label_other_photographs_and_leave_the_rest_alone(monkeypatch):
     """A few pictures show that it works. `make accuracy` measures how well."""
     shared("osie")

@@ -20,6 +20,8 @@ const WARM_UP: i64 = 1;
 pub trait Planner: Send + Sync + 'static {
     fn span(&self) -> Range<Time>;
     fn kind(&self, track: usize) -> TrackKind;
+    /// Whether making `track` would slow a run that goes as fast as it can.
+    fn slows_the_run(&self, track: usize) -> bool;
     /// Makes the extraction and the request that produce `track`. It blocks.
     fn extraction(&self, track: usize) -> Result<(Extraction, Request)>;
 }
@@ -27,6 +29,8 @@ pub trait Planner: Send + Sync + 'static {
 struct Recording {
     recorder: Arc<Mutex<Recorder>>,
     footage: Arc<Footage>,
+    planner: Arc<dyn Planner>,
+    track: usize,
     stop: Stop,
 }
 
@@ -34,7 +38,9 @@ impl Recording {
     /// After a stop, a second may lack its last messages.
     fn unless_stopped(&self, work: impl FnOnce(&mut Recorder) -> Result<()>) -> Result<()> {
         drop(lock(&self.footage.urgent));
-        if !self.footage.is_watched() {
+        let gives_way = self.planner.slows_the_run(self.track)
+            && lock(&self.footage.tracks[self.track]).has_done_enough();
+        if gives_way || !self.footage.is_watched() {
             self.stop.request();
         }
         if self.stop.is_requested() { Ok(()) } else { work(&mut lock(&self.recorder)) }
@@ -61,6 +67,8 @@ async fn pass(
     let sink = Behaviour::thread(Recording {
         recorder: recorder.clone(),
         footage: footage.clone(),
+        planner: planner.clone(),
+        track,
         stop: stop.clone(),
     });
     let whole = planner.span();
@@ -92,7 +100,9 @@ async fn prepare(footage: Arc<Footage>, planner: Arc<dyn Planner>, track: usize,
         let (seconds, stop) = {
             let mut progress = lock(&footage.tracks[track]);
             let missing = progress.missing(&all).filter(|_| progress.fault.is_none() && footage.is_watched());
-            let Some(seconds) = missing else {
+            let gives_way =
+                |seconds: &Range<i64>| planner.slows_the_run(track) && progress.can_wait(seconds.start);
+            let Some(seconds) = missing.filter(|seconds| !gives_way(seconds)) else {
                 progress.pass = None;
                 progress.is_busy = false;
                 return;

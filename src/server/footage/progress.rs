@@ -9,6 +9,9 @@ use scanpath_engine::error::Error;
 /// A pass that is within this many seconds of the wanted one is not worth restarting.
 pub const NEAR: i64 = 4;
 
+/// While a run needs the processor, only this many seconds are made around the one that was asked for last.
+const AHEAD: u64 = 8;
+
 /// The most seconds of a track that are made: two days.
 pub const MOST_SECONDS: i64 = 48 * 3600;
 
@@ -25,6 +28,8 @@ pub struct Progress {
     /// The first second after the track's end, once that is known.
     pub end: Option<i64>,
     wanted: Option<i64>,
+    /// The latest missing second that a page has asked for, even if only to read ahead.
+    pub asked: i64,
     pub pass: Option<Pass>,
     pub is_busy: bool,
     /// Why the last pass failed. Nothing is tried again until another second is wanted.
@@ -51,6 +56,15 @@ impl Progress {
         Some(first..self.made.range(first..).next().map_or(end, |&made| made.min(end)))
     }
 
+    pub fn can_wait(&self, second: i64) -> bool {
+        second.abs_diff(self.asked) > AHEAD
+    }
+
+    /// Whether the pass has made a second, and has come to those that can wait.
+    pub fn has_done_enough(&self) -> bool {
+        self.pass.as_ref().is_some_and(|pass| pass.next > pass.first && self.can_wait(pass.next))
+    }
+
     pub fn want(&mut self, second: i64) {
         if self.wanted.replace(second) != Some(second) {
             self.fault = None;
@@ -74,4 +88,9 @@ fn what_is_wanted_comes_first_and_nothing_is_made_twice() {
     [7, 8].into_iter().for_each(|second| progress.add(second));
     assert_eq!(progress.missing(&(0..100)), Some(2..5));
     assert_eq!(progress.missing(&(5..100)), None);
+    progress.asked = 30;
+    progress.pass = Some(Pass { stop: Stop::default(), first: 30, next: 35 });
+    assert!(progress.can_wait(2) && !progress.has_done_enough());
+    progress.add(38);
+    assert!(progress.has_done_enough());
 }

@@ -58,6 +58,11 @@ impl Footage {
         })
     }
 
+    /// Notes that a page has asked for a missing `second` of `track`.
+    pub fn miss(&self, track: usize, second: i64) {
+        lock(&self.tracks[track]).asked = second;
+    }
+
     pub fn watch(&self) {
         *lock(&self.watched_at) = Instant::now();
     }

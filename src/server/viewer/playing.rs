@@ -135,6 +135,7 @@ pub async fn segment(
         let still = at.and_then(Time::from_seconds).and_then(|at| viewed.still(&footage, track, at).ok()?);
         // Whoever stays at a frame asks again. A pass begun sooner would slow the next seek.
         if !is_coming && still.is_none() {
+            footage.miss(track, second);
             viewed.prepare(&footage, track, now.then_some(second))?;
         }
         Ok(still.map_or(StatusCode::ACCEPTED.into_response(), IntoResponse::into_response))

@@ -191,6 +191,11 @@ impl Planner for Viewed {
         self.provenance.as_ref().map(Provenance::span).unwrap_or_default()
     }
 
+    fn slows_the_run(&self, track: usize) -> bool {
+        let hurries = self.record.speed == 0.0 && self.record.state() == proto::RunState::Running;
+        hurries && !self.run.ended.is_cancelled() && self.kind(track) == TrackKind::Camera
+    }
+
     fn kind(&self, track: usize) -> TrackKind {
         self.provenance.as_ref().map_or(TrackKind::Camera, |provenance| provenance.tracks[track].kind)
     }

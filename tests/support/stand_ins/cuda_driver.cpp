@@ -4,6 +4,7 @@
 // may on a card. Fresh memory is all ones, and each buffer has guards. The variables that make it fail:
 //   STAND_IN_VERSION   the CUDA version of the driver, such as 12010
 //   STAND_IN_LAUNCHES  how many launches succeed
+// STAND_IN_COPIES names a file, which gets a line for each copy: `up` or `down`, and its bytes.
 
 #include <cstdio>
 #include <cstdlib>
@@ -88,6 +89,13 @@ Kernel kernels[] = {
 };
 
 long setting(const char* name, long usual) { return getenv(name) ? atol(getenv(name)) : usual; }
+
+void count_copy(const char* direction, size_t length) {
+    static FILE* copies = getenv("STAND_IN_COPIES") ? fopen(getenv("STAND_IN_COPIES"), "a") : nullptr;
+    if (!copies) return;
+    fprintf(copies, "%s %zu\n", direction, length);
+    fflush(copies);
+}
 
 bool holds(void* context, const void* address, size_t length) {
     auto after = buffers.upper_bound(address);
@@ -247,6 +255,7 @@ Status cuMemFreeAsync(void* address, Stream* stream) {
 // It takes only pinned memory, and reads that as late as it may.
 Status cuMemcpyHtoDAsync_v2(void* to, const void* from, size_t length, Stream* stream) {
     NEEDS_CONTEXT;
+    count_copy("up", length);
     return enqueue(stream, [=] {
         if (!holds(stream->context, to, length) || !holds(nullptr, from, length)) return ILLEGAL_ADDRESS;
         return memcpy(to, from, length), SUCCESS;
@@ -255,6 +264,7 @@ Status cuMemcpyHtoDAsync_v2(void* to, const void* from, size_t length, Stream* s
 
 Status cuMemcpyDtoHAsync_v2(void* to, const void* from, size_t length, Stream* stream) {
     NEEDS_CONTEXT;
+    count_copy("down", length);
     return enqueue(stream, [=] {
         if (!holds(stream->context, from, length)) return ILLEGAL_ADDRESS;
         return memcpy(to, from, length), SUCCESS;
