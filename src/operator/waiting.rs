@@ -141,8 +141,11 @@ impl Waiting {
         }
         let scaling = self.scaling.as_ref().map(|(size, compute)| (size(picture.size()), compute.clone()));
         let copy_bytes = scaling.as_ref().map(|(size, _)| 3 * size.area());
-        let small_copy = copy_bytes.filter(|bytes| 2 * bytes < picture.bytes());
-        match (reserve(&self.memory, small_copy.unwrap_or(picture.bytes())), picture.unloaded()) {
+        let unloaded = picture.unloaded();
+        // Room matters more to a frame that would otherwise go to disk.
+        let least_saving = if unloaded.is_some() { 2 } else { 1 };
+        let small_copy = copy_bytes.filter(|bytes| least_saving * bytes < picture.bytes());
+        match (reserve(&self.memory, small_copy.unwrap_or(picture.bytes())), unloaded) {
             (Some(room), _) if small_copy.is_some() => {
                 let copy = self.copy_of(picture)?;
                 Ok(copy.stored_in(InMemory { picture: copy.clone(), scaling: None, _room: room }))

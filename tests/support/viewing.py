@@ -93,13 +93,20 @@ def screen(page, camera=0):
 
 def pixels(canvas):
     """A canvas as RGBA."""
-    png = base64.b64decode(canvas.evaluate("canvas => canvas.toDataURL()").split(",")[1])
+    return rgba_of(canvas.evaluate("canvas => canvas.toDataURL()"))
+
+
+def rgba_of(data_url):
+    png = base64.b64decode(data_url.split(",")[1])
     return cv2.cvtColor(cv2.imdecode(np.frombuffer(png, np.uint8), cv2.IMREAD_UNCHANGED), cv2.COLOR_BGRA2RGBA)
 
 
 def picture(page, size=(320, 200), camera=0):
     """What is shown of a camera, as RGB of `size`."""
-    shown = pixels(screen(page, camera))
+    return opaque_part(pixels(screen(page, camera)), size)
+
+
+def opaque_part(shown, size):
     rows, columns = np.nonzero(shown[..., 3] == 255)
     part = shown[rows.min() : rows.max() + 1, columns.min() : columns.max() + 1, :3]
     return cv2.resize(part, size, interpolation=cv2.INTER_AREA).astype(int)

@@ -181,6 +181,7 @@ def test_an_old_run_is_shown_as_it_was_or_the_page_says_why_not(page):
         expect_frame(page, 25)
         assert (np.ptp(picture(page), axis=2) > 20).mean() < 0.05
         sent_pictures(server, seen, 5)
+        expect(page.locator("#timeline")).to_have_attribute("data-end", "6")
 
         server.process.send_signal(signal.SIGSTOP)
         page.keyboard.press("End")

@@ -1,10 +1,10 @@
 """The picture's room at each size, touch, exact numbers, and Firefox."""
 
-import os
 import shutil
 from pathlib import Path
 
 import pytest
+from firefox import ARROW_RIGHT, ENTER, tab_in
 from helpers import gaze_table
 from playwright.sync_api import expect
 from serving import Server, eventually
@@ -12,13 +12,14 @@ from viewing import (
     finished,
     number_in,
     numbered,
+    opaque_part,
     own_graph,
     picture,
     pixels,
     place_of,
     press,
+    rgba_of,
     screen,
-    type_name,
     visit,
 )
 
@@ -128,26 +129,24 @@ def test_a_frame_is_shown_alone_and_cropped_before_its_second_is_made(page):
         assert (shown[..., 2] - shown[..., 1] > 200).sum() == 0
 
 
-def test_firefox_plays_steps_and_corrects(playwright, busy):
+def test_firefox_plays_steps_and_corrects(busy):
     if not (path := shutil.which("firefox-esr")):
         pytest.skip("firefox-esr is not on the PATH")
-    nowhere = {"network.proxy.type": 1} | {f"network.proxy.{kind}": "127.0.0.1" for kind in ["http", "ssl"]}
-    nowhere |= {
-        "network.proxy.http_port": 1,
-        "network.proxy.ssl_port": 1,
-        "network.proxy.failover_direct": False,
-    }
-    options = {"channel": "moz-firefox", "executable_path": path, "firefox_user_prefs": nowhere}
-    with playwright.firefox.launch(**options, env=os.environ | {"G_DEBUG": ""}) as firefox:
-        unemulated = dict.fromkeys(["color_scheme", "reduced_motion", "forced_colors", "contrast"], "null")
-        page = firefox.new_page(viewport={"width": 1366, "height": 650}, **unemulated)
-        page.goto(f"http://{busy[0].address}/#{busy[1]}&t=2.01")
-        expect(screen(page)).to_have_attribute("data-frame", "50")
-        press(page, "ArrowRight")
-        expect(screen(page)).to_have_attribute("data-frame", "51")
-        assert number_in(picture(page, (320, 240))) == 51
-        type_name(page, "Mine.")
-        expect(page.locator("#captioned")).to_have_text("Mine.")
-        press(page, " ")
-        expect(screen(page)).to_have_attribute("data-frame", "149")
-        assert number_in(picture(page, (320, 240))) == 149
+
+    def shows(frame):
+        eventually(lambda: tab.read("#screens canvas", "dataset.frame") == str(frame))
+        shown = rgba_of(tab.read("#screens canvas", "toDataURL()"))
+        assert number_in(opaque_part(shown, (320, 240))) == frame
+
+    server, run = busy
+    with tab_in(path) as tab:
+        tab.goto(f"http://{server.address}/#{run}&t=2.01")
+        shows(50)
+        tab.press(ARROW_RIGHT)
+        shows(51)
+        eventually(lambda: tab.read("#captioned", "textContent"))
+        tab.press("t", *"Mine.", ENTER)
+        eventually(lambda: tab.read("#captioned", "textContent") == "Mine.")
+        eventually(lambda: tab.read("#timeline", "dataset.end") == "6")
+        tab.press(" ")
+        shows(149)
