@@ -92,7 +92,12 @@ def table(out: Path) -> Iterator[str]:
     yield "\n| graph | command line | Python | gRPC | viewer |\n|---|---|---|---|---|"
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        ways = [on_the_command_line, in_python, over_grpc, partial(in_the_viewer, browser)]
+        ways: list[Callable[[Work, Path], None]] = [
+            on_the_command_line,
+            in_python,
+            over_grpc,
+            partial(in_the_viewer, browser),
+        ]
         for work in WORKS:
             both = [out / f"recordings/{work.recording}-{times}" for times in [1, 6]]
             cells = (" and ".join(f"{seconds_of(partial(way, work, it)):.1f}" for it in both) for way in ways)

@@ -40,7 +40,7 @@ def looks(out: Path) -> Iterator[str]:
     (examples := out / "examples.csv").write_text(
         f"recording,time,label\n{minute},0.5,a\n{minute},1.4,b\n{minute},4.3,c\n"
     )
-    pull = [SCANPATH, "models", "pull"]
+    pull: list[str | Path] = [SCANPATH, "models", "pull"]
     models = [
         subprocess.check_output([*pull, it], text=True).strip() for it in ["siglip2-base", "dinov2-small"]
     ]
