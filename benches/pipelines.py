@@ -100,7 +100,9 @@ def built_in(name: str, target: float, out: Path) -> Iterator[str]:
 
 
 def looks_on_a_screen(out: Path) -> Iterator[str]:
-    areas = f"--set=areas={ROOT / 'tests/fixtures/areas-v1.yaml'}"
+    halves = (f"{{ name: at {x}, rectangle: {{ at: [{x}, 0], size: [960, 1080] }} }}" for x in [0, 960])
+    (out / "areas.yaml").write_text(f"version: 1\nsize: [1920, 1080]\nareas: [{', '.join(halves)}]\n")
+    areas = f"--set=areas={out / 'areas.yaml'}"
     command: list[str | Path] = [SCANPATH, "run", "looks", SCAN, areas, "--out", out, "--device", "cpu"]
     yield side_by_side(
         "`looks` by areas", lambda: timed(*command), BARE, lambda: decode(SCAN / "video.mp4"), "s", ""
