@@ -5,7 +5,8 @@ use serde_json::{Value, json};
 use tonic::Status;
 
 use super::Study;
-use super::teaching::located;
+use super::record::{ROUNDING, number_of};
+use super::teaching::{awaits_audit, located};
 use crate::server::lock;
 use crate::study::labelling::{Labelled, Spot, label_of, middle_of, questions, search};
 
@@ -41,11 +42,11 @@ pub fn is_taught(tables: &Labelled, spot: Spot) -> bool {
 /// The fixation that a page names by its middle.
 pub fn spot_at(tables: &Labelled, recording: &str, time: f64) -> Result<Spot, Status> {
     let find = || {
-        let recording = tables.recordings.iter().position(|own| own.name == recording)?;
+        let recording = number_of(tables, recording)?;
         let row = tables.recordings[recording]
             .fixations
             .iter()
-            .position(|it| (middle_of(it) - time).abs() < 1e-5)?;
+            .position(|it| (middle_of(it) - time).abs() < ROUNDING)?;
         Some(Spot { recording, row })
     };
     find().ok_or_else(|| Status::not_found("this fixation's recording is out of date, or has been run again"))
@@ -72,10 +73,7 @@ impl Study {
                 spots
             }
         };
-        // What the model says of an audited fixation is shown nowhere until that has been answered.
-        let is_open =
-            |spot: &Spot| audited.get(spot).is_some_and(|&place| record.audit[place].label.is_none());
-        spots.retain(|spot| *show == Show::Audit || !is_open(spot));
+        spots.retain(|&spot| *show == Show::Audit || !awaits_audit(record, &audited, spot));
         let describe = |&spot: &Spot| {
             let in_audit = audited.get(&spot).map(|&place| &record.audit[place]);
             let answer = in_audit.or(taught.get(&spot).map(|&place| &record.answers[place]));

@@ -17,7 +17,7 @@ const VERSION: u32 = 1;
 /// A fixation is found again if a new offset of its gaze has moved it by no more than this.
 const FURTHEST_MOVE: Duration = Duration::from_secs(5);
 /// Tables have times to the microsecond.
-const ROUNDING: f64 = 1e-5;
+pub const ROUNDING: f64 = 1e-5;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Record {
@@ -50,6 +50,10 @@ pub struct Answer {
     pub label: Option<String>,
 }
 
+pub fn number_of(tables: &Labelled, recording: &str) -> Option<usize> {
+    tables.recordings.iter().position(|own| own.name == recording)
+}
+
 fn length_of(fixation: &Event) -> f64 {
     fixation.end.since(fixation.start).as_secs_f64()
 }
@@ -69,7 +73,7 @@ impl Answer {
 
     /// Its fixation: the one of the same length near its time that is nearest to its place.
     pub fn spot(&self, tables: &Labelled) -> Option<Spot> {
-        let recording = tables.recordings.iter().position(|own| own.name == self.recording)?;
+        let recording = number_of(tables, &self.recording)?;
         let fixations = &tables.recordings[recording].fixations;
         let start = Time::from_seconds(self.time - self.lasts / 2.0)?;
         let first = fixations.partition_point(|it| it.start < start - FURTHEST_MOVE);

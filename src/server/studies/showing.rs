@@ -12,7 +12,8 @@ use tonic::Status;
 
 use super::Study;
 use super::grid::spot_at;
-use super::teaching::located;
+use super::record::number_of;
+use super::teaching::{awaits_audit, located};
 use crate::ops;
 use crate::paint::{Canvas, WHITE};
 use crate::run::Extraction;
@@ -88,13 +89,12 @@ impl Study {
     pub fn run_to_show(&self, hub: &Arc<Hub>, recording: &str) -> Result<String, Status> {
         let mut state = lock(&self.state);
         let tables = self.tables(&mut state)?;
-        let number = tables.recordings.iter().position(|own| own.name == recording);
+        let number = number_of(&tables, recording);
         let number = number.ok_or_else(|| Status::not_found("this recording has no current results"))?;
         let record = &state.record;
         let audited = located(&record.audit, &tables);
         let as_shown = |(row, fixation): (usize, &Event)| {
-            let place = audited.get(&Spot { recording: number, row });
-            let is_open = place.is_some_and(|&place| record.audit[place].label.is_none());
+            let is_open = awaits_audit(record, &audited, Spot { recording: number, row });
             Event { label: fixation.label.clone().filter(|_| !is_open), ..fixation.clone() }
         };
         let mut looks = Vec::from_iter(tables.recordings[number].fixations.iter().enumerate().map(as_shown));

@@ -51,6 +51,12 @@ pub fn located(answers: &[Answer], tables: &Labelled) -> HashMap<Spot, usize> {
     answers.iter().enumerate().filter_map(|(place, answer)| Some((answer.spot(tables)?, place))).collect()
 }
 
+/// Whether `spot` is in the audit, at the place that `audited` gives, and has no answer yet. What the model says
+/// of it is then shown nowhere.
+pub fn awaits_audit(record: &Record, audited: &HashMap<Spot, usize>, spot: Spot) -> bool {
+    audited.get(&spot).is_some_and(|&place| record.audit[place].label.is_none())
+}
+
 /// Writes those of the `answers` that have been given and have a fixation, as the commands read them. It says
 /// whether there are any, and else leaves no file.
 fn write_table(answers: &[Answer], tables: &Labelled, path: &Path) -> Result<bool> {
