@@ -2,17 +2,15 @@
 
 import os
 import shutil
-import subprocess
-import time
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
+from timeit import timeit
 from typing import NamedTuple
 
 import scanpath
-from measure import SCANPATH, timed
+from measure import SCANPATH, serving, timed
 from playwright.sync_api import Browser, sync_playwright
 from wearer import ABSENT, TOBII, looped
 
@@ -36,24 +34,6 @@ WORKS = [
     Work("ultrasound", "scan", {}, "captions"),
     Work("overlay", "scan", {}, "captions"),
 ]
-
-
-def seconds_of(work: Callable[[], object]) -> float:
-    began = time.perf_counter()
-    work()
-    return time.perf_counter() - began
-
-
-@contextmanager
-def serving(recording: Path) -> Iterator[str]:
-    command: list[str | Path] = [SCANPATH, "serve", "--listen=0", "--recordings", recording.parent]
-    command += ["--store", recording.parent.with_name("store")]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
-        assert server.stderr
-        try:
-            yield server.stderr.readline().split()[-1]
-        finally:
-            server.kill()
 
 
 def on_the_command_line(work: Work, recording: Path) -> None:
@@ -100,5 +80,7 @@ def table(out: Path) -> Iterator[str]:
         ]
         for work in WORKS:
             both = [out / f"recordings/{work.recording}-{times}" for times in [1, 6]]
-            cells = (" and ".join(f"{seconds_of(partial(way, work, it)):.1f}" for it in both) for way in ways)
+            cells = (
+                " and ".join(f"{timeit(partial(way, work, it), number=1):.1f}" for it in both) for way in ways
+            )
             yield f"| `{work.graph}` | {' s | '.join(cells)} s |"

@@ -6,7 +6,8 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -42,6 +43,19 @@ def cost(*command: str | Path) -> Cost:
 
 def timed(*command: str | Path) -> float:
     return cost(*command).seconds
+
+
+@contextmanager
+def serving(recording: Path) -> Iterator[str]:
+    """Serves the folder that `recording` is in, and gives the address."""
+    command: list[str | Path] = [SCANPATH, "serve", "--listen=0", "--recordings", recording.parent]
+    command += ["--store", recording.parent.with_name("store")]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
+        assert server.stderr
+        try:
+            yield server.stderr.readline().split()[-1]
+        finally:
+            server.kill()
 
 
 def numbers(*command: str | Path) -> list[float]:

@@ -2,13 +2,12 @@
 
 import random
 import shutil
-import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 import scanpath
-from measure import SCAN, SCANPATH, SECONDS, repeated
+from measure import SCAN, SECONDS, repeated, serving
 from playwright.sync_api import Page, sync_playwright
 
 SEEKS = 30
@@ -55,23 +54,14 @@ def viewer(folder: Path) -> Iterator[str]:
     hour = repeated(SCAN, SECONDS, 3600 // SECONDS + 1, folder / "recordings/hour")
     chance = random.Random(0)
     times = [chance.uniform(0, 3600) for _ in range(SEEKS)]
-    command: list[str | Path] = [SCANPATH, "serve", "--listen", "0"]
-    command += ["--recordings", hour.parent, "--store", folder / "store"]
-    with (
-        subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server,
-        sync_playwright() as playwright,
-    ):
-        assert server.stderr
-        address = server.stderr.readline().split()[-1]
+    with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
-        try:
+        with serving(hour) as address:
             run = scanpath.connect(address).start("attention", "hour", paused=True)
             link = f"http://{address}/#{run.id}"
             first = seeks(page, link, "[data-frame='0']", IN_THE_VIEWER, times)
             make_copies(page, f"http://{address}/api/runs/{run.id}", times)
             again = seeks(page, link, "[data-frame='0']", IN_THE_VIEWER, times)
-        finally:
-            server.kill()
         peer = seeks(page, (hour / "video.mp4").as_uri(), "video", IN_A_VIDEO, times)
     for work, own in [("where the copy is made", again), ("where it is not made yet", first)]:
         ratio = np.median(peer) / np.median(own)
