@@ -128,13 +128,14 @@ pub fn run(runtime: &Runtime) -> Result<()> {
     let found = results(runtime.load_bytes(halved.as_ref().unwrap_or(&exact))?)?;
     let expected = results(runtime.as_stored_on_the_cpu().load_bytes(&exact)?)?;
     let is_near = |(found, expected): (&f32, &f32)| (found - expected).abs() <= 0.01 * (1.0 + expected.abs());
-    for ((name, found), (_, expected)) in found.iter().zip(&expected) {
-        if found.len() != expected.len() || !found.iter().zip(expected).all(is_near) {
-            let op = name.split('_').next().unwrap_or(name);
-            return Err(Error::failed(format!("the operator {op} gives a wrong answer")));
-        }
+    let wrong = found.iter().zip(&expected).filter(|((_, found), (_, expected))| {
+        found.len() != expected.len() || !found.iter().zip(expected).all(is_near)
+    });
+    let wrong = Vec::from_iter(wrong.map(|((name, _), _)| name.split('_').next().unwrap_or(name)));
+    match wrong.is_empty() {
+        true => Ok(()),
+        false => Err(Error::failed(format!("these operators give wrong answers: {}", wrong.join(", ")))),
     }
-    Ok(())
 }
 
 #[cfg(test)]
