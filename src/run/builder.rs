@@ -223,7 +223,7 @@ impl<'a> Builder<'a> {
         }
         match request.device {
             DeviceChoice::Cuda(gpu) => media::prefer_hardware_decoders(gpu)?,
-            DeviceChoice::Auto if Gpu::detect().is_ok() => media::prefer_hardware_decoders(0)?,
+            DeviceChoice::Auto if Gpu::driver_version().is_ok() => media::prefer_hardware_decoders(0)?,
             _ => {}
         }
         let nodes =

@@ -24,20 +24,38 @@ NODES = {
 
 
 @pytest.fixture(scope="module")
-def with_cards(tmp_path_factory):
+def cards(tmp_path_factory):
     """Gives the environment of a machine with two stand-in cards, and further variables."""
     folder, sources = tmp_path_factory.mktemp("cards"), ROOT / "tests/support/stand_ins"
     (plugins := folder / "plugins").mkdir()
-    gstreamer = subprocess.check_output(["pkg-config", "--cflags", "--libs", "gstreamer-1.0"], text=True)
+    gstreamer = subprocess.check_output(
+        ["pkg-config", "--cflags", "--libs", "gstreamer-video-1.0"], text=True
+    )
     # NVRTC fuses multiplications with additions, which rounds differently, so this build does too.
     kernels = ["-std=c++17", "-O2", "-march=native", "-ffp-contract=fast", f"-I{ROOT / 'lib/models/kernels'}"]
     for command in [
         ["c++", sources / "cuda_driver.cpp", "-o", folder / "libcuda.so", *kernels, "-Wno-unknown-pragmas"],
-        ["cc", sources / "card_decoders.c", "-o", plugins / "libgststandin.so", *gstreamer.split()],
+        [
+            "cc",
+            sources / "card_decoders.c",
+            "-o",
+            plugins / "libgststandin.so",
+            folder / "libcuda.so",
+            *gstreamer.split(),
+        ],
     ]:
         subprocess.run([*command, "-shared", "-fPIC", "-Wall", "-Werror"], check=True)
     paths = {"LD_LIBRARY_PATH": folder, "GST_PLUGIN_PATH": plugins, "GST_REGISTRY": folder / "registry"}
     return lambda **more: os.environ | {name: str(value) for name, value in (paths | more).items()}
+
+
+@pytest.fixture
+def with_cards(cards):
+    """The same with two cores, since on many the CPU decodes."""
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, sorted(cores)[:2])
+    yield cards
+    os.sched_setaffinity(0, cores)
 
 
 def arrays(scan, device, **options):
@@ -53,7 +71,7 @@ def test_doctor_checks_the_kernels_through_the_driver_and_reports_times(with_car
 
 
 @pytest.mark.parametrize(
-    "device, card, decoder", [("auto", 0, "nvh264dec"), ("cuda:1", 1, "nvh264device1dec")]
+    "device, card, decoder", [("auto", 0, "nvh264sldec"), ("cuda:1", 1, "nvh264device1dec")]
 )
 def test_a_run_on_a_card_gives_the_arrays_of_the_cpu(with_cards, scan, device, card, decoder):
     _, expected_maps, expected_clips = arrays(scan, "cpu")
@@ -80,16 +98,29 @@ def test_auto_gives_way_to_the_cpu_and_cuda_does_not(with_cards, scan, fault, re
     assert reason in demanded.stderr
 
 
-def test_only_the_frames_that_are_read_go_to_the_card_and_only_their_small_copies_come_back(with_cards):
+def copied_for_each_frame(with_cards, **variables):
+    """The bytes that go each way for a frame of 640 × 480 that a window takes."""
     video(seconds=4, options="-pix_fmt yuv420p -vf scale=640:480")
 
     def copied(seconds):
         clips = "op: window, in: video, length: 1s, frames: 2, size: [32, 24]"
         nodes = graph(video="op: video", clips=clips, a=NODES["a"])
-        scanpath("run", nodes, ".", "--to", seconds, env=with_cards(STAND_IN_COPIES=f"{seconds}.txt"))
+        env = with_cards(STAND_IN_COPIES=f"{seconds}.txt", **variables)
+        scanpath("run", nodes, ".", "--to", seconds, env=env)
         return pd.read_csv(f"{seconds}.txt", sep=" ", names=["way", "bytes"]).groupby("way").bytes.sum()
 
-    each_frame = (copied(4) - copied(2)) / 4
+    return (copied(4) - copied(2)) / 4
+
+
+def test_a_frame_that_the_card_decodes_stays_there_and_only_its_small_copy_comes_back(with_cards):
+    each_frame = copied_for_each_frame(with_cards)
+    assert each_frame.up < 1000
+    assert each_frame.across == pytest.approx(640 * 480 * 1.5, rel=0.15)
+    assert each_frame.down == 32 * 24 * 3
+
+
+def test_of_the_frames_that_the_cpu_decodes_only_those_that_are_read_go_to_the_card(with_cards):
+    each_frame = copied_for_each_frame(with_cards, GST_PLUGIN_FEATURE_RANK="nvh264dec:0")
     assert each_frame.up == pytest.approx(640 * 480 * 1.5, rel=0.15)
     assert each_frame.down == 32 * 24 * 3
 
@@ -132,7 +163,22 @@ def test_software_takes_over_from_a_decoder_that_fails(with_cards, frames, flags
     assert done.stdout == scanpath(*command).stdout
     np.testing.assert_allclose(pixels, np.load("clips.npy").astype(int), atol=1)
     [warning] = [line for line in done.stderr.splitlines() if line.startswith("warning")]
-    assert "the GPU's decoder `nvh264dec` failed" in warning
+    assert "the GPU's decoder `nvh264sldec` failed" in warning
+
+
+@pytest.mark.parametrize(
+    "name, options",
+    [
+        ("video.mp4", "-x264-params cqm=jvt:interlaced=1 -bsf:v h264_metadata"),
+        ("video.ts", "-c:v libx264 -profile:v baseline -bsf:v h264_metadata"),
+        ("video.mkv", "-c:v libx265 -x265-params temporal-layers=1:log-level=0 -bsf:v hevc_metadata"),
+    ],
+)
+def test_a_margin_at_the_top_or_left_is_kept_from_a_cards_decoder(with_cards, name, options):
+    for side in ["top", "left", "bottom"]:
+        video(name, seconds=0.2, options=f"-pix_fmt yuv420p {options}=crop_{side}=16")
+        said = scanpath("run", graph(video="op: video"), ".", env=with_cards()).stderr
+        assert ("decoding with" in said) == (side == "bottom")
 
 
 def test_jpeg_is_kept_from_a_cards_decoder(with_cards):
@@ -140,3 +186,8 @@ def test_jpeg_is_kept_from_a_cards_decoder(with_cards):
     done = scanpath("run", graph(video="op: video"), ".", "--tap", "video", env=with_cards())
     assert len(lines(done.stdout)) == 60
     assert "decoding with" not in done.stderr
+
+
+def test_the_cpu_decodes_if_it_is_the_device_however_a_cards_decoder_is_ranked(with_cards, scan):
+    as_gstreamer_ranks_it = with_cards(GST_PLUGIN_FEATURE_RANK="nvh264dec:257")
+    assert "decoding with" not in arrays(scan, "cpu", env=as_gstreamer_ranks_it)[0]

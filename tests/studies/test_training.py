@@ -14,13 +14,14 @@ import pytest
 import torch
 from helpers import ROOT, SMALL, clips, graph, lines, refusal, scanpath, tap, video
 from scanpath.train import cli, config, data
+from scanpath.train.commands import open_device
 from scanpath.train.export import export
 from scanpath.train.features import extract
 from scanpath.train.training import Training
 
 TINY = str(ROOT / "tests/fixtures/training-v1.yaml")
 COMMAND = [Path(sys.executable).with_name("scanpath-train"), TINY]
-CPU = torch.device("cpu")
+DEVICE = open_device("auto")
 BRIEF = {"classifier.epochs": 1, "captioner.epochs": 2}
 RECOGNISER = {
     "enabled": True,
@@ -35,7 +36,7 @@ RECOGNISER = {
 
 def trained(data_set, changes, preset=TINY, work="work", count=None):
     settings = config.load(preset).changed({"data": [data_set], **changes}, "")
-    return Training(settings, data.read([data_set])[:count], Path(work), CPU).run()
+    return Training(settings, data.read([data_set])[:count], Path(work), DEVICE).run()
 
 
 def train(*arguments):
@@ -63,8 +64,8 @@ def test_rust_gives_the_words_of_pytorch(scans, data_set, changes):
         | {"captioner": {"epochs": 60, "patience": 60, "shared": "tuning" not in changes}, "validation": 0},
     )
     own = [clip for clip in data.read([data_set]) if clip.recording == "scan-0"]
-    inputs = [extract(model.backbone, clip, model.config) for clip in own]
     export(model, Path("model"), "a test")
+    inputs = [extract(model.backbone, clip, model.config) for clip in own]
     for beam in [1, 3]:
         served = tap(
             "captions",
@@ -73,6 +74,7 @@ def test_rust_gives_the_words_of_pytorch(scans, data_set, changes):
             *SMALL,
             "--set=captions.model=./model",
             f"--set=captions.beam={beam}",
+            "--device=cpu",
         )
         served = {caption["start"]: caption for caption in served}
         for clip, (features, maps) in zip(own, inputs, strict=True):

@@ -4,7 +4,7 @@
 // may on a card. Fresh memory is all ones, and each buffer has guards. The variables that make it fail:
 //   STAND_IN_VERSION   the CUDA version of the driver, such as 12010
 //   STAND_IN_LAUNCHES  how many launches succeed
-// STAND_IN_COPIES names a file, which gets a line for each copy: `up` or `down`, and its bytes.
+// STAND_IN_COPIES names a file, which gets a line for each copy: `up`, `down` or `across`, and its bytes.
 
 #include <cstdio>
 #include <cstdlib>
@@ -79,6 +79,8 @@ bool has_started;
 Status fault = SUCCESS;
 long launches;
 char contexts[CARDS];
+// The context of the stand-in decoders, whose memory no kernel may read.
+char decoders;
 thread_local void* current;
 // Never destroyed, since the program's threads may outlast this library's statics.
 auto& buffers = *new std::map<const void*, std::unique_ptr<Buffer>>;
@@ -269,6 +271,32 @@ Status cuMemcpyDtoHAsync_v2(void* to, const void* from, size_t length, Stream* s
         if (!holds(stream->context, from, length)) return ILLEGAL_ADDRESS;
         return memcpy(to, from, length), SUCCESS;
     });
+}
+
+Status cuMemcpyDtoDAsync_v2(void* to, const void* from, size_t length, Stream* stream) {
+    NEEDS_CONTEXT;
+    count_copy("across", length);
+    return enqueue(stream, [=] {
+        if (!holds(stream->context, to, length) || !holds(&decoders, from, length)) return ILLEGAL_ADDRESS;
+        return memcpy(to, from, length), SUCCESS;
+    });
+}
+
+// These three are for card_decoders.c.
+void* stand_in_new_frame(size_t length) {
+    std::lock_guard<std::mutex> _(turn);
+    void* frame;
+    return allocate(&frame, length, &decoders), frame;
+}
+
+void stand_in_free_frame(void* frame) {
+    std::lock_guard<std::mutex> _(turn);
+    release(frame);
+}
+
+void stand_in_download_frame(size_t length) {
+    std::lock_guard<std::mutex> _(turn);
+    count_copy("down", length);
 }
 
 Status cuLaunchKernel(

@@ -37,7 +37,7 @@ pub use geometry::{Orientation, Point, Rect, Size};
 pub use label_id::LabelId;
 pub use notice::{Level, Notice, Reason};
 pub use packet::{Coded, Packet};
-pub use pixels::{Channel, Colour, Layout, OwnedPixels, Picture, Pixels};
+pub use pixels::{Channel, Colour, Layout, OnGpu, OwnedPixels, Picture, Pixels};
 pub use place::Place;
 pub use record::Record;
 pub use signal::Signal;

@@ -1,5 +1,6 @@
 //! A frame's pixels: fetched on demand, and described in place instead of converted.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::{Orientation, Place, Point, Rect, Size};
@@ -53,6 +54,13 @@ impl Layout {
     }
 }
 
+/// Where pixels lie in an NVIDIA GPU's memory, for as long as they live.
+pub struct OnGpu {
+    pub layout: Layout,
+    /// The addresses of each plane's bytes.
+    pub planes: Vec<Range<usize>>,
+}
+
 /// Something that can produce a picture's pixels, now or when they are read.
 pub trait Pixels: Send + Sync {
     /// The size before any rotation. A reduced copy gives the size of its original.
@@ -61,6 +69,11 @@ pub trait Pixels: Send + Sync {
     fn bytes(&self) -> usize;
     /// Lends the layout and the planes to `reader`.
     fn read(&self, reader: &mut dyn FnMut(&Layout, &[&[u8]])) -> Result<()>;
+
+    /// Where they are, if a GPU has decoded them. [`Self::read`] then copies them to the host.
+    fn on_gpu(&self) -> Option<OnGpu> {
+        None
+    }
 
     /// Whether they can still be read.
     fn are_kept(&self) -> bool {
@@ -328,6 +341,12 @@ impl Picture {
         self.pixels.is_lazy()
     }
 
+    /// `None` for a lazy picture too, until it is [`Self::loaded`].
+    #[doc(hidden)]
+    pub fn on_gpu(&self) -> Option<OnGpu> {
+        self.pixels.on_gpu()
+    }
+
     #[doc(hidden)]
     pub fn read<T>(&self, reader: impl FnOnce(&Layout, &[&[u8]]) -> T) -> Result<T> {
         let mut reader = Some(reader);
@@ -362,6 +381,11 @@ impl Picture {
     /// A copy that can be kept for long without starving a decoder of its buffers.
     #[doc(hidden)]
     pub fn detach(&self) -> Result<Self> {
-        Ok(self.stored_in(self.read(OwnedPixels::copy_of)?))
+        let loaded = self.loaded()?;
+        // A GPU's decoder has no fixed number of them.
+        if loaded.on_gpu().is_some() {
+            return Ok(Self { backing: None, ..loaded });
+        }
+        Ok(self.stored_in(loaded.read(OwnedPixels::copy_of)?))
     }
 }

@@ -6,6 +6,7 @@ mod decode;
 mod decoded;
 mod demux;
 mod encode;
+mod gpu_memory;
 mod input;
 mod listing;
 pub mod live;

@@ -5,9 +5,10 @@ use gst_video::prelude::*;
 use gst_video::{VideoColorRange, VideoFormat, VideoFrameRef, VideoInfo};
 use gstreamer as gst;
 use gstreamer_video as gst_video;
-use scanpath_engine::data::{Channel, Colour, Layout, Orientation, Pixels, Size};
+use scanpath_engine::data::{Channel, Colour, Layout, OnGpu, Orientation, Pixels, Size};
 use scanpath_engine::error::{Error, Result};
 
+use super::gpu_memory;
 use super::input::Input;
 
 #[derive(Clone)]
@@ -32,6 +33,34 @@ pub fn accept_padded_rows(sink: &gstreamer_app::AppSink) {
     });
 }
 
+impl DecodedPixels {
+    /// `None` for the formats that the kernels do not read in place.
+    fn layout(&self, strides: &[i32]) -> Option<Layout> {
+        let format = self.info.format_info();
+        let plain = format.depth().iter().all(|&bits| bits == 8)
+            && !(format.is_complex() || format.is_tiled() || format.has_palette());
+        if !plain || matches!(format.format(), VideoFormat::Iyu1) {
+            return None;
+        }
+        let channels = [0, 1, 2].map(|component| {
+            let component = if format.is_gray() { 0 } else { component };
+            let plane = format.plane()[component] as usize;
+            Channel {
+                plane,
+                offset: format.poffset()[component] as usize,
+                step: format.pixel_stride()[component] as usize,
+                stride: strides[plane] as usize,
+                shift: [format.w_sub()[component], format.h_sub()[component]],
+            }
+        });
+        Some(Layout {
+            size: self.size(),
+            channels,
+            colour: self.colour.unwrap_or_else(|| colour(&self.info)),
+        })
+    }
+}
+
 impl Pixels for DecodedPixels {
     fn size(&self) -> Size {
         Size::new(self.info.width(), self.info.height())
@@ -45,27 +74,18 @@ impl Pixels for DecodedPixels {
         let unreadable =
             |cause| Error::failed(format!("cannot read a frame in {}: {cause}", self.info.format()));
         let frame = VideoFrameRef::from_buffer_ref_readable(&self.buffer, &self.info).map_err(unreadable)?;
-        let format = self.info.format_info();
-        let plain = format.depth().iter().all(|&bits| bits == 8)
-            && !(format.is_complex() || format.is_tiled() || format.has_palette());
-        if !plain || matches!(format.format(), VideoFormat::Iyu1) {
+        let Some(layout) = self.layout(frame.plane_stride()) else {
             return to_rgb(&frame).map_err(unreadable)?.read(reader);
-        }
-        let channels = [0, 1, 2].map(|component| {
-            let component = if format.is_gray() { 0 } else { component };
-            let plane = format.plane()[component] as usize;
-            Channel {
-                plane,
-                offset: format.poffset()[component] as usize,
-                step: format.pixel_stride()[component] as usize,
-                stride: frame.plane_stride()[plane] as usize,
-                shift: [format.w_sub()[component], format.h_sub()[component]],
-            }
-        });
-        let layout =
-            Layout { size: self.size(), channels, colour: self.colour.unwrap_or_else(|| colour(&self.info)) };
+        };
         reader(&layout, &frame.planes_data()[..frame.n_planes() as usize]);
         Ok(())
+    }
+
+    fn on_gpu(&self) -> Option<OnGpu> {
+        let memory = gpu_memory::addresses_of(&self.buffer)?;
+        let rows = self.buffer.meta::<gst_video::VideoMeta>()?;
+        let planes = rows.offset().iter().map(|offset| memory.start + offset..memory.end).collect();
+        Some(OnGpu { layout: self.layout(rows.stride())?, planes })
     }
 }
 
@@ -80,7 +100,7 @@ fn colour(info: &VideoInfo) -> Colour {
     Colour::yuv(kr as f32, kb as f32, colorimetry.range() == VideoColorRange::Range0_255)
 }
 
-/// For the formats that the kernels do not read in place, such as those of 10 bits.
+/// For the formats that have no layout, such as those of 10 bits.
 fn to_rgb(frame: &VideoFrameRef<&gst::BufferRef>) -> Result<DecodedPixels, gst::glib::BoolError> {
     let from = frame.info();
     let info = VideoInfo::builder(VideoFormat::Rgb, from.width(), from.height())

@@ -140,9 +140,9 @@ fn open_clip_captioner(name: &ModelName, settings: &Settings, device: &Device) -
     let beam = settings.beam as usize;
     let model = Shared::get(&package, beam, device, || ClipCaptioner::load(&package, beam, device))?;
     let name = package.name()?;
+    let reader = model.lock().reader.clone();
     Ok(Local(Box::new(move |window| {
-        let caption_all = |model: &mut ClipCaptioner, all: &[Arc<Window>]| Ok(model.captions(all));
-        let said = model.run_batched(BatchKey::OF_ALL_RUNS, window.clone(), caption_all)??;
+        let said = model.run_batched(BatchKey::OF_ALL_RUNS, reader.read(window)?, ClipCaptioner::captions)?;
         let Some((class, words)) = said else { return Ok(Answer::NoKnownClass) };
         Ok(Answer::Said(Caption { class: Some(class), ..caption_of(window, &name, words, Vec::new()) }))
     })))

@@ -2,7 +2,7 @@
 
 use super::network::Network;
 use crate::runtime::onnx::DataType::{Float, Int64};
-use crate::runtime::onnx::{float, int, ints};
+use crate::runtime::onnx::{float, int};
 
 /// The `text_config` of config.json.
 #[derive(serde::Deserialize)]
@@ -29,7 +29,7 @@ impl Llama {
     pub fn decoder(&self, net: &mut Network) {
         let mut x = net.input("embeddings", Float, &[-1, self.hidden_size]);
         let positions = net.input("positions", Float, &[-1]);
-        let mask = net.input("mask", Float, &[-1, -1]);
+        let mask = self.mask(net);
         let rotation = Rotation::at(net, &positions, self.head_dim, self.rope_theta);
         for index in 0..self.num_hidden_layers {
             let attended = self.attention(net, &x, index, &rotation, &mask);
@@ -44,29 +44,44 @@ impl Llama {
         net.output("logits", &logits, &[-1, self.vocab_size]);
     }
 
+    /// How many query heads share one head of keys and values.
+    fn heads_in_a_group(&self) -> i64 {
+        self.num_attention_heads / self.num_key_value_heads
+    }
+
+    /// The input `mask`, with each token's row repeated for each head of a group.
+    fn mask(&self, net: &mut Network) -> String {
+        let mask = net.input("mask", Float, &[-1, -1]);
+        let [first, second] = [0, 1].map(|axis| net.integers(&[axis]));
+        let row = net.op("Unsqueeze", &[&mask, &second], []);
+        let repeated =
+            net.op("Concat", &vec![row.as_str(); self.heads_in_a_group() as usize], [int("axis", 1)]);
+        // A 0 keeps the length of that axis.
+        let rows = net.reshape(&repeated, &[1, -1, 0]);
+        net.op("Unsqueeze", &[&rows, &first], [])
+    }
+
     fn attention(&self, net: &mut Network, x: &str, index: usize, rotation: &Rotation, mask: &str) -> String {
-        // A group of query heads shares one head of keys and values.
-        let Self { num_attention_heads: all_heads, num_key_value_heads: groups, head_dim: head, .. } = *self;
+        let Self { num_key_value_heads: groups, head_dim: head, .. } = *self;
+        let heads = self.heads_in_a_group();
         let layer = format!("model.text_model.layers.{index}");
         let x = self.rms_norm(net, x, &format!("{layer}.input_layernorm"));
-        // Each becomes [group, head in the group, token, value].
-        let [query, key, value] = [("q", all_heads / groups), ("k", 1), ("v", 1)].map(|(part, heads)| {
+        let [query, key, value] = [("q", heads), ("k", 1), ("v", 1)].map(|(part, heads)| {
             let projected = net.linear(&x, &format!("{layer}.self_attn.{part}_proj"));
-            net.rearrange(&projected, &[-1, groups * heads, head], &[1, 0, 2], &[groups, heads, -1, head])
+            net.reshape(&projected, &[1, -1, groups * heads * head])
         });
         let query = rotation.apply(net, &query);
         let key = rotation.apply(net, &key);
+        let rows = [1, -1, groups * head];
         let [keys, values] = [("key", key), ("value", value)]
-            .map(|(part, new)| net.append_to_past(&format!("{index}.{part}"), &new, &[groups, 1, -1, head]));
-        let keys = net.op("Transpose", &[&keys], [ints("perm", &[0, 1, 3, 2])]);
-        let scores = net.op("MatMul", &[&query, &keys], []);
-        let scale = net.floats(&[(head as f32).powf(-0.5)], &[]);
-        let scores = net.op("Mul", &[&scores, &scale], []);
-        let scores = net.op("Add", &[&scores, mask], []);
-        let weights = net.op("Softmax", &[&scores], []);
-        let heads = net.op("MatMul", &[&weights, &values], []);
-        let rows = net.rearrange(&heads, &[all_heads, -1, head], &[1, 0, 2], &[-1, all_heads * head]);
-        net.linear(&rows, &format!("{layer}.self_attn.o_proj"))
+            .map(|(part, new)| net.append_to_past(&format!("{index}.{part}"), &new, &rows));
+        // The fused operator wants a head of keys for each of queries, so a group's heads pass for more tokens.
+        let queries = net.rearrange(&query, &[-1, groups, heads, head], &[0, 2, 1, 3], &rows);
+        let inputs = [&queries, &keys, &values, "", "", mask];
+        let attended = net.op("com.microsoft.MultiHeadAttention", &inputs, [int("num_heads", groups)]);
+        let by_token = [-1, groups * heads * head];
+        let attended = net.rearrange(&attended, &[-1, heads, groups, head], &[0, 2, 1, 3], &by_token);
+        net.linear(&attended, &format!("{layer}.self_attn.o_proj"))
     }
 
     fn feed_forward(&self, net: &mut Network, x: &str, layer: &str) -> String {
@@ -86,28 +101,24 @@ impl Llama {
 
 /// Rotary position embedding: each value of a head turns with its partner in the other half.
 struct Rotation {
+    /// These have a row for each token, and the operator is told to begin at their `first_row`.
     cos: String,
-    signed_sin: String,
-    partners: String,
+    sin: String,
+    first_row: String,
 }
 
 impl Rotation {
     fn at(net: &mut Network, positions: &str, head: i64, base: f32) -> Self {
         let half = head / 2;
-        // Negative in the first half, which gives the sine its sign and leaves the cosine alone.
-        let sign = |index| if index < half { -1.0 } else { 1.0 };
-        let frequency = |index| sign(index) / base.powf((index % half) as f32 / half as f32);
-        let frequencies = net.floats(&Vec::from_iter((0..head).map(frequency)), &[head]);
+        let frequency = |index| 1.0 / base.powf(index as f32 / half as f32);
+        let frequencies = net.floats(&Vec::from_iter((0..half).map(frequency)), &[half]);
         let column = net.reshape(positions, &[-1, 1]);
         let angles = net.op("Mul", &[&column, &frequencies], []);
-        let partners = net.integers(&Vec::from_iter((0..head).map(|index| (index + half) % head)));
-        Self { cos: net.op("Cos", &[&angles], []), signed_sin: net.op("Sin", &[&angles], []), partners }
+        let [cos, sin] = ["Cos", "Sin"].map(|op| net.op(op, &[&angles], []));
+        Self { cos, sin, first_row: net.integers(&[0]) }
     }
 
     fn apply(&self, net: &mut Network, heads: &str) -> String {
-        let swapped = net.op("Gather", &[heads, &self.partners], [int("axis", -1)]);
-        let along = net.op("Mul", &[heads, &self.cos], []);
-        let across = net.op("Mul", &[&swapped, &self.signed_sin], []);
-        net.op("Add", &[&along, &across], [])
+        net.op("com.microsoft.RotaryEmbedding", &[heads, &self.first_row, &self.cos, &self.sin], [])
     }
 }

@@ -179,8 +179,9 @@ impl Network<'_> {
     /// Joins `new` to the input `past.NAME` along the last axis but one, as the output `present.NAME`.
     pub fn append_to_past(&mut self, name: &str, new: &str, shape: &[i64]) -> String {
         let past = self.input(&format!("past.{name}"), DataType::Float, shape);
-        let present = self.op("Concat", &[&past, new], [int("axis", shape.len() as i64 - 2)]);
-        self.output(&format!("present.{name}"), &present, shape);
+        let present = format!("present.{name}");
+        self.op("Concat", &[&past, new], [int("axis", shape.len() as i64 - 2)]);
+        self.output_latest(&present, shape);
         present
     }
 }

@@ -9,6 +9,7 @@ use super::text_core::Core;
 use crate::compute::{Compute, Device, Preparation};
 use crate::kinds::TEXT_DETECTION;
 use crate::package::Package;
+use crate::runtime::Runtime;
 use crate::runtime::own::{Model, Tensor};
 
 /// The model's sides are multiples of this.
@@ -31,6 +32,9 @@ const LEGIBLE: (usize, f32) = (2, 0.7);
 
 pub struct TextDetector {
     detector: Model,
+    /// The same on a GPU, for whole pictures. Parts and lines have ever new sizes, and planning a network for
+    /// one takes a GPU longer than running it takes a CPU.
+    detector_on_gpu: Option<Model>,
     reader: Model,
     compute: Arc<dyn Compute>,
 }
@@ -38,10 +42,13 @@ pub struct TextDetector {
 impl TextDetector {
     pub fn load(package: &Package, device: &Device) -> Result<Self> {
         package.manifest(TEXT_DETECTION, |_| Some(()))?;
-        let load = |name| Model::load(&package.path(name), device);
+        let runtime = Runtime::on(device)?;
+        let cpu = runtime.as_stored_on_the_cpu();
+        let load = |runtime, name| Model::on(runtime, &package.path(name));
         Ok(Self {
-            detector: load("detector.onnx")?,
-            reader: load("reader.onnx")?,
+            detector: load(&cpu, "detector.onnx")?,
+            detector_on_gpu: runtime.is_on_gpu().then(|| load(&runtime, "detector.onnx")).transpose()?,
+            reader: load(&cpu, "reader.onnx")?,
             compute: device.compute.clone(),
         })
     }
@@ -93,7 +100,8 @@ impl TextDetector {
         // The detector misses small text beside shapes that it mistakes for large letters, so a second pass
         // runs with those shapes blacked out.
         for _ in 0..if part.size == whole { 2 } else { 1 } {
-            let scores = self.detector.run([("x", pixels.clone())])?.pop_first();
+            let on_gpu = self.detector_on_gpu.as_mut().filter(|_| part.size == whole);
+            let scores = on_gpu.unwrap_or(&mut self.detector).run([("x", pixels.clone())])?.pop_first();
             let (_, mut scores) = scores
                 .filter(|(_, scores)| scores.values.len() == width * height)
                 .ok_or_else(|| Error::input("detector.onnx does not give one score for each pixel"))?;

@@ -149,6 +149,12 @@ impl Runtime {
     }
 
     fn on_gpu(device: &Device, build: &CudaBuild, fp16_encoders: bool) -> Result<Self> {
+        /// One for each GPU that has passed the trial.
+        static TRIED: Mutex<Vec<Runtime>> = Mutex::new(Vec::new());
+        let mut passed = lock(&TRIED);
+        if let Some(runtime) = passed.iter().find(|runtime| runtime.gpu == device.gpu) {
+            return Ok(runtime.clone());
+        }
         build.preload()?;
         let Device { gpu, compute, stream, .. } = device.clone();
         let environment = environment(&build.onnx_runtime)?;
@@ -163,6 +169,7 @@ impl Runtime {
         }
         tried.map_err(|error| error.within("a trial model failed"))?;
         GPU_IN_USE.get_or_init(|| device.description.clone());
+        passed.push(runtime.clone());
         Ok(runtime)
     }
 
@@ -180,10 +187,6 @@ impl Runtime {
         Self { gpu: None, compute: Arc::new(Cpu), fp16_encoders: false, ..self.clone() }
     }
 
-    pub(super) fn changes_models(&self) -> bool {
-        self.is_on_gpu() || self.fp16_encoders
-    }
-
     fn builder(&self) -> Result<SessionBuilder> {
         let threads = std::thread::available_parallelism().map_or(1, usize::from).min(self.most_threads);
         let builder = Session::builder(&self.environment).map_err(failed)?;
@@ -196,11 +199,8 @@ impl Runtime {
         // An exhaustive search of convolution algorithms would be repeated for each batch size.
         let cuda = cuda.with_conv_algorithm_search(ConvAlgorithmSearch::Heuristic);
         // cuDNN's attention compiles its kernels for each size, and with CUDA 12 it would get our older NVRTC.
-        let cuda = cuda.with_attention_backend(
-            AttentionBackend::FLASH_ATTENTION
-                | AttentionBackend::EFFICIENT_ATTENTION
-                | AttentionBackend::MATH,
-        );
+        // The "efficient" one fails on a mask whose rows have some lengths.
+        let cuda = cuda.with_attention_backend(AttentionBackend::FLASH_ATTENTION | AttentionBackend::MATH);
         // SAFETY: a device's stream lasts as long as the process.
         let cuda = unsafe { cuda.with_compute_stream(self.stream as *mut ()) };
         builder.with_execution_providers([cuda.build().error_on_failure()]).map_err(failed)

@@ -56,7 +56,12 @@ impl GraphBuilder {
 
     pub fn output(&mut self, name: &str, value: &str, shape: &[i64]) {
         self.op("Identity", &[value], []);
-        self.0.node.last_mut().expect("it has just been added").output = vec![name.into()];
+        self.output_latest(name, shape);
+    }
+
+    /// Makes the latest operator's result the output `name`, with no copy. That is its only name from now on.
+    pub fn output_latest(&mut self, name: &str, shape: &[i64]) {
+        self.0.node.last_mut().expect("there is an operator").output = vec![name.into()];
         self.0.output.push(value_info(name, DataType::Float, shape));
     }
 

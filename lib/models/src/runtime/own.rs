@@ -24,7 +24,11 @@ pub struct Model(Session);
 impl Model {
     #[doc(hidden)]
     pub fn load(path: &Path, device: &Device) -> Result<Self> {
-        Runtime::on(device)?.load(path).map(Self)
+        Self::on(&Runtime::on(device)?, path)
+    }
+
+    pub(crate) fn on(runtime: &Runtime, path: &Path) -> Result<Self> {
+        runtime.load(path).map(Self)
     }
 
     /// Gives each of its outputs by name. It blocks, so call it on a thread.

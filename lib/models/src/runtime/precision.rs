@@ -13,11 +13,13 @@ const PRODUCTS: [&str; 4] = ["Conv", "Gemm", "MatMul", "MultiHeadAttention"];
 const FOLLOWERS: [&str; 8] =
     ["FastGelu", "Gelu", "MaxPool", "Relu", "Reshape", "Slice", "Squeeze", "Transpose"];
 
+fn node(op: &str, inputs: &[&str], output: &str) -> NodeProto {
+    let input = inputs.iter().map(|&input| input.into()).collect();
+    NodeProto { op_type: Some(op.into()), input, output: vec![output.into()], ..Default::default() }
+}
+
 fn cast(value: &str, to: DataType, output: &str) -> NodeProto {
-    let input = vec![value.into()];
-    let output = vec![output.into()];
-    let attribute = vec![int("to", to as i64)];
-    NodeProto { op_type: Some("Cast".into()), input, output, attribute, ..Default::default() }
+    NodeProto { attribute: vec![int("to", to as i64)], ..node("Cast", &[value], output) }
 }
 
 /// What a package calls the copy in 8 bits that it may have of its encoder `name`.
@@ -25,11 +27,25 @@ pub fn name_in_eight_bits(name: &str) -> String {
     name.replace(".onnx", "-8bit.onnx")
 }
 
-/// Whether the model has int8 matrix products, as a recogniser from scanpath-train may. There is no GPU
-/// kernel for quantizing their inputs, and without that quantization some pictures would get another class.
-pub fn has_int8_products(model: &[u8]) -> bool {
-    let graph = ModelProto::decode(model).ok().and_then(|model| model.graph);
-    graph.is_some_and(|graph| graph.node.iter().any(|node| node.op_type() == "MatMulInteger"))
+/// Replaces the int8 matrix products that scanpath-train puts in a recogniser, for which a GPU has no
+/// kernels, by products with the same weights as floats.
+fn without_int8_products(nodes: Vec<NodeProto>) -> Vec<NodeProto> {
+    let mut changed = Vec::new();
+    let mut replaced = HashSet::new();
+    for next in nodes {
+        let product = next.output.first().and_then(|bytes| bytes.strip_suffix(".bytes"));
+        if let Some(product) = product.filter(|_| next.op_type() == "DynamicQuantizeLinear") {
+            let [levels, widened, scales, matrix] =
+                ["levels", "widened", "scales", "matrix"].map(|part| format!("{product}.{part}"));
+            changed.push(cast(&levels, DataType::Float, &widened));
+            changed.push(node("Mul", &[&widened, &scales], &matrix));
+            changed.push(node("MatMul", &[&next.input[0], &matrix], product));
+            replaced.insert(product.to_owned());
+        } else if !next.output.iter().any(|output| replaced.contains(output)) {
+            changed.push(next);
+        }
+    }
+    changed
 }
 
 /// Bypasses the int8 quantization that scanpath-train puts around a CNN's layers.
@@ -43,8 +59,7 @@ fn without_quantization(mut nodes: Vec<NodeProto>) -> Vec<NodeProto> {
 /// Converts `nodes` to fp16. Each fp16 result is followed by a cast back to fp32, which `rewritten` removes
 /// if nothing reads it.
 fn to_fp16(nodes: Vec<NodeProto>, weights: &[TensorProto]) -> Vec<NodeProto> {
-    // The colour-mixing convolution stays in fp32: it is cheap, and an int8 recogniser may choose another
-    // class if its input is rounded.
+    // The colour-mixing convolution stays in fp32: it is cheap, and a recogniser reads what it makes.
     let mixes_colours = |name: &str| {
         weights.iter().any(|weight| weight.name() == name && matches!(weight.dims[..], [1 | 3, 3, 1, 1]))
     };
@@ -80,11 +95,11 @@ fn to_fp16(nodes: Vec<NodeProto>, weights: &[TensorProto]) -> Vec<NodeProto> {
 /// Converts a model to fp16, for a GPU's tensor cores. Norms, softmaxes and a transformer's residual stream
 /// stay in fp32, since those are where fp16 overflows or loses most.
 pub fn in_half_precision(model: &[u8]) -> Option<Vec<u8>> {
-    rewritten(model, |nodes, weights| to_fp16(without_quantization(nodes), weights))
+    rewritten(model, |nodes, weights| to_fp16(without_int8_products(without_quantization(nodes)), weights))
 }
 
 pub fn without_rounding(model: &[u8]) -> Option<Vec<u8>> {
-    rewritten(model, |nodes, _| without_quantization(nodes))
+    rewritten(model, |nodes, _| without_int8_products(without_quantization(nodes)))
 }
 
 /// Rewrites `model` with the nodes from `change`, less those that no output needs. `None` if it is not ONNX.

@@ -71,8 +71,15 @@ fn on_tokens(graph: &mut GraphBuilder, x: &str) -> Vec<String> {
     let rows = graph.reshape(x, &TOKENS[1..]);
     let [scale, dense, gates, memory] =
         [&[64][..], &[64, 8], &[1, 8, 64], &[1, 8, 2]].map(|shape| weights(graph, shape));
+    // Some kernels go by the number of queries alone to tell whether a mask's rows are aligned.
+    let queries = graph.op("Concat", &[tokens.as_str(); 4], [int("axis", 1)]);
+    let [keys, mask, angles] = [&[1, 5, 64][..], &[1, 1, 16, 5], &[4, 32]].map(|shape| weights(graph, shape));
+    let first = graph.integers(&[0]);
+    let masked = [&queries, &keys, &keys, "", "", &mask];
     vec![
         graph.op("com.microsoft.MultiHeadAttention", &[tokens.as_str(); 3], [int("num_heads", 1)]),
+        graph.op("com.microsoft.MultiHeadAttention", &masked, [int("num_heads", 1)]),
+        graph.op("com.microsoft.RotaryEmbedding", &[&tokens, &first, &angles, &angles], []),
         graph.op("LayerNormalization", &[&rows, &scale, &scale], []),
         graph.op("SimplifiedLayerNormalization", &[&rows, &scale], []),
         graph.op("Gemm", &[&rows, &dense], []),
@@ -166,7 +173,7 @@ mod tests {
     fn it_has_the_operators_of_the_bundled_model_and_of_each_that_has_been_fetched() {
         Known::named("ultrasound").unwrap().ensure().unwrap();
         let tried = operators(&model());
-        // These run on the CPU.
+        // These run on the CPU, or are rewritten for a GPU.
         let is_left_out =
             |op: &str| op.to_lowercase().contains("quantize") || ["If", "MatMulInteger"].contains(&op);
         let files = KNOWN.iter().filter_map(Known::find).flat_map(|folder| folder.read_dir().unwrap());

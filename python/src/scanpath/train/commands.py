@@ -24,6 +24,9 @@ def open_device(name: str) -> torch.device:
         # So that a seed decides the result here too.
         os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
         torch.use_deterministic_algorithms(True, warn_only=True)
+        torch.backends.cuda.enable_mem_efficient_sdp(False)
+        torch.backends.cuda.enable_flash_sdp(False)
+        torch.backends.cuda.enable_cudnn_sdp(False)
     note(f"device: {name}")
     return torch.device(name)
 

@@ -11,12 +11,12 @@ use scanpath_engine::error::Result;
 use scanpath_engine::locks::lock;
 use scanpath_engine::notices::warn;
 
-use crate::media::demux::Packet;
+use crate::media::demux::{Packet, has_margin_first};
 use crate::media::input::Input;
 use crate::media::pipeline::build::{Seen, watch_bus};
 use crate::media::pipeline::hardware;
 use crate::media::pixels::accept_padded_rows;
-use crate::media::{INSTALL_HELP, Pipeline, element};
+use crate::media::{INSTALL_HELP, Pipeline, element, gpu_memory};
 
 /// How long a decoder with threads of its own may take for its last pictures.
 const DRAIN_TIMEOUT: gst::ClockTime = gst::ClockTime::from_seconds(30);
@@ -38,21 +38,22 @@ pub struct Decoder {
     pub has_ended: bool,
 }
 
-/// The elements that decode `caps` with the decoder `factory`. `None` if it is unsuitable or cannot take
-/// them.
-fn chain_of(factory: &gst::ElementFactory, caps: &gst::Caps, input: &Input) -> Option<Vec<gst::Element>> {
-    if !hardware::is_suitable(factory, input, caps) {
+/// The elements that decode the stream of `packet` with the decoder `factory`. `None` if it is unsuitable or
+/// cannot take it.
+fn chain_of(factory: &gst::ElementFactory, packet: &Packet, input: &Input) -> Option<Vec<gst::Element>> {
+    let caps = &packet.caps;
+    let is_hardware = hardware::is_hardware_decoder(factory);
+    if !hardware::is_suitable(factory, input, caps) || (is_hardware && has_margin_first(packet)) {
         return None;
     }
     if factory.can_sink_all_caps(caps) {
         return Some(vec![factory.create().build().ok()?]);
     }
     // Some of a GPU's decoders take H.264 and H.265 only with start codes.
-    let name = caps.structure(0)?.name();
-    let codec = name.strip_prefix("video/x-").filter(|codec| ["h264", "h265"].contains(codec))?;
-    if !hardware::is_hardware_decoder(factory)
-        || !factory.can_sink_any_caps(&gst::Caps::new_empty_simple(name))
-    {
+    let mut format = caps.structure(0)?.to_owned();
+    format.remove_fields(["stream-format", "alignment", "codec_data"]);
+    let codec = format.name().strip_prefix("video/x-").filter(|codec| ["h264", "h265"].contains(codec))?;
+    if !is_hardware || !factory.can_sink_any_caps(&gst::Caps::from(format.clone())) {
         return None;
     }
     Some(vec![element(&format!("{codec}parse")).ok()?, factory.create().build().ok()?])
@@ -66,7 +67,7 @@ impl Elements {
         input: &Input,
         seen: &Arc<Mutex<Seen>>,
     ) -> Option<Self> {
-        let pictures = gst::Caps::new_empty_simple("video/x-raw");
+        let pictures = gpu_memory::wherever_they_are_decoded();
         let sink =
             AppSink::builder().caps(&pictures).sync(false).async_(false).enable_last_sample(false).build();
         // Pictures that nobody has asked for must not hold up the end.
@@ -99,18 +100,18 @@ impl Decoder {
             has_ended: false,
         };
         if !packet.is_raw() {
-            decoder.start_elements()?;
+            decoder.start_elements(packet)?;
         }
         Ok(decoder)
     }
 
-    fn start_elements(&mut self) -> Result<()> {
+    fn start_elements(&mut self, packet: &Packet) -> Result<()> {
         let all =
             gst::ElementFactory::factories_with_type(gst::ElementFactoryType::DECODER, gst::Rank::MARGINAL);
         let mut factories = Vec::from_iter(all);
         factories.sort_by_key(|factory| (std::cmp::Reverse(factory.rank()), factory.name()));
         for factory in factories {
-            let Some(chain) = chain_of(&factory, &self.caps, &self.input) else { continue };
+            let Some(chain) = chain_of(&factory, packet, &self.input) else { continue };
             let hardware = hardware::is_hardware_decoder(&factory).then(|| factory.name().into());
             self.seen = Arc::new(Mutex::new(Seen { hardware, ..Seen::default() }));
             self.elements = Elements::start(chain, &self.caps, &self.input, &self.seen);
@@ -128,6 +129,12 @@ impl Decoder {
             let sample = gst::Sample::builder().buffer(&packet.buffer).caps(&packet.caps).segment(segment);
             return self.raw.push_back(sample.build());
         };
+        let may_change =
+            self.caps != packet.caps || packet.nal.is_some_and(|nal| nal.has_sequence_parameters);
+        if may_change && lock(&self.seen).hardware.is_some() && has_margin_first(packet) {
+            lock(&self.seen).error = Some("it would show the pictures' margin".to_owned());
+            return;
+        }
         if self.caps != packet.caps {
             self.caps = packet.caps.clone();
             feed.push_event(gst::event::Caps::new(&self.caps));

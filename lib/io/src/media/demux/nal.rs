@@ -56,7 +56,7 @@ impl Framing {
     }
 
     /// `None` unless the units fill the packet exactly.
-    fn split(self, mut packet: &[u8]) -> Option<Vec<&[u8]>> {
+    pub fn split(self, mut packet: &[u8]) -> Option<Vec<&[u8]>> {
         let Some(length_bytes) = self.length_bytes else {
             let starts = Vec::from_iter(memmem::find_iter(packet, &[0, 0, 1]));
             let ends = starts.get(1..)?.iter().copied().chain([packet.len()]);

@@ -196,8 +196,10 @@ impl Decoding {
 pub fn watch_bus(pipeline: &Pipeline, input: Input, seen: &Arc<Mutex<Seen>>, wakeup: &Arc<Wakeup>) {
     let seen = seen.clone();
     let wakeup = wakeup.clone();
+    hardware::lend_context_to(&pipeline.0);
     pipeline.0.bus().expect("a pipeline has a bus").set_sync_handler(move |_, message| {
         match message.view() {
+            gst::MessageView::HaveContext(made) => hardware::keep_context(made.context()),
             gst::MessageView::Error(error) => {
                 let mut seen = lock(&seen);
                 seen.error.get_or_insert_with(|| error.error().to_string().trim_end_matches('.').into());
@@ -261,6 +263,8 @@ fn choose_decoders(decoder: &gst::Element, wanted: Vec<Wanted>, input: Input, se
             class if class.contains("Decoder") && !decoded.iter().any(|track| track.matches(&caps)) => {
                 "expose"
             }
+            // A live stream is easy work for a CPU, and a failure here would lose frames.
+            _ if hardware::is_nvidias(&factory) => "skip",
             _ if !hardware::is_suitable(&factory, &input, &caps) => "skip",
             _ if hardware::is_hardware_decoder(&factory) => {
                 lock(&shared).hardware = Some(factory.name().into());

@@ -11,36 +11,55 @@ use scanpath_engine::locks::lock;
 
 use crate::media::input::Input;
 
-/// The number of the GPU that the process uses.
-static GPU: OnceLock<usize> = OnceLock::new();
+/// More cores than this decode a video faster than a GPU does.
+const MOST_CORES: usize = 4;
+/// Older codecs take a CPU little time.
+const CODECS: [&str; 5] = ["h264", "h265", "vp8", "vp9", "av1"];
+/// The rank of NVIDIA's decoders once they are to be used. It is above any that they come with.
+const CHOSEN: i32 = 300;
+
+/// The CUDA context of the first decoder. Otherwise each would make its own, which takes time and memory.
+static CONTEXT: OnceLock<gst::Context> = OnceLock::new();
 /// The inputs that a GPU decoder has failed on, and when.
 static FAILED: Mutex<BTreeMap<String, Instant>> = Mutex::new(BTreeMap::new());
 /// The cause may pass, as when the GPU's memory was full, and a server runs for months.
 const RETRY_AFTER: Duration = Duration::from_secs(600);
 
-/// From now on, pipelines try the video decoders of GPU `gpu` before the others.
+/// If this process has few cores, its pipelines from now on try the decoders of GPU `gpu` before the others.
 pub fn prefer_hardware_decoders(gpu: usize) -> Result<()> {
+    if std::thread::available_parallelism().is_ok_and(|cores| cores.get() > MOST_CORES) {
+        return Ok(());
+    }
     crate::media::init()?;
-    let kind = gst::ElementFactoryType::DECODER | gst::ElementFactoryType::MEDIA_VIDEO;
-    GPU.get_or_init(|| {
-        // A decoder with no rank is left alone: its makers, or the user, do not want it chosen.
-        let decoders = gst::ElementFactory::factories_with_type(kind, gst::Rank::MARGINAL);
-        for decoder in decoders.into_iter().filter(is_hardware_decoder) {
-            decoder.set_rank(decoder.rank().max(gst::Rank::PRIMARY + 1));
-        }
-        gpu
-    });
+    let device = if gpu == 0 { String::new() } else { format!("device{gpu}") };
+    for codec in CODECS {
+        let named = |kind: &str| gst::ElementFactory::find(&format!("nv{codec}{kind}{device}dec"));
+        // A user turns a decoder off by taking its rank away.
+        let Some(usual) = named("").filter(|decoder| decoder.rank() != gst::Rank::NONE) else { continue };
+        // Until GStreamer 1.24 the usual decoder connects to the display, and the stateless one does not.
+        named("sl").unwrap_or(usual).set_rank(CHOSEN.into());
+    }
     Ok(())
+}
+
+pub fn keep_context(context: gst::Context) {
+    if context.context_type() == "gst.cuda.context" {
+        CONTEXT.get_or_init(|| context);
+    }
+}
+
+pub fn lend_context_to(pipeline: &gst::Pipeline) {
+    if let Some(context) = CONTEXT.get() {
+        pipeline.set_context(context);
+    }
 }
 
 pub fn is_hardware_decoder(factory: &gst::ElementFactory) -> bool {
     factory.klass().contains("Decoder") && factory.klass().contains("Hardware")
 }
 
-/// NVIDIA's decoders are named like `nvh264dec` for the first GPU, and `nvh264device1dec` for the next.
-fn gpu_of(name: &str) -> Option<usize> {
-    let codec = name.strip_prefix("nv")?.strip_suffix("dec")?;
-    codec.rsplit_once("device").map_or(Some(0), |(_, gpu)| gpu.parse().ok())
+pub fn is_nvidias(factory: &gst::ElementFactory) -> bool {
+    is_hardware_decoder(factory) && factory.name().starts_with("nv")
 }
 
 /// Whether the decoder `factory` may be given `input`, whose packets are `caps`.
@@ -54,10 +73,10 @@ pub fn is_suitable(factory: &gst::ElementFactory, input: &Input, caps: &gst::Cap
     }
     // GPUs refuse the 4:2:2 JPEG that many cameras write.
     let is_jpeg = caps.structure(0).is_some_and(|structure| structure.name() == "image/jpeg");
-    let is_elsewhere = gpu_of(&factory.name()).zip(GPU.get()).is_some_and(|(own, used)| own != *used);
+    let is_passed_over = is_nvidias(factory) && factory.rank() < CHOSEN.into();
     let mut failed = lock(&FAILED);
     failed.retain(|_, when| when.elapsed() < RETRY_AFTER);
-    !is_jpeg && !is_elsewhere && !failed.contains_key(&input.to_string())
+    !is_jpeg && !is_passed_over && !failed.contains_key(&input.to_string())
 }
 
 /// Whether a pipeline's `error` may be its hardware decoder's fault, and not the source's or the network's.

@@ -11,10 +11,13 @@ use sha2::{Digest, Sha256};
 
 use crate::package::Package;
 use crate::runtime::Runtime;
-use crate::runtime::precision::{has_int8_products, without_rounding};
+use crate::runtime::precision::without_rounding;
 
 /// The class of pictures that are none of a model's classes.
 pub const OTHER: &str = "other";
+
+/// One core runs a network of fewer bytes as fast as more do, or as a GPU, which first takes long to plan it.
+const LEAST_HEAVY: usize = 1 << 20;
 
 /// The maps that the captioners were trained on.
 #[derive(Clone, Copy, PartialEq)]
@@ -116,7 +119,11 @@ impl ClipManifest {
                 return Err(files.damaged(name, "it does not match its checksum"));
             }
             // Int8 quantization gains nothing on a GPU.
-            let is_exact = name == "features.onnx" && (self.is_exact || runtime.is_on_gpu());
+            let is_exact = match name.as_str() {
+                "features.onnx" => self.is_exact || runtime.is_on_gpu(),
+                "classifier.onnx" => runtime.is_on_gpu(),
+                _ => false,
+            };
             let exact = is_exact.then(|| without_rounding(&bytes)).flatten();
             files.contents.insert(name.clone(), exact.map_or(bytes, Cow::Owned));
         }
@@ -145,16 +152,11 @@ impl Files<'_> {
     }
 
     /// Loads the model in `name`. It must have each of `ports`, with the given number of values if there is
-    /// one. A model that is not `heavy` runs on the calling thread.
-    pub fn session(&self, name: &str, ports: &[(&str, Option<usize>)], heavy: bool) -> Result<Session> {
+    /// one. A model that is small, or has nothing to do with `features`, runs on the calling thread.
+    pub fn session(&self, name: &str, ports: &[(&str, Option<usize>)]) -> Result<Session> {
         let model = self.bytes(name)?;
-        let runtime = match heavy {
-            false => self.runtime.on_one_thread(),
-            true if self.runtime.changes_models() && has_int8_products(model) => {
-                self.runtime.as_stored_on_the_cpu()
-            }
-            true => self.runtime.clone(),
-        };
+        let is_heavy = model.len() >= LEAST_HEAVY && ports.iter().any(|&(port, _)| port == "features");
+        let runtime = if is_heavy { self.runtime.clone() } else { self.runtime.on_one_thread() };
         let unloaded = |cause| match runtime.is_on_gpu() {
             true => Error::in_file(&self.package.path(name), cause),
             false => self.damaged(name, cause),

@@ -5,9 +5,8 @@ mod beam;
 mod features;
 mod manifest;
 mod maps;
+mod reader;
 mod saliency;
-
-use std::sync::Arc;
 
 use ort::session::Session;
 use ort::value::{Tensor, TensorRef};
@@ -15,17 +14,17 @@ use ort::value::{Tensor, TensorRef};
 pub use features::time_the_bundled_cnn;
 pub use manifest::OTHER;
 pub use maps::window_maps;
+pub use reader::{Clip, ClipReader};
 pub use saliency::Saliency;
 
-use crate::compute::{Compute, Device};
+use crate::compute::Device;
 use crate::kinds::CLIP_CAPTIONER;
 use crate::package::Package;
 use crate::runtime::{Runtime, failed, values};
 use features::{Backbone, Features};
 use manifest::{ClipManifest, TrainingMaps};
-use scanpath_engine::data::{ScoredWord, Size, Window};
+use scanpath_engine::data::ScoredWord;
 use scanpath_engine::error::Result;
-use scanpath_engine::notices;
 
 type ClassAndWords = (String, Vec<ScoredWord>);
 
@@ -36,9 +35,8 @@ struct EncoderDecoder {
 }
 
 pub struct ClipCaptioner {
-    name: String,
+    pub reader: ClipReader,
     manifest: ClipManifest,
-    compute: Arc<dyn Compute>,
     vocabulary: Vec<String>,
     backbone: Backbone,
     classifier: Session,
@@ -68,19 +66,19 @@ impl ClipCaptioner {
             let scores =
                 [("state", None), ("word", None), ("scores", Some(vocabulary.len())), ("next", None)];
             Ok(EncoderDecoder {
-                encoder: files.session(&format!("encoder-{index}.onnx"), &maps, true)?,
-                decoder: files.session(&format!("decoder-{index}.onnx"), &scores, false)?,
+                encoder: files.session(&format!("encoder-{index}.onnx"), &maps)?,
+                decoder: files.session(&format!("decoder-{index}.onnx"), &scores)?,
             })
         };
         let classes =
             [("features", None), ("probabilities", Some(manifest.classes.len())), ("novelty", Some(1))];
-        let detail = |_| files.session("detail.onnx", &[("features", None), ("detail", Some(1))], false);
+        let detail = |_| files.session("detail.onnx", &[("features", None), ("detail", Some(1))]);
         let predicts_maps = manifest.gaze == TrainingMaps::Predicted;
+        let backbone = Backbone::load(&files, &manifest, device)?;
         Ok(Self {
-            name,
-            compute: device.compute.clone(),
-            backbone: Backbone::load(&files, &manifest, device)?,
-            classifier: files.session("classifier.onnx", &classes, true)?,
+            reader: ClipReader::new(name, &manifest, backbone.sampling.clone()),
+            backbone,
+            classifier: files.session("classifier.onnx", &classes)?,
             detail: manifest.plain_caption.as_ref().map(detail).transpose()?,
             saliency: predicts_maps.then(|| saliency::load(&files, &manifest)).transpose()?,
             captioners: (0..manifest.captioners).map(captioner).collect::<Result<_>>()?,
@@ -90,43 +88,22 @@ impl ClipCaptioner {
         })
     }
 
-    /// For each window, its class and its words, unless it shows none of the model's classes.
-    pub fn captions(&mut self, windows: &[Arc<Window>]) -> Vec<Result<Option<ClassAndWords>>> {
-        let pictures = Vec::from_iter(windows.iter().map(|window| self.backbone.pictures(window)));
-        let extracted = self.backbone.extract(pictures.iter().flatten().flatten());
-        let caption = |(window, pictures): (&Arc<Window>, Result<_>)| {
-            self.caption(window, self.backbone.features(&extracted.clone().and(pictures)?))
-        };
-        windows.iter().zip(pictures).map(caption).collect()
+    /// For each clip, its class and its words, unless it shows none of the model's classes.
+    pub fn captions(&mut self, clips: &[Clip]) -> Result<Vec<Option<ClassAndWords>>> {
+        self.backbone.extract(clips.iter().flat_map(|clip| &clip.pictures))?;
+        clips.iter().map(|clip| self.caption(clip)).collect()
     }
 
-    fn caption(&mut self, window: &Window, features: Features) -> Result<Option<ClassAndWords>> {
-        let has_gaze = self.manifest.gaze == TrainingMaps::Real;
-        if has_gaze && window.frames[0].attention.is_none() && window.predicted.is_none() {
-            notices::note(
-                "model-misfit",
-                format!("`{}` can use gaze, but its windows have no attention maps", self.name),
-            );
-        }
-        let ClipManifest { frames, size, grid, map_size, longest, .. } = self.manifest;
-        if window.size != size || window.frames.len() < frames {
-            let name = &self.name;
-            let Size { width, height } = size;
-            notices::note(
-                "model-misfit",
-                format!(
-                    "`{name}` was trained on windows with `frames: {frames}` and `size: [{width}, {height}]`"
-                ),
-            );
-        }
+    fn caption(&mut self, clip: &Clip) -> Result<Option<ClassAndWords>> {
+        let ClipManifest { frames, grid, longest, .. } = self.manifest;
+        let features = self.backbone.features(&clip.pictures);
         let Some((class, probability)) = self.classify(&features)? else { return Ok(None) };
         if let Some(words) = self.plain_words(&features, class, probability)? {
             return Ok(Some((self.manifest.classes[class].clone(), words)));
         }
         let maps = match &mut self.saliency {
             Some(saliency) => saliency::predict(saliency, &features)?,
-            None if has_gaze => maps::for_model(window, frames, map_size, grid, &*self.compute)?,
-            None => vec![0.0; frames * grid.area()],
+            None => clip.maps.clone(),
         };
         let maps = Tensor::from_array(([frames, grid.height as usize, grid.width as usize], maps))
             .map_err(failed)?;

@@ -14,7 +14,7 @@ use crate::runtime::{Runtime, failed, values};
 const FILE: &str = "saliency.onnx";
 
 pub(super) fn load(files: &Files, manifest: &ClipManifest) -> Result<Session> {
-    files.session(FILE, &[("features", None), ("maps", Some(manifest.frames * manifest.grid.area()))], true)
+    files.session(FILE, &[("features", None), ("maps", Some(manifest.frames * manifest.grid.area()))])
 }
 
 pub(super) fn predict(session: &mut Session, features: &Features) -> Result<Vec<f32>> {
@@ -51,7 +51,7 @@ impl Saliency {
 
     /// One map for each of the window's frames.
     pub fn predict(&mut self, window: &Window) -> Result<Predicted> {
-        let pictures = self.backbone.pictures(window)?;
+        let pictures = self.backbone.sampling.pictures(window)?;
         self.backbone.extract(&pictures)?;
         let maps = predict(&mut self.session, &self.backbone.features(&pictures))?;
         let maps: Vec<&[f32]> = maps.chunks_exact(self.grid.area()).collect();

@@ -5,12 +5,12 @@ use std::sync::{Arc, Mutex, MutexGuard};
 
 use cudarc::driver::{
     CudaContext, CudaEvent, CudaFunction, CudaSlice, CudaStream, DevicePtr, DriverError, LaunchConfig,
-    PinnedHostSlice, PushKernelArg, sys,
+    PinnedHostSlice, PushKernelArg, result, sys,
 };
 use scanpath_engine::error::{Error, Result};
 use scanpath_engine::locks::lock;
 
-use super::{KERNELS, Launch, Launcher, nvrtc};
+use super::{Buffer, KERNELS, Launch, Launcher, nvrtc};
 use crate::compute::Prepared;
 
 /// How many threads can copy to and from one GPU at once.
@@ -47,7 +47,7 @@ impl Queue {
         Ok(Mutex::new(Self { stream, input: None, copied, output: None }))
     }
 
-    /// Sends all the buffers of `launch` in one copy.
+    /// Gathers the buffers of `launch` on the GPU. Those of the host are sent in one copy.
     fn upload(&mut self, launch: &Launch) -> Result<(), DriverError> {
         let length = launch.places().last().map_or(1, |place| place.end);
         self.copied.synchronize()?;
@@ -61,9 +61,21 @@ impl Queue {
             }
         };
         let bytes = &mut pinned.as_mut_slice()?[..length];
-        launch.pack(bytes);
-        self.stream.memcpy_htod(&*bytes, uploaded)?;
-        self.copied.record(&self.stream)
+        let first = launch.pack(bytes);
+        self.stream.memcpy_htod(&bytes[first..], &mut uploaded.slice_mut(first..length))?;
+        let Some(Buffer::OnGpu(parts)) = launch.buffers.first() else {
+            return self.copied.record(&self.stream);
+        };
+        // A decoder's memory belongs to another context, so a kernel cannot read it where it is.
+        let mut next = uploaded.device_ptr(&self.stream).0;
+        for part in *parts {
+            // SAFETY: the first place has room for all the parts, and they outlive the wait below.
+            unsafe {
+                result::memcpy_dtod_async(next, part.start as u64, part.len(), self.stream.cu_stream())
+            }?;
+            next += part.len() as u64;
+        }
+        self.stream.synchronize()
     }
 
     /// Starts the kernel on what was uploaded last, and does not wait for it.

@@ -5,6 +5,7 @@ mod gpu;
 mod host;
 pub mod nvrtc;
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use bytemuck::{bytes_of, cast_slice, cast_slice_mut};
@@ -13,7 +14,7 @@ pub use gpu::Gpu;
 use super::gaussian::Gaussian;
 use super::plan::Plan;
 use super::{Compute, Preparation, Prepared, rgb};
-use scanpath_engine::data::{Attention, Picture, Size};
+use scanpath_engine::data::{Attention, Layout, OnGpu, Picture, Size};
 use scanpath_engine::error::Result;
 
 pub struct Kernel {
@@ -42,33 +43,53 @@ pub const KERNELS: [Kernel; 2] = [ATTENTION, PREPARE];
 /// CUDA allows no more blocks than this along a grid's third axis.
 const MOST_MAPS: usize = 65_535;
 
+/// An input of a kernel, made of parts that are put end to end.
+enum Buffer<'a> {
+    OnHost(&'a [&'a [u8]]),
+    /// By their addresses. Only a launch's first buffer may be of this kind.
+    OnGpu(&'a [Range<usize>]),
+}
+
+impl Buffer<'_> {
+    fn length(&self) -> usize {
+        match self {
+            Self::OnHost(parts) => parts.iter().map(|part| part.len()).sum(),
+            Self::OnGpu(parts) => parts.iter().map(Range::len).sum(),
+        }
+    }
+}
+
 /// One launch. A kernel's parameters are its output, then `buffers`, then `numbers`.
 pub struct Launch<'a> {
     kernel: &'a Kernel,
     /// The columns, rows and frames of its output.
     extent: [u32; 3],
-    /// Each is made of parts that are put end to end.
-    buffers: &'a [&'a [&'a [u8]]],
+    buffers: &'a [Buffer<'a>],
     numbers: &'a [u32],
 }
 
 impl Launch<'_> {
     /// Where each buffer lies when all are packed into one. None is empty, and each is aligned for any type.
     fn places(&self) -> impl Iterator<Item = Range<usize>> {
-        self.buffers.iter().scan(0, |end, parts| {
+        self.buffers.iter().scan(0, |end, buffer| {
             let start = *end;
-            *end = (start + 1 + parts.iter().map(|part| part.len()).sum::<usize>()).next_multiple_of(256);
+            *end = (start + 1 + buffer.length()).next_multiple_of(256);
             Some(start..*end)
         })
     }
 
-    fn pack(&self, packed: &mut [u8]) {
-        for (parts, place) in self.buffers.iter().zip(self.places()) {
+    /// Puts the buffers that are on the host in their places, and gives where the first of them begins.
+    fn pack(&self, packed: &mut [u8]) -> usize {
+        let mut first = packed.len();
+        for (buffer, place) in self.buffers.iter().zip(self.places()) {
+            let Buffer::OnHost(parts) = buffer else { continue };
+            first = first.min(place.start);
             let mut rest = &mut packed[place];
             parts.iter().for_each(|part| {
                 rest.split_off_mut(..part.len()).expect("it has room").copy_from_slice(part)
             });
         }
+        first
     }
 
     fn block(&self) -> [u32; 3] {
@@ -111,10 +132,10 @@ impl<L: Launcher> Compute for Kernels<L> {
                 kernel: &ATTENTION,
                 extent: [size.width, size.height, batch.len() as u32],
                 buffers: &[
-                    &marks,
-                    &[cast_slice(&first_mark)],
-                    &[cast_slice(&gains)],
-                    &[cast_slice(&gaussian.integral)],
+                    Buffer::OnHost(&marks),
+                    Buffer::OnHost(&[cast_slice(&first_mark)]),
+                    Buffer::OnHost(&[cast_slice(&gains)]),
+                    Buffer::OnHost(&[cast_slice(&gaussian.integral)]),
                 ],
                 numbers: &[gaussian.radius as u32, frame.width, frame.height, size.width, size.height],
             };
@@ -136,7 +157,8 @@ impl<L: Launcher> Compute for Kernels<L> {
     /// The kernel rounds and packs too, which leaves a quarter as much to copy back.
     fn rgb_into(&self, picture: &Picture, size: Size, out: &mut [u8]) -> Result<()> {
         assert_eq!(out.len(), 3 * size.area(), "the kernel writes every pixel");
-        if rgb::convert(picture, size, out)? {
+        let picture = &picture.loaded()?;
+        if picture.on_gpu().is_none() && rgb::convert(picture, size, out)? {
             return Ok(());
         }
         let how = Preparation::plain(picture.size().into(), size);
@@ -150,34 +172,57 @@ enum Form {
     Packed = 1,
 }
 
+/// The plan for `picture`, and the bytes that it reads, each with the number of its plane. Copying takes far
+/// longer than the kernel does, so only the rows that are needed are sent.
+fn plan_and_parts(
+    layout: &Layout,
+    picture: &Picture,
+    how: &Preparation,
+) -> (Plan, Vec<(usize, Range<usize>)>) {
+    let mut plan = Plan::new(layout, picture, how);
+    let mut parts = Vec::new();
+    let mut sent = 0;
+    for plane in BTreeSet::from(layout.channels.map(|channel| channel.plane)) {
+        let own = || (0..3).filter(move |&channel| layout.channels[channel].plane == plane);
+        let needed = own().map(|channel| plan.channels[channel].bytes_read(plan.size[1]));
+        let needed = needed.reduce(|a, b| a.start.min(b.start)..a.end.max(b.end)).expect("it has a channel");
+        // An offset may wrap below zero, and the kernel reads it as signed.
+        for channel in own() {
+            let offset = &mut plan.channels[channel].offset;
+            *offset = (*offset + sent).wrapping_sub(needed.start as u32);
+        }
+        sent += needed.len() as u32;
+        parts.push((plane, needed));
+    }
+    (plan, parts)
+}
+
 fn preparing<T>(
     picture: &Picture,
     how: &Preparation,
     form: Form,
     launch: impl FnOnce(&Launch) -> Result<T>,
 ) -> Result<T> {
-    picture.read(|layout, planes| {
-        let mut plan = Plan::new(layout, picture, how);
-        // Copying takes far longer than the kernel does, so only the rows that it reads are sent.
-        let mut parts = Vec::new();
-        let mut sent = 0;
-        for (index, plane) in planes.iter().enumerate() {
-            let own = || (0..3).filter(move |&channel| layout.channels[channel].plane == index);
-            let needed = own().map(|channel| plan.channels[channel].bytes_read(plan.size[1]));
-            let Some(needed) = needed.reduce(|a, b| a.start.min(b.start)..a.end.max(b.end)) else { continue };
-            // An offset may wrap below zero, and the kernel reads it as signed.
-            for channel in own() {
-                let offset = &mut plan.channels[channel].offset;
-                *offset = (*offset + sent).wrapping_sub(needed.start as u32);
-            }
-            sent += needed.len() as u32;
-            parts.push(&plane[needed]);
-        }
+    let launch_on = |pixels: Buffer, plan: Plan| {
         launch(&Launch {
             kernel: &PREPARE,
             extent: [plan.size[0], plan.size[1], 1],
-            buffers: &[&parts, &[bytes_of(&plan)]],
+            buffers: &[pixels, Buffer::OnHost(&[bytes_of(&plan)])],
             numbers: &[form as u32],
         })
+    };
+    let picture = &picture.loaded()?;
+    if let Some(OnGpu { layout, planes }) = picture.on_gpu() {
+        let (plan, parts) = plan_and_parts(&layout, picture, how);
+        let addresses = parts.into_iter().map(|(plane, part)| {
+            assert!(part.end <= planes[plane].len(), "a layout stays within its planes");
+            planes[plane].start + part.start..planes[plane].start + part.end
+        });
+        return launch_on(Buffer::OnGpu(&Vec::from_iter(addresses)), plan);
+    }
+    picture.read(|layout, planes| {
+        let (plan, parts) = plan_and_parts(layout, picture, how);
+        let bytes = parts.into_iter().map(|(plane, part)| &planes[plane][part]);
+        launch_on(Buffer::OnHost(&Vec::from_iter(bytes)), plan)
     })?
 }
