@@ -78,6 +78,7 @@ bench-gpu: bench-build
 	$(SCANPATH) setup --cuda --no-models
 	$(PYTHON) -m pip install --quiet cupy-cuda12x
 	$(PYTHON) benches/gpu.py
+	$(PYTHON) benches/gpu_runs.py
 
 bench-build: test-packages .venv/ready
 	cargo build --release --locked --features bench --bins --examples

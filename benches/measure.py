@@ -45,6 +45,13 @@ def timed(*command: str | Path) -> float:
     return cost(*command).seconds
 
 
+def between_results(*command: str | Path) -> float:
+    """The mean milliseconds from one line that `command` prints to the next."""
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
+        arrivals = [time.perf_counter() for _ in process.stdout or []]
+    return 1000 * (arrivals[-1] - arrivals[0]) / (len(arrivals) - 1)
+
+
 @contextmanager
 def serving(recording: Path) -> Iterator[str]:
     """Serves the folder that `recording` is in, and gives the address."""

@@ -18,7 +18,7 @@ import numpy as np
 import torch
 import transformers
 from clip import ClipCaptioner
-from measure import PEERS, ROOT, SCAN, SCANPATH, side_by_side, timed
+from measure import PEERS, ROOT, SCAN, SCANPATH, between_results, side_by_side, timed
 
 SPEECH = ROOT.parent / "shared/data/speech"
 QUESTION = "Describe the main object in one sentence."
@@ -48,18 +48,7 @@ def own(out: Path) -> Iterator[str]:
         (graph := out / "graph.yaml").write_text(
             f"version: 1\nnodes: {{ video: {{ op: video }}, own: {{ in: video, {node} }} }}"
         )
-        command: list[str | Path] = [
-            SCANPATH,
-            "run",
-            graph,
-            SCAN,
-            f"--to={seconds}s",
-            "--tap=own",
-            "--device=cpu",
-        ]
-        with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
-            arrivals = [time.perf_counter() for _ in process.stdout or []]
-        return 1000 * (arrivals[-1] - arrivals[0]) / (30 * seconds - 1)
+        return between_results(SCANPATH, "run", graph, SCAN, f"--to={seconds}s", "--tap=own", "--device=cpu")
 
     scaling = "mean: [0.485, 0.456, 0.406], std: [0.229, 0.224, 0.225]"
     for work, kind, keys, seconds in [
