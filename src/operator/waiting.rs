@@ -8,7 +8,7 @@ use std::fs::File;
 use std::os::unix::fs::FileExt;
 use std::sync::Arc;
 
-use scanpath_engine::data::{Frame, Layout, Orientation, OwnedPixels, Picture, Pixels, Size};
+use scanpath_engine::data::{Frame, Layout, OnGpu, Orientation, OwnedPixels, Picture, Pixels, Size};
 use scanpath_engine::engine::{Output, Processor};
 use scanpath_engine::error::{Error, Result};
 use scanpath_models::compute::Compute;
@@ -53,9 +53,20 @@ impl Pixels for InMemory {
 
     fn read(&self, reader: &mut dyn FnMut(&Layout, &[&[u8]])) -> Result<()> {
         match &self.scaling {
-            Some((size, compute)) => OwnedPixels::rgb(*size, compute.rgb(&self.picture, *size)?).read(reader),
+            Some((size, compute)) => compute.scaled(&self.picture, *size)?.read(reader),
             None => self.picture.read(reader),
         }
+    }
+
+    fn load(&self) -> Result<Arc<dyn Pixels>> {
+        match &self.scaling {
+            Some((size, compute)) => compute.scaled(&self.picture, *size).map(Arc::from),
+            None => Ok(Arc::new(self.picture.read(OwnedPixels::copy_of)?)),
+        }
+    }
+
+    fn on_gpu(&self) -> Option<OnGpu> {
+        self.picture.on_gpu().filter(|_| self.scaling.is_none())
     }
 }
 
@@ -130,8 +141,7 @@ impl Waiting {
         let Some((size, compute)) = &self.scaling else { return Ok(picture.clone()) };
         let size = size(picture.size());
         let compute = compute.clone();
-        picture
-            .derived(picture.size(), move |picture| Ok(OwnedPixels::rgb(size, compute.rgb(picture, size)?)))
+        picture.derived(picture.size(), move |picture| compute.scaled(picture, size))
     }
 
     /// Returns `picture` in a form that can wait: undecoded, in memory or on disk.

@@ -7,6 +7,7 @@ import subprocess
 from pathlib import Path
 
 import numpy as np
+import onnx
 import pandas as pd
 import pytest
 from helpers import ALIGNED, ROOT, graph, lines, scanpath, video
@@ -98,13 +99,13 @@ def test_auto_gives_way_to_the_cpu_and_cuda_does_not(with_cards, scan, fault, re
     assert reason in demanded.stderr
 
 
-def copied_for_each_frame(with_cards, **variables):
+def copied_for_each_frame(with_cards, nodes=None, **variables):
     """The bytes that go each way for a frame of 640 × 480 that a window takes."""
     video(seconds=4, options="-pix_fmt yuv420p -vf scale=640:480")
+    clips = "op: window, in: video, length: 1s, frames: 2, size: [32, 24]"
+    nodes = graph(video="op: video", **nodes or {"clips": clips, "a": NODES["a"]})
 
     def copied(seconds):
-        clips = "op: window, in: video, length: 1s, frames: 2, size: [32, 24]"
-        nodes = graph(video="op: video", clips=clips, a=NODES["a"])
         env = with_cards(STAND_IN_COPIES=f"{seconds}.txt", **variables)
         scanpath("run", nodes, ".", "--to", seconds, env=env)
         return pd.read_csv(f"{seconds}.txt", sep=" ", names=["way", "bytes"]).groupby("way").bytes.sum()
@@ -117,6 +118,24 @@ def test_a_frame_that_the_card_decodes_stays_there_and_only_its_small_copy_comes
     assert each_frame.up < 1000
     assert each_frame.across == pytest.approx(640 * 480 * 1.5, rel=0.15)
     assert each_frame.down == 32 * 24 * 3
+
+
+def test_the_copy_that_waits_for_a_model_stays_on_the_card_too(with_cards):
+    Path("events.csv").write_text("start,end\n0.5,0.5\n1.5,1.5\n2.5,2.5\n3.5,3.5\n")
+    nodes = {
+        "events": "op: events",
+        "clips": "op: window, in: { frames: video, events: events }, length: 0.8s, frames: 2, size: [320, 240]",
+        "own": "op: onnx, in: clips, model: mean.onnx",
+    }
+    pixels = onnx.helper.make_tensor_value_info("pixels", onnx.TensorProto.FLOAT, [1, 3, 8, 8])
+    means = onnx.helper.make_tensor_value_info("means", onnx.TensorProto.FLOAT, [1, 3, 1, 1])
+    pooling = onnx.helper.make_node("GlobalAveragePool", ["pixels"], ["means"])
+    model = onnx.helper.make_graph([pooling], "mean", [pixels], [means])
+    opsets = [onnx.helper.make_opsetid("", 20)]
+    onnx.save(onnx.helper.make_model(model, ir_version=9, opset_imports=opsets), "mean.onnx")
+    each_frame = copied_for_each_frame(with_cards, nodes)
+    assert each_frame.up < 1000
+    assert each_frame.down == 8 * 8 * 3 * 4
 
 
 def test_of_the_frames_that_the_cpu_decodes_only_those_that_are_read_go_to_the_card(with_cards):

@@ -112,7 +112,7 @@ impl FrameSurvey {
 
     /// Emits the patch that stands for the gaze `at` a place from `time` on.
     fn emit_patch(&mut self, frame: &Frame, time: Time, at: Point, out: &mut Output) -> Result<()> {
-        let patch = frame.picture.derived(PATCH, move |picture| patch(picture, at))?;
+        let patch = frame.picture.derived(PATCH, move |picture| Ok(Box::new(patch(picture, at)?)))?;
         out.emit(Frame::new(frame.number, time, time + 2 * PATCH_STEP[1], self.waiting.keep(&patch)?));
         Ok(())
     }

@@ -277,7 +277,8 @@ Status cuMemcpyDtoDAsync_v2(void* to, const void* from, size_t length, Stream* s
     NEEDS_CONTEXT;
     count_copy("across", length);
     return enqueue(stream, [=] {
-        if (!holds(stream->context, to, length) || !holds(&decoders, from, length)) return ILLEGAL_ADDRESS;
+        const bool is_readable = holds(&decoders, from, length) || holds(stream->context, from, length);
+        if (!holds(stream->context, to, length) || !is_readable) return ILLEGAL_ADDRESS;
         return memcpy(to, from, length), SUCCESS;
     });
 }

@@ -86,7 +86,7 @@ pub fn regions_within(regions: &[Rect], size: Size) -> Result<Vec<Rect>> {
 /// through the copy.
 pub fn covered(picture: &Picture, parts: &[Rect]) -> Result<Picture> {
     let parts = parts.to_vec();
-    let copy = picture.derived(picture.whole, move |picture| blackened(picture, &parts))?;
+    let copy = picture.derived(picture.whole, move |picture| Ok(Box::new(blackened(picture, &parts)?)))?;
     Ok(picture.with_pixels_of(copy))
 }
 

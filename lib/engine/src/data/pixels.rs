@@ -85,11 +85,11 @@ pub trait Pixels: Send + Sync {
         false
     }
 
-    /// The same pixels in memory.
+    /// The same pixels in memory. Unless they are lazy, these are a copy.
     fn load(&self) -> Result<Arc<dyn Pixels>> {
         let mut copy = None;
         self.read(&mut |layout, planes| copy = Some(OwnedPixels::copy_of(layout, planes)))?;
-        Ok(Arc::new(Reduced(copy.expect("`Pixels::read` calls its reader once"), self.size())))
+        Ok(Arc::new(Reduced(Box::new(copy.expect("`Pixels::read` calls its reader once")), self.size())))
     }
 }
 
@@ -99,7 +99,7 @@ pub struct OwnedPixels {
 }
 
 impl OwnedPixels {
-    pub(super) fn copy_of(layout: &Layout, planes: &[&[u8]]) -> Self {
+    pub fn copy_of(layout: &Layout, planes: &[&[u8]]) -> Self {
         Self { layout: *layout, planes: planes.iter().map(|plane| plane.to_vec()).collect() }
     }
 
@@ -124,7 +124,7 @@ impl Pixels for OwnedPixels {
 }
 
 /// A copy, which may be smaller, that stands for a picture of some size.
-struct Reduced(OwnedPixels, Size);
+struct Reduced(Box<dyn Pixels>, Size);
 
 impl Pixels for Reduced {
     fn size(&self) -> Size {
@@ -138,9 +138,13 @@ impl Pixels for Reduced {
     fn read(&self, reader: &mut dyn FnMut(&Layout, &[&[u8]])) -> Result<()> {
         self.0.read(reader)
     }
+
+    fn on_gpu(&self) -> Option<OnGpu> {
+        self.0.on_gpu()
+    }
 }
 
-type Derivation = Arc<dyn Fn(&Picture) -> Result<OwnedPixels> + Send + Sync>;
+type Derivation = Arc<dyn Fn(&Picture) -> Result<Box<dyn Pixels>> + Send + Sync>;
 
 /// Pixels that are made from another picture when they are read.
 struct Derived {
@@ -264,7 +268,7 @@ impl Picture {
     pub fn derived(
         &self,
         size: Size,
-        make: impl Fn(&Self) -> Result<OwnedPixels> + Send + Sync + 'static,
+        make: impl Fn(&Self) -> Result<Box<dyn Pixels>> + Send + Sync + 'static,
     ) -> Result<Self> {
         let make: Derivation = Arc::new(make);
         match self.unloaded().map(|from| Derived { from, make: make.clone(), size }) {
@@ -358,7 +362,7 @@ impl Picture {
     /// The same picture, with `copy` of all that is displayed for its pixels.
     #[doc(hidden)]
     pub fn reduced_to(&self, copy: OwnedPixels) -> Self {
-        Self::new(Reduced(copy, self.size()), Orientation::default())
+        Self::new(Reduced(Box::new(copy), self.size()), Orientation::default())
     }
 
     /// The same picture, turned and cropped as it is, with `pixels` that hold what its own do.
@@ -383,9 +387,7 @@ impl Picture {
     pub fn detach(&self) -> Result<Self> {
         let loaded = self.loaded()?;
         // A GPU's decoder has no fixed number of them.
-        if loaded.on_gpu().is_some() {
-            return Ok(Self { backing: None, ..loaded });
-        }
-        Ok(self.stored_in(loaded.read(OwnedPixels::copy_of)?))
+        let pixels = if loaded.on_gpu().is_some() { loaded.pixels } else { loaded.pixels.load()? };
+        Ok(Self { pixels, backing: None, ..self.clone() })
     }
 }

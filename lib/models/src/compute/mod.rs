@@ -14,7 +14,7 @@ pub use cpu::Cpu;
 pub use device::{Device, DeviceChoice};
 pub use jpeg::jpeg;
 
-use scanpath_engine::data::{Attention, Frame, Picture, Rect, Size};
+use scanpath_engine::data::{Attention, Frame, OwnedPixels, Picture, Pixels, Rect, Size};
 use scanpath_engine::error::Result;
 
 /// What to make of a picture.
@@ -77,6 +77,11 @@ pub trait Compute: Send + Sync {
             rgb::pack(&planes, out);
         }
         Ok(())
+    }
+
+    /// The same as pixels that stay on the device until somebody reads them.
+    fn scaled(&self, picture: &Picture, size: Size) -> Result<Box<dyn Pixels>> {
+        Ok(Box::new(OwnedPixels::rgb(size, self.rgb(picture, size)?)))
     }
 
     fn rgb(&self, picture: &Picture, size: Size) -> Result<Vec<u8>> {

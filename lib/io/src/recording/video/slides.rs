@@ -223,7 +223,7 @@ impl Slides {
                 self.film_frame(trial, &shown, time)?.derived(self.screen, move |frame| {
                     let mut canvas = RgbImage::clone(&*display.canvas()?);
                     draw(&mut canvas, upright(frame)?, &shown);
-                    Ok(OwnedPixels::rgb(display.screen, canvas.into_raw()))
+                    Ok(Box::new(OwnedPixels::rgb(display.screen, canvas.into_raw())))
                 })?
             }
             None => Picture::new(display, Orientation::default()),

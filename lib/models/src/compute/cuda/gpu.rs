@@ -7,6 +7,7 @@ use cudarc::driver::{
     CudaContext, CudaEvent, CudaFunction, CudaSlice, CudaStream, DevicePtr, DriverError, LaunchConfig,
     PinnedHostSlice, PushKernelArg, result, sys,
 };
+use scanpath_engine::data::{Layout, OnGpu, Pixels, Size};
 use scanpath_engine::error::{Error, Result};
 use scanpath_engine::locks::lock;
 
@@ -212,7 +213,49 @@ impl Gpu {
     }
 }
 
+/// An RGB picture that a kernel has finished writing.
+struct Kept {
+    bytes: CudaSlice<u8>,
+    size: Size,
+}
+
+impl Pixels for Kept {
+    fn size(&self) -> Size {
+        self.size
+    }
+
+    fn bytes(&self) -> usize {
+        self.bytes.len()
+    }
+
+    fn read(&self, reader: &mut dyn FnMut(&Layout, &[&[u8]])) -> Result<()> {
+        let stream = self.bytes.stream();
+        let mut copy = vec![0; self.bytes.len()];
+        stream.memcpy_dtoh(&self.bytes, &mut copy).and_then(|()| stream.synchronize()).map_err(failed)?;
+        reader(&Layout::rgb(self.size), &[&copy]);
+        Ok(())
+    }
+
+    fn on_gpu(&self) -> Option<OnGpu> {
+        let start = self.bytes.device_ptr(self.bytes.stream()).0 as usize;
+        let plane = start..start + self.bytes.len();
+        Some(OnGpu { layout: Layout::rgb(self.size), planes: vec![plane] })
+    }
+}
+
 impl Launcher for Gpu {
+    fn launch_for_pixels(&self, launch: &Launch, size: Size) -> Result<Box<dyn Pixels>> {
+        let mut queue = self.free_queue();
+        let mut run = || {
+            // SAFETY: the kernel writes all of its output.
+            let mut bytes = unsafe { queue.stream.alloc(3 * size.area()) }?;
+            queue.upload(launch)?;
+            queue.start(&self.functions[launch.kernel.name], launch, &mut bytes)?;
+            queue.stream.synchronize().map(|()| bytes)
+        };
+        Ok(Box::new(Kept { bytes: run().map_err(|cause| self.fault(cause))?, size }))
+    }
+
     fn launch(&self, launch: &Launch, out: &mut [u8]) -> Result<()> {
         let function = &self.functions[launch.kernel.name];
         self.free_queue().run_into(function, launch, out).map_err(|cause| self.fault(cause))

@@ -14,7 +14,7 @@ pub use gpu::Gpu;
 use super::gaussian::Gaussian;
 use super::plan::Plan;
 use super::{Compute, Preparation, Prepared, rgb};
-use scanpath_engine::data::{Attention, Layout, OnGpu, Picture, Size};
+use scanpath_engine::data::{Attention, Layout, OnGpu, OwnedPixels, Picture, Pixels, Size};
 use scanpath_engine::error::Result;
 
 pub struct Kernel {
@@ -111,6 +111,13 @@ pub trait Launcher: Send + Sync {
         let mut values = vec![0.0; length];
         self.launch(launch, cast_slice_mut(&mut values)).map(|()| Prepared::OnHost(values))
     }
+
+    /// The same for an output that is an RGB picture of `size`.
+    fn launch_for_pixels(&self, launch: &Launch, size: Size) -> Result<Box<dyn Pixels>> {
+        let mut bytes = vec![0; 3 * size.area()];
+        self.launch(launch, &mut bytes)?;
+        Ok(Box::new(OwnedPixels::rgb(size, bytes)))
+    }
 }
 
 pub struct Kernels<L>(pub L);
@@ -152,6 +159,11 @@ impl<L: Launcher> Compute for Kernels<L> {
 
     fn prepare_and_keep(&self, picture: &Picture, how: &Preparation) -> Result<Prepared> {
         preparing(picture, how, Form::Planes, |launch| self.0.launch_and_keep(launch, 3 * how.size.area()))
+    }
+
+    fn scaled(&self, picture: &Picture, size: Size) -> Result<Box<dyn Pixels>> {
+        let how = Preparation::plain(picture.size().into(), size);
+        preparing(picture, &how, Form::Packed, |launch| self.0.launch_for_pixels(launch, size))
     }
 
     /// The kernel rounds and packs too, which leaves a quarter as much to copy back.
