@@ -5,12 +5,12 @@ use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
+use scanpath_cache::short_digest;
 use scanpath_engine::error::{Error, Result};
 use scanpath_io::formats::files::lower_name;
 use scanpath_io::formats::study::looks;
 use scanpath_io::formats::write::edits;
 use scanpath_io::recording::folder::is_hidden;
-use sha2::{Digest, Sha256};
 use walkdir::WalkDir;
 
 use super::imports::Import;
@@ -142,7 +142,7 @@ impl Results {
     pub fn own(&self, name: &str, extension: &str) -> PathBuf {
         let readable: String = name.chars().rev().take_while(|&letter| letter != '/').take(40).collect();
         let readable: String = readable.chars().rev().collect();
-        self.0.join(OWN).join(format!("{readable}-{}.{extension}", hex::encode(&Sha256::digest(name)[..6])))
+        self.0.join(OWN).join(format!("{readable}-{}.{extension}", short_digest(name, 6)))
     }
 
     /// `None` if there is no result. A folder that holds something else is an error, since it must not be

@@ -11,7 +11,7 @@ use crate::{ops, run};
 
 #[derive(clap::Args)]
 pub struct GraphArgs {
-    /// A YAML file, a whole graph in braces, or a built-in one: ultrasound, overlay, caption, attention, looks
+    /// A YAML file, a whole graph in braces, or a built-in one: ultrasound, overlay, caption, attention, looks, story
     pub graph: PathBuf,
     /// Change one of the graph's parameters, or with NODE.KEY=VALUE one key of one node; may be repeated
     #[arg(long, value_name = "NAME=VALUE")]

@@ -20,7 +20,7 @@ impl Args {
                     Some(_) => "in the cache",
                     None => "not fetched",
                 };
-                terminal::result(&format!("{:14} {state:13} {}\n", model.name, model.about))
+                terminal::result(&format!("{:17} {state:13} {}\n", model.name, model.about))
             }),
             Self::Pull { name } => {
                 terminal::result(&format!("{}\n", Known::named(&name)?.ensure()?.display()))

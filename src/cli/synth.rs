@@ -17,7 +17,7 @@ pub struct Args {
     #[arg(long, default_value_t = 0)]
     seed: u64,
     /// How long it lasts, from 1s to 10h
-    #[arg(long, alias = "duration", default_value = "60s", value_parser = parse_length)]
+    #[arg(long, default_value = "60s", value_parser = parse_length)]
     length: Duration,
     /// The size of its frames
     #[arg(long, value_name = "WIDTHxHEIGHT", default_value = "960x720", value_parser = parse_size)]

@@ -23,6 +23,8 @@ pub enum AreaSource {
     /// A file, or a folder with one for each picture.
     Path(PathBuf),
     Listed(Areas),
+    /// The tracker's are left aside, since the user has said what to label by.
+    Nowhere,
 }
 
 impl From<Option<PathBuf>> for AreaSource {
@@ -77,7 +79,7 @@ impl AreaReader {
             (AreaSource::Tracker, Some(trials)) if trials.has_own_areas() => {
                 self.of_trials(None, trials).map(Some)
             }
-            (AreaSource::Tracker, _) => Ok(None),
+            (AreaSource::Tracker | AreaSource::Nowhere, _) => Ok(None),
         }
     }
 

@@ -137,11 +137,13 @@ impl Labelling {
     fn read(keys: &mut Keys) -> Self {
         let about = "A file of [areas](areas.md), or a folder with one for each picture. A fixation in one has its name. The others are labelled \
                      only if there are `examples` or `choices`.";
-        let areas = keys.optional("areas", about).into();
+        let areas: Option<PathBuf> = keys.optional("areas", about);
         let choices = read_choices(keys);
         let about = "A table of `picture,x,y,label` or of `recording,time,label`, whose paths start from its \
                      own folder. The label `none` means none of the labels.";
-        let examples = keys.optional("examples", about);
+        let examples: Option<PathBuf> = keys.optional("examples", about);
+        let is_taught = examples.is_some() || !choices.is_empty();
+        let areas = if areas.is_none() && is_taught { AreaSource::Nowhere } else { areas.into() };
         let about = "From -1 to 1. At 0.1, more of the doubtful fixations get no label; at -1, all get the \
                      likeliest one. `probability` is calibrated only at 0.";
         let strictness = keys.or("strictness", "0", about);

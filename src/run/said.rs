@@ -1,10 +1,9 @@
 //! What was said in a recording, and which of it belongs to a window.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::ops::Range;
 use std::path::Path;
 use std::sync::{Arc, mpsc};
-use std::time::Duration;
 
 use scanpath_engine::data::{Kind, Time, Word};
 use scanpath_engine::engine::{Behaviour, Output, Processor};
@@ -12,6 +11,7 @@ use scanpath_engine::error::Result;
 use scanpath_engine::graph::GraphText;
 use scanpath_engine::notices;
 use scanpath_io::formats::log::{self, Log};
+use scanpath_io::formats::transcript::utterances::{Utterance, utterances};
 use scanpath_io::recording::Recording;
 use scanpath_models::compute::DeviceChoice;
 
@@ -19,8 +19,6 @@ use super::extraction::{Dropped, Extraction};
 use super::request::Request;
 use crate::ops;
 
-/// A silence this long ends an utterance.
-const PAUSE: Duration = Duration::from_secs(1);
 const WRITTEN: &str = "{ version: 1, nodes: { words: { op: transcript } } }";
 const HEARD: &str = "{ version: 1, nodes: { audio: { op: audio }, words: { op: transcribe, in: audio } } }";
 
@@ -82,14 +80,12 @@ pub async fn read_words(
     Ok(receiver.try_iter().map(Arc::unwrap_or_clone).collect())
 }
 
-struct Utterance {
-    span: Range<Time>,
-    words: Vec<Arc<Word>>,
-}
-
-/// Utterances, in order of their starts.
 #[derive(Default)]
-pub struct Said(Vec<Utterance>);
+pub struct Said {
+    words: Vec<Arc<Word>>,
+    /// In order of their starts.
+    utterances: Vec<Utterance>,
+}
 
 impl Said {
     pub async fn read(
@@ -118,38 +114,24 @@ impl Said {
     }
 
     fn new(words: Vec<Arc<Word>>) -> Self {
-        let mut utterances = Vec::<Utterance>::new();
-        let mut speaking = HashMap::new();
-        for word in words {
-            let open = speaking.remove(&word.speaker);
-            let index = open.filter(|&index: &usize| word.start < utterances[index].span.end + PAUSE);
-            let index = index.unwrap_or_else(|| {
-                utterances.push(Utterance { span: word.start..word.end, words: Vec::new() });
-                utterances.len() - 1
-            });
-            if !word.ends_utterance {
-                speaking.insert(word.speaker.clone(), index);
-            }
-            utterances[index].span.end = utterances[index].span.end.max(word.end);
-            utterances[index].words.push(word);
-        }
-        Self(utterances)
+        Self { utterances: utterances(words.iter().map(|word| &**word), |word| word.ends_utterance), words }
     }
 
     /// The utterances whose middle is in `window`, or else the one that overlaps it most. They are
     /// whole, unless one lasts over twice as long as the window: that gives its words inside it.
     pub fn around(&self, window: Range<Time>) -> String {
-        let overlap = |span: &Range<Time>| span.end.min(window.end).since(span.start.max(window.start));
+        let overlap = |said: &Utterance| said.end.min(window.end).since(said.start.max(window.start));
         let holds = |start: Time, end: Time| (window.start..=window.end).contains(&start.midpoint(end));
-        let begun = &self.0[..self.0.partition_point(|utterance| utterance.span.start <= window.end)];
-        let mut chosen: Vec<_> = begun.iter().filter(|said| holds(said.span.start, said.span.end)).collect();
+        let begun = &self.utterances[..self.utterances.partition_point(|said| said.start <= window.end)];
+        let mut chosen: Vec<_> = begun.iter().filter(|said| holds(said.start, said.end)).collect();
         if chosen.is_empty() {
-            let touching = begun.iter().filter(|said| !overlap(&said.span).is_zero());
-            chosen.extend(touching.max_by_key(|said| overlap(&said.span)));
+            let touching = begun.iter().filter(|said| !overlap(said).is_zero());
+            chosen.extend(touching.max_by_key(|said| overlap(said)));
         }
-        let words = chosen.into_iter().flat_map(|Utterance { span, words }| {
-            let is_whole = span.end.since(span.start) <= 2 * window.end.since(window.start);
-            words.iter().filter(move |word| is_whole || holds(word.start, word.end))
+        let words = chosen.into_iter().flat_map(|said| {
+            let is_whole = said.end.since(said.start) <= 2 * window.end.since(window.start);
+            let words = said.words.iter().map(|&index| &self.words[index]);
+            words.filter(move |word| is_whole || holds(word.start, word.end))
         });
         Vec::from_iter(words.map(|word| &*word.text)).join(" ")
     }

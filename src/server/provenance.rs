@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
+use scanpath_cache::short_digest;
 use scanpath_engine::data::{Kind, Time};
 use scanpath_engine::error::{Error, Result};
 use scanpath_engine::graph::{Carries, GraphText, ParamChange, Stream};
@@ -12,7 +13,6 @@ use scanpath_io::formats::areas::{Areas, Drawing};
 use scanpath_io::recording::settings::manifest::Described;
 use scanpath_io::recording::{AsOf, Hiding, Recording, Sources};
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 
 use super::privacy::{files_to_serve, heard_streams, shown_streams};
 use crate::operator::declaration::Supply;
@@ -89,7 +89,7 @@ pub struct Provenance {
     pub tracks: Vec<Track>,
     pub areas: Vec<Drawing>,
     pub areas_file: Option<String>,
-    /// Those of its files that clients may have: each one's name, and its path from the run's folder.
+    /// Those of its files that clients may have: each one's path from the run's folder, under a key of its own.
     pub files: BTreeMap<String, String>,
     pub has_label_node: bool,
     /// The names that its labels were chosen from.
@@ -206,7 +206,7 @@ fn inputs(graph: &Graph, request: &Request, recording: Option<&Recording>) -> BT
 }
 
 fn footage_name(made_from: &serde_json::Value) -> String {
-    hex::encode(&Sha256::digest(made_from.to_string())[..12])
+    short_digest(made_from.to_string(), 12)
 }
 
 impl Provenance {
@@ -239,7 +239,7 @@ impl Provenance {
         let mut learners = graph.nodes.iter().filter_map(|node| node.op.declaration.learns_from.as_ref());
         let learner = learners.next_back();
         let areas = areas_of(graph);
-        let file = |path: &Path| text(Path::new(path.file_name()?)).zip(text(path));
+        let file = |path: &Path| text(path).map(|path| (path.clone(), path));
         Self {
             graph: plan.graph.text.clone(),
             graph_file: plan.graph.path.as_deref().and_then(text),

@@ -226,7 +226,7 @@ impl Findings {
                 has_unfinished_run: holder.has_unfinished_run(),
             });
         }
-        findings.found.sort_by_cached_key(|found| (natural_order(&found.name), found.name.clone()));
+        findings.found.sort_by_cached_key(|found| natural_order(&found.name));
         Ok(findings)
     }
 }

@@ -18,11 +18,12 @@ pub fn listed(names: &[&str]) -> String {
 }
 
 /// A key that sorts `p2` before `p10`.
-pub fn natural_order(name: &str) -> String {
+pub fn natural_order(name: &str) -> (String, String) {
     let letters = Vec::from_iter(name.chars());
     let padded = |run: &[char]| match String::from_iter(run) {
         digits if run[0].is_ascii_digit() => format!("{digits:0>20}"),
         other => other,
     };
-    letters.chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit()).map(padded).collect()
+    // The name itself keeps `1` apart from `01`.
+    (letters.chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit()).map(padded).collect(), name.to_owned())
 }

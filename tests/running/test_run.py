@@ -132,7 +132,7 @@ def test_a_run_that_cannot_start_keeps_earlier_results(scan):
 
 def test_bad_usage_says_what_to_do(scan):
     video("video.mp4"), video("video.mkv")
-    assert "choose one with --video" in refusal("run", "attention", ".")
+    assert "choose one with `run --video`" in refusal("run", "attention", ".")
     assert "--video FILE" in refusal("run", "attention")
     assert "a recording is a folder" in refusal("run", "attention", "video.mp4")
     assert "nowhere" in refusal("run", "attention", "nowhere")

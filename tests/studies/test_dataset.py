@@ -121,6 +121,7 @@ def test_the_filled_in_labels_give_the_same_clips_and_corrections_are_not_lost()
     assert clips("dataset") == before
     table.write_text(table.read_text().replace(",,hello", ",heart,the valve", 1))
     assert "its corrections would be lost" in build(*overlapping, status=2)
+    assert "would be lost; give that recording too" in build("a", "--labels", table, status=2)
     build(*overlapping, "--labels", table)
     assert [(clip["recording"], clip["class"]) for clip in clips("dataset")[len(before) :]] == [
         ("-b", "heart")

@@ -52,7 +52,7 @@ def rows_of(picked, table):
 def test_the_kept_features_give_the_labels_of_the_run(results):
     before = looks()
     assert {"phone", "tree", "bottle"} == set(before.label)
-    assert "0 have changed" in scanpath("label", results).stderr
+    assert "0 changed" in scanpath("label", results).stderr
     pd.testing.assert_frame_equal(looks(), before, atol=2e-4)
 
 

@@ -113,10 +113,36 @@ def test_conditions_are_compared_over_participants_as_scipy_does(halved):
     assert "it is meal, other" in refusal("report", "results", "--leave-out", "scene=practice")
 
 
-def test_a_report_spares_the_studys_own_table_of_trials(halved):
-    Path("study/trials.csv").write_text(own := "recording,trial,picture,start,end\n")
+@pytest.mark.parametrize("name", ["trials.csv", "metrics.csv", "index.html"])
+def test_a_report_spares_the_studys_own_files(halved, name):
+    Path("study", name).write_text(own := "recording,trial,picture,start,end\n")
     assert "no report wrote" in scanpath("report", "results", "--out", "study", status=1).stderr
-    assert Path("study/trials.csv").read_text() == own
+    assert Path("study", name).read_text() == own
+
+
+def rewrite_messages(old, new):
+    for file in Path("study").glob("*.asc"):
+        file.write_text(file.read_text().replace(old, new))
+
+
+def test_levels_that_are_numbers_stay_apart_and_are_in_order_of_size():
+    osie_study(viewers=2, pictures=6)
+    for old, new in [("scene meal", "dim 0.5"), ("scene other", "dim 0.05")]:
+        rewrite_messages(old, new)
+    file = Path("study/p02.asc")
+    file.write_text(file.read_text().replace("dim 0.05", "dim 0.25"))
+    scanpath("batch", "looks", "study", "--out", "results", "--set", f"areas={halves()}")
+    report("--by", "dim")
+    assert list(pd.read_csv("report/comparison.csv").level.dropna().unique())[:3] == [0.05, 0.25, 0.5]
+
+
+def test_the_users_areas_or_choices_come_before_the_areas_that_the_messages_name():
+    osie_study(viewers=1, pictures=1)
+    rewrite_messages("TRIAL_VAR cohort B", "IAREA FILE ../runtime/IA_1.ias")
+    looks = ["looks", "looks", "study/p01.asc"]
+    assert "`../runtime/IA_1.ias`, which is missing" in refusal("run", *looks[1:])
+    assert {look["label"] for look in tap(*looks, f"--set=areas={halves()}")} <= {"left", "right"}
+    assert {look["by"] for look in tap(*looks, "--set=choices=[face, text]")} == {"model"}
 
 
 def test_the_tutorial_labels_the_pictures_with_no_drawing():

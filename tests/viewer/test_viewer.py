@@ -31,11 +31,13 @@ from viewing import (
 
 MARKUP = "<img src=x onerror=alert(1)>"
 HEATED = ALIGNED | {"cropped": "op: crop, in: aligned", "heat": "op: attention, in: cropped, sigma: 8px"}
-# Keeps the loudest sample of each piece of sound that is played.
-LISTEN = """window.heard = [];
+# Keeps the loudest sample of each piece of sound that is played, and how often a second it rises through 0.
+LISTEN = """window.heard = [], window.pitches = [];
 const start = AudioBufferSourceNode.prototype.start;
 AudioBufferSourceNode.prototype.start = function (when) {
-    heard.push(Math.max(...this.buffer.getChannelData(0)));
+    const samples = this.buffer.getChannelData(0);
+    heard.push(Math.max(...samples));
+    pitches.push(samples.filter((value, at) => value > 0 && samples[at - 1] <= 0).length / this.buffer.duration);
     start.call(this, when);
 };"""
 
@@ -79,6 +81,7 @@ def test_picture_clock_and_gaze_agree_on_every_way_to_a_frame(page):
             expect(page.locator("#play")).to_have_text("Play")
             assert (page.evaluate("Math.max(...heard.splice(0))") > 0.1) == is_loud
             page.mouse.click(*place_of(page, 2.5))
+        assert page.evaluate("Math.max(...pitches)") == pytest.approx(440, abs=15)
         page.keyboard.press(">")
         page.keyboard.press("End")
         expect_frame(page, 149)

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use scanpath_engine::error::{Error, Result};
 use scanpath_engine::notices;
+use sha2::{Digest, Sha256};
 
 /// `SCANPATH_CACHE`, or else `scanpath` in the platform's cache folder.
 pub fn root() -> Result<PathBuf> {
@@ -13,6 +14,11 @@ pub fn root() -> Result<PathBuf> {
         .or_else(|| Some(dirs::cache_dir()?.join("scanpath")))
         .and_then(|folder| std::path::absolute(folder).ok())
         .ok_or_else(|| Error::failed("there is no cache folder; set SCANPATH_CACHE to one"))
+}
+
+/// A name for `contents`: the first `bytes` of their SHA-256, in hex.
+pub fn short_digest(contents: impl AsRef<[u8]>, bytes: usize) -> String {
+    hex::encode(&Sha256::digest(contents)[..bytes])
 }
 
 /// The entry `name`, if it is there.

@@ -9,7 +9,7 @@ mod package_index;
 mod wheels;
 
 pub use cuda::CudaBuild;
-pub use entry::{damaged, ensure, find, preload, root};
+pub use entry::{damaged, ensure, find, preload, root, short_digest};
 pub use hub::Repository;
 pub use model_wheel::ModelWheel;
 pub use wheels::{LSL, NVRTC, ONNX_RUNTIME, Wheel};

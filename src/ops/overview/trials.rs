@@ -5,12 +5,12 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, UNIX_EPOCH};
 
+use scanpath_cache::short_digest;
 use scanpath_engine::data::Rect;
 use scanpath_io::formats::study::overview::{self, Bytes, Overview};
 use scanpath_io::recording::trials::{Shown, Trial, Trials};
 use scanpath_io::recording::{Hiding, inspect::Rhythm};
 use scanpath_models::compute::{Compute, Cpu, jpeg};
-use sha2::{Digest, Sha256};
 
 use crate::mean::Mean;
 use crate::operator::typed::*;
@@ -85,7 +85,7 @@ impl TrialPictures {
             (about.map(|about| about.len()), written, shown.at, shown.size)
         };
         let all = (&trial.picture, Vec::from_iter(trial.shown.iter().map(file)), picture.place, &self.hiding);
-        hex::encode(&Sha256::digest(format!("{all:?}"))[..12])
+        short_digest(format!("{all:?}"), 12)
     }
 
     pub fn see(&mut self, frame: &Frame, overview: &mut Overview) -> Result<()> {

@@ -5,8 +5,8 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
+use scanpath_cache::short_digest;
 use scanpath_engine::error::{Error, Result};
-use sha2::{Digest, Sha256};
 
 const FILE_NAME: &str = "recordings.json";
 
@@ -35,7 +35,7 @@ pub fn folder(recordings: &Path) -> Result<PathBuf> {
     let data = dirs::data_local_dir()
         .ok_or_else(|| Error::input("there is no data folder; name one with --store"))?;
     let stores = data.join("scanpath/stores");
-    let own = stores.join(hex::encode(&Sha256::digest(recordings.as_os_str().as_encoded_bytes())[..6]));
+    let own = stores.join(short_digest(recordings.as_os_str().as_encoded_bytes(), 6));
     let identity = Owner::of(recordings).identity;
     let is_it = |owner: Owner| identity.is_some() && owner.identity == identity;
     let mut all = stores.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());

@@ -14,11 +14,11 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
+use scanpath_cache::short_digest;
 use scanpath_engine::error::{Error, Result};
 use scanpath_engine::graph::Stream;
 use scanpath_io::formats::study::looks;
 use serde_json::{Value, json};
-use sha2::{Digest, Sha256};
 use tokio::sync::Semaphore;
 use tonic::Status;
 
@@ -93,10 +93,13 @@ impl Study {
 
     /// The labelled fixations of the recordings whose results are current.
     fn tables(&self, state: &mut State) -> Result<Arc<Labelled>> {
+        self.tables_of(self.edition(state)?, state)
+    }
+
+    fn tables_of(&self, edition: Edition, state: &mut State) -> Result<Arc<Labelled>> {
         if lock(&self.job).is_running() {
             return Err(Error::input("the study is still running"));
         }
-        let edition = self.edition(state)?;
         if let Some((_, tables)) = state.tables.as_ref().filter(|(own, _)| *own == edition) {
             return Ok(tables.clone());
         }
@@ -118,12 +121,13 @@ impl Study {
     pub fn describe(&self) -> Result<Value, Status> {
         let mut about = self.summary();
         let mut state = lock(&self.state);
-        let (revision, stale) = self.edition(&state)?;
-        about["recordings"] = self.progress(&state.record, &stale).into();
+        let edition = self.edition(&state)?;
+        let (revision, stale) = &edition;
+        about["recordings"] = self.progress(&state.record, stale).into();
         about["error"] = json!(lock(&self.job).error);
         about["revision"] = json!([revision, stale.len()]);
-        about["files"] = json!(Vec::from_iter(self.files(&state)?.into_keys()));
-        if let Ok(tables) = self.tables(&mut state) {
+        about["files"] = json!(Vec::from_iter(self.files(&edition, &state).into_keys()));
+        if let Ok(tables) = self.tables_of(edition, &mut state) {
             about["labels"] = self.describe_labels(&state.record, &tables);
         }
         Ok(about)
@@ -165,7 +169,7 @@ impl Hub {
         graph: String,
         params: BTreeMap<String, String>,
     ) -> Result<String, Status> {
-        let id = format!("study-{}", hex::encode(&Sha256::digest(ticket)[..6]));
+        let id = format!("study-{}", short_digest(ticket, 6));
         if self.study(&id).is_ok() {
             return Ok(id);
         } else if self.all_studies().len() >= MOST_STUDIES {
@@ -193,8 +197,5 @@ impl Hub {
 }
 
 fn remove(folder: &Path) -> Result<()> {
-    match std::fs::remove_dir_all(folder) {
-        Err(cause) if cause.kind() != std::io::ErrorKind::NotFound => Err(Error::writing(folder, cause)),
-        _ => Ok(()),
-    }
+    scanpath_io::formats::files::remove_folder(folder).map_err(|cause| Error::writing(folder, cause))
 }

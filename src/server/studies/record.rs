@@ -1,12 +1,12 @@
 //! What is stored of a study beside its results, as study.json.
 
 use std::collections::BTreeMap;
-use std::io::Write;
 use std::path::Path;
 use std::time::{Duration, SystemTime};
 
 use scanpath_engine::data::{Event, Time};
 use scanpath_engine::error::{Error, Result};
+use scanpath_io::formats::files::write_whole;
 use serde::{Deserialize, Serialize};
 
 use crate::server::convert::unix_seconds;
@@ -124,14 +124,8 @@ impl Record {
     /// It is on the disk, and whole, when this returns.
     pub fn save(&self, folder: &Path) -> Result<()> {
         let path = folder.join(FILE_NAME);
-        let save = || -> std::io::Result<()> {
-            std::fs::create_dir_all(folder)?;
-            let mut new = tempfile::NamedTempFile::new_in(folder)?;
-            new.write_all(&serde_json::to_vec_pretty(self)?)?;
-            new.as_file().sync_all()?;
-            new.persist(&path).map(drop).map_err(|fault| fault.error)
-        };
-        save().map_err(|cause| Error::writing(&path, cause))
+        let text = serde_json::to_vec_pretty(self).map_err(Error::failed)?;
+        write_whole(&path, &text).map_err(|cause| Error::writing(&path, cause))
     }
 }
 

@@ -16,6 +16,7 @@ use crate::batch::TABLE;
 use crate::server::hub::Hub;
 use crate::server::lock;
 use crate::server::privacy::{files_to_serve, writes};
+use crate::server::studies::Edition;
 use crate::study::report::{Options, Rules, make};
 
 #[derive(Deserialize)]
@@ -63,18 +64,18 @@ impl Study {
 
     /// The files that a page may have, by their names. A report is not among them once the results have changed
     /// or a recording hides more.
-    pub(super) fn files(&self, state: &State) -> Result<BTreeMap<String, PathBuf>> {
-        let edition = self.edition(state)?;
+    pub(super) fn files(&self, edition: &Edition, state: &State) -> BTreeMap<String, PathBuf> {
         let report =
-            state.report.iter().filter(|(own, _)| *own == edition).flat_map(|(_, files)| files.clone());
+            state.report.iter().filter(|(own, _)| own == edition).flat_map(|(_, files)| files.clone());
         let tables =
             [(TABLE, self.results().0), (ANSWERS, self.folder.clone()), (AUDIT, self.folder.clone())];
         let tables = tables.map(|(name, folder)| (name.to_owned(), folder.join(name)));
-        Ok(tables.into_iter().filter(|(_, path)| path.exists()).chain(report).collect())
+        tables.into_iter().filter(|(_, path)| path.exists()).chain(report).collect()
     }
 
     pub fn open_file(&self, name: &str) -> Result<File, Status> {
-        let path = self.files(&lock(&self.state))?.remove(name);
+        let state = lock(&self.state);
+        let path = self.files(&self.edition(&state)?, &state).remove(name);
         let gone = || {
             Status::not_found("there is no such file, or the study has changed since; make the report again")
         };

@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
+use scanpath_cache::short_digest;
 use scanpath_engine::data::{Event, Frame, Rect, Size, Time};
 use scanpath_engine::error::{Error, Result};
 use scanpath_engine::graph::GraphText;
+use scanpath_io::formats::files::write_whole;
 use scanpath_models::compute::{Compute, Cpu, jpeg};
-use sha2::{Digest, Sha256};
 use tokio::runtime::Handle;
 use tonic::Status;
 
@@ -62,8 +63,7 @@ impl Study {
         let stamp = self.results().stamp(recording)?.map(|stamp| stamp.fingerprint);
         let made_from =
             serde_json::json!([recording, time, stamp, plan.graph.text, hidden_now(&plan.request)?]);
-        let kept =
-            self.folder.join("thumbnails").join(hex::encode(&Sha256::digest(made_from.to_string())[..12]));
+        let kept = self.folder.join("thumbnails").join(short_digest(made_from.to_string(), 12));
         if let Ok(bytes) = std::fs::read(&kept) {
             return Ok(bytes);
         }
@@ -76,12 +76,7 @@ impl Study {
         let frame = Extraction { graph, stream }.frame_at(&plan.request, middle)?;
         let bytes = cut_out(&frame.ok_or_else(|| Status::not_found("no frame was shown"))?, fixation.centre)?;
         // If it cannot be kept, it is made again the next time.
-        let folder = kept.parent().expect("it is in a folder");
-        let _ = std::fs::create_dir_all(folder).and_then(|()| {
-            let new = tempfile::NamedTempFile::new_in(folder)?;
-            std::fs::write(&new, &bytes)?;
-            new.persist(&kept).map_err(|fault| fault.error)
-        });
+        let _ = write_whole(&kept, &bytes);
         Ok(bytes)
     }
 

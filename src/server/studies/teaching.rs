@@ -6,7 +6,6 @@ use std::sync::Arc;
 
 use scanpath_engine::error::{Error, Result};
 use scanpath_io::formats::study::examples::MAX_ROWS;
-use scanpath_io::formats::write::with_formula_guard;
 use scanpath_models::labels::names;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -17,7 +16,7 @@ use super::grid::{is_taught, spot_at};
 use super::record::{Answer, Record};
 use crate::server::lock;
 use crate::study::labelling::relabel::relabel;
-use crate::study::labelling::{Labelled, Spot, audit, label_of, middle_of};
+use crate::study::labelling::{Labelled, Spot, audit, label_of};
 use crate::study::report::Accuracy;
 
 pub const ANSWERS: &str = "answers.csv";
@@ -61,21 +60,15 @@ pub fn awaits_audit(record: &Record, audited: &HashMap<Spot, usize>, spot: Spot)
 /// whether there are any, and else leaves no file.
 fn write_table(answers: &[Answer], tables: &Labelled, path: &Path) -> Result<bool> {
     let rows = Vec::from_iter(answers.iter().filter_map(|it| Some((it.spot(tables)?, it.label.as_deref()?))));
-    let write = || -> csv::Result<()> {
-        let mut table = csv::Writer::from_path(path)?;
-        table.write_record(["recording", "time", "label"])?;
-        for &(spot, label) in &rows {
-            let name = with_formula_guard(&tables.recordings[spot.recording].name);
-            let label = with_formula_guard(if label.is_empty() { "none" } else { label });
-            table.write_record([name, middle_of(tables.fixation(spot)).to_string(), label])?;
-        }
-        table.flush()?;
-        if rows.is_empty() {
-            std::fs::remove_file(path)?;
-        }
-        Ok(())
+    let table = tables
+        .table_of(rows.iter().map(|&(spot, label)| (spot, if label.is_empty() { "none" } else { label })));
+    let written = match std::fs::read(path) {
+        Ok(_) if rows.is_empty() => std::fs::remove_file(path),
+        Ok(old) if old == table => Ok(()),
+        _ if rows.is_empty() => Ok(()),
+        _ => std::fs::write(path, table),
     };
-    write().map(|()| !rows.is_empty()).map_err(|cause| Error::writing(path, cause))
+    written.map(|()| !rows.is_empty()).map_err(|cause| Error::writing(path, cause))
 }
 
 /// The names that the study is labelled with, before any that answers add.

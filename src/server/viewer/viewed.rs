@@ -5,14 +5,15 @@ use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use scanpath_cache::short_digest;
 use scanpath_engine::data::{Kind, Time};
 use scanpath_engine::error::{Error, Result};
 use scanpath_engine::graph::GraphText;
 use scanpath_engine::notices::quietly;
+use scanpath_io::formats::files::{folder_of, has_extension, lower_name};
 use scanpath_io::formats::write::unfinished_name;
 use scanpath_io::media::{Input, VideoReader};
 use scanpath_io::recording::{Hiding, Sources, StreamClock};
-use sha2::{Digest, Sha256};
 use tonic::Status;
 
 use super::earlier;
@@ -25,7 +26,7 @@ use crate::server::run::ServedRun;
 use crate::server::{blocking, lock, proto};
 
 /// The kinds of file that hold no pictures.
-const TABLES: [&str; 7] = ["csv", "jsonl", "parquet", "vtt", "srt", "textgrid", "eaf"];
+const TABLES: [&str; 8] = ["csv", "jsonl", "parquet", "vtt", "srt", "textgrid", "eaf", "md"];
 const SOUND: &str = "{ version: 1, nodes: { audio: { op: audio, optional: true } } }";
 
 pub struct Viewed {
@@ -109,9 +110,12 @@ impl Viewed {
             let path = folder.join(written);
             let unfinished = unfinished_name(&path);
             let path = if !is_finished && unfinished.exists() { unfinished } else { path };
-            let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
-            let extension = path.extension().unwrap_or_default();
-            if are_pictures_current || TABLES.iter().any(|table| extension.eq_ignore_ascii_case(table)) {
+            let mut name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+            // Files in different folders may have one name.
+            while files.contains_key(&name) || withheld.contains(&name) {
+                name = format!("{}-{name}", lower_name(folder_of(&path)));
+            }
+            if are_pictures_current || has_extension(&path, &TABLES) {
                 files.insert(name, path);
             } else if path.exists() {
                 withheld.push(name);
@@ -130,7 +134,7 @@ impl Viewed {
         let name = &self.provenance()?.footage;
         Ok(match self.newly_hidden()? {
             Some(hidden) => {
-                format!("{name}-{}", hex::encode(&Sha256::digest(serde_json::json!(hidden).to_string())[..6]))
+                format!("{name}-{}", short_digest(serde_json::json!(hidden).to_string(), 6))
             }
             None => name.clone(),
         })

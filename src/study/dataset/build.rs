@@ -27,6 +27,7 @@ use crate::operator::definition::Graph;
 use crate::ops;
 use crate::run::said::Said;
 use crate::run::{Dropped, Extraction, Request};
+use crate::study::text::counted;
 
 /// The windows that the graph's model gets, or its last ones if it has no model.
 fn windows_of(graph: &Graph) -> Result<Stream> {
@@ -229,8 +230,9 @@ pub async fn build(paths: &[PathBuf], folder: &Path, settings: &Settings) -> Res
     }
     store.put_in_place()?;
     terminal::note(format_args!(
-        "wrote {count} clips of {} recordings to {}",
-        recordings.len(),
+        "wrote {} of {} to {}",
+        counted(count, "clip"),
+        counted(recordings.len(), "recording"),
         folder.display()
     ));
     terminal::note(format_args!(

@@ -13,7 +13,7 @@ use super::matching::{self, Match};
 use super::pseudonym_table::{self, InUse};
 use super::recordings::{self, Named};
 use super::settings::Settings;
-use super::store::refuse_inside;
+use super::store::{is_inside, refuse_inside};
 
 /// `folder` is the data set's. With pseudonyms the order changes too, since it would follow the names.
 pub fn name(
@@ -22,9 +22,10 @@ pub fn name(
     folder: &Path,
     settings: &Settings,
 ) -> Result<()> {
+    let replaced = settings.labels.as_deref().filter(|table| is_inside(folder, table));
     let in_use = InUse::find(recordings, &labels, folder, settings);
     if !settings.gives_pseudonyms && settings.pseudonyms.is_none() && in_use.labelled.is_empty() {
-        return recordings::label(recordings, labels);
+        return recordings::label(recordings, labels, replaced);
     }
     let path = pseudonym_table::choose(&in_use, folder, settings)?;
     refuse_inside(folder, &path)?;
@@ -34,7 +35,8 @@ pub fn name(
     let open = if settings.gives_pseudonyms { Pseudonyms::edit } else { Pseudonyms::read };
     let mut table = open(&path)?;
     let matches = matching::find(recordings, &identities, &table.recordings, &in_use);
-    label_by_either_name(recordings, labels, &table, &matches)?;
+    let rest = label_by_pseudonym(recordings, labels, &table, &matches);
+    recordings::label(recordings, rest, replaced)?;
     let is_labelled = |found: &Match| in_use.labelled.contains(&table.recordings[found.entry].pseudonym);
     let has_labels = recordings.iter().any(|recording| !recording.labels.is_empty());
     if !in_use.labelled.is_empty() && !has_labels && !matches.iter().flatten().any(is_labelled) {
@@ -71,12 +73,13 @@ fn refuse_unknown(in_use: &InUse, table: &Pseudonyms, path: &Path) -> Result<()>
     Err(Error::in_file(path, fault))
 }
 
-fn label_by_either_name(
+/// Gives the labels that go by a recording's real name.
+fn label_by_pseudonym(
     recordings: &mut [Named],
     mut labels: BTreeMap<String, Labels>,
     table: &Pseudonyms,
     matches: &[Option<Match>],
-) -> Result<()> {
+) -> Vec<(String, Labels)> {
     for patient in labels.values_mut().flat_map(|labels| labels.patient.values_mut()) {
         if let Some(name) = table.patient_name(patient) {
             name.clone_into(patient);
@@ -93,7 +96,8 @@ fn label_by_either_name(
             rest.push((entry.name.clone(), own));
         }
     }
-    recordings::label(recordings, rest.into_iter().chain(labels))
+    rest.extend(labels);
+    rest
 }
 
 fn give_pseudonyms(

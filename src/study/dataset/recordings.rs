@@ -116,8 +116,13 @@ pub fn find(paths: &[PathBuf]) -> Result<Vec<Named>> {
     Ok(paths.into_iter().map(|path| Named { name: tail(&path, depth), path, ..Named::default() }).collect())
 }
 
-/// Adds each of `labels` to the one recording that its name fits.
-pub fn label(recordings: &mut [Named], labels: impl IntoIterator<Item = (String, Labels)>) -> Result<()> {
+/// Adds each of `labels` to the one recording that its name fits. `replaced` is their file, if the build
+/// replaces it.
+pub fn label(
+    recordings: &mut [Named],
+    labels: impl IntoIterator<Item = (String, Labels)>,
+    replaced: Option<&Path>,
+) -> Result<()> {
     let mut called = BTreeMap::<String, Vec<usize>>::new();
     for (index, recording) in recordings.iter().enumerate() {
         for name in recording.ways_to_name() {
@@ -141,6 +146,12 @@ pub fn label(recordings: &mut [Named], labels: impl IntoIterator<Item = (String,
         })?;
     }
     if let Some(first) = unknown.first() {
+        if let Some(table) = replaced {
+            let fault = format!(
+                "its rows for `{first}` would be lost; give that recording too, or give --labels a copy"
+            );
+            return Err(Error::in_file(table, fault));
+        }
         let help = nearest(first, recordings.iter().map(|recording| recording.name.as_str()).take(1000));
         terminal::warn(format_args!(
             "the label file names {} recordings that are not among those given, the first `{first}`; {help}",

@@ -5,7 +5,9 @@ use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use scanpath_engine::error::{Error, Result};
+use scanpath_io::formats::files::remove_folder;
 use scanpath_io::formats::text::json_lines;
+use scanpath_io::formats::versions::refuse_newer;
 use scanpath_io::formats::write::{claim_folder, label_table, npy_header};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
@@ -92,16 +94,21 @@ fn guard(folder: &Path) -> Result<()> {
     }
 }
 
-/// Refuses a `private` file in a data set's `folder`, which is passed on, and is replaced as a whole.
-pub fn refuse_inside(folder: &Path, private: &Path) -> Result<()> {
+/// Whether a build into `folder` replaces `file`.
+pub fn is_inside(folder: &Path, file: &Path) -> bool {
     let whole = |path: &Path| {
         let path = std::path::absolute(path).ok()?;
         path.ancestors()
             .find_map(|known| Some(known.canonicalize().ok()?.join(path.strip_prefix(known).ok()?)))
     };
-    let Some((path, folder)) = whole(private).zip(whole(folder)) else { return Ok(()) };
+    let Some((path, folder)) = whole(file).zip(whole(folder)) else { return false };
     let folder = PathBuf::from_iter(folder.components());
-    if path.starts_with(&folder) || path.starts_with(folder.with_added_extension("partial")) {
+    path.starts_with(&folder) || path.starts_with(folder.with_added_extension("partial"))
+}
+
+/// Refuses a `private` file in a data set's `folder`, which is passed on, and is replaced as a whole.
+pub fn refuse_inside(folder: &Path, private: &Path) -> Result<()> {
+    if is_inside(folder, private) {
         return Err(Error::in_file(private, "it is private, so keep it outside the data set's folder"));
     }
     Ok(())
@@ -128,10 +135,6 @@ fn guard_corrections(folder: &Path, given: Option<&Path>) -> Result<()> {
     Ok(())
 }
 
-fn remove(folder: &Path) -> io::Result<()> {
-    if folder.exists() { fs::remove_dir_all(folder) } else { Ok(()) }
-}
-
 impl Store {
     pub fn create(folder: &Path, word_lists: &str, given_labels: Option<&Path>) -> Result<Self> {
         let folder = folder.canonicalize().unwrap_or_else(|_| folder.components().collect());
@@ -140,11 +143,14 @@ impl Store {
         guard(&partial)?;
         guard_corrections(&folder, given_labels)?;
         guard_corrections(&partial, given_labels)?;
+        if let Some(given) = given_labels.filter(|given| is_inside(&partial, given)) {
+            return Err(Error::in_file(given, "a build empties that folder first, so give --labels a copy"));
+        }
         let start = || {
             // The folder itself holds the claim, so it stays.
             for entry in fs::read_dir(&partial)? {
                 let path = entry?.path();
-                if path.is_dir() { remove(&path) } else { fs::remove_file(&path) }?;
+                if path.is_dir() { remove_folder(&path) } else { fs::remove_file(&path) }?;
             }
             fs::create_dir_all(partial.join(CLIPS))?;
             let index = File::create(partial.join(INDEX))?;
@@ -186,13 +192,13 @@ impl Store {
     }
 
     pub fn discard(self) -> Result<()> {
-        remove(&self.partial).map_err(|cause| Error::writing(&self.partial, cause))
+        remove_folder(&self.partial).map_err(|cause| Error::writing(&self.partial, cause))
     }
 
     pub fn put_in_place(self) -> Result<()> {
         guard(&self.folder)?;
         guard_corrections(&self.folder, self.given_labels.as_deref())?;
-        let moved = remove(&self.folder).and_then(|()| fs::rename(&self.partial, &self.folder));
+        let moved = remove_folder(&self.folder).and_then(|()| fs::rename(&self.partial, &self.folder));
         moved.map_err(|cause| Error::writing(&self.folder, cause))
     }
 }
@@ -226,13 +232,7 @@ pub fn read(folder: &Path) -> Result<(DatasetManifest, Vec<Clip>)> {
     })?;
     let damaged = |cause| Error::in_file(&path, format!("it is damaged: {cause}"));
     let fields: serde_json::Value = serde_json::from_slice(&text).map_err(damaged)?;
-    if fields["version"].as_u64().is_some_and(|version| version > u64::from(VERSION)) {
-        let fault = format!(
-            "it has version {}, and this scanpath reads up to {VERSION}; update scanpath",
-            fields["version"]
-        );
-        return Err(Error::in_file(&path, fault));
-    }
+    refuse_newer(&fields, VERSION).map_err(|fault| Error::in_file(&path, fault))?;
     Ok((
         serde_json::from_value(fields).map_err(damaged)?,
         json_lines::read::<Clip, _>(&folder.join(INDEX), Ok)?,

@@ -3,12 +3,13 @@
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
+use scanpath_cache::short_digest;
 use scanpath_engine::data::Word;
 use scanpath_engine::error::{Error, Result};
+use scanpath_io::formats::files::write_whole;
 use scanpath_io::formats::{Tally, transcript};
 use scanpath_io::recording::Recording;
 use scanpath_models::ends_sentence;
-use sha2::{Digest, Sha256};
 
 /// The place of one recording's transcript. Its name tells nothing of the recording.
 pub struct Kept {
@@ -17,26 +18,20 @@ pub struct Kept {
     digests: [String; 2],
 }
 
-fn digest(text: String) -> String {
-    hex::encode(&Sha256::digest(text)[..8])
-}
-
 impl Kept {
     /// `settings` and the files in `reads` are what else the words depend on.
     pub fn of(folder: &Path, recording: &Path, settings: &str, mut reads: Vec<PathBuf>) -> Result<Self> {
         if recording.is_dir() {
             let opened = Recording::open(recording)?;
             reads.extend(opened.stream_files().map(Path::to_owned).chain(opened.inherited.clone()));
-            reads.extend(
-                ["recording.yaml", "recording.yml", "transcript.rttm"].map(|name| recording.join(name)),
-            );
+            reads.extend(opened.manifest_file().into_iter().chain([recording.join("transcript.rttm")]));
         } else {
             reads.push(recording.to_owned());
         }
         let stamp = |file: &PathBuf| file.metadata().ok().map(|file| (file.len(), file.modified().ok()));
         let stamps = Vec::from_iter(reads.iter().map(stamp));
         let digests = [format!("{:?}", recording.canonicalize().ok()), format!("{settings} {stamps:?}")];
-        Ok(Self { folder: folder.to_owned(), digests: digests.map(digest) })
+        Ok(Self { folder: folder.to_owned(), digests: digests.map(|text| short_digest(text, 8)) })
     }
 
     fn path(&self) -> PathBuf {
@@ -59,14 +54,13 @@ impl Kept {
     /// Writes a word table, in place of any earlier one of the recording, which may not have been redacted.
     pub fn write(&self, words: &[Word]) -> Result<()> {
         let write = || -> io::Result<()> {
-            fs::create_dir_all(&self.folder)?;
-            let mut table = csv::Writer::from_writer(tempfile::NamedTempFile::new_in(&self.folder)?);
+            let mut table = csv::Writer::from_writer(Vec::new());
             table.write_record(["start_ns", "end_ns", "word", "speaker"])?;
             for Word { start, end, text, speaker, .. } in words {
                 let [start, end] = [start, end].map(|time| time.nanos().to_string());
                 table.write_record([&start, &end, text, speaker.as_deref().unwrap_or_default()])?;
             }
-            table.into_inner().map_err(|cause| cause.into_error())?.persist(self.path())?;
+            write_whole(&self.path(), &table.into_inner().map_err(|cause| cause.into_error())?)?;
             for entry in fs::read_dir(&self.folder)? {
                 let entry = entry?;
                 if entry.file_name().to_string_lossy().starts_with(&self.digests[0])

@@ -35,7 +35,7 @@ pub fn ask(study: &Labelled, count: usize) -> Result<Vec<Spot>> {
     let ((spots, doubts), features): ((Vec<_>, Vec<_>), Vec<_>) = seen.unzip();
     if spots.len() < count {
         terminal::note(format_args!(
-            "the study has only {} left to ask about",
+            "the study has only {} left to ask about; those that have an answer, or are in the audit, are left out",
             counted(spots.len(), "fixation")
         ));
     }

@@ -108,9 +108,7 @@ pub fn relabel(study: &mut Labelled, choices: Option<Vec<String>>, tables: &[Pat
     saving.finish()?;
     let fixations = counted(study.spots().count(), "fixation");
     let examples = counted(lesson.examples.len(), "example");
-    terminal::note(format_args!(
-        "labelled {fixations} with {labels}, from {examples}; {changed} have changed"
-    ));
+    terminal::note(format_args!("labelled {fixations} with {labels}, from {examples}; {changed} changed"));
     Ok(())
 }
 

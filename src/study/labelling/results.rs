@@ -173,12 +173,17 @@ impl Labelled {
 
     /// A table of `spots` with empty labels, for a person to fill in.
     pub fn blank_table(&self, spots: &[Spot]) -> Vec<u8> {
+        self.table_of(spots.iter().map(|&spot| (spot, "")))
+    }
+
+    /// A table that `--examples` and `--audit` read.
+    pub fn table_of<'a>(&self, rows: impl Iterator<Item = (Spot, &'a str)>) -> Vec<u8> {
         let mut table = csv::Writer::from_writer(Vec::new());
         table.write_record(["recording", "time", "label"]).expect("it writes to memory");
-        for &spot in spots {
+        for (spot, label) in rows {
             let name = with_formula_guard(&self.recordings[spot.recording].name);
             let time = middle_of(self.fixation(spot)).to_string();
-            table.write_record([&name, &time, ""]).expect("it writes to memory");
+            table.write_record([name, time, with_formula_guard(label)]).expect("it writes to memory");
         }
         table.into_inner().expect("it writes to memory")
     }

@@ -140,10 +140,15 @@ impl Comparison {
                 }
             }
         }
+        let mut levels = Vec::from_iter(levels.into_values());
+        let number = |level: &Level| level.name.replace(',', ".").parse::<f64>().unwrap_or(f64::NAN);
+        if !levels.iter().map(number).any(f64::is_nan) {
+            levels.sort_by(|a, b| number(a).total_cmp(&number(b)));
+        }
         let mut cells = Vec::new();
         for label in study.leading_labels(MOST_LABELS) {
             for measure in &MEASURES {
-                let means = Vec::from_iter(levels.values().map(|level| level.means(measure, label)));
+                let means = Vec::from_iter(levels.iter().map(|level| level.means(measure, label)));
                 for (level, own) in means.iter().enumerate() {
                     let values = Vec::from_iter(own.iter().flatten().copied());
                     let Some(estimate) = Estimate::of(&values) else { continue };
@@ -154,7 +159,7 @@ impl Comparison {
         }
         let warning = (without > 0)
             .then(|| format!("the comparison leaves out {} with no `{variable}`", counted(without, "trial")));
-        let levels = levels.into_values().map(|level| level.name).collect();
+        let levels = levels.into_iter().map(|level| level.name).collect();
         Ok(Self { variable: variable.to_owned(), levels, cells, warning })
     }
 }

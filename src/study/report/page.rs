@@ -23,17 +23,24 @@ pub struct Page {
     pictures: HashSet<usize>,
 }
 
+const HEAD: &str = include_str!("head.html");
+
+fn begins_with(file: &Path, text: &str) -> bool {
+    let mut start = vec![0; text.len()];
+    File::open(file).and_then(|mut file| file.read_exact(&mut start)).is_ok() && start == text.as_bytes()
+}
+
 /// Whether an earlier report wrote `file`, and no editor has saved it since.
 fn is_an_old_figure(file: &Path) -> bool {
-    let mut start = [0; OPENING.len()];
-    NUMBERED.iter().any(|kind| lower_name(file).starts_with(kind))
-        && File::open(file).and_then(|mut file| file.read_exact(&mut start)).is_ok()
-        && start == OPENING.as_bytes()
+    NUMBERED.iter().any(|kind| lower_name(file).starts_with(kind)) && begins_with(file, OPENING)
 }
 
 impl Page {
     pub fn create(out: &Path) -> Result<Self> {
         let path = out.join("index.html");
+        if path.metadata().is_ok_and(|old| old.len() > 0) && !begins_with(&path, HEAD) {
+            return Err(Error::writing(&path, super::tables::NOT_A_REPORTS));
+        }
         let figures = out.join(FIGURES);
         fs::create_dir_all(&figures).map_err(|cause| Error::writing(&figures, cause))?;
         // The figures of a recording that has since been excluded must not pass for part of this report.
@@ -43,7 +50,7 @@ impl Page {
         let file = BufWriter::new(File::create(&path).map_err(|cause| Error::writing(&path, cause))?);
         let mut page = Self { path, file, figures, pictures: HashSet::new() };
         page.add(html! {
-            (PreEscaped(include_str!("head.html")))
+            (PreEscaped(HEAD))
             style { (PreEscaped(include_str!("page.css"))) }
         })?;
         Ok(page)

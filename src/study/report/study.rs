@@ -244,7 +244,9 @@ impl Study {
         if self.all_trials().any(|record| value_of(record, variable).is_some()) {
             return Ok(());
         }
-        let known = [&["trial", "picture"][..], &self.variables()].concat().join(", ");
+        let mut known = vec!["trial", "picture"];
+        known.extend(self.variables().into_iter().filter(|name| !["trial", "picture"].contains(name)));
+        let known = known.join(", ");
         Err(Error::input(format!("{flag}: no trial has a value of `{variable}`; they have {known}")))
     }
 

@@ -13,6 +13,8 @@ use super::study::{Recording, Study};
 /// The rows of labels that a recording never looked at are left out if there would be more than this in all.
 const MOST_ROWS: usize = 1_000_000;
 
+pub const NOT_A_REPORTS: &str = "a file that no report wrote is there; give another --out";
+
 pub fn number(value: Option<impl ToString>) -> String {
     value.map(|value| value.to_string()).unwrap_or_default()
 }
@@ -24,19 +26,14 @@ fn table<const COLUMNS: usize>(
     header: [&str; COLUMNS],
     rows: impl Fn(&Recording) -> Vec<[String; COLUMNS]>,
 ) -> Result<()> {
-    let write = || -> csv::Result<()> {
-        let mut file = csv::Writer::from_path(path)?;
-        file.write_record(["recording"].iter().chain(&header))?;
-        for recording in &study.recordings {
-            let name = [with_formula_guard(&recording.name)];
-            rows(recording).iter().try_for_each(|row| file.write_record(name.iter().chain(row)))?;
-        }
-        Ok(file.flush()?)
-    };
-    write().map_err(|cause| Error::writing(path, cause))
+    let named = study.recordings.iter().flat_map(|recording| {
+        let name = [with_formula_guard(&recording.name)];
+        rows(recording).into_iter().map(move |row| [&name[..], &row].concat())
+    });
+    optional_table(path, &[&["recording"], &header[..]].concat(), Some(named))
 }
 
-/// Writes a table that only some reports have. With no `rows`, it removes that of an earlier report, which must
+/// Writes a table, but never over a file that no report wrote. With no `rows`, it removes that of an earlier report, which must
 /// not pass for part of this one.
 pub fn optional_table(
     path: &Path,
@@ -54,9 +51,7 @@ pub fn optional_table(
             return if is_a_reports { Ok(std::fs::remove_file(path)?) } else { Ok(()) };
         };
         if old.is_ok_and(|old| !old.is_empty()) && !is_a_reports {
-            return Err(
-                std::io::Error::other("a file that no report wrote is there; give another --out").into()
-            );
+            return Err(std::io::Error::other(NOT_A_REPORTS).into());
         }
         let mut file = csv::Writer::from_path(path)?;
         file.write_record(header)?;

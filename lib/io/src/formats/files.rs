@@ -1,6 +1,6 @@
-//! What readers ask of the file system before they choose a format.
+//! What readers and writers ask of the file system, whatever the format.
 
-use std::io::Read;
+use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
 use scanpath_engine::error::{Error, Result};
@@ -19,6 +19,11 @@ pub fn files_in(folder: &Path) -> Result<Vec<PathBuf>> {
 /// The name of `file`, in lower case.
 pub fn lower_name(file: &Path) -> String {
     file.file_name().unwrap_or_default().to_string_lossy().to_lowercase()
+}
+
+/// `extensions` are in lower case.
+pub fn has_extension(file: &Path, extensions: &[&str]) -> bool {
+    lower_name(file).rsplit_once('.').is_some_and(|(_, extension)| extensions.contains(&extension))
 }
 
 /// The folder that holds `file`: `.` for a bare name.
@@ -41,4 +46,19 @@ pub fn signature(path: &Path) -> Result<Vec<u8>> {
         .and_then(|file| file.take(16).read_to_end(&mut bytes))
         .map_err(|cause| Error::in_file(path, cause))?;
     Ok(bytes)
+}
+
+/// Replaces the file at `path`, which only its owner can then read. It is on the disk, and whole, when this
+/// returns.
+pub fn write_whole(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    std::fs::create_dir_all(folder_of(path))?;
+    let mut new = tempfile::NamedTempFile::new_in(folder_of(path))?;
+    new.write_all(bytes)?;
+    new.as_file().sync_all()?;
+    new.persist(path).map(drop).map_err(|fault| fault.error)
+}
+
+/// Removes `folder` with all that is in it, if it is there.
+pub fn remove_folder(folder: &Path) -> io::Result<()> {
+    if folder.exists() { std::fs::remove_dir_all(folder) } else { Ok(()) }
 }

@@ -20,6 +20,7 @@ pub mod text;
 pub mod transcript;
 pub mod trials;
 pub mod unused_keys;
+pub mod versions;
 pub mod write;
 pub mod xdf;
 

@@ -6,6 +6,7 @@ use std::path::{Component, Path, PathBuf};
 use scanpath_engine::data::Time;
 use scanpath_engine::error::{Error, Result};
 
+use crate::formats::files::has_extension;
 use crate::formats::files::{files_in, first_named, folder_of, lower_name as name};
 use crate::formats::pictures::dicom;
 use crate::formats::{events, gaze, neon, pupil_core, signal, stamps};
@@ -48,10 +49,6 @@ pub struct Recording {
 /// Whether its name is one that a file of gaze can have.
 pub fn is_gaze_file(file: &Path) -> bool {
     has_extension(file, GAZE_FILES)
-}
-
-fn has_extension(file: &Path, extensions: &[&str]) -> bool {
-    name(file).rsplit_once('.').is_some_and(|(_, extension)| extensions.contains(&extension))
 }
 
 pub fn is_hidden(name: &OsStr) -> bool {
@@ -342,7 +339,8 @@ impl Recording {
                 first.display()
             ))),
             [first, second, ..] => {
-                let flag = if has_flag(stream) { format!("--{stream}, or with ") } else { String::new() };
+                let flag =
+                    if has_flag(stream) { format!("`run --{stream}`, or with ") } else { String::new() };
                 Err(Error::input(format!(
                     "both {} and {} could be the {stream}; choose one with {flag}`path` in recording.yaml",
                     first.display(),

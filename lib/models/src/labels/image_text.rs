@@ -6,11 +6,11 @@ use std::path::PathBuf;
 
 use ort::session::Session;
 use ort::value::Tensor;
+use scanpath_cache::short_digest;
 use scanpath_engine::config::Keys;
 use scanpath_engine::data::{Picture, Size};
 use scanpath_engine::error::{Error, Result};
 use scanpath_engine::notices;
-use sha2::{Digest, Sha256};
 use tokenizers::Tokenizer;
 
 use super::patches::Grid;
@@ -94,7 +94,7 @@ pub struct TextEncoder {
 }
 
 fn digest(text: &str) -> String {
-    hex::encode(&Sha256::digest(text)[..16])
+    short_digest(text, 16)
 }
 
 impl TextEncoder {

@@ -8,9 +8,9 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use include_dir::{Dir, include_dir};
+use scanpath_cache::short_digest;
 use scanpath_engine::config::{self, Keys, Value, nearest};
 use scanpath_engine::error::{Error, Result};
-use sha2::{Digest, Sha256};
 
 use super::convert::{bert, dinov2, ppocr, siglip2, smolvlm, voices, whisper};
 use crate::kinds::{
@@ -163,7 +163,7 @@ impl Known {
     pub fn entry(&self) -> String {
         match BUNDLED.get_file(MANIFEST).filter(|_| self.name.starts_with(BUNDLED_NAME)) {
             Some(file) => {
-                format!("models/{}-{}", self.name, hex::encode(&Sha256::digest(file.contents())[..4]))
+                format!("models/{}-{}", self.name, short_digest(file.contents(), 4))
             }
             None => format!("models/{}-{}", self.name, self.revision),
         }

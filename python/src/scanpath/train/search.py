@@ -1,4 +1,4 @@
-"""Beam search that does not stutter. src/models/clip/beam.rs is its twin, and a test holds them together."""
+"""Beam search that does not stutter. lib/models/src/captions/clip/beam.rs is its twin, and a test holds them together."""
 
 import math
 from typing import NamedTuple

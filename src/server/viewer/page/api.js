@@ -16,7 +16,7 @@ const WORDING = [
     /; give --\w+ FILE, or set `optional: true` to run without/g,
     "; put its file into the recording's folder",
   ],
-  [/with --\w+, or with/g, "with"],
+  [/with `run --\w+`, or with/g, "with"],
   [/; List\w+ has the names/g, "; it may have been moved or renamed"],
   [/--from/g, "From"],
   [/`start` and `end` must be seconds from 0, with `end` the later/, "To must be later than From"],

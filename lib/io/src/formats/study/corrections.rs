@@ -9,6 +9,7 @@ use scanpath_engine::error::{Error, Result};
 use serde::{Deserialize, Serialize};
 
 use crate::formats::files::folder_of;
+use crate::formats::versions::refuse_newer;
 
 pub const FILE_NAME: &str = "corrections.jsonl";
 const VERSION: u32 = 1;
@@ -149,9 +150,7 @@ impl Correction {
 
 fn parse_line(line: &[u8]) -> Result<Change, String> {
     let fields: serde_json::Value = serde_json::from_slice(line).map_err(|_| "it is not JSON")?;
-    if let Some(version) = fields["version"].as_u64().filter(|&version| version > u64::from(VERSION)) {
-        return Err(format!("it is of version {version}, newer than this scanpath; update scanpath"));
-    }
+    refuse_newer(&fields, VERSION)?;
     let change: Change = serde_json::from_value(fields).map_err(|cause| cause.to_string())?;
     change.value.iter().try_for_each(Correction::check)?;
     Ok(change)

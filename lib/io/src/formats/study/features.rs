@@ -7,6 +7,7 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
 
+use crate::formats::versions::refuse_newer;
 use scanpath_engine::data::{Event, Features};
 use scanpath_engine::error::{Error, Result};
 use serde::{Deserialize, Serialize};
@@ -103,10 +104,7 @@ impl Reader {
         read.map_err(|cause| Error::in_file(path, cause))?;
         let fields: serde_json::Value =
             serde_json::from_slice(&line).map_err(|cause| damaged(path, cause))?;
-        if let Some(version) = fields["version"].as_u64().filter(|&version| version > u64::from(VERSION)) {
-            let fault = format!("it is of version {version}, newer than this scanpath; update scanpath");
-            return Err(Error::in_file(path, fault));
-        }
+        refuse_newer(&fields, VERSION).map_err(|fault| Error::in_file(path, fault))?;
         let header = serde_json::from_value(fields).map_err(|cause| damaged(path, cause))?;
         let mut reader = Self { header, file, path: path.to_owned(), lengths: None };
         for index in 0..reader.header.examples.len() {

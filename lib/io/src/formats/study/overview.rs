@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::Path;
 
+use crate::formats::versions::refuse_newer;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use scanpath_engine::data::{Size, Time};
 use scanpath_engine::error::{Error, Result};
@@ -177,10 +178,7 @@ impl Overview {
         }
         let fields: serde_json::Value = serde_json::from_slice(&std::fs::read(path).map_err(unreadable)?)
             .map_err(|cause| damaged(&cause))?;
-        if let Some(version) = fields["version"].as_u64().filter(|&version| version > u64::from(VERSION)) {
-            let fault = format!("it is of version {version}, newer than this scanpath; update scanpath");
-            return Err(Error::in_file(path, fault));
-        }
+        refuse_newer(&fields, VERSION).map_err(|fault| Error::in_file(path, fault))?;
         let overview: Self = serde_json::from_value(fields).map_err(|cause| damaged(&cause))?;
         let size = overview.view.as_ref().map(|view| view.size().checked());
         size.transpose().map_err(|cause| damaged(&cause))?;

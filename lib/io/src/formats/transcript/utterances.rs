@@ -11,6 +11,8 @@ pub struct Utterance {
     pub end: Time,
     pub speaker: Option<String>,
     pub text: String,
+    /// Which of all the words it has.
+    pub words: Vec<usize>,
 }
 
 /// An utterance ends with a word for which `ends` is true, or with a pause. `words` are in order of time.
@@ -18,7 +20,7 @@ pub fn utterances<'a>(words: impl IntoIterator<Item = &'a Word>, ends: fn(&Word)
     let mut all = Vec::<Utterance>::new();
     // For each speaker, the utterance that may go on.
     let mut open = std::collections::HashMap::<&Option<String>, usize>::new();
-    for word in words {
+    for (index, word) in words.into_iter().enumerate() {
         let place = match open.remove(&word.speaker).filter(|&place| word.start < all[place].end + PAUSE) {
             Some(place) => {
                 all[place].text += &format!(" {}", word.text);
@@ -27,10 +29,17 @@ pub fn utterances<'a>(words: impl IntoIterator<Item = &'a Word>, ends: fn(&Word)
             }
             None => {
                 let speaker = word.speaker.clone();
-                all.push(Utterance { start: word.start, end: word.end, speaker, text: word.text.clone() });
+                all.push(Utterance {
+                    start: word.start,
+                    end: word.end,
+                    speaker,
+                    text: word.text.clone(),
+                    words: Vec::new(),
+                });
                 all.len() - 1
             }
         };
+        all[place].words.push(index);
         if !ends(word) {
             open.insert(&word.speaker, place);
         }

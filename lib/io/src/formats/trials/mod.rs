@@ -5,6 +5,7 @@ pub mod table;
 
 use std::path::Path;
 
+use crate::formats::files::has_extension;
 use scanpath_engine::data::{Point, Size, Time};
 use scanpath_engine::error::Result;
 
@@ -17,17 +18,12 @@ const FILMS: &[&str] = &["mp4", "mkv", "mov", "avi", "webm", "m4v", "mpg", "wmv"
 const PICTURE_NAMES: &[&str] =
     &["picture", "image", "img", "stimulus", "stim", "imagefile", "stimfile", "file", "video"];
 
-fn has_extension(name: &str, extensions: &[&str]) -> bool {
-    name.rsplit_once('.')
-        .is_some_and(|(_, own)| extensions.iter().any(|known| own.eq_ignore_ascii_case(known)))
-}
-
 pub fn is_a_film(name: &str) -> bool {
-    has_extension(name, FILMS)
+    has_extension(name.as_ref(), FILMS)
 }
 
 pub fn is_a_stimulus(name: &str) -> bool {
-    has_extension(name, STILLS) || is_a_film(name)
+    has_extension(name.as_ref(), STILLS) || is_a_film(name)
 }
 
 /// Where a file says that a picture stood, in the screen's pixels. With no size, it had its own.

@@ -87,8 +87,7 @@ fn list_below(folders: &[&Path], access: &dyn Fn(&Path) -> Access) -> std::io::R
                 _ => list_below(&[folders, &[&path]].concat(), access).unwrap_or_default(),
             };
             // With no recording.yaml of its own, it has only inherited the names of a study's files.
-            let has_manifest =
-                ["recording.yaml", "recording.yml"].iter().any(|name| path.join(name).exists());
+            let has_manifest = Recording::manifest_in(&path).is_some();
             if !below.found.is_empty() {
                 listing.found.extend(below.found);
                 listing.left_out.extend(below.left_out);

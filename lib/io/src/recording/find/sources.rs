@@ -299,7 +299,12 @@ impl Sources {
                 self.find_origin(&StreamRequest { name: only.name.clone(), ..request.clone() }, all)
             }
             (None, ..) => {
-                let holds_none = |path: &PathBuf| format!("{} holds no {op}.* file", path.display());
+                let holds_none = |path: &PathBuf| match &keys.events.select {
+                    Some(kind) => {
+                        format!("{} holds no {op}.* file, and no `{kind}` of its tracker", path.display())
+                    }
+                    None => format!("{} holds no {op}.* file", path.display()),
+                };
                 let why = self.path.as_ref().map_or("no recording was given".to_owned(), holds_none);
                 Ok(Located::new(Origin::Absent(why), keys))
             }

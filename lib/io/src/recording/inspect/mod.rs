@@ -41,8 +41,7 @@ fn streams_at(path: &Path) -> Result<Vec<Value>> {
         return run_log(path);
     }
     // What a recording.yaml beside it says of columns and units holds for the file alone too.
-    let manifest = Some(path.with_file_name("recording.yaml")).filter(|manifest| manifest.is_file());
-    let manifest = manifest
+    let manifest = Recording::manifest_in(folder_of(path))
         .map(|manifest| Manifest::read(&manifest, folder_of(&manifest)))
         .transpose()?
         .unwrap_or_default();

@@ -39,6 +39,15 @@ fn add(all: &mut Areas, own: &Areas, trial: &Trial, shown: Option<&Shown>, scree
     Ok(())
 }
 
+/// The files that the tracker's messages give as the areas of `trial`.
+fn files_of(trial: &Trial) -> impl Iterator<Item = &str> {
+    trial.areas.iter().filter_map(|line| Some(line.strip_prefix("FILE ")?.trim_matches('"')))
+}
+
+fn names_one_of(trial: &Trial, files: &[PathBuf]) -> bool {
+    files_of(trial).any(|name| !meant(files, name).is_empty())
+}
+
 impl Trials {
     /// Whether the tracker's file gives any trial areas.
     pub fn has_own_areas(&self) -> bool {
@@ -71,7 +80,7 @@ impl Trials {
                         add(&mut all, own, trial, only, screen)?;
                     }
                 }
-                Some(folder) if trial.areas.iter().all(|line| !line.starts_with("FILE ")) => {
+                Some(folder) if !names_one_of(trial, &named) => {
                     for (index, picture) in
                         trial.picture.iter().flat_map(|names| names.split(" + ")).enumerate()
                     {
@@ -106,16 +115,10 @@ impl Trials {
     ) -> Result<()> {
         let screen = self.known_screen()?;
         let place = format!("{}: trial {number}", self.gaze_file.display());
-        let (named, drawn): (Vec<_>, Vec<_>) =
-            trial.areas.iter().map(String::as_str).partition(|line| line.starts_with("FILE "));
-        add(
-            all,
-            &ias::parse(&self.gaze_file, drawn.into_iter().map(|line| (place.clone(), line)), screen)?,
-            trial,
-            None,
-            screen,
-        )?;
-        for name in named.into_iter().map(|line| line["FILE ".len()..].trim_matches('"')) {
+        let drawn = trial.areas.iter().filter(|line| !line.starts_with("FILE "));
+        let drawn = ias::parse(&self.gaze_file, drawn.map(|line| (place.clone(), line.as_str())), screen)?;
+        add(all, &drawn, trial, None, screen)?;
+        for name in files_of(trial) {
             let folder = folder_of(&self.gaze_file);
             let beside = [name.replace('\\', "/"), file_name(name).to_owned()].map(|name| folder.join(name));
             let found = meant(given, name)

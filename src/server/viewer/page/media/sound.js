@@ -18,6 +18,13 @@ let output;
 /** Where the next piece begins, in samples: on the context's clock, and in the recording if it follows on. */
 let [next, following] = [0, 0];
 
+/** The value of one second of sound, at any rate, after `seconds`. It is 0 outside that second. */
+function sampleOf(/** @type {Int16Array} */ heard, /** @type {number} */ seconds) {
+  const place = seconds * heard.length;
+  const before = heard[Math.floor(place)];
+  return before === undefined ? 0 : before + ((heard[Math.ceil(place)] ?? before) - before) * (place % 1);
+}
+
 function piece(/** @type {AudioContext} */ context, /** @type {number} */ start) {
   const buffer = context.createBuffer(1, FADE.length, RATE);
   const samples = buffer.getChannelData(0);
@@ -27,7 +34,7 @@ function piece(/** @type {AudioContext} */ context, /** @type {number} */ start)
         segmentOf(track, second, "if here").segment?.payload ?? new ArrayBuffer(0),
       );
       for (let at = 0; at < FADE.length; at++)
-        samples[at] += (FADE[at] * (heard[start + at - second * RATE] ?? 0)) / 32767;
+        samples[at] += (FADE[at] * sampleOf(heard, (start + at) / RATE - second)) / 32767;
     }
   }
   return new AudioBufferSourceNode(context, { buffer });

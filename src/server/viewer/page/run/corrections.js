@@ -56,8 +56,6 @@ export function freeKey(/** @type {string} */ key) {
 export const correctionsOf = (kind) =>
   /** @type {any} */ ([...latest.values()].filter(({ value }) => value?.kind === kind));
 
-export const isCorrectable = (/** @type {Item} */ item) => item.kind === "caption" || !!item.place;
-
 /** A correction belongs to whatever was at its time, so it also holds in another run of the recording. */
 function index() {
   /** @type {Map<Item, Change>} */

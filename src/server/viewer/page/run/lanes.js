@@ -7,7 +7,7 @@ import { state, tracksOf } from "./state.js";
 import { during, isLoss, shownStreams, streams, titleOf } from "./streams.js";
 
 /** @typedef {{ context: CanvasRenderingContext2D, start: number, end: number, width: number, height: number, x: (time: number) => number }} View */
-/** @typedef {{ name: string, draw: (view: View) => void, stream?: Stream, isTall?: boolean, about?: string }} Lane */
+/** @typedef {{ name: string, draw: (view: View) => void, stream?: Stream, isTall?: boolean }} Lane */
 
 const COLOURS = ["#6aa9f4", "#f2b45c", "#4fd1c5", "#f08fc0", "#c4a0f5", "#e5d870", "#f49a7c", "#9fb4c9"];
 /** @type {Record<string, string>} */

@@ -2,7 +2,18 @@
 
 import { readAddress } from "../address.js";
 import { asSentence, call, Unreachable } from "../api.js";
-import { attempt, byId, canWrite, date, hasEnded, pause, settingsOf, showFault, stateOf } from "../common.js";
+import {
+  attempt,
+  byId,
+  canWrite,
+  counted,
+  date,
+  hasEnded,
+  pause,
+  settingsOf,
+  showFault,
+  stateOf,
+} from "../common.js";
 import { askToStart } from "../library/start.js";
 import { follow, player, setPlaying } from "../media/player.js";
 import { receive } from "./corrections.js";
@@ -56,7 +67,7 @@ function showHeader() {
   );
   Object.assign(byId("warnings"), {
     hidden: !length,
-    textContent: `${length} ${length === 1 ? "warning" : "warnings"}`,
+    textContent: counted(length, "warning"),
   });
   byId("remark").textContent = [
     run.error && asSentence(run.error),
