@@ -7,22 +7,13 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from measure import CLIPS
 from scanpath.train import config, data
 from scanpath.train.export import export
 from scanpath.train.features import area_resized
 from scanpath.train.training import Training
 
 RECIPE = Path(__file__).resolve().parent.parent / "recipes/ultrasound/model.yaml"
-# Twelve frames in a row, before the first freeze: no picture comes twice, and decoding costs next to nothing.
-GRAPH = """
-version: 1
-nodes:
-  video:     { op: video }
-  gaze:      { op: gaze }
-  aligned:   { op: align, in: { frames: video, gaze: gaze } }
-  attention: { op: attention, in: aligned, sigma: 12px }
-  clips:     { op: window, in: attention, length: 400ms }
-"""
 WRITERS = """\
   frames:    { op: write, in: clips, path: frames.npy }
   maps:      { op: write, in: clips, path: maps.npy, maps: true }
@@ -45,10 +36,11 @@ class ClipCaptioner:
         self.model = Training(settings, clips, folder / "work", torch.device("cpu")).run()
         export(self.model, folder / "model", "a benchmark", clips)
 
+        # It ends before the first freeze, so that no picture comes twice.
         self._call("synth", "short", "--size", "224x224", "--length", "6.8s")
-        (folder / "arrays.yaml").write_text(GRAPH + WRITERS)
+        (folder / "arrays.yaml").write_text(CLIPS + WRITERS)
         (folder / "captions.yaml").write_text(
-            GRAPH + "  captions:  { op: caption, in: clips, model: ./model }\n"
+            CLIPS + "  captions:  { op: caption, in: clips, model: ./model }\n"
         )
         self._call("run", "arrays.yaml", "short")
         self.frames, self.maps = (

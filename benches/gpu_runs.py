@@ -6,28 +6,18 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from measure import SCAN, SCANPATH, between_results, make_scan, side_by_side, timed
+from measure import CLIPS, SCAN, SCANPATH, between_results, make_scan, side_by_side, timed
 from pipelines import BARE, decode
 from wearer import ABSENT, TOBII, looped
 
-# In a scan of this size, decoding costs next to nothing.
 SMALL = ["--size=224x224", "--length=56s", "--seed=5"]
-CLIPS = """
-version: 1
-nodes:
-  video:     { op: video }
-  gaze:      { op: gaze }
-  aligned:   { op: align, in: { frames: video, gaze: gaze } }
-  attention: { op: attention, in: aligned, sigma: 12px }
-  clips:     { op: window, in: attention, length: 400ms }
-  captions:  { op: caption, in: clips, model: ultrasound }
-"""
+CAPTIONS = "  captions:  { op: caption, in: clips, model: ultrasound }"
 ON_THE_CPU = "`--device cpu`"
 
 
 def clips(out: Path) -> Iterator[str]:
     timed(SCANPATH, "synth", out / "small", *SMALL)
-    (graph := out / "clips.yaml").write_text(CLIPS)
+    (graph := out / "clips.yaml").write_text(CLIPS + CAPTIONS)
     run = partial(between_results, SCANPATH, "run", graph, out / "small", "--tap=captions")
     on_gpu, on_cpu = (partial(run, f"--device={device}") for device in ["cuda", "cpu"])
     yield side_by_side("a caption of a 12-frame clip", on_gpu, ON_THE_CPU, on_cpu, "ms", "8 ms")

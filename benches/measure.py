@@ -18,6 +18,16 @@ PEERS = ROOT / "benches/peers"
 SCAN = ROOT / "target/bench-scan"
 SECONDS = 56
 ROUNDS = int(os.environ.get("ROUNDS", 5))
+# Windows of twelve frames in a row, so that decoding costs next to nothing.
+CLIPS = """
+version: 1
+nodes:
+  video:     { op: video }
+  gaze:      { op: gaze }
+  aligned:   { op: align, in: { frames: video, gaze: gaze } }
+  attention: { op: attention, in: aligned, sigma: 12px }
+  clips:     { op: window, in: attention, length: 400ms }
+"""
 
 
 class Cost(NamedTuple):
