@@ -249,9 +249,8 @@ Status cuMemAllocAsync(void** address, size_t length, Stream* stream) {
 }
 
 Status cuMemFreeAsync(void* address, Stream* stream) {
-    NEEDS_START;
-    stream->waiting.push_back([=] { return release(address); });
-    return SUCCESS;
+    NEEDS_CONTEXT;
+    return enqueue(stream, [=] { return release(address); });
 }
 
 // It takes only pinned memory, and reads that as late as it may.

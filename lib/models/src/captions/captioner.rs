@@ -10,7 +10,7 @@ use scanpath_engine::error::{Error, Result};
 use scanpath_engine::locks::lock;
 use tokio_util::sync::CancellationToken;
 
-use super::clip::ClipCaptioner;
+use super::clip::{ClipCaptioner, ClipReader};
 use super::excerpt::Excerpt;
 use super::focus::{View, view};
 use super::following;
@@ -140,7 +140,7 @@ fn open_clip_captioner(name: &ModelName, settings: &Settings, device: &Device) -
     let beam = settings.beam as usize;
     let model = Shared::get(&package, beam, device, || ClipCaptioner::load(&package, beam, device))?;
     let name = package.name()?;
-    let reader = model.lock().reader.clone();
+    let reader = ClipReader::open(&package, device)?;
     Ok(Local(Box::new(move |window| {
         let said = model.run_batched(BatchKey::OF_ALL_RUNS, reader.read(window)?, ClipCaptioner::captions)?;
         let Some((class, words)) = said else { return Ok(Answer::NoKnownClass) };

@@ -39,7 +39,6 @@ pub type Pictures = Vec<Picture>;
 type Picture = Arc<Vec<u8>>;
 
 /// Which frames of a window a model takes, and at what size.
-#[derive(Clone)]
 pub struct Sampling {
     pub compute: Arc<dyn Compute>,
     pub frames: usize,
@@ -47,6 +46,10 @@ pub struct Sampling {
 }
 
 impl Sampling {
+    pub fn of(manifest: &ClipManifest, device: &Device) -> Self {
+        Self { compute: device.compute.clone(), frames: manifest.frames, size: manifest.size }
+    }
+
     pub fn pictures(&self, window: &Window) -> Result<Pictures> {
         let frames =
             (0..self.frames).map(|index| &window.frames[sampled(index, self.frames, window.frames.len())]);
@@ -68,13 +71,13 @@ pub struct Backbone {
 
 impl Backbone {
     pub fn load(files: &Files, manifest: &ClipManifest, device: &Device) -> Result<Self> {
-        let ClipManifest { frames, size, grid, .. } = *manifest;
+        let ClipManifest { size, grid, .. } = *manifest;
         let session =
             files.session("features.onnx", &[("frame", Some(3 * size.area())), ("features", None)])?;
         let takes_any = session.inputs()[0].dtype().tensor_shape().is_some_and(|shape| shape[0] < 0);
         Ok(Self {
             session,
-            sampling: Sampling { compute: device.compute.clone(), frames, size },
+            sampling: Sampling::of(manifest, device),
             grid,
             batch: if takes_any { BATCH } else { 1 },
             fills_batches: files.runtime.is_on_gpu(),

@@ -35,7 +35,6 @@ struct EncoderDecoder {
 }
 
 pub struct ClipCaptioner {
-    pub reader: ClipReader,
     manifest: ClipManifest,
     vocabulary: Vec<String>,
     backbone: Backbone,
@@ -54,7 +53,7 @@ pub fn check_manifest(package: &Package) -> Result<()> {
 
 impl ClipCaptioner {
     pub fn load(package: &Package, beam: usize, device: &Device) -> Result<Self> {
-        let (name, manifest) = package.manifest(CLIP_CAPTIONER, ClipManifest::read)?;
+        let (_, manifest) = package.manifest(CLIP_CAPTIONER, ClipManifest::read)?;
         let runtime = Runtime::on(device)?;
         let files = manifest.files(package, &runtime)?;
         let vocabulary: Vec<String> =
@@ -74,10 +73,8 @@ impl ClipCaptioner {
             [("features", None), ("probabilities", Some(manifest.classes.len())), ("novelty", Some(1))];
         let detail = |_| files.session("detail.onnx", &[("features", None), ("detail", Some(1))]);
         let predicts_maps = manifest.gaze == TrainingMaps::Predicted;
-        let backbone = Backbone::load(&files, &manifest, device)?;
         Ok(Self {
-            reader: ClipReader::new(name, &manifest, backbone.sampling.clone()),
-            backbone,
+            backbone: Backbone::load(&files, &manifest, device)?,
             classifier: files.session("classifier.onnx", &classes)?,
             detail: manifest.plain_caption.as_ref().map(detail).transpose()?,
             saliency: predicts_maps.then(|| saliency::load(&files, &manifest)).transpose()?,

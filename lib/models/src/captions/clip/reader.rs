@@ -7,6 +7,9 @@ use scanpath_engine::notices;
 use super::features::{Pictures, Sampling};
 use super::manifest::{ClipManifest, TrainingMaps};
 use super::maps;
+use crate::compute::Device;
+use crate::kinds::CLIP_CAPTIONER;
+use crate::package::Package;
 
 pub struct Clip {
     pub(super) pictures: Pictures,
@@ -14,7 +17,6 @@ pub struct Clip {
     pub(super) maps: Vec<f32>,
 }
 
-#[derive(Clone)]
 pub struct ClipReader {
     /// The model's name.
     name: String,
@@ -25,9 +27,11 @@ pub struct ClipReader {
 }
 
 impl ClipReader {
-    pub(super) fn new(name: String, manifest: &ClipManifest, sampling: Sampling) -> Self {
-        let ClipManifest { gaze, map_size, grid, .. } = *manifest;
-        Self { name, sampling, has_gaze: gaze == TrainingMaps::Real, map_size, grid }
+    pub fn open(package: &Package, device: &Device) -> Result<Self> {
+        let (name, manifest) = package.manifest(CLIP_CAPTIONER, ClipManifest::read)?;
+        let ClipManifest { gaze, map_size, grid, .. } = manifest;
+        let sampling = Sampling::of(&manifest, device);
+        Ok(Self { name, sampling, has_gaze: gaze == TrainingMaps::Real, map_size, grid })
     }
 
     fn note_misfits(&self, window: &Window) {

@@ -219,6 +219,14 @@ struct Kept {
     size: Size,
 }
 
+impl Drop for Kept {
+    /// Any thread may hold it last, and cudarc frees `bytes` without making their context current.
+    fn drop(&mut self) {
+        let context = self.bytes.context();
+        context.record_err(context.bind_to_thread());
+    }
+}
+
 impl Pixels for Kept {
     fn size(&self) -> Size {
         self.size
