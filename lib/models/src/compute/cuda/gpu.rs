@@ -110,6 +110,8 @@ impl Queue {
         launch: &Launch,
         length: usize,
     ) -> Result<CudaSlice<u8>, DriverError> {
+        // Freeing a buffer that is too small needs the context.
+        self.stream.context().bind_to_thread()?;
         let mut output = match self.output.take().filter(|output| output.len() >= length) {
             Some(output) => output,
             // SAFETY: each kernel writes all of its output.
