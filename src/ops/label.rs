@@ -75,8 +75,7 @@ impl Operator for Labelling {
 
     fn open(&self, setup: &mut Setup) -> Result<Behaviour> {
         let areas = NodeAreas::open(setup, self, &["areas"], |node| &node.areas)?;
-        let has_only_own_areas = self.examples.is_none()
-            && self.choices.is_empty()
+        let has_only_own_areas = matches!(self.areas, AreaSource::Tracker)
             && self.model.is_local()
             && setup.inputs.trials()?.is_some_and(|trials| trials.has_own_areas());
         let model = (self.has_model() && !has_only_own_areas).then(|| self.open_model(setup)).transpose()?;

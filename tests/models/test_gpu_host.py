@@ -7,10 +7,10 @@ import subprocess
 from pathlib import Path
 
 import numpy as np
-import onnx
 import pandas as pd
 import pytest
 from helpers import ALIGNED, ROOT, graph, lines, scanpath, video
+from tiny_models import colour_model
 
 if (platform.system(), platform.machine()) != ("Linux", "x86_64"):
     pytest.skip("the stand-in driver is for Linux on x86-64", allow_module_level=True)
@@ -125,14 +125,9 @@ def test_the_copy_that_waits_for_a_model_stays_on_the_card_too(with_cards):
     nodes = {
         "events": "op: events",
         "clips": "op: window, in: { frames: video, events: events }, length: 0.8s, frames: 2, size: [320, 240]",
-        "own": "op: onnx, in: clips, model: mean.onnx",
+        "own": "op: onnx, in: clips, model: model.onnx",
     }
-    pixels = onnx.helper.make_tensor_value_info("pixels", onnx.TensorProto.FLOAT, [1, 3, 8, 8])
-    means = onnx.helper.make_tensor_value_info("means", onnx.TensorProto.FLOAT, [1, 3, 1, 1])
-    pooling = onnx.helper.make_node("GlobalAveragePool", ["pixels"], ["means"])
-    model = onnx.helper.make_graph([pooling], "mean", [pixels], [means])
-    opsets = [onnx.helper.make_opsetid("", 20)]
-    onnx.save(onnx.helper.make_model(model, ir_version=9, opset_imports=opsets), "mean.onnx")
+    colour_model()
     each_frame = copied_for_each_frame(with_cards, nodes)
     assert each_frame.up < 1000
     assert each_frame.down == 8 * 8 * 3 * 4

@@ -6,26 +6,16 @@ import shutil
 from pathlib import Path
 
 import numpy as np
-import onnx
 import pandas as pd
 import pytest
 from helpers import ALIGNED, ROOT, ffmpeg, gaze_table, graph, refusal, scanpath, shared, tap
 from live_runs import BALL, LiveRun, assert_its_log_gives_the_same
 from PIL import Image
+from tiny_models import colour_model, model
 
 EXAMPLE = ROOT / "examples/onnx"
 IMAGENET = "mean: [0.485, 0.456, 0.406], std: [0.229, 0.224, 0.225]"
 COLOURS = "op: onnx, model: model.onnx, labels: [red, green, blue]"
-
-
-def model(signature, body):
-    """Writes model.onnx from ONNX's own text format."""
-    text = f'<ir_version: 9, opset_import: ["" : 17]> g {signature} {{ {body} }}'
-    onnx.save(onnx.parser.parse_model(text), "model.onnx")
-
-
-def colour_model(shape="N, 3, 8, 8", axes="2, 3"):
-    model(f"(float[{shape}] x) => (float[N, 3] y)", f"y = ReduceMean <axes = [{axes}], keepdims = 0> (x)")
 
 
 def constant_model(values):

@@ -93,13 +93,14 @@ impl Study {
 
     /// The labelled fixations of the recordings whose results are current.
     fn tables(&self, state: &mut State) -> Result<Arc<Labelled>> {
-        self.tables_of(self.edition(state)?, state)
-    }
-
-    fn tables_of(&self, edition: Edition, state: &mut State) -> Result<Arc<Labelled>> {
         if lock(&self.job).is_running() {
             return Err(Error::input("the study is still running"));
         }
+        self.tables_of(self.edition(state)?, state)
+    }
+
+    /// The same for a study that is not running, and whose `edition` is known.
+    fn tables_of(&self, edition: Edition, state: &mut State) -> Result<Arc<Labelled>> {
         if let Some((_, tables)) = state.tables.as_ref().filter(|(own, _)| *own == edition) {
             return Ok(tables.clone());
         }
@@ -127,7 +128,8 @@ impl Study {
         about["error"] = json!(lock(&self.job).error);
         about["revision"] = json!([revision, stale.len()]);
         about["files"] = json!(Vec::from_iter(self.files(&edition, &state).into_keys()));
-        if let Ok(tables) = self.tables_of(edition, &mut state) {
+        let is_running = lock(&self.job).is_running();
+        if !is_running && let Ok(tables) = self.tables_of(edition, &mut state) {
             about["labels"] = self.describe_labels(&state.record, &tables);
         }
         Ok(about)

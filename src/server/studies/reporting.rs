@@ -11,12 +11,11 @@ use tonic::Status;
 use walkdir::WalkDir;
 
 use super::teaching::{ANSWERS, AUDIT};
-use super::{State, Study, remove};
+use super::{Edition, State, Study, remove};
 use crate::batch::TABLE;
 use crate::server::hub::Hub;
 use crate::server::lock;
 use crate::server::privacy::{files_to_serve, writes};
-use crate::server::studies::Edition;
 use crate::study::report::{Options, Rules, make};
 
 #[derive(Deserialize)]

@@ -60,15 +60,20 @@ pub fn awaits_audit(record: &Record, audited: &HashMap<Spot, usize>, spot: Spot)
 /// whether there are any, and else leaves no file.
 fn write_table(answers: &[Answer], tables: &Labelled, path: &Path) -> Result<bool> {
     let rows = Vec::from_iter(answers.iter().filter_map(|it| Some((it.spot(tables)?, it.label.as_deref()?))));
-    let table = tables
-        .table_of(rows.iter().map(|&(spot, label)| (spot, if label.is_empty() { "none" } else { label })));
-    let written = match std::fs::read(path) {
-        Ok(_) if rows.is_empty() => std::fs::remove_file(path),
-        Ok(old) if old == table => Ok(()),
-        _ if rows.is_empty() => Ok(()),
-        _ => std::fs::write(path, table),
-    };
-    written.map(|()| !rows.is_empty()).map_err(|cause| Error::writing(path, cause))
+    let unwritable = |cause| Error::writing(path, cause);
+    if rows.is_empty() {
+        if path.exists() {
+            std::fs::remove_file(path).map_err(unwritable)?;
+        }
+        return Ok(false);
+    }
+    let named = rows.into_iter().map(|(spot, label)| (spot, if label.is_empty() { "none" } else { label }));
+    let table = tables.table_of(named);
+    // The page polls for this, so an unchanged table is left alone.
+    if !std::fs::read(path).is_ok_and(|old| old == table) {
+        std::fs::write(path, table).map_err(unwritable)?;
+    }
+    Ok(true)
 }
 
 /// The names that the study is labelled with, before any that answers add.

@@ -60,5 +60,8 @@ pub fn write_whole(path: &Path, bytes: &[u8]) -> io::Result<()> {
 
 /// Removes `folder` with all that is in it, if it is there.
 pub fn remove_folder(folder: &Path) -> io::Result<()> {
-    if folder.exists() { std::fs::remove_dir_all(folder) } else { Ok(()) }
+    match std::fs::remove_dir_all(folder) {
+        Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(()),
+        other => other,
+    }
 }

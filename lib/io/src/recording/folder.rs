@@ -6,8 +6,7 @@ use std::path::{Component, Path, PathBuf};
 use scanpath_engine::data::Time;
 use scanpath_engine::error::{Error, Result};
 
-use crate::formats::files::has_extension;
-use crate::formats::files::{files_in, first_named, folder_of, lower_name as name};
+use crate::formats::files::{files_in, first_named, folder_of, has_extension, lower_name as name};
 use crate::formats::pictures::dicom;
 use crate::formats::{events, gaze, neon, pupil_core, signal, stamps};
 use crate::media::Input;

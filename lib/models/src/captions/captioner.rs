@@ -139,12 +139,14 @@ fn open_clip_captioner(name: &ModelName, settings: &Settings, device: &Device) -
     let package = name.package()?;
     let beam = settings.beam as usize;
     let model = Shared::get(&package, beam, device, || ClipCaptioner::load(&package, beam, device))?;
-    let name = package.name()?;
     let reader = ClipReader::open(&package, device)?;
     Ok(Local(Box::new(move |window| {
         let said = model.run_batched(BatchKey::OF_ALL_RUNS, reader.read(window)?, ClipCaptioner::captions)?;
         let Some((class, words)) = said else { return Ok(Answer::NoKnownClass) };
-        Ok(Answer::Said(Caption { class: Some(class), ..caption_of(window, &name, words, Vec::new()) }))
+        Ok(Answer::Said(Caption {
+            class: Some(class),
+            ..caption_of(window, &reader.name, words, Vec::new())
+        }))
     })))
 }
 

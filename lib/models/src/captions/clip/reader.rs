@@ -19,7 +19,7 @@ pub struct Clip {
 
 pub struct ClipReader {
     /// The model's name.
-    name: String,
+    pub name: String,
     sampling: Sampling,
     has_gaze: bool,
     map_size: Size,
